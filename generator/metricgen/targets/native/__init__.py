@@ -1,0 +1,47 @@
+"""The C++ target: fused CPU kernels, and the runtime that pushes them on MXNet's engine."""
+
+from __future__ import annotations
+
+from pathlib import PurePosixPath
+
+from metricgen.ir import Catalogue, Metric
+from metricgen.targets.common import NOTICE, environment, runtime_files
+from metricgen.targets.native import describe, formula
+from metricgen.targets.native.lowering import kernels_by_metric, lower
+
+
+def sources(catalogue: Catalogue) -> dict[str, str]:
+    """The C++17 files of the catalogue's library, by name. The core's also use OpenMP."""
+    by_metric = kernels_by_metric(catalogue.metrics)
+    kernels = {kernel.key: kernel for kernel in by_metric.values()}
+    numbers = {key: number for number, key in enumerate(kernels)}
+    context = {
+        "catalogue": catalogue,
+        "kernels": [describe.kernel_entry(kernel) for kernel in kernels.values()],
+        "metrics": [
+            describe.metric_entry(each, by_metric[each.name], numbers[by_metric[each.name].key])
+            for each in catalogue.metrics
+        ],
+    }
+    files = {
+        PurePosixPath(path).name: f"/* {NOTICE} */\n{text}"
+        for path, text in runtime_files("native").items()
+        if catalogue.is_core or not path.startswith("core/")
+    }
+    for name in ("mxm_formulas.h", "mxm_catalogue.cc"):
+        files[name] = environment("native").get_template(f"{name}.j2").render(context)
+    return files
+
+
+def emit(catalogue: Catalogue) -> dict[str, str]:
+    files = sources(catalogue)
+    units = sorted(name for name in files if name.endswith(".cc"))
+    template = environment("native").get_template("CMakeLists.txt.j2")
+    files["CMakeLists.txt"] = template.render(catalogue=catalogue, units=units)
+    return {f"native/{name}": text for name, text in files.items()}
+
+
+def explain(metric: Metric) -> str:
+    kernel = lower(metric)
+    columns = (f"// column {k}: {column.kind}\n" for k, column in enumerate(kernel.columns))
+    return "".join(columns) + formula.render(kernel)

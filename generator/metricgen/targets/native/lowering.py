@@ -1,0 +1,183 @@
+"""Splits a metric's batch formula into the stages that CPU and CUDA kernels run.
+
+A kernel reads each row of the inputs to make *columns*, one number a sample. The `element` stage
+adds terms that keep the class axis, the `step` stage makes each sequence's totals, the `sample`
+stage adds everything else, and `finish` turns one batch's state into its `per_batch` slots.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+from metricgen.ir import CLASS, REDUCTIONS, STEP, Layout, Metric, Node, Op, Slot, digest, walk
+
+_PRIMITIVES = frozenset({Op.ARGMAX, Op.RANK, Op.PICK})
+
+
+@dataclass(frozen=True)
+class Column:
+    """One number a sample, from its row. `screen` finds a value that is NaN or out of range."""
+
+    kind: Literal["argmax", "rank", "pick", "screen", "sum", "max", "min"]
+    node: Node | None
+    #: Kernels in a composite compute equal keys once. Empty if it depends on a parameter.
+    key: str
+
+    @property
+    def generated(self) -> bool:
+        return self.kind in ("sum", "max", "min")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """The work of one update. Metrics whose state is the same share one."""
+
+    #: The first metric that uses it, which also lends it its name.
+    metric: Metric
+    slots: tuple[Slot, ...]
+
+    @property
+    def name(self) -> str:
+        return f"{self.metric.class_name}Kernel"
+
+    @cached_property
+    def key(self) -> str:
+        metric = self.metric
+        parts: list[object] = [metric.layout, metric.pred.kind, metric.pred.domain]
+        parts.append(metric.label and metric.label.domain)
+        for slot in self.slots:
+            parts += [slot.kind, *slot.axes, *(node.key for node in self.slot_nodes(slot))]
+            # per_batch terms read other slots by name.
+            parts.append(slot.name if self.stage("finish") else "")
+        return digest(*parts)
+
+    def width(self, slot: Slot) -> Node | None:
+        """The size of the slot's declared axis, if it has one."""
+        return next((axis.size for axis in self.metric.axes if axis.name in slot.axes), None)
+
+    def slot_nodes(self, slot: Slot) -> tuple[Node, ...]:
+        width = self.width(slot)
+        return (*slot.nodes, width) if width else slot.nodes
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        return tuple(walk(node for slot in self.slots for node in self.slot_nodes(slot)))
+
+    @cached_property
+    def params(self) -> tuple[str, ...]:
+        """The parameters that it reads, in the order of its array `p`."""
+        return _params(self.nodes)
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        """In an order in which each needs only earlier ones."""
+        columns = []
+        if self._needs_screen:
+            columns.append(Column("screen", None, digest("screen", self.metric.pred.domain)))
+        for node in self.nodes:
+            if is_column(node):
+                key = "" if _params(walk([node])) else node.key
+                columns.append(Column(node.op.value, node, key))  # type: ignore[arg-type]
+        return tuple(columns)
+
+    @cached_property
+    def totals(self) -> tuple[Node, ...]:
+        """The sums along the step axis."""
+        return tuple(node for node in self.nodes if is_total(node))
+
+    @property
+    def checked_column(self) -> int:
+        """The column whose values must lie in the domain of `pred`, or -1."""
+        kinds = [column.kind for column in self.columns]
+        return next((kinds.index(kind) for kind in ("screen", "pick") if kind in kinds), -1)
+
+    @property
+    def reads_rows(self) -> bool:
+        """Whether generated code reads the rows, rather than the built-in columns alone."""
+        generated = (node for node in self.nodes if is_column(node) and node.op in REDUCTIONS)
+        return any(generated) or bool(self.stage("element"))
+
+    def ranks(self, name: str) -> bool:
+        """Whether it needs the rank of every class of the input `name`."""
+        return any(node.op is Op.RANKS and node.args[0].attr == name for node in self.nodes)
+
+    def stage(self, name: str) -> list[tuple[int, Slot]]:
+        """The slots that the stage `name` writes, with their numbers."""
+        return [(number, slot) for number, slot in enumerate(self.slots) if stage_of(slot) == name]
+
+    @property
+    def _needs_screen(self) -> bool:
+        metric = self.metric
+        if metric.layout is Layout.VALUES or not metric.reads_whole_rows:
+            return False
+        domain = metric.pred.domain
+        bounded = domain.low > -float("inf") or domain.high < float("inf")
+        # The built-in columns report NaN themselves.
+        return bounded or not metric.pred_readers <= _PRIMITIVES
+
+
+def stage_of(slot: Slot) -> Literal["element", "sample", "finish"]:
+    if slot.kind == "per_batch":
+        return "finish"
+    return "element" if any(CLASS in node.axes for node in slot.nodes) else "sample"
+
+
+def is_column(node: Node) -> bool:
+    return node.op in _PRIMITIVES or (node.op in REDUCTIONS and node.attr == CLASS)
+
+
+def is_total(node: Node) -> bool:
+    return node.op is Op.SUM and node.attr == STEP
+
+
+def lower(metric: Metric) -> Kernel:
+    by_rank = not _needs_argmax(metric)
+    simple: dict[Node, Node] = {}
+    for node in walk(node for slot in metric.state for node in slot.nodes):
+        args = tuple(simple[arg] for arg in node.args)
+        simple[node] = (by_rank and _rank_test(node)) or replace(node, args=args)
+    slots = tuple(
+        replace(
+            slot,
+            terms=tuple(simple[term] for term in slot.terms),
+            index=tuple((axis, simple[node]) for axis, node in slot.index),
+        )
+        for slot in metric.state
+    )
+    return Kernel(metric, slots)
+
+
+def kernels_by_metric(metrics: Iterable[Metric]) -> dict[str, Kernel]:
+    """Each metric's kernel, by the metric's name. Equal kernels are one object."""
+    distinct: dict[str, Kernel] = {}
+    lowered = {metric.name: lower(metric) for metric in metrics}
+    return {name: distinct.setdefault(kernel.key, kernel) for name, kernel in lowered.items()}
+
+
+def _params(nodes: Iterable[Node]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(node.attr for node in nodes if node.op in (Op.PARAM, Op.IS_CHOICE)))
+
+
+def _rank_test(node: Node) -> Node | None:
+    """`argmax(pred) == label` as `rank(pred, label) == 0`.
+
+    Counting needs no search for the winner, and composites share the count with every other
+    user of the rank.
+    """
+    if node.op not in (Op.EQUAL, Op.NOT_EQUAL):
+        return None
+    for best, label in (node.args, node.args[::-1]):
+        if best.op is Op.ARGMAX and label == Node(Op.INPUT, attr="label", axes=best.axes):
+            rank = Node(Op.RANK, (best.args[0], label), axes=best.axes)
+            return replace(node, args=(rank, Node(Op.CONST)))
+    return None
+
+
+def _needs_argmax(metric: Metric) -> bool:
+    """Whether the winner is used for more than a comparison with the label."""
+    users = [node.args for node in metric.batch_nodes if _rank_test(node) is None]
+    users += [slot.nodes for slot in metric.state]
+    return any(node.op is Op.ARGMAX for nodes in users for node in nodes)

@@ -1,0 +1,156 @@
+// What a library of generated kernels and the runtime know of each other. They may be built apart,
+// so a change to any struct here raises MXM_ABI_VERSION.
+#ifndef MXM_KERNEL_H_
+#define MXM_KERNEL_H_
+
+// A fused multiply-add rounds differently, and Python's and R's builds must agree to the bit.
+#if defined(__clang__)
+#pragma STDC FP_CONTRACT OFF
+#elif defined(__FP_FAST_FMA)
+#pragma GCC optimize("fp-contract=off")
+#endif
+
+#include <cstdint>
+#include <limits>
+
+#include "mxmetrics.h"
+
+#define MXM_FN inline __attribute__((always_inline))
+#define MXM_COLD __attribute__((cold, noinline))
+
+#if defined(__x86_64__)
+#define MXM_HAS_AVX2 1
+#else
+#define MXM_HAS_AVX2 0
+#endif
+
+namespace mxm {
+
+constexpr double kInf = std::numeric_limits<double>::infinity();
+constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+
+// The arrays of a tile can be read and written up to the next multiple of this.
+constexpr int64_t kPadding = 8;
+
+enum class Layout { kValues, kClasses, kRows, kSequences };
+enum class SlotKind { kSum, kMax, kMin, kMoments, kPerBatch };
+enum class ColumnKind { kArgmax, kRank, kPick, kScreen, kSum, kMax, kMin };
+
+struct Domain {
+  double low, high;
+  bool low_open, whole;
+  const char* text;
+};
+
+struct Slot {
+  SlotKind kind;
+  bool per_class;
+  bool scattered;  // Each sample adds to one cell.
+};
+
+struct Column {
+  ColumnKind kind;
+  uint64_t key;  // Equal keys give equal columns, except 0.
+};
+
+struct Kernel {
+  Layout layout;
+  bool has_label;
+  Domain label, pred;
+  const Slot* slots;
+  int slot_count;
+  const Column* columns;
+  int column_count;
+  int checked_column;  // Its values must lie in `pred`; -1 for none.
+  int total_count;
+  bool reads_rows, label_ranks, pred_ranks;
+};
+
+// Contiguous rows of floats or doubles.
+struct Rows {
+  const void* data;
+  bool doubles;
+};
+
+// A few hundred samples, as doubles. Those that are left out, and the padding, have weight 0.
+struct Tile {
+  int64_t count, classes;
+  const double *label, *pred, *weight;
+  // The rows of the samples from `begin` to `end`, few enough to stay in the cache.
+  int64_t begin, end;
+  Rows label_rows, pred_rows, label_ranks, pred_ranks;
+};
+
+struct Entry {
+  int64_t cell;
+  double amount;
+};
+
+// One kernel's arguments and results.
+struct Frame {
+  const double* params;
+  const double* const* columns;
+  const int64_t* offsets;  // of each slot in `cells`
+  double* cells;
+  Entry* journal;  // If set, scattered slots append here: cheaper than clearing a large state.
+};
+
+using RowReduction = void (*)(const Tile&, const Frame&, double* out);
+
+struct KernelCode {
+  void (*add_samples)(const Tile&, Frame&);
+  // Unweighted floats, a multiple of kPadding. False, with nothing added, if one needs a look.
+  bool (*add_floats)(const float* label, const float* pred, int64_t count, Frame&);
+  const RowReduction* reductions;
+  void (*add_elements)(const Tile&, Frame&);
+  void (*step_terms)(const Tile&, const Frame&, double* terms, int64_t stride);
+  void (*finish_batch)(Frame&, int64_t classes);
+};
+
+// A whole state, and where its value goes.
+struct Reading {
+  int64_t classes;
+  const double* cells;
+  const int64_t *offsets, *rows, *cols;  // of each slot
+  void (*emit)(void* sink, const mxm_output&);
+  void* sink;
+};
+
+struct MetricInfo {
+  const char* name;
+  int kernel, param_count;
+  const int *kernel_params, *array_params;  // Positions among the parameters, up to a -1.
+  bool accepts_indices, accepts_two_columns, needs_classes, fixes_classes;
+  // Writes the size of each slot's declared axis, or returns the requirement that failed.
+  const char* (*prepare)(const Reading&, const double* params, double* widths);
+  void (*value)(const Reading&, const double* params);
+};
+
+// Cells are weight, mean x, mean y, and the centred sums xx, yy and xy (Chan, Golub and LeVeque).
+inline void merge_moments(double* into, const double* from) {
+  if (from[0] == 0) return;
+  const double weight = into[0] + from[0], share = from[0] / weight, cross = into[0] * share;
+  const double dx = from[1] - into[1], dy = from[2] - into[2];
+  into[0] = weight;
+  into[1] += dx * share;
+  into[2] += dy * share;
+  into[3] += from[3] + dx * cross * dx;
+  into[4] += from[4] + dy * cross * dy;
+  into[5] += from[5] + dx * cross * dy;
+}
+
+// Unlike std::max and std::min, these keep a NaN.
+inline double larger(double a, double b) { return a > b || a != a ? a : b; }
+inline double smaller(double a, double b) { return a < b || a != a ? a : b; }
+
+}  // namespace mxm
+
+struct mxm_catalogue {
+  int abi_version;
+  const char* fingerprint;
+  const mxm::MetricInfo* metrics;  // Up to one without a name.
+  const mxm::Kernel* kernels;
+  const mxm::KernelCode *portable, *avx2;
+};
+
+#endif  // MXM_KERNEL_H_

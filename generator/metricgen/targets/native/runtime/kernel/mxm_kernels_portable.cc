@@ -1,0 +1,3 @@
+#include "mxm_formulas.h"
+
+MXM_ISA_END

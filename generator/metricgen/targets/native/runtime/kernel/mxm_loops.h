@@ -1,0 +1,132 @@
+// The loops that generated formulas are inlined into. `F` is a struct of formulas.
+#ifndef MXM_LOOPS_H_
+#define MXM_LOOPS_H_
+
+#include "mxm_access.h"
+
+namespace mxm {
+namespace MXM_ISA {
+
+// A private copy, which no store can alias, lets the compiler hoist what depends on it alone.
+template <class F>
+struct Params {
+  double values[F::kParams + 1];
+  MXM_FN explicit Params(const Frame& frame) {
+    for (int i = 0; i < F::kParams; ++i) values[i] = frame.params[i];
+  }
+};
+
+template <class F>
+void add_samples(const Tile& shared_tile, Frame& shared_frame) {
+  const Tile tile = shared_tile;
+  Frame frame = shared_frame;
+  const Params<F> p(frame);
+  // The heaviest sample is never far from the mean, measured in the tile's own spread.
+  int64_t pivot = 0;
+  if (F::kMoments) pivot = std::max_element(tile.weight, tile.weight + tile.count) - tile.weight;
+  const SampleIn first{tile, frame.columns, pivot / kLanes * kLanes};
+
+  Running slots[F::kSlots + 1];
+  Start start{slots, int(pivot % kLanes)};
+  F::template sample<Vec>(first, p.values, start);
+  for (int64_t i = 0; i < tile.count; i += kLanes) {
+    Add<true> add{slots, frame, load(tile.weight + i)};
+    F::template sample<Vec>(SampleIn{tile, frame.columns, i}, p.values, add);
+  }
+  Flush flush{slots, frame, 0};
+  F::template sample<Vec>(first, p.values, flush);
+  shared_frame.journal = frame.journal;
+}
+
+template <class Inputs>
+MXM_FN FloatMask needs_a_look(const float* label, const float* pred) {
+  const Floats l = load_pack(label), p = load_pack(pred);
+  // l - l is NaN for a label that is NaN or infinite.
+  return unordered(l - l, p) | suspect(l, Inputs::kLabel) | suspect(p, Inputs::kPred);
+}
+
+// Far enough ahead, in floats, to cover the latency of memory.
+constexpr int kPrefetch = 512;
+
+template <class F, class Inputs>
+bool add_floats(const float* label, const float* pred, int64_t count, Frame& shared_frame) {
+  Frame frame = shared_frame;
+  const Params<F> p(frame);
+  FloatMask found{};
+  if (F::kBinned) {  // Bins cannot be taken back, so look first.
+    for (int64_t i = 0; i < count; i += 2 * kLanes) found |= needs_a_look<Inputs>(label + i, pred + i);
+    if (lane_bits(found)) return false;
+  }
+  // Two sets of sums hide the latency of an addition.
+  Running even[F::kSlots + 1], odd[F::kSlots + 1];
+  const FloatIn first{label, pred};
+  Start start_even{even, 0}, start_odd{odd, 0};
+  F::template sample<Vec>(first, p.values, start_even);
+  F::template sample<Vec>(first, p.values, start_odd);
+  Add<false> add_even{even, frame, 1.0}, add_odd{odd, frame, 1.0};
+  for (int64_t i = 0; i < count; i += 2 * kLanes) {
+    __builtin_prefetch(label + i + kPrefetch);
+    __builtin_prefetch(pred + i + kPrefetch);
+    if (!F::kBinned) found |= needs_a_look<Inputs>(label + i, pred + i);
+    F::template sample<Vec>(FloatIn{label + i, pred + i}, p.values, add_even);
+    F::template sample<Vec>(FloatIn{label + i + kLanes, pred + i + kLanes}, p.values, add_odd);
+  }
+  if (lane_bits(found)) return false;
+  Flush flush_even{even, frame, double(count / 2)}, flush_odd{odd, frame, double(count / 2)};
+  F::template sample<Vec>(first, p.values, flush_even);
+  F::template sample<Vec>(first, p.values, flush_odd);
+  shared_frame.journal = frame.journal;
+  return true;
+}
+
+template <class F, int kColumn, ColumnKind kKind>
+void reduce_rows(const Tile& shared_tile, const Frame& frame, double* __restrict out) {
+  constexpr bool kSum = kKind == ColumnKind::kSum, kMax = kKind == ColumnKind::kMax;
+  const Tile tile = shared_tile;
+  const Params<F> p(frame);
+  const Vec nothing = kSum ? 0.0 : kMax ? -kInf : kInf;
+  for (int64_t i = tile.begin; i < tile.end; ++i) {
+    Vec result = nothing;
+    RowIn in{tile, frame.columns, i, 0, lane_numbers()};
+    for (; tile.weight[i] > 0 && in.first < tile.classes; in.advance()) {
+      const Vec x = F::template term<Vec>(Index<kColumn>(), in, p.values);
+      if (kSum) result = result + or_zero(in.inside(), x);
+      else if (kMax) result = maximum(where(in.inside(), x, nothing), result);
+      else result = minimum(where(in.inside(), x, nothing), result);
+    }
+    out[i] = kSum ? total(result) : kMax ? largest(result) : smallest(result);
+  }
+}
+
+template <class F>
+void add_elements(const Tile& shared_tile, Frame& shared_frame) {
+  const Tile tile = shared_tile;
+  Frame frame = shared_frame;
+  const Params<F> p(frame);
+  for (int64_t i = tile.begin; i < tile.end; ++i) {
+    if (tile.weight[i] == 0) continue;
+    RowIn in{tile, frame.columns, i, 0, lane_numbers()};
+    AddAlongRow add{frame, in, tile.weight[i]};
+    for (; in.first < tile.classes; in.advance()) F::template element<Vec>(in, p.values, add);
+  }
+}
+
+template <class F>
+void step_terms(const Tile& tile, const Frame& frame, double* terms, int64_t stride) {
+  const Params<F> p(frame);
+  for (int64_t i = 0; i < tile.count; i += kLanes) {
+    StoreTerms out{terms + i, stride};
+    F::template step<Vec>(SampleIn{tile, frame.columns, i}, p.values, out);
+  }
+}
+
+template <class F>
+void finish_batch(Frame& frame, int64_t classes) {
+  StoreBatch out{frame};
+  F::template finish<Vec>(StateIn{frame, classes}, frame.params, out);
+}
+
+}  // namespace MXM_ISA
+}  // namespace mxm
+
+#endif  // MXM_LOOPS_H_

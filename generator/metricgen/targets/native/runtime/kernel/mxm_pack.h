@@ -1,0 +1,123 @@
+// One SIMD register of floats or doubles, and the few operations that need an instruction by name.
+#ifndef MXM_PACK_H_
+#define MXM_PACK_H_
+
+#include "mxm_isa.h"
+
+namespace mxm {
+namespace MXM_ISA {
+
+constexpr int kBytes = MXM_AVX2 ? 32 : 16;
+
+typedef float Floats __attribute__((vector_size(kBytes)));
+typedef double Doubles __attribute__((vector_size(kBytes)));
+// What comparisons give: -1 or 0 in each lane.
+using FloatMask = decltype(Floats() < Floats());
+using DoubleMask = decltype(Doubles() < Doubles());
+
+template <class E>
+constexpr int kLanesOf = kBytes / sizeof(E);
+
+template <class Pack>
+MXM_FN Pack load_bytes(const void* from) {
+  Pack pack;
+  std::memcpy(&pack, from, sizeof pack);
+  return pack;
+}
+template <class Pack>
+MXM_FN void store_bytes(void* to, Pack pack) { std::memcpy(to, &pack, sizeof pack); }
+
+MXM_FN Floats load_pack(const float* from) { return load_bytes<Floats>(from); }
+MXM_FN Doubles load_pack(const double* from) { return load_bytes<Doubles>(from); }
+MXM_FN Floats splat(float x) { return x - Floats{}; }
+MXM_FN Doubles splat(double x) { return x - Doubles{}; }
+
+#if MXM_AVX2
+
+MXM_FN unsigned lane_bits(FloatMask m) { return _mm256_movemask_ps((__m256)m); }
+MXM_FN unsigned lane_bits(DoubleMask m) { return _mm256_movemask_pd((__m256d)m); }
+MXM_FN FloatMask unordered(Floats a, Floats b) { return (FloatMask)_mm256_cmp_ps(a, b, _CMP_UNORD_Q); }
+MXM_FN DoubleMask unordered(Doubles a, Doubles b) {
+  return (DoubleMask)_mm256_cmp_pd(a, b, _CMP_UNORD_Q);
+}
+MXM_FN Doubles blend(DoubleMask m, Doubles a, Doubles b) { return _mm256_blendv_pd(b, a, (__m256d)m); }
+MXM_FN Doubles widen(const float* from) { return _mm256_cvtps_pd(_mm_loadu_ps(from)); }
+MXM_FN Doubles floor_pack(Doubles x) { return _mm256_floor_pd(x); }
+MXM_FN Doubles sqrt_pack(Doubles x) { return _mm256_sqrt_pd(x); }
+// These give b if either is NaN.
+MXM_FN Floats max_pack(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+MXM_FN Doubles max_pack(Doubles a, Doubles b) { return _mm256_max_pd(a, b); }
+MXM_FN Doubles min_pack(Doubles a, Doubles b) { return _mm256_min_pd(a, b); }
+
+// In assembly, so that the compiler is never allowed to fuse anything by itself.
+MXM_FN Doubles multiply_add(Doubles a, Doubles b, Doubles c) {
+  asm("vfmadd213pd %2, %1, %0" : "+x"(a) : "x"(b), "xm"(c));
+  return a;
+}
+
+MXM_FN int64_t sum_lanes(FloatMask m) {
+  __m128i x = _mm_add_epi32(_mm256_castsi256_si128((__m256i)m), _mm256_extracti128_si256((__m256i)m, 1));
+  x = _mm_add_epi32(x, _mm_shuffle_epi32(x, 0x4e));
+  return _mm_cvtsi128_si32(_mm_add_epi32(x, _mm_shuffle_epi32(x, 0xb1)));
+}
+
+MXM_FN float max_lanes(Floats m) {
+  __m128 x = _mm_max_ps(_mm256_castps256_ps128(m), _mm256_extractf128_ps(m, 1));
+  x = _mm_max_ps(x, _mm_movehl_ps(x, x));
+  return _mm_cvtss_f32(_mm_max_ss(x, _mm_movehdup_ps(x)));
+}
+
+#else
+
+template <class Mask>
+MXM_FN unsigned lane_bits(Mask m) {
+  unsigned bits = 0;
+  for (size_t i = 0; i < sizeof m / sizeof m[0]; ++i) bits |= unsigned(m[i] & 1) << i;
+  return bits;
+}
+template <class Pack>
+MXM_FN auto unordered(Pack a, Pack b) { return (a != a) | (b != b); }
+MXM_FN Doubles blend(DoubleMask m, Doubles a, Doubles b) {
+  return (Doubles)((m & (DoubleMask)a) | (~m & (DoubleMask)b));
+}
+MXM_FN Doubles widen(const float* from) { return Doubles{from[0], from[1]}; }
+MXM_FN Doubles floor_pack(Doubles x) { return Doubles{std::floor(x[0]), std::floor(x[1])}; }
+MXM_FN Doubles sqrt_pack(Doubles x) { return Doubles{std::sqrt(x[0]), std::sqrt(x[1])}; }
+template <class Pack>
+MXM_FN Pack max_pack(Pack a, Pack b) { return a > b ? a : b; }
+MXM_FN Doubles min_pack(Doubles a, Doubles b) { return a < b ? a : b; }
+MXM_FN Doubles multiply_add(Doubles a, Doubles b, Doubles c) { return a * b + c; }
+MXM_FN int64_t sum_lanes(FloatMask m) { return int64_t(m[0]) + m[1] + m[2] + m[3]; }
+MXM_FN float max_lanes(Floats m) { return std::max(std::max(m[0], m[1]), std::max(m[2], m[3])); }
+
+#endif
+
+MXM_FN int64_t sum_lanes(DoubleMask m) {
+  int64_t total = 0;
+  for (int i = 0; i < kLanesOf<double>; ++i) total += m[i];
+  return total;
+}
+
+MXM_FN double max_lanes(Doubles m) {
+  double best = m[0];
+  for (int i = 1; i < kLanesOf<double>; ++i) best = std::max(best, m[i]);
+  return best;
+}
+
+// The lanes that may break the bounds of `domain`; NaN and infinity are for the caller to find.
+// Whole numbers are taken to be the bounds themselves, so anything else gets a closer look.
+template <class Pack>
+MXM_FN auto suspect(Pack x, const Domain& domain) {
+  using E = std::decay_t<decltype(x[0])>;
+  const E low = E(domain.low), high = E(domain.high);
+  if (domain.whole) return (x != low) & (x != high);
+  decltype(x < x) found{};
+  if (domain.low > -kInf) found |= domain.low_open || low != domain.low ? x <= low : x < low;
+  if (domain.high < kInf) found |= high != domain.high ? x >= high : x > high;
+  return found;
+}
+
+}  // namespace MXM_ISA
+}  // namespace mxm
+
+#endif  // MXM_PACK_H_
