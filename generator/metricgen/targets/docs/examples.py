@@ -1,0 +1,74 @@
+"""A metric's worked example as code in each language."""
+
+from __future__ import annotations
+
+import json
+import math
+
+import numpy as np
+
+from metricgen.ir import CORE_PACKAGE, Example, Metric, ParamValue
+
+
+def literal(value: ParamValue) -> str:
+    """`value` as Python writes it, with arrays as lists and `inf` and `nan` bare."""
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False)
+    return str(value).removesuffix(".0")
+
+
+def python(metric: Metric, example: Example, package: str) -> list[str]:
+    arguments = ", ".join(f"{name}={_python(value)}" for name, value in example.params)
+    lines = ["import numpy as np", f"import {package}", ""]
+    lines += [f"{name} = np.array({_python(value)})" for name, value in _inputs(example)]
+    label = "None" if example.label is None else "label"
+    lines += [f"m = {package}.{metric.class_name}({arguments})", f"m.update({label}, pred)"]
+    for name, value in example.values:
+        part = f'["{name}"]' if name else ""
+        lines.append(f"m.get()[1]{part}  # {literal(value)}")
+    return lines
+
+
+def r(metric: Metric, example: Example, package: str) -> list[str]:
+    arguments = ", ".join(f"{name} = {_r(value)}" for name, value in example.params)
+    lines = [*(f"library({name})" for name in dict.fromkeys([CORE_PACKAGE, package])), ""]
+    lines += [f"{name} <- {_r(value, reverse=True)}" for name, value in _inputs(example)]
+    label = "NULL" if example.label is None else "label"
+    lines += [f"m <- mx.metric.{metric.name}({arguments})"]
+    lines += [f"state <- m$update({label}, pred, m$init())"]
+    for name, value in example.values:
+        part = f'[["{name}"]]' if name else ""
+        lines.append(f"m$get(state)$value{part}  # {_r(value)}")
+    return lines
+
+
+def _inputs(example: Example) -> list[tuple[str, ParamValue]]:
+    label = [] if example.label is None else [("label", example.label)]
+    return [*label, ("pred", example.pred)]
+
+
+def _python(value: ParamValue) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_python, value))}]"
+    if isinstance(value, float) and not math.isfinite(value):
+        return literal(value).replace("inf", "np.inf").replace("nan", "np.nan")
+    return literal(value)
+
+
+def _r(value: ParamValue, reverse: bool = False) -> str:
+    """`reverse` is for a batch, whose dimensions R sees reversed."""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, str):
+        return literal(value)
+    if not isinstance(value, tuple):
+        return literal(value).replace("inf", "Inf").replace("nan", "NaN")
+    array = np.array(value, float)
+    numbers = f"c({', '.join(map(_r, array.ravel().tolist()))})"
+    if array.ndim == 1:
+        return numbers
+    if reverse:
+        return f"array({numbers}, dim = {_r(array.shape[::-1])})"
+    return f"rbind({', '.join(map(_r, value))})"
