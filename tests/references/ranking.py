@@ -1,0 +1,49 @@
+"""Ranking metrics. A row is a query."""
+
+from functools import partial
+
+import numpy as np
+
+from references.tools import mean, one_hot, picked, places, sk
+
+
+def mrr(label, pred, weight):
+    # With one relevant item, label ranking average precision is the reciprocal rank.
+    return sk.label_ranking_average_precision_score(
+        one_hot(label, pred), -places(pred), sample_weight=weight
+    )
+
+
+def multilabel_mrr(label, pred, weight, top_k=10):
+    first = np.where(label == 1, places(pred), np.inf).min(1)
+    return mean((first < top_k) / (first + 1), weight)
+
+
+def precision_at_k(label, pred, weight, top_k=10):
+    shown = places(pred) < top_k
+    score = sk.precision_score(label, shown, average="samples", sample_weight=weight)
+    return score * min(1, pred.shape[1] / top_k)
+
+
+def recall_at_k(label, pred, weight, top_k=10):
+    return sk.recall_score(label, places(pred) < top_k, average="samples", sample_weight=weight)
+
+
+def hit_rate_at_k(label, pred, weight, top_k=10):
+    return mean((label * (places(pred) < top_k)).any(1), weight)
+
+
+def gain(function, label, pred, weight, top_k=10):
+    return getattr(sk, function)(label, -places(pred), k=top_k, sample_weight=weight)
+
+
+REFERENCES = {
+    "mrr": mrr,
+    "mean_rank": lambda label, pred, weight: mean(picked(places(pred), label) + 1, weight),
+    "multilabel_mrr": multilabel_mrr,
+    "precision_at_k": precision_at_k,
+    "recall_at_k": recall_at_k,
+    "hit_rate_at_k": hit_rate_at_k,
+    "dcg": partial(gain, "dcg_score"),
+    "ndcg": partial(gain, "ndcg_score"),
+}
