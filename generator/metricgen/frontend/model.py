@@ -1,0 +1,180 @@
+"""The shape of a spec file. It checks what a file holds, and gives editors the JSON Schema."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema
+
+from metricgen.ir import ParamValue
+
+VERSION = 1
+
+
+def _expression(value: object) -> str:
+    if not isinstance(value, str | int | float):
+        raise ValueError("expected an expression")
+    return str(value)
+
+
+def _value(value: object) -> str | dict[str, str]:
+    if isinstance(value, dict) and value:
+        return {name: _expression(part) for name, part in value.items()}
+    return _expression(value)
+
+
+def shape_of(value: ParamValue) -> tuple[int, ...]:
+    return (len(value), *shape_of(value[0])) if isinstance(value, tuple) else ()
+
+
+def _numbers(value: object) -> ParamValue:
+    if isinstance(value, list):
+        rows = tuple(_numbers(row) for row in value)
+        if not rows:
+            raise ValueError("expected at least one number in every list")
+        if len({shape_of(row) for row in rows}) > 1:
+            raise ValueError("expected rows of equal length")
+        return rows
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise ValueError("expected numbers only (.nan and .inf are numbers)")
+    return value
+
+
+def _argument(value: object) -> ParamValue:
+    if value is None or isinstance(value, dict):
+        raise ValueError("expected a number, true, false, a choice or a list of numbers")
+    return value if isinstance(value, str | bool) else _numbers(value)
+
+
+def _result(value: object) -> ParamValue | dict[str, ParamValue]:
+    if isinstance(value, dict):
+        return {name: _numbers(part) for name, part in value.items()}
+    return _numbers(value)
+
+
+def _bound(value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or math.isnan(value):
+        raise ValueError("expected a number, .inf or -.inf")
+    return float(value)
+
+
+def _sync(value: object) -> int:
+    if value in ("lazy", "eager"):
+        return int(value == "eager")
+    if isinstance(value, bool) or not isinstance(value, int) or not 1 <= value < 2**31:
+        raise ValueError("expected lazy, eager or a number of updates from 1 on")
+    return value
+
+
+def _types(*names: str, **more: object) -> WithJsonSchema:
+    return WithJsonSchema({"type": list(names), **more})
+
+
+_SCALAR = ("string", "number", "boolean")
+Expression = Annotated[str, PlainValidator(_expression), _types(*_SCALAR)]
+Value = Annotated[Any, PlainValidator(_value), _types(*_SCALAR, "object")]
+Numbers = Annotated[Any, PlainValidator(_numbers), _types("number", "array")]
+Argument = Annotated[Any, PlainValidator(_argument), _types(*_SCALAR, "array")]
+Result = Annotated[Any, PlainValidator(_result), _types("number", "array", "object")]
+Bound = Annotated[float, PlainValidator(_bound), _types("number")]
+Sync = Annotated[
+    int,
+    PlainValidator(_sync),
+    WithJsonSchema({"anyOf": [{"enum": ["lazy", "eager"]}, {"type": "integer", "minimum": 1}]}),
+]
+
+
+def _optional(description: str, **options: Any) -> Any:
+    """A key that may be left out, but not left empty. It then reads as None."""
+    return Field(default_factory=lambda: None, description=description, **options)
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
+
+
+class Inputs(Model):
+    label: str = _optional("The labels' kind and axes.", examples=["class_index[sample]"])
+    pred: str = _optional("The predictions' kind and axes.", examples=["scores[sample, class]"])
+
+
+class Parameter(Model):
+    type: Literal["int", "float", "bool", "choice", "array"] = Field(
+        description="What kind of value it takes."
+    )
+    default: Argument = _optional("Its value unless the caller gives one.")
+    doc: str = Field("", description="What it means, in plain text.")
+    min: Bound = _optional("The smallest number allowed.")
+    max: Bound = _optional("The largest number allowed.")
+    choices: list[str] = _optional("The words that a choice allows.", min_length=1)
+    axes: list[str] = _optional("The axes of an array, such as [class].", min_length=1)
+
+
+class Requirement(Model):
+    that: Expression = Field(description="A condition on parameters and num_classes.")
+    message: str = Field(alias="else", description="What the caller is told if it does not hold.")
+
+
+class Example(Model):
+    params: dict[str, Argument] = Field({}, description="The arguments, by name.")
+    label: Numbers = _optional("The labels of one batch.")
+    pred: Numbers = Field(description="The predictions of one batch.")
+    value: Result = Field(description="The expected result; a mapping for named outputs.")
+
+
+class Context(Model):
+    compute: Literal["pred", "label", "cpu"] = _optional("Where the metric runs.")
+    sync: Sync = _optional("When an update waits: lazy, eager or after so many updates.")
+
+
+class Plot(Model):
+    kind: Literal["heatmap", "curve"] = Field(description="The kind of plot.")
+    x: str = Field("", description="The output on a curve's horizontal axis.")
+    y: str = Field("", description="The output on a curve's vertical axis.")
+    x_label: str = Field("", description="The horizontal axis's caption.")
+    y_label: str = Field("", description="The vertical axis's caption.")
+    diagonal: bool = Field(False, description="Whether to draw the line y = x.")
+
+
+class Definition(Model):
+    """A part that metrics share through `use`."""
+
+    doc: str = _optional("What the metric measures. The first paragraph is the summary.")
+    use: list[str] = _optional("Names of definitions to build on.")
+    inputs: Inputs = _optional("The kind and axes of pred and, if there is one, label.")
+    params: dict[str, Parameter] = _optional("Arguments of the class and the function.")
+    axes: dict[str, Expression] = _optional("Further axes for state, each with its size.")
+    let: dict[str, Expression] = _optional("Named expressions and functions.")
+    state: dict[str, Expression] = _optional("Reductions over the samples, such as count().")
+    require: list[Requirement] = _optional("Conditions on parameters and num_classes.")
+    value: Value = _optional("The result, from state and parameters; a mapping names several.")
+    direction: Literal["maximize", "minimize", "none"] = _optional("Which way is better.")
+    range: list[Bound] = _optional("The result's [low, high].", min_length=2, max_length=2)
+    example: Example = _optional("A worked example, which becomes documentation and a test.")
+    context: Context = _optional("Defaults of the context policy.")
+    axis: int = _optional("Default of the axis argument.", ge=-32, le=31)
+    display_name: str = _optional("What get reports; {name} inserts a parameter.", min_length=1)
+    plot: Plot = _optional("How to draw the result.")
+    hidden: bool = _optional("Whether to leave the metric out of exports and documentation.")
+
+
+class Metric(Definition):
+    """A metric. With its definitions it needs doc, inputs, state and value."""
+
+    aliases: list[str] = _optional("Other names that create accepts.")
+    class_name: str = _optional("The Python class; by default the name in CamelCase.")
+
+
+class Spec(Model):
+    """Metrics for metricgen."""
+
+    version: Literal[1] = Field(description="The format of the file.")
+    definitions: dict[str, Definition] = _optional("Parts that metrics share, by name.")
+    metrics: dict[str, Metric] = _optional("The metrics, by name.")
+
+
+def json_schema() -> str:
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **Spec.model_json_schema()}
+    return json.dumps(schema, indent=2, sort_keys=True) + "\n"

@@ -1,0 +1,49 @@
+"""The list of targets, and the way from spec files through them to text."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+from collections.abc import Iterable, Iterator
+from types import ModuleType
+
+from metricgen.frontend import compile_specs
+from metricgen.frontend.model import json_schema
+from metricgen.ir import CORE_PACKAGE, Catalogue, Span
+
+TARGETS = ("native", "python", "r", "cuda", "docs")
+SCHEMA_FILE = "spec.schema.json"
+
+
+def targets() -> dict[str, ModuleType]:
+    found = {}
+    for name in TARGETS:
+        # TODO(lead): import every target outright once all of them exist.
+        if importlib.util.find_spec(f"metricgen.targets.{name}"):
+            module = importlib.import_module(f"metricgen.targets.{name}")
+            if hasattr(module, "emit"):
+                found[name] = module
+    return found
+
+
+def load(paths: Iterable[str | os.PathLike[str]] = (), package: str = CORE_PACKAGE) -> Catalogue:
+    """The checked specs, whose names every target can use. Raises SpecError."""
+    return compile_specs(paths, package, _conflicts)
+
+
+def _conflicts(catalogue: Catalogue) -> Iterator[tuple[Span | None, str]]:
+    for target in targets().values():
+        if hasattr(target, "conflicts"):
+            yield from target.conflicts(catalogue)
+
+
+def render(catalogue: Catalogue) -> dict[str, str]:
+    """The text of every output file, by its path in the output folder."""
+    files = {SCHEMA_FILE: json_schema()} if catalogue.is_core else {}
+    for name, target in targets().items():
+        emitted = target.emit(catalogue)
+        if shared := sorted(files.keys() & emitted.keys()):
+            raise RuntimeError(f"the {name} target emits {shared[0]}, which another has emitted")
+        files.update(emitted)
+    return dict(sorted(files.items()))
