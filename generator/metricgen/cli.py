@@ -11,7 +11,9 @@ VERBS = (
     "check",
     "explain",
     "generate",
+    "init",
     "list",
+    "schema",
 )
 
 
@@ -37,7 +39,7 @@ class _Verbs(click.Group):
             click.echo(str(error), err=True)
         except OutputError as error:
             click.echo(f"error: {error}", err=True)
-        ctx.exit(1)
+        raise click.exceptions.Exit(1)
 
 
 @click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})

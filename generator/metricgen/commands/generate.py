@@ -8,6 +8,9 @@ import click
 
 from metricgen import output, pipeline
 from metricgen.commands import counted, package_option, specs_argument
+from metricgen.frontend import paths
+from metricgen.ir import Catalogue
+from metricgen.targets.common import spec_name
 
 _PROBLEMS = {
     "missing": "is missing",
@@ -55,3 +58,14 @@ def command(specs: tuple[Path, ...], out: Path, package: str, check: bool) -> No
             click.echo(f"Kept {out / name}: it is no longer generated, but was edited by hand.")
         removed = f", {len(plan.delete)} removed" if plan.delete else ""
         click.echo(f"{metrics} in {out}: {counted(len(plan.write), 'file')} written{removed}.")
+        if catalogue.is_core and not _has_built_in(catalogue):
+            click.echo(
+                f"Installing this would replace {package} and its built-in metrics. "
+                "Add --package NAME for a package that lives beside it."
+            )
+
+
+def _has_built_in(catalogue: Catalogue) -> bool:
+    """Goes by file names, so that a checkout's spec/ counts when metricgen runs from a wheel."""
+    read = {spec_name(metric) for metric in catalogue.metrics}
+    return len(read & {path.name for path in paths.in_folder(paths.built_in())}) > 1

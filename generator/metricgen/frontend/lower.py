@@ -156,7 +156,13 @@ class Lowering:
             if known.op is not Op.CONST:
                 raise Undecided(test)
             return self.nodes([tree.body if known.value else tree.orelse], frame)[0]
-        return nodes.apply(Op.WHERE, test, *self.nodes([tree.body, tree.orelse], frame))
+        yes, no = self.nodes([tree.body, tree.orelse], frame)
+        # A reader expects a result of either shape, and would get the wider one both times.
+        computed = Op.CONST not in (yes.op, no.op)
+        if self.place is Place.VALUE and not test.axes and computed and yes.axes != no.axes:
+            message = "the branches have different axes, so the condition may use parameters only"
+            raise Mistake(message, "`where(condition, x, y)` broadcasts them instead")
+        return nodes.apply(Op.WHERE, test, yes, no)
 
     def _facts(self) -> dict[Node, Node]:
         facts = {test: nodes.const(holds, boolean=True) for test, holds in self.decided.items()}

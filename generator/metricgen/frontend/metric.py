@@ -104,7 +104,7 @@ def _declare_lets(scope: Scope) -> None:
                     raise Mistake(f"`{name}` is a built-in function", "choose another name")
                 if len(set(parameters)) < len(parameters):
                     raise Mistake("the function's parameters must differ")
-                if not all([names.check_local(p, span, scope.report, ()) for p in parameters]):
+                if not all(names.check_local(p, span, scope.report, ()) for p in parameters):
                     continue
                 head = f"{name}({', '.join(parameters)})"
             scope.lets[name] = Let(head, parameters, syntax.parse(item.entry))

@@ -175,6 +175,17 @@ class Spec(Model):
     metrics: dict[str, Metric] = _optional("The metrics, by name.")
 
 
+def _settle(schema: dict[str, Any]) -> dict[str, Any]:
+    """Takes out what releases of pydantic write differently, because the schema is committed."""
+    schema.pop("title", None)
+    schema.update(*schema.pop("allOf", ()))
+    if "const" in schema:
+        schema.pop("type", None)
+        schema["enum"] = [schema.pop("const")]
+    return schema
+
+
 def json_schema() -> str:
-    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **Spec.model_json_schema()}
+    schema = json.loads(json.dumps(Spec.model_json_schema()), object_hook=_settle)
+    schema |= {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "metricgen spec"}
     return json.dumps(schema, indent=2, sort_keys=True) + "\n"

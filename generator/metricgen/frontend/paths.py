@@ -8,6 +8,8 @@ from pathlib import Path
 
 from metricgen.frontend.diagnostics import Report
 
+SUFFIXES = (".yaml", ".yml")
+
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 
@@ -23,7 +25,7 @@ def default() -> Path:
 
 def in_folder(folder: Path) -> list[Path]:
     """Hidden files are left out: editors and macOS keep their own under a spec's name."""
-    files = (path for path in folder.glob("*") if path.suffix.lower() in (".yaml", ".yml"))
+    files = (path for path in folder.glob("*") if path.suffix.lower() in SUFFIXES)
     return sorted(path for path in files if not path.name.startswith(".") and not path.is_dir())
 
 
