@@ -1,0 +1,79 @@
+"""The arguments of a metric's class."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from metricgen.ir import Layout, Metric, Param
+from metricgen.targets.python import text
+
+_NAMES = "Sequence[str] | None"
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    annotation: str
+    #: Source text; None if the caller has to give it.
+    default: str | None
+    doc: str
+
+    @property
+    def declaration(self) -> str:
+        default = "" if self.default is None else f" = {self.default}"
+        return f"{self.name}: {self.annotation}{default}"
+
+
+def own(param: Param) -> Argument:
+    """A parameter of the spec."""
+    annotation, limits = str(param.type), []
+    if param.type == "choice":
+        annotation = f"Literal[{', '.join(map(repr, param.choices))}]"
+        limits.append(f"One of {', '.join(map(repr, param.choices))}.")
+    elif param.type == "array":
+        annotation = "ArrayLike"
+        limits.append(f"An array with the axes ({', '.join(param.axes)}).")
+    if param.minimum is not None:
+        limits.append(f"At least {param.minimum:.15g}.")
+    if param.maximum is not None:
+        limits.append(f"At most {param.maximum:.15g}.")
+    default = None if param.default is None else text.literal(param.default)
+    doc = " ".join([param.doc, *limits]).strip() or f"A value of type {param.type}."
+    return Argument(param.name, annotation, default, doc)
+
+
+def common(metric: Metric) -> list[Argument]:
+    """Those that the runtime gives every metric of this kind."""
+    found = [Argument("name", "str | None", "None", "The name that `get` reports.")]
+    if metric.layout is not Layout.VALUES:
+        axis = "The class axis of the predictions. None finds it from the shapes."
+        classes = "The number of classes. None takes it from the predictions."
+        found.append(Argument("axis", "int | None", repr(metric.axis), axis))
+        found.append(Argument("num_classes", "int | None", "None", classes))
+    if metric.label is not None:
+        ignore = "Samples with this label are left out."
+        found.append(Argument("ignore_label", "float | None", "None", ignore))
+    sync = {0: "lazy", 1: "eager"}.get(metric.policy.sync, metric.policy.sync)
+    return [
+        *found,
+        Argument(
+            "context",
+            "str | Context",
+            repr(metric.policy.compute),
+            'Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.',
+        ),
+        Argument(
+            "sync",
+            "Literal['lazy', 'eager'] | int",
+            repr(sync),
+            'When `update` waits: never ("lazy"), always ("eager"), or every so many updates.',
+        ),
+        Argument(
+            "backend",
+            "Literal['fused', 'ndarray']",
+            "'fused'",
+            'One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").',
+        ),
+        Argument("output_names", _NAMES, "None", "The outputs that `update_dict` scores."),
+        Argument("label_names", _NAMES, "None", "The labels that `update_dict` uses."),
+    ]

@@ -1,0 +1,171 @@
+"""What `update` is given, turned into NDArrays and contiguous NumPy arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import dlpack
+from .mx import HOST, NDARRAY_TYPES, Device
+from .settings import whole
+from .shapes import MAX_DIMS
+
+#: The types that the kernels read, with MXNet's flag for each.
+TYPE_FLAGS: dict[np.dtype[Any], int] = {
+    np.dtype(np.float32): 0,
+    np.dtype(np.float64): 1,
+    np.dtype(np.float16): 2,
+    np.dtype(np.uint8): 3,
+    np.dtype(np.int32): 4,
+    np.dtype(np.int8): 5,
+    np.dtype(np.int64): 6,
+    np.dtype(np.bool_): 7,
+    np.dtype(np.int16): 8,
+    dlpack.BFLOAT16: 12,
+}
+
+
+class Inputs(NamedTuple):
+    """One batch. Each array is an NDArray or a NumPy array; the label and weight may be None."""
+
+    label: Any
+    pred: Any
+    weight: Any
+    pad: int
+
+    @property
+    def arrays(self) -> tuple[Any, Any, Any]:
+        return self.label, self.pred, self.weight
+
+    def device(self, compute: str | Device) -> Device:
+        """Where the context policy has this batch scored."""
+        if isinstance(compute, Device):
+            return compute
+        return device_of(self.label if compute == "label" and self.label is not None else self.pred)
+
+
+def device_of(array: Any) -> Device:
+    return Device.of(array.context) if isinstance(array, NDARRAY_TYPES) else HOST
+
+
+def dense(array: Any) -> Any:
+    is_sparse = isinstance(array, NDARRAY_TYPES) and array.stype != "default"
+    return array.tostype("default") if is_sparse else array
+
+
+class Reader:
+    """Converts each object once, so that metrics given the same one can share a pass over it."""
+
+    def __init__(self) -> None:
+        self._seen: dict[int, tuple[Any, Any]] = {}
+
+    def batches(
+        self, labels: Any, preds: Any, weights: Any, pad: object, has_label: bool
+    ) -> list[Inputs]:
+        """One batch for each output among `preds`."""
+        rows = whole("pad", 0 if pad is None else pad, 0)
+        given, preds = preds, outputs(preds)
+        count = len(preds)
+        listed = 0 if preds[0] is given else count
+        labels = outputs(labels, listed) if has_label else [None] * count
+        if len(labels) != count:
+            raise ValueError(
+                f"got {len(labels)} label array(s) for {count} prediction array(s); a list of "
+                "arrays counts as several outputs, so stack rows into one array, or choose among "
+                "a module's outputs with output_names and label_names"
+            )
+        weights = outputs(weights, listed)
+        if len(weights) not in (1, count):
+            raise ValueError(
+                f"got {len(weights)} weight arrays for {count} prediction array(s); "
+                "give one for all, or one for each"
+            )
+        return [
+            Inputs(
+                self._array(label, "labels") if has_label else None,
+                self._array(pred, "predictions"),
+                None if weight is None else self._array(weight, "weights"),
+                rows,
+            )
+            for label, pred, weight in zip(labels, preds, weights * count, strict=False)
+        ]
+
+    def _array(self, given: Any, role: str) -> Any:
+        if isinstance(given, NDARRAY_TYPES):
+            return given
+        if id(given) not in self._seen:
+            self._seen[id(given)] = given, _host_array(given, role)
+        return self._seen[id(given)][1]
+
+
+def outputs(given: Any, expected: int = 0) -> list[Any]:
+    """A list of arrays is several outputs, and a list of numbers, nested or not, is one array.
+
+    Beside a list of `expected` predictions, as many inner lists are an array each.
+    """
+    if not isinstance(given, list | tuple) or not given:
+        return [given]
+    first = given[0]
+    if isinstance(first, list | tuple):
+        return list(given) if len(given) == expected else [given]
+    is_array = first is None or (hasattr(first, "shape") and not isinstance(first, np.generic))
+    return list(given) if is_array else [given]
+
+
+def select(arrays: Mapping[str, Any], names: Sequence[str] | None, argument: str) -> list[Any]:
+    """The arrays that `output_names` or `label_names` choose; all of them for None."""
+    if names is None:
+        return list(arrays.values())
+    for name in names:
+        if name not in arrays:
+            raise ValueError(f"{argument} has {name!r}, which is not among {list(arrays)}")
+    return [arrays[name] for name in names]
+
+
+def _host_array(given: Any, role: str) -> NDArray[Any]:
+    if given is None:
+        raise TypeError(f"the {role} are missing")
+    if type(given) is not np.ndarray:
+        given = _as_numpy(given, role)
+    array: NDArray[Any] = given
+    if array.dtype not in TYPE_FLAGS:
+        if array.dtype.name == "bfloat16":
+            array = array.view(dlpack.BFLOAT16)
+        elif array.dtype.kind in "iuf":
+            # Unsigned, extended or of the other byte order.
+            is_single = array.dtype.kind == "f" and array.itemsize <= 4
+            array = array.astype(np.float32 if is_single else np.float64)
+        else:
+            raise TypeError(f"the {role} must be real numbers, not of type {array.dtype}")
+    if array.ndim > MAX_DIMS:
+        raise ValueError(f"the {role} have more than {MAX_DIMS} dimensions; merge some")
+    flags = array.flags
+    return array if flags.c_contiguous and flags.aligned else array.copy(order="C")
+
+
+def _as_numpy(given: Any, role: str) -> NDArray[Any]:
+    if isinstance(given, np.ma.MaskedArray) and given.mask.any():
+        raise TypeError(f"the {role} are a masked array; leave samples out with weights of 0")
+    if hasattr(given, "__dlpack__") and not isinstance(given, np.ndarray):
+        return dlpack.view(given, role)
+    if hasattr(given, "toarray"):
+        given = given.toarray()
+    if isinstance(given, list | tuple):
+        given = _rectangular(given, role)
+    return np.asarray(given)
+
+
+def _rectangular(given: Sequence[Any], role: str) -> NDArray[Any]:
+    """Refuses ragged lists, which older releases of NumPy would turn into objects."""
+    first: Any = given
+    while isinstance(first, list | tuple):
+        first = first[0] if first else 0
+    if isinstance(first, str | bytes):
+        raise TypeError(f"the {role} must be real numbers, not text")
+    try:
+        return np.array(given, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"the {role} are not numbers in rows of equal length: {error}") from None

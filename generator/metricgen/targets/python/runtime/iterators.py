@@ -1,0 +1,88 @@
+"""Tells metrics about the padding of an iterator's batches, which MXNet never does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .composite import require_generated
+from .metric import Metric
+from .padding import Padding
+
+
+def skip_padding(iterator: Any, metric: Any, *more: Any) -> PaddedIterator:
+    """Wraps a `DataIter` so that the metrics leave out the rows that fill up its last batch.
+
+    Example:
+        module.score(mxmetrics.skip_padding(validation, metric), metric)
+    """
+    members = [m for given in (metric, *more) for m in require_generated(given, "pad", TypeError)]
+    return PaddedIterator(iterator, members)
+
+
+class PaddedIterator:
+    """Yields the iterator's batches unchanged, and has its attributes."""
+
+    def __init__(self, iterator: Any, metrics: list[Metric]) -> None:
+        self._iterator = iterator
+        self._metrics = metrics
+        self._told: list[tuple[Metric, Padding]] = []
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._iterator, name)
+
+    def __iter__(self) -> Iterator[Any]:
+        self._forget()
+        try:
+            for batch in self._iterator:
+                self._tell(batch)
+                yield batch
+        finally:
+            # Also when a loop breaks off, so that later updates are not taken for this batch.
+            self._forget()
+
+    def __next__(self) -> Any:
+        self._forget()
+        batch = next(self._iterator)
+        self._tell(batch)
+        return batch
+
+    next = __next__
+
+    def reset(self) -> None:
+        self._forget()
+        self._iterator.reset()
+
+    def _forget(self) -> None:
+        for metric, padding in self._told:
+            if metric._padding is padding:
+                metric._set_padding(None)
+        self._told = []
+
+    def _tell(self, batch: Any) -> None:
+        self._forget()
+        parts = batch if isinstance(batch, list) else [batch]  # one for each context, if sliced
+        if not hasattr(parts[0], "pad"):
+            raise TypeError(f"skip_padding needs DataBatch objects, not {type(parts[0]).__name__}")
+        # With roll_over, `pad` counts real samples that the previous epoch left over.
+        rolls_over = getattr(self._iterator, "last_batch_handle", None) == "roll_over"
+        if rolls_over or not any(part.pad for part in parts):
+            return
+        role = "label" if parts[0].label else "data"
+        described = getattr(parts[0], f"provide_{role}", None)
+        described = described or getattr(self._iterator, f"provide_{role}", None) or [("", ())]
+        axes = {desc[0]: (getattr(desc, "layout", None) or "N").find("N") for desc in described}
+        position, axis = next(((i, a) for i, a in enumerate(axes.values()) if a >= 0), (0, 0))
+        sizes = [getattr(part, role)[position].shape[axis] for part in parts]
+        real = np.concatenate(
+            [np.arange(n) < n - (part.pad or 0) for n, part in zip(sizes, parts, strict=True)]
+        )
+        for metric in self._metrics:
+            names = [name for name in metric.label_names or () if name in axes] or axes
+            padding = Padding(real, [max(axes[name], 0) for name in names])
+            metric._set_padding(padding)
+            self._told.append((metric, padding))

@@ -1,0 +1,93 @@
+"""MXNet if it imports, and what stands in for its base classes if it does not."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import sys
+import warnings
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from .errors import warn
+
+
+def _why_not(error: Exception) -> str:
+    if sys.version_info >= (3, 12):
+        return (
+            f"MXNet does not import on Python {sys.version_info[0]}.{sys.version_info[1]}: "
+            "to score its arrays, use Python 3.11 or 3.10 with 'numpy<1.24'."
+        )
+    if _NUMPY_TOO_NEW:
+        return (
+            f"MXNet does not import with NumPy {np.__version__}: "
+            "to score its arrays, run pip install 'numpy<1.24'."
+        )
+    return f"MXNet is installed but does not import ({type(error).__name__}: {error})."
+
+
+def _import() -> tuple[Any, str]:
+    """The module, or None and one sentence that says why."""
+    if sys.modules.get("mxnet") is None and importlib.util.find_spec("mxnet") is None:
+        return None, "MXNet is not installed: run pip install 'metricgen[cpu]'."
+    try:
+        if not _NUMPY_TOO_NEW:
+            return importlib.import_module("mxnet"), ""
+        with warnings.catch_warnings():
+            # NumPy's notes on the aliases that it removed would bury the one that helps.
+            warnings.simplefilter("ignore")
+            return importlib.import_module("mxnet"), ""
+    except Exception as error:
+        warn(_why_not(error))
+        return None, _why_not(error)
+
+
+_NUMPY_TOO_NEW = tuple(map(int, np.__version__.split(".")[:2])) >= (1, 24)
+
+mxnet, WHY_NO_MXNET = _import()
+nd: Any = mxnet.nd if mxnet else None
+
+NDArray = Any
+Context = Any
+NDARRAY_TYPES: tuple[type, ...] = (nd.NDArray,) if mxnet else ()
+#: The exact types that are never sparse. Looking one up is cheaper than `isinstance`.
+DENSE_TYPES: frozenset[type] = frozenset((nd.NDArray, mxnet.np.ndarray) if mxnet else ())
+
+if TYPE_CHECKING or mxnet is None:
+
+    class EvalMetric:
+        """Stands in for `mx.metric.EvalMetric`. Subclasses bring the whole protocol."""
+
+    class CompositeEvalMetric(EvalMetric):
+        """Stands in for `mx.metric.CompositeEvalMetric`."""
+
+else:
+    EvalMetric = mxnet.metric.EvalMetric
+    CompositeEvalMetric = mxnet.metric.CompositeEvalMetric
+
+CPU, GPU = 1, 2
+
+
+class Device(NamedTuple):
+    """Where an accumulator lives. Pinned and shared memory are the CPU's."""
+
+    type: int
+    id: int
+
+    @classmethod
+    def of(cls, context: Any) -> Device:
+        return cls(GPU if context.device_type == "gpu" else CPU, context.device_id)
+
+    def __str__(self) -> str:
+        return f"{'gpu' if self.type == GPU else 'cpu'}({self.id})"
+
+    @property
+    def context(self) -> Any:
+        """The `mx.Context`, or its name where there is no MXNet."""
+        if mxnet is None:
+            return str(self)
+        return mxnet.gpu(self.id) if self.type == GPU else mxnet.cpu(self.id)
+
+
+HOST = Device(CPU, 0)

@@ -1,0 +1,134 @@
+"""The part of `mx.metric.EvalMetric` that single metrics and composites share."""
+
+from __future__ import annotations
+
+import os
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from . import native, statefile
+from .errors import StateError
+from .mx import DENSE_TYPES, EvalMetric
+from .scorer import Scorer, wait
+from .state import Restore
+
+Push = Callable[[Any, Any], int]
+
+
+def checked_names(argument: str, names: Sequence[str] | None) -> list[str] | None:
+    if names is None:
+        return None
+    listed = [names] if isinstance(names, str) else list(names)
+    if not all(isinstance(name, str) for name in listed):
+        raise TypeError(f"{argument} must be a list of names, not {names!r}")
+    return listed
+
+
+class BaseMetric(EvalMetric):
+    name: str
+    output_names: list[str] | None
+    label_names: list[str] | None
+    _has_global_stats = True
+
+    @abstractmethod
+    def _scorers(self) -> list[Scorer]: ...
+
+    @abstractmethod
+    def _update(self, labels: Any, preds: Any, weights: Any, pad: int) -> None:
+        """`update` for any input."""
+
+    @abstractmethod
+    def _prepare(self, state: object, replace: bool) -> Restore:
+        """Checks `state`, and returns the function that takes it in."""
+
+    @abstractmethod
+    def state_dict(self) -> dict[str, Any]:
+        """All that the metric has counted, as plain data. Waits, as `get` does."""
+
+    @abstractmethod
+    def get_name_value(self) -> list[tuple[str, float]]:
+        """The result of `get` as a list of names and single numbers, ready for a log."""
+
+    #: Updates with the handles of two NDArrays; None while anything else has to be done first.
+    _push: Push | None = None
+    _has_label = True
+
+    def update(self, labels: Any, preds: Any, weights: Any = None, pad: int = 0) -> None:
+        """Queues a batch and, unless `sync` says otherwise, returns without waiting for it.
+
+        Args:
+            labels: An array, or a list with one for each output.
+            preds: Likewise. Arrays may be MXNet's, NumPy's, any with DLPack, or lists of numbers.
+            weights: One for each sample; 0 leaves the sample out.
+            pad: Leaves out the last so many rows.
+
+        Raises:
+            ValueError, TypeError: Shapes or types do not fit. Nothing is counted.
+        """
+        # This runs for every batch. It reads no shape or context: the native library does.
+        push = self._push
+        if push is not None and weights is None and not pad:
+            label = labels[0] if type(labels) is list and len(labels) == 1 else labels
+            pred = preds[0] if type(preds) is list and len(preds) == 1 else preds
+            if type(pred) in DENSE_TYPES:
+                if not self._has_label:
+                    status = push(None, pred.handle)
+                elif type(label) in DENSE_TYPES:
+                    status = push(label.handle, pred.handle)
+                else:
+                    status = native.CONVERT
+                if not status or self._is_queued(status):
+                    return
+        self._update(labels, preds, weights, pad)
+
+    def _is_queued(self, status: int) -> bool:
+        if status == native.WAIT:
+            self.wait()
+        elif status not in (native.BUSY, native.CONVERT):
+            native.check(status)
+        return status == native.WAIT
+
+    def wait(self) -> None:
+        """Waits until every queued update has been scored.
+
+        Raises:
+            BadBatchError: Once, if batches were left out for their data. All others still count.
+        """
+        wait(self._scorers())
+
+    @property
+    def devices(self) -> list[Any]:
+        """The contexts that have an accumulator, once every queued update has been scored."""
+        devices = set()
+        for scorer in self._scorers():
+            with scorer.settled() as tally:
+                devices.update(tally.devices())
+        return [device.context for device in sorted(devices)]
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Replaces what the metric has counted with the result of a `state_dict`.
+
+        Raises:
+            StateError: It is damaged, or from another metric, formula or arguments.
+        """
+        self._prepare(state, replace=True)()
+
+    def merge(self, other: BaseMetric | Mapping[str, Any]) -> None:
+        """Adds the samples of another metric like this one, or of its `state_dict`."""
+        state = other.state_dict() if isinstance(other, BaseMetric) else other
+        self._prepare(state, replace=False)()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes `state_dict` to a file that Python and R can load, whole or not at all."""
+        statefile.write(path, self.state_dict())
+
+    def load(self, path: str | os.PathLike[str]) -> None:
+        """`load_state_dict` from a file that `save` wrote in either language."""
+        try:
+            self.load_state_dict(statefile.read(path))
+        except StateError as error:
+            raise StateError(f"cannot load {os.fspath(path)}: {error}") from None
+
+    def __str__(self) -> str:
+        return f"EvalMetric: {dict(self.get_name_value())}"

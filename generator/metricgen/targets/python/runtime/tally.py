@@ -1,0 +1,185 @@
+"""What a metric has counted: the protocol of both back ends, and the NumPy form of it."""
+
+from __future__ import annotations
+
+import enum
+import math
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from .inputs import Inputs
+from .layout import NANS, SAMPLES, Layout
+from .mx import HOST, Device
+from .settings import Settings
+from .shapes import Form, Geometry, resolve
+from .spec import Formulas, Spec, Value, Vector
+
+
+class Window(enum.IntEnum):
+    LOCAL = 0  # since the last reset of either kind
+    EARLIER = 1  # what local resets set aside
+    GLOBAL = 2  # both
+
+
+class Fault(enum.IntEnum):
+    LABEL = 1
+    PRED = 2
+    WEIGHT = 3
+    ONE_HOT = 4
+    UPSTREAM = 5
+
+
+class Result(NamedTuple):
+    value: Value
+    samples: int
+    nans: int
+
+
+class Tally(Protocol):
+    """One accumulator for each device, and the faults not yet raised. See mxmetrics.h."""
+
+    def begin(self, inputs: Inputs) -> tuple[Geometry, bool]:
+        """Checks a batch's shapes and counts it as an update. True if `sync` asks for a wait."""
+
+    def add_batch(self, device: Device, state: Vector) -> None:
+        """Merges the state of one batch, whose `per_batch` slots are yet to be filled in."""
+
+    def add_fault(self, batch: Geometry, fault: Fault, row: int, value: float) -> None: ...
+    def add_state(self, window: Window, state: Vector, classes: int) -> None: ...
+    def wait(self) -> None: ...
+    def take_fault(self) -> str | None: ...
+    def reset(self) -> None: ...
+    def reset_local(self) -> None: ...
+    def result(self, window: Window) -> Result: ...
+    def state(self, window: Window) -> Vector: ...
+    def classes(self) -> int: ...
+    def devices(self) -> list[Device]: ...
+
+
+def check_shapes(spec: Spec, settings: Settings, inputs: Inputs, classes: int) -> Geometry:
+    """The geometry of a batch for a metric whose state has `classes` (0 if any will do)."""
+    label, pred, weight = (None if array is None else array.shape for array in inputs.arrays)
+    batch = resolve(spec, label, pred or (), weight, inputs.pad, settings.axis, settings.num_classes)
+    if batch.samples and classes and batch.classes != classes:
+        raise ValueError(
+            f"this batch has {batch.classes} classes, but earlier ones had {classes}; "
+            "call reset() first"
+        )
+    return batch
+
+
+class NumPyTally:
+    """The tally of the `ndarray` back end. Its owner serialises the calls."""
+
+    def __init__(
+        self, formulas: Formulas, settings: Settings, layout_for: Callable[[int], Layout]
+    ) -> None:
+        self._spec = formulas.spec
+        self._settings = settings
+        self._layout_for = layout_for
+        self.reset()
+
+    def reset(self) -> None:
+        self._local: dict[Device, Vector] = {}
+        self._earlier: Vector | None = None
+        self._updates = self._left_out = 0
+        self._first_fault = (0, "")
+        self._layout: Layout | None = None
+        if self._settings.num_classes or not self._spec.fixes_classes:
+            self._layout = self._layout_for(self._settings.num_classes or 0)
+
+    def begin(self, inputs: Inputs) -> tuple[Geometry, bool]:
+        batch = check_shapes(self._spec, self._settings, inputs, self.classes())
+        if batch.samples:
+            self._layout = self._layout_for(batch.classes)
+            batch.state_size = self._layout.size
+        self._updates = batch.update = self._updates + 1
+        sync = self._settings.sync
+        return batch, sync > 0 and batch.update % sync == 0
+
+    def add_batch(self, device: Device, state: Vector) -> None:
+        assert self._layout is not None
+        total = self._accumulator(device, self._layout)
+        if state[SAMPLES]:
+            self._layout.finish_batch(state)
+            self._layout.merge(total, state)
+
+    def add_state(self, window: Window, state: Vector, classes: int) -> None:
+        layout = self._layout = self._layout or self._layout_for(classes)
+        if window == Window.LOCAL:
+            layout.merge(self._accumulator(HOST, layout), state)
+        else:
+            self._earlier = self.state(Window.EARLIER)
+            layout.merge(self._earlier, state)
+
+    def _accumulator(self, device: Device, layout: Layout) -> Vector:
+        if device not in self._local:
+            self._local[device] = layout.empty()
+        return self._local[device]
+
+    def add_fault(self, batch: Geometry, fault: Fault, row: int, value: float) -> None:
+        if not self._left_out or batch.update < self._first_fault[0]:
+            self._first_fault = batch.update, _describe(self._spec, batch, fault, row, value)
+        self._left_out += 1
+
+    def take_fault(self) -> str | None:
+        count, self._left_out = self._left_out, 0
+        if not count:
+            return None
+        update, cause = self._first_fault
+        others = f" So were {count - 1} later ones." if count > 1 else ""
+        return f"{self._spec.name}: update {update} was left out: {cause}.{others}"
+
+    def wait(self) -> None:
+        """Lanes do all the queuing for this tally."""
+
+    def reset_local(self) -> None:
+        if self._layout is not None:
+            self._earlier = self.state(Window.GLOBAL)
+            self._local = {device: self._layout.empty() for device in self._local}
+
+    def state(self, window: Window) -> Vector:
+        if self._layout is None:
+            return np.zeros(0)
+        total = self._layout.empty()
+        if window != Window.EARLIER:
+            for device in self.devices():
+                self._layout.merge(total, self._local[device])
+        if window != Window.LOCAL and self._earlier is not None:
+            self._layout.merge(total, self._earlier)
+        return total
+
+    def result(self, window: Window) -> Result:
+        if self._layout is None:
+            names = self._spec.outputs
+            return Result(dict.fromkeys(names, math.nan) if names[0] else math.nan, 0, 0)
+        state = self.state(window)
+        return Result(self._layout.value(state), int(state[SAMPLES]), int(state[NANS]))
+
+    def classes(self) -> int:
+        return self._layout.sizes["class"] if self._layout and self._spec.fixes_classes else 0
+
+    def devices(self) -> list[Device]:
+        return sorted(self._local)
+
+
+def _describe(spec: Spec, batch: Geometry, fault: Fault, row: int, value: float) -> str:
+    if fault == Fault.UPSTREAM:
+        return "the operator that computes one of its inputs failed"
+    if fault == Fault.ONE_HOT:
+        return (
+            "its labels look one-hot; turn them into class indices with argmax, "
+            "or give num_classes if they already are"
+        )
+    index = "a class index" + (f" from 0 to {batch.classes - 1}" if batch.classes else "")
+    if fault == Fault.WEIGHT:
+        role, expected = "weight", "a finite number of at least 0"
+    elif fault == Fault.LABEL and spec.label is not None:
+        role, expected = "label", index if spec.has_class_index else spec.label.text
+    elif batch.form == Form.INDICES:
+        role, expected = "prediction", f"{index}; score one sigmoid column with a binary metric"
+    else:
+        role, expected = "prediction", spec.pred.text
+    return f"in row {row}, the {role} {value:.9g} is not {expected}"

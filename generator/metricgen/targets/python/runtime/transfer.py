@@ -1,0 +1,43 @@
+"""Brings inputs to a device as dense NDArrays, without waiting for the engine."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray as NumPyArray
+
+from .dlpack import BFLOAT16
+from .inputs import dense, device_of
+from .mx import CPU, Device, NDArray, mxnet, nd
+
+
+def from_host(array: NumPyArray[Any], device: Device) -> NDArray:
+    """A copy of a contiguous array. `mx.nd.array` would wait behind the operators in the queue."""
+    if array.dtype == BFLOAT16:
+        array = (array.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+    elif array.dtype.kind != "f":
+        array = array.astype(np.float64)
+    host = device.context if device.type == CPU else mxnet.cpu()
+    result = nd.empty(array.shape or (1,), ctx=host, dtype=array.dtype.type)
+    data = ctypes.c_void_p()
+    mxnet.base.check_call(mxnet.base._LIB.MXNDArrayGetData(result.handle, ctypes.byref(data)))
+    ctypes.memmove(data, array.ctypes.data, array.nbytes)
+    return result.as_in_context(device.context)
+
+
+def legacy(array: Any) -> Any:
+    """An `mx.np` array as an `mx.nd` one; anything else as it is."""
+    return array.as_nd_ndarray() if isinstance(array, mxnet.np.ndarray) else array
+
+
+def to_device(array: Any, device: Device) -> NDArray:
+    if isinstance(array, np.ndarray):
+        return from_host(array, device)
+    array = dense(legacy(array))
+    if not array.writable and device_of(array).type == CPU:
+        # A buffer of a C++ iterator, which may refill it behind the engine's back. No operator
+        # writes to it, so reading it now does not wait.
+        return from_host(array.asnumpy(), device)
+    return array.as_in_context(device.context)
