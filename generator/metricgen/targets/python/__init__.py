@@ -44,7 +44,9 @@ def conflicts(catalogue: Catalogue) -> Iterator[tuple[Span, str]]:
     for metric in catalogue.metrics:
         name = metric.class_name
         if keyword.iskeyword(name) or name in _RESERVED_CLASSES:
-            message = f"the class name `{name}` is taken in Python; choose another with `class_name`"
+            message = (
+                f"the class name `{name}` is taken in Python; choose another with `class_name`"
+            )
             yield metric.span, message
         if "composite" in map(str.lower, (metric.name, *metric.aliases)):
             yield metric.span, "`composite` is the name of a list of metrics; choose another"

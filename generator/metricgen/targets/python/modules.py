@@ -114,7 +114,9 @@ def formatted(files: Mapping[str, str]) -> dict[str, str]:
             path.write_text(files[name], encoding="utf-8")
         options = ("--isolated", "--no-cache", "--quiet", f"--line-length={text.LINE_LENGTH}")
         command = [sys.executable, "-m", "ruff", "format", *options, "--target-version=py310"]
-        run = subprocess.run([*command, *paths.values()], capture_output=True, text=True, cwd=folder)
+        run = subprocess.run(
+            [*command, *paths.values()], capture_output=True, text=True, cwd=folder
+        )
         if run.returncode:
             raise RuntimeError(f"ruff could not format the generated Python: {run.stderr.strip()}")
         return {name: path.read_text(encoding="utf-8") for name, path in paths.items()}

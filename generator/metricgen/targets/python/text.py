@@ -16,8 +16,7 @@ _PIECE = re.compile(r".{1,70}(?: |$)|.{1,70}", re.DOTALL)
 
 def string(text: str) -> str:
     """A string literal, in several pieces if it is long. The formatter gives each a line."""
-    pieces = _PIECE.findall(text)
-    return f"({' '.join(map(repr, pieces))})" if len(pieces) > 1 else repr(text)
+    return " ".join(map(repr, _PIECE.findall(text) or [""]))
 
 
 def literal(value: ParamValue | None, module: str = "math") -> str:

@@ -1,4 +1,4 @@
-"""The `fused` back end: a tally in the native library, and the calls that update several at once."""
+"""The `fused` back end: a tally in the native library, and calls that update several at once."""
 
 from __future__ import annotations
 

@@ -136,7 +136,9 @@ class Metric(BaseMetric):
     def _read(self, window: Window) -> Value:
         value, samples, nans = self._result(window)
         if nans:
-            warn(f"{self.name} is NaN: {nans} of {samples} samples had a NaN prediction", NaNWarning)
+            warn(
+                f"{self.name} is NaN: {nans} of {samples} samples had a NaN prediction", NaNWarning
+            )
         return value
 
     def get(self) -> tuple[str, Value]:

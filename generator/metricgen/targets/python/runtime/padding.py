@@ -67,7 +67,7 @@ def _leave_out(
         own = inputs.weight.asnumpy() if isinstance(inputs.weight, NDARRAY_TYPES) else inputs.weight
         if own.shape[: axis + 1] != weight.shape:
             raise ValueError(
-                f"{spec.name}: with padding, the shape of the weights must start with {weight.shape}"
+                f"{spec.name}: with padding, the weights' shape must start with {weight.shape}"
             )
         weight = np.where(weight.reshape(weight.shape + (1,) * (own.ndim - weight.ndim)), own, 0)
     return inputs._replace(weight=weight)

@@ -36,7 +36,9 @@ class Scorer:
         if mxnet is None and (pinned_to_gpu or not has_kernels):
             cause = f"{spec.library.package} has no native library, so it needs MXNet"
             if pinned_to_gpu or backend == "ndarray":
-                cause = f"{'a GPU context' if pinned_to_gpu else 'the ndarray back end'} needs MXNet"
+                cause = (
+                    f"{'a GPU context' if pinned_to_gpu else 'the ndarray back end'} needs MXNet"
+                )
             raise RuntimeError(f"{cause}. {WHY_NO_MXNET}")
         self.backend = "fused" if has_kernels else "ndarray"
         #: The tally, if batches on the CPU can go straight to the native library.
@@ -50,7 +52,9 @@ class Scorer:
         if has_kernels:
             tally = fused.NativeTally(spec, settings)
             self.kernel = None if pinned_to_gpu else tally
-        self._tally: Tally = tally if has_kernels else NumPyTally(formulas, settings, self.layout_for)
+        self._tally: Tally = (
+            tally if has_kernels else NumPyTally(formulas, settings, self.layout_for)
+        )
 
     @contextmanager
     def _named_errors(self) -> Iterator[None]:

@@ -71,14 +71,13 @@ def prepare(scorer: Scorer, given: object, replace: bool) -> Restore:
     _check_arguments(scorer, field(saved, "arguments", dict))
     classes = _count(saved, "classes")
     vectors = {window: _vector(saved.get(key), key) for key, window in _WINDOWS.items()}
-    if classes or not spec.fixes_classes:
-        size = _size(scorer, classes, replace)
-    else:
-        size = 0
+    size = _size(scorer, classes, replace) if classes or not spec.fixes_classes else 0
     for vector in vectors.values():
         if vector.size != size:
             raise StateError(f"the state is damaged: it has {vector.size} numbers, not {size}")
-        if size and not (0 <= vector[NANS] <= vector[SAMPLES] < np.inf and vector[SAMPLES] % 1 == 0):
+        if size and not (
+            0 <= vector[NANS] <= vector[SAMPLES] < np.inf and vector[SAMPLES] % 1 == 0
+        ):
             raise StateError("the state is damaged: its count of samples is impossible")
 
     def restore() -> None:

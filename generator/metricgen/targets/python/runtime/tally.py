@@ -61,7 +61,9 @@ class Tally(Protocol):
 def check_shapes(spec: Spec, settings: Settings, inputs: Inputs, classes: int) -> Geometry:
     """The geometry of a batch for a metric whose state has `classes` (0 if any will do)."""
     label, pred, weight = (None if array is None else array.shape for array in inputs.arrays)
-    batch = resolve(spec, label, pred or (), weight, inputs.pad, settings.axis, settings.num_classes)
+    batch = resolve(
+        spec, label, pred or (), weight, inputs.pad, settings.axis, settings.num_classes
+    )
     if batch.samples and classes and batch.classes != classes:
         raise ValueError(
             f"this batch has {batch.classes} classes, but earlier ones had {classes}; "
