@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from metricgen.ir import CLASS, Domain, Layout, Metric, Node, Op
+from metricgen.ir import CLASS, Domain, Layout, Metric, Node, Op, walk
 from metricgen.targets.common import formula_lines, spec_name
 from metricgen.targets.native import cxx, formula
 from metricgen.targets.native.lowering import Kernel, stage_of
@@ -72,7 +72,8 @@ def metric_entry(metric: Metric, kernel: Kernel, kernel_number: int) -> dict[str
                 metric.fixes_classes,
             )
         ),
-        "prepare": _prepare(metric),
+        "requirements": _requirements(metric),
+        "widths": _widths(metric),
         "outputs": [_output(metric, number) for number in range(len(metric.outputs))],
     }
 
@@ -118,20 +119,22 @@ def _inline(metric: Metric, node: Node) -> str:
     return f"[&] {{ {' '.join(show.statements)} return {show(node)}; }}()"
 
 
-def _prepare(metric: Metric) -> list[str]:
-    lines = [
-        f"if (!holds({_inline(metric, need.condition)})) return {cxx.string(need.message)};"
-        for need in metric.requirements
-    ]
-    for axis in metric.axes:
-        message = cxx.string(f"the size of the axis {axis.name} must be a whole number above 0")
-        lines.append(f"if (!is_size({_inline(metric, axis.size)})) return {message};")
-        lines += [
-            f"widths[{number}] = scalar({_inline(metric, axis.size)});"
-            for number, slot in enumerate(metric.state)
-            if axis.name in slot.axes
-        ]
+def _requirements(metric: Metric) -> list[str]:
+    lines = []
+    for need in metric.requirements:
+        waits = any(node.op is Op.NUM_CLASSES for node in walk([need.condition]))
+        broken = f"{'reading.classes > 0 && ' * waits}!holds({_inline(metric, need.condition)})"
+        lines.append(f"if ({broken}) return {cxx.string(need.message)};")
     return lines
+
+
+def _widths(metric: Metric) -> list[str]:
+    return [
+        f"widths[{number}] = scalar({_inline(metric, axis.size)});  // {axis.name}"
+        for axis in metric.axes
+        for number, slot in enumerate(metric.state)
+        if axis.name in slot.axes
+    ]
 
 
 def _output(metric: Metric, number: int) -> list[Block]:

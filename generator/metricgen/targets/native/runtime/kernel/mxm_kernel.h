@@ -121,8 +121,9 @@ struct MetricInfo {
   int kernel, param_count;
   const int *kernel_params, *array_params;  // Positions among the parameters, up to a -1.
   bool accepts_indices, accepts_two_columns, needs_classes, fixes_classes;
-  // Writes the size of each slot's declared axis, or returns the requirement that failed.
-  const char* (*prepare)(const Reading&, const double* params, double* widths);
+  // If set: the message of a requirement that fails, and the size of each slot's declared axis.
+  const char* (*unmet)(const Reading&, const double* params);
+  void (*measure)(const Reading&, const double* params, double* widths);
   void (*value)(const Reading&, const double* params);
 };
 

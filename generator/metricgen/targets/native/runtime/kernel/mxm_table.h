@@ -35,7 +35,6 @@ struct Table {
 
 inline double scalar(const Table& x) { return x.cells[0]; }
 inline bool holds(const Table& x) { return scalar(x) != 0; }
-inline bool is_size(const Table& x) { return scalar(x) >= 1 && scalar(x) == std::floor(scalar(x)); }
 
 template <class Function, class... Tables>
 Table map(Function function, const Tables&... args) {

@@ -1,0 +1,135 @@
+// Finds what only the data reveals. The usual, clean case takes a vector loop; only when that
+// notices something does a scalar loop work out what and where.
+#ifndef MXM_CHECKS_H_
+#define MXM_CHECKS_H_
+
+#include "mxm_convert.h"
+
+namespace mxm {
+namespace MXM_ISA {
+
+// False for NaN.
+MXM_FN Mask inside(Vec x, const Domain& domain) {
+  const Mask bounded = (domain.low_open ? x > domain.low : x >= domain.low) && x <= domain.high;
+  return domain.whole ? bounded && floor(x) == x : bounded;
+}
+
+MXM_FN bool inside(double x, const Domain& domain) { return any(inside(Vec(x), domain)); }
+
+inline Domain finite(Domain domain) {
+  domain.low = std::max(domain.low, -DBL_MAX);
+  domain.high = std::min(domain.high, DBL_MAX);
+  return domain;
+}
+
+// `classes` is 0 if unknown.
+inline Domain class_indices(int64_t classes) {
+  return {0, classes ? double(classes - 1) : DBL_MAX, false, true, ""};
+}
+
+constexpr Domain kWeights{0, DBL_MAX, false, false, ""};
+
+struct Ignore {
+  bool on;
+  double label;
+
+  MXM_FN Mask matches(Vec x) const { return label == label ? x == label : x != x; }
+  MXM_FN bool matches(double x) const { return any(matches(Vec(x))); }
+};
+
+// Zeroes the weights of ignored samples and the labels of all that are left out, which makes every
+// label safe as an index. `fault.row` counts from the start of the arrays.
+inline Fault screen_labels(double* label, double* weight, int64_t count, bool weighted,
+                           const Ignore ignore, const Domain domain, double& kept) {
+  Mask wrong{};
+  Vec counted;
+  for (int64_t i = 0; i < count; i += kLanes) {
+    const Vec l = load(label + i), w = load(weight + i);
+    Mask keep = w != 0.0, right = inside(l, domain);
+    if (ignore.on) keep = keep && !ignore.matches(l);
+    if (weighted) right = right && inside(w, kWeights);
+    wrong = wrong || (keep && !right);
+    counted = counted + indicator(keep);
+    store(label + i, or_zero(keep, l));
+    store(weight + i, or_zero(keep, w));
+  }
+  kept = total(counted);
+  for (int64_t i = 0; any(wrong) && i < count; ++i) {
+    if (weight[i] == 0) continue;
+    if (!inside(weight[i], kWeights)) return {MXM_FAULT_WEIGHT, i, weight[i]};
+    if (!inside(label[i], domain)) return {MXM_FAULT_LABEL, i, label[i]};
+  }
+  return {};
+}
+
+// Checks a column of predictions, in which NaN is no fault.
+inline Fault screen_column(const double* column, const double* weight, int64_t count, const Domain domain) {
+  if (domain.low == -kInf && domain.high == kInf) return {};
+  for (int64_t i = 0; i < count; i += kLanes) {
+    const Vec x = load(column + i);
+    const unsigned wrong = lane_bits((load(weight + i) > 0.0 && x == x && !inside(x, domain)).bits);
+    if (wrong) return {MXM_FAULT_PRED, i + __builtin_ctz(wrong), column[i + __builtin_ctz(wrong)]};
+  }
+  return {};
+}
+
+// The samples that are NaN in any of the columns.
+inline double count_nans(const double* const* columns, int column_count, const double* weight,
+                         int64_t count) {
+  Vec counted;
+  for (int64_t i = 0; i < count; i += kLanes) {
+    Mask nan{};
+    for (int k = 0; k < column_count; ++k) nan = nan || load(columns[k] + i) != load(columns[k] + i);
+    counted = counted + indicator(nan && load(weight + i) > 0.0);
+  }
+  return total(counted);
+}
+
+// True only if every value is finite and in the domain, but sometimes false even then.
+template <class E>
+bool surely_clean(const E* x, int64_t count, const Domain domain) {
+  constexpr int kWidth = kLanesOf<E>;
+  if (count < kWidth) return false;
+  decltype(splat(E()) < splat(E())) found{};
+  for (int64_t i = 0; i < count; i += kWidth) {
+    const auto pack = load_pack(x + std::min(i, count - kWidth));
+    found |= unordered(pack - pack, pack) | suspect(pack, domain);
+  }
+  return !lane_bits(found);
+}
+
+// A value of the row that is outside the domain, else a NaN, else its first.
+template <class E>
+double worst_of(const E* row, int64_t classes, const Domain& domain) {
+  double worst = row[0];
+  if (surely_clean(row, classes, domain)) return worst;
+  for (int64_t c = 0; c < classes; ++c) {
+    if (row[c] != row[c]) worst = kNaN;
+    else if (!inside(double(row[c]), domain)) return row[c];
+  }
+  return worst;
+}
+
+// The worst value of each row.
+template <class E>
+void screen_rows(const E* rows, int64_t count, int64_t classes, const Domain& domain, double* out) {
+  const bool clean = surely_clean(rows, count * classes, domain);
+  for (int64_t i = 0; i < count; ++i, rows += classes) {
+    out[i] = clean ? rows[0] : worst_of(rows, classes, domain);
+  }
+}
+
+// Zeroes the weights of the rows of labels that hold nothing but the ignored label.
+template <class E>
+void ignore_rows(const E* rows, int64_t count, int64_t classes, const Ignore ignore, double* weight) {
+  for (int64_t i = 0; i < count; ++i, rows += classes) {
+    int64_t c = 0;
+    while (c < classes && ignore.matches(double(rows[c]))) ++c;
+    if (c == classes) weight[i] = 0;
+  }
+}
+
+}  // namespace MXM_ISA
+}  // namespace mxm
+
+#endif  // MXM_CHECKS_H_

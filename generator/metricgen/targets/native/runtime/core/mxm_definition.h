@@ -1,0 +1,72 @@
+// A metric with its arguments, and the layout and arithmetic of its state.
+#ifndef MXM_DEFINITION_H_
+#define MXM_DEFINITION_H_
+
+#include "mxm_kernel.h"
+
+#include <vector>
+
+namespace mxm {
+
+// The cells before the first slot.
+enum Header { kSamples, kNans, kHeaderSize };
+
+// 1 GiB: a confusion matrix of 11,000 classes.
+constexpr int64_t kMaxStateSize = int64_t(1) << 27;
+
+bool use_avx2();
+
+struct Definition {
+  Definition(const mxm_catalogue* catalogue, const char* fingerprint, const char* name,
+             const double* values, int64_t count, const mxm_options& options);
+
+  // Refuses arguments that the spec rules out; `classes` is 0 while unknown.
+  void check_requirements(int64_t classes) const;
+  // Fills in the per_batch slots of one batch's state.
+  void finish_batch(double* cells, const int64_t* offsets, int64_t classes) const;
+
+  const MetricInfo* info;
+  const Kernel* kernel;
+  const KernelCode* code;
+  std::vector<double> params, kernel_params;
+  mxm_options options;
+};
+
+struct Fault {
+  int kind = MXM_FAULT_NONE;
+  int64_t row = 0;
+  double value = 0;
+};
+
+// What one batch, or a part of one, adds to a state.
+struct Partial {
+  bool journaled = false;  // Then `cells` lacks the scattered slots.
+  std::vector<double> cells;
+  std::vector<Entry> journal;
+  Fault fault;
+};
+
+struct StatePlan {
+  StatePlan(const Definition& definition, int64_t classes);
+
+  std::vector<double> blank() const;
+  void clear(Partial& partial, bool journaled) const;
+  const int64_t* offsets_in(const Partial& partial) const;
+  void merge(double* into, const double* from) const;
+  void merge(double* into, const Partial& from) const;
+  void merge(Partial& into, const Partial& from) const;
+
+  const Kernel* kernel;
+  int64_t classes;  // 0 if the layout does not depend on it.
+  int64_t size = kHeaderSize, compact_size = kHeaderSize, scattered_slots = 0;
+  std::vector<int64_t> rows, cols, offsets;
+  // For a journaled Partial: a scattered slot's place in the state, any other's in `cells`.
+  std::vector<int64_t> compact_offsets;
+
+ private:
+  void merge(double* into, bool into_compact, const double* from, bool from_compact) const;
+};
+
+}  // namespace mxm
+
+#endif  // MXM_DEFINITION_H_

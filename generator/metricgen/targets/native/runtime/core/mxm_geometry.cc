@@ -1,0 +1,207 @@
+#include "mxm_geometry.h"
+
+#include <algorithm>
+
+#include "mxm_error.h"
+
+namespace mxm {
+namespace {
+
+Shape without(const Shape& shape, int axis) {
+  Shape out;
+  for (int i = 0; i < shape.ndim; ++i) {
+    if (i != axis) out.dims[out.ndim++] = shape.dims[i];
+  }
+  return out;
+}
+
+Shape squeezed(const Shape& shape) {
+  Shape out;
+  for (int i = 0; i < shape.ndim; ++i) {
+    if (shape.dims[i] != 1) out.dims[out.ndim++] = shape.dims[i];
+  }
+  return out;
+}
+
+bool same(const Shape& first, const Shape& second) {
+  const Shape a = squeezed(first), b = squeezed(second);
+  return std::equal(a.dims, a.dims + a.ndim, b.dims, b.dims + b.ndim);
+}
+
+// Whether `coarse` is `fine` with neighbouring dimensions merged.
+bool merges(const Shape& coarse, const Shape& fine) {
+  int64_t wanted = 1, reached = 1;
+  for (int i = 0, j = 0; i < coarse.ndim; ++i) {
+    wanted *= coarse.dims[i];
+    while (reached < wanted && j < fine.ndim) reached *= fine.dims[j++];
+    if (reached != wanted) return false;
+  }
+  return wanted == fine.size();
+}
+
+bool line_up(const Shape& a, const Shape& b) { return merges(a, b) || merges(b, a); }
+
+// Whether `weight` lines up with the first dimensions of `samples`.
+bool leads(const Shape& weight, Shape samples) {
+  for (; samples.ndim > 1; --samples.ndim) {
+    if (line_up(weight, samples)) return true;
+  }
+  return line_up(weight, samples);
+}
+
+class Resolver {
+ public:
+  Resolver(const Definition& definition, const Batch& batch)
+      : info_(*definition.info), kernel_(*definition.kernel), options_(definition.options),
+        batch_(batch), pred_(batch.pred.shape),
+        label_(kernel_.has_label ? batch.label.shape : pred_) {}
+
+  mxm_geometry run() {
+    if (kernel_.has_label && !batch_.label.present) refuse(info_.name, " needs labels");
+    out_.inner = out_.steps = 1;
+    if (label_.size() == 0 && pred_.size() == 0) return out_;
+    if (label_.size() == 0 || pred_.size() == 0) mismatch("one is empty and the other is not");
+    samples_ = label_;
+    pred_samples_ = pred_;
+    if (kernel_.layout == Layout::kValues) values();
+    else if (kernel_.layout == Layout::kRows) rows();
+    else if (label_.size() == pred_.size()) indices();
+    else scores();
+    out_.samples = samples_.size();
+    if (kernel_.layout == Layout::kSequences) sequences();
+    if (batch_.weight.present) weights();
+    const int64_t lead = samples_.ndim ? samples_.dims[0] : 1;
+    if (batch_.pad < 0 || batch_.pad > lead) {
+      refuse(info_.name, ": pad is ", batch_.pad, ", but the batch has ", lead, " rows");
+    }
+    out_.scored = batch_.pad ? out_.samples / lead * (lead - batch_.pad) : out_.samples;
+    return out_;
+  }
+
+ private:
+  MXM_COLD std::string show(const Shape& shape) const {
+    std::string listed;
+    for (int i = 0; i < shape.ndim; ++i) {
+      listed += (i ? ", " : "") + text(shape.dims[options_.r_messages ? shape.ndim - 1 - i : i]);
+    }
+    return "(" + listed + (shape.ndim == 1 && !options_.r_messages ? ",)" : ")");
+  }
+
+  template <class... Parts>
+  [[noreturn]] MXM_COLD void mismatch(const Parts&... why) const {
+    refuse(info_.name, ": labels of shape ", show(label_), " and predictions of shape ",
+           show(pred_), " do not fit: ", why...);
+  }
+
+  void values() {
+    if (line_up(label_, pred_)) return;
+    const int last = pred_.ndim - 1;
+    const bool two_columns = info_.accepts_two_columns && last >= 0 && pred_.dims[last] == 2;
+    if (!two_columns || !line_up(label_, without(pred_, last))) {
+      mismatch("it needs one prediction for each label, in the same order, and does not ",
+               "broadcast; reshape, transpose or slice one of them");
+    }
+    out_.form = MXM_PRED_SECOND_COLUMN;
+    pred_samples_ = without(pred_, last);
+  }
+
+  void rows() {
+    if (!same(label_, pred_)) {
+      mismatch("it needs a label for each prediction, in the same shape; turn class indices into ",
+               "one-hot rows first");
+    }
+    if (!options_.has_axis && pred_.ndim != 2) mismatch("pass axis to say which axis holds the classes");
+    use_axis(options_.has_axis ? given_axis() : 1);
+    samples_ = pred_samples_;
+  }
+
+  void indices() {
+    if (!info_.accepts_indices) {
+      mismatch("it needs a class index for each row of predictions, with a column for each of two ",
+               "or more classes; for one-hot labels take their argmax, and for one sigmoid column ",
+               "use a binary metric");
+    }
+    if (!line_up(label_, pred_)) mismatch("as class indices they would need the same shape");
+    if (info_.needs_classes && !options_.num_classes) {
+      mismatch("for predictions that are class indices pass num_classes; for one sigmoid column ",
+               "use a binary metric; for one-hot labels take their argmax");
+    }
+    out_.form = MXM_PRED_INDICES;
+    out_.classes = options_.num_classes;
+    int last = label_.ndim - 1;
+    while (last > 0 && label_.dims[last] == 1) --last;
+    if (last > 0 && same(label_, pred_) && (!out_.classes || out_.classes == label_.dims[last])) {
+      out_.one_hot_width = label_.dims[last];
+    }
+  }
+
+  void scores() {
+    const int last = pred_.ndim - 1;
+    int axis = options_.has_axis ? given_axis() : last;
+    if (!options_.has_axis && pred_.ndim > 2) {
+      if (fit(1) > 0 && fit(1) == fit(last)) {
+        mismatch("the classes could be on axis 1 or on the last axis; pass axis to say which");
+      }
+      if (fit(1) > fit(last)) axis = 1;
+    }
+    if (fit(axis) == 0) {
+      mismatch("without their class axis, the predictions must have one entry for each label",
+               options_.r_messages ? "; R keeps a sample's scores in a column" : "",
+               "; transpose them, or pass axis to say which axis holds the classes");
+    }
+    use_axis(axis);
+  }
+
+  // 2 if the other axes have the labels' shape, 1 if they merely line up, else 0.
+  int fit(int axis) const {
+    const Shape rest = without(pred_, axis);
+    return same(rest, label_) ? 2 : line_up(rest, label_);
+  }
+
+  int given_axis() const {
+    const int axis = options_.axis < 0 ? options_.axis + pred_.ndim : options_.axis;
+    if (axis < 0 || axis >= pred_.ndim) mismatch("the predictions have no axis ", options_.axis);
+    return axis;
+  }
+
+  void use_axis(int axis) {
+    out_.form = MXM_PRED_ROWS;
+    out_.classes = pred_.dims[axis];
+    for (int i = axis + 1; i < pred_.ndim; ++i) out_.inner *= pred_.dims[i];
+    pred_samples_ = without(pred_, axis);
+    if (options_.num_classes && options_.num_classes != out_.classes) {
+      mismatch("they have ", out_.classes, " classes, but num_classes is ", options_.num_classes);
+    }
+  }
+
+  void sequences() {
+    if (label_.ndim < 2) mismatch("the labels need a dimension for the sequences and one for their steps");
+    out_.steps = label_.dims[label_.ndim - 1];
+    pred_samples_ = samples_ = without(label_, label_.ndim - 1);
+  }
+
+  void weights() {
+    const Shape& shape = batch_.weight.shape;
+    if (!leads(shape, samples_) && !leads(shape, pred_samples_)) {
+      refuse(info_.name, ": weights of shape ", show(shape), " do not fit samples of shape ",
+             show(samples_), "; give one weight for each sample");
+    }
+    out_.weight_repeat = out_.samples / shape.size();
+  }
+
+  const MetricInfo& info_;
+  const Kernel& kernel_;
+  const mxm_options& options_;
+  const Batch& batch_;
+  const Shape &pred_, &label_;
+  Shape samples_, pred_samples_;  // The samples, as the labels and the predictions arrange them.
+  mxm_geometry out_{};
+};
+
+}  // namespace
+
+mxm_geometry resolve(const Definition& definition, const Batch& batch) {
+  return Resolver(definition, batch).run();
+}
+
+}  // namespace mxm

@@ -1,0 +1,15 @@
+// Decides from shapes alone how a batch lines up. docs/inputs.md states the rules.
+#ifndef MXM_GEOMETRY_H_
+#define MXM_GEOMETRY_H_
+
+#include "mxm_array.h"
+#include "mxm_definition.h"
+
+namespace mxm {
+
+// Fills in all but `update` and `state_size`, or refuses.
+mxm_geometry resolve(const Definition& definition, const Batch& batch);
+
+}  // namespace mxm
+
+#endif  // MXM_GEOMETRY_H_

@@ -1,0 +1,141 @@
+#include "mxm_mxnet.h"
+
+#include <dlfcn.h>
+
+#include <atomic>
+#include <mutex>
+#include <new>
+
+#include "mxm_error.h"
+
+namespace mxm {
+namespace mxnet {
+namespace {
+
+// Stands for an mxnet::NDArray returned by value. The destructor makes every C++ ABI return it
+// through a pointer to the caller's storage, so its size does not matter.
+struct Returned {
+  ~Returned() {}
+  void* first;
+};
+
+struct Api {
+  const char* (*last_error)();
+  int (*shape)(void*, int*, const int**);
+  int (*dtype)(void*, int*);
+  int (*context)(void*, int*, int*);
+  int (*storage_type)(void*, int*);
+  int (*data)(void*, void**);
+  int (*detach)(void*, void**);
+  int (*create_none)(void**);
+  int (*free)(void*);
+  int (*wait)(void*);
+  int (*push)(void (*)(void*, void*), void*, void (*)(void*), const void*, void**, int, void**, int,
+              const void*, int, const char*);
+  // Two C++ members, absent from builds without MKLDNN.
+  bool (*chunk_is_mkldnn)(const void* chunk);
+  Returned (*reordered)(const void* ndarray);
+};
+
+Api api;
+std::atomic<bool> attached{false};
+
+// Values of MXNet's enumerations.
+constexpr int kDenseStorage = 0, kNormalFunction = 0, kAsyncFunction = 4;
+
+template <class Function>
+bool find(void* library, const char* name, Function& out) {
+  out = reinterpret_cast<Function>(dlsym(library ? library : RTLD_DEFAULT, name));
+  return out != nullptr;
+}
+
+template <class Function>
+void need(void* library, const char* name, Function& out) {
+  if (!find(library, name, out)) {
+    throw Error{MXM_FAILED, text("MXNet is not loaded, or is too old to have ") + name};
+  }
+}
+
+void check(int status) {
+  if (status != 0) throw Error{MXM_FAILED, api.last_error()};
+}
+
+}  // namespace
+
+void attach(void* library) {
+  static std::mutex mutex;
+  const std::lock_guard<std::mutex> lock(mutex);
+  if (attached) return;
+  need(library, "MXGetLastError", api.last_error);
+  need(library, "MXNDArrayGetShapeEx", api.shape);
+  need(library, "MXNDArrayGetDType", api.dtype);
+  need(library, "MXNDArrayGetContext", api.context);
+  need(library, "MXNDArrayGetStorageType", api.storage_type);
+  need(library, "MXNDArrayGetData", api.data);
+  need(library, "MXNDArrayDetach", api.detach);
+  need(library, "MXNDArrayCreateNone", api.create_none);
+  need(library, "MXNDArrayFree", api.free);
+  need(library, "MXNDArrayWaitToRead", api.wait);
+  need(library, "MXEnginePushSyncND", api.push);
+  if (find(library, "_ZNK5mxnet7NDArray5Chunk8IsMKLDNNEv", api.chunk_is_mkldnn)) {
+    need(library, "_ZNK5mxnet7NDArray15Reorder2DefaultEv", api.reordered);
+  }
+  attached = true;
+}
+
+void describe(void* ndarray, Array& out) {
+  if (!attached) attach(nullptr);
+  int ndim, storage;
+  const int* dims;
+  check(api.dtype(ndarray, &out.dtype));
+  check(api.storage_type(ndarray, &storage));
+  check(api.context(ndarray, &out.device.type, &out.device.id));
+  check(api.shape(ndarray, &ndim, &dims));
+  if (out.dtype < 0 || ndim < 0) refuse("an NDArray has no data, or no shape yet");
+  if (ndim > MXM_MAX_DIMS) refuse("an array has ", ndim, " dimensions; the most is ", MXM_MAX_DIMS);
+  out.present = true;
+  out.ndarray = ndarray;
+  out.sparse = storage != kDenseStorage;
+  out.shape.ndim = ndim;
+  for (int i = 0; i < ndim; ++i) out.shape.dims[i] = dims[i];
+  // Pinned and shared memory are plain host memory to us.
+  if (out.device.type != MXM_CPU && out.device.type != MXM_GPU) out.device = {MXM_CPU, 0};
+}
+
+void Free::operator()(void* ndarray) const { api.free(ndarray); }
+
+Handle retain(void* ndarray) {
+  void* copy;
+  check(api.detach(ndarray, &copy));
+  return Handle(copy);
+}
+
+const void* elements(void* ndarray, Handle& scratch) {
+  // On an MKLDNN layout MXNDArrayGetData would queue a write behind our own read, and deadlock.
+  // Instead we take a reordered copy, as MXNet's own operators do. An NDArray's first member points
+  // to its chunk, and an empty one owns nothing, so the copy can be constructed over it.
+  if (api.chunk_is_mkldnn && api.chunk_is_mkldnn(*static_cast<void**>(ndarray))) {
+    void* copy;
+    check(api.create_none(&copy));
+    scratch.reset(copy);
+    new (copy) Returned(api.reordered(ndarray));
+    ndarray = copy;
+  }
+  void* data;
+  check(api.data(ndarray, &data));
+  return data;
+}
+
+std::string wait(void* ndarray) { return api.wait(ndarray) == 0 ? "" : api.last_error(); }
+
+void push(void (*run)(void*, void*), void (*release)(void*), void* argument, void** inputs,
+          int count, int device, bool here_if_ready) {
+  const mxm_device context{MXM_CPU, device};
+  const int property = here_if_ready ? kAsyncFunction : kNormalFunction;
+  // A priority keeps the function out of `mx.engine.bulk`, which would hold it back while we wait.
+  check(api.push(run, argument, release, &context, inputs, count, nullptr, 0, &property, 1,
+                 "mxmetrics"));
+}
+
+}  // namespace mxnet
+}  // namespace mxm

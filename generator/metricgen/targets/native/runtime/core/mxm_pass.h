@@ -1,0 +1,45 @@
+// One sweep over a batch, for all the metrics that read it in the same way.
+#ifndef MXM_PASS_H_
+#define MXM_PASS_H_
+
+#include "mxm_array.h"
+#include "mxm_definition.h"
+
+namespace mxm {
+
+// Samples that are turned into doubles at a time: a few arrays of them fit the first-level cache.
+constexpr int64_t kTile = 512;
+
+struct Pass {
+  struct Member {
+    const Definition* definition;
+    const StatePlan* plan;
+    int first_column;  // Where its entries of `column_numbers` start.
+  };
+
+  // A column that at least one member needs, and the first that does.
+  struct Shared {
+    Column column;
+    int member, number;
+  };
+
+  const Batch* batch;
+  mxm_geometry geometry;
+  std::vector<Member> members;
+  std::vector<Shared> columns;
+  std::vector<int> column_numbers;  // For each member's columns, their place in `columns`.
+};
+
+// These add the samples from `begin` to `end` to one cleared Partial for each member.
+namespace portable {
+void scan(const Pass& pass, int64_t begin, int64_t end, Partial* partials);
+// Whether each run of `one_hot_width` labels is a single 1 among zeros.
+bool looks_one_hot(const Pass& pass);
+}
+namespace avx2 {
+void scan(const Pass& pass, int64_t begin, int64_t end, Partial* partials);
+}
+
+}  // namespace mxm
+
+#endif  // MXM_PASS_H_

@@ -1,0 +1,221 @@
+// The built-in columns: argmax, rank and pick along the class axis. Each gives NaN for a row in
+// which it read one, and reads the input where it lies, in its own type.
+#ifndef MXM_ROWS_H_
+#define MXM_ROWS_H_
+
+#include "mxm_convert.h"
+
+namespace mxm {
+namespace MXM_ISA {
+
+// `count` samples, from sample `first`, of an array of shape [outer, classes, inner].
+struct Span {
+  int64_t first, count, classes, inner;
+  const double *label, *weight;
+  double* out;
+};
+
+template <class S>
+struct Packed {
+  using E = decltype(value_of(S()));
+  using Pack = decltype(splat(E()));
+  using Mask = decltype(Pack() < Pack());
+  using Int = std::decay_t<decltype(Mask()[0])>;
+  static constexpr int kWidth = kLanesOf<E>;
+  // Far enough ahead, in elements, to cover the latency of memory.
+  static constexpr int kAhead = 4096 / sizeof(S);
+
+  static MXM_FN Mask lanes() {
+    static constexpr Int numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    return load_bytes<Mask>(numbers);
+  }
+
+  // ---- Along one contiguous row of at least kWidth classes. ----
+
+  static int64_t count_equal(const S* row, int64_t count, E target) {
+    Mask found{};
+    int64_t j = 0, tail = 0;
+    for (; j + kWidth <= count; j += kWidth) found -= load_pack(row + j) == target;
+    for (; j < count; ++j) tail += value_of(row[j]) == target;
+    return sum_lanes(found) + tail;
+  }
+
+  // Counting the scores above and below the label's needs no branch on the label. If they are all
+  // the others, the row has no tie and no NaN, and the first count is the rank.
+  static MXM_FN double rank_along(const S* row, int64_t classes, int64_t label, E target) {
+    const Pack bar = splat(target);
+    Mask above{}, below{};
+    int64_t j = 0;
+    for (; j + 4 * kWidth <= classes; j += 4 * kWidth) {
+      __builtin_prefetch(row + j + kAhead);
+      __builtin_prefetch(row + j + kAhead + 2 * kWidth);
+      const Pack a = load_pack(row + j), b = load_pack(row + j + kWidth);
+      const Pack c = load_pack(row + j + 2 * kWidth), d = load_pack(row + j + 3 * kWidth);
+      above -= ((a > bar) + (b > bar)) + ((c > bar) + (d > bar));
+      below -= ((a < bar) + (b < bar)) + ((c < bar) + (d < bar));
+    }
+    for (; j + kWidth <= classes; j += kWidth) {
+      above -= load_pack(row + j) > bar;
+      below -= load_pack(row + j) < bar;
+    }
+    if (j < classes) {
+      const Pack last = load_pack(row + classes - kWidth);
+      const Mask unseen = lanes() >= Int(kWidth - (classes - j));
+      above -= (last > bar) & unseen;
+      below -= (last < bar) & unseen;
+    }
+    const int64_t rank = sum_lanes(above), others = classes - 1 - rank - sum_lanes(below);
+    if (__builtin_expect(others == 0, 1)) return double(rank);
+    const int64_t before = count_equal(row, label, target);
+    const int64_t after = count_equal(row + label + 1, classes - label - 1, target);
+    return before + after == others ? double(rank + before) : kNaN;
+  }
+
+  // Finds the first block that holds the maximum, then searches only that block.
+  static MXM_FN double argmax_along(const S* row, int64_t classes) {
+    constexpr int64_t kBlock = 256;
+    E best = -E(kInf);
+    int64_t best_block = 0;
+    Mask nan{};
+    for (int64_t block = 0; block < classes; block += kBlock) {
+      const int64_t last = std::min(block + kBlock, classes) - kWidth;
+      Pack top = load_pack(row + last), other = top;
+      nan |= unordered(top, top);
+      int64_t j = block;
+      for (; j + kWidth <= last; j += 2 * kWidth) {
+        __builtin_prefetch(row + j + kAhead);
+        const Pack a = load_pack(row + j), b = load_pack(row + j + kWidth);
+        nan |= unordered(a, b);
+        top = max_pack(a, top);
+        other = max_pack(b, other);
+      }
+      const Pack odd = load_pack(row + std::min(j, last));
+      nan |= unordered(odd, odd);
+      const E highest = max_lanes(max_pack(max_pack(top, odd), other));
+      best_block = highest > best ? block : best_block;
+      best = std::max(best, highest);
+    }
+    if (lane_bits(nan)) return kNaN;
+    for (int64_t group = best_block;; group += 64) {
+      uint64_t found = 0;
+      const int64_t first = std::min(group, classes - kWidth);
+      const int64_t last = std::min(first + 64, classes) - kWidth;
+      for (int64_t j = first; j < last; j += kWidth) {
+        found |= uint64_t(lane_bits(load_pack(row + j) == best)) << (j - first);
+      }
+      found |= uint64_t(lane_bits(load_pack(row + last) == best)) << (last - first);
+      // The second test ends the search even if someone overwrites the row meanwhile.
+      if (found || last + kWidth == classes) return double(first + (found ? __builtin_ctzll(found) : 0));
+    }
+  }
+
+  // ---- Across samples, for few classes or a class axis that is not last. ----
+
+  // One class of `count` samples that lie `stride` apart; at most kWidth are read.
+  static MXM_FN Pack gather(const S* from, int64_t stride, int64_t count) {
+    if (count >= kWidth && stride == 1) return load_pack(from);
+    Pack x{};
+    if (count >= kWidth) {
+#pragma GCC unroll 8
+      for (int i = 0; i < kWidth; ++i) x[i] = value_of(from[i * stride]);
+    } else {
+      for (int i = 0; i < count; ++i) x[i] = value_of(from[i * stride]);
+    }
+    return x;
+  }
+
+  // Class by class over a run of samples, so that memory is read in long pieces. On entry `out`
+  // holds the labels' scores, if `kRank`.
+  template <bool kRank>
+  static void across(const S* x, int64_t count, int64_t classes, int64_t sample_stride,
+                     int64_t class_stride, const double* label, double* out) {
+    constexpr int kPacks = kRun / kWidth;
+    Pack bar[kPacks];
+    Mask result[kPacks], target[kPacks], nan[kPacks];
+    const int64_t packs = (count + kWidth - 1) / kWidth;
+    for (int64_t k = 0; k < packs; ++k) {
+      bar[k] = splat(-E(kInf));
+      result[k] = target[k] = nan[k] = Mask{};
+    }
+    for (int64_t i = 0; kRank && i < count; ++i) {
+      bar[i / kWidth][i % kWidth] = E(out[i]);
+      target[i / kWidth][i % kWidth] = Int(label[i]);
+    }
+    for (int64_t c = 0; c < classes; ++c) {
+      const Mask position = Mask{} + Int(c);
+      for (int64_t k = 0; k < packs; ++k) {
+        const S* from = x + c * class_stride + k * kWidth * sample_stride;
+        const Pack score = gather(from, sample_stride, count - k * kWidth);
+        const Mask higher = score > bar[k];
+        nan[k] |= unordered(score, score);
+        if (kRank) {
+          result[k] -= higher | ((score == bar[k]) & (position < target[k]));
+        } else {
+          result[k] = (higher & position) | (~higher & result[k]);
+          bar[k] = max_pack(score, bar[k]);
+        }
+      }
+    }
+    Int numbers[kRun];
+    for (int64_t k = 0; k < packs; ++k) store_bytes(numbers + k * kWidth, result[k]);
+    convert(numbers, 1, count, out);
+    for (int64_t k = 0; k < packs; ++k) {
+      for (unsigned bits = lane_bits(nan[k]); bits; bits &= bits - 1) out[k * kWidth + __builtin_ctz(bits)] = kNaN;
+    }
+  }
+
+  static constexpr int64_t kRun = 512;
+};
+
+template <class S>
+void pick(const S* x, const Span& span) {
+  int64_t outer = span.first / span.inner, at = span.first % span.inner;
+  for (int64_t i = 0; i < span.count; ++i) {
+    span.out[i] = double(value_of(x[(outer * span.classes + int64_t(span.label[i])) * span.inner + at]));
+    if (++at == span.inner) at = 0, ++outer;
+  }
+}
+
+template <bool kRank, class S>
+void search(const S* x, const Span& span) {
+  using P = Packed<S>;
+  const int64_t classes = span.classes, inner = span.inner;
+  // In a loop of their own, these scattered reads wait for memory all at once.
+  if (kRank) pick(x, span);
+  if (inner == 1 && classes >= P::kWidth) {
+    const S* row = x + span.first * classes;
+    for (int64_t i = 0; i < span.count; ++i, row += classes) {
+      if (span.weight[i] == 0) span.out[i] = 0;
+      else if (kRank) span.out[i] = P::rank_along(row, classes, int64_t(span.label[i]), typename P::E(span.out[i]));
+      else span.out[i] = P::argmax_along(row, classes);
+    }
+    return;
+  }
+  for (int64_t i = 0, run; i < span.count; i += run) {
+    const int64_t outer = (span.first + i) / inner, at = (span.first + i) % inner;
+    run = std::min(span.count - i, inner == 1 ? P::kRun : std::min(P::kRun, inner - at));
+    P::template across<kRank>(x + outer * classes * inner + at, run, classes, inner == 1 ? classes : 1,
+                              inner, span.label + i, span.out + i);
+  }
+}
+
+// The rank of every class of one row. Counting beats sorting up to a few hundred classes.
+template <class E>
+void rank_all(const E* row, int64_t classes, std::vector<int64_t>& order, double* out) {
+  if (classes >= Packed<E>::kWidth && classes <= 256) {
+    for (int64_t c = 0; c < classes; ++c) out[c] = Packed<E>::rank_along(row, classes, c, row[c]);
+    return;
+  }
+  order.resize(classes);
+  std::iota(order.begin(), order.end(), 0);
+  // NaN would break the ordering that a sort needs, and makes the value NaN anyway.
+  if (std::none_of(row, row + classes, [](E x) { return x != x; })) {
+    std::stable_sort(order.begin(), order.end(), [row](int64_t a, int64_t b) { return row[a] > row[b]; });
+  }
+  for (int64_t c = 0; c < classes; ++c) out[order[c]] = double(c);
+}
+
+}  // namespace MXM_ISA
+}  // namespace mxm
+
+#endif  // MXM_ROWS_H_

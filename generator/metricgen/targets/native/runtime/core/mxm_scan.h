@@ -1,0 +1,365 @@
+// Runs a pass over part of a batch, tile by tile. Each piece of the inputs is read from memory
+// once, and every member of the pass uses it while it is in the cache.
+#include "mxm_pass.h"
+// After all library headers: from here on, code is for one instruction set.
+#include "mxm_checks.h"
+#include "mxm_rows.h"
+
+namespace mxm {
+namespace MXM_ISA {
+namespace {
+
+// Elements that several readers share at a time, and floats that a direct loop takes at a time.
+constexpr int64_t kBlock = 4096;
+
+struct Workspace {
+  Buffer arrays, label_rows, pred_rows, label_ranks, pred_ranks, sequence_weights;
+  std::vector<const double*> pointers;
+  std::vector<Frame> frames;
+  std::vector<char> due;
+  std::vector<int64_t> order;
+};
+
+MXM_FN View view_of(const Array& array) { return {array.data, array.dtype}; }
+MXM_FN View view_of(const Rows& rows) { return {rows.data, rows.doubles ? MXM_FLOAT64 : MXM_FLOAT32}; }
+
+#define MXM_WITH_ROWS(rows, statement)                                \
+  if ((rows).doubles) {                                               \
+    const double* typed = static_cast<const double*>((rows).data);    \
+    statement;                                                        \
+  } else {                                                            \
+    const float* typed = static_cast<const float*>((rows).data);      \
+    statement;                                                        \
+  }
+
+class Scan {
+ public:
+  Scan(const Pass& pass, Workspace& space, Partial* partials)
+      : pass_(pass), g_(pass.geometry), space_(space), partials_(partials),
+        members_(int(pass.members.size())), kernel_(kernel(0)), label_(view_of(pass.batch->label)),
+        pred_(view_of(pass.batch->pred)) {
+    const mxm_options& options = pass.members[0].definition->options;
+    const double ignored = options.ignore_label;
+    ignore_ = {options.has_ignore_label != 0, label_.dtype == MXM_FLOAT32 ? double(float(ignored)) : ignored};
+    const bool indexed = kernel_.layout == Layout::kClasses || kernel_.layout == Layout::kSequences;
+    label_domain_ = indexed ? class_indices(g_.classes) : finite(kernel_.label);
+    tile_size_ = g_.steps == 1 ? kTile : std::max<int64_t>(1, kTile / g_.steps) * g_.steps;
+    stride_ = (tile_size_ + 2 * kPadding - 1) / kPadding * kPadding;
+    plan_rows();
+  }
+
+  void run(int64_t begin, int64_t end) {
+    set_up(end - begin);
+    const bool direct = g_.form == MXM_PRED_VALUES && !g_.weight_repeat && !ignore_.on &&
+                        pred_.fits_float() && (!kernel_.has_label || label_.fits_float());
+    while (direct && end - begin >= kPadding) {
+      const int64_t count = std::min(kBlock, (end - begin) / kPadding * kPadding);
+      if (!add_floats(begin, count)) add_tiles(begin, begin + count);
+      begin += count;
+    }
+    for (int m = 0; m < members_; ++m) space_.due[m] = !partials_[m].fault.kind;
+    add_tiles(begin, end);
+    for (int m = 0; m < members_; ++m) {
+      auto& journal = partials_[m].journal;
+      if (partials_[m].journaled) journal.resize(space_.frames[m].journal - journal.data());
+    }
+  }
+
+ private:
+  const Kernel& kernel(int m) const { return *pass_.members[m].definition->kernel; }
+  const KernelCode& code(int m) const { return *pass_.members[m].definition->code; }
+  // The arrays of a tile: labels, predictions, weights, the columns, then each total's terms.
+  double* array(int64_t number) const { return arrays_ + number * stride_; }
+  double* labels() const { return array(0); }
+  double* preds() const { return array(1); }
+  double* weights() const { return array(2); }
+  double* column(int64_t number) const { return array(3 + number); }
+
+  // Decides whether rows are made contiguous, and how many are handled at a time.
+  void plan_rows() {
+    int searches = 0;
+    for (const Pass::Shared& shared : pass_.columns) {
+      searches += shared.column.kind == ColumnKind::kArgmax || shared.column.kind == ColumnKind::kRank;
+      contiguous_ |= shared.column.kind == ColumnKind::kScreen;
+    }
+    for (int m = 0; m < members_; ++m) {
+      contiguous_ |= kernel(m).reads_rows;
+      label_ranks_ |= kernel(m).label_ranks;
+      pred_ranks_ |= kernel(m).pred_ranks;
+      totals_ = std::max(totals_, kernel(m).total_count);
+    }
+    contiguous_ |= kernel_.layout == Layout::kRows;
+    contiguous_ |= searches && (!pred_.floating() || (g_.inner > 1 && g_.inner < kPadding));
+    const bool shared = contiguous_ || (searches > 1 && g_.inner == 1);
+    block_rows_ = shared && g_.classes ? std::max<int64_t>(1, kBlock / g_.classes) : tile_size_;
+  }
+
+  void set_up(int64_t samples) {
+    arrays_ = space_.arrays.get<double>((3 + int64_t(pass_.columns.size()) + totals_) * stride_);
+    const size_t columns = pass_.column_numbers.size();
+    space_.pointers.resize(2 * columns + totals_ + 1);
+    for (size_t k = 0; k < columns; ++k) space_.pointers[k] = column(pass_.column_numbers[k]);
+    space_.frames.resize(members_);
+    space_.due.assign(members_, true);
+    for (int m = 0; m < members_; ++m) {
+      const Pass::Member& member = pass_.members[m];
+      Partial& partial = partials_[m];
+      if (partial.journaled) {
+        const int64_t padded = samples + (samples / tile_size_ + 2) * kPadding;
+        partial.journal.resize(padded * member.plan->scattered_slots);
+      }
+      space_.frames[m] = {member.definition->kernel_params.data(),
+                          space_.pointers.data() + member.first_column, member.plan->offsets_in(partial),
+                          partial.cells.data(), partial.journaled ? partial.journal.data() : nullptr};
+    }
+  }
+
+  // Leaves `due` set for the members that have to take a closer look. True if there are none.
+  bool add_floats(int64_t first, int64_t count) {
+    const float* pred = as_floats(pred_, first, count, space_.pred_rows);
+    const float* label = kernel_.has_label ? as_floats(label_, first, count, space_.label_rows) : pred;
+    bool done = true;
+    for (int m = 0; m < members_; ++m) {
+      const bool live = !partials_[m].fault.kind;
+      space_.due[m] = live && !code(m).add_floats(label, pred, count, space_.frames[m]);
+      if (space_.due[m]) done = false;
+      else partials_[m].cells[kSamples] += double(count);
+    }
+    return done;
+  }
+
+  void add_tiles(int64_t begin, int64_t end) {
+    for (first_ = begin; first_ < end; first_ += tile_size_) {
+      if (std::find(space_.due.begin(), space_.due.end(), true) == space_.due.end()) return;
+      add_tile(std::min(tile_size_, end - first_));
+    }
+  }
+
+  // True if there was a fault.
+  bool blame(int m, Fault fault) {
+    if (!fault.kind || !space_.due[m]) return fault.kind;
+    fault.row += first_;
+    partials_[m].fault = fault;
+    space_.due[m] = false;
+    return true;
+  }
+
+  bool blame_all(const Fault& fault) {
+    for (int m = 0; fault.kind && m < members_; ++m) blame(m, fault);
+    return fault.kind;
+  }
+
+  void add_tile(int64_t count) {
+    tile_ = Tile{};
+    tile_.count = count;
+    tile_.classes = g_.classes;
+    tile_.label = labels();
+    tile_.pred = preds();
+    tile_.weight = weights();
+    read_weights(count);
+    double kept = 0;
+    if (kernel_.layout != Layout::kRows) {
+      if (kernel_.has_label) read(label_, first_, 1, count, labels());
+      else std::fill_n(labels(), count, 0.0);
+      if (blame_all(screen_labels(labels(), weights(), count, g_.weight_repeat, ignore_, label_domain_, kept))) return;
+      if (kept == 0) return;
+    }
+    if (g_.form == MXM_PRED_ROWS) {
+      for (tile_.begin = 0; tile_.begin < count; tile_.begin = tile_.end) {
+        tile_.end = std::min(tile_.begin + block_rows_, count);
+        if (!read_rows(kept)) return;
+      }
+    } else {
+      const bool second = g_.form == MXM_PRED_SECOND_COLUMN;
+      read(pred_, second ? 2 * first_ + 1 : first_, second ? 2 : 1, count, preds());
+      if (g_.form == MXM_PRED_INDICES) columns_of_indices();
+    }
+    for (int m = 0; kept > 0 && m < members_; ++m) {
+      if (space_.due[m]) add_samples(m, kept);
+    }
+  }
+
+  void read_weights(int64_t count) {
+    double* out = weights();
+    const View given = view_of(pass_.batch->weight);
+    const int64_t repeat = g_.weight_repeat;
+    if (repeat == 0) {
+      for (int64_t i = 0; i < count; i += kLanes) store(out + i, 1.0);
+    } else if (repeat == 1) {
+      read(given, first_, 1, count, out);
+    } else {
+      for (int64_t i = 0, run; i < count; i += run) {
+        run = std::min(count - i, repeat - (first_ + i) % repeat);
+        read(given, (first_ + i) / repeat, 1, 1, out + i);
+        std::fill_n(out + i + 1, run - 1, out[i]);
+      }
+    }
+    std::fill_n(out + count, kPadding, 0.0);
+  }
+
+  // A prediction that is an index ranks the label first, or not first.
+  void columns_of_indices() {
+    for (size_t k = 0; k < pass_.columns.size(); ++k) {
+      const bool rank = pass_.columns[k].column.kind == ColumnKind::kRank;
+      for (int64_t i = 0; i < tile_.count; i += kLanes) {
+        const Vec index = load(preds() + i);
+        store(column(k) + i, rank ? indicator(index != load(labels() + i)) : index);
+      }
+    }
+  }
+
+  template <class E>
+  Rows copy_rows(View array, Buffer& buffer) const {
+    const int64_t count = tile_.end - tile_.begin, first = first_ + tile_.begin;
+    E* rows = buffer.get<E>(count * g_.classes);
+    if (g_.inner == 1) read(array, first * g_.classes, 1, count * g_.classes, rows);
+    for (int64_t i = 0; g_.inner > 1 && i < count; ++i) {
+      const int64_t outer = (first + i) / g_.inner, at = (first + i) % g_.inner;
+      read(array, outer * g_.classes * g_.inner + at, g_.inner, g_.classes, rows + i * g_.classes);
+    }
+    return {rows, std::is_same_v<E, double>};
+  }
+
+  Rows contiguous_rows(View array, Buffer& buffer) const {
+    if (g_.inner == 1 && (array.dtype == MXM_FLOAT32 || array.dtype == MXM_FLOAT64)) {
+      const int64_t skipped = (first_ + tile_.begin) * g_.classes * element_size(array.dtype);
+      return {static_cast<const char*>(array.data) + skipped, array.dtype == MXM_FLOAT64};
+    }
+    return array.fits_float() ? copy_rows<float>(array, buffer) : copy_rows<double>(array, buffer);
+  }
+
+  Rows ranks_of(const Rows& rows, Buffer& buffer) const {
+    const int64_t size = (tile_.end - tile_.begin) * g_.classes;
+    double* ranks = buffer.get<double>(size);
+    for (int64_t at = 0; at < size; at += g_.classes) {
+      MXM_WITH_ROWS(rows, rank_all(typed + at, g_.classes, space_.order, ranks + at))
+    }
+    return {ranks, true};
+  }
+
+  // Checks the block's rows of labels, and adds those that count to `kept`.
+  bool read_label_rows(double& kept) {
+    const int64_t count = tile_.end - tile_.begin;
+    double *worst = labels() + tile_.begin, *weight = weights() + tile_.begin;
+    tile_.label_rows = contiguous_rows(label_, space_.label_rows);
+    if (ignore_.on) {
+      MXM_WITH_ROWS(tile_.label_rows, ignore_rows(typed, count, g_.classes, ignore_, weight))
+    }
+    MXM_WITH_ROWS(tile_.label_rows, screen_rows(typed, count, g_.classes, kernel_.label, worst))
+    for (int64_t i = 0; i < count; ++i) {
+      if (weight[i] == 0) continue;
+      if (!inside(weight[i], kWeights)) return !blame_all({MXM_FAULT_WEIGHT, tile_.begin + i, weight[i]});
+      if (!inside(worst[i], label_domain_)) return !blame_all({MXM_FAULT_LABEL, tile_.begin + i, worst[i]});
+      ++kept;
+    }
+    if (label_ranks_) tile_.label_ranks = ranks_of(tile_.label_rows, space_.label_ranks);
+    return true;
+  }
+
+  // Makes every column, and adds the terms that keep the class axis, for one block of rows.
+  bool read_rows(double& kept) {
+    if (kernel_.layout == Layout::kRows && !read_label_rows(kept)) return false;
+    const int64_t at = tile_.begin;
+    View source = pred_;
+    Span span{first_ + at, tile_.end - at, g_.classes, g_.inner, labels() + at, weights() + at, nullptr};
+    if (contiguous_) {
+      tile_.pred_rows = contiguous_rows(pred_, space_.pred_rows);
+      if (pred_ranks_) tile_.pred_ranks = ranks_of(tile_.pred_rows, space_.pred_ranks);
+      source = view_of(tile_.pred_rows);
+      span.first = 0;
+      span.inner = 1;
+    }
+    for (size_t k = 0; k < pass_.columns.size(); ++k) {
+      const auto& [made, m, number] = pass_.columns[k];
+      span.out = column(k) + at;
+      switch (made.kind) {
+        case ColumnKind::kArgmax: MXM_WITH_FLOATS(source, search<false>(typed, span)) break;
+        case ColumnKind::kRank: MXM_WITH_FLOATS(source, search<true>(typed, span)) break;
+        case ColumnKind::kPick: MXM_WITH_TYPE(source, pick(typed, span)) break;
+        case ColumnKind::kScreen:
+          MXM_WITH_ROWS(tile_.pred_rows, screen_rows(typed, span.count, g_.classes, kernel(m).pred, span.out))
+          break;
+        default: code(m).reductions[number](tile_, space_.frames[m], column(k));
+      }
+    }
+    for (int m = 0; m < members_; ++m) {
+      if (space_.due[m] && code(m).add_elements) code(m).add_elements(tile_, space_.frames[m]);
+    }
+    return true;
+  }
+
+  void add_samples(int m, double kept) {
+    const Kernel& own = kernel(m);
+    Frame& frame = space_.frames[m];
+    const double** watched = space_.pointers.data() + pass_.column_numbers.size();
+    int watching = 0;
+    const double* checked = preds();
+    if (g_.form == MXM_PRED_ROWS) {
+      checked = own.checked_column < 0 ? nullptr : frame.columns[own.checked_column];
+      for (int k = 0; k < own.column_count; ++k) {
+        if (own.columns[k].kind < ColumnKind::kSum) watched[watching++] = frame.columns[k];
+      }
+    } else {
+      watched[watching++] = preds();
+    }
+    const Domain domain = g_.form == MXM_PRED_INDICES ? class_indices(g_.classes) : own.pred;
+    if (checked && blame(m, screen_column(checked, weights(), tile_.count, domain))) return;
+    frame.cells[kNans] += count_nans(watched, watching, weights(), tile_.count);
+    if (kernel_.layout == Layout::kSequences) return add_sequences(m, watched);
+    frame.cells[kSamples] += kept;
+    code(m).add_samples(tile_, frame);
+  }
+
+  // Sums each total's terms over the steps that count, in place, and adds the sequences.
+  void add_sequences(int m, const double** totals) {
+    Frame frame = space_.frames[m];
+    double* terms = column(pass_.columns.size());
+    double* weight = space_.sequence_weights.get<double>(stride_);
+    const int64_t steps = g_.steps, count = tile_.count / steps;
+    if (code(m).step_terms) code(m).step_terms(tile_, frame, terms, stride_);
+    for (int k = 0; k < kernel(m).total_count; ++k, terms += stride_) {
+      for (int64_t i = 0; i < count; ++i) {
+        double sum = 0;
+        for (int64_t at = i * steps; at < (i + 1) * steps; ++at) sum += weights()[at] > 0 ? terms[at] : 0;
+        terms[i] = sum;
+      }
+      totals[k] = terms;
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      weight[i] = *std::max_element(weights() + i * steps, weights() + (i + 1) * steps);
+      frame.cells[kSamples] += weight[i] > 0;
+    }
+    std::fill_n(weight + count, kPadding, 0.0);
+    Tile sequences = tile_;
+    sequences.count = count;
+    sequences.weight = weight;
+    frame.columns = totals;
+    code(m).add_samples(sequences, frame);
+    space_.frames[m].journal = frame.journal;
+  }
+
+  const Pass& pass_;
+  const mxm_geometry& g_;
+  Workspace& space_;
+  Partial* const partials_;
+  const int members_;
+  const Kernel& kernel_;  // The first member's: all have its layout and its kind of label.
+  const View label_, pred_;
+  Ignore ignore_;
+  Domain label_domain_;
+  bool contiguous_ = false, label_ranks_ = false, pred_ranks_ = false;
+  int totals_ = 0;
+  int64_t tile_size_, stride_, block_rows_, first_ = 0;
+  double* arrays_ = nullptr;
+  Tile tile_;
+};
+
+}  // namespace
+
+void scan(const Pass& pass, int64_t begin, int64_t end, Partial* partials) {
+  thread_local Workspace space;
+  Scan(pass, space, partials).run(begin, end);
+}
+
+}  // namespace MXM_ISA
+}  // namespace mxm

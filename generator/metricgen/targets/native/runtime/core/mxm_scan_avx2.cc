@@ -1,0 +1,4 @@
+#define MXM_WANT_AVX2
+#include "mxm_scan.h"
+
+MXM_ISA_END

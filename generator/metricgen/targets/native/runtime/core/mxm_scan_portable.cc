@@ -1,0 +1,24 @@
+#include "mxm_scan.h"
+
+namespace mxm {
+namespace portable {
+
+bool looks_one_hot(const Pass& pass) {
+  const int64_t width = pass.geometry.one_hot_width;
+  for (int64_t row = 0; row < pass.geometry.scored; row += width) {
+    double ones = 0;
+    for (int64_t at = row; at < row + width; ++at) {
+      double label = 0;
+      read(view_of(pass.batch->label), at, 1, 1, &label);
+      if (label != 0 && label != 1) return false;
+      ones += label;
+    }
+    if (ones != 1) return false;
+  }
+  return true;
+}
+
+}  // namespace portable
+}  // namespace mxm
+
+MXM_ISA_END

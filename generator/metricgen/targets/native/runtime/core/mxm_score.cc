@@ -1,0 +1,184 @@
+#include "mxm_score.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <deque>
+#include <new>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+#include "mxm_pass.h"
+
+namespace mxm {
+namespace {
+
+// A batch is cut into chunks by its shape alone, and their results are merged in order. That is
+// why the number of threads cannot change a bit.
+constexpr int64_t kChunkWork = 1 << 16, kMaxChunks = 64;
+
+std::atomic<int> requested_threads{0};
+// OpenMP's threads do not survive a fork, and a child that called on them would hang.
+bool forked = [] {
+  pthread_atfork(nullptr, nullptr, [] { forked = true; });
+  return false;
+}();
+
+// We share OpenMP's threads with MXNet's operators, which take turns with us on a worker.
+[[maybe_unused]] int threads_for(int64_t chunks) {
+  int threads = requested_threads;
+#ifdef _OPENMP
+  if (threads == 0) threads = omp_get_max_threads();
+#endif
+  // A smaller team than last time would make OpenMP end the other threads.
+  return forked || chunks < 2 ? 1 : threads;
+}
+
+bool same_bits(double a, double b) { return std::memcmp(&a, &b, sizeof a) == 0; }
+
+bool share_a_pass(const Claim& first, const Claim& second) {
+  const Definition &a = first.accumulator->definition, &b = second.accumulator->definition;
+  const Domain &x = a.kernel->label, &y = b.kernel->label;
+  const mxm_geometry &g = first.ticket.geometry, &h = second.ticket.geometry;
+  return a.kernel->layout == b.kernel->layout && a.kernel->has_label == b.kernel->has_label &&
+         x.low == y.low && x.high == y.high && x.low_open == y.low_open && x.whole == y.whole &&
+         a.options.has_ignore_label == b.options.has_ignore_label &&
+         (!a.options.has_ignore_label || same_bits(a.options.ignore_label, b.options.ignore_label)) &&
+         g.samples == h.samples && g.scored == h.scored && g.classes == h.classes &&
+         g.inner == h.inner && g.form == h.form && g.one_hot_width == h.one_hot_width;
+}
+
+// Adds a metric to a pass, unless a member already does its work. Returns the member's number.
+int join(Pass& pass, const Claim& claim) {
+  const Definition& definition = claim.accumulator->definition;
+  const int count = int(pass.members.size());
+  for (int m = 0; m < count; ++m) {
+    const Definition& other = *pass.members[m].definition;
+    if (other.kernel == definition.kernel && other.kernel_params == definition.kernel_params) return m;
+  }
+  pass.members.push_back({&definition, claim.ticket.plan.get(), int(pass.column_numbers.size())});
+  for (int k = 0; k < definition.kernel->column_count; ++k) {
+    const Column& column = definition.kernel->columns[k];
+    const auto found = std::find_if(pass.columns.begin(), pass.columns.end(), [&](auto& shared) {
+      return column.key && shared.column.key == column.key;
+    });
+    pass.column_numbers.push_back(int(found - pass.columns.begin()));
+    if (found == pass.columns.end()) pass.columns.push_back({column, count, k});
+  }
+  return count;
+}
+
+bool journaled(const StatePlan& plan, const mxm_geometry& g) {
+  return plan.size - plan.compact_size > plan.scattered_slots * (g.scored + 64);
+}
+
+// The samples in a chunk: whole sequences, and whole vectors where rows are short.
+int64_t chunk_size(const Pass& pass) {
+  const mxm_geometry& g = pass.geometry;
+  int64_t work = 0, cells = 0;
+  for (const Pass::Member& member : pass.members) {
+    work = std::max(work, work_of(*member.definition, g));
+    cells += journaled(*member.plan, g) ? member.plan->compact_size : member.plan->size;
+  }
+  if (work < 2 * kChunkWork) return g.scored;
+  // Keep the chunks' states within about 1 % of the input.
+  const int64_t affordable = std::max<int64_t>(2, work / (200 * cells));
+  const int64_t chunks = std::min({work / kChunkWork, kMaxChunks, affordable});
+  const int64_t unit = g.steps * (g.classes > kTile ? 1 : 2 * kPadding);
+  return ((g.scored + chunks - 1) / chunks + unit - 1) / unit * unit;
+}
+
+// Leaves each member's result at the front of `partials`.
+void run(const Pass& pass, bool may_use_threads, std::vector<Partial>& partials) {
+  const mxm_geometry& g = pass.geometry;
+  const auto scan = use_avx2() ? avx2::scan : portable::scan;
+  const int64_t size = chunk_size(pass), chunks = (g.scored + size - 1) / size;
+  const int64_t members = int64_t(pass.members.size());
+  if (int64_t(partials.size()) < chunks * members) partials.resize(chunks * members);
+  const auto run_chunk = [&](int64_t chunk) {
+    Partial* own = partials.data() + chunk * members;
+    for (int64_t m = 0; m < members; ++m) {
+      pass.members[m].plan->clear(own[m], journaled(*pass.members[m].plan, g));
+    }
+    scan(pass, chunk * size, std::min(chunk * size + size, g.scored), own);
+  };
+
+  int64_t done = 0;
+#ifdef _OPENMP
+  if (const int threads = may_use_threads ? threads_for(chunks) : 1; threads > 1) {
+    std::atomic<bool> exhausted{false};
+#pragma omp parallel for schedule(guided) num_threads(threads)
+    for (int64_t chunk = 0; chunk < chunks; ++chunk) {
+      try {
+        run_chunk(chunk);
+      } catch (const std::bad_alloc&) {
+        exhausted = true;
+      }
+    }
+    if (exhausted) throw std::bad_alloc();
+    done = chunks;
+  }
+#endif
+  for (; done < chunks; ++done) run_chunk(done);
+
+  const bool one_hot = g.one_hot_width && portable::looks_one_hot(pass);
+  for (int64_t m = 0; m < members; ++m) {
+    const auto& [definition, plan, first_column] = pass.members[m];
+    Partial& result = partials[m];
+    for (int64_t chunk = 1; chunk < chunks; ++chunk) plan->merge(result, partials[chunk * members + m]);
+    if (one_hot) result.fault = {MXM_FAULT_ONE_HOT, 0, 0};
+    definition->finish_batch(result.cells.data(), plan->offsets_in(result), g.classes);
+  }
+}
+
+struct Scratch {
+  Pass pass;
+  std::deque<std::vector<Partial>> partials;  // For each pass.
+  std::vector<int> member_of;
+  std::vector<const Partial*> results;
+};
+
+}  // namespace
+
+int64_t work_of(const Definition& definition, const mxm_geometry& g) {
+  const Kernel& kernel = *definition.kernel;
+  if (g.form != MXM_PRED_ROWS) return 2 * g.scored;
+  if (kernel.layout == Layout::kRows) return 2 * g.scored * g.classes;
+  bool whole_rows = kernel.reads_rows;
+  for (int k = 0; k < kernel.column_count; ++k) whole_rows |= kernel.columns[k].kind != ColumnKind::kPick;
+  return g.scored * (4 + (whole_rows ? g.classes : std::min<int64_t>(g.classes, 16)));
+}
+
+const std::vector<const Partial*>& score(const Batch& batch, const std::vector<Claim>& claims,
+                                         bool may_use_threads) {
+  thread_local Scratch owned;
+  auto& [pass, partials, member_of, results] = owned;
+  results.assign(claims.size(), nullptr);
+  for (size_t first = 0, passes = 0; first < claims.size(); ++first) {
+    if (results[first]) continue;
+    pass.batch = &batch;
+    pass.geometry = claims[first].ticket.geometry;
+    pass.members.clear();
+    pass.columns.clear();
+    pass.column_numbers.clear();
+    member_of.assign(claims.size(), -1);
+    for (size_t i = first; i < claims.size(); ++i) {
+      if (i == first || (!results[i] && share_a_pass(claims[first], claims[i]))) member_of[i] = join(pass, claims[i]);
+    }
+    if (partials.size() == passes) partials.emplace_back();
+    run(pass, may_use_threads, partials[passes]);
+    for (size_t i = first; i < claims.size(); ++i) {
+      if (member_of[i] >= 0) results[i] = &partials[passes][member_of[i]];
+    }
+    ++passes;
+  }
+  return results;
+}
+
+void set_threads(int threads) { requested_threads = std::max(threads, 0); }
+
+}  // namespace mxm

@@ -1,0 +1,27 @@
+// Scores one batch that is in host memory for any number of metrics.
+#ifndef MXM_SCORE_H_
+#define MXM_SCORE_H_
+
+#include "mxm_accumulator.h"
+#include "mxm_array.h"
+
+namespace mxm {
+
+// One metric's share of an update.
+struct Claim {
+  std::shared_ptr<Accumulator> accumulator;
+  Ticket ticket;
+};
+
+// About how many elements a metric reads, a scattered one counting as its cache line.
+int64_t work_of(const Definition& definition, const mxm_geometry& geometry);
+
+// One result for each claim. They belong to the calling thread, until it calls this again.
+const std::vector<const Partial*>& score(const Batch& batch, const std::vector<Claim>& claims,
+                                         bool may_use_threads);
+
+void set_threads(int threads);
+
+}  // namespace mxm
+
+#endif  // MXM_SCORE_H_
