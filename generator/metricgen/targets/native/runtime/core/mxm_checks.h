@@ -42,7 +42,7 @@ struct Ignore {
 inline Fault screen_labels(double* label, double* weight, int64_t count, bool weighted,
                            const Ignore ignore, const Domain domain, double& kept) {
   Mask wrong{};
-  Vec counted;
+  Vec counted = 0.0;
   for (int64_t i = 0; i < count; i += kLanes) {
     const Vec l = load(label + i), w = load(weight + i);
     Mask keep = w != 0.0, right = inside(l, domain);
@@ -76,7 +76,7 @@ inline Fault screen_column(const double* column, const double* weight, int64_t c
 // The samples that are NaN in any of the columns.
 inline double count_nans(const double* const* columns, int column_count, const double* weight,
                          int64_t count) {
-  Vec counted;
+  Vec counted = 0.0;
   for (int64_t i = 0; i < count; i += kLanes) {
     Mask nan{};
     for (int k = 0; k < column_count; ++k) nan = nan || load(columns[k] + i) != load(columns[k] + i);

@@ -89,13 +89,12 @@ struct Running {
 struct Start {
   Running* slots;
   int pivot_lane;
-  MXM_FN void sum(int, Vec) {}
+  MXM_FN void sum(int k, Vec) { slots[k].total = 0.0; }
   MXM_FN void max(int k, Vec) { slots[k].total = -kInf; }
   MXM_FN void min(int k, Vec) { slots[k].total = kInf; }
   MXM_FN void bin(int, Vec, Vec) {}
   MXM_FN void moments(int k, Vec x, Vec y) {
-    slots[k].pivot_x = x.v[pivot_lane];
-    slots[k].pivot_y = y.v[pivot_lane];
+    slots[k] = {0.0, x.v[pivot_lane], y.v[pivot_lane], 0.0, 0.0, 0.0, 0.0, 0.0};
   }
 };
 

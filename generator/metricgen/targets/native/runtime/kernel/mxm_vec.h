@@ -15,7 +15,7 @@ struct Mask {
 
 struct Vec {
   Doubles v;
-  MXM_FN Vec() : v{} {}
+  Vec() = default;
   MXM_FN Vec(Doubles x) : v(x) {}
   MXM_FN Vec(double x) : v(splat(x)) {}
 };
