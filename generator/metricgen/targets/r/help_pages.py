@@ -1,0 +1,138 @@
+"""The help page of one metric."""
+
+from __future__ import annotations
+
+import math
+import re
+import textwrap
+
+from metricgen.ir import Example, Metric, Param, ParamValue
+from metricgen.targets.common import environment, formula_lines, spec_name
+from metricgen.targets.r import syntax
+from metricgen.targets.r.functions import formals, function_names, literal, options
+from metricgen.targets.r.syntax import Call, Code, call
+
+# Rd has its own rules for these inside R strings, so there they are written as numbers.
+_SPECIAL = "{}%\"'\\"
+
+_OPTIONS = {
+    "name": r"The name that \code{get} reports.",
+    "axis": "The class axis, counted from 0 in the reverse of R's order, as MXNet does. "
+    r"\code{NULL} finds it from the shapes.",
+    "num_classes": r"The number of classes. \code{NULL} takes it from the predictions.",
+    "ignore_label": r"Samples with this label are left out. It may be \code{NA}.",
+    "context": r'Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context '
+    r"such as \code{mx.cpu(1)}.",
+    "sync": r'When \code{update} waits: \code{"lazy"} only to bound its run-ahead, \code{"eager"} '
+    "always, or after every so many updates.",
+    "backend": r'\code{"fused"} for one native kernel, or \code{"ndarray"} for MXNet operators.',
+}
+
+_DIRECTIONS = {
+    "maximize": "Higher is better.",
+    "minimize": "Lower is better.",
+    "none": "Neither higher nor lower is better.",
+}
+
+
+def escape(text: str) -> str:
+    """`text` on one line, with no meaning to Rd."""
+    printable = "".join(c if c.isprintable() else " " for c in text)
+    return re.sub(r"[\\%{}]", r"\\\g<0>", " ".join(printable.split()))
+
+
+def _wrap(escaped: str, indent: int) -> str:
+    # The margin also keeps a "#ifdef" in the text from being a directive.
+    margin = " " * indent
+    return textwrap.fill(
+        escaped,
+        syntax.WIDTH,
+        initial_indent=margin,
+        subsequent_indent=margin,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _argument(param: Param) -> str:
+    facts = [param.doc]
+    if param.choices:
+        facts.append("One of " + ", ".join(f'"{choice}"' for choice in param.choices) + ".")
+    elif param.type == "array":
+        shape = "A vector" if len(param.axes) == 1 else "A matrix"
+        facts.append(f"{shape}, indexed by {' and '.join(param.axes)}.")
+    elif not param.doc:
+        facts.append({"int": "A whole number.", "bool": "A flag."}.get(param.type, "A number."))
+    for words, bound in (("At least", param.minimum), ("At most", param.maximum)):
+        if bound is not None and math.isfinite(bound):
+            facts.append(f"{words} {bound:g}.")
+    return escape(" ".join(facts))
+
+
+def _data(value: ParamValue) -> Code:
+    """An input, with its dimensions reversed."""
+    shape, cells = [], [value]
+    while isinstance(cells[0], tuple):
+        shape.append(len(cells[0]))
+        cells = [item for cell in cells if isinstance(cell, tuple) for item in cell]
+    if isinstance(value, tuple) and len(shape) == 2:
+        return call("cbind", *map(literal, value))
+    values = syntax.vector(map(literal, cells))
+    if len(shape) < 2:
+        return values
+    return call("array", values, dim=syntax.vector(map(str, reversed(shape))))
+
+
+def _example(function: str, example: Example) -> str:
+    params = tuple((name, literal(value, _SPECIAL)) for name, value in example.params)
+    expected = [(name, literal(value)) for name, value in example.values]
+    assignments = {
+        "metric": Call(function, params) if params else function,
+        "label": "NULL" if example.label is None else _data(example.label),
+        "pred": _data(example.pred),
+        "state": "metric$update(label, pred, metric$init())",
+        "result": "metric$get(state)",
+        "expected": syntax.named_list(expected) if expected[0][0] else expected[0][1],
+    }
+    lines = [syntax.layout(code, 0, f"{name} <- ") for name, code in assignments.items()]
+    value = "result$value[names(expected)]" if expected[0][0] else "result$value"
+    return "\n".join([*lines, f"stopifnot(all.equal({value}, expected, tolerance = 1e-6))"])
+
+
+def render(metric: Metric, is_core: bool) -> str:
+    names = function_names(metric)
+    paragraphs = [escape(part) for part in re.split(r"\n\s*\n", metric.doc.strip())]
+    signature = formals(metric, _SPECIAL)
+    usage = "\n\n".join(f"{name}(\n{syntax.arguments_block(signature, 2)}\n)" for name in names)
+    example = _example(names[0], metric.example) if metric.example else ""
+    if example and metric.plot:
+        example += "\nplot(result)"
+    arguments = [(param.name, _argument(param)) for param in metric.params]
+    arguments += [(name, _OPTIONS[name]) for name in options(metric)]
+    return (
+        environment("r")
+        .get_template("metric.Rd.j2")
+        .render(
+            names=names,
+            title=paragraphs[0].split(". ")[0].rstrip(".") or metric.name,
+            description="\n\n".join(_wrap(paragraph, 2) for paragraph in paragraphs),
+            usage=usage.replace("\\", "\\\\"),
+            arguments=[(name, _wrap(text, 4)) for name, text in arguments],
+            spec=escape(spec_name(metric)),
+            formula=[
+                escape(line)
+                for line in (
+                    *([f"label: {metric.label.source}"] if metric.label else []),
+                    f"pred: {metric.pred.source}",
+                    *formula_lines(metric),
+                )
+            ],
+            direction=_DIRECTIONS[metric.direction],
+            low=syntax.number(metric.range[0]),
+            high=syntax.number(metric.range[1]),
+            link=r"\link{mx.metric}" if is_core else r"\link[mxmetrics]{mx.metric}",
+            outputs=", ".join(escape(output.name) for output in metric.outputs),
+            plotted=metric.plot is not None,
+            example=example.replace("\\", "\\\\"),
+        )
+    )

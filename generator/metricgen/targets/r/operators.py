@@ -1,0 +1,169 @@
+"""R's operator table, and the `ndarray` formula of a metric."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from metricgen.ir import CLASS, STEP, Metric, Node, Op, Slot
+from metricgen.targets.common import name_subexpressions, reachable
+from metricgen.targets.r import syntax
+from metricgen.targets.r.syntax import Call, Code, call
+
+#: For each operation on elements: its function on NDArrays, and its form on plain numbers, which
+#: serves the parts of a formula that depend on parameters alone.
+ELEMENTWISE: dict[Op, tuple[str, str]] = {
+    Op.NEGATIVE: ("mx.nd.negative", "-{}"),
+    Op.ABS: ("mx.nd.abs", "abs"),
+    Op.SQUARE: ("mx.nd.square", "{}^2"),
+    Op.SQRT: ("mx.nd.sqrt", "sqrt"),
+    Op.EXP: ("mx.nd.exp", "exp"),
+    Op.LOG: ("mx.nd.log", "log"),
+    Op.LOG1P: ("mx.nd.log1p", "log1p"),
+    Op.FLOOR: ("mx.nd.floor", "floor"),
+    Op.ADD: ("mx.nd.broadcast.add", "{} + {}"),
+    Op.SUBTRACT: ("mx.nd.broadcast.sub", "{} - {}"),
+    Op.MULTIPLY: ("mx.nd.broadcast.mul", "{} * {}"),
+    Op.DIVIDE: ("mx.nd.broadcast.div", "{} / {}"),
+    Op.POWER: ("mx.nd.broadcast.power", "{}^{}"),
+    Op.MAXIMUM: ("mx.nd.broadcast.maximum", "max"),
+    Op.MINIMUM: ("mx.nd.broadcast.minimum", "min"),
+    # R compares NaN to NA, where the kernels follow IEEE 754.
+    Op.LESS: ("mx.nd.broadcast.lesser", "isTRUE({} < {})"),
+    Op.LESS_EQUAL: ("mx.nd.broadcast.lesser.equal", "isTRUE({} <= {})"),
+    Op.GREATER: ("mx.nd.broadcast.greater", "isTRUE({} > {})"),
+    Op.GREATER_EQUAL: ("mx.nd.broadcast.greater.equal", "isTRUE({} >= {})"),
+    Op.EQUAL: ("mx.nd.broadcast.equal", "isTRUE({} == {})"),
+    Op.NOT_EQUAL: ("mx.nd.broadcast.not.equal", "!isTRUE({} == {})"),
+    Op.AND: ("mx.nd.broadcast.logical.and", "all"),
+    Op.OR: ("mx.nd.broadcast.logical.or", "any"),
+    Op.NOT: ("mx.nd.logical.not", "!{}"),
+    Op.WHERE: ("nd_where", "ifelse"),
+}
+
+#: Operations along the class axis of an input.
+ON_ROWS = {Op.PICK: "nd_pick", Op.RANK: "nd_rank", Op.RANKS: "nd_ranks"}
+
+REDUCTIONS = {Op.SUM: "mx.nd.sum", Op.MAX: "mx.nd.max", Op.MIN: "mx.nd.min"}
+
+_NUM_CLASSES = "batch$classes"
+_TAKEN = {"batch", "args", "label", "pred", *syntax.KEYWORDS}
+
+
+class Formula:
+    """A function from a batch to the cells of each slot, in calls of mx.nd operators."""
+
+    def __init__(self, metric: Metric) -> None:
+        self._metric = metric
+        self._sizes = {axis.name: axis.size for axis in metric.axes}
+        slots = [slot for slot in metric.state if slot.kind != "per_batch"]
+        roots = [node for slot in slots for node in slot.nodes]
+        roots += [self._sizes[axis] for slot in slots for axis in slot.axes if axis != CLASS]
+        nodes = reachable(roots, lambda node: not node.args)
+        self._inputs = sorted(node.attr for node in nodes if node.op is Op.INPUT)
+        # Nodes whose value is an NDArray. The others are plain numbers.
+        self._arrays: set[Node] = set()
+        for node in nodes:
+            along_steps = node.op is Op.SUM and node.attr == STEP
+            if node.axes or along_steps or not self._arrays.isdisjoint(node.args):
+                self._arrays.add(node)
+        self._names = {
+            node: name if syntax.is_name(name) else f"`{name}`"
+            for node, name in name_subexpressions(roots, _TAKEN).items()
+        }
+        self.statements: list[tuple[str, Code]] = [(x, f"batch${x}") for x in self._inputs]
+        self.statements += [(name, self._lower(node)) for node, name in self._names.items()]
+        self.result = syntax.named_list((slot.name, self._slot(slot)) for slot in metric.state)
+
+    def text(self, name: str) -> str:
+        lines = [syntax.layout(code, 2, f"{target} <- ") for target, code in self.statements]
+        lines.append(syntax.layout(self.result, 2))
+        return "\n".join([f"{name} <- function(batch, args) {{", *lines, "}"])
+
+    def functions(self) -> set[str]:
+        """The functions of the runtime that it calls."""
+
+        def heads(code: Code) -> Iterator[str]:
+            if isinstance(code, Call):
+                yield code.head
+                for _, value in code.arguments:
+                    yield from heads(value)
+
+        found = (head for _, code in (*self.statements, ("", self.result)) for head in heads(code))
+        return {head for head in found if head.startswith(("mx.nd.", "nd_", "state_"))}
+
+    def _use(self, node: Node) -> Code:
+        return self._names.get(node) or self._lower(node)
+
+    def _lower(self, node: Node) -> Code:
+        if not node.args:
+            return self._leaf(node)
+        arguments = [self._use(arg) for arg in node.args]
+        if node.op is Op.INDICATOR:
+            return arguments[0]
+        if node.op is Op.ARGMAX:
+            return call("nd_argmax", "batch", *arguments)
+        if node.op in ON_ROWS:
+            return call(ON_ROWS[node.op], *arguments)
+        if node.op in REDUCTIONS:
+            return self._reduce(node, arguments[0])
+        on_arrays, on_numbers = ELEMENTWISE[node.op]
+        if node in self._arrays:
+            return call(on_arrays, *arguments)
+        return _plain(on_numbers, arguments)
+
+    def _leaf(self, node: Node) -> Code:
+        if node.op is Op.CONST:
+            return syntax.logical(bool(node.value)) if node.boolean else syntax.number(node.value)
+        if node.op is Op.PARAM:
+            return f"args${node.attr}"
+        if node.op is Op.PARAM_SIZE:
+            return f"length(args${node.attr})"
+        if node.op is Op.IS_CHOICE:
+            param = next(param for param in self._metric.params if param.name == node.attr)
+            choice = syntax.string(param.choices[int(node.value)])
+            return call("identical", f"args${node.attr}", choice)
+        if node.op is Op.ARANGE:
+            if node.attr == STEP:
+                return call("nd_arange_step", "batch")
+            return call("nd_arange_class", _NUM_CLASSES)
+        return {Op.NUM_CLASSES: _NUM_CLASSES, Op.INPUT: node.attr}[node.op]
+
+    def _reduce(self, node: Node, operand: Code) -> Code:
+        if node.attr == STEP:
+            return call("nd_sum_steps", "batch", operand)
+        if CLASS in node.args[0].axes:
+            return call(REDUCTIONS[node.op], operand, axis="2", keepdims="TRUE")
+        if node.op is not Op.SUM:
+            return operand
+        if node in self._arrays:
+            return call(ELEMENTWISE[Op.MULTIPLY][0], operand, _NUM_CLASSES)
+        return _plain("{} * {}", [operand, _NUM_CLASSES])
+
+    def _slot(self, slot: Slot) -> Code:
+        if slot.kind == "per_batch":
+            return "0"  # The native library fills it in.
+        terms = [self._use(term) for term in slot.terms]
+        if not slot.index and slot.axes == tuple(a for a in slot.terms[0].axes if a == CLASS):
+            return call(f"state_{slot.kind}", "batch", *terms)
+        given = {axis: self._use(node) for axis, node in slot.index}
+        every_class = call("nd_arange_class", _NUM_CLASSES)
+        sizes = (_NUM_CLASSES if a == CLASS else self._use(self._sizes[a]) for a in slot.axes)
+        return call(
+            "state_scatter",
+            "batch",
+            *terms,
+            index=syntax.named_list((axis, given.get(axis, every_class)) for axis in slot.axes),
+            sizes=syntax.vector(sizes),
+        )
+
+
+def _plain(form: str, arguments: list[Code]) -> Code:
+    """An operation on plain numbers. `form` is a function's name, or a pattern for an operator."""
+    if "{}" not in form:
+        return call(form, *arguments)
+    operands = []
+    for argument in arguments:
+        text = syntax.flat(argument)
+        bare = isinstance(argument, Call) or not any(mark in text for mark in " ^!")
+        operands.append(text if bare and not text.startswith("-") else f"({text})")
+    return form.format(*operands)

@@ -1,0 +1,68 @@
+# Turning lists, data frames and factors into the arrays that the glue takes.
+
+# A data frame has a row for each sample, so it is transposed.
+frame_as_array <- function(x, role) {
+  if (ncol(x) == 1 && is.null(dim(x[[1]]))) {
+    return(as_input(x[[1]], role))
+  }
+  if (!all(vapply(x, function(column) is.numeric(column) || is.logical(column), NA))) {
+    refuse("`", role, "` is a data frame with columns that are not numbers; select the others.")
+  }
+  t(as.matrix(x))
+}
+
+# A list holds one array, or one sample in each element.
+list_as_array <- function(x, role) {
+  if (length(x) == 0) {
+    return(numeric())
+  }
+  if (length(x) == 1) {
+    return(as_input(x[[1]], role))
+  }
+  samples <- lapply(x, as_input, role)
+  shapes <- unique(lapply(samples, function(one) if (is.array(one)) dim(one) else length(one)))
+  if (any(vapply(samples, is.object, NA)) || length(shapes) > 1) {
+    refuse(
+      "`", role, "` is a list that holds neither one array nor plain samples of one shape; ",
+      "call update() once for each batch or output."
+    )
+  }
+  labels <- unique(lapply(samples, names))
+  if (length(labels) > 1) {
+    refuse("The samples in `", role, "` have different names; put them in one order.")
+  }
+  array(unlist(samples, use.names = FALSE), c(shapes[[1]], length(samples)), labels)
+}
+
+# An MXNDArray, a factor or an array without a class.
+as_input <- function(x, role) {
+  if (is_ndarray(x) || is.factor(x)) {
+    x
+  } else if (is.data.frame(x)) {
+    frame_as_array(x, role)
+  } else if (is.list(x)) {
+    list_as_array(x, role)
+  } else if (is.numeric(x) || is.logical(x)) {
+    if (is.object(x)) structure(as.double(x), dim = dim(x)) else x
+  } else {
+    refuse(
+      "`", role, "` must be an MXNDArray, a numeric or logical array, a factor, a list or a data ",
+      "frame, not ", shown(x), if (is.character(x)) "; make it a factor" else "", "."
+    )
+  }
+}
+
+# The batch as arrays. `levels` are those of its factors, which must be the `known` ones.
+prepare_inputs <- function(configs, known, label, pred, weights) {
+  labelled <- any(vapply(configs, function(config) !is.null(config$definition$label), NA))
+  inputs <- list(
+    label = if (labelled) as_input(label, "label"),
+    pred = as_input(pred, "pred"),
+    weights = if (!is.null(weights)) as_input(weights, "weights")
+  )
+  if (is.factor(inputs$weights)) refuse("`weights` must be numbers, not a factor.")
+  if (is.factor(inputs$label) || is.factor(inputs$pred)) {
+    inputs <- index_factors(configs, known, inputs)
+  }
+  inputs
+}

@@ -1,0 +1,109 @@
+# The objects that MXNet's training loops take.
+
+# `present` turns the members' results into the metric's.
+assemble_metric <- function(members, present, composite) {
+  keys <- vapply(members, function(member) if (is_foreign(member)) "" else config_key(member), "")
+  key <- paste(keys, collapse = ";")
+  force(present)
+  force(composite)
+  init <- function() new_state(members, key)
+  settled <- function(state) settle(check_state(state, key))
+  state_dict <- function(state) export_state(settled(state), composite)
+  load_state_dict <- function(dict) import_state(init(), dict, composite)
+  metric <- list(
+    init = init,
+    update = function(label, pred, state, weights = NULL, pad = 0L) {
+      status <- .Call(C_update, state, key, label, pred, weights, pad)
+      if (status) finish_update(status, check_state(state, key), label, pred, weights, pad)
+      state
+    },
+    get = function(state) present(lapply(settled(state)$tallies, tally_result)),
+    wait = settled,
+    devices = function(state) state_devices(check_state(state, key)),
+    state_dict = state_dict,
+    load_state_dict = load_state_dict,
+    merge = function(state, other) {
+      if (!is.environment(other)) other <- load_state_dict(other)
+      merge_states(settled(state), settle(check_state(other, key, "other")))
+    },
+    save = function(state, path) {
+      write_state_file(state_dict(state), path)
+      invisible(state)
+    },
+    load = function(path) load_state_dict(read_state_file(path))
+  )
+  structure(metric, members = members, class = c("mxmetrics_metric", "mx.metric"))
+}
+
+single_metric <- function(config) {
+  metric <- assemble_metric(list(config), only_result, composite = FALSE)
+  metric$direction <- config$definition$direction
+  metric$range <- config$definition$range
+  metric
+}
+
+mxm_metric <- function(definition, params, options) {
+  config <- new_config(definition, params, options)
+  # The native library checks the arguments against each other; better now than in the first epoch.
+  new_handle(config)
+  single_metric(config)
+}
+
+# A function that makes a metric, and that also stands for the metric with default arguments.
+mxm_function <- function(make) {
+  cache <- new.env(parent = emptyenv())
+  structure(make, cache = cache, class = c("mxmetrics_function", "mx.metric"))
+}
+
+required_arguments <- function(make) {
+  names(Filter(function(default) is.name(default) && !nzchar(default), formals(make)))
+}
+
+default_metric <- function(make) {
+  cache <- attr(make, "cache")
+  if (is.null(cache$metric)) {
+    required <- required_arguments(make)
+    if (length(required) > 0) {
+      refuse("This metric has no default for ", quoted(required), "; call it with a value.")
+    }
+    cache$metric <- make()
+  }
+  cache$metric
+}
+
+`$.mxmetrics_function` <- function(x, name) {
+  part <- .subset2(attr(x, "cache")$metric, name)
+  if (is.null(part)) default_metric(x)[[name]] else part
+}
+
+`[[.mxmetrics_function` <- function(x, i, ...) {
+  default_metric(x)[[i]]
+}
+
+names.mxmetrics_function <- function(x) {
+  if (length(required_arguments(x)) == 0) names(default_metric(x))
+}
+
+print.mxmetrics_function <- function(x, ...) {
+  if (length(required_arguments(x)) == 0) print(default_metric(x))
+  cat("Arguments:", toString(names(formals(x))), fill = TRUE)
+  invisible(x)
+}
+
+print.mxmetrics_metric <- function(x, ...) {
+  for (member in attr(x, "members")) {
+    if (is_foreign(member)) {
+      cat("<mx.metric from another package>\n")
+    } else {
+      cat("<mx.metric ", member$name, ", ", member$backend, " back end>\n", sep = "")
+    }
+  }
+  invisible(x)
+}
+
+mx.metric.threads <- function(threads) {
+  if (!is_whole(threads, 0, 1024)) {
+    refuse("`threads` must be a whole number from 0 to 1024, not ", shown(threads), ".")
+  }
+  invisible(.Call(C_set_threads, threads))
+}

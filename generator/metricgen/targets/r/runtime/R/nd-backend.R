@@ -1,0 +1,51 @@
+# The ndarray back end. Operators reduce a batch to one small array, which stays in a queue for
+# its device until the native accumulator takes it in.
+
+max_run_ahead <- 16
+
+# One float64 vector: the fault record, then the batch's state.
+nd_score <- function(config, inputs, geometry) {
+  batch <- new_batch(config, inputs, geometry)
+  # Formulas of other packages find the operators here too.
+  formula <- config$definition$ndarray
+  environment(formula) <- environment(nd_score)
+  # R warns where arithmetic on parameters gives NaN, which a branch not taken may well do.
+  slots <- suppressWarnings(formula(batch, config$params))
+  parts <- list(nd_checks(config$definition, batch, geometry), slots)
+  parts <- lapply(unlist(parts, use.names = FALSE), nd_flat)
+  mx.nd.concat(parts, num_args = length(parts), dim = 0)
+}
+
+# Takes in the oldest batches of a device until `keep` are left.
+fold_queue <- function(tally, name, keep) {
+  while (length(tally$queues[[name]]) > keep) {
+    entry <- tally$queues[[name]][[1]]
+    suspendInterrupts({
+      numbers <- .Call(C_nd_read, entry$result)
+      tally$queues[[name]] <- tally$queues[[name]][-1]
+      .Call(C_nd_release, list(entry$result))
+      fold_batch(tally$handle, entry, numbers)
+    })
+  }
+}
+
+fold_batch <- function(handle, entry, numbers) {
+  fault <- recorded_fault(numbers)
+  state <- numbers[-seq_len(record_size)]
+  if (!is.null(fault)) {
+    .Call(C_add_fault, handle, entry$geometry$native, fault$kind, fault$row, fault$value)
+  } else if (state[[1]] > 0) {
+    .Call(C_add_batch, handle, entry$device, state)
+  }
+}
+
+queue_batch <- function(tally, geometry, device, inputs) {
+  if (geometry$scored == 0) {
+    return()
+  }
+  name <- device_name(device)
+  fold_queue(tally, name, keep = max_run_ahead - 1)
+  result <- on_device(device, nd_score(tally$config, inputs, geometry))
+  entry <- list(result = result, geometry = geometry, device = device)
+  tally$queues[[name]] <- c(tally$queues[[name]], list(entry))
+}

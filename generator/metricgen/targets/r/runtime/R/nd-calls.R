@@ -1,0 +1,125 @@
+# MXNet's operators, made safe to compute with.
+#
+# The mxnet package cuts scalars to six digits, ignores a call that fails, and leaves results to a
+# garbage collector that does not see their size. So the mx.nd.* functions of this namespace pass
+# numbers as float64 arrays, check each call, and free their results when the batch is queued.
+
+# The device being computed on, and the arrays made for it so far.
+scope <- new.env(parent = emptyenv())
+
+require_mxnet <- function() {
+  if (!isNamespaceLoaded("mxnet") && !requireNamespace("mxnet", quietly = TRUE)) {
+    refuse("The ndarray back end needs the mxnet package; install it or use backend = \"fused\".")
+  }
+}
+
+# Evaluates `code`, then frees every array that it made but its value.
+on_device <- function(device, code) {
+  outer <- as.list(scope)
+  value <- NULL
+  on.exit({
+    .Call(C_nd_release, Filter(function(x) !identical(x, value), scope$made))
+    scope$device <- outer$device
+    scope$made <- outer$made
+  })
+  scope$device <- device
+  scope$made <- list()
+  value <- code
+  value
+}
+
+temporary <- function(x) {
+  force(x)
+  scope$made[[length(scope$made) + 1]] <- x
+  x
+}
+
+nd_dim <- function(x) {
+  .Call(C_nd_info, x)$dim
+}
+
+# A dense array on the current device, of the same type; mx.nd.copyto() would make it float32.
+nd_move <- function(x) {
+  info <- .Call(C_nd_info, x)
+  if (info$sparse) x <- mx.nd.cast.storage(x, stype = "default")
+  if (identical(info$device, scope$device)) {
+    return(x)
+  }
+  target <- temporary(.Call(C_nd_empty, info$dim, info$dtype, scope$device))
+  mx.nd.internal.copyto(x, out = target)
+}
+
+# Numbers as a float64 array on the current device. By default it broadcasts against any other.
+nd_array <- function(values, dim = c(1, 1, 1)) {
+  cpu <- if (is_gpu(scope$device)) 0L else scope$device[[2]]
+  nd_move(temporary(.Call(C_nd_from_doubles, as.double(values), as.integer(dim), cpu)))
+}
+
+as_operand <- function(x) {
+  if (is.atomic(x)) nd_array(x) else x
+}
+
+# Arguments without a name are operands. As in mxnet, `shape` is in R's order and `axis` in C's.
+nd_call <- function(name, arguments) {
+  keys <- if (is.null(names(arguments))) character(length(arguments)) else names(arguments)
+  for (i in seq_along(arguments)) {
+    value <- arguments[[i]]
+    if (!nzchar(keys[[i]])) {
+      arguments[[i]] <- as_operand(value)
+    } else if (is.numeric(value) && keys[[i]] != "shape") {
+      arguments[[i]] <- sprintf("%.17g", value)
+    }
+  }
+  result <- do.call(asNamespace("mxnet")[[name]], arguments)
+  if (!is_ndarray(result)) refuse(name, " failed: ", .Call(C_nd_last_error))
+  temporary(result)
+}
+
+nd_operator <- function(name) {
+  name <- paste0("mx.nd.", name)
+  function(...) nd_call(name, list(...))
+}
+
+mx.nd.abs <- nd_operator("abs")
+mx.nd.argmax <- nd_operator("argmax")
+mx.nd.argsort <- nd_operator("argsort")
+mx.nd.broadcast.add <- nd_operator("broadcast.add")
+mx.nd.broadcast.div <- nd_operator("broadcast.div")
+mx.nd.broadcast.equal <- nd_operator("broadcast.equal")
+mx.nd.broadcast.greater <- nd_operator("broadcast.greater")
+mx.nd.broadcast.greater.equal <- nd_operator("broadcast.greater.equal")
+mx.nd.broadcast.lesser <- nd_operator("broadcast.lesser")
+mx.nd.broadcast.lesser.equal <- nd_operator("broadcast.lesser.equal")
+mx.nd.broadcast.logical.and <- nd_operator("broadcast.logical.and")
+mx.nd.broadcast.logical.or <- nd_operator("broadcast.logical.or")
+mx.nd.broadcast.maximum <- nd_operator("broadcast.maximum")
+mx.nd.broadcast.minimum <- nd_operator("broadcast.minimum")
+mx.nd.broadcast.mod <- nd_operator("broadcast.mod")
+mx.nd.broadcast.mul <- nd_operator("broadcast.mul")
+mx.nd.broadcast.not.equal <- nd_operator("broadcast.not.equal")
+mx.nd.broadcast.power <- nd_operator("broadcast.power")
+mx.nd.broadcast.sub <- nd_operator("broadcast.sub")
+mx.nd.broadcast.to <- nd_operator("broadcast.to")
+mx.nd.cast <- nd_operator("cast")
+mx.nd.cast.storage <- nd_operator("cast.storage")
+mx.nd.concat <- nd_operator("concat")
+mx.nd.cumsum <- nd_operator("cumsum")
+mx.nd.exp <- nd_operator("exp")
+mx.nd.floor <- nd_operator("floor")
+mx.nd.internal.backward.gather.nd <- nd_operator("internal.backward.gather.nd")
+mx.nd.internal.copyto <- nd_operator("internal.copyto")
+mx.nd.log <- nd_operator("log")
+mx.nd.log1p <- nd_operator("log1p")
+mx.nd.logical.not <- nd_operator("logical.not")
+mx.nd.max <- nd_operator("max")
+mx.nd.min <- nd_operator("min")
+mx.nd.negative <- nd_operator("negative")
+mx.nd.pick <- nd_operator("pick")
+mx.nd.reshape <- nd_operator("reshape")
+mx.nd.slice.axis <- nd_operator("slice.axis")
+mx.nd.sort <- nd_operator("sort")
+mx.nd.sqrt <- nd_operator("sqrt")
+mx.nd.square <- nd_operator("square")
+mx.nd.sum <- nd_operator("sum")
+mx.nd.swapaxes <- nd_operator("swapaxes")
+mx.nd.where <- nd_operator("where")
