@@ -12,6 +12,40 @@ definitions:
     direction: minimize
     range: [0, .inf]
 
+  log_errors:
+    use: [real_values]
+    inputs:
+      label: real[sample] > -1
+      pred: real[sample] > -1
+    state:
+      total: sum(square(log1p(pred) - log1p(label)))
+
+  variance_shares:
+    use: [real_values]
+    let:
+      explained(left, whole): 1 - divide(left, whole, left > 0)
+    direction: maximize
+    range: [-.inf, 1]
+
+  # Written in the ratio of label to prediction, the deviances keep their digits far from zero.
+  deviances:
+    use: [real_values]
+    inputs:
+      label: real[sample] >= 0
+      pred: real[sample] > 0
+    let:
+      ratio: label / pred
+      poisson: 2 * pred * (where(ratio > 0, ratio * log(ratio), 0) - (ratio - 1))
+      gamma: 2 * (ratio - 1 - log(ratio))
+    value: total / seen
+
+  real_rows:
+    use: [real_values]
+    inputs:
+      label: real[sample, class]
+      pred: real[sample, class]
+    value: total / seen
+
 metrics:
   mae:
     doc: Mean absolute error.
@@ -50,3 +84,194 @@ metrics:
     direction: maximize
     range: [-1, 1]
     example: {label: [1, 2, 3], pred: [1, 3, 2], value: 0.5}
+
+  concordance:
+    doc: Lin's concordance correlation, which is 1 only if the predictions equal the labels.
+    use: [real_values]
+    state:
+      m: moments(label, pred)
+    value: clip(2 * m.cov / (m.var_x + m.var_y + square(m.mean_x - m.mean_y)), -1, 1)
+    direction: maximize
+    range: [-1, 1]
+    example: {label: [1, 2, 3], pred: [2, 3, 4], value: 0.571428571}
+
+  r2:
+    doc: |
+      Coefficient of determination: 1 minus the mean squared error over the variance of the labels.
+
+      If the labels are constant, as a single one is, it is 1 for perfect predictions and 0
+      otherwise. Every element is a sample, so several outputs are pooled, not averaged.
+    use: [variance_shares]
+    state:
+      total: sum(square(error))
+      m: moments(label)
+    value: explained(total / m.weight, m.var)
+    example: {label: [1, 2, 3, 4], pred: [1, 2, 3, 5], value: 0.8}
+
+  explained_variance:
+    doc: |
+      1 minus the variance of the errors over the variance of the labels.
+
+      If the labels are constant, it is 1 for constant errors and 0 otherwise. Every element is a
+      sample, so several outputs are pooled, not averaged.
+    use: [variance_shares]
+    state:
+      m: moments(label, error)
+    value: explained(m.var_y, m.var_x)
+    example: {label: [1, 2, 3, 4], pred: [1, 2, 3, 5], value: 0.85}
+
+  mean_error:
+    doc: Mean of prediction minus label, the bias. 0 is best.
+    use: [real_values]
+    state:
+      total: sum(error)
+    value: total / seen
+    direction: none
+    range: [-.inf, .inf]
+    example: {label: [1, 2, 3, 4], pred: [0, 2, 3, 7], value: 0.5}
+
+  max_error:
+    doc: Largest absolute error.
+    use: [real_values]
+    state:
+      worst: max(abs(error))
+    value: worst
+    example: {label: [1, 2, 3, 4], pred: [1, 2, 4, 7], value: 3}
+
+  mape:
+    doc: Mean absolute error relative to the label, as a fraction. A label of 0 counts as 2.2e-16.
+    use: [real_values]
+    class_name: MAPE
+    state:
+      total: sum(abs(error) / maximum(abs(label), 2.220446049250313e-16))
+    value: total / seen
+    example: {label: [1, 2, 4], pred: [1, 3, 3], value: 0.25}
+
+  smape:
+    doc: Mean absolute error relative to the mean size of label and prediction. A pair of zeros scores 0.
+    use: [real_values]
+    class_name: SMAPE
+    state:
+      total: sum(divide(2 * abs(error), abs(label) + abs(pred), 0))
+    value: total / seen
+    range: [0, 2]
+    example: {label: [1, 2], pred: [3, 2], value: 0.5}
+
+  wmape:
+    doc: Total absolute error over the total size of the labels.
+    use: [real_values]
+    class_name: WMAPE
+    state:
+      total: sum(abs(error))
+      volume: sum(abs(label))
+    value: total / volume
+    example: {label: [1, 2, 3, 4], pred: [1, 2, 4, 7], value: 0.4}
+
+  msle:
+    doc: Mean squared difference between log(1 + prediction) and log(1 + label).
+    use: [log_errors]
+    class_name: MSLE
+    value: total / seen
+    example: {label: [1, 3], pred: [1, 7], value: 0.240226507}
+
+  rmsle:
+    doc: Square root of the mean squared difference between log(1 + prediction) and log(1 + label).
+    use: [log_errors]
+    class_name: RMSLE
+    value: sqrt(total / seen)
+    example: {label: [1, 3], pred: [3, 7], value: 0.693147181}
+
+  huber:
+    doc: Mean Huber loss, which is half the squared error up to delta and linear beyond.
+    use: [real_values]
+    params:
+      delta: {type: float, default: 1, min: 0, doc: The error at which the loss turns linear.}
+    let:
+      inner: minimum(abs(error), delta)
+    state:
+      total: sum(inner * (abs(error) - inner / 2))
+    value: total / seen
+    example: {label: [1, 2], pred: [1.5, 5], value: 1.3125}
+
+  log_cosh:
+    doc: Mean logarithm of the hyperbolic cosine of the error.
+    use: [real_values]
+    let:
+      # The closed form cancels for small errors, so they take its series.
+      near: square(error) * (1 / 2 - square(error) / 12)
+      far: abs(error) + log1p(exp(-2 * abs(error))) - log(2)
+    state:
+      total: sum(where(abs(error) < 0.01, near, far))
+    value: total / seen
+    example: {label: [1, 2], pred: [1, 3], value: 0.216890415}
+
+  pinball:
+    doc: Mean pinball loss, which the alpha quantile of the labels minimises.
+    use: [real_values]
+    aliases: [quantile_loss]
+    params:
+      alpha: {type: float, default: 0.5, min: 0, max: 1, doc: The quantile that is predicted.}
+    state:
+      total: sum(where(error < 0, -alpha, 1 - alpha) * error)
+    value: total / seen
+    example: {params: {alpha: 0.9}, label: [1, 2], pred: [0, 5], value: 0.6}
+
+  poisson_deviance:
+    doc: Mean Poisson deviance, for counts.
+    use: [deviances]
+    state:
+      total: sum(poisson)
+    example: {label: [0, 2], pred: [1, 1], value: 1.38629436}
+
+  gamma_deviance:
+    doc: Mean gamma deviance, for positive amounts. It depends on relative errors alone.
+    use: [deviances]
+    inputs:
+      label: real[sample] > 0
+      pred: real[sample] > 0
+    state:
+      total: sum(gamma)
+    example: {label: [1, 4], pred: [2, 2], value: 0.5}
+
+  tweedie_deviance:
+    doc: Mean Tweedie deviance. From power 2 on, a label of 0 makes it infinite.
+    use: [deviances]
+    params:
+      power: {type: float, default: 1.5, min: 1, doc: "1 is Poisson, 2 is gamma and 3 is inverse Gaussian."}
+    let:
+      # The closed form cancels where the prediction is nearly right, so there it takes its series.
+      excess: ratio - 1
+      near: square(excess) * (1 - power * excess / 3 * (1 - (power + 1) * excess / 4))
+      far: 2 * ((ratio ** (2 - power) - 1) / (2 - power) - excess) / (1 - power)
+      tweedie: pred ** (2 - power) * where(abs(excess) < 0.001, near, far)
+    state:
+      total: sum(poisson if power == 1 else gamma if power == 2 else tweedie)
+    example: {label: [0, 4], pred: [1, 1], value: 4}
+
+  cosine_similarity:
+    doc: Mean cosine of the angle between a row of labels and its row of predictions.
+    use: [real_rows]
+    class_name: MeanCosineSimilarity
+    display_name: cos_sim
+    aliases: [cos_sim]
+    axis: -1
+    params:
+      eps: {type: float, default: 1e-8, min: 0, doc: Smaller products of the two lengths count as this one.}
+    state:
+      total: sum(divide(sum(label * pred, axis=class), maximum(norm(label) * norm(pred), eps), 0))
+    direction: maximize
+    range: [-1, 1]
+    example: {label: [[3, 4], [1, 0]], pred: [[4, 3], [2, 0]], value: 0.98}
+
+  mean_pairwise_distance:
+    doc: Mean distance, in the p-norm, between a row of labels and its row of predictions.
+    use: [real_rows]
+    display_name: mpd
+    aliases: [mpd]
+    params:
+      p: {type: float, default: 2, min: 1, doc: "The order of the norm: 1 is Manhattan and 2 is Euclidean."}
+    let:
+      powered: square(error) if p == 2 else abs(error) if p == 1 else abs(error) ** p
+    state:
+      total: sum(sum(powered, axis=class) ** (1 / p))
+    example: {label: [[0, 0], [1, 1]], pred: [[3, 4], [1, 2]], value: 3}

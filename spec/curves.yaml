@@ -1,0 +1,189 @@
+version: 1
+
+definitions:
+  # Even bins would put all of a confident model's samples, or a rare event's, in one of them.
+  # These narrow towards 0 and 1. Cell 0 stays empty, as the curves' origin; then come the bins
+  # from the highest down.
+  score_histogram:
+    params:
+      bins:
+        type: int
+        default: 4096
+        min: 2
+        max: 1000000
+        doc: Number of bins. They are 2 / bins wide at probability 0.5 and narrow to 2 / bins ** 2 at 0 and 1.
+    axes: {bin: bins + 1}
+    let:
+      depth: sqrt(minimum(pred, 1 - pred) / 2)
+      cell: bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
+      edge: 1 - arange(bin) / bins
+      cutoff: where(edge == 1, inf, where(edge < 0.5, 2 * square(edge), 1 - 2 * square(1 - edge)))
+      share(counts): counts / sum(counts, axis=bin)
+      reached(counts): cumsum(counts, axis=bin) / sum(counts, axis=bin)
+      precisions(good, bad): divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
+      roc_area(good, bad): sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+      precision_area(good, bad): divide(sum(good * precisions(good, bad), axis=bin), sum(good, axis=bin), 0)
+    state:
+      positives: sum(truth, bin=cell)
+      negatives: sum(1 - truth, bin=cell)
+
+  binary_histogram:
+    use: [binary_probabilities, score_histogram]
+    let:
+      truth: label
+
+  multilabel_histogram:
+    use: [label_probabilities, score_histogram, label_average]
+    params:
+      bins:
+        type: int
+        default: 1024
+        min: 2
+        max: 1000000
+        doc: Bins for each class. They are 2 / bins wide at probability 0.5 and narrow to 2 / bins ** 2 at 0 and 1.
+    let:
+      truth: label
+      support: sum(positives, axis=bin)
+      all_positives: sum(positives, axis=class)
+      all_negatives: sum(negatives, axis=class)
+
+  multiclass_histogram:
+    use: [multilabel_histogram]
+    inputs:
+      label: class_index[sample]
+      pred: probabilities[sample, class]
+    let:
+      truth: one_hot(label)
+
+metrics:
+  auroc:
+    doc: |
+      Area under the ROC curve, from a histogram of the probabilities. NaN if only one class occurs.
+
+      It is the exact area when the probabilities in a bin count as tied. That differs from the
+      area without bins by at most half the share of positive-negative pairs that fall in one bin.
+      auroc_error_bound reports that bound.
+    use: [binary_histogram]
+    class_name: AUROC
+    aliases: [auc, roc_auc, binary_auroc]
+    value: roc_area(positives, negatives)
+    example: {label: &label [0, 0, 1, 1], pred: &pred [0.1, 0.4, 0.35, 0.8], value: 0.75}
+
+  auroc_error_bound:
+    doc: The most by which auroc, with the same bins and data, can differ from the area without bins.
+    use: [binary_histogram]
+    class_name: AUROCErrorBound
+    value: sum(share(positives) * share(negatives)) / 2
+    direction: none
+    range: [0, 0.5]
+    example: {params: {bins: 4}, label: *label, pred: *pred, value: 0.125}
+
+  average_precision:
+    doc: |
+      Mean precision at the positive samples, from a histogram of the probabilities. 0 without positives.
+
+      It is the exact value when the probabilities in a bin count as tied. That differs from the
+      value without bins by at most the mean, over the positive samples, of the number of samples
+      in a sample's bin divided by the number in that bin or a higher one.
+    use: [binary_histogram]
+    aliases: [binary_average_precision]
+    value: precision_area(positives, negatives)
+    example: {label: *label, pred: *pred, value: 0.833333333}
+
+  roc_curve:
+    doc: |
+      False and true positive rates at bins + 1 falling thresholds, the first of which is infinite.
+
+      Every point is exact for calling a sample positive from that threshold up. Between two
+      neighbouring points, the curve without bins stays inside the rectangle that they span.
+    use: [binary_histogram]
+    class_name: ROCCurve
+    aliases: [roc]
+    value: {fpr: reached(negatives), tpr: reached(positives), thresholds: cutoff}
+    direction: none
+    range: [0, .inf]
+    plot: {kind: curve, x: fpr, y: tpr, x_label: False positive rate, y_label: True positive rate, diagonal: true}
+    example:
+      params: {bins: 4}
+      label: *label
+      pred: *pred
+      value: {fpr: [0, 0, 0, 0.5, 1], tpr: [0, 0, 0.5, 1, 1], thresholds: [.inf, 0.875, 0.5, 0.125, 0]}
+
+  precision_recall_curve:
+    doc: |
+      Precision and recall at bins + 1 rising thresholds, the last of which is infinite.
+
+      Every point is exact for calling a sample positive from that threshold up; points between
+      thresholds are not kept. Precision is 1 where no sample reaches the threshold, and recall is
+      1 throughout if no sample is positive.
+    use: [binary_histogram]
+    aliases: [pr_curve]
+    value:
+      precision: flip(precisions(positives, negatives), axis=bin)
+      recall: flip(divide(cumsum(positives, axis=bin), sum(positives), 1), axis=bin)
+      thresholds: flip(cutoff, axis=bin)
+    direction: none
+    range: [0, .inf]
+    plot: {kind: curve, x: recall, y: precision, x_label: Recall, y_label: Precision}
+    example:
+      params: {bins: 4}
+      label: *label
+      pred: *pred
+      value: {precision: [0.5, 0.666666667, 1, 1, 1], recall: [1, 1, 0.5, 0, 0], thresholds: [0, 0.125, 0.5, 0.875, .inf]}
+
+  ks_statistic:
+    doc: |
+      Kolmogorov-Smirnov distance between the probabilities of positive and of negative samples.
+
+      It is taken at the edges of the bins, so it falls short of the distance without bins by at
+      most the largest share of the positives, or of the negatives, in one bin.
+    use: [binary_histogram]
+    class_name: KSStatistic
+    value: max(abs(reached(positives) - reached(negatives)))
+    example: {label: *label, pred: *pred, value: 0.5}
+
+  multiclass_auroc:
+    doc: |
+      Area under the ROC curve of each class against the rest, from histograms of the probabilities.
+
+      The error bound of auroc holds for each class, and averages as the areas do. A class that no
+      sample has, or that all have, scores NaN, and so does a macro average with it.
+    use: [multiclass_histogram]
+    class_name: MulticlassAUROC
+    value: &areas combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
+    example:
+      label: &classes [0, 1, 2, 2]
+      pred: &softmax [[0.6, 0.3, 0.1], [0.2, 0.4, 0.4], [0.3, 0.5, 0.2], [0.1, 0.1, 0.8]]
+      value: 0.805555556
+
+  multiclass_average_precision:
+    doc: |
+      Average precision of each class against the rest, from histograms of the probabilities.
+
+      The error bound of average_precision holds for each class, and averages as the scores do.
+    use: [multiclass_histogram]
+    value: &precisions combined(precision_area(positives, negatives), precision_area(all_positives, all_negatives))
+    example: {label: *classes, pred: *softmax, value: 0.777777778}
+
+  multilabel_auroc:
+    doc: |
+      Area under each class's ROC curve, from histograms of the probabilities.
+
+      The error bound of auroc holds for each class, and averages as the areas do. A class that no
+      sample has, or that all have, scores NaN, and so does a macro average with it.
+    use: [multilabel_histogram]
+    class_name: MultilabelAUROC
+    value: *areas
+    example:
+      label: &rows [[1, 0], [1, 1], [0, 1], [1, 0]]
+      pred: &sigmoids [[0.9, 0.6], [0.8, 0.7], [0.2, 0.9], [0.3, 0.8]]
+      value: 0.875
+
+  multilabel_average_precision:
+    doc: |
+      Average precision of each class, from histograms of the probabilities. Its macro average is mAP.
+
+      The error bound of average_precision holds for each class, and averages as the scores do.
+    use: [multilabel_histogram]
+    value: *precisions
+    example: {label: *rows, pred: *sigmoids, value: 0.916666667}
