@@ -14,6 +14,7 @@ VERBS = (
     "init",
     "list",
     "schema",
+    "test",
 )
 
 

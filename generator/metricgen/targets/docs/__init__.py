@@ -47,7 +47,9 @@ def emit(catalogue: Catalogue) -> dict[str, str]:
 
 
 def explain(metric: Metric) -> str:
-    return environment("docs").get_template("entry.md.j2").render(entry=_entry(metric, CORE_PACKAGE))
+    return (
+        environment("docs").get_template("entry.md.j2").render(entry=_entry(metric, CORE_PACKAGE))
+    )
 
 
 def _pages(catalogue: Catalogue) -> list[Page]:
@@ -78,7 +80,10 @@ def _entry(metric: Metric, package: str) -> Entry:
         ("Aliases", ", ".join(map(markdown.code, metric.aliases))),
         ("Reported as", markdown.code(metric.display_name)),
         ("`label`", markdown.code(metric.label.source) if metric.label else "none"),
-        ("`pred`", markdown.code(metric.pred.source) + ", or class indices" * metric.accepts_indices),
+        (
+            "`pred`",
+            markdown.code(metric.pred.source) + ", or class indices" * metric.accepts_indices,
+        ),
         ("Default `axis`", "" if metric.axis is None else str(metric.axis)),
         ("Better", _BETTER[metric.direction]),
         ("Range", _interval(*metric.range)),
@@ -109,7 +114,9 @@ def _param(param: Param) -> tuple[str, str, str, str]:
         if param.minimum is not None or param.maximum is not None:
             low = -math.inf if param.minimum is None else param.minimum
             values += f", {_interval(low, math.inf if param.maximum is None else param.maximum)}"
-    default = "required" if param.default is None else markdown.code(examples.literal(param.default))
+    default = (
+        "required" if param.default is None else markdown.code(examples.literal(param.default))
+    )
     return param.name, values, default, markdown.text(param.doc)
 
 
