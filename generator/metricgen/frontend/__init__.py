@@ -41,6 +41,9 @@ def compile_specs(
         report.annotate(known, own, f"found in the metric `{part.name}`")
         if checked and part not in misnamed:
             metrics.append(checked)
+        elif not report:
+            message = f"`{part.name}` uses a built-in definition that has a mistake"
+            report.add(entry.key_span, message, f"run `metricgen check {spec_paths.built_in()}`")
     for definition in library.own.values():
         _check_alone(definition, library, report)
     if not written and not report:

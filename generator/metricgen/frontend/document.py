@@ -31,6 +31,7 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 _RADIX = re.compile(r"0o[0-7]{1,20}|0x[0-9a-fA-F]{1,15}")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
+_ODD_SPACE = re.compile(r"^ *(?:\w+:|-)?[^\S \t\n]", re.MULTILINE)
 _TAG = "tag:yaml.org,2002:"
 _CORE_TAGS = {_TAG + name for name in ("str", "int", "float", "bool", "null", "map", "seq")}
 
@@ -77,8 +78,12 @@ def _explain(error: MarkedYAMLError, source: Source) -> Mistake:
         tab = start + indent.index("\t") if "\t" in indent else index
         return Mistake("YAML does not allow a tab here", "use spaces", source.span(tab, tab))
     hint = ""
-    if odd := re.search(r"[^\S ]", indent):
-        hint = f"the line is indented with U+{ord(odd.group()):04X}; use plain spaces"
+    # Such a space joins the text around it, and the parser only stumbles further on.
+    if odd := _ODD_SPACE.search(text, 0, start + len(line)):
+        place = source.span(odd.end() - 1, odd.end())
+        hint = f"line {place.line} has U+{ord(odd[0][-1]):04X} where YAML needs a plain space"
+    elif line.startswith("```"):
+        hint = "remove the Markdown code fence"
     elif "quoted scalar" in context and opened:
         problem = "this quote is never closed"
     elif "flow" in context:

@@ -103,12 +103,13 @@ class Lowering:
 
     def _spend(self) -> None:
         self.scope.spent += 1
-        own = self.scope.draft.own.entry.key_span
+        own = self.scope.draft.own.entry
         if self.scope.spent > limits.EXPANSION:
             message = f"the metric expands to more than {limits.EXPANSION:,} operations"
-            raise Mistake(message, "look for `let` functions that call each other many times", own)
+            hint = "look for `let` functions that call each other many times"
+            raise Mistake(message, hint, own.key_span)
         if self._depth > limits.EXPRESSION_DEPTH:
-            raise too_deep(own)
+            raise too_deep(own.key_span)
 
     def _lower(self, tree: ast.expr, frame: Frame) -> Operand:
         match tree:

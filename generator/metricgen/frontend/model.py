@@ -21,6 +21,8 @@ def _expression(value: object) -> str:
 
 def _value(value: object) -> str | dict[str, str]:
     if isinstance(value, dict) and value:
+        if None in value.values():
+            raise ValueError("an output has no expression; inside { }, quote one that has a comma")
         return {name: _expression(part) for name, part in value.items()}
     return _expression(value)
 

@@ -122,14 +122,14 @@ def _describe(error: ErrorDetails, entry: Entry, shape: type[model.Model], repor
         entry = entry.items[step] if isinstance(step, int) else entry[step]
     key = next(step for step in reversed(path) if isinstance(step, str))
     known = _keys(shape, path[:-1])
-    hint = f"`{key}`: {known[key].description}" if key in known else ""
+    hint = known[key].description if key in known else ""
     if kind == "missing":
         return report.add(entry.key_span, f"`{key}` is missing", hint)
     if kind == "extra_forbidden":
         hint = suggest(key, known)
         if len(path) == 1 and key in model.Metric.model_fields:
             hint = "it belongs to one metric, so a definition cannot have it"
-        elif entry.value is None and len(path) > 1:
+        elif entry.value is None and not closest(key, known):
             hint = "inside { }, quote text that has a comma, and put a space after each colon"
         return report.add(entry.key_span, f"unknown key `{key}`", hint)
     if entry.value is None:
