@@ -102,7 +102,9 @@ def _printer(metric: Metric, roots: Sequence[Node]) -> cxx.Printer:
         if node.op is Op.ARANGE:
             return f"arange({size(node.attr)}, {cxx.dimension(node.attr)})"
         if node.op is Op.PARAM and node.axes:
-            earlier = (f" + int64_t(p[{names.index(x)}])" for x in arrays[: arrays.index(node.attr)])
+            earlier = (
+                f" + int64_t(p[{names.index(x)}])" for x in arrays[: arrays.index(node.attr)]
+            )
             rows = size(CLASS) if CLASS in node.axes else "T(1.0)"
             cols = size(node.axes[-1]) if node.axes[-1] != CLASS else "T(1.0)"
             return f"T(p + {len(names)}{''.join(earlier)} /* {node.attr} */, {rows}, {cols})"

@@ -1,0 +1,79 @@
+# Reads tab-separated calls of `commands` and answers each with seconds and a result.
+suppressPackageStartupMessages({
+  library(mxnet)
+  library(mxmetrics)
+})
+
+held <- new.env()
+
+timed <- function(work) {
+  gc()
+  start <- Sys.time()
+  result <- work()
+  c(as.numeric(Sys.time() - start, units = "secs"), result)
+}
+
+stock_metric <- function(name) getExportedValue("mxnet", paste0("mx.metric.", name))
+
+# The stock package has no composite, so this does what a user would.
+stock_composite <- function(names) {
+  members <- lapply(names, stock_metric)
+  structure(class = "mx.metric", list(
+    init = function() lapply(members, function(member) member$init()),
+    update = function(label, pred, state) {
+      Map(function(member, own) member$update(label, pred, own), members, state)
+    },
+    get = function(state) members[[1]]$get(state[[1]])
+  ))
+}
+
+epoch_metric <- function(choice) {
+  names <- c("accuracy", "top_k_accuracy")
+  switch(choice,
+    none = NULL,
+    stock = stock_composite(c(names, "Perplexity")),
+    mx.metric.create(c(names, "cross_entropy"), sync = utils::type.convert(choice, as.is = TRUE))
+  )
+}
+
+commands <- list(
+  load = function(path) {
+    held$arrays <- NULL
+    gc()
+    held$arrays <- mx.nd.load(path)
+    c(0, 0)
+  },
+  updates = function(whose, name, count) {
+    metric <- if (whose == "stock") stock_metric(name) else mx.metric.create(name)
+    label <- held$arrays$label
+    pred <- held$arrays$pred
+    timed(function() {
+      state <- metric$init()
+      for (i in seq_len(as.integer(count))) state <- metric$update(label, pred, state)
+      metric$get(state)$value
+    })
+  },
+  epochs = function(symbol_path, batch, choice, count) {
+    symbol <- mx.symbol.load(symbol_path)
+    batches <- mx.io.arrayiter(as.array(held$arrays$data), as.array(held$arrays$label),
+      batch.size = as.integer(batch)
+    )
+    weights <- held$arrays[setdiff(names(held$arrays), c("data", "label"))]
+    timed(function() {
+      model <- mx.model.buckets(symbol, batches,
+        metric = epoch_metric(choice), arg.params = weights, num.round = as.integer(count),
+        initializer = mx.init.uniform(0.01), optimizer = mx.opt.create("sgd", learning.rate = 0),
+        verbose = FALSE
+      )
+      # Reading the weights waits for the training that is still queued.
+      sum(vapply(model$arg.params, function(array) as.array(mx.nd.max(array)), numeric(1)))
+    })
+  }
+)
+
+input <- file("stdin", "r")
+while (length(line <- readLines(input, 1))) {
+  words <- strsplit(line, "\t", fixed = TRUE)[[1]]
+  cat(sprintf("%.17g", do.call(commands[[words[1]]], as.list(words[-1]))), "\n")
+  flush(stdout())
+}
