@@ -20,12 +20,18 @@ BUILD = ROOT / "build" / "r"
 STANDIN = Path(__file__).parent / "mxnet_standin"
 
 
-def _run(command, env=None, timeout=None, cwd=None):
+def _run(command, env=None, timeout=None, cwd=None, stderr=subprocess.PIPE):
     done = subprocess.run(
-        command, env=env, cwd=cwd, timeout=timeout, capture_output=True, encoding="utf-8"
+        command,
+        env=env,
+        cwd=cwd,
+        timeout=timeout,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        encoding="utf-8",
     )
     if done.returncode:
-        raise RuntimeError(f"R exited with {done.returncode}:\n{done.stdout}\n{done.stderr}")
+        raise RuntimeError(f"R exited with {done.returncode}:\n{done.stdout}\n{done.stderr or ''}")
     return done.stdout
 
 
@@ -72,7 +78,8 @@ def install(source, library, extra=None, needs=()):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
         command = ["R", "CMD", "INSTALL", "--no-lock", f"--library={library}", str(copy)]
-        _run(command, build_environment(library, *needs))
+        log = _run(command, build_environment(library, *needs), stderr=subprocess.STDOUT)
+        (library / name / "install.log").write_text(log)
         stamp.write_text(digest)
     return library
 

@@ -65,6 +65,8 @@ SEXP standin_call(SEXP name, SEXP arrays, SEXP keys, SEXP values, SEXP out) {
   void** outputs = count ? &unwrap(out)->handle : NULL;
   MX(MXImperativeInvoke, void*, int, void*, void*, void*, int, void*, void*)
   (op, LENGTH(arrays), inputs, &count, &outputs, LENGTH(keys), strings(keys), strings(values));
+  /* The real package crashes here when the shapes do not fit. */
+  if (count && !outputs) error("MXNet's R package would have crashed");
   SEXP results = PROTECT(allocVector(VECSXP, count));
   for (int i = 0; i < count; ++i) SET_VECTOR_ELT(results, i, wrap(outputs[i]));
   if (out != R_NilValue) unwrap(out)->moved = true;

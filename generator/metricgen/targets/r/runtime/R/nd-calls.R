@@ -3,6 +3,7 @@
 # The mxnet package cuts scalars to six digits, ignores a call that fails, and leaves results to a
 # garbage collector that does not see their size. So the mx.nd.* functions of this namespace pass
 # numbers as float64 arrays, check each call, and free their results when the batch is queued.
+# Shapes that do not fit crash that package, so mxm_begin_batch must have accepted them first.
 
 # The device being computed on, and the arrays made for it so far.
 scope <- new.env(parent = emptyenv())

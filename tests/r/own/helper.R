@@ -1,0 +1,2 @@
+source(file.path("..", "testthat", "helper.R"), local = TRUE)
+library(own.metrics, warn.conflicts = FALSE)
