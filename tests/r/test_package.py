@@ -68,6 +68,11 @@ def test_plain_arrays_need_no_mxnet():
     assert r.rscript(code, mxnet=None) == "2 FALSE"
 
 
+def test_the_code_in_the_docs_runs():
+    blocks = re.findall(r"```r\n(.*?)```", (r.ROOT / "docs" / "r.md").read_text("utf-8"), re.S)
+    assert r.rscript("".join(blocks) + "cat(result$name)", mxnet=None) == "accuracy top2"
+
+
 def test_a_new_process_restores_a_metric_and_exits_with_updates_queued(mxnet, tmp_path):
     path = json.dumps(str(tmp_path / "metric.rds"))
     r.rscript(f'saveRDS(mx.metric.create(c("mae", "mse")), {path})', mxnet=None)

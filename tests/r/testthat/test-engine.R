@@ -59,13 +59,20 @@ for_backends("a buffer may be overwritten, and all may be freed, while queued", 
   expect_identical(metric$get(state)$value, 0.75)
 })
 
-for_backends("an operator that fails upstream costs only its batch", function(backend) {
-  metric <- mx.metric.mae(backend = backend)
-  state <- metric$update(nd(c(1, 2)), nd(c(2, 3)), metric$init())
-  metric$update(nd(c(1, 2)), mx.nd.random.normal(scale = -1, shape = 2), state)
-  metric$update(nd(c(1, 2)), nd(c(4, 5)), state)
-  expect_error(metric$get(state), "pdate 2", class = "mxmetrics_bad_batch")
-  expect_identical(metric$get(state)$value, 2)
+for_backends("an operator that fails upstream is reported and adds nothing", function(backend) {
+  metric <- mx.metric.create(c("mae", "mse"), backend = backend)
+  label <- nd(c(1, 2))
+  pred <- nd(c(3, 4))
+  state <- metric$update(label, pred, metric$init())
+  metric$update(label, mx.nd.random.normal(scale = -1, shape = 2), state)
+  metric$update(label, pred, state)
+  error <- expect_error(metric$get(state), "update 2", class = "mxmetrics_bad_batch")
+  metric$update(label, pred, state)
+  # MXNet also skips the operators that are queued behind the failed one and share its scratch.
+  lost_next <- backend == "ndarray" && grepl("1 later update", conditionMessage(error))
+  samples <- if (lost_next) 4 else 6
+  expect_identical(metric$state_dict(state)$members[[2]]$local[1:2], c(samples, 0))
+  expect_identical(metric$get(state)$value[1:2], c(mae = 2, mse = 4))
 })
 
 for_backends("a convolution's output is scored", function(backend) {
@@ -79,8 +86,8 @@ for_backends("a convolution's output is scored", function(backend) {
   expect_identical(value_of(mx.metric.accuracy(axis = 1, backend = backend), best, convolve()), 1)
 })
 
-test_that("an interrupted wait loses nothing", {
-  metric <- mx.metric.accuracy
+for_backends("an interrupted wait loses nothing", function(backend) {
+  metric <- mx.metric.accuracy(backend = backend)
   label <- nd(labels)
   state <- metric$init()
   pred <- slow_scores()
@@ -108,11 +115,12 @@ test_that("100,000 fused updates without get hold memory flat", {
   label <- nd(labels)
   pred <- nd(scores)
   state <- mx.metric.accuracy$init()
-  for (i in 1:20000) update(label, pred, state)
+  # R's own heap grows until its first collections.
+  for (i in 1:300000) update(label, pred, state)
   before <- resident_mb()
   for (i in 1:100000) update(label, pred, state)
   expect_lt(resident_mb() - before, 4)
-  expect_identical(mx.metric.accuracy$state_dict(state)$local[[1]], 480000)
+  expect_identical(mx.metric.accuracy$state_dict(state)$local[[1]], 1600000)
 })
 
 test_that("the ndarray back end frees its temporaries without the collector", {

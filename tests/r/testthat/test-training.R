@@ -6,7 +6,7 @@ problem <- function() {
   y <- max.col(t(x[1:3, ] + rnorm(3 * 73, sd = 0.5))) - 1
   layer <- mx.symbol.FullyConnected(mx.symbol.Variable("data"), num_hidden = 3, name = "fc")
   list(
-    net = mx.symbol.SoftmaxOutput(layer, label = mx.symbol.Variable("label"), name = "out"),
+    net = mx.symbol.SoftmaxOutput(data = layer, label = mx.symbol.Variable("label"), name = "out"),
     train = list(data = x[, 1:50], label = y[1:50]),
     eval = list(data = x[, 51:73], label = y[51:73])
   )
@@ -57,6 +57,7 @@ for_backends("FeedForward leaves out padding that spans devices", function(backe
     task$net, task$train$data, task$train$label,
     eval.data = task$eval, eval.metric = metric, ctx = lapply(0:2, mx.cpu), metric_cpu = FALSE,
     num.round = 2, array.batch.size = 16, array.layout = "colmajor", learning.rate = 0.5,
+    kvstore = "local_allreduce_cpu",
     epoch.end.callback = recorder(seen), verbose = FALSE
   )
   expect_unpadded(metric, seen, model, task)

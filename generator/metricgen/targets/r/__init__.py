@@ -61,7 +61,7 @@ def _catalogue(catalogue: Catalogue, formulas: list[Formula]) -> str:
         for name in (metric.name, *metric.aliases)
     )
     called = sorted({name for formula in formulas for name in formula.functions()})
-    borrowed = syntax.call("utils::globalVariables", syntax.vector(map(syntax.quote, called)))
+    borrowed = syntax.call("globalVariables", syntax.vector(map(syntax.quote, called)))
     return _render(
         "catalogue.R",
         catalogue,

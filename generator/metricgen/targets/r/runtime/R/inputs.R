@@ -36,7 +36,9 @@ list_as_array <- function(x, role) {
 
 # An MXNDArray, a factor or an array without a class.
 as_input <- function(x, role) {
-  if (is_ndarray(x) || is.factor(x)) {
+  if (is_ndarray(x)) {
+    .Call(C_nd_check, x, role)
+  } else if (is.factor(x)) {
     x
   } else if (is.data.frame(x)) {
     frame_as_array(x, role)

@@ -3,7 +3,7 @@
 
 max_run_ahead <- 16
 
-# One float64 vector: the fault record, then the batch's state.
+# One float64 vector on the CPU: the fault record, then the batch's state.
 nd_score <- function(config, inputs, geometry) {
   batch <- new_batch(config, inputs, geometry)
   # Formulas of other packages find the operators here too.
@@ -13,17 +13,23 @@ nd_score <- function(config, inputs, geometry) {
   slots <- suppressWarnings(formula(batch, config$params))
   parts <- list(nd_checks(config$definition, batch, geometry), slots)
   parts <- lapply(unlist(parts, use.names = FALSE), nd_flat)
-  mx.nd.concat(parts, num_args = length(parts), dim = 0)
+  numbers <- mx.nd.concat(parts, num_args = length(parts), dim = 0)
+  # If an operator fails, the engine skips the copy, and the mark is still there to show it.
+  size <- as.integer(record_size + geometry$state_size)
+  stopifnot(nd_dim(numbers) == size)
+  marked <- .Call(C_nd_from_doubles, rep(unwritten, size), size, staging_cpu())
+  mx.nd.internal.copyto(numbers, out = temporary(marked))
 }
 
 # Takes in the oldest batches of a device until `keep` are left.
 fold_queue <- function(tally, name, keep) {
   while (length(tally$queues[[name]]) > keep) {
     entry <- tally$queues[[name]][[1]]
+    .Call(C_nd_wait, entry$result)
     suspendInterrupts({
       numbers <- .Call(C_nd_read, entry$result)
       tally$queues[[name]] <- tally$queues[[name]][-1]
-      .Call(C_nd_release, list(entry$result))
+      .Call(C_nd_release, list(entry$result), NULL)
       fold_batch(tally$handle, entry, numbers)
     })
   }
@@ -33,6 +39,7 @@ fold_batch <- function(handle, entry, numbers) {
   fault <- recorded_fault(numbers)
   state <- numbers[-seq_len(record_size)]
   if (!is.null(fault)) {
+    if (fault$kind == faults[["upstream"]]) .Call(C_nd_recover)
     .Call(C_add_fault, handle, entry$geometry$native, fault$kind, fault$row, fault$value)
   } else if (state[[1]] > 0) {
     .Call(C_add_batch, handle, entry$device, state)

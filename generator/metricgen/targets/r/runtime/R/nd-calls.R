@@ -19,7 +19,7 @@ on_device <- function(device, code) {
   outer <- as.list(scope)
   value <- NULL
   on.exit({
-    .Call(C_nd_release, Filter(function(x) !identical(x, value), scope$made))
+    .Call(C_nd_release, scope$made, value)
     scope$device <- outer$device
     scope$made <- outer$made
   })
@@ -50,10 +50,15 @@ nd_move <- function(x) {
   mx.nd.internal.copyto(x, out = target)
 }
 
+# The CPU context through which numbers reach and leave the current device.
+staging_cpu <- function() {
+  if (is_gpu(scope$device)) 0L else scope$device[[2]]
+}
+
 # Numbers as a float64 array on the current device. By default it broadcasts against any other.
 nd_array <- function(values, dim = c(1, 1, 1)) {
-  cpu <- if (is_gpu(scope$device)) 0L else scope$device[[2]]
-  nd_move(temporary(.Call(C_nd_from_doubles, as.double(values), as.integer(dim), cpu)))
+  x <- temporary(.Call(C_nd_from_doubles, as.double(values), as.integer(dim), staging_cpu()))
+  if (is_gpu(scope$device)) nd_move(x) else x
 }
 
 as_operand <- function(x) {
@@ -71,7 +76,7 @@ nd_call <- function(name, arguments) {
       arguments[[i]] <- sprintf("%.17g", value)
     }
   }
-  result <- do.call(asNamespace("mxnet")[[name]], arguments)
+  result <- do.call(.getNamespace("mxnet")[[name]], arguments)
   if (!is_ndarray(result)) refuse(name, " failed: ", .Call(C_nd_last_error))
   temporary(result)
 }

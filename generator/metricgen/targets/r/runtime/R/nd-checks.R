@@ -6,6 +6,9 @@ faults <- c(weight = 3L, label = 1L, pred = 2L, one_hot = 4L, upstream = 5L)
 # Three numbers for each of the first three faults, and one for one-hot labels.
 record_size <- 10
 
+# What no record starts with.
+unwritten <- -1
+
 finite_max <- .Machine$double.xmax
 
 # Comparisons with NaN fail, so NaN is outside every domain. NULL means that nothing is.
@@ -82,7 +85,7 @@ nd_checks <- function(definition, batch, geometry) {
 
 # The fault that a batch's numbers report, as list(kind, row, value), or NULL.
 recorded_fault <- function(numbers) {
-  if (is.null(numbers)) {
+  if (numbers[[1]] == unwritten) {
     return(list(kind = faults[["upstream"]], row = 0, value = 0))
   }
   if (numbers[[record_size]] == 1) {
@@ -90,5 +93,7 @@ recorded_fault <- function(numbers) {
   }
   found <- matrix(numbers[1:9], nrow = 3)
   first <- which.min(ifelse(found[1, ] == 1, found[2, ], NA))
-  if (length(first) > 0) list(kind = faults[[first]], row = found[2, first], value = found[3, first])
+  if (length(first) > 0) {
+    list(kind = faults[[first]], row = found[2, first], value = found[3, first])
+  }
 }

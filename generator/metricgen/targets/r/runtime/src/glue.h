@@ -19,8 +19,11 @@ void* glue_ndarray_handle(SEXP x, const char* role);
 SEXP glue_nd_info(SEXP x);
 SEXP glue_nd_empty(SEXP dim, SEXP dtype, SEXP device);
 SEXP glue_nd_from_doubles(SEXP values, SEXP dim, SEXP cpu);
+SEXP glue_nd_wait(SEXP x);
 SEXP glue_nd_read(SEXP x);
-SEXP glue_nd_release(SEXP arrays);
+SEXP glue_nd_recover(void);
+SEXP glue_nd_check(SEXP x, SEXP role);
+SEXP glue_nd_release(SEXP arrays, SEXP except);
 SEXP glue_nd_last_error(void);
 
 /* glue_update.c */

@@ -1,8 +1,11 @@
 /* MXNDArray objects, and the few things that MXNet's R package cannot do with them: make and read
  * float64 arrays, and free an array before the garbage collector does. */
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "glue.h"
 
@@ -23,7 +26,9 @@ static struct {
   int (*dtype)(void*, int*);
   int (*storage)(void*, int*);
   int (*context)(void*, int*, int*);
-  int (*copy_to_host)(void*, void*, size_t);
+  int (*push)(void (*)(void*, void*), void*, void (*)(void*), const int*, void**, int, void**, int,
+              const int*, int, const char*);
+  int (*wait_all)(void);
 } mx;
 
 static void find(void* process, const char* name, void* function) {
@@ -45,7 +50,8 @@ static void attach(void) {
   find(process, "MXNDArrayGetDType", &mx.dtype);
   find(process, "MXNDArrayGetStorageType", &mx.storage);
   find(process, "MXNDArrayGetContext", &mx.context);
-  find(process, "MXNDArraySyncCopyToCPU", &mx.copy_to_host);
+  find(process, "MXEnginePushSyncND", &mx.push);
+  find(process, "MXNDArrayWaitAll", &mx.wait_all);
   glue_check(mxm_attach_mxnet(NULL));
   mx.attached = 1;
 }
@@ -71,6 +77,11 @@ void* glue_ndarray_handle(SEXP x, const char* role) {
   }
   attach();
   return array->handle;
+}
+
+SEXP glue_nd_check(SEXP x, SEXP role) {
+  glue_ndarray_handle(x, CHAR(STRING_ELT(role, 0)));
+  return x;
 }
 
 static void finalize(SEXP x) {
@@ -135,24 +146,69 @@ SEXP glue_nd_info(SEXP x) {
   return info;
 }
 
-/* Waits for a float64 vector and returns its values, or NULL if an operator before it failed. */
-SEXP glue_nd_read(SEXP x) {
+/* Whichever of the engine and R lets go of a flag last frees it. */
+static void let_go(void* flag) {
+  if (atomic_exchange((atomic_bool*)flag, true)) free(flag);
+}
+
+static void finalize_flag(SEXP x) {
+  if (R_ExternalPtrAddr(x)) let_go(R_ExternalPtrAddr(x));
+}
+
+static void do_nothing(void* context, void* flag) {}
+
+/* Waits until the operators that write an array have run or been skipped. MXNet's own wait cannot
+ * be interrupted, and it clears a failure, after which queued operators compute on garbage. */
+SEXP glue_nd_wait(SEXP x) {
   void* handle = glue_ndarray_handle(x, "x");
-  int dtype, ndim;
+  SEXP owner = PROTECT(R_MakeExternalPtr(NULL, R_NilValue, R_NilValue));
+  R_RegisterCFinalizer(owner, finalize_flag);
+  atomic_bool* done = malloc(sizeof *done);
+  if (!done) Rf_error("out of memory");
+  atomic_init(done, false);
+  R_SetExternalPtrAddr(owner, done);
+  int context[2], run_here_if_ready = 4; /* FnProperty::kAsync */
+  check(mx.context(handle, &context[0], &context[1]));
+  check(mx.push(do_nothing, done, let_go, context, &handle, 1, NULL, 0, &run_here_if_ready, 0,
+                "mxmetrics_wait"));
+  for (long pause = 20000; !atomic_load(done); pause += pause < 1000000 ? pause / 8 : 0) {
+    R_CheckUserInterrupt();
+    nanosleep(&(struct timespec){0, pause}, NULL);
+  }
+  UNPROTECT(1);
+  return R_NilValue;
+}
+
+/* The values of a float64 vector on the CPU that has been waited for. */
+SEXP glue_nd_read(SEXP x) {
+  void *handle = glue_ndarray_handle(x, "x"), *data;
+  int dtype, type, id, ndim;
   const int* shape;
   check(mx.dtype(handle, &dtype));
+  check(mx.context(handle, &type, &id));
   check(mx.shape(handle, &ndim, &shape));
-  if (dtype != MXM_FLOAT64 || ndim != 1) Rf_error("expected a float64 vector");
-  SEXP values = Rf_allocVector(REALSXP, shape[0]);
-  return mx.copy_to_host(handle, REAL(values), XLENGTH(values)) ? R_NilValue : values;
+  if (dtype != MXM_FLOAT64 || type != MXM_CPU || ndim != 1) Rf_error("not a float64 vector");
+  R_xlen_t size = shape[0];
+  check(mx.data(handle, &data));
+  SEXP values = Rf_allocVector(REALSXP, size);
+  memcpy(REAL(values), data, size * sizeof(double));
+  return values;
+}
+
+/* Lets the engine run dry and forget its failures, which would otherwise spread to every later
+ * operator that shares scratch memory with a skipped one. */
+SEXP glue_nd_recover(void) {
+  attach();
+  mx.wait_all();
+  return R_NilValue;
 }
 
 /* Operators that are still queued keep the memory that they need. */
-SEXP glue_nd_release(SEXP arrays) {
+SEXP glue_nd_release(SEXP arrays, SEXP except) {
   for (R_xlen_t i = 0; i < XLENGTH(arrays); ++i) {
     SEXP x = VECTOR_ELT(arrays, i);
     blob* array = glue_is_ndarray(x) ? R_ExternalPtrAddr(x) : NULL;
-    if (!array || array->moved) continue;
+    if (!array || array->moved || x == except) continue;
     attach();
     array->moved = true;
     mx.release(array->handle);
