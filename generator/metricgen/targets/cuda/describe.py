@@ -1,0 +1,127 @@
+"""Prints a kernel for the GPU: the formulas that the CPU also runs, and what the loops must know."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from metricgen.ir import CLASS, MOMENT_FIELDS, Domain, Node, Op, Slot, walk
+from metricgen.targets.common import environment
+from metricgen.targets.native import cxx, formula
+from metricgen.targets.native.lowering import Kernel, is_column
+
+
+@dataclass(frozen=True)
+class _Slot:
+    number: int
+    kind: str
+    #: The body of a function that gives its number of cells; empty for one cell.
+    cells: list[str]
+
+
+def namespace(kernel: Kernel) -> str:
+    """Named after what it computes, so that kernels of any packages can share a program."""
+    return f"k{kernel.key}"
+
+
+def has_bins(kernel: Kernel) -> bool:
+    return any(slot.axes for slot in kernel.slots)
+
+
+def parts(kernel: Kernel) -> int:
+    """How many numbers each block publishes: the two counts, and the slots without axes."""
+    plain = (slot for slot in kernel.slots if not slot.axes and slot.kind != "per_batch")
+    return 2 + sum(len(MOMENT_FIELDS) if slot.kind == "moments" else 1 for slot in plain)
+
+
+def render(kernel: Kernel) -> str:
+    metric = kernel.metric
+    levels = _levels(kernel)
+    ranked = [name for name in ("label", "pred") if kernel.ranks(name)]
+    needs = [column.kind for column in kernel.columns if not column.generated]
+    needs += ["elements"] * bool(kernel.stage("element")) + [f"{name}_ranks" for name in ranked]
+    return (
+        environment("cuda")
+        .get_template("kernel.cuh.j2")
+        .render(
+            kernel=kernel,
+            space=namespace(kernel),
+            formulas=formula.render(kernel).rstrip(),
+            layout=_constant(metric.layout.value),
+            needs=" | ".join(_constant(f"needs_{need}") for need in needs) or 0,
+            levels=max(levels.values(), default=-1) + 1,
+            has_bins=cxx.flag(has_bins(kernel)),
+            has_finish=cxx.flag(kernel.stage("finish")),
+            label=_domain(metric.label.domain if metric.label else Domain()),
+            pred=_domain(metric.pred.domain),
+            columns=[
+                f"{{kGenerated, {_constant(column.kind)}, {levels[column.node]}, "
+                f"0x{column.key or 0}ull}}"
+                if column.node in levels
+                else f"{{{_constant(column.kind)}}}"
+                for column in kernel.columns
+            ],
+            slots=[
+                _Slot(number, _constant("binned" if slot.axes else slot.kind), _cells(kernel, slot))
+                for number, slot in enumerate(kernel.slots)
+            ],
+            rank_limits={name: _rank_limit(kernel, name) for name in ranked},
+        )
+    )
+
+
+def _constant(name: str) -> str:
+    return f"k{name.title().replace('_', '')}"
+
+
+def _domain(bounds: Domain) -> str:
+    limits = f"{cxx.number(bounds.low)}, {cxx.number(bounds.high)}"
+    return f"{{{limits}, {cxx.flag(bounds.low_open)}, {cxx.flag(bounds.whole)}}}"
+
+
+def _cells(kernel: Kernel, slot: Slot) -> list[str]:
+    if slot.kind == "moments":
+        return [f"return {len(MOMENT_FIELDS)};"]
+    width = kernel.width(slot)
+    show = cxx.Printer([width] if width else [], kernel.params, lambda node: None)
+    factors = ["in.classes()"] * (CLASS in slot.axes) + ([f"({show(width)})"] if width else [])
+    return [*show.statements, f"return {' * '.join(factors)};"] if factors else []
+
+
+def _levels(kernel: Kernel) -> dict[Node | None, int]:
+    """For each generated column, how many sweeps along the row must come before its own."""
+    levels: dict[Node | None, int] = {}
+    for column in kernel.columns:
+        if column.generated and column.node:
+            # The label's own prediction is fetched before any sweep.
+            needed = (x for x in walk(column.node.args) if is_column(x) and x.op is not Op.PICK)
+            levels[column.node] = max((levels.get(node, 0) + 1 for node in needed), default=0)
+    return levels
+
+
+def _rank_limit(kernel: Kernel, name: str) -> str:
+    """A rank from which on all ranks of the input `name` give the same state.
+
+    Ranking every class takes time in the square of their number, unless counting can stop early.
+    """
+    ranks = next(x for x in kernel.nodes if x.op is Op.RANKS and x.args[0].attr == name)
+    for test in kernel.nodes:
+        if test.op is Op.LESS and test.args[0] == ranks and _guards(kernel, test):
+            limit = test.args[1]
+            if limit.op is Op.PARAM:
+                return f"p[{kernel.params.index(limit.attr)}] /* {limit.attr} */"
+            if limit.op is Op.CONST:
+                return cxx.number(limit.value)
+    return "kInf"
+
+
+def _guards(kernel: Kernel, test: Node) -> bool:
+    """Whether no slot depends on the left side of `test` once `test` is false."""
+    false, dependent = {test}, {test.args[0]}
+    for node in kernel.nodes:
+        if node in false or (node.op is Op.AND and not false.isdisjoint(node.args)):
+            false.add(node)
+            continue
+        read = node.args[2:] if node.op is Op.WHERE and node.args[0] in false else node.args
+        if not dependent.isdisjoint(read):
+            dependent.add(node)
+    return all(dependent.isdisjoint(slot.nodes) for slot in kernel.slots)

@@ -1,0 +1,99 @@
+// Numbers: the types of the inputs, and the operators that formulas are written in.
+
+#define MXM_FN __device__ __forceinline__
+#define MXM_CALL __device__ __noinline__
+#define kInf __longlong_as_double(0x7ff0000000000000LL)
+#define kNaN __longlong_as_double(0x7ff8000000000000LL)
+
+namespace mxm {
+
+typedef long long Int64;
+typedef unsigned long long Key;
+
+template <int kNumber>
+struct Index {
+  static constexpr int kValue = kNumber;
+};
+
+template <bool>
+struct Flag {};
+
+// `repeat(Index<n>(), visit)` visits Index<0> to Index<n - 1>. Arrays that are indexed by such
+// constants alone stay in registers.
+template <class Visit>
+MXM_FN void repeat(Index<0>, const Visit&) {}
+template <int kCount, class Visit>
+MXM_FN void repeat(Index<kCount>, const Visit& visit) {
+  repeat(Index<kCount - 1>(), visit);
+  visit(Index<kCount - 1>());
+}
+
+struct Absent { char unused; };
+struct Float16 { unsigned short bits; };
+struct BFloat16 { unsigned short bits; };
+
+// By the type flags of mxmetrics.h, and -1 for an input that is not there.
+template <int> struct Element { typedef Absent Type; };
+template <> struct Element<0> { typedef float Type; };
+template <> struct Element<1> { typedef double Type; };
+template <> struct Element<2> { typedef Float16 Type; };
+template <> struct Element<3> { typedef unsigned char Type; };
+template <> struct Element<4> { typedef int Type; };
+template <> struct Element<5> { typedef signed char Type; };
+template <> struct Element<6> { typedef Int64 Type; };
+template <> struct Element<7> { typedef unsigned char Type; };
+template <> struct Element<8> { typedef short Type; };
+template <> struct Element<12> { typedef BFloat16 Type; };
+
+// A float where that loses nothing, as most cards compare doubles 32 times slower or worse.
+MXM_FN float widen(Absent) { return 0; }
+MXM_FN float widen(float x) { return x; }
+MXM_FN float widen(unsigned char x) { return x; }
+MXM_FN float widen(signed char x) { return x; }
+MXM_FN float widen(short x) { return x; }
+MXM_FN float widen(BFloat16 x) { return __uint_as_float(unsigned(x.bits) << 16); }
+MXM_FN double widen(double x) { return x; }
+MXM_FN double widen(int x) { return x; }
+MXM_FN double widen(Int64 x) { return double(x); }
+MXM_FN float widen(Float16 x) {
+#ifdef __CUDA_ARCH__
+  float wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
+  return wide;
+#else
+  return __half2float(x.bits);
+#endif
+}
+
+MXM_FN double abs(double x) { return fabs(x); }
+MXM_FN double square(double x) { return x * x; }
+MXM_FN double indicator(bool x) { return x ? 1.0 : 0.0; }
+MXM_FN double where(bool condition, double a, double b) { return condition ? a : b; }
+// Unlike fmax and fmin, these keep a NaN.
+MXM_FN double maximum(double a, double b) { return a > b || a != a ? a : b; }
+MXM_FN double minimum(double a, double b) { return a < b || a != a ? a : b; }
+MXM_FN double cell_index(double x, double size) { return fmin(fmax(floor(x), 0.0), size - 1); }
+
+MXM_CALL double power_of_any(double x, double y) {
+  const double result = pow(x, y);
+  // Whole powers of whole numbers are exact, so that they can be compared and floored.
+  return y > 0 && floor(y) == y && floor(x) == x ? rint(result) : result;
+}
+MXM_FN double power(double x, double y) {
+  return y == 2 ? x * x : y == 1 ? x : y == 0.5 ? sqrt(x) : power_of_any(x, y);
+}
+
+// The values that an input may hold.
+struct Domain {
+  double low, high;
+  bool low_open, whole;
+
+  // False for NaN, which is no fault in a prediction.
+  MXM_FN bool excludes(double x) const {
+    return (low > -kInf && (low_open ? x <= low : x < low)) || (high < kInf && x > high) ||
+           (whole && floor(x) < x);
+  }
+  MXM_FN bool holds(double x) const { return fabs(x) < kInf && !excludes(x); }
+};
+
+}  // namespace mxm

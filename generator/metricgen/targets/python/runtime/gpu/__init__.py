@@ -1,0 +1,1 @@
+"""Scores batches on a GPU with the generated CUDA kernels."""
