@@ -125,14 +125,12 @@ class Batch:
         term = self._weighted(term)
         if not cells:
             return nd.sum(term, axis=0)
-        zero, indices = self.constant(0), []
+        cell, size = self.constant(0), 1
         for axis, index in cells.items():
             index = nd.minimum(nd.floor(index), self.constant(self._sizes[axis] - 1))
-            indices.append(ops.where(nd.greater(index, zero), index, zero))  # NaN goes to 0 too
-        term, *indices = (array.reshape((-1,)) for array in ops.broadcast(term, *indices))
-        shape = tuple(self._sizes[axis] for axis in cells)
-        # The gradient of gather_nd is the only scatter in MXNet that adds up repeated indices.
-        return nd._internal._backward_gather_nd(term, nd.stack(*indices), shape=shape)
+            index = self._only(nd.greater(index, 0), index)  # NaN goes to 0 too
+            cell, size = cell * self._sizes[axis] + index, size * self._sizes[axis]
+        return ops.scatter_add(term, cell, size)
 
     def max(self, term: NDArray) -> NDArray:
         return nd.max(self._only(self._kept, term, -math.inf), axis=0)

@@ -196,7 +196,10 @@ def _score(
     update: Callable[[Any], None],
 ) -> None:
     reader = Reader()
-    requests = [(m._scorer, m._batches(reader, *arrays, weights, pad)) for m, *arrays in ours]
+    requests = [
+        (member._scorer, member._batches(reader, labels, preds, weights, pad))
+        for member, labels, preds in ours
+    ]
     if others:
         # The others cannot be asked beforehand, so they go between our checks and our updates.
         for scorer, batches in requests:

@@ -19,8 +19,9 @@ class NaNWarning(RuntimeWarning):
 
 
 def warn(message: str, category: type[Warning] = RuntimeWarning) -> None:
-    """Warns at the nearest caller outside the runtime, however deep the call went."""
+    """Warns at the nearest caller outside this package, however deep the call went."""
     level, frame = 1, inspect.currentframe()
-    while frame is not None and frame.f_globals.get("__package__") == __package__:
+    inside = (__name__.partition(".")[0], "functools")
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] in inside:
         level, frame = level + 1, frame.f_back
     warnings.warn(message, category, stacklevel=level)

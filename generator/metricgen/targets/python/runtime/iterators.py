@@ -19,7 +19,7 @@ def skip_padding(iterator: Any, metric: Any, *more: Any) -> PaddedIterator:
         module.score(mxmetrics.skip_padding(validation, metric), metric)
     """
     members = [m for given in (metric, *more) for m in require_generated(given, "pad", TypeError)]
-    return PaddedIterator(iterator, members)
+    return PaddedIterator(iterator, list(dict.fromkeys(members)))
 
 
 class PaddedIterator:
@@ -28,7 +28,8 @@ class PaddedIterator:
     def __init__(self, iterator: Any, metrics: list[Metric]) -> None:
         self._iterator = iterator
         self._metrics = metrics
-        self._told: list[tuple[Metric, Padding]] = []
+        #: Each metric, what it was told, and what it had been told before.
+        self._told: list[tuple[Metric, Padding | None, Padding | None]] = []
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -58,9 +59,12 @@ class PaddedIterator:
         self._iterator.reset()
 
     def _forget(self) -> None:
-        for metric, padding in self._told:
+        for metric, padding, before in self._told:
+            if padding is not None:
+                padding.is_current = False
             if metric._padding is padding:
-                metric._set_padding(None)
+                # A callback may score another iterator between a batch's fetch and its update.
+                metric._set_padding(before if before and before.is_current else None)
         self._told = []
 
     def _tell(self, batch: Any) -> None:
@@ -70,8 +74,13 @@ class PaddedIterator:
             raise TypeError(f"skip_padding needs DataBatch objects, not {type(parts[0]).__name__}")
         # With roll_over, `pad` counts real samples that the previous epoch left over.
         rolls_over = getattr(self._iterator, "last_batch_handle", None) == "roll_over"
-        if rolls_over or not any(part.pad for part in parts):
-            return
+        is_padded = not rolls_over and any(part.pad for part in parts)
+        for metric in self._metrics:
+            padding = self._padding(parts, metric) if is_padded else None
+            self._told.append((metric, padding, metric._padding))
+            metric._set_padding(padding)
+
+    def _padding(self, parts: list[Any], metric: Metric) -> Padding:
         role = "label" if parts[0].label else "data"
         described = getattr(parts[0], f"provide_{role}", None)
         described = described or getattr(self._iterator, f"provide_{role}", None) or [("", ())]
@@ -81,8 +90,5 @@ class PaddedIterator:
         real = np.concatenate(
             [np.arange(n) < n - (part.pad or 0) for n, part in zip(sizes, parts, strict=True)]
         )
-        for metric in self._metrics:
-            names = [name for name in metric.label_names or () if name in axes] or axes
-            padding = Padding(real, [max(axes[name], 0) for name in names])
-            metric._set_padding(padding)
-            self._told.append((metric, padding))
+        names = [name for name in metric.label_names or () if name in axes] or axes
+        return Padding(real, [max(axes[name], 0) for name in names])

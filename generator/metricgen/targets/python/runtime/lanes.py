@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from .batch import Batch
-from .inputs import Inputs
+from .inputs import Inputs, dense
 from .layout import Layout
 from .mx import NDARRAY_TYPES, Device, NDArray, mxnet, nd
 from .settings import Settings
@@ -61,9 +61,10 @@ class NDArrayLane:
 
     def submit(self, inputs: Inputs, geometry: Geometry, layout: Layout) -> None:
         with mxnet.autograd.pause():
-            proofs = [self._proof(a) for a in inputs.arrays if isinstance(a, NDARRAY_TYPES)]
+            given = [dense(legacy(array)) for array in inputs.arrays]
+            proofs = [self._proof(array) for array in given if isinstance(array, NDARRAY_TYPES)]
             label, pred, weight = (
-                None if array is None else to_device(array, self._device) for array in inputs.arrays
+                None if array is None else to_device(array, self._device) for array in given
             )
             # Only now, as an iterator's thread may be about to refill the labels.
             while len(self._queue) >= RUN_AHEAD:
@@ -102,7 +103,7 @@ class NDArrayLane:
         record would read as if nothing had happened, and hold whatever was in memory.
         """
         proof = nd.zeros((1,), ctx=array.context, dtype="int64")
-        nd.size_array(legacy(array), out=proof)
+        nd.size_array(array, out=proof)
         return nd.cast(proof, "float64").as_in_context(self._device.context)
 
     def _fold_oldest(self) -> None:

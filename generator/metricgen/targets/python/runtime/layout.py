@@ -14,6 +14,7 @@ from .spec import Formulas, Moments, State, Value, Vector
 SAMPLES, NANS, HEADER = 0, 1, 2
 
 _MAX_CELLS = 2**27
+_COMBINE: dict[str, np.ufunc] = {"max": np.maximum, "min": np.minimum}
 
 
 class Layout:
@@ -64,8 +65,7 @@ class Layout:
                 if slot.kind == "moments":
                     mine[:] = _merge_moments(Moments(*mine), Moments(*theirs))
                 else:
-                    combine = {"max": np.maximum, "min": np.minimum}.get(slot.kind, np.add)
-                    combine(mine, theirs, out=mine)
+                    _COMBINE.get(slot.kind, np.add)(mine, theirs, out=mine)
 
     def finish_batch(self, state: Vector) -> None:
         """Fills in the `per_batch` slots of one batch's state."""

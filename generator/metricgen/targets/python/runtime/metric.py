@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, cast
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from .padding import Padding
 from .protocol import BaseMetric, checked_names
 from .scorer import Scorer, score
 from .settings import Settings
-from .spec import Args, Spec, State, Value
+from .spec import Args, Formulas, Spec, State, Value
 from .tally import Result, Window
 
 
@@ -60,7 +60,7 @@ class Metric(BaseMetric):
     def _start(self, settings: Settings, backend: str) -> None:
         self._asked_backend = backend
         # The class, not the instance: without a cycle, a dropped metric is freed at once.
-        self._scorer = Scorer(type(self), settings, backend)
+        self._scorer = Scorer(cast(Formulas, type(self)), settings, backend)
         self._has_label = self.spec.label is not None
         self._pusher = fused.pusher([self._scorer.kernel]) if self._scorer.kernel else None
         self._set_padding(None)
@@ -121,7 +121,6 @@ class Metric(BaseMetric):
     def reset(self) -> None:
         """Forgets everything, queued updates and pending faults too. Does not wait."""
         self._scorer.reset()
-        self._set_padding(None)
 
     def reset_local(self) -> None:
         """Starts a new window for `get`. `get_global` still covers the earlier samples."""

@@ -50,7 +50,7 @@ nd: Any = mxnet.nd if mxnet else None
 
 NDArray = Any
 Context = Any
-NDARRAY_TYPES: tuple[type, ...] = (nd.NDArray,) if mxnet else ()
+NDARRAY_TYPES: Any = (nd.NDArray,) if mxnet else ()
 #: The exact types that are never sparse. Looking one up is cheaper than `isinstance`.
 DENSE_TYPES: frozenset[type] = frozenset((nd.NDArray, mxnet.np.ndarray) if mxnet else ())
 

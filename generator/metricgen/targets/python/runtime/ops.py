@@ -26,6 +26,18 @@ def positions(row: NDArray) -> NDArray:
     return nd.arange(row.shape[-1], ctx=row.context, dtype=row.dtype).reshape((1, 1, -1))
 
 
+def scatter_add(values: NDArray, cells: NDArray, size: int) -> NDArray:
+    """The sum of the values that go to each of `size` cells."""
+    values, cells = broadcast(values, cells)
+    # The scatter checks no bounds, and an operator that MXNet skips after a failure upstream leaves
+    # stray memory. These indices are in bounds whether `take` runs or not.
+    known = nd.arange(size, ctx=cells.context, dtype="float64")
+    bounded = nd.zeros((1, cells.size), ctx=cells.context, dtype="float64")
+    nd.take(known, cells.reshape((1, -1)), mode="clip", out=bounded)
+    # The gradient of gather_nd is the only scatter in MXNet that adds up repeated indices.
+    return nd._internal._backward_gather_nd(values.reshape((-1,)), bounded, shape=(size,))
+
+
 def pick(scores: NDArray, index: NDArray) -> NDArray:
     return nd.cast(nd.pick(scores, index, axis=-1, keepdims=True), "float64")
 

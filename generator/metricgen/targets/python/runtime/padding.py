@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import threading
 from typing import Any
 
 import numpy as np
@@ -21,13 +21,21 @@ class Padding:
         axes: The batch axis of each label that the metric is given.
     """
 
-    def __init__(self, real: NDArray[np.bool_], axes: Sequence[int]) -> None:
+    def __init__(self, real: NDArray[np.bool_], axes: list[int]) -> None:
         self._real = real
         self._axes = axes
         self._start = 0
+        self._thread = threading.get_ident()
+        #: False once the iterator has moved on.
+        self.is_current = True
 
     def apply(self, batches: list[Inputs], labels: Any, spec: Spec) -> list[Inputs]:
         """`batches`, which are the next slice, with their padded rows left out."""
+        if threading.get_ident() != self._thread:
+            raise ValueError(
+                f"{spec.name}: another thread fetches the batches, perhaps ahead of their updates; "
+                "put skip_padding around the prefetching iterator, not inside it"
+            )
         axes = self._axes if len(self._axes) == len(batches) else self._axes[:1] * len(batches)
         # A metric without labels is still handed them, and they show the size of the slice.
         first = batches[0].label if spec.label else outputs(labels)[0]
