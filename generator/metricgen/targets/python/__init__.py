@@ -15,7 +15,7 @@ _RESERVED_CLASSES = frozenset(
         *modules.TYPING_NAMES,
         *modules.RUNTIME_NAMES,
         # The other names in a generated module or package.
-        *("ArrayLike", "CLASSES", "LIBRARY", "Sequence", "annotations", "math", "np", "register"),
+        *("ArrayLike", "CLASSES", "Iterator", "LIBRARY", "Sequence", "annotations", "math", "np"),
         *("compat", "load", "metrics", "runtime"),
         *("bool", "dict", "float", "int", "list", "staticmethod", "str", "super", "tuple"),
     )

@@ -26,7 +26,9 @@ def methods(metric: Metric) -> Iterator[Method]:
         sizes = {axis.name: axis.size for axis in metric.axes}
         yield Method("_axis_sizes(args: Args) -> dict[str, Any]", _by_name(metric, sizes))
     if metric.requirements:
-        yield Method("_requirements(args: Args) -> list[tuple[Any, str]]", _requirements(metric))
+        yield Method(
+            "_requirements(args: Args) -> Iterator[tuple[Any, str]]", _requirements(metric)
+        )
     yield Method("_value(state: State, args: Args) -> Any", _value(metric))
 
 
@@ -60,8 +62,13 @@ def _reduction(slot: Slot, show: Printer) -> str:
 
 def _requirements(metric: Metric) -> list[str]:
     show = Printer(metric, [need.condition for need in metric.requirements])
-    pairs = [f"({show(n.condition)}, {text.string(n.message)})" for n in metric.requirements]
-    return [*show.statements, f"return [{', '.join(pairs)},]"]
+    lines = list(show.statements)
+    for need in metric.requirements:
+        waits = any(node.op is Op.NUM_CLASSES for node in walk([need.condition]))
+        lines += ["if args.num_classes:"] if waits else []
+        check = f"yield ({show(need.condition)}, {text.string(need.message)})"
+        lines.append(f"{'    ' if waits else ''}{check}")
+    return lines
 
 
 def _value(metric: Metric) -> list[str]:

@@ -45,18 +45,18 @@ class Batch:
         self._count = geometry.scored // self._steps
 
         is_narrow = pred.dtype in (np.float16, np.float32) and geometry.classes < _EXACT_IN_FLOAT32
-        pred = nd.cast(pred, "float32" if is_narrow else "float64")
+        pred = ops.as_type(pred, np.float32 if is_narrow else np.float64)
         if geometry.form == Form.SECOND_COLUMN:
-            pred = nd.slice_axis(nd.reshape(pred, (-1, 2)), axis=1, begin=1, end=2)
+            pred = nd.slice_axis(pred.reshape((-1, 2)), axis=1, begin=1, end=2)
         #: The predictions in float32 where that loses nothing: for comparing, not for arithmetic.
         self.scores = self._arrange(pred, geometry.form == Form.ROWS)
 
         self.label = None
         if label is not None:
-            self.label = self._arrange(nd.cast(label, "float64"), spec.layout == "rows")
+            self.label = self._arrange(ops.as_type(label), spec.layout == "rows")
         self._weight = None
         if weight is not None:
-            weight = nd.repeat(nd.cast(weight, "float64"), geometry.weight_repeat // self._steps)
+            weight = nd.repeat(ops.as_type(weight), geometry.weight_repeat // self._steps)
             self._weight = weight[: self._count].reshape((-1, 1, 1))
 
         # Which steps and samples count; None if all do.
@@ -75,10 +75,10 @@ class Batch:
         geometry = self._geometry
         width = geometry.classes if has_classes else 1
         if has_classes and geometry.inner > 1:
-            array = nd.swapaxes(nd.reshape(array, (-1, width, geometry.inner)), 1, 2)
-        array = nd.reshape(array, (-1, self._steps, width))
+            array = nd.swapaxes(array.reshape((-1, width, geometry.inner)), 1, 2)
+        array = array.reshape((-1, self._steps, width))
         if geometry.scored < geometry.samples:
-            array = nd.slice_axis(array, axis=0, begin=0, end=self._count)
+            array = array[: self._count]
         return array
 
     def _differs(self, value: float) -> NDArray:
@@ -97,7 +97,7 @@ class Batch:
 
     @cached_property
     def pred(self) -> NDArray:
-        return nd.cast(self.scores, "float64")
+        return ops.as_type(self.scores)
 
     def argmax(self) -> NDArray:
         """The predicted class. Ties go to the lowest index."""
@@ -175,14 +175,15 @@ class Batch:
             checks.append((Fault.ONE_HOT, 1, self._one_hot()))
         if self._weight is not None:
             weight = nd.broadcast_axis(self._weight, axis=1, size=self._steps)
-            checks.append((Fault.WEIGHT, 1, _first(self._outside(weight, _WEIGHTS), weight)))
+            bad = self._only(self._kept_steps, self._outside(weight, _WEIGHTS))
+            checks.append((Fault.WEIGHT, 1, _first(bad, weight)))
         if spec.label is not None and self.label is not None:
             bad = self._outside(self.label, index if spec.has_class_index else spec.label)
             first = _first(self._only(self._kept_steps, bad), self.label)
             checks.append((Fault.LABEL, self.label.shape[2], first))
         domain = index if geometry.form == Form.INDICES else spec.pred
         if domain.is_bounded:
-            read = nd.cast(self._read, "float64")
+            read = ops.as_type(self._read)
             bad = self._outside(read, domain, finite=domain.whole) * nd.equal(read, read)
             first = _first(self._only(self._kept_steps, bad), read)
             checks.append((Fault.PRED, read.shape[2], first))

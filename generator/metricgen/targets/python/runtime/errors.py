@@ -21,7 +21,7 @@ class NaNWarning(RuntimeWarning):
 def warn(message: str, category: type[Warning] = RuntimeWarning) -> None:
     """Warns at the nearest caller outside this package, however deep the call went."""
     level, frame = 1, inspect.currentframe()
-    inside = (__name__.partition(".")[0], "functools")
+    inside = (__name__.partition(".")[0], "functools", "importlib")
     while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] in inside:
         level, frame = level + 1, frame.f_back
     warnings.warn(message, category, stacklevel=level)

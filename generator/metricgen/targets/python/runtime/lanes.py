@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections import deque
-from typing import NamedTuple, Protocol
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -15,10 +18,12 @@ from .settings import Settings
 from .shapes import Geometry
 from .spec import Formulas, Vector
 from .tally import Fault, Tally
-from .transfer import from_host, legacy, to_device
+from .transfer import copy_to, from_host, legacy
 
 #: The most updates that a device has queued for one metric.
 RUN_AHEAD = 16
+#: Once they hold this much, two are the most.
+RUN_AHEAD_BYTES = 256 << 20
 
 _MAX_CONSTANTS = 256
 
@@ -38,16 +43,34 @@ def open_lane(formulas: Formulas, settings: Settings, tally: Tally, device: Devi
     return NDArrayLane(formulas, settings, tally, device)
 
 
-class _Queued(NamedTuple):
+@dataclass
+class _Queued:
     geometry: Geometry
+    layout: Layout
+    #: The lane's own copies of the label, the prediction and the weight.
+    arrays: tuple[NDArray, NDArray, NDArray]
+    size: int
+    #: For each input, a number that stays 0 if the operator that writes the input fails.
+    proofs: list[NDArray]
+    #: 1, three numbers for each check, then the state. All 0 if MXNet skipped it.
+    record: NDArray = None
     #: The checks, each with the number of values to a row.
-    checks: list[tuple[Fault, int]]
-    #: A proof for each input, three numbers for each check, then the state.
-    record: NDArray
+    checks: Sequence[tuple[Fault, int]] = ()
+    #: `NDArrayLane.failures` when the record was queued.
+    failures: int = 0
 
 
 class NDArrayLane:
-    """Runs a metric's generated `mx.nd` code."""
+    """Runs a metric's generated `mx.nd` code.
+
+    After an operator fails, MXNet skips all that read its output, and also unrelated ones that
+    share its scratch memory, until the failure has been raised to somebody. Their outputs then
+    read as if nothing had happened. So a batch has proofs that its inputs were written, and is
+    scored again from its copies if any failure came to light while it was queued.
+    """
+
+    #: How many failures all lanes have seen.
+    failures = 0
 
     def __init__(
         self, formulas: Formulas, settings: Settings, tally: Tally, device: Device
@@ -62,30 +85,44 @@ class NDArrayLane:
     def submit(self, inputs: Inputs, geometry: Geometry, layout: Layout) -> None:
         with mxnet.autograd.pause():
             given = [dense(legacy(array)) for array in inputs.arrays]
-            proofs = [self._proof(array) for array in given if isinstance(array, NDARRAY_TYPES)]
+            proofs = [_proof(array) for array in given if isinstance(array, NDARRAY_TYPES)]
+            # Before any wait, as an iterator's thread may be about to refill the labels.
             label, pred, weight = (
-                None if array is None else to_device(array, self._device) for array in given
+                None if array is None else copy_to(array, self._device) for array in given
             )
-            # Only now, as an iterator's thread may be about to refill the labels.
-            while len(self._queue) >= RUN_AHEAD:
-                self._fold_oldest()
-            spec, ignore = self._formulas.spec, self._settings.ignore_label
-            arrays = label, pred, weight
-            batch = Batch(spec, geometry, arrays, ignore, layout.sizes, self._constant)
-            faults = batch.faults()
-            with np.errstate(all="ignore"):
-                slots = self._formulas._batch_state(batch, layout.args)
-            parts = [*proofs, *(found for _, _, found in faults), *batch.header()]
-            parts += [
-                self._constant(0) if slot.kind == "per_batch" else slots[slot.name]
-                for slot in spec.slots
-            ]
-            record = nd.concat(*(nd.reshape(part, (-1,)) for part in parts), dim=0)
-        self._queue.append(_Queued(geometry, [check[:2] for check in faults], record))
+        size = pred.size * np.dtype(pred.dtype).itemsize
+        while self._is_full():
+            self._fold_oldest()
+        queued = _Queued(geometry, layout, (label, pred, weight), size, proofs)
+        self._score(queued)
+        self._queue.append(queued)
 
     def drain(self) -> None:
         while self._queue:
             self._fold_oldest()
+
+    def _is_full(self) -> bool:
+        is_heavy = sum(queued.size for queued in self._queue) >= RUN_AHEAD_BYTES
+        return len(self._queue) >= (2 if is_heavy else RUN_AHEAD)
+
+    def _score(self, queued: _Queued) -> None:
+        spec, layout, ignore = self._formulas.spec, queued.layout, self._settings.ignore_label
+        queued.failures = NDArrayLane.failures
+        with mxnet.autograd.pause(), np.errstate(all="ignore"):
+            batch = Batch(
+                spec, queued.geometry, queued.arrays, ignore, layout.sizes, self._constant
+            )
+            faults = batch.faults()
+            slots = self._formulas._batch_state(batch, layout.args)
+            parts = [self._constant(1), *(found for _, _, found in faults), *batch.header()]
+            parts += [
+                self._constant(0) if slot.kind == "per_batch" else slots[slot.name]
+                for slot in spec.slots
+            ]
+            size = 1 + 3 * len(faults) + layout.size
+            record = nd.zeros((size,), ctx=self._device.context, dtype="float64")
+            nd.concat(*(part.reshape((-1,)) for part in parts), dim=0, out=record)
+        queued.record, queued.checks = record, [check[:2] for check in faults]
 
     def _constant(self, value: float) -> NDArray:
         value = float(np.squeeze(value))
@@ -93,41 +130,52 @@ class NDArrayLane:
         if key not in self._constants:
             if len(self._constants) >= _MAX_CONSTANTS:
                 self._constants.clear()
-            self._constants[key] = from_host(np.full((1, 1, 1), value, np.float64), self._device)
+            self._constants[key] = from_host(np.full((1, 1, 1), value), self._device)
         return self._constants[key]
 
-    def _proof(self, array: NDArray) -> NDArray:
-        """A number that stays 0 if the operator that writes `array` fails.
-
-        MXNet raises such a failure only once. If that was to another reader of the array, the
-        record would read as if nothing had happened, and hold whatever was in memory.
-        """
-        proof = nd.zeros((1,), ctx=array.context, dtype="int64")
-        nd.size_array(array, out=proof)
-        return nd.cast(proof, "float64").as_in_context(self._device.context)
+    def _record(self, queued: _Queued) -> Vector | None:
+        """Waits for a batch. None if an operator that it needs failed."""
+        if any(_read(proof) is None for proof in queued.proofs):
+            return None
+        # Each other queued batch can spoil one attempt.
+        for _ in range(RUN_AHEAD + 1):
+            record = _read(queued.record)
+            if record is not None and queued.failures == NDArrayLane.failures:
+                return record
+            self._score(queued)
+        return None
 
     def _fold_oldest(self) -> None:
-        geometry, checks, queued = self._queue[0]
-        try:
-            record: Vector | None = queued.asnumpy()
-        except mxnet.MXNetError:
-            record = None
+        record = self._record(self._queue[0])
         # Not before: Ctrl-C during the wait must not lose the batch.
-        self._queue.popleft()
-        end = -geometry.state_size
-        start = end - 3 * len(checks)
-        if record is None or not record[:start].all():
-            self._tally.add_fault(geometry, Fault.UPSTREAM, 0, 0)
+        queued = self._queue.popleft()
+        if record is None:
+            self._tally.add_fault(queued.geometry, Fault.UPSTREAM, 0, 0)
             return
+        checks, state = np.split(record[1:], [3 * len(queued.checks)])
         faults = [
             (int(position) // width, order, fault, value)
             for order, ((fault, width), (found, position, value)) in enumerate(
-                zip(checks, record[start:end].reshape(-1, 3), strict=True)
+                zip(queued.checks, checks.reshape(-1, 3), strict=True)
             )
             if found
         ]
         if faults:
             row, _, fault, value = min(faults)
-            self._tally.add_fault(geometry, fault, row, value)
+            self._tally.add_fault(queued.geometry, fault, row, value)
         else:
-            self._tally.add_batch(self._device, record[end:])
+            self._tally.add_batch(self._device, state)
+
+
+def _proof(array: NDArray) -> NDArray:
+    return nd.size_array(array, out=nd.zeros((1,), ctx=array.context, dtype="int64"))
+
+
+def _read(array: NDArray) -> Vector | None:
+    """The values of an array that starts with 0 only if MXNet skipped it; then None."""
+    with suppress(mxnet.MXNetError):
+        values: Vector = array.asnumpy()
+        if values[0]:
+            return values
+    NDArrayLane.failures += 1
+    return None

@@ -8,13 +8,21 @@ from typing import Any
 import numpy as np
 
 from .settings import Settings
-from .spec import Formulas, Moments, State, Value, Vector
+from .spec import Args, Formulas, Moments, State, Value, Vector
 
 #: Every state starts with the number of samples scored and of those with a NaN prediction.
 SAMPLES, NANS, HEADER = 0, 1, 2
 
 _MAX_CELLS = 2**27
 _COMBINE: dict[str, np.ufunc] = {"max": np.maximum, "min": np.minimum}
+
+
+def check_requirements(formulas: Formulas, args: Args) -> None:
+    with np.errstate(all="ignore"):
+        for holds, message in formulas._requirements(args):
+            if not holds:
+                known = f" (the number of classes is {args.num_classes:.0f})"
+                raise ValueError(message + (known if args.num_classes else ""))
 
 
 class Layout:
@@ -25,14 +33,11 @@ class Layout:
         self._spec = spec = formulas.spec
         self.args = settings.args(spec, classes)
         self.sizes = self.args._sizes = {"class": classes}
+        check_requirements(formulas, self.args)
         with np.errstate(all="ignore"):
-            if classes or not spec.needs_classes:
-                for holds, message in formulas._requirements(self.args):
-                    if not holds:
-                        raise ValueError(message)
             sizes = formulas._axis_sizes(self.args)
         for axis, size in sizes.items():
-            if not 1 <= size <= _MAX_CELLS:
+            if not 1 <= size <= _MAX_CELLS or size % 1:
                 raise ValueError(f"the axis {axis} would have {size:g} cells; check the arguments")
             self.sizes[axis] = int(size)
         for param in spec.params:

@@ -130,7 +130,11 @@ class Metric(BaseMetric):
     def _result(self, window: Window) -> Result:
         self.wait()
         with self._scorer.settled() as tally:
-            return tally.result(window)
+            result = tally.result(window)
+        if self.spec.outputs[0] and not isinstance(result.value, dict):
+            # A state that awaits its number of classes has one NaN for all outputs.
+            return result._replace(value=dict.fromkeys(self.spec.outputs, result.value))
+        return result
 
     def _read(self, window: Window) -> Value:
         value, samples, nans = self._result(window)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from .mx import NDArray, nd
 
 
@@ -15,6 +17,10 @@ def broadcast(*arrays: NDArray) -> list[NDArray]:
 def where(condition: NDArray, x: NDArray, y: NDArray) -> NDArray:
     """`nd.where`, with broadcasting. The branch not taken may hold NaN."""
     return nd.where(*broadcast(condition, x, y))
+
+
+def as_type(x: NDArray, dtype: type = np.float64) -> NDArray:
+    return x if x.dtype == dtype else nd.cast(x, dtype)
 
 
 def is_nan(x: NDArray) -> NDArray:

@@ -11,11 +11,11 @@ from . import fused, native
 from .errors import BadBatchError
 from .inputs import Inputs, dense, device_of
 from .lanes import Lane, open_lane
-from .layout import Layout
+from .layout import SAMPLES, Layout, check_requirements
 from .mx import GPU, WHY_NO_MXNET, Device, mxnet
 from .settings import Settings
 from .spec import Formulas
-from .tally import NumPyTally, Tally, check_shapes
+from .tally import NumPyTally, Tally, Window, geometry_of
 from .transfer import legacy
 
 
@@ -49,6 +49,8 @@ class Scorer:
             classes = settings.num_classes or next((len(settings.params[a]) for a in arrays), 0)
             if classes or not spec.fixes_classes:
                 self.layout_for(classes)
+            else:
+                check_requirements(formulas, settings.args(spec, 0))
         if has_kernels:
             tally = fused.NativeTally(spec, settings)
             self.kernel = None if pinned_to_gpu else tally
@@ -61,26 +63,42 @@ class Scorer:
         try:
             yield
         except ValueError as error:
-            if str(error).startswith(f"{self.spec.name}: "):
-                raise
             raise ValueError(f"{self.spec.name}: {error}") from None
+
+    def held_classes(self, wanted: int) -> int:
+        """The number of classes that the state is bound to; 0 if it can take `wanted`."""
+        held = self._tally.classes()
+        if held in (0, wanted):
+            return 0
+        with self.settled() as tally:
+            # Batches that were all left out bind it to nothing.
+            is_bound = self.settings.num_classes or tally.state(Window.GLOBAL)[SAMPLES]
+        return held if is_bound else 0
 
     def check(self, batches: Iterable[Inputs]) -> None:
         """Refuses what the shapes of `batches` reveal, and changes nothing."""
-        classes = self._tally.classes()
+        held = 0
         with self._named_errors():
             for inputs in batches:
-                geometry = check_shapes(self.spec, self.settings, inputs, classes)
-                if geometry.samples:
-                    self.layout_for(geometry.classes)
-                    classes = geometry.classes if self.spec.fixes_classes else 0
+                geometry = geometry_of(self.spec, self.settings, inputs)
+                if not geometry.samples:
+                    continue
+                classes = geometry.classes
+                self.layout_for(classes)
+                if self.spec.fixes_classes:
+                    held = held or self.held_classes(classes) or classes
+                    if held != classes:
+                        raise ValueError(
+                            f"got {classes} classes, but its state is for {held}; "
+                            "reset it or use another instance"
+                        )
 
     def submit(self, inputs: Inputs) -> bool:
         """Queues a batch in the lane of its device. True if `sync` asks for a wait."""
         device = inputs.device(self.settings.compute)
         with self._lock:
-            with self._named_errors():
-                geometry, wait = self._tally.begin(inputs)
+            self.check([inputs])
+            geometry, wait = self._tally.begin(inputs)
             if geometry.scored:
                 if device not in self._lanes:
                     lane = open_lane(self.formulas, self.settings, self._tally, device)

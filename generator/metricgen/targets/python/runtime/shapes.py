@@ -60,36 +60,38 @@ def resolve(
     if 0 in first and 0 in pred:
         return Geometry()
     if 0 in first or 0 in pred:
-        raise ValueError(f"{_both(first, pred)} do not line up: only one of them is empty")
+        raise _misfit(first, pred, "one is empty and the other is not")
     if spec.layout == "values":
-        geometry, samples = _values(spec, first, pred), first
+        geometry, pred_samples = _values(spec, first, pred)
     elif spec.layout == "rows":
-        geometry, samples = _rows(first, pred, axis)
+        geometry, pred_samples = _rows(first, pred, axis)
+    elif _line_up(first, pred):
+        geometry, pred_samples = _indices(spec, first, pred, num_classes), pred
     else:
-        geometry, samples = _class_indices(spec, first, pred, axis, num_classes), first
+        geometry, pred_samples = _scores(first, pred, axis)
+    samples = pred_samples if spec.layout == "rows" else first
     if num_classes and geometry.form == Form.ROWS and geometry.classes != num_classes:
-        raise ValueError(
-            f"predictions of shape {pred} have {geometry.classes} classes, "
-            f"but num_classes is {num_classes}"
-        )
+        why = f"they have {geometry.classes} classes, but num_classes is {num_classes}"
+        raise _misfit(first, pred, why)
     geometry.samples = math.prod(samples)
     if spec.layout == "sequences":
         if len(first) < 2:
-            raise ValueError(f"labels of shape {first} have no step axis; give (sequences, steps)")
-        geometry.steps, samples = first[-1], first[:-1]
+            why = "the labels need a dimension for the sequences and one for their steps"
+            raise _misfit(first, pred, why)
+        geometry.steps = first[-1]
+        samples = pred_samples = first[:-1]
     if weight is not None:
-        geometry.weight_repeat = _weight_repeat(samples, weight) * geometry.steps
-    rows = first[0] if first else 1
+        if not _leads(weight, samples) and not _leads(weight, pred_samples):
+            raise ValueError(
+                f"weights of shape {weight} do not fit samples of shape {samples}; "
+                "give one weight for each sample"
+            )
+        geometry.weight_repeat = geometry.samples // math.prod(weight)
+    rows = samples[0] if samples else 1
     if pad > rows:
-        raise ValueError(f"pad is {pad}, but the batch has only {rows} rows")
-    if pad and spec.layout == "rows" and axis is not None and axis % len(first) == 0:
-        raise ValueError("pad counts along the first dimension, which is the class axis here")
+        raise ValueError(f"pad is {pad}, but the batch has {rows} rows")
     geometry.scored = geometry.samples // rows * (rows - pad)
     return geometry
-
-
-def _both(label: Shape, pred: Shape) -> str:
-    return f"labels of shape {label} and predictions of shape {pred}"
 
 
 def _squeeze(shape: Shape) -> Shape:
@@ -106,83 +108,79 @@ def _line_up(a: Shape, b: Shape) -> bool:
     return math.prod(a) == math.prod(b) and (cuts_a <= cuts_b or cuts_b <= cuts_a)
 
 
-def _axis(axis: int, pred: Shape) -> int:
+def _leads(weight: Shape, samples: Shape) -> bool:
+    """Whether `weight` lines up with the first dimensions of `samples`."""
+    return any(_line_up(weight, samples[: end + 1]) for end in range(len(samples) or 1))
+
+
+def _misfit(label: Shape, pred: Shape, why: str) -> ValueError:
+    return ValueError(f"labels of shape {label} and predictions of shape {pred} do not fit: {why}")
+
+
+def _given_axis(label: Shape, pred: Shape, axis: int) -> int:
     if not -len(pred) <= axis < len(pred):
-        raise ValueError(f"axis is {axis}, but the predictions have shape {pred}")
+        raise _misfit(label, pred, f"the predictions have no axis {axis}")
     return axis % len(pred)
 
 
-def _rows_along(pred: Shape, axis: int) -> Geometry:
-    return Geometry(classes=pred[axis], inner=math.prod(pred[axis + 1 :]), form=Form.ROWS)
+def _rows_along(pred: Shape, axis: int) -> tuple[Geometry, Shape]:
+    """The geometry, and the samples as the predictions arrange them."""
+    geometry = Geometry(classes=pred[axis], inner=math.prod(pred[axis + 1 :]), form=Form.ROWS)
+    return geometry, _without(pred, axis)
 
 
-def _values(spec: Spec, label: Shape, pred: Shape) -> Geometry:
+def _values(spec: Spec, label: Shape, pred: Shape) -> tuple[Geometry, Shape]:
     if _line_up(label, pred):
-        return Geometry()
+        return Geometry(), pred
     if spec.accepts_two_columns and pred[-1:] == (2,) and _line_up(label, pred[:-1]):
-        return Geometry(form=Form.SECOND_COLUMN)
-    raise ValueError(
-        f"{_both(label, pred)} do not line up; give one prediction for each label, "
-        "as nothing is broadcast"
+        return Geometry(form=Form.SECOND_COLUMN), pred[:-1]
+    why = (
+        "it needs one prediction for each label, in the same order, and does not broadcast; "
+        "reshape, transpose or slice one of them"
     )
+    raise _misfit(label, pred, why)
 
 
 def _rows(label: Shape, pred: Shape, axis: int | None) -> tuple[Geometry, Shape]:
     if _squeeze(label) != _squeeze(pred):
-        raise ValueError(f"{_both(label, pred)} differ; give one label for each prediction")
+        why = (
+            "it needs a label for each prediction, in the same shape; "
+            "turn class indices into one-hot rows first"
+        )
+        raise _misfit(label, pred, why)
     if axis is None and len(pred) != 2:
-        raise ValueError(f"predictions of shape {pred} are not (samples, classes); give axis")
-    axis = _axis(-1 if axis is None else axis, pred)
-    return _rows_along(pred, axis), _without(pred, axis)
+        raise _misfit(label, pred, "pass axis to say which axis holds the classes")
+    return _rows_along(pred, _given_axis(label, pred, 1 if axis is None else axis))
 
 
-def _class_indices(
-    spec: Spec, label: Shape, pred: Shape, axis: int | None, num_classes: int | None
-) -> Geometry:
-    if _line_up(label, pred):
-        return _index_predictions(spec, label, pred, num_classes)
+def _scores(label: Shape, pred: Shape, axis: int | None) -> tuple[Geometry, Shape]:
     if axis is not None:
-        candidates = [_axis(axis, pred)]
+        candidates = [_given_axis(label, pred, axis)]
     else:
-        candidates = [len(pred) - 1, 1][: (len(pred) > 0) + (len(pred) > 2)]
-    fits = [at for at in candidates if _line_up(label, _without(pred, at))]
+        candidates = [1, len(pred) - 1] if len(pred) > 2 else [len(pred) - 1]
+    fits = [at for at in candidates if pred and _line_up(label, _without(pred, at))]
     fits = [at for at in fits if _squeeze(label) == _squeeze(_without(pred, at))] or fits
+    if len(fits) == 1:
+        return _rows_along(pred, fits[0])
+    why = "the classes could be on axis 1 or on the last axis; pass axis to say which"
     if not fits:
-        raise ValueError(
-            f"{_both(label, pred)} do not line up; give one class index for each row of "
-            "predictions, and axis if the classes are not on the last axis or axis 1"
+        why = (
+            "without their class axis, the predictions must have one entry for each label; "
+            "transpose them, or pass axis to say which axis holds the classes"
         )
-    if len(fits) > 1:
-        raise ValueError(
-            f"with {_both(label, pred)}, the classes could be on axis 1 or the last; give axis"
-        )
-    return _rows_along(pred, fits[0])
+    raise _misfit(label, pred, why)
 
 
-def _index_predictions(spec: Spec, label: Shape, pred: Shape, num_classes: int | None) -> Geometry:
+def _indices(spec: Spec, label: Shape, pred: Shape, num_classes: int | None) -> Geometry:
+    others = "for one-hot labels take their argmax, and for one sigmoid column use a binary metric"
     if not spec.accepts_indices:
-        raise ValueError(
-            f"{_both(label, pred)} hold one prediction for each label, but one for each class "
-            "is needed; turn one-hot labels into class indices with argmax, and score one "
-            "sigmoid column with a binary metric"
-        )
+        why = "it needs a class index for each row of predictions, with a column for each class"
+        raise _misfit(label, pred, f"{why}; {others}")
     if spec.needs_classes and not num_classes:
-        raise ValueError(
-            f"with {_both(label, pred)}, the predictions are class indices; give num_classes "
-            "(or, if the labels are one-hot, turn them into class indices with argmax)"
-        )
+        why = "for predictions that are class indices pass num_classes"
+        raise _misfit(label, pred, f"{why}; {others}")
     geometry = Geometry(classes=num_classes or 0, form=Form.INDICES)
-    same = _squeeze(label) == _squeeze(pred)
-    if same and len(label) > 1 and label[-1] > 1 and num_classes in (None, label[-1]):
-        geometry.one_hot_width = label[-1]
+    row = _squeeze(label[1:])[-1:]
+    if row and _squeeze(label) == _squeeze(pred) and num_classes in (None, *row):
+        geometry.one_hot_width = row[0]
     return geometry
-
-
-def _weight_repeat(samples: Shape, weight: Shape) -> int:
-    for end in range(len(samples), 0, -1) if samples else (0,):
-        if _line_up(samples[:end], weight):
-            return math.prod(samples[end:])
-    raise ValueError(
-        f"weights of shape {weight} do not line up with samples of shape {samples}; give one for "
-        "each sample, or for each entry of the leading dimensions"
-    )

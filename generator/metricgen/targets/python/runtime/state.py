@@ -99,8 +99,7 @@ def _size(scorer: Scorer, classes: int, replace: bool) -> int:
             raise StateError(f"the state is damaged: {scorer.spec.name} keeps no classes")
         return scorer.layout_for(own).size
     if not replace:
-        with scorer.settled() as tally:
-            own = tally.classes()
+        own = scorer.held_classes(classes)
     if own and own != classes:
         raise StateError(f"the state has {classes} classes, but this {scorer.spec.name} has {own}")
     try:

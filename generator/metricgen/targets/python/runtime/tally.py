@@ -58,22 +58,16 @@ class Tally(Protocol):
     def devices(self) -> list[Device]: ...
 
 
-def check_shapes(spec: Spec, settings: Settings, inputs: Inputs, classes: int) -> Geometry:
-    """The geometry of a batch for a metric whose state has `classes` (0 if any will do)."""
+def geometry_of(spec: Spec, settings: Settings, inputs: Inputs) -> Geometry:
     label, pred, weight = (None if array is None else array.shape for array in inputs.arrays)
-    batch = resolve(
-        spec, label, pred or (), weight, inputs.pad, settings.axis, settings.num_classes
-    )
-    if batch.samples and classes and batch.classes != classes:
-        raise ValueError(
-            f"this batch has {batch.classes} classes, but earlier ones had {classes}; "
-            "call reset() first"
-        )
-    return batch
+    return resolve(spec, label, pred or (), weight, inputs.pad, settings.axis, settings.num_classes)
 
 
 class NumPyTally:
-    """The tally of the `ndarray` back end. Its owner serialises the calls."""
+    """The tally of the `ndarray` back end.
+
+    Its owner serialises the calls, and lets the number of classes change only while it is empty.
+    """
 
     def __init__(
         self, formulas: Formulas, settings: Settings, layout_for: Callable[[int], Layout]
@@ -93,10 +87,9 @@ class NumPyTally:
             self._layout = self._layout_for(self._settings.num_classes or 0)
 
     def begin(self, inputs: Inputs) -> tuple[Geometry, bool]:
-        batch = check_shapes(self._spec, self._settings, inputs, self.classes())
+        batch = geometry_of(self._spec, self._settings, inputs)
         if batch.samples:
-            self._layout = self._layout_for(batch.classes)
-            batch.state_size = self._layout.size
+            batch.state_size = self._adopt(batch.classes).size
         self._updates = batch.update = self._updates + 1
         sync = self._settings.sync
         return batch, sync > 0 and batch.update % sync == 0
@@ -109,12 +102,18 @@ class NumPyTally:
             self._layout.merge(total, state)
 
     def add_state(self, window: Window, state: Vector, classes: int) -> None:
-        layout = self._layout = self._layout or self._layout_for(classes)
+        layout = self._adopt(classes)
         if window == Window.LOCAL:
             layout.merge(self._accumulator(HOST, layout), state)
         else:
             self._earlier = self.state(Window.EARLIER)
             layout.merge(self._earlier, state)
+
+    def _adopt(self, classes: int) -> Layout:
+        if self._layout is None or (self._spec.fixes_classes and classes != self.classes()):
+            self._layout = self._layout_for(classes)
+            self._local, self._earlier = {}, None
+        return self._layout
 
     def _accumulator(self, device: Device, layout: Layout) -> Vector:
         if device not in self._local:
@@ -131,8 +130,12 @@ class NumPyTally:
         if not count:
             return None
         update, cause = self._first_fault
-        others = f" So were {count - 1} later ones." if count > 1 else ""
-        return f"{self._spec.name}: update {update} was left out: {cause}.{others}"
+        if count > 1:
+            cause += (
+                f". So were {count - 1} later updates" if count > 2 else ". So was 1 later update"
+            )
+        outcome = "Every other batch still counts."
+        return f"{self._spec.name}: update {update} was left out: {cause}. {outcome}"
 
     def wait(self) -> None:
         """Lanes do all the queuing for this tally."""
@@ -155,8 +158,7 @@ class NumPyTally:
 
     def result(self, window: Window) -> Result:
         if self._layout is None:
-            names = self._spec.outputs
-            return Result(dict.fromkeys(names, math.nan) if names[0] else math.nan, 0, 0)
+            return Result(math.nan, 0, 0)
         state = self.state(window)
         return Result(self._layout.value(state), int(state[SAMPLES]), int(state[NANS]))
 
@@ -169,19 +171,28 @@ class NumPyTally:
 
 def _describe(spec: Spec, batch: Geometry, fault: Fault, row: int, value: float) -> str:
     if fault == Fault.UPSTREAM:
-        return "the operator that computes one of its inputs failed"
+        return "the operator that made one of its inputs failed"
     if fault == Fault.ONE_HOT:
         return (
-            "its labels look one-hot; turn them into class indices with argmax, "
-            "or give num_classes if they already are"
+            "its labels look one-hot; take their argmax or, if they really are class indices, "
+            "flatten them or pass num_classes"
         )
-    index = "a class index" + (f" from 0 to {batch.classes - 1}" if batch.classes else "")
+    # A float32 shows as it was typed, unless that would hide why it is not whole or is above 1.
+    nearly_whole = math.isfinite(value) and math.isclose(value, round(value), rel_tol=1e-6)
+    found = f"{value:.{16 if nearly_whole else 7}g} in row {row} is not"
+    index = f"a class index from 0 to {batch.classes - 1}"
+    if not batch.classes:
+        index = "a class index, a whole number from 0"
     if fault == Fault.WEIGHT:
-        role, expected = "weight", "a finite number of at least 0"
-    elif fault == Fault.LABEL and spec.label is not None:
-        role, expected = "label", index if spec.has_class_index else spec.label.text
-    elif batch.form == Form.INDICES:
-        role, expected = "prediction", f"{index}; score one sigmoid column with a binary metric"
-    else:
-        role, expected = "prediction", spec.pred.text
-    return f"in row {row}, the {role} {value:.9g} is not {expected}"
+        return f"the weight {found} a finite number of 0 or more"
+    if fault == Fault.LABEL and spec.label is not None:
+        return (
+            f"the label {found} {index if spec.has_class_index else spec.label.text}; "
+            "if it marks a sample to leave out, pass it as ignore_label"
+        )
+    if batch.form == Form.INDICES:
+        return (
+            f"the prediction {found} {index}, as it must be when there is one for each label; "
+            "for one sigmoid column use a binary metric, and for one-hot labels take their argmax"
+        )
+    return f"the prediction {found} {spec.pred.text}"

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray as NumPyArray
 
 from .dlpack import BFLOAT16
-from .inputs import dense, device_of
+from .inputs import device_of
 from .mx import CPU, Device, NDArray, mxnet, nd
 
 
@@ -32,12 +32,15 @@ def legacy(array: Any) -> Any:
     return array.as_nd_ndarray() if isinstance(array, mxnet.np.ndarray) else array
 
 
-def to_device(array: Any, device: Device) -> NDArray:
+def copy_to(array: Any, device: Device) -> NDArray:
+    """A copy of a dense array, in the plain layout, that nobody else will write to."""
     if isinstance(array, np.ndarray):
         return from_host(array, device)
-    array = dense(legacy(array))
     if not array.writable and device_of(array).type == CPU:
         # A buffer of a C++ iterator, which may refill it behind the engine's back. No operator
         # writes to it, so reading it now does not wait.
         return from_host(array.asnumpy(), device)
-    return array.as_in_context(device.context)
+    # Unlike `copy`, `cast` undoes MKLDNN's layout and takes no scratch memory from the engine.
+    is_plain_float = array.dtype in (np.float16, np.float32)
+    copy = nd.cast(array, array.dtype if is_plain_float else np.float64)
+    return copy.as_in_context(device.context)
