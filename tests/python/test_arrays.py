@@ -1,13 +1,12 @@
 """Arrays that are not MXNet's, and interpreters that lack MXNet or the native library."""
 
+import mxmetrics
 import numpy as np
 import pytest
 import scipy.sparse
 import torch
-from sklearn.metrics import mean_absolute_error
-
-import mxmetrics
 from mxmetrics.runtime.inputs import Reader
+from sklearn.metrics import mean_absolute_error
 
 LABEL, PRED = [[0, 1], [1, 0]], [[0.5, 3], [-2, 8]]
 

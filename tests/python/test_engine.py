@@ -5,14 +5,13 @@ import io
 import threading
 
 import matplotlib.image
+import mxmetrics
 import mxnet as mx
 import numpy as np
 import pytest
 from mxnet import nd
 from sklearn.metrics import accuracy_score
 from support.engine import failing, gate
-
-import mxmetrics
 
 LABEL, PRED = [0, 1, 1, 1], [[0.7, 0.3], [0.2, 0.8], [0.6, 0.4], [0.1, 0.9]]
 

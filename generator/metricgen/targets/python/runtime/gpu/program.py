@@ -118,7 +118,9 @@ def shape_of(batch: Geometry, kernels: Sequence[Kernel], sizes: Sequence[int]) -
     has_rows = batch.form in (Form.ROWS, Form.INDICES)
     threads = sequences * crew if has_rows else batch.scored // 4
     binned = max(size * kernel.bins for kernel, size in zip(kernels, sizes, strict=True))
-    return Shape(_blocks(threads), lanes, crew, _blocks(binned // 4) if binned > _LARGE_STATE else 0)
+    return Shape(
+        _blocks(threads), lanes, crew, _blocks(binned // 4) if binned > _LARGE_STATE else 0
+    )
 
 
 def _team(threads: float) -> int:
