@@ -138,7 +138,10 @@ metrics:
     example: {label: *label, pred: *pred, value: 0.8}
 
   binary_hinge:
-    doc: Mean amount by which a score falls short of 1 for class 1, or exceeds -1 for class 0.
+    doc: |
+      Mean amount by which a score falls short of 1 for class 1, or exceeds -1 for class 0.
+
+      Every element is a sample, so it also takes multi-label rows.
     inputs:
       label: binary[sample]
       pred: scores[sample]

@@ -66,7 +66,10 @@ metrics:
       value: {confidence: [0.425, 0.7], frequency: [1, 0.5]}
 
   binary_calibration_error:
-    doc: Gap between the probability of class 1 and its frequency, over bins of that probability.
+    doc: |
+      Gap between the probability of class 1 and its frequency, over bins of that probability.
+
+      Every element is a sample, so it also takes multi-label rows.
     use: [binary_bins, calibration_gap]
     example: {params: {bins: 2}, label: &label [0, 1, 1, 1], pred: &pred [0.2, 0.4, 0.7, 0.9], value: 0.2}
 
@@ -93,7 +96,10 @@ metrics:
     example: {label: [0, 2], pred: [[0.5, 0.25, 0.25], [0, 0.5, 0.5]], value: 0.4375}
 
   binary_brier:
-    doc: Mean squared difference between the probability of class 1 and the label.
+    doc: |
+      Mean squared difference between the probability of class 1 and the label.
+
+      Every element is a sample, so it also takes multi-label rows.
     use: [binary_probabilities]
     state:
       loss: sum(square(pred - label))

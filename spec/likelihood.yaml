@@ -120,7 +120,10 @@ metrics:
     example: {label: [[0.5, 0.5, 0]], pred: [[0.5, 0, 0.5]], value: 0.346573590}
 
   logloss:
-    doc: Mean negative logarithm of the probability given to a label of 0 or 1.
+    doc: |
+      Mean negative logarithm of the probability given to a label of 0 or 1.
+
+      Every element is a sample, so it also takes multi-label rows.
     use: [binary_probabilities, mean_loss]
     class_name: LogLoss
     aliases: [log_loss, binary_cross_entropy]

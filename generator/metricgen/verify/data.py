@@ -19,7 +19,7 @@ def samples(metric: Metric, count: int, classes: int, seed: int = 0, steps: int 
     shape = tuple(sizes.get(axis, count) for axis in metric.pred.axes)
     hidden = rng.normal(size=shape)
     # A whole sequence is right only if all its steps are, so they need less noise.
-    noisy = hidden + rng.normal(size=shape) * (0.25 if STEP in metric.pred.axes else 0.8)
+    noisy = hidden + rng.normal(size=shape) * (0.25 if STEP in metric.pred.axes else 1.1)
     exclusive = metric.layout is not Layout.VALUES and (
         metric.label is None or metric.label.kind != "binary"
     )

@@ -105,9 +105,12 @@ def _problems(scenario: Scenario, outcome: Outcome, expected: Result | None) -> 
         yield "gave no warning"
     if outcome.warnings and not scenario.warns:
         yield f"warned: {outcome.warnings[0]}"
+    only_nan = all(np.isnan(value).all() for value in outcome.result.values())
     if scenario.expected is None:
-        if not all(np.isnan(value).all() for value in outcome.result.values()):
+        if not only_nan:
             yield "is not NaN"
+    elif only_nan and scenario.needs_number:
+        yield "is NaN on valid samples; do the inputs need a bound, as in `real[sample] > 0`?"
     elif expected is None:
         yield "the same samples could not be scored in one batch"
     elif mismatch := difference(outcome.result, expected, scenario.tolerance):

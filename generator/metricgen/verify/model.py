@@ -70,5 +70,7 @@ class Scenario:
     #: A pattern that an error must match. Without one there must be no error.
     refusal: str | None = None
     warns: bool = False
+    #: NaN equals NaN, so a metric that gives nothing else would meet every other scenario.
+    needs_number: bool = field(default=False, kw_only=True)
     #: Within this of the expected result, relatively.
     tolerance: float = field(default=1e-6, kw_only=True)

@@ -77,7 +77,8 @@ class _Properties:
 
     def batching(self) -> Iterator[Scenario]:
         clean = self.clean
-        yield self.same("reordered", clean.rows(self.rng.permutation(len(clean))))
+        reordered = self.same("reordered", clean.rows(self.rng.permutation(len(clean))))
+        yield replace(reordered, needs_number=True)
         yield replace(self.same("no samples"), expected=None)
         if not depends_on_batching(self.metric):
             yield self.same("split", clean.rows(slice(1)), clean.rows(slice(1, None)))

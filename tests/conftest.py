@@ -1,0 +1,41 @@
+"""Fixtures for holding both languages and both back ends to the same expectations."""
+
+import contextlib
+import importlib
+import shutil
+
+import pytest
+
+pytest.register_assert_rewrite("support.cross")
+
+
+@pytest.fixture(scope="session")
+def r_session():
+    """Runs R code in this process, with mxmetrics and MXNet attached."""
+    if not shutil.which("Rscript"):
+        pytest.skip("R is not installed")
+    pytest.importorskip("rpy2", reason="rpy2 is not installed")
+    from support.r import embedded_r
+
+    # MXNet's R package makes libmxnet's symbols global, and PyTorch crashes if it loads after that.
+    with contextlib.suppress(ImportError):
+        importlib.import_module("torch")
+    return embedded_r()
+
+
+@pytest.fixture(scope="session")
+def engines(r_session):
+    """Python and R, each on the fused and on the ndarray back end."""
+    from metricgen.verify.engines import PythonEngine, REngine
+
+    return [
+        PythonEngine("fused"),
+        REngine("fused", r_session),
+        PythonEngine("ndarray"),
+        REngine("ndarray", r_session),
+    ]
+
+
+@pytest.fixture(scope="session")
+def fused_engines(engines):
+    return [engine for engine in engines if engine.backend == "fused"]

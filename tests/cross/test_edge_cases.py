@@ -1,0 +1,100 @@
+"""Empty denominators and constant data score as scikit-learn's defaults do."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from metricgen.ir import Layout
+from metricgen.verify import data
+from metricgen.verify.settings import settings
+from references import REFERENCES
+from support.cross import batch, hold, metrics, scenario
+
+
+def referenced(*layouts):
+    return [
+        name
+        for name, metric in metrics().items()
+        if name in REFERENCES and metric.layout in layouts and metric.label
+        if metric.label.kind in ("class_index", "binary")
+    ]
+
+
+def choices(metric):
+    """The defaults and each choice. They differ in the value alone, so the numbers stay."""
+    found = settings(metric)
+    return [s for s in found if all(isinstance(value, str) for value in s.arguments.values())]
+
+
+@pytest.mark.parametrize("name", referenced(Layout.CLASSES))
+def test_classes_that_never_occur(name, engines):
+    scenarios = []
+    for setting in choices(metrics()[name]):
+        last = setting.classes - 1
+        rows = np.eye(setting.classes, dtype="f4") / 2 + np.float32(0.5 / setting.classes)
+        cases = [([0, 0, 0], [0, 0, 0]), ([0, 0, 0], [0, last, 0]), ([0, last, 1], [0, 0, 0])]
+        for label, decision in cases:
+            few = batch(label, rows[decision], [0.1, 0.7, 0.3])
+            scenarios.append(
+                scenario(name, few, few, note=f"{label} {decision}", **setting.arguments)
+            )
+    hold(scenarios, engines[:1])
+    hold(scenarios[-3:], engines)
+
+
+@pytest.mark.parametrize("name", referenced(Layout.VALUES))
+def test_one_class_on_either_side(name, engines):
+    labels, preds = [[0, 0, 0], [1, 1, 1], [0, 1, 1]], [[0, 0.25, 0.5], [0.75, 1, 1]]
+    few = [batch(label, pred, [0.1, 0.7, 0.3]) for label in labels for pred in preds]
+    scenarios = [scenario(name, one, one, note=f"{one.label} {one.pred}") for one in few]
+    hold(scenarios, engines[:1])
+    hold(scenarios[:1], engines)
+
+
+@pytest.mark.parametrize("name", referenced(Layout.ROWS))
+def test_columns_and_rows_without_positives(name, engines):
+    clean = data.samples(metrics()[name], 12, 4)
+    clean.label[:, 1] = clean.pred[:, 1] = clean.pred[:, 2] = clean.label[0] = 0
+    none = replace(clean, label=np.zeros_like(clean.label))
+    scenarios = [
+        scenario(name, few, few, note=f"{few.label.sum()} positives", **setting.arguments)
+        for setting in choices(metrics()[name])
+        for few in (clean, none)
+    ]
+    hold(scenarios, engines[:1])
+    hold(scenarios[-2:-1], engines)
+
+
+@pytest.mark.parametrize("weight", [None, data.weights(37)], ids=["plain", "weighted"])
+def test_constant_labels(weight, engines):
+    """0.1 has no exact sum, so a careless variance of it is tiny rather than 0."""
+    constant, varied = np.full(37, 0.1), np.linspace(0, 1, 37)
+    cases = [
+        ("r2", constant, 1),
+        ("r2", varied, 0),
+        ("explained_variance", constant + 1, 1),
+        ("explained_variance", varied, 0),
+        ("pearsonr", varied, None),
+        ("concordance", varied, 0),
+    ]
+    hold(
+        [
+            scenario(name, [batch(constant, pred, weight, holder="host")] * 3, expected)
+            for name, pred, expected in cases
+        ],
+        engines,
+    )
+
+
+def test_zeros(engines):
+    zeros, rows = batch([0, 0, 2], [0, 1, 1]), batch([[0, 0], [1, 0]], [[1, 2], [0, 0]])
+    scenarios = [scenario(name, zeros, zeros) for name in ("mape", "smape", "wmape", "msle")]
+    scenarios += [scenario(name, rows, rows) for name in ("cosine_similarity", "ndcg")]
+    hold([*scenarios, scenario("psnr", batch([1, 0], [1, 0]), np.inf)], engines)
+
+
+@pytest.mark.parametrize("power", [1, 1.01, 1.9, 2, 3])
+def test_tweedie_powers(power, engines):
+    clean = data.samples(metrics()["gamma_deviance"], 50, 0)
+    near = replace(clean, pred=clean.label * np.float32(1.0009))
+    hold([scenario("tweedie_deviance", s, s, power=power) for s in (clean, near)], engines)
