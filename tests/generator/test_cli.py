@@ -7,15 +7,14 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import metricgen
 import pytest
 from click.testing import CliRunner
-from support.interpreter import evaluate
-from support.specs import spec_text
-
-import metricgen
 from metricgen import pipeline
 from metricgen.cli import main
 from metricgen.frontend import compile_specs, paths
+from support.interpreter import evaluate
+from support.specs import spec_text
 
 FORMAT1 = Path(__file__).parent / "format1"
 

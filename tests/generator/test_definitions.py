@@ -3,10 +3,9 @@
 import json
 
 import pytest
+from metricgen.frontend import SpecError, compile_specs, parts, paths
 from support.interpreter import evaluate
 from support.specs import VALUES, compile_text, mistakes, spec_text
-
-from metricgen.frontend import SpecError, compile_specs, parts, paths
 
 BASE = {
     "doc": "Inherited.",

@@ -5,12 +5,11 @@ import math
 
 import numpy as np
 import pytest
+from metricgen.frontend import nodes
+from metricgen.ir import Op, walk
 from scipy import special
 from support.interpreter import evaluate
 from support.specs import CLASSES, ROWS, SEQUENCES, compile_metric
-
-from metricgen.frontend import nodes
-from metricgen.ir import Op, walk
 
 INF, NAN = math.inf, math.nan
 EDGES = [-INF, -800.0, -40.0, -2.5, -1.0, -0.0, 0.0, 1e-20, 0.5, 1.0, 3.0, 40.0, 800.0, INF, NAN]

@@ -4,10 +4,9 @@ import codecs
 import json
 
 import pytest
-from support.specs import CLASSES, compile_metric, compile_text, mistakes, spec_text
-
 from metricgen import pipeline
 from metricgen.frontend import SpecError, compile_specs, limits
+from support.specs import CLASSES, compile_metric, compile_text, mistakes, spec_text
 
 CLEAN = """\
 version: 1
@@ -155,6 +154,8 @@ PAST_LIMITS = {
         state={"a": "count(bin=label)", "b": "sum(label, bin=label)"},
         value="a + b",
     ),
+    "stopped after": spec_text(state={f"s{n}": f"sum(q{n})" for n in range(300)}),
+    "a finite number": spec_text(inputs={"pred": f"real[sample] > {'1' * 100_000}x"}),
     "64 characters": spec_text(aliases=["a" * 65]),
 }
 

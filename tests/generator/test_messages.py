@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 import pytest
-
 from metricgen.frontend import SpecError, compile_specs
 
 FOLDER = Path(__file__).parent / "mistakes"

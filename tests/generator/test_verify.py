@@ -4,11 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support.specs import CLASSES, compile_metric
-
 from metricgen.frontend import compile_specs, paths
 from metricgen.frontend.verify import violations
 from metricgen.ir import Node, Op
+from support.specs import CLASSES, compile_metric
 
 LABEL = Node(Op.INPUT, attr="label", axes=("sample",))
 PRED = Node(Op.INPUT, attr="pred", axes=("sample", "class"))

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-
 from metricgen.frontend import SpecError, compile_specs
 from metricgen.frontend.verify import violations
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from metricgen.frontend import limits
 from metricgen.ir import Span
 
 _WIDTH = 100
@@ -88,6 +89,9 @@ class Report:
         lines = self.lines.get(span.file, []) if span else []
         fragment = lines[span.line - 1] if span and span.line <= len(lines) else ""
         self._found.setdefault((span, message), Diagnostic(span, message, hint, "", fragment))
+        if len(self) >= limits.MISTAKES:
+            stop = Diagnostic(None, f"stopped after {limits.MISTAKES} mistakes")
+            raise SpecError([*self._found.values(), stop])
 
     def annotate(self, start: int, own: tuple[Span, Span], note: str) -> None:
         """Adds `note` to the mistakes from number `start` on that lie outside the range `own`."""

@@ -12,7 +12,7 @@ from metricgen.frontend.source import Entry
 from metricgen.ir import CLASS, SAMPLE, STEP, Domain, Input, Layout
 
 _FORM = re.compile(r"\s*(\w+)\s*\[([^\]]*)\]\s*(?:(>=?)\s*(\S+)\s*)?")
-_NUMBER = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+\.?[0-9]*)(?:[eE][-+]?[0-9]+)?")
+_NUMBER = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 
 _KINDS = {
     "class_index": Domain(low=0.0, whole=True, text="a class index"),

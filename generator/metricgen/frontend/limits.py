@@ -17,3 +17,5 @@ CASES = 64
 DEFINITIONS = 100
 #: Numbers in a metric's state, as far as the spec and its defaults tell.
 STATE_CELLS = 2**27
+#: Mistakes in one report. Finding a suggestion for each takes time.
+MISTAKES = 200

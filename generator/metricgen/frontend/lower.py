@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import ast
-import math
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 
 from metricgen.frontend import limits, nodes, operands
 from metricgen.frontend.diagnostics import Mistake, Reported, suggest
@@ -116,7 +116,7 @@ class Lowering:
             case ast.Constant(value=bool(flag)):
                 return nodes.const(flag, boolean=True)
             case ast.Constant(value=int(value) | float(value)):
-                if value >= 2**1023 or math.isinf(value):
+                if value > sys.float_info.max:
                     raise Mistake("the number is too large", "write `inf` for infinity")
                 return nodes.const(value)
             case ast.Constant(value=str()):
@@ -153,7 +153,7 @@ class Lowering:
             self.nodes([tree.body, tree.orelse], frame)
             raise
         if self.place is Place.VALUE and _on_parameters_alone(test):
-            known = nodes.substitute(test, self._facts())
+            known = nodes.substitute(test, self._facts)
             if known.op is not Op.CONST:
                 raise Undecided(test)
             return self.nodes([tree.body if known.value else tree.orelse], frame)[0]
@@ -165,7 +165,9 @@ class Lowering:
             raise Mistake(message, "`where(condition, x, y)` broadcasts them instead")
         return nodes.apply(Op.WHERE, test, yes, no)
 
+    @cached_property
     def _facts(self) -> dict[Node, Node]:
+        """The conditions decided so far, and the choices that they rule out."""
         facts = {test: nodes.const(holds, boolean=True) for test, holds in self.decided.items()}
         for test, holds in self.decided.items():
             if holds and test.op is Op.IS_CHOICE:

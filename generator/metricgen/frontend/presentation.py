@@ -57,6 +57,10 @@ def example(scope: Scope, outputs: tuple[ir.Output, ...]) -> ir.Example | None:
             report.add(entry[name].key_span, f"this metric has no `{name}`")
         elif name in entry.entries and not entry[name].items:
             report.add(entry[name].span, f"`{name}` is a list, with an entry for each sample")
+    if scope.layout and given.label is not None and not _lines_up(given, scope.layout):
+        shapes = [list(model.shape_of(array)) for array in (given.label, given.pred)]
+        message = f"labels of shape {shapes[0]} do not go with predictions of shape {shapes[1]}"
+        report.add(entry["label"].span, message)
     values = given.value if isinstance(given.value, dict) else {"": given.value}
     names = [output.name for output in outputs]
     if outputs and set(values) != set(names):
@@ -64,6 +68,14 @@ def example(scope: Scope, outputs: tuple[ir.Output, ...]) -> ir.Example | None:
         report.add(entry["value"].span, f"the example's value must be {expected}")
     ordered = tuple((name, values[name]) for name in names if name in values)
     return ir.Example(tuple(arguments), given.label, given.pred, ordered)
+
+
+def _lines_up(given: model.Example, layout: ir.Layout) -> bool:
+    """Goes by the sizes alone; the runtime has the full rules."""
+    labels, preds = (math.prod(model.shape_of(array)) for array in (given.label, given.pred))
+    if layout is ir.Layout.VALUES:
+        return preds in (labels, 2 * labels)
+    return preds == labels if layout is ir.Layout.ROWS else preds % labels == 0
 
 
 def plot(scope: Scope, outputs: tuple[ir.Output, ...]) -> ir.Plot | None:

@@ -61,6 +61,11 @@ metrics:
     use: [real_values]
     value: seen
     example: {label: [1, 2], pred: [[1], [1, 2]], value: 2}
+  uneven:
+    doc: More labels than predictions.
+    use: [real_values]
+    value: seen
+    example: {label: [1, 2, 3], pred: [1, 2], value: 2}
 definitions:
   real_values:
     inputs:
