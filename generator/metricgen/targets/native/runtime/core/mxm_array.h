@@ -19,7 +19,7 @@ struct Shape {
 
 struct Array {
   bool present = false;
-  void* ndarray = nullptr;     // Null for host memory.
+  void* ndarray = nullptr;     // The caller's handle, valid until its call returns; or null.
   const void* data = nullptr;  // An NDArray's is known only while the engine runs us.
   int dtype = MXM_FLOAT32;
   bool sparse = false;

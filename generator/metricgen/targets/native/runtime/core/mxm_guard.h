@@ -21,12 +21,8 @@ class Guard {
   // Takes over a host array, which is the caller's again after the update, or retains an NDArray.
   void hold(Array& array, bool queued) {
     array_ = &array;
-    if (array.ndarray) {
-      handle = mxnet::retain(array.ndarray);
-      array.ndarray = handle.get();
-    } else if (array.present && queued) {
-      copy();
-    }
+    if (array.ndarray) handle = mxnet::retain(array.ndarray);
+    else if (array.present && queued) copy();
   }
 
   // These two are for functions that the engine runs with the array as an input.
@@ -45,6 +41,12 @@ class Guard {
   }
 
   bool intact() const { return !sampled_ || sample() == sample_; }
+
+  void release() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    handle.reset();
+    reordered_.reset();
+  }
 
   mxnet::Handle handle;
 

@@ -42,12 +42,13 @@ class Job {
     // A batch whose labels would have to be copied is as good as scored by the time they are.
     const int64_t label_bytes = batch.label.bytes();
     small_ = work <= kInlineWork || (label_bytes <= Guard::kAlwaysCopied && work <= label_bytes);
+    // The caller's handles: a worker may release ours at any moment after the push.
     void* inputs[3];
     int count = 0;
-    for (Guard* guard : {&label_, &weight_, &pred_}) {
-      if (guard->handle) inputs[count++] = guard->handle.get();
+    for (const Array* array : {&batch.label, &batch.weight, &batch.pred}) {
+      if (array->ndarray) inputs[count++] = array->ndarray;
     }
-    if (!pred_.handle) return run_now(inputs, count);
+    if (!batch.pred.ndarray) return run_now(inputs, count);
 
     being_pushed = this;
     push<&Job::run_queued, &Job::give_up>(inputs, count, small_);
@@ -55,8 +56,8 @@ class Job {
     being_pushed = nullptr;
     if (ran_here) return;
     // These run here too, unless an operator has yet to write the array, which is then safe.
-    if (label_.handle) push<&Job::secure_label, nullptr>(inputs, 1, true);
-    if (weight_.handle) push<&Job::secure_weight, nullptr>(inputs + count - 2, 1, true);
+    if (batch.label.ndarray) push<&Job::secure_label, nullptr>(inputs, 1, true);
+    if (batch.weight.ndarray) push<&Job::secure_weight, nullptr>(inputs + count - 2, 1, true);
   }
 
   Batch batch;
@@ -111,7 +112,7 @@ class Job {
       return fail(error.what());
     }
     if (!label_.intact() || !weight_.intact()) return leave_out(MXM_FAULT_OVERWRITTEN, nullptr);
-    committed_ = true;
+    conclude();
     const Lock lock = lock_accumulators();
     for (size_t i = 0; i < claims.size(); ++i) {
       claims[i].accumulator->commit(claims[i].ticket, *(*results)[i], nullptr);
@@ -135,9 +136,16 @@ class Job {
   void leave_out(int fault, const std::shared_ptr<Failure>& failure) {
     Partial nothing;
     nothing.fault.kind = fault;
-    committed_ = true;
+    conclude();
     const Lock lock = lock_accumulators();
     for (const Claim& claim : claims) claim.accumulator->commit(claim.ticket, nothing, failure);
+  }
+
+  // Before anyone can see the result: freeing an array that Python lent takes the interpreter,
+  // which may be exiting right after `get`.
+  void conclude() {
+    committed_ = true;
+    for (Guard* guard : {&label_, &weight_, &pred_}) guard->release();
   }
 
   Guard label_, weight_, pred_;

@@ -1,0 +1,63 @@
+# MXNet 1.9.1 needs Python 3.10 or 3.11.
+PYTHON ?= python3
+# More for pip to install before the tests or the benchmark, such as WITH=".[rivals]".
+WITH ?=
+# Options for pytest or the benchmark, such as ARGS=--quick.
+ARGS ?=
+
+VENV := .venv
+BIN := $(VENV)/bin
+# The kernels are built by the `native` target, which rebuilds only what changed.
+INSTALL := $(BIN)/pip install --quiet --config-settings=wheel.cmake=false --editable
+# The tests build the kernels several times: for R, and for each way to install.
+export PATH := /usr/lib/ccache:$(PATH)
+
+.PHONY: demo test lint bench test-gpu bench-gpu generate native tools clean
+.NOTPARALLEL:
+
+demo: generate native
+	@scripts/need-packages "the demo's data" dataset-fashion-mnist || echo "Going on without it."
+	$(BIN)/python examples/train.py
+
+test: tools lint native
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: tools
+	$(BIN)/metricgen generate --check
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	Rscript scripts/lint.R
+
+bench: tools native
+	R_LIBS="$$(PYTHONPATH=tests $(BIN)/python -c 'from support import r; print(r.r_library())'):$$R_LIBS" \
+	  $(BIN)/python -m benchmarks $(ARGS)
+
+generate: $(VENV)/.demo
+	$(BIN)/metricgen generate
+
+native: $(VENV)/.demo
+	cmake -S generated/native -B build/native --log-level=WARNING
+	cmake --build build/native --parallel "$$(getconf _NPROCESSORS_ONLN)"
+	cmake --install build/native --prefix generated/python
+
+tools: $(VENV)/.dev
+	$(if $(WITH),$(BIN)/pip install --quiet $(WITH) "numpy<1.24")
+
+$(VENV)/.demo: pyproject.toml
+	@scripts/need-packages "building the kernels" g++ cmake python3-venv libgomp1 libquadmath0
+	@$(PYTHON) -c 'import sys; (3, 10) <= sys.version_info < (3, 12) or \
+	  sys.exit("MXNet 1.9.1 needs Python 3.10 or 3.11: run make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --upgrade pip
+	$(INSTALL) ".[cpu,examples]"
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.demo
+	@scripts/need-packages "the tests, which run in R too" ccache git libtirpc-dev python3-dev \
+	  r-base-dev r-cran-jsonlite r-cran-lintr r-cran-testthat
+	$(INSTALL) ".[dev]"
+	touch $@
+
+clean:
+	rm -rf build $(VENV) generated/python/mxmetrics/*.so

@@ -1,0 +1,91 @@
+"""Runs every kernel over awkward sizes, types and labels, and saves the results.
+
+It is the workload for the sanitizers, and for comparing instruction sets and thread counts. It
+uses NumPy arrays, whose ends AddressSanitizer guards, and keeps MXNet out of the process.
+"""
+
+import itertools
+import pickle
+import sys
+import warnings
+
+import numpy as np
+
+sys.modules["mxnet"] = None
+
+import mxmetrics  # noqa: E402
+from metricgen.frontend import compile_specs  # noqa: E402
+from metricgen.ir import CLASS, Layout  # noqa: E402
+from metricgen.verify import data  # noqa: E402
+
+# Around the widths of a vector, a group of vectors, a tile, a block and a chunk.
+SIZES = [(1, 2), (3, 3), (7, 7), (9, 8), (17, 9), (33, 31), (5, 65), (3, 257), (513, 5), (4099, 3)]
+LARGE = (2203, 67)
+HOSTILE = [-1, 1e9, -1e300, 2**31, 2**63, 0.5, np.nan, np.inf, -np.inf]
+TYPES = [np.float32, np.float16, np.float64]
+LABEL_TYPES = [np.int64, np.uint8, np.int32, np.float32, np.int16, np.int8]
+
+
+def arguments(metric, classes):
+    chosen = dict(metric.example.params) if metric.example else {}
+    chosen = {p.name: chosen[p.name] for p in metric.params if p.default is None}
+    if classes != 2:
+        chosen |= {p.name: "macro" for p in metric.params if "macro" in p.choices}
+    return chosen
+
+
+def outcome(metric, chosen, label, pred, **extra):
+    try:
+        instance = mxmetrics.create(metric.name, **chosen)
+        instance.update(label, pred, **extra)
+        value = instance.get()[1]
+    except ValueError as error:
+        return f"{type(error).__name__}: {error}"
+    parts = value.values() if isinstance(value, dict) else [value]
+    return np.concatenate([np.ravel(part) for part in parts])
+
+
+def variants(metric, count, classes, turn):
+    """The name, arguments, labels, predictions and update options of each way to give a batch."""
+    batch = data.samples(metric, count, classes, seed=turn)
+    label, pred, chosen = batch.label, batch.pred, arguments(metric, classes)
+    rows = CLASS in metric.pred.axes
+    chosen |= {"axis": -1} if rows else {}
+    yield "plain", chosen, label, pred, {}
+    yield "weighted", chosen, label, pred, {"weights": data.weights(count), "pad": count // 3}
+    whole = metric.label and metric.label.domain.whole
+    types = LABEL_TYPES[turn % len(LABEL_TYPES)] if whole else TYPES[turn % 3]
+    yield "types", chosen, label if label is None else label.astype(types), pred.astype(TYPES[turn % 3]), {}
+    yield "tied", chosen, label, np.ceil(pred).astype(np.int32 if turn % 2 else np.float32), {}
+    if rows:
+        moved = label.T if metric.layout is Layout.ROWS else label
+        moved, first = np.ascontiguousarray(moved), np.ascontiguousarray(np.moveaxis(pred, -1, 0))
+        yield "classes first", chosen | {"axis": 0}, moved, first, {}
+    if metric.accepts_indices:
+        yield "indices", chosen | {"num_classes": classes}, label, pred.argmax(-1), {}
+    for hostile in (HOSTILE[turn % len(HOSTILE)], HOSTILE[(turn + 4) % len(HOSTILE)]):
+        spoilt = pred.astype(np.float64) if turn % 2 else pred.copy()
+        spoilt.flat[-1] = hostile
+        yield f"prediction {hostile}", chosen, label, spoilt, {}
+        if label is not None:
+            spoilt = label.astype(np.float64) if turn % 2 else label.copy()
+            spoilt[-1] = hostile
+            yield f"label {hostile}", chosen, spoilt, pred, {}
+            yield f"ignored {hostile}", chosen | {"ignore_label": hostile}, spoilt, pred, {}
+
+
+def sweep():
+    results, turns = {}, itertools.count()
+    for metric in compile_specs([]).metrics:
+        large = LARGE if CLASS in metric.pred.axes else (LARGE[0] * LARGE[1], 2)
+        for size in [*SIZES, large]:
+            for name, chosen, label, pred, extra in variants(metric, *size, next(turns)):
+                results[metric.name, size, name] = outcome(metric, chosen, label, pred, **extra)
+    return results
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    mxmetrics.set_num_threads(int(sys.argv[2]))
+    with open(sys.argv[1], "wb") as file:
+        pickle.dump((mxmetrics.runtime.native.core().mxm_instruction_set(), sweep()), file)
