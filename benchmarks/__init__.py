@@ -1,1 +1,1 @@
-"""Benchmarks. `python -m benchmarks --help` lists the options; docs/performance.md has the method."""
+"""The benchmarks. docs/performance.md has the method and the figures."""

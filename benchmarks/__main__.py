@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from importlib import metadata
 from pathlib import Path
@@ -17,7 +18,7 @@ from pathlib import Path
 import click
 from rich.console import Console
 
-from benchmarks import cells, display, report
+from benchmarks import cells, display, r_side, report
 
 
 def _machine(threads: int, libraries: list[str]) -> report.Results:
@@ -53,10 +54,15 @@ def _read_results(path: Path) -> report.Results:
     return results
 
 
-def _long_run(updates: int) -> report.Results:
+def _long_run(language: str, updates: int) -> report.Results:
+    """In a new process, whose heap has no room left over from other work."""
+    if language == "R":
+        with closing(r_side.Worker()) as worker:
+            grown = int(worker.call("growth", updates)[1])
+        return {"language": language, "updates": updates, "grown_bytes": grown}
     command = [sys.executable, "-m", "benchmarks.memory", "growth", "accuracy", "16", "128"]
     done = subprocess.run([*command, str(updates)], check=True, stdout=subprocess.PIPE)
-    return {"updates": updates, "grown_bytes": int(done.stdout)}
+    return {"language": language, "updates": updates, "grown_bytes": int(done.stdout)}
 
 
 @click.command()
@@ -92,7 +98,7 @@ def main(
     os.environ["OMP_NUM_THREADS"] = str(threads)
     import mxnet as mx
 
-    from benchmarks import memory, mxnet_side, r_side, torch_side, training, updates
+    from benchmarks import memory, mxnet_side, torch_side, training, updates
     from benchmarks.timing import Effort
 
     libraries = torch_side.installed()
@@ -101,7 +107,7 @@ def main(
         not_run.append(f"R, because {no_r}")
     places = list(contexts) or [cells.HOST, *["gpu(0)"][: mx.context.num_gpus()]]
     results: report.Results = {"machine": _machine(threads, libraries), "not_run": not_run}
-    results |= {"cells": [], "training": []}
+    results |= {"cells": [], "training": [], "long_runs": []}
     console = Console(width=None if sys.stdout.isatty() else 130)
 
     r = None if no_r else r_side.Worker()
@@ -117,7 +123,10 @@ def main(
         if not metrics and not shapes:
             count = memory.LONG_RUN // (100 if quick else 1)
             steps.append(("composite", "composite", bench.composite))
-            steps.append(("long_run", f"{count:,} updates", partial(_long_run, count)))
+            steps += [
+                ("long_runs", f"{count:,} updates, {language}", partial(_long_run, language, count))
+                for language in ("Python", "R")[: 1 + bool(r)]
+            ]
             loops = ["Module.fit", "Module.score", *["mx.model.buckets"][: bool(r)]]
             steps += [
                 ("training", f"{loop}, {net.name}", partial(training.measure, net, loop, r, folder))

@@ -28,8 +28,11 @@ def ours(name: str, **options: Any) -> Any:
 
 
 def stock(name: str) -> Any:
-    extra = {"top_k_accuracy": {"top_k": TOP_K}, "perplexity": {"ignore_label": None}}.get(name, {})
-    return mx.metric.create(name.replace("cross_entropy", "ce"), **extra)
+    if name == "top_k_accuracy":
+        return mx.metric.TopKAccuracy(TOP_K)
+    if name == "perplexity":
+        return mx.metric.Perplexity(ignore_label=None)
+    return mx.metric.create("ce" if name == "cross_entropy" else name)
 
 
 def updates(metric: Any, label: Any, pred: Any) -> Run:

@@ -85,10 +85,13 @@ def verdicts(results: Results) -> Iterator[Verdict]:
                 f"{extra:+.1%} (noise {row['noise']:.1%})",
                 extra <= max(0.02, row["noise"]),
             )
-    if run := results.get("long_run"):
+    for run in results.get("long_runs", ()):
         grown = run["grown_bytes"]
         yield Verdict(
-            f"{run['updates']:,} updates, no get", "< 1 MB gained", f"{grown:,} bytes", grown < 1e6
+            f"{run['updates']:,} updates with no get, {run['language']}",
+            "< 1 MB gained",
+            f"{grown:,} bytes",
+            grown < 1e6,
         )
 
 

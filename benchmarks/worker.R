@@ -53,6 +53,23 @@ commands <- list(
       metric$get(state)$value
     })
   },
+  growth = function(count) {
+    resident <- function() {
+      gc()
+      1024 * as.numeric(gsub("\\D", "", grep("VmRSS", readLines("/proc/self/status"), value = TRUE)))
+    }
+    label <- mx.nd.zeros(16)
+    pred <- mx.nd.ones(c(128, 16))
+    state <- mx.metric.accuracy$init()
+    before <- 0
+    for (i in seq_len(as.integer(count))) {
+      if (i == as.integer(count) %/% 100) before <- resident()
+      state <- mx.metric.accuracy$update(label, pred, state)
+    }
+    grown <- resident() - before
+    stopifnot(mx.metric.accuracy$state_dict(state)$local[1] == 16 * as.integer(count))
+    c(0, grown)
+  },
   epochs = function(symbol_path, batch, choice, count) {
     symbol <- mx.symbol.load(symbol_path)
     batches <- mx.io.arrayiter(as.array(held$arrays$data), as.array(held$arrays$label),

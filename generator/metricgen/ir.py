@@ -75,7 +75,7 @@ class Op(str, enum.Enum):
     NOT = "not"
     INDICATOR = "indicator"  # boolean to 0 or 1
     WHERE = "where"  # (boolean, number, number); the branch not taken may hold NaN
-    # Along the class axis of an input. Their arguments are INPUT nodes. Ties go to the lowest index.
+    # Along the class axis of an input. Arguments are INPUT nodes. Ties go to the lowest index.
     ARGMAX = "argmax"  # (pred)
     PICK = "pick"  # (pred, label): the prediction for the label's class
     RANK = "rank"  # (pred, label): how many classes come before the label's, best first

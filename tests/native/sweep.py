@@ -55,7 +55,13 @@ def variants(metric, count, classes, turn):
     yield "weighted", chosen, label, pred, {"weights": data.weights(count), "pad": count // 3}
     whole = metric.label and metric.label.domain.whole
     types = LABEL_TYPES[turn % len(LABEL_TYPES)] if whole else TYPES[turn % 3]
-    yield "types", chosen, label if label is None else label.astype(types), pred.astype(TYPES[turn % 3]), {}
+    yield (
+        "types",
+        chosen,
+        label if label is None else label.astype(types),
+        pred.astype(TYPES[turn % 3]),
+        {},
+    )
     yield "tied", chosen, label, np.ceil(pred).astype(np.int32 if turn % 2 else np.float32), {}
     if rows:
         moved = label.T if metric.layout is Layout.ROWS else label

@@ -199,11 +199,34 @@ void search(const S* x, const Span& span) {
   }
 }
 
-// The rank of every class of one row. Counting beats sorting up to a few hundred classes.
+// The ranks of a register of classes from `first`: the scores before them that are as high, and
+// those after them that are higher.
+template <class E>
+MXM_FN void rank_group(const E* row, int64_t classes, int64_t first, double* out) {
+  using P = Packed<E>;
+  const auto own = P::gather(row + first, 1, classes - first);
+  const int64_t end = std::min(first + P::kWidth, classes);
+  typename P::Mask even{}, odd{};
+  int64_t j = 0;
+  for (; j < first; j += 2) {
+    even -= own <= row[j];
+    odd -= own <= row[j + 1];
+  }
+  for (; j < end; ++j) even -= (own < row[j]) | ((own == row[j]) & (P::lanes() > typename P::Int(j - first)));
+  for (; j + 1 < classes; j += 2) {
+    even -= own < row[j];
+    odd -= own < row[j + 1];
+  }
+  if (j < classes) even -= own < row[j];
+  even += odd;
+  for (int64_t c = first; c < end; ++c) out[c] = double(even[c - first]);
+}
+
+// The rank of every class of one row. Counting beats sorting up to about a thousand classes.
 template <class E>
 void rank_all(const E* row, int64_t classes, std::vector<int64_t>& order, double* out) {
-  if (classes >= Packed<E>::kWidth && classes <= 256) {
-    for (int64_t c = 0; c < classes; ++c) out[c] = Packed<E>::rank_along(row, classes, c, row[c]);
+  if (classes <= 1024) {
+    for (int64_t c = 0; c < classes; c += kLanesOf<E>) rank_group(row, classes, c, out);
     return;
   }
   order.resize(classes);
