@@ -9,6 +9,7 @@ import mxmetrics
 import mxnet as mx
 import numpy as np
 import pytest
+from mxmetrics.runtime.inputs import Inputs
 from mxnet import nd
 from sklearn.metrics import accuracy_score
 from support.engine import failing, gate
@@ -90,7 +91,7 @@ def test_a_failed_operator_costs_every_member_that_batch_alone(backend):
     metric.update(label, pred)
     metric.update(label, failing(pred))
     metric.update(label, pred)
-    with pytest.raises(mxmetrics.BadBatchError, match=r"update 2\b.*fail"):
+    with pytest.raises(mxmetrics.BadBatchError, match=r"update 2\b.*failed: .*out of bound"):
         metric.get()
     assert metric.get()[1] == [0.75, 0.8]
     assert [member.num_inst for member in metric.metrics] == [8, 8]
@@ -107,6 +108,18 @@ def test_a_failure_that_was_raised_to_another_reader_is_still_a_fault(backend):
     with pytest.raises(mxmetrics.BadBatchError):
         metric.get()
     assert metric.num_inst == 0
+
+
+def test_a_lane_and_the_kernels_share_a_native_tally():
+    # What happens to data on a GPU, with a CPU context in its place.
+    metric = mxmetrics.F1()
+    label, pred = arrays(mx.cpu(0), mx.cpu(1))
+    metric._scorer.submit(Inputs(label, pred, None, 0))
+    metric._scorer.submit(Inputs(label + 1, pred, None, 0))
+    metric.update([0], [[0, 1]])
+    with pytest.raises(mxmetrics.BadBatchError, match=r"update 2\b.*label 2 in row 1"):
+        metric.get()
+    assert (metric.get()[1], metric.devices) == (4 / 6, [mx.cpu(0), mx.cpu(1)])
 
 
 def test_a_convolutions_output_and_its_views(backend):

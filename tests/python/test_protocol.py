@@ -44,6 +44,17 @@ def test_a_bad_batch_is_raised_once_and_the_others_count(backend):
     assert metric.get_global()[1] == 0.75
 
 
+def test_a_batch_that_was_left_out_does_not_fix_the_number_of_classes(backend):
+    metric = mxmetrics.F1(average="micro", backend=backend)
+    metric.update(nd.array([2]), nd.array([[1, 0]]))
+    metric.update(nd.array([2]), nd.array([[0, 0, 1]]))
+    with pytest.raises(mxmetrics.BadBatchError):
+        metric.wait()
+    with pytest.raises(ValueError, match="got 2 classes, but its state is for 3"):
+        metric.update(nd.array([0]), nd.array([[1, 0]]))
+    assert metric.get()[1] == 1
+
+
 def test_an_eager_metric_raises_in_the_update_itself(backend):
     metric = mxmetrics.Accuracy(backend=backend, sync="eager")
     with pytest.raises(mxmetrics.BadBatchError):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import fused, registry, state
 from .errors import StateError
@@ -12,6 +12,12 @@ from .metric import Metric
 from .mx import CompositeEvalMetric
 from .protocol import BaseMetric, Push, checked_names
 from .scorer import Scorer, score
+
+
+class _Plan(NamedTuple):
+    members: list[Any]
+    #: Updates them all in one call, if they are all fused and under the same policy.
+    push: Push | None
 
 
 class Composite(BaseMetric, CompositeEvalMetric):
@@ -35,7 +41,7 @@ class Composite(BaseMetric, CompositeEvalMetric):
         self.output_names = checked_names("output_names", output_names)
         self.label_names = checked_names("label_names", label_names)
         self.metrics: list[Any] = []
-        self._plan: tuple[list[Any], Push | None] = ([], None)
+        self._plan = _Plan([], None)
         for metric in metrics or ():
             self.add(metric)
 
@@ -55,9 +61,9 @@ class Composite(BaseMetric, CompositeEvalMetric):
 
     @property
     def _push(self) -> Push | None:  # type: ignore[override]
+        if self._plan.members != self.metrics:  # the list is public, as in MXNet
+            self._plan = _Plan(list(self.metrics), _shared_push(self.metrics))
         members, push = self._plan
-        if members != self.metrics:  # the list is public, as in MXNet
-            members, push = self._plan = list(self.metrics), _shared_push(self.metrics)
         if push is not None:
             for member in members:
                 if member._push is None:
@@ -78,8 +84,10 @@ class Composite(BaseMetric, CompositeEvalMetric):
             labels = {name: array for name, array in labels.items() if name in self.label_names}
         if self.output_names is not None:
             preds = {name: array for name, array in preds.items() if name in self.output_names}
+        members, push = self._plan
+        is_fused = push is not None and members == self.metrics
         for member in self.metrics:
-            if not _is_plain(member) or member.label_names or member.output_names:
+            if not (is_fused or _is_plain(member)) or member.label_names or member.output_names:
                 break
         else:
             self.update([*labels.values()], [*preds.values()])
@@ -149,7 +157,7 @@ class Composite(BaseMetric, CompositeEvalMetric):
         return self.metrics
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_plan": ([], None)}
+        return {**vars(self), "_plan": _Plan([], None)}
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.metrics!r})"

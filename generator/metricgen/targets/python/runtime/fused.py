@@ -75,6 +75,7 @@ class NativeTally:
     def __init__(self, spec: Spec, settings: Settings) -> None:
         self._lib = native.core()
         self.handle = ctypes.c_void_p()
+        self._note = ""
         params = _params(spec, settings)
         status = self._lib.mxm_create(
             spec.library.catalogue,
@@ -102,7 +103,10 @@ class NativeTally:
         where = native.CDevice(*device)
         native.check(self._lib.mxm_add_batch(self.handle, where, state.ctypes.data, state.size, 1))
 
-    def add_fault(self, batch: Geometry, fault: Fault, row: int, value: float) -> None:
+    def add_fault(
+        self, batch: Geometry, fault: Fault, row: int, value: float, note: str = ""
+    ) -> None:
+        self._note = self._note or note
         geometry = native.CGeometry(*dataclasses.astuple(batch))
         native.check(self._lib.mxm_add_fault(self.handle, byref(geometry), fault, row, value))
 
@@ -119,11 +123,13 @@ class NativeTally:
     def take_fault(self) -> str | None:
         status = self._lib.mxm_take_fault(self.handle)
         if status == native.BAD_BATCH:
-            return native.last_error()
+            note, self._note = self._note, ""
+            return native.last_error() + (f" MXNet said: {note}" if note else "")
         native.check(status)
         return None
 
     def reset(self) -> None:
+        self._note = ""
         native.check(self._lib.mxm_reset(self.handle))
 
     def reset_local(self) -> None:

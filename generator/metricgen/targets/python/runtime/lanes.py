@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -71,6 +70,8 @@ class NDArrayLane:
 
     #: How many failures all lanes have seen.
     failures = 0
+    #: The last of them that MXNet raised: its number and its message.
+    last_error = (0, "")
 
     def __init__(
         self, formulas: Formulas, settings: Settings, tally: Tally, device: Device
@@ -150,7 +151,9 @@ class NDArrayLane:
         # Not before: Ctrl-C during the wait must not lose the batch.
         queued = self._queue.popleft()
         if record is None:
-            self._tally.add_fault(queued.geometry, Fault.UPSTREAM, 0, 0)
+            number, message = NDArrayLane.last_error
+            note = message if number > queued.failures else ""
+            self._tally.add_fault(queued.geometry, Fault.UPSTREAM, 0, 0, note)
             return
         checks, state = np.split(record[1:], [3 * len(queued.checks)])
         faults = [
@@ -173,9 +176,13 @@ def _proof(array: NDArray) -> NDArray:
 
 def _read(array: NDArray) -> Vector | None:
     """The values of an array that starts with 0 only if MXNet skipped it; then None."""
-    with suppress(mxnet.MXNetError):
+    try:
         values: Vector = array.asnumpy()
         if values[0]:
             return values
+    except mxnet.MXNetError as error:
+        # MXNet will not raise it again, so this is the user's only way to learn the cause.
+        message = str(error).strip().rpartition("\n")[2]
+        NDArrayLane.last_error = NDArrayLane.failures + 1, message
     NDArrayLane.failures += 1
     return None

@@ -46,7 +46,11 @@ class Tally(Protocol):
     def add_batch(self, device: Device, state: Vector) -> None:
         """Merges the state of one batch, whose `per_batch` slots are yet to be filled in."""
 
-    def add_fault(self, batch: Geometry, fault: Fault, row: int, value: float) -> None: ...
+    def add_fault(
+        self, batch: Geometry, fault: Fault, row: int, value: float, note: str = ""
+    ) -> None:
+        """Records that a batch was left out. `note` is what MXNet said, if anything."""
+
     def add_state(self, window: Window, state: Vector, classes: int) -> None: ...
     def wait(self) -> None: ...
     def take_fault(self) -> str | None: ...
@@ -120,9 +124,12 @@ class NumPyTally:
             self._local[device] = layout.empty()
         return self._local[device]
 
-    def add_fault(self, batch: Geometry, fault: Fault, row: int, value: float) -> None:
+    def add_fault(
+        self, batch: Geometry, fault: Fault, row: int, value: float, note: str = ""
+    ) -> None:
         if not self._left_out or batch.update < self._first_fault[0]:
-            self._first_fault = batch.update, _describe(self._spec, batch, fault, row, value)
+            cause = _describe(self._spec, batch, fault, row, value)
+            self._first_fault = batch.update, f"{cause}: {note}" if note else cause
         self._left_out += 1
 
     def take_fault(self) -> str | None:
