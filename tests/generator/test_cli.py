@@ -89,6 +89,16 @@ def test_generate_then_check():
     assert contents("out") == first
 
 
+def test_a_file_name_that_is_not_utf8():
+    name = os.fsdecode(b"caf\xe9.yaml")
+    try:
+        Path(name).write_text(spec_text())
+    except OSError:
+        pytest.skip("this file system allows only UTF-8 names")
+    run("generate", name, "--package", "mine")
+    assert any("caf\ufffd.yaml" in data.decode() for data in contents("generated").values())
+
+
 def test_output_depends_on_neither_the_folder_nor_the_hash_seed(tmp_path):
     for seed, (folder, spec) in enumerate([(tmp_path, FORMAT1), (FORMAT1, ".")]):
         options = ["--out", tmp_path / str(seed), "--package", "mine"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import codecs
+import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -51,11 +52,13 @@ def read(path: Path) -> Source:
     if len(data) > limits.FILE_BYTES:
         size = f"{limits.FILE_BYTES // 2**20} MiB"
         raise Mistake(f"{path} is larger than {size}", "split it into several files")
+    # The name goes into generated text, which is UTF-8 whatever the locale and the file system.
+    name = os.fsencode(path).decode("utf-8", "replace")
     encoding = _encoding(data)
     try:
-        return Source(str(path), data.decode(encoding).lstrip("\ufeff"))
+        return Source(name, data.decode(encoding).lstrip("\ufeff"))
     except UnicodeDecodeError as error:
-        before = Source(str(path), data[: error.start].decode(encoding, "replace").lstrip("\ufeff"))
+        before = Source(name, data[: error.start].decode(encoding, "replace").lstrip("\ufeff"))
         span = before.span(len(before.text), len(before.text))
         message = f"byte 0x{data[error.start]:02X} is not valid {encoding.upper()}"
         raise Mistake(message, "save the file as UTF-8", span) from None

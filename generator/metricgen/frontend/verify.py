@@ -139,7 +139,7 @@ def _node(metric: Metric, place: Place, node: Node) -> _Rules:
 
 def _axes(metric: Metric, node: Node) -> set[str] | None:
     """None for a leaf that names nothing."""
-    named = {
+    named: dict[Op, dict[str, tuple[str, ...]]] = {
         Op.INPUT: {"pred": metric.pred.axes}
         | ({"label": metric.label.axes} if metric.label else {}),
         Op.PARAM: {param.name: param.axes for param in metric.params if param.type != "choice"},
