@@ -163,7 +163,9 @@ def embedded_r():
     libraries = [r_library(), _real_library_on_the_wheel() or standin_library()]
     if has_real_mxnet():
         libraries.append(_real_mxnet().parent)  # for the packages that it imports
-    importlib.import_module("mxnet")
+    # Once R has made libmxnet's symbols global, loading PyTorch binds to them and crashes.
+    for name in filter(importlib.util.find_spec, ["torch", "mxnet"]):
+        importlib.import_module(name)
     r = importlib.import_module("rpy2.robjects").r
     r("function(...) .libPaths(c(..., .libPaths()))")(*map(str, libraries))
     r(_attach(mxnet=True))

@@ -24,6 +24,11 @@ for_backends("contexts each have an accumulator, which get merges", function(bac
   expect_identical(devices(mx.cpu(4)), "cpu(4)")
 })
 
+test_that("a GPU that is not there is an error", {
+  metric <- mx.metric.accuracy(context = mx.gpu(999))
+  expect_error(value_of(metric, nd(labels), nd(scores)), "MXNet failed")
+})
+
 for_backends("sync says which update waits", function(backend) {
   bad <- nd(c(0, 1, 1, 9))
   eager <- mx.metric.accuracy(sync = "eager", backend = backend)

@@ -82,6 +82,13 @@ test_that("a bad batch is raised once, alike on both back ends, and the others s
   }
 })
 
+for_backends("a change in the number of classes is refused at once, for all", function(backend) {
+  metric <- mx.metric.create(list("accuracy", mx.metric.f1(average = "none", backend = backend)))
+  state <- metric$update(nd(labels), nd(scores), metric$init())
+  expect_error(metric$update(nd(labels), nd(scores[1:2, ]), state), "got 2 classes")
+  expect_equal(metric$get(state)$value[1:2], list(accuracy = 0.75, f1 = c(1, 2 / 3, 0)))
+})
+
 for_backends("what is not an array is refused at once", function(backend) {
   metric <- mx.metric.mse(backend = backend)
   moved <- nd(c(1, 2))

@@ -36,6 +36,7 @@ test_that("bad arguments are refused by name", {
   expect_error(mx.metric.create("acuracy"), "did you mean \"accuracy\"")
   expect_error(mx.metric.create("mse", top_k = 1), "takes the argument \"top_k\"")
   expect_error(mx.metric.create(list()), "at least one")
+  expect_error(mx.metric.create(c("mse", "mae"), name = "both"), "rename its members")
   expect_error(value_of(mx.metric.accuracy, labels, scores, pad = -1), "`pad`")
 })
 

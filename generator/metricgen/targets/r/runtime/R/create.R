@@ -114,6 +114,9 @@ mx.metric.create <- function(.metric, ..., monitor = NULL) {
   several <- !inherits(.metric, "mx.metric") && (is.list(.metric) || length(.metric) > 1)
   items <- if (several) as.list(.metric) else list(.metric)
   if (length(items) == 0) refuse("A composite needs at least one metric.")
+  if (length(items) > 1 && "name" %in% names(list(...))) {
+    refuse("A composite has no `name`; rename its members, as in list(new_name = metric).")
+  }
   metrics <- make_metrics(lapply(items, resolve), list(...))
   if (!several && is.null(monitor)) {
     return(metrics[[1]])

@@ -3,6 +3,21 @@
 
 max_run_ahead <- 16
 
+begin_batch <- function(handle, inputs, pad) {
+  .Call(C_begin_batch, handle, inputs$label, inputs$pred, inputs$weights, pad)
+}
+
+# Refuses what begin_batch() would, without counting an update.
+check_batch <- function(tally, inputs, pad) {
+  if (is.null(tally$probe)) tally$probe <- new_handle(tally$config)
+  classes <- begin_batch(tally$probe, inputs, pad)$classes
+  # Whether the number of classes may still change depends on the batches that are queued.
+  if (classes > 0 && !.Call(C_classes, tally$handle) %in% c(0, classes)) {
+    drain(tally)
+    begin_batch(copy_handle(tally), inputs, pad)
+  }
+}
+
 # One float64 vector on the CPU: the fault record, then the batch's state.
 nd_score <- function(config, inputs, geometry) {
   batch <- new_batch(config, inputs, geometry)

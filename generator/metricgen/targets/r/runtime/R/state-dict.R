@@ -99,6 +99,12 @@ add_windows <- function(handle, dict) {
   }
 }
 
+copy_handle <- function(tally) {
+  copy <- new_handle(tally$config)
+  add_windows(copy, export_tally(tally))
+  copy
+}
+
 # Fills a new `state`.
 import_state <- function(state, dict, composite) {
   check_all_native(state)
@@ -123,11 +129,7 @@ merge_states <- function(state, other) {
   levels <- common_levels(state$levels, other$levels, "the two states")
   dicts <- lapply(other$tallies, export_tally)
   # Tried on copies first, so that a refusal by one member leaves them all as they were.
-  Map(function(tally, dict) {
-    copy <- new_handle(tally$config)
-    add_windows(copy, export_tally(tally))
-    add_windows(copy, dict)
-  }, state$tallies, dicts)
+  Map(add_windows, lapply(state$tallies, copy_handle), dicts)
   suspendInterrupts(Map(add_windows, handles_of(state$tallies), dicts))
   state$levels <- levels
   state

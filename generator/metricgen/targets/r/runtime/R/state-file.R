@@ -46,7 +46,8 @@ check_path <- function(path) {
 }
 
 write_state_file <- function(dict, path) {
-  path <- check_path(path)
+  # Resolved, so that a link is written through and not replaced.
+  path <- normalizePath(check_path(path), mustWork = FALSE)
   encoded <- map_values(dict, function(x) if (is.numeric(x)) encode_doubles(x) else x)
   json <- jsonlite::toJSON(encoded, auto_unbox = TRUE, null = "null", digits = NA)
   body <- charToRaw(paste0(enc2utf8(json), "\n"))

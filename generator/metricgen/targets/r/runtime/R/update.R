@@ -25,11 +25,9 @@ update_native <- function(tallies, inputs, pad) {
   devices <- lapply(tallies, function(tally) target_device(tally$config, inputs))
   fused <- vapply(tallies, is_fused, NA) & !vapply(devices, is_gpu, NA)
   if (!all(fused)) require_mxnet()
-  geometries <- lapply(tallies[!fused], function(tally) {
-    label <- if (!is.null(tally$config$definition$label)) inputs$label
-    .Call(C_begin_batch, tally$handle, label, inputs$pred, inputs$weights, pad)
-  })
+  for (tally in tallies[!fused]) check_batch(tally, inputs, pad)
   due <- any(fused) && update_fused(tallies[fused], inputs, pad)
+  geometries <- lapply(handles_of(tallies[!fused]), begin_batch, inputs, pad)
   Map(queue_batch, tallies[!fused], geometries, devices[!fused], list(inputs))
   due || any(vapply(geometries, function(geometry) geometry$wait, NA))
 }

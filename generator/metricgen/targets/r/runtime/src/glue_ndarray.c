@@ -169,7 +169,7 @@ SEXP glue_nd_wait(SEXP x) {
   R_SetExternalPtrAddr(owner, done);
   int context[2], run_here_if_ready = 4; /* FnProperty::kAsync */
   check(mx.context(handle, &context[0], &context[1]));
-  check(mx.push(do_nothing, done, let_go, context, &handle, 1, NULL, 0, &run_here_if_ready, 0,
+  check(mx.push(do_nothing, done, let_go, context, &handle, 1, NULL, 0, &run_here_if_ready, 1,
                 "mxmetrics_wait"));
   for (long pause = 20000; !atomic_load(done); pause += pause < 1000000 ? pause / 8 : 0) {
     R_CheckUserInterrupt();
