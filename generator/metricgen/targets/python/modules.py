@@ -44,6 +44,7 @@ def render(catalogue: Catalogue) -> dict[str, str]:
             module: _sorted([metric.class_name for metric in metrics])
             for module, metrics in sorted(by_module.items(), key=lambda item: _natural(item[0]))
         },
+        "every": sorted(["CLASSES", *(metric.class_name for metric in catalogue.metrics)]),
         "shown": _sorted(shown),
         "core_exports": CORE_EXPORTS,
         "exports": sorted([*shown, *(CORE_EXPORTS if catalogue.is_core else ())]),

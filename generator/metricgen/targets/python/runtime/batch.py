@@ -51,7 +51,7 @@ class Batch:
         #: The predictions in float32 where that loses nothing: for comparing, not for arithmetic.
         self.scores = self._arrange(pred, geometry.form == Form.ROWS)
 
-        self.label = None
+        self.label: NDArray = None
         if label is not None:
             self.label = self._arrange(ops.as_type(label), spec.layout == "rows")
         self._weight = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -48,7 +49,6 @@ class _Queued:
     layout: Layout
     #: The lane's own copies of the label, the prediction and the weight.
     arrays: tuple[NDArray, NDArray, NDArray]
-    size: int
     #: For each input, a number that stays 0 if the operator that writes the input fails.
     proofs: list[NDArray]
     #: 1, three numbers for each check, then the state. All 0 if MXNet skipped it.
@@ -57,6 +57,11 @@ class _Queued:
     checks: Sequence[tuple[Fault, int]] = ()
     #: `NDArrayLane.failures` when the record was queued.
     failures: int = 0
+
+    @cached_property
+    def size(self) -> int:
+        """The bytes that its copies take."""
+        return sum(a.size * np.dtype(a.dtype).itemsize for a in self.arrays if a is not None)
 
 
 class NDArrayLane:
@@ -91,10 +96,9 @@ class NDArrayLane:
             label, pred, weight = (
                 None if array is None else copy_to(array, self._device) for array in given
             )
-        size = pred.size * np.dtype(pred.dtype).itemsize
         while self._is_full():
             self._fold_oldest()
-        queued = _Queued(geometry, layout, (label, pred, weight), size, proofs)
+        queued = _Queued(geometry, layout, (label, pred, weight), proofs)
         self._score(queued)
         self._queue.append(queued)
 
