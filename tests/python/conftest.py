@@ -5,9 +5,10 @@ import sys
 import warnings
 from pathlib import Path
 
-import mxmetrics
 import numpy as np
 import pytest
+
+import mxmetrics
 from metricgen import pipeline
 from metricgen.targets import python
 

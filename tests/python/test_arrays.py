@@ -1,12 +1,13 @@
 """Arrays that are not MXNet's, and interpreters that lack MXNet or the native library."""
 
-import mxmetrics
 import numpy as np
 import pytest
 import scipy.sparse
 import torch
-from mxmetrics.runtime.inputs import Reader
 from sklearn.metrics import mean_absolute_error
+
+import mxmetrics
+from mxmetrics.runtime.inputs import Reader
 
 LABEL, PRED = [[0, 1], [1, 0]], [[0.5, 3], [-2, 8]]
 
@@ -60,8 +61,9 @@ def test_kinds_of_label(backend, label):
     assert metric.get()[1] == mean_absolute_error(LABEL, PRED)
 
 
-def test_contiguous_arrays_are_not_copied():
-    label, pred = read_only(LABEL), torch.ones(2, 2, dtype=torch.bfloat16, requires_grad=True)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_contiguous_arrays_are_not_copied(dtype):
+    label, pred = read_only(LABEL), torch.ones(2, 2, dtype=dtype, requires_grad=True)
     (batch,) = Reader().batches(label, pred, None, 0, has_label=True)
     assert batch.label is label
     assert batch.pred.ctypes.data == pred.data_ptr()
@@ -83,7 +85,7 @@ def test_a_list_of_arrays_is_several_outputs(backend):
         (["1", "2"], "not text"),
         ([[1], [2, 3]], "rows of equal length"),
         (np.ones(2, complex), "real numbers"),
-        (torch.ones(2, dtype=torch.complex64), "convert them to float32"),
+        (OnlyDLPack(np.ones(2, complex)), "convert them to float32"),
         (torch.ones(2).to_sparse(), "dense"),
         (np.ma.masked_equal([1, 2], 2), "weights of 0"),
         (OnlyDLPack(np.ones(2), device=2), "not in host memory"),
@@ -92,6 +94,12 @@ def test_a_list_of_arrays_is_several_outputs(backend):
 def test_what_is_not_an_array_of_numbers(pred, message):
     with pytest.raises((TypeError, ValueError), match=message):
         mxmetrics.MAE().update([1, 2], pred)
+
+
+def test_a_library_from_another_spec_is_refused(monkeypatch):
+    monkeypatch.setattr(mxmetrics.MAE.spec.library, "fingerprint", "0" * 16)
+    with pytest.raises(ValueError, match="generated from another spec"):
+        mxmetrics.MAE()
 
 
 def test_without_mxnet(run_python):

@@ -5,13 +5,14 @@ import io
 import threading
 
 import matplotlib.image
-import mxmetrics
 import mxnet as mx
 import numpy as np
 import pytest
-from mxmetrics.runtime.inputs import Inputs
 from mxnet import nd
 from sklearn.metrics import accuracy_score
+
+import mxmetrics
+from mxmetrics.runtime.inputs import Inputs
 from support.engine import failing, gate
 
 LABEL, PRED = [0, 1, 1, 1], [[0.7, 0.3], [0.2, 0.8], [0.6, 0.4], [0.1, 0.9]]

@@ -7,10 +7,11 @@ import sys
 from pathlib import Path
 
 import matplotlib
-import mxmetrics
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+
+import mxmetrics
 from metricgen import pipeline
 from metricgen.frontend import SpecError
 

@@ -1,10 +1,11 @@
 """`skip_padding`. The network's output is its input, and padding would change every result."""
 
-import mxmetrics
 import mxnet as mx
 import numpy as np
 import pytest
 from mxnet import nd
+
+import mxmetrics
 
 
 def identity(contexts=1):

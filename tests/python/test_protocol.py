@@ -6,14 +6,15 @@ import logging
 import math
 import pickle
 
-import mxmetrics
 import mxnet as mx
 import numpy as np
 import pytest
-from mxmetrics.runtime import fused
 from mxnet import gluon, nd
 from mxnet.gluon.contrib.estimator import Estimator
 from sklearn.metrics import accuracy_score, f1_score
+
+import mxmetrics
+from mxmetrics.runtime import fused
 
 
 def test_local_and_global_windows(backend):

@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+
 from mxmetrics.metrics import CLASSES
 from mxmetrics.runtime.inputs import Inputs
 

@@ -6,13 +6,14 @@ import math
 import random
 from pathlib import Path
 
-import mxmetrics
 import mxnet as mx
 import numpy as np
 import pytest
-from mxmetrics import StateError
 from scipy.stats import pearsonr
 from sklearn.metrics import f1_score
+
+import mxmetrics
+from mxmetrics import StateError
 
 FORMAT_1 = Path(__file__).parent / "fixtures/format1.state"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -149,6 +150,10 @@ def _host_array(given: Any, role: str) -> NDArray[Any]:
 def _as_numpy(given: Any, role: str) -> NDArray[Any]:
     if isinstance(given, np.ma.MaskedArray) and given.mask.any():
         raise TypeError(f"the {role} are a masked array; leave samples out with weights of 0")
+    if type(given).__module__ == "torch":
+        # The same view as DLPack's but much sooner, for the tensors that NumPy can hold.
+        with suppress(TypeError, RuntimeError):
+            return np.asarray((given.detach() if given.requires_grad else given).numpy())
     if hasattr(given, "__dlpack__") and not isinstance(given, np.ndarray):
         return dlpack.view(given, role)
     if hasattr(given, "toarray"):

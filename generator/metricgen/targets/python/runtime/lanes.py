@@ -92,7 +92,6 @@ class NDArrayLane:
         with mxnet.autograd.pause():
             given = [dense(legacy(array)) for array in inputs.arrays]
             proofs = [_proof(array) for array in given if isinstance(array, NDARRAY_TYPES)]
-            # Before any wait, as an iterator's thread may be about to refill the labels.
             label, pred, weight = (
                 None if array is None else copy_to(array, self._device) for array in given
             )

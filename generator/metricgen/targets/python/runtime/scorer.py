@@ -16,7 +16,7 @@ from .mx import GPU, WHY_NO_MXNET, Device, mxnet
 from .settings import Settings
 from .spec import Formulas
 from .tally import NumPyTally, Tally, Window, geometry_of
-from .transfer import legacy
+from .transfer import legacy, secured
 
 
 class Scorer:
@@ -95,7 +95,10 @@ class Scorer:
 
     def submit(self, inputs: Inputs) -> bool:
         """Queues a batch in the lane of its device. True if `sync` asks for a wait."""
+        # First of all, as an iterator's thread may be about to refill the labels.
+        label, pred, weight = map(secured, inputs.arrays)
         device = inputs.device(self.settings.compute)
+        inputs = Inputs(label, pred, weight, inputs.pad)
         with self._lock:
             self.check([inputs])
             geometry, wait = self._tally.begin(inputs)

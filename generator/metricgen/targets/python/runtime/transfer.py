@@ -10,7 +10,7 @@ from numpy.typing import NDArray as NumPyArray
 
 from .dlpack import BFLOAT16
 from .inputs import device_of
-from .mx import CPU, Device, NDArray, mxnet, nd
+from .mx import CPU, NDARRAY_TYPES, Device, NDArray, mxnet, nd
 
 
 def from_host(array: NumPyArray[Any], device: Device) -> NDArray:
@@ -32,14 +32,20 @@ def legacy(array: Any) -> Any:
     return array.as_nd_ndarray() if isinstance(array, mxnet.np.ndarray) else array
 
 
+def secured(array: Any) -> Any:
+    """`array` or, if it is a buffer of a C++ iterator, a NumPy copy of what it holds now.
+
+    The iterator may refill it behind the engine's back. No operator writes to it, so it is marked
+    read-only, and reading it does not wait.
+    """
+    is_buffer = isinstance(array, NDARRAY_TYPES) and not array.writable
+    return array.asnumpy() if is_buffer and device_of(array).type == CPU else array
+
+
 def copy_to(array: Any, device: Device) -> NDArray:
     """A copy of a dense array, in the plain layout, that nobody else will write to."""
     if isinstance(array, np.ndarray):
         return from_host(array, device)
-    if not array.writable and device_of(array).type == CPU:
-        # A buffer of a C++ iterator, which may refill it behind the engine's back. No operator
-        # writes to it, so reading it now does not wait.
-        return from_host(array.asnumpy(), device)
     # Unlike `copy`, `cast` undoes MKLDNN's layout and takes no scratch memory from the engine.
     is_plain_float = array.dtype in (np.float16, np.float32)
     copy = nd.cast(array, array.dtype if is_plain_float else np.float64)
