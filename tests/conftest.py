@@ -1,7 +1,5 @@
 """Fixtures for holding both languages and both back ends to the same expectations."""
 
-import contextlib
-import importlib
 import shutil
 
 import pytest
@@ -17,9 +15,6 @@ def r_session():
     pytest.importorskip("rpy2", reason="rpy2 is not installed")
     from support.r import embedded_r
 
-    # MXNet's R package makes libmxnet's symbols global, and PyTorch crashes if it loads after that.
-    with contextlib.suppress(ImportError):
-        importlib.import_module("torch")
     return embedded_r()
 
 

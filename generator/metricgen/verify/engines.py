@@ -21,6 +21,12 @@ Backend = Literal["fused", "ndarray"]
 
 _DRIVER = Path(__file__).with_name("driver.R")
 
+# A session keeps the driver, since R would spend longer compiling it again than playing.
+_PLAY = """
+if (!exists(".metricgen_driver")) source({driver}, local = (.metricgen_driver <- new.env()))
+.metricgen_driver$play_file({arguments})
+"""
+
 
 class Engine(Protocol):
     @property
@@ -115,8 +121,7 @@ class REngine:
                 json.dumps(str(text), ensure_ascii=False)
                 for text in (_DRIVER, self.package, asked, answered)
             )
-            call = f"play_file({package}, {source}, {target})"
-            self.evaluate(f"local({{source({driver}, local = TRUE); {call}}})")
+            self.evaluate(_PLAY.format(driver=driver, arguments=f"{package}, {source}, {target}"))
             answers = wire.decode(answered.read_bytes())
         return [
             Outcome(

@@ -107,8 +107,9 @@ class _Properties:
         first, *rest = pieces(metric, self.clean)
         bad = {"a negative weight": self._spoilt("weight", -1)}
         if metric.label is not None:
-            value = data.outside(metric.label.domain)
-            bad["a bad label"] = self._spoilt("label", np.inf if value is None else value)
+            bad["an infinite label"] = self._spoilt("label", np.inf)
+            if (value := data.outside(metric.label.domain)) is not None:
+                bad["a bad label"] = self._spoilt("label", value)
         if metric.pred_readers and (value := data.outside(metric.pred.domain)) is not None:
             bad["a bad prediction"] = self._spoilt("pred", value)
         for name, batch in bad.items():
@@ -129,5 +130,8 @@ class _Properties:
         batch = self.clean.rows(slice(11))
         if part == "weight":
             batch = replace(batch, weight=data.weights(len(batch)))
-        getattr(batch, part)[9] = value
+        row = getattr(batch, part)[9:10].reshape(-1)
+        # One value must be enough, unless the metric reads only the label's prediction.
+        whole = part == "pred" and not self.metric.reads_whole_rows
+        row[0 if whole else -1 :] = value
         return batch
