@@ -60,6 +60,25 @@ def test_padding_survives_what_a_callback_does_between_fetch_and_update():
     assert (metric.get()[1], metric.num_inst) == (5, 1)
 
 
+def test_the_wrapper_is_a_whole_data_iter():
+    metric, module = mxmetrics.MAE(), identity()
+    rows = mxmetrics.skip_padding(counting(5, 4), metric)
+    while rows.iter_next():
+        metric.update(rows.getlabel(), rows.getdata())
+    assert (metric.get()[1], rows.getpad(), rows.batch_size) == (3, 3, 4)
+    module.bind(rows.provide_data, rows.provide_label, for_training=False)
+    module.init_params(arg_params={"scale": nd.ones(1)})
+    assert module.predict(rows).asnumpy().tolist() == [1, 2, 3, 4, 5]
+
+
+def test_a_prefetcher_around_the_wrapper_is_refused():
+    metric = mxmetrics.MAE()
+    rows = mx.io.PrefetchingIter(mxmetrics.skip_padding(counting(3, 4), metric))
+    rows.data_ready[0].wait()
+    with pytest.raises(ValueError, match="around the prefetching iterator"):
+        metric.update(nd.zeros(4), nd.zeros(4))
+
+
 def test_a_loop_that_breaks_off_leaves_no_padding_behind():
     metric = mxmetrics.MAE()
     score(counting(5, 4), metric, num_batch=1)

@@ -55,7 +55,8 @@ def view(array: Any, role: str) -> NDArray[Any]:
         raise TypeError(f"cannot read the {role} ({error}); pass a dense array") from None
     tensor = _Tensor.from_address(_capsule_pointer(capsule, b"dltensor"))
     if tensor.code not in _KINDS or tensor.lanes != 1 or tensor.bits % 8:
-        raise TypeError(f"the {role} have type {array.dtype}; convert them to float32")
+        kind = getattr(array, "dtype", f"{tensor.code} of DLPack")
+        raise TypeError(f"the {role} have type {kind}; convert them to float32")
     size, shape = tensor.bits // 8, tuple(tensor.shape[: tensor.ndim])
     if 0 in shape:
         return np.empty(shape)

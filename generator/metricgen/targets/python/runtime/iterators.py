@@ -9,6 +9,7 @@ import numpy as np
 
 from .composite import require_generated
 from .metric import Metric
+from .mx import DataIter
 from .padding import Padding
 
 
@@ -22,12 +23,13 @@ def skip_padding(iterator: Any, metric: Any, *more: Any) -> PaddedIterator:
     return PaddedIterator(iterator, list(dict.fromkeys(members)))
 
 
-class PaddedIterator:
+class PaddedIterator(DataIter):
     """Yields the iterator's batches unchanged, and has its attributes."""
 
     def __init__(self, iterator: Any, metrics: list[Metric]) -> None:
         self._iterator = iterator
         self._metrics = metrics
+        self._batch: Any = None
         #: Each metric, what it was told, and what it had been told before.
         self._told: list[tuple[Metric, Padding | None, Padding | None]] = []
 
@@ -54,6 +56,21 @@ class PaddedIterator:
 
     next = __next__
 
+    def iter_next(self) -> bool:
+        return next(self, None) is not None
+
+    def getdata(self) -> Any:
+        return self._batch.data
+
+    def getlabel(self) -> Any:
+        return self._batch.label
+
+    def getindex(self) -> Any:
+        return self._batch.index
+
+    def getpad(self) -> Any:
+        return self._batch.pad
+
     def reset(self) -> None:
         self._forget()
         self._iterator.reset()
@@ -69,6 +86,7 @@ class PaddedIterator:
 
     def _tell(self, batch: Any) -> None:
         self._forget()
+        self._batch = batch
         parts = batch if isinstance(batch, list) else [batch]  # one for each context, if sliced
         if not hasattr(parts[0], "pad"):
             raise TypeError(f"skip_padding needs DataBatch objects, not {type(parts[0]).__name__}")

@@ -62,7 +62,11 @@ if TYPE_CHECKING or mxnet is None:
     class CompositeEvalMetric(EvalMetric):
         """Stands in for `mx.metric.CompositeEvalMetric`."""
 
+    class DataIter:
+        """Stands in for `mx.io.DataIter`."""
+
 else:
+    DataIter = mxnet.io.DataIter
     EvalMetric = mxnet.metric.EvalMetric
     CompositeEvalMetric = mxnet.metric.CompositeEvalMetric
 
