@@ -7,11 +7,11 @@ from pathlib import Path
 
 import mxnet as mx
 import pytest
-from support import r
 
 from metricgen import pipeline
 from metricgen.frontend import SpecError
 from metricgen.targets import r as target
+from support import r
 
 HERE = Path(__file__).parent
 
@@ -100,7 +100,13 @@ def test_r_and_python_share_a_process():
 def test_r_cmd_check(package, own_source, tmp_path):
     """The user's small package is compiled from its tarball; the core reuses its installation."""
     core = package == "mxmetrics"
-    env = r.build_environment(r.r_library())
+    # An empty repository, as the check would otherwise fetch the index of a public one.
+    (tmp_path / "src" / "contrib").mkdir(parents=True)
+    (tmp_path / "src" / "contrib" / "PACKAGES").touch()
+    profile = tmp_path / "profile.R"
+    profile.write_text(f'options(repos = c(CRAN = "file://{tmp_path}"))\n')
+    offline = {"R_PROFILE_USER": str(profile), "_R_CHECK_XREFS_REPOSITORIES_": f"file://{tmp_path}"}
+    env = r.build_environment(r.r_library()) | offline
 
     def r_cmd(*arguments):
         command = ["R", "CMD", *map(str, arguments)]
@@ -109,7 +115,9 @@ def test_r_cmd_check(package, own_source, tmp_path):
     assert r_cmd("build", r.ROOT / "generated" / "R" if core else own_source).returncode == 0
     (tarball,) = tmp_path.glob("*.tar.gz")
     reuse = [f"--install=check:{r.r_library() / package / 'install.log'}", "-l", r.r_library()]
-    report = r_cmd("check", "--no-manual", *(reuse if core else []), tarball).stdout
+    check = r_cmd("check", "--no-manual", *(reuse if core else []), tarball)
+    assert "unable to access index" not in check.stderr
+    report = check.stdout
     assert re.search(r"Status: (OK|\d+ NOTEs?)\n", report), report
     assert "checking examples ... OK" in report, report
     assert "checking R code for possible problems ... OK" in report, report
