@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import importlib.util
 import os
 from collections.abc import Iterable, Iterator
 from types import ModuleType
@@ -17,14 +16,7 @@ SCHEMA_FILE = "spec.schema.json"
 
 
 def targets() -> dict[str, ModuleType]:
-    found = {}
-    for name in TARGETS:
-        # TODO(lead): import every target outright once all of them exist.
-        if importlib.util.find_spec(f"metricgen.targets.{name}"):
-            module = importlib.import_module(f"metricgen.targets.{name}")
-            if hasattr(module, "emit"):
-                found[name] = module
-    return found
+    return {name: importlib.import_module(f"metricgen.targets.{name}") for name in TARGETS}
 
 
 def load(paths: Iterable[str | os.PathLike[str]] = (), package: str = CORE_PACKAGE) -> Catalogue:

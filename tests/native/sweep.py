@@ -75,8 +75,10 @@ def variants(metric, count, classes, turn):
         yield f"prediction {hostile}", chosen, label, spoilt, {}
         if label is not None:
             spoilt = label.astype(np.float64) if turn % 2 else label.copy()
+            # Part of a row, unless all of it is ignored.
+            spoilt.flat[-1] = hostile
+            yield f"label {hostile}", chosen, spoilt.copy(), pred, {}
             spoilt[-1] = hostile
-            yield f"label {hostile}", chosen, spoilt, pred, {}
             yield f"ignored {hostile}", chosen | {"ignore_label": hostile}, spoilt, pred, {}
 
 

@@ -245,7 +245,7 @@ class Scan {
     if (ignore_.on) {
       MXM_WITH_ROWS(tile_.label_rows, ignore_rows(typed, count, g_.classes, ignore_, weight))
     }
-    MXM_WITH_ROWS(tile_.label_rows, screen_rows(typed, count, g_.classes, kernel_.label, worst))
+    MXM_WITH_ROWS(tile_.label_rows, screen_rows(typed, count, g_.classes, label_domain_, worst))
     for (int64_t i = 0; i < count; ++i) {
       if (weight[i] == 0) continue;
       if (!inside(weight[i], kWeights)) return !blame_all({MXM_FAULT_WEIGHT, tile_.begin + i, weight[i]});

@@ -109,11 +109,13 @@ MXM_FN double max_lanes(Doubles m) {
 template <class Pack>
 MXM_FN auto suspect(Pack x, const Domain& domain) {
   using E = std::decay_t<decltype(x[0])>;
-  const E low = E(domain.low), high = E(domain.high);
+  constexpr double kLargest = std::numeric_limits<E>::max();
+  const E low = E(std::clamp(domain.low, -kLargest, kLargest));
+  const E high = E(std::clamp(domain.high, -kLargest, kLargest));
   if (domain.whole) return (x != low) & (x != high);
   decltype(x < x) found{};
-  if (domain.low > -kInf) found |= domain.low_open || low != domain.low ? x <= low : x < low;
-  if (domain.high < kInf) found |= high != domain.high ? x >= high : x > high;
+  if (domain.low > -DBL_MAX) found |= domain.low_open || low != domain.low ? x <= low : x < low;
+  if (domain.high < DBL_MAX) found |= high != domain.high ? x >= high : x > high;
   return found;
 }
 
