@@ -30,6 +30,7 @@ for_backends("ranks break ties towards the lowest index", function(backend) {
   pred <- cbind(c(0, rep(1, 39)), NaN)
   expected <- list(place = c(0, 1), found = cbind(1:40 == 2, 1:40 != 2) + 0)
   expect_identical(value_of(metric, nd(label), nd(pred)), expected)
+  expect_identical(metric$get(metric$init())$value, list(place = NaN, found = NaN))
 })
 
 for_backends("sequences skip ignored steps and take one weight each", function(backend) {

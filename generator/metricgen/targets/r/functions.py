@@ -102,6 +102,8 @@ def _definition(metric: Metric) -> Code:
         "direction": string(metric.direction),
         "range": syntax.vector(map(number, metric.range)),
     }
+    if metric.outputs[0].name:
+        fields["outputs"] = syntax.vector(string(output.name) for output in metric.outputs)
     if plot:
         texts = {"kind": plot.kind, "x": plot.x, "y": plot.y}
         texts |= {"x_label": plot.x_label or plot.x, "y_label": plot.y_label or plot.y}

@@ -13,8 +13,12 @@ tally_result <- function(tally) {
     )
     warning(warningCondition(text, class = "mxmetrics_nan"))
   }
-  outputs <- native$outputs
-  value <- if (identical(names(outputs), "")) outputs[[1]] else outputs
+  value <- native$outputs
+  if (identical(names(value), "")) {
+    # Until a state has its size, one NaN stands for all of the named outputs too.
+    named <- config$definition$outputs
+    value <- if (is.null(named)) value[[1]] else structure(rep(value, length(named)), names = named)
+  }
   result <- list(name = config$name, value = value)
   plot <- config$definition$plot
   if (is.null(plot)) result else structure(result, plot = plot, class = "mxmetrics_result")
