@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from metricgen.stock_ir import Stock
+
 SAMPLE, STEP, CLASS = "sample", "step", "class"
 
 #: The package that carries the runtime. Any other generated package imports it.
@@ -364,6 +366,7 @@ class Catalogue:
 
     package: str
     metrics: tuple[Metric, ...]
+    stock: Stock = Stock()
 
     @property
     def is_core(self) -> bool:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable
 
-from metricgen.frontend import merge, metric, names, parts, syntax
+from metricgen.frontend import merge, metric, names, parts, stock, syntax
 from metricgen.frontend import paths as spec_paths
 from metricgen.frontend.diagnostics import Diagnostic, Report, SpecError
 from metricgen.ir import CORE_PACKAGE, Catalogue, Span
@@ -48,7 +48,10 @@ def compile_specs(
         _check_alone(definition, library, report)
     if not written and not report:
         report.add(None, "the specs define no metric", "add one under `metrics`")
-    catalogue = Catalogue(package, tuple(metrics))
+    # Only the package with the runtime stands in for MXNet's metrics.
+    entries = [part for file in files for part in file.stock if package == CORE_PACKAGE]
+    by_name = dict.fromkeys(part.name for part in written) | {m.name: m for m in metrics}
+    catalogue = Catalogue(package, tuple(metrics), stock.check(entries, by_name, report))
     for span, message in conflicts(catalogue) if conflicts else ():
         report.add(span, message)
     report.raise_if_any()

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema
 
 from metricgen.ir import ParamValue
+from metricgen.stock_ir import Inputs as StockInputs
 
 VERSION = 1
 
@@ -70,6 +71,12 @@ def _sync(value: object) -> int:
     return value
 
 
+def _constant(value: object) -> object:
+    if isinstance(value, list | dict):
+        raise ValueError("expected a number, true, false, text or null")
+    return value
+
+
 def _types(*names: str, **more: object) -> WithJsonSchema:
     return WithJsonSchema({"type": list(names), **more})
 
@@ -79,6 +86,7 @@ Expression = Annotated[str, PlainValidator(_expression), _types(*_SCALAR)]
 Value = Annotated[Any, PlainValidator(_value), _types(*_SCALAR, "object")]
 Numbers = Annotated[Any, PlainValidator(_numbers), _types("number", "array")]
 Argument = Annotated[Any, PlainValidator(_argument), _types(*_SCALAR, "array")]
+Constant = Annotated[Any, PlainValidator(_constant), _types(*_SCALAR, "null")]
 Result = Annotated[Any, PlainValidator(_result), _types("number", "array", "object")]
 Bound = Annotated[float, PlainValidator(_bound), _types("number")]
 Sync = Annotated[
@@ -169,12 +177,57 @@ class Metric(Definition):
     class_name: str = _optional("The Python class; by default the name in CamelCase.")
 
 
+class StockCase(Model):
+    """Where a stock class gets its numbers, for some values of its arguments."""
+
+    when: dict[str, list[str | None]] = Field({}, description="The values that it applies to.")
+    metric: str = Field(description="The metric that scores the batches.")
+    set: dict[str, Constant] = Field({}, description="Fixed arguments of that metric.")
+    sum: str = _optional("The slot that is sum_metric.")
+    pooled: str = _optional("The output that is sum_metric / num_inst; value for the only one.")
+    count: str = _optional("The slot that is num_inst, if that is not the number of samples.")
+    config: list[str] = Field([], description="The arguments that get_config reports.")
+    inputs: StockInputs = Field("plain", description="How the inputs are rewritten first.")
+    per_class: str = _optional("An argument that may be an array, to subtract from pred.")
+    index_classes: int = _optional("Lets the classes grow, and bounds indices.", ge=2, le=2**20)
+    refuse: dict[str, str] = Field({}, description="Slots that count bad batches, with the reason.")
+    spans_local_resets: bool = Field(False, description="Whether pooled ignores reset_local.")
+
+
+class StockClass(Model):
+    """A class of mxmetrics.compat."""
+
+    doc: str = Field(description="What it measures.", min_length=1)
+    required: list[str] = Field([], description="The first arguments, which have no default.")
+    signature: dict[str, Constant] = Field(description="The other arguments and their defaults.")
+    attributes: list[str] = Field([], description="The arguments that are attributes too.")
+    name_suffix: str = _optional("A whole-number argument that is appended to the name.")
+    details: str = _optional("An attribute that offers the metric's outputs by name.")
+    extends: str = _optional("An earlier class of this section to derive from.")
+    added: bool = Field(False, description="Whether mx.metric has no class of this name.")
+    cases: list[StockCase] = Field(description="The first that applies is used.", min_length=1)
+
+
+class StockObject(Model):
+    """A metric of MXNet's R package."""
+
+    metric: str = Field(description="The metric that gives its numbers.")
+    set: dict[str, Constant] = Field({}, description="Arguments of that metric.")
+    name: str = _optional("What get reports, by default its key.", min_length=1)
+
+
+class Stock(Model):
+    python: dict[str, StockClass] = _optional("The classes of mxmetrics.compat, by name.")
+    r: dict[str, StockObject] = _optional("What mx.metric.stock offers, by name.")
+
+
 class Spec(Model):
     """Metrics for metricgen."""
 
     version: Literal[1] = Field(description="The format of the file.")
     definitions: dict[str, Definition] = _optional("Parts that metrics share, by name.")
     metrics: dict[str, Metric] = _optional("The metrics, by name.")
+    stock: Stock = _optional("MXNet's own interfaces, for the package mxmetrics alone.")
 
 
 def _settle(schema: dict[str, Any]) -> dict[str, Any]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import typing
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -38,10 +39,20 @@ class Part:
     broken: set[tuple[str, ...]]
 
 
+class StockPart(NamedTuple):
+    """An entry of the `stock` section. It has no `fields` if it has a mistake."""
+
+    name: str
+    language: str
+    entry: Entry
+    fields: model.StockClass | model.StockObject | None
+
+
 @dataclass
 class File:
     definitions: list[Part] = field(default_factory=list)
     metrics: list[Part] = field(default_factory=list)
+    stock: list[StockPart] = field(default_factory=list)
     #: False if a mistake may have hidden some of its definitions.
     complete: bool = False
 
@@ -60,7 +71,29 @@ def load(path: Path, report: Report, with_metrics: bool = True) -> File:
             file.definitions.append(_part(name, entry, model.Definition, report))
         for name, entry in sections.get("metrics", {}).items() if with_metrics else ():
             file.metrics.append(_part(name, entry, model.Metric, report))
+        for language, section in sections.get("stock", {}).items() if with_metrics else ():
+            with report.at(section.key_span):
+                file.stock += _stock_parts(language, section, report)
     return file
+
+
+def _stock_parts(language: str, section: Entry, report: Report) -> Iterator[StockPart]:
+    if language not in model.Stock.model_fields:
+        raise Mistake(f"unknown key `{language}`", suggest(language, model.Stock.model_fields))
+    if not isinstance(section.value, dict):
+        raise Mistake(f"`{language}` must be a mapping", "indent its entries below it")
+    shape = model.StockClass if language == "python" else model.StockObject
+    for name, entry in section.entries.items():
+        fields: model.StockClass | model.StockObject | None = None
+        try:
+            fields = shape.model_validate(entry.plain())
+        except ValidationError as failure:
+            for error in failure.errors(include_url=False):
+                if error["loc"]:
+                    _describe(error, entry, shape, report)
+                else:
+                    report.add(entry.key_span, f"`{name}` must be a mapping")
+        yield StockPart(name, language, entry, fields)
 
 
 def _check_root(root: Entry, report: Report) -> None:

@@ -14,7 +14,7 @@ from pathlib import Path, PurePath
 
 from metricgen.ir import CORE_PACKAGE, Catalogue, Metric
 from metricgen.targets.common import environment
-from metricgen.targets.python import classes, text
+from metricgen.targets.python import classes, compat, text
 
 #: What the core package exports beside its metrics.
 CORE_EXPORTS = (
@@ -55,6 +55,8 @@ def render(catalogue: Catalogue) -> dict[str, str]:
         ("metrics/__init__.py", "metrics.py.j2"),
     ):
         files[path] = env.get_template(template).render(context)
+    if catalogue.stock.python:
+        files["compat.py"] = compat.render(catalogue)
     return formatted(files)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import importlib
 import inspect
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -11,8 +12,8 @@ from .metric import Metric
 from .mx import WHY_NO_MXNET, EvalMetric, mxnet
 
 _CORE = "mxmetrics"
-# Marks the config of a metric that is MXNet's, as its name may be one of ours too.
-_STOCK = "mx.metric."
+# These mark the config of a metric with MXNet's numbers, as its name may be one of ours too.
+_STOCK, _COMPAT = _MARKS = "mx.metric.", "mxmetrics.compat."
 
 _classes: dict[str, type[Metric]] = {}
 
@@ -48,6 +49,8 @@ def config_of(metric: Any) -> dict[str, Any]:
     config: dict[str, Any] = metric.get_config()
     if type(metric).__module__ == "mxnet.metric":
         return {**config, "metric": _STOCK + config["metric"]}
+    if type(metric).__module__ in ("mxmetrics.compat", "mxmetrics.runtime.stock_composite"):
+        return {**config, "metric": _COMPAT + config["metric"]}
     return config
 
 
@@ -74,6 +77,9 @@ def create(metric: Any, **arguments: Any) -> Any:
         if "metric" not in config:
             raise ValueError("a config needs the key 'metric', with the metric's name")
         return create(config.pop("metric"), **config)
+    if isinstance(metric, str) and metric.startswith(_COMPAT):
+        compat = importlib.import_module("mxmetrics.compat")
+        return compat.create(metric.removeprefix(_COMPAT), **arguments)
     if isinstance(metric, str) and not metric.startswith(_STOCK):
         return (Composite if metric == "composite" else _find(metric))(**arguments)
     if isinstance(metric, type) and issubclass(metric, EvalMetric):
@@ -107,7 +113,7 @@ def _takes(item: Any, argument: str) -> bool:
         return any(_takes(part, argument) for part in item)
     if isinstance(item, Mapping):
         return argument not in item and _takes(item.get("metric"), argument)
-    if isinstance(item, str) and item != "composite" and not item.startswith(_STOCK):
+    if isinstance(item, str) and item != "composite" and not item.startswith(_MARKS):
         item = _find(item)
     if isinstance(item, type):
         return argument in inspect.signature(item).parameters
