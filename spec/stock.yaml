@@ -85,6 +85,7 @@ metrics:
     state:
       m: moments(label, pred)
     value: {pooled: score, batch_mean: total / batches}
+    direction: none
     example: {label: [1, 2, 3], pred: [1, 3, 2], value: {pooled: 0.5, batch_mean: 0.5}}
 
   stock_top_k:
@@ -179,6 +180,7 @@ metrics:
       true_negatives: rejections
       total_examples: examples
       refused_batches: refused
+    direction: none
     example:
       label: [0, 0, 1, 1]
       pred: [[8, 2], [4, 6], [1, 9], [2, 8]]
@@ -204,6 +206,7 @@ metrics:
     value:
       correlation: divide(covariance, spread, nan)
       updates: batches
+    direction: none
     example: {label: [0, 0, 1, 1], pred: [[8, 2], [4, 6], [1, 9], [2, 8]], value: {correlation: 0.577350269, updates: 1}}
 
   stock_binary_fbeta:
