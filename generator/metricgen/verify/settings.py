@@ -111,7 +111,7 @@ def _other(param: Param) -> ParamValue:
         return _clamp(param, default // 2 if default > 3 else default + 1)
     if param.minimum is not None and param.maximum is not None and param.maximum <= 1:
         return param.minimum + 0.3 * (param.maximum - param.minimum)
-    return _clamp(param, 1.1 * default + 0.2)
+    return _clamp(param, round(1.1 * default + 0.2, 3))
 
 
 def _clamp(param: Param, number: float) -> float:
