@@ -99,7 +99,7 @@ void describe(void* ndarray, Array& out) {
   out.shape.ndim = ndim;
   for (int i = 0; i < ndim; ++i) out.shape.dims[i] = dims[i];
   // Pinned and shared memory are plain host memory to us.
-  if (out.device.type != MXM_CPU && out.device.type != MXM_GPU) out.device = {MXM_CPU, 0};
+  if (out.device.type != MXM_GPU) out.device.type = MXM_CPU;
 }
 
 void Free::operator()(void* ndarray) const { api.free(ndarray); }

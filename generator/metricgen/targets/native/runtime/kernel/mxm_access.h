@@ -135,9 +135,9 @@ struct Add {
     if (kWeighted) m.total = m.total + weight;
     m.x = m.x + wx;
     m.y = m.y + wy;
-    m.xx = muladd(wx, dx, m.xx);
-    m.yy = muladd(wy, dy, m.yy);
-    m.xy = muladd(wx, dy, m.xy);
+    m.xx = add_product(m.xx.v, wx.v, dx.v);
+    m.yy = add_product(m.yy.v, wy.v, dy.v);
+    m.xy = add_product(m.xy.v, wx.v, dy.v);
   }
 };
 

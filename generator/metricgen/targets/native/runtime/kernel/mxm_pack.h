@@ -54,6 +54,11 @@ MXM_FN Doubles multiply_add(Doubles a, Doubles b, Doubles c) {
   asm("vfmadd213pd %2, %1, %0" : "+x"(a) : "x"(b), "xm"(c));
   return a;
 }
+// The same, in the form that overwrites c.
+MXM_FN Doubles add_product(Doubles c, Doubles a, Doubles b) {
+  asm("vfmadd231pd %2, %1, %0" : "+x"(c) : "x"(a), "x"(b));
+  return c;
+}
 
 MXM_FN int64_t sum_lanes(FloatMask m) {
   __m128i x = _mm_add_epi32(_mm256_castsi256_si128((__m256i)m), _mm256_extracti128_si256((__m256i)m, 1));
@@ -87,6 +92,7 @@ template <class Pack>
 MXM_FN Pack max_pack(Pack a, Pack b) { return a > b ? a : b; }
 MXM_FN Doubles min_pack(Doubles a, Doubles b) { return a < b ? a : b; }
 MXM_FN Doubles multiply_add(Doubles a, Doubles b, Doubles c) { return a * b + c; }
+MXM_FN Doubles add_product(Doubles c, Doubles a, Doubles b) { return a * b + c; }
 MXM_FN int64_t sum_lanes(FloatMask m) { return int64_t(m[0]) + m[1] + m[2] + m[3]; }
 MXM_FN float max_lanes(Floats m) { return std::max(std::max(m[0], m[1]), std::max(m[2], m[3])); }
 
