@@ -9,10 +9,11 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import mxmetrics
 import mxnet as mx
 import numpy as np
 from numpy.typing import NDArray
+
+import mxmetrics
 
 BATCH_SIZE = 64
 

@@ -19,7 +19,7 @@ from metricgen.targets.python import classes, compat, text
 #: What the core package exports beside its metrics.
 CORE_EXPORTS = (
     *("BadBatchError", "Composite", "Metric", "NaNWarning", "StateError"),
-    *("create", "set_num_threads", "skip_padding"),
+    *("create", "gather", "load", "set_num_threads", "skip_padding"),
 )
 #: What a module of metrics may import.
 TYPING_NAMES = ("Any", "Literal")

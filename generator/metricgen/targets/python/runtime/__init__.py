@@ -5,11 +5,13 @@ from .batch import Batch
 from .composite import Composite
 from .errors import BadBatchError, NaNWarning, StateError
 from .iterators import skip_padding
+from .loading import load
 from .metric import Metric
 from .mx import Context, nd
 from .native import Library, set_num_threads
 from .registry import create, register
 from .spec import Args, Domain, Param, Plot, Slot, Spec, State
+from .workers import gather
 
 __all__ = [
     "Args",
@@ -28,6 +30,8 @@ __all__ = [
     "State",
     "StateError",
     "create",
+    "gather",
+    "load",
     "nd",
     "ops",
     "register",

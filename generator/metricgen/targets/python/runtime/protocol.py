@@ -43,6 +43,10 @@ class BaseMetric(EvalMetric):
         """Checks `state`, and returns the function that takes it in."""
 
     @abstractmethod
+    def reset(self) -> None:
+        """Forgets everything."""
+
+    @abstractmethod
     def state_dict(self) -> dict[str, Any]:
         """All that the metric has counted, as plain data. Waits, as `get` does."""
 

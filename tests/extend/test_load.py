@@ -1,0 +1,158 @@
+"""mxmetrics.load."""
+
+import importlib
+import os
+import pickle
+import subprocess
+import sys
+
+import mxnet as mx
+import pytest
+
+import mxmetrics
+from support.user import user_environment
+
+building = importlib.import_module("mxmetrics.runtime.building")
+
+SPEC = """\
+version: 1
+metrics:
+  {name}:
+    doc: Mean of a power of the error.
+    inputs: {{label: "real[sample]", pred: "real[sample]"}}
+    state:
+      total: sum(abs(pred - label) ** {power})
+      seen: count()
+    value: total / seen
+"""
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("MXMETRICS_CACHE", str(tmp_path / "the cache"))
+    return tmp_path / "the cache"
+
+
+@pytest.fixture
+def no_compiler(tmp_path, monkeypatch):
+    monkeypatch.setenv("CXX", str(tmp_path / "no-such-compiler"))
+
+
+def write(path, name, power):
+    path.write_text(SPEC.format(name=name, power=power))
+    return path
+
+
+def scored(metric):
+    """The errors are 1 and 3."""
+    metric.update(mx.nd.array([0, 1]), mx.nd.array([1, 4]))
+    return metric.get()[1]
+
+
+def load_slowly(*specs):
+    with pytest.warns(RuntimeWarning, match=r"no C\+\+ compiler.*ndarray back end") as caught:
+        module = mxmetrics.load(*specs)
+    assert [warning.filename for warning in caught] == [__file__]
+    return module
+
+
+def test_edits_take_effect_and_a_compiler_is_used_once_there_is_one(tmp_path, monkeypatch):
+    path = write(tmp_path / "-1 my spéc.yaml", "edited", 3)
+    with monkeypatch.context() as patch:
+        patch.setenv("CXX", str(tmp_path / "no-such-compiler"))
+        cubes = load_slowly(path)
+        slow = cubes.Edited()
+        assert (slow.backend, scored(slow)) == ("ndarray", 14)
+    assert mxmetrics.load(path) is cubes
+    old = cubes.Edited()
+    assert (old.backend, scored(old)) == ("fused", 14)
+
+    # The same size and time: only the content tells the versions apart.
+    times = path.stat()
+    write(path, "edited", 4)
+    os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+    new = mxmetrics.load(path).Edited()
+    assert new.backend == "fused"
+    assert scored(mxmetrics.create("edited")) == 41
+    both = mxmetrics.create([old, new, "mae"])
+    assert both._push is not None, "they should share one native call"
+    assert scored(both) == [14, 41, 2]
+    assert pickle.loads(pickle.dumps(both)).get() == both.get()
+    assert scored(mxmetrics.create(old.get_config())) == 14
+    with pytest.raises(mxmetrics.StateError, match="formula"):
+        new.merge(old)
+
+    monkeypatch.delattr(building, "generate")
+    monkeypatch.delattr(building, "compile_library")
+    assert mxmetrics.load(write(path, "edited", 3)) is cubes
+    assert scored(mxmetrics.create("edited")) == 14
+
+
+def test_processes_share_one_build_and_never_import_the_generator(tmp_path):
+    write(tmp_path / "my.yaml", "shared", 2)
+    code = (
+        "import sys, mxmetrics; metric = mxmetrics.load('my.yaml').Shared();"
+        "metric.update([0, 1], [1, 4]); print(metric.backend, metric.get()[1],"
+        "'metricgen' in sys.modules)"
+    )
+    environment = {**user_environment(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "xdg")}
+    del environment["MXMETRICS_CACHE"]
+
+    def start(**more):
+        command = [sys.executable, "-c", code]
+        return subprocess.Popen(
+            command, cwd=tmp_path, env=environment | more, stdout=subprocess.PIPE, text=True
+        )
+
+    racing = [start(), start()]
+    assert [each.communicate(timeout=300)[0] for each in racing] == ["fused 5.0 False\n"] * 2
+    assert len(list((tmp_path / "xdg" / "mxmetrics").glob("*/*"))) == 1
+    assert not list((tmp_path / "xdg").rglob(".building-*"))
+    assert start(CXX="false").communicate(timeout=300)[0] == "fused 5.0 False\n"
+
+
+def test_mistakes_are_reported_with_their_place_and_leave_nothing(tmp_path, cache):
+    path = write(tmp_path / "my.yaml", "broken", "lable")
+    with pytest.raises(ValueError, match=r"(?s)my\.yaml:7:\d+: error.*did you mean `label`"):
+        mxmetrics.load(path)
+    assert not list(cache.glob("*/*"))
+    with pytest.raises(FileNotFoundError, match="absent.yaml"):
+        mxmetrics.load(tmp_path / "absent.yaml")
+
+
+def test_a_failing_compiler_is_quoted(tmp_path, monkeypatch):
+    monkeypatch.setenv("CXX", "sh -c 'echo too old >&2; exit 1'")
+    with pytest.warns(RuntimeWarning, match=r"could not compile the kernels \(too old\)"):
+        module = mxmetrics.load(write(tmp_path / "my.yaml", "uncompiled", 2))
+    assert scored(module.Uncompiled()) == 5
+
+
+def test_an_edit_during_the_build_is_not_cached_as_the_old_spec(tmp_path, monkeypatch, no_compiler):
+    (tmp_path / "specs").mkdir()
+    path = write(tmp_path / "specs" / "my.yaml", "raced", 2)
+    generate = building.generate
+
+    def edit_first(*arguments):
+        write(path, "raced", 3)
+        generate(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(building, "generate", edit_first)
+        assert scored(load_slowly(path.parent).Raced()) == 14
+    write(path, "raced", 2)
+    assert scored(load_slowly(path.parent).Raced()) == 5
+
+
+def test_an_emptied_cache_is_rebuilt(tmp_path, cache, no_compiler):
+    path = write(tmp_path / "my.yaml", "cleaned", 2)
+    load_slowly(path)
+    for file in [each for each in cache.rglob("*") if each.is_file()]:
+        file.unlink()
+    assert scored(load_slowly(path).Cleaned()) == 5
+    assert list(cache.rglob("*.cc"))
+
+
+def test_an_unusable_cache_names_the_setting(tmp_path, cache):
+    cache.write_text("a file")
+    with pytest.raises(OSError, match="set MXMETRICS_CACHE"):
+        mxmetrics.load(write(tmp_path / "my.yaml", "homeless", 2))
