@@ -278,3 +278,39 @@ def test_configure_reaches_the_kernels_of_later_metrics_only():
             compat.configure(sync="never")
     finally:
         compat.configure()
+
+
+def convolved(array):
+    """The same values in MKLDNN's layout, where MXNet has it."""
+    identity = mx.nd.eye(2).reshape((2, 2, 1, 1))
+    options = {"kernel": (1, 1), "num_filter": 2, "no_bias": True}
+    return mx.nd.Convolution(array.reshape((4, 2, 1, 1)), identity, **options)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        convolved,
+        lambda array: array.astype("float16"),
+        lambda array: array.tostype("csr"),
+        lambda array: array.as_np_ndarray(),
+        lambda array: array.asnumpy(),
+    ],
+    ids=["mkldnn", "float16", "sparse", "mx.np", "numpy"],
+)
+@pytest.mark.parametrize("numpy_mode", [False, True])
+def test_joined_outputs_come_in_any_form(form, numpy_mode):
+    (label,), (pred,) = batch()
+    pred.attach_grad()
+    metric, formed = compat.F1(), form(pred)
+    with mx.util.np_shape(numpy_mode), mx.util.np_array(numpy_mode), mx.autograd.record():
+        metric.update([label, label], [formed, formed])
+        metric.update([label, label], [pred, formed])
+    assert (metric.get()[1], metric.metrics.total_examples) == (pytest.approx(0.8), 16)
+
+
+def test_outputs_may_be_any_collection():
+    metric = compat.create(["acc", "f1"])
+    for receiver in (metric, *metric.metrics):
+        receiver.update(*(dict(enumerate(2 * arrays)).values() for arrays in batch()))
+    assert [member.num_inst for member in metric.metrics] == [16, 2]

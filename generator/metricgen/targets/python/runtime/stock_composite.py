@@ -52,7 +52,7 @@ class _Plan:
                 return self.fused.update(labels, preds) if self.fused.metrics else None
             except BadBatchError:
                 raise
-            except ValueError:
+            except (TypeError, ValueError):
                 pass  # as in StockMetric.update
         reader = Reader()
         with errors_of(self.stock):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .inputs import Inputs, dense, device_of
-from .mx import NDARRAY_TYPES, Device, NDArray, nd
+from .mx import NDARRAY_TYPES, Device, NDArray, mxnet, nd
 from .shapes import Form, Geometry
 from .transfer import copy_to, legacy
 
@@ -20,6 +20,12 @@ def _on(array: Any, device: Device) -> NDArray:
 
 def _reshaped(array: Any, *shape: int) -> Any:
     return dense(legacy(array)).reshape(shape)
+
+
+def listed(arrays: Any) -> Any:
+    """Any collection of outputs, such as a dict's values, as a list."""
+    is_collection = isinstance(arrays, Iterable) and not hasattr(arrays, "shape")
+    return list(arrays) if is_collection else arrays
 
 
 def flattened(batch: Inputs) -> Inputs:
@@ -55,6 +61,27 @@ def shifted(batch: Inputs, argument: str, offsets: Any) -> Inputs:
     device = device_of(pred)
     exact = nd.cast(_on(pred, device), "float64")
     return batch._replace(pred=nd.broadcast_sub(exact, _on(offsets, device)))
+
+
+def stacked(labels: Any, preds: Any) -> tuple[Any, Any]:
+    """`joined` for the usual outputs, a matrix and a vector each. Others come back as they are."""
+    if not isinstance(labels, list | tuple) or len(labels) != len(preds):
+        return labels, preds
+    # An iterator may refill the arrays that it marks as not writable.
+    if not all(type(array) is nd.NDArray and array.writable for array in (*labels, *preds)):
+        return labels, preds
+    columns = preds[0].shape[1:]
+    for label, pred in zip(labels, preds, strict=True):
+        rows = label.shape
+        if len(rows) != 1 or len(columns) != 1 or not rows[0] or pred.shape != rows + columns:
+            return labels, preds
+    context = preds[0].context
+    with mxnet.autograd.pause():
+        label, pred = (
+            _concat([array.as_in_context(context) for array in arrays])
+            for arrays in (labels, preds)
+        )
+    return [label], [pred]
 
 
 def joined(batches: Sequence[Inputs], geometries: Sequence[Geometry]) -> list[Inputs]:

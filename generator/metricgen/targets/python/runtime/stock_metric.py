@@ -6,7 +6,7 @@ import copy
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, ClassVar
 
 from .errors import BadBatchError, NaNWarning, warn
@@ -15,6 +15,7 @@ from .mx import WHY_NO_MXNET, EvalMetric, mxnet
 from .scorer import score
 from .settings import _compute, _sync
 from .stock_case import Case, choose
+from .stock_inputs import stacked
 from .stock_source import Reading, Source
 from .tally import Window
 
@@ -173,12 +174,15 @@ class StockMetric(EvalMetric):
         """Queues a batch, or a list with one for each output, and returns without waiting."""
         source = self._source or self._started()
         direct = source.direct
-        if direct is not None and not (source.case.inputs == "joined" and is_several(preds)):
+        if source.case.inputs == "joined" and is_several(preds):
+            labels, preds = stacked(labels, preds)
+            direct = None if len(preds) > 1 else direct
+        if direct is not None:
             try:
                 return direct.update(labels, preds)
             except BadBatchError:
                 raise
-            except ValueError:
+            except (TypeError, ValueError):
                 pass  # Nothing was counted, and the inputs may fit once they are rewritten.
         with errors_of([self]):
             return score([source.request(Reader(), labels, preds)])
@@ -197,9 +201,19 @@ class StockMetric(EvalMetric):
 
     def get(self) -> Any:
         # A stock class that pools its samples would read statistics that it no longer keeps.
-        if choose(self._cases, self._arguments).sum:
-            return super().get()  # type: ignore[misc]
-        return stock.EvalMetric.get(self)
+        adds_up = choose(self._cases, self._arguments).sum
+        with self._held():
+            return super().get() if adds_up else stock.EvalMetric.get(self)  # type: ignore[misc]
+
+    def get_global(self) -> Any:
+        with self._held():
+            return super().get_global()  # type: ignore[misc]
+
+    def _held(self) -> AbstractContextManager[None]:
+        if self._source is None:
+            return nullcontext()
+        self._wait()
+        return self._source.held()
 
     def __copy__(self) -> StockMetric:
         twin = object.__new__(type(self))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,8 @@ class Source:
             if self._offsets is not None:
                 self._keywords[case.per_class] = 0
         self._metrics = [case.metric(**self._keywords)]
+        #: The readings so far, while `held`.
+        self._held: dict[Window, Reading] | None = None
         self.reset()
 
     def reset(self) -> None:
@@ -79,6 +82,7 @@ class Source:
     def request(self, reader: Reader, labels: Any, preds: Any) -> tuple[Scorer, list[Inputs]]:
         """What `score` needs for an update of any form. Counts nothing."""
         case = self.case
+        labels, preds = map(stock_inputs.listed, (labels, preds))
         batches = reader.batches(labels, preds, None, 0, case.metric.spec.label is not None)
         with mxnet.autograd.pause():
             if case.inputs == "flattened":
@@ -115,6 +119,8 @@ class Source:
 
     def wait(self) -> None:
         """Waits for every update, and raises once if batches were left out."""
+        if self._held is not None:
+            return
         wait(self.scorers)
         for slot, reason in self.case.refuse.items():
             total = self.read(Window.GLOBAL).slot(slot)
@@ -123,7 +129,22 @@ class Source:
                 name = self.case.metric.spec.name
                 raise BadBatchError(f"{name}: {count:.0f} batch(es) left out: {reason}")
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """For a block that only reads, after a `wait`: it fetches each window once."""
+        self._held = {}
+        try:
+            yield
+        finally:
+            self._held = None
+
     def read(self, window: Window) -> Reading:
+        held = {} if self._held is None else self._held
+        if window not in held:
+            held[window] = self._fetch(window)
+        return held[window]
+
+    def _fetch(self, window: Window) -> Reading:
         parts = []
         for scorer in self.scorers:
             with scorer.settled() as tally:
