@@ -39,7 +39,7 @@ def render(catalogue: Catalogue) -> str:
 def _class(entry: StockClass, class_names: Mapping[str, str]) -> str:
     bases = [entry.extends or ("StockMetric" if entry.has_label else "StockMetricWithoutLabels")]
     if not entry.added or not entry.extends:
-        bases.append("EvalMetric" if entry.added else f"stock.{entry.name}")
+        bases.append("stock.EvalMetric" if entry.added else f"stock.{entry.name}")
     own = [name for name in entry.arguments if name not in PROTOCOL_ARGUMENTS]
     protocol = {name: name for name in PROTOCOL_ARGUMENTS if name in entry.arguments}
     if entry.name_suffix:

@@ -9,7 +9,7 @@ from metricgen import __version__
 from metricgen.ir import Catalogue, Metric
 from metricgen.targets import native
 from metricgen.targets.common import NOTICE, environment, runtime_files
-from metricgen.targets.r import functions, help_pages, syntax
+from metricgen.targets.r import functions, help_pages, stock, syntax
 from metricgen.targets.r.names import conflicts, package_name, runtime_definitions
 from metricgen.targets.r.operators import Formula
 
@@ -30,6 +30,8 @@ def emit(catalogue: Catalogue) -> dict[str, str]:
     }
     formulas = [Formula(metric) for metric in catalogue.metrics]
     files["R/catalogue.R"] = _catalogue(catalogue, formulas)
+    if catalogue.is_core:
+        files |= stock.files(catalogue)
     for metric, formula in zip(catalogue.metrics, formulas, strict=True):
         name = functions.function_name(metric.name)
         files[f"R/{name}.R"] = functions.render(metric, formula)
@@ -75,6 +77,7 @@ def _namespace(catalogue: Catalogue) -> str:
     """The runtime's names say what they are: public, S3 methods for our classes, or private."""
     defined = runtime_definitions() if catalogue.is_core else []
     exports = [name for name in defined if name.startswith(("mx.metric.", "mxm_"))]
+    exports += stock.shortcuts(catalogue).values()
     for metric in catalogue.metrics:
         exports += [] if metric.hidden else functions.function_names(metric)
     methods = [name.rsplit(".", 1) for name in defined if ".mxmetrics_" in name]
