@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -43,7 +43,10 @@ class Case:
         )
 
 
-def choose(cases: Sequence[Case], arguments: Mapping[str, Any]) -> Case:
+Cases = tuple[Case, ...]
+
+
+def choose(cases: Cases, arguments: Mapping[str, Any]) -> Case:
     """The first case that applies."""
     for case in cases:
         if case.applies(arguments):

@@ -7,14 +7,14 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, ClassVar
+from typing import Any
 
 from .errors import BadBatchError, NaNWarning, warn
 from .inputs import Reader
 from .mx import WHY_NO_MXNET, EvalMetric, mxnet
 from .scorer import score
 from .settings import _compute, _sync
-from .stock_case import Case, choose
+from .stock_case import Cases, choose
 from .stock_inputs import stacked
 from .stock_source import Reading, Source
 from .tally import Window
@@ -123,7 +123,7 @@ class Details:
 class StockMetric(EvalMetric):
     """Comes before the stock class among the bases, and replaces all that counts samples."""
 
-    _cases: ClassVar[tuple[Case, ...]]
+    _cases: Cases
     _arguments: Mapping[str, Any] = {}
     #: What `configure` has set. Each metric keeps those of the time when it was made.
     _options: Mapping[str, Any] = {}
