@@ -1,4 +1,4 @@
-# Each stream has a large batch and a small one, so that pooling the samples would give another value.
+# Each stream has a large batch and a small one, so that pooling would give another value.
 
 score <- function(metric, batches) {
   state <- metric$init()
