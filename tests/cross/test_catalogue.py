@@ -16,9 +16,18 @@ from support.cross import hold, metrics, oracle
 every_metric = pytest.mark.parametrize("metric", metrics().values(), ids=metrics().keys())
 
 
+def state_of(metric):
+    inputs = [(part.axes, part.domain) for part in (metric.label, metric.pred) if part]
+    return inputs, [(slot.kind, slot.nodes) for slot in metric.state]
+
+
 @every_metric
-def test_example_references_and_properties(metric, engines):
-    hold(all_scenarios(metric), engines)
+def test_example_references_and_properties(metric, engines, fused_engines):
+    # The ndarray back ends are slow, and the properties belong to the state, which many share.
+    first = next(other for other in metrics().values() if state_of(other) == state_of(metric))
+    hold(all_scenarios(metric, with_properties=metric is first), engines)
+    if metric is not first:
+        hold(all_scenarios(metric), fused_engines)
 
 
 @every_metric

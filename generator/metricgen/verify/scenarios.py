@@ -35,7 +35,7 @@ def pieces(metric: Metric, batch: Batch, count: int = 2) -> tuple[Batch, ...]:
     return tuple(batch.rows(slice(a, b)) for a, b in zip(cuts, cuts[1:], strict=False))
 
 
-def all_scenarios(metric: Metric, seed: int = 0) -> list[Scenario]:
+def all_scenarios(metric: Metric, seed: int = 0, with_properties: bool = True) -> list[Scenario]:
     """The worked example, each setting on seeded samples, and the properties under one of them.
 
     Empty if no arguments could be found that meet the metric's requirements.
@@ -49,6 +49,8 @@ def all_scenarios(metric: Metric, seed: int = 0) -> list[Scenario]:
         batch = replace(batch, weight=data.weights(_SAMPLES, seed))
         trial = trial_of(metric, setting.arguments, batch)
         scenarios.append(Scenario(f"weighted samples ({setting})", trial, batch))
+    if not with_properties:
+        return scenarios
     properties = _Properties(metric, found[-1], seed)
     return [*scenarios, *properties.batching(), *properties.leaving_out(), *properties.faults()]
 
