@@ -1,11 +1,12 @@
 """The error bounds that the curve metrics state, against scikit-learn without bins."""
 
-import mxmetrics
 import numpy as np
 import pytest
-from references.curves import edges
 from scipy import special, stats
 from sklearn import metrics as sk
+
+import mxmetrics
+from references.curves import edges
 
 # The mean logit of each class, and the share of positives.
 MODELS = {

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
 from metricgen.ir import Layout
 from metricgen.verify import data
 from metricgen.verify.settings import settings

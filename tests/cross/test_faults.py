@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
 from metricgen.verify import data
 from metricgen.verify.scenarios import pieces
 from support.cross import batch, hold, metrics, scenario

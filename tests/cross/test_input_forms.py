@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
 from metricgen.verify import data
 from metricgen.verify.engines import as_result
 from metricgen.verify.judge import difference
@@ -159,8 +160,9 @@ def test_batches_large_enough_for_threads(name, fused_engines):
 @pytest.mark.parametrize("backend", ["fused", "ndarray"])
 def test_numpy_and_torch_arrays_equal_ndarrays(name, backend):
     torch = pytest.importorskip("torch", reason="PyTorch is not installed")
-    import mxmetrics
     import mxnet as mx
+
+    import mxmetrics
 
     def strided(array):
         return np.repeat(array, 2, axis=0)[::2]

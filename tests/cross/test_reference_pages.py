@@ -7,6 +7,7 @@ import textwrap
 import numpy as np
 import pytest
 from markdown_it import MarkdownIt
+
 from metricgen.frontend import compile_specs
 from metricgen.ir import CORE_PACKAGE, Catalogue
 from metricgen.targets import docs

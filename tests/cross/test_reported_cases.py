@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from support.cross import ROOT, batch, hold, scenario
 
 PATH = Path(os.environ.get("METRICGEN_CASES") or ROOT.parent / "shared" / "cases.json")

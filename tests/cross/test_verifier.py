@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+
 from metricgen.frontend import compile_specs
 from metricgen.verify.engines import PythonEngine
 from metricgen.verify.judge import judge

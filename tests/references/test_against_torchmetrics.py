@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from metricgen.verify import data
 from sklearn.calibration import calibration_curve
-from support.cross import metrics
 
+from metricgen.verify import data
 from references import reference
+from support.cross import metrics
 
 torch = pytest.importorskip("torch", reason="PyTorch is not installed")
 tm = pytest.importorskip("torchmetrics.functional", reason="torchmetrics is not installed")

@@ -4,6 +4,7 @@ import functools
 from pathlib import Path
 
 import numpy as np
+
 from metricgen.frontend import compile_specs
 from metricgen.verify.engines import as_result
 from metricgen.verify.judge import judge
