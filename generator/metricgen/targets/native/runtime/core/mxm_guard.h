@@ -18,16 +18,18 @@ class Guard {
  public:
   static constexpr int64_t kAlwaysCopied = 1 << 20;
 
-  // Takes over a host array, which is the caller's again after the update, or retains an NDArray.
-  void hold(Array& array, bool queued) {
-    array_ = &array;
-    if (array.ndarray) handle = mxnet::retain(array.ndarray);
-    else if (array.present && queued) copy();
+  explicit Guard(Array& array) : array_(&array) {}
+
+  // Makes the array outlive the caller's call: retains an NDArray, and copies host memory.
+  void hold() {
+    if (array_->ndarray) handle = mxnet::retain(array_->ndarray);
+    else if (array_->present) copy();
   }
 
   // These two are for functions that the engine runs with the array as an input.
   void locate() {
-    if (handle && !array_->data) array_->data = mxnet::elements(handle.get(), reordered_);
+    if (!array_->ndarray || array_->data) return;
+    array_->data = mxnet::elements(handle ? handle.get() : array_->ndarray, reordered_);
   }
 
   void secure(int64_t pred_bytes) {
@@ -68,7 +70,7 @@ class Guard {
     return hash;
   }
 
-  Array* array_ = nullptr;
+  Array* array_;
   std::mutex mutex_;
   mxnet::Handle reordered_;
   std::unique_ptr<char[]> copy_;

@@ -26,13 +26,6 @@ class Job {
     if (job->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete job;
   }
 
-  void hold_inputs() {
-    const bool queued = batch.pred.ndarray != nullptr;
-    label_.hold(batch.label, queued);
-    weight_.hold(batch.weight, queued);
-    pred_.hold(batch.pred, false);
-  }
-
   // Every ticket is committed exactly once, whatever happens here.
   void start() {
     int64_t work = 0;
@@ -54,7 +47,7 @@ class Job {
     push<&Job::run_queued, &Job::give_up>(inputs, count, small_);
     const bool ran_here = being_pushed == nullptr;
     being_pushed = nullptr;
-    if (ran_here) return;
+    if (ran_here || !hold_inputs()) return;
     // These run here too, unless an operator has yet to write the array, which is then safe.
     if (batch.label.ndarray) push<&Job::secure_label, nullptr>(inputs, 1, true);
     if (batch.weight.ndarray) push<&Job::secure_weight, nullptr>(inputs + count - 2, 1, true);
@@ -85,10 +78,29 @@ class Job {
   }
 
   void run_queued() {
-    const bool here = being_pushed == this;
-    if (here) being_pushed = nullptr;
-    else secure_label(), secure_weight();
-    run(!(here && small_));
+    if (being_pushed == this) {
+      being_pushed = nullptr;
+      return run(!small_);
+    }
+    if (!hold_inputs()) return fail("out of memory");
+    secure_label();
+    secure_weight();
+    run(true);
+  }
+
+  // A batch that does not run at once needs inputs of its own. The caller and the worker both ask
+  // for them. If the worker is first, the caller has not returned, so its arrays are still there.
+  bool hold_inputs() {
+    const std::lock_guard<std::mutex> lock(holding_);
+    try {
+      if (asked_to_hold_) return held_;
+      asked_to_hold_ = true;
+      for (Guard* guard : {&label_, &weight_, &pred_}) guard->hold();
+      held_ = true;
+    } catch (...) {
+      // Out of memory, which the run reports.
+    }
+    return held_;
   }
 
   void secure(Guard& guard) {
@@ -126,6 +138,7 @@ class Job {
   // The engine drops a function without running it if an input's operator failed.
   void give_up() {
     if (committed_) return;
+    hold_inputs();
     const auto failure = std::make_shared<Failure>();
     for (Guard* guard : {&pred_, &label_, &weight_}) {
       if (guard->handle) failure->inputs.push_back(mxnet::retain(guard->handle.get()));
@@ -145,12 +158,14 @@ class Job {
   // which may be exiting right after `get`.
   void conclude() {
     committed_ = true;
+    if (!asked_to_hold_) return;
     for (Guard* guard : {&label_, &weight_, &pred_}) guard->release();
   }
 
-  Guard label_, weight_, pred_;
+  Guard label_{batch.label}, weight_{batch.weight}, pred_{batch.pred};
+  std::mutex holding_;
   std::atomic<int> references_{1};
-  bool small_ = false, committed_ = false;
+  bool small_ = false, committed_ = false, asked_to_hold_ = false, held_ = false;
 };
 
 void describe(const mxm_input* input, const char* role, Array& out) {
@@ -203,7 +218,6 @@ mxm_status update(mxm_metric* const* metrics, int count, const Batch& batch) {
     const Definition& definition = claims[i].accumulator->definition;
     claims[i].ticket = {device_for(definition.options, batch), 0, 0, bytes, resolve(definition, batch), nullptr};
   }
-  job->hold_inputs();
 
   bool wait = false;
   {
