@@ -60,12 +60,17 @@ commands <- list(
     }
     label <- mx.nd.zeros(16)
     pred <- mx.nd.ones(c(128, 16))
-    state <- mx.metric.accuracy$init()
-    before <- 0
-    for (i in seq_len(as.integer(count))) {
-      if (i == as.integer(count) %/% 100) before <- resident()
-      state <- mx.metric.accuracy$update(label, pred, state)
+    run <- function(count) {
+      state <- mx.metric.accuracy$init()
+      for (i in seq_len(count)) state <- mx.metric.accuracy$update(label, pred, state)
+      state
     }
+    # R's compiler and the collector's nursery take about 10 MB, once, whatever the loop does.
+    for (warm_up in 1:3) {
+      run(30000)
+      before <- resident()
+    }
+    state <- run(as.integer(count))
     grown <- resident() - before
     stopifnot(mx.metric.accuracy$state_dict(state)$local[1] == 16 * as.integer(count))
     c(0, grown)
