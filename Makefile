@@ -9,6 +9,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 # The kernels are built by the `native` target, which rebuilds only what changed.
 INSTALL := $(BIN)/pip install --quiet --config-settings=wheel.cmake=false --editable
+FROM_CHECKOUT := PYTHONPATH="generator:generated/python$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON)
 # The tests build the kernels several times: for R, and for each way to install.
 export PATH := /usr/lib/ccache:$(PATH)
 
@@ -32,6 +33,13 @@ lint: tools
 bench: tools native
 	R_LIBS="$$(PYTHONPATH=tests $(BIN)/python -c 'from support import r; print(r.r_library())'):$$R_LIBS" \
 	  $(BIN)/python -m benchmarks $(ARGS)
+
+# These two install and build nothing: they run on $(PYTHON) as it is, from the checkout.
+test-gpu:
+	TEST_GPU=1 $(FROM_CHECKOUT) -m pytest tests/gpu $(ARGS)
+
+bench-gpu:
+	$(FROM_CHECKOUT) -m benchmarks.gpu $(ARGS)
 
 generate: $(VENV)/.demo
 	$(BIN)/metricgen generate

@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
@@ -96,6 +97,8 @@ def main(
     threads = threads or len(os.sched_getaffinity(0))
     # MXNet, here and in R, reads this as it loads.
     os.environ["OMP_NUM_THREADS"] = str(threads)
+    os.environ["MXNET_SUBGRAPH_VERBOSE"] = "0"
+    warnings.filterwarnings("ignore", "Parameters already initialized")
     import mxnet as mx
 
     from benchmarks import memory, mxnet_side, torch_side, training, updates

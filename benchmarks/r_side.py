@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from benchmarks.cells import Floats
 from benchmarks.timing import Run
 
 #: The stock R package's names for the metrics that it has.
@@ -38,6 +39,17 @@ class Worker:
         if len(reply) != 2:
             raise RuntimeError(f"R failed on {words}")
         return float(reply[0]), float(reply[1])
+
+    def load(self, label: Floats, pred: Floats, folder: Path, on_gpu: bool = False) -> None:
+        """Hands R the batch for its updates."""
+        import mxnet as mx
+
+        path = folder / "batch.nd"
+        mx.nd.save(str(path), {"label": mx.nd.array(label), "pred": mx.nd.array(pred)})
+        self.call("load", path)
+        path.unlink()
+        if on_gpu:
+            self.call("to_gpu")
 
     def run(self, *words: object) -> Run:
         return lambda count: self.call(*words, count)

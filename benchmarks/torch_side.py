@@ -48,14 +48,17 @@ def _torcheval(cell: Cell) -> Any:
     return metrics.MulticlassAccuracy(k=TOP_K if cell.metric == "top_k_accuracy" else 1)
 
 
-def updates(library: str, cell: Cell, label: Floats, pred: Floats, threads: int) -> Run | None:
+def updates(
+    library: str, cell: Cell, label: Floats, pred: Floats, threads: int, device: str = "cpu"
+) -> Run | None:
     """None if the library lacks the metric."""
     import torch
 
     metric = (_torchmetrics if library == "torchmetrics" else _torcheval)(cell)
     if metric is None:
         return None
-    target, scores = torch.from_numpy(label), torch.from_numpy(pred)
+    metric.to(device)
+    target, scores = torch.from_numpy(label).to(device), torch.from_numpy(pred).to(device)
     if cell.metric in REAL_METRICS:
         target, scores = target.ravel(), scores.ravel()
     else:

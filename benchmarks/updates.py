@@ -52,10 +52,7 @@ class Bench:
                 if run := torch_side.updates(library, cell, label, pred, self.threads):
                     theirs[library] = run
         if cell.on_host and self.r:
-            path = self.folder / "batch.nd"
-            mx.nd.save(str(path), {"label": arrays[0], "pred": arrays[1]})
-            self.r.call("load", path)
-            path.unlink()
+            self.r.load(label, pred, self.folder)
             ours["r_fused"] = self.r.run("updates", "ours", cell.metric)
             if cell.metric in r_side.STOCK:
                 theirs["r_stock"] = self.r.run("updates", "stock", r_side.STOCK[cell.metric])

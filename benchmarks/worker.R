@@ -43,6 +43,10 @@ commands <- list(
     held$arrays <- mx.nd.load(path)
     c(0, 0)
   },
+  to_gpu = function() {
+    held$arrays <- lapply(held$arrays, mx.nd.copyto, mx.gpu())
+    c(0, 0)
+  },
   updates = function(whose, name, count) {
     metric <- if (whose == "stock") stock_metric(name) else mx.metric.create(name)
     label <- held$arrays$label

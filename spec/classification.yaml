@@ -63,7 +63,7 @@ definitions:
 
   recall_weight:
     params:
-      beta: {type: float, default: 1, min: 0, doc: How many times as much recall matters as precision.}
+      beta: {type: float, default: 1, min: 0, max: 1000000, doc: How many times as much recall matters as precision.}
 
 metrics:
   accuracy:
@@ -184,7 +184,10 @@ metrics:
     example: {label: *label, pred: *pred, value: 0.0869565217}
 
   weighted_kappa:
-    doc: Cohen's kappa for ordered classes, where a mistake costs the distance between their indices.
+    doc: |
+      Cohen's kappa for ordered classes, where a mistake costs the distance between their indices.
+
+      A class that never occurs keeps its place, as when scikit-learn is given all `labels`.
     use: [class_counts]
     params:
       weighting: {type: choice, choices: [linear, quadratic], default: quadratic, doc: Whether the distance is squared.}

@@ -96,6 +96,7 @@ metrics:
 
       Every point is exact for calling a sample positive from that threshold up. Between two
       neighbouring points, the curve without bins stays inside the rectangle that they span.
+      A prediction within rounding of a threshold may count on either side of it.
     use: [binary_histogram]
     class_name: ROCCurve
     aliases: [roc]
@@ -115,7 +116,8 @@ metrics:
 
       Every point is exact for calling a sample positive from that threshold up; points between
       thresholds are not kept. Precision is 1 where no sample reaches the threshold, and recall is
-      1 throughout if no sample is positive.
+      1 throughout if no sample is positive. A prediction within rounding of a threshold may count
+      on either side of it.
     use: [binary_histogram]
     aliases: [pr_curve]
     value:

@@ -100,8 +100,8 @@ metrics:
     doc: |
       Mean Kullback-Leibler divergence KL(label || pred), in nats.
 
-      Rows are taken as they are, not rescaled to sum to 1. It is infinite if a class has
-      probability in the label and none in the prediction.
+      Rows are not rescaled, and if they do not sum to 1 it can be negative. It is infinite if a
+      class has probability in the label and none in the prediction.
     use: [distributions]
     class_name: KLDivergence
     state:

@@ -245,7 +245,8 @@ metrics:
       far: 2 * ((ratio ** (2 - power) - 1) / (2 - power) - excess) / (1 - power)
       tweedie: pred ** (2 - power) * where(abs(excess) < 0.001, near, far)
     state:
-      total: sum(poisson if power == 1 else gamma if power == 2 else tweedie)
+      # Next to the powers 1 and 2 the general form cancels too.
+      total: sum(poisson if power < 1 + 1e-8 else gamma if abs(power - 2) < 1e-8 else tweedie)
     example: {label: [0, 4], pred: [1, 1], value: 4}
 
   cosine_similarity:
@@ -269,7 +270,7 @@ metrics:
     display_name: mpd
     aliases: [mpd]
     params:
-      p: {type: float, default: 2, min: 1, doc: "The order of the norm: 1 is Manhattan and 2 is Euclidean."}
+      p: {type: float, default: 2, min: 1, max: 16, doc: "The order of the norm: 1 is Manhattan and 2 is Euclidean."}
     let:
       powered: square(error) if p == 2 else abs(error) if p == 1 else abs(error) ** p
     state:

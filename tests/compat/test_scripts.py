@@ -5,6 +5,7 @@ import json
 import logging
 import math
 import pickle
+import threading
 
 import mxnet as mx
 import numpy as np
@@ -14,6 +15,7 @@ from mxnet.gluon.contrib.estimator import Estimator
 import mxmetrics
 from mxmetrics import compat
 from mxmetrics.runtime import native
+from mxmetrics.runtime.tally import Window
 from support.engine import gate
 
 
@@ -314,3 +316,21 @@ def test_outputs_may_be_any_collection():
     for receiver in (metric, *metric.metrics):
         receiver.update(*(dict(enumerate(2 * arrays)).values() for arrays in batch()))
     assert [member.num_inst for member in metric.metrics] == [16, 2]
+
+
+def test_a_read_in_another_thread_does_not_make_ours_stale():
+    metric = compat.Accuracy()
+    metric.update([mx.nd.array([0])], [mx.nd.array([[1, 0]])])
+    source = metric._source
+    seen = []
+
+    def update_and_read():
+        metric.update([mx.nd.array([0])], [mx.nd.array([[1, 0]])])
+        seen.append(metric.num_inst)
+
+    with source.held():
+        assert source.read(Window.LOCAL).samples == 1
+        other = threading.Thread(target=update_and_read)
+        other.start()
+        other.join()
+    assert seen == [2]

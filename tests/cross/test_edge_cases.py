@@ -8,7 +8,7 @@ import pytest
 from metricgen.ir import Layout
 from metricgen.verify import data
 from metricgen.verify.settings import settings
-from references import REFERENCES
+from references import REFERENCES, reference
 from support.cross import batch, hold, metrics, scenario
 
 
@@ -99,3 +99,27 @@ def test_tweedie_powers(power, engines):
     clean = data.samples(metrics()["gamma_deviance"], 50, 0)
     near = replace(clean, pred=clean.label * np.float32(1.0009))
     hold([scenario("tweedie_deviance", s, s, power=power) for s in (clean, near)], engines)
+
+
+@pytest.mark.parametrize("name", [name for name, m in metrics().items() if m.accepts_two_columns])
+def test_one_hot_labels_beside_a_two_class_softmax(name, engines):
+    label, chance = np.array([0, 1, 1, 0], "f4"), np.array([0.25, 0.75, 0.125, 0.5], "f4")
+    one_hot, softmax = np.stack([1 - label, label], 1), np.stack([1 - chance, chance], 1)
+    good, tasks = batch(label, chance), batch(one_hot, softmax / 2)
+    scenarios = [
+        scenario(name, [batch(one_hot, softmax), good], good, refusal="two-class softmax"),
+        scenario(name, tasks, batch(one_hot.ravel(), softmax.ravel() / 2), note="two sigmoids"),
+    ]
+    hold(scenarios, engines if name.endswith("f1") else engines[:1])
+
+
+@pytest.mark.parametrize("power, beside", [(1, 1 + 1e-15), (2, 2), (2, 2 + 1e-15), (2, 2 - 1e-15)])
+def test_tweedie_beside_its_special_powers(power, beside, engines):
+    few = batch([2, 4], [1, 1])
+    expected = reference("tweedie_deviance", few.label, few.pred, power=power)
+    hold([scenario("tweedie_deviance", few, expected, power=beside)], engines)
+
+
+def test_classes_that_count_from_one_get_a_hint(engines):
+    refused = batch([1, 2], [[1, 0], [0, 1]])
+    hold([scenario("accuracy", refused, None, refusal="count from 1, subtract 1")], engines)

@@ -7,9 +7,10 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
-import metricgen
 import pytest
 from click.testing import CliRunner
+
+import metricgen
 from metricgen import pipeline
 from metricgen.cli import main
 from metricgen.frontend import compile_specs, paths
@@ -143,3 +144,11 @@ def test_explain():
     assert all(f"== {name} ==" in text for name in pipeline.targets())
     assert "two.xy" in run("explain", "Summaries", FORMAT1, "--target", "ir")
     assert "did you mean `table`?" in run("explain", "tabel", FORMAT1, status=1)
+
+
+def test_a_bare_command_does_not_pass_for_one_on_the_users_spec():
+    run("init", "my.yaml")
+    assert "in the built-in catalogue" in run("check")
+    run("generate", "my.yaml", "--package", "mine")
+    assert "holds the package mine" in run("generate", "my.yaml", status=1)
+    run("generate", "my.yaml", "--package", "mine", "--check")

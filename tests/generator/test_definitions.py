@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from metricgen.frontend import SpecError, compile_specs, parts, paths
 from support.interpreter import evaluate
 from support.specs import VALUES, compile_text, mistakes, spec_text

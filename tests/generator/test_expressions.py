@@ -5,9 +5,10 @@ import math
 
 import numpy as np
 import pytest
+from scipy import special
+
 from metricgen.frontend import nodes
 from metricgen.ir import Op, walk
-from scipy import special
 from support.interpreter import evaluate
 from support.specs import CLASSES, ROWS, SEQUENCES, compile_metric
 

@@ -4,6 +4,7 @@ import codecs
 import json
 
 import pytest
+
 from metricgen import pipeline
 from metricgen.frontend import SpecError, compile_specs, limits
 from support.specs import CLASSES, compile_metric, compile_text, mistakes, spec_text

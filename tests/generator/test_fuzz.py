@@ -10,9 +10,10 @@ import re
 from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
+
 from metricgen.frontend import SpecError, paths
 from metricgen.frontend.functions import FUNCTIONS
-from ruamel.yaml import YAML
 from support.specs import CLASSES, ROWS, SEQUENCES, VALUES, compile_text, spec_text
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "1"))

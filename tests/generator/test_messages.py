@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+
 from metricgen.frontend import SpecError, compile_specs
 
 FOLDER = Path(__file__).parent / "mistakes"

@@ -3,6 +3,7 @@
 import os
 
 import pytest
+
 from metricgen import output
 
 FIRST = {"a/one.txt": "1\n", "a/b/two.txt": "2\n", "same.txt": "é\n"}

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+
 from metricgen.frontend import compile_specs, paths
 from metricgen.frontend.verify import violations
 from metricgen.ir import Node, Op

@@ -13,6 +13,7 @@ from sklearn.metrics import accuracy_score
 
 import mxmetrics
 from mxmetrics.runtime.inputs import Inputs
+from mxmetrics.runtime.mx import Device
 from support.engine import failing, gate
 
 LABEL, PRED = [0, 1, 1, 1], [[0.7, 0.3], [0.2, 0.8], [0.6, 0.4], [0.1, 0.9]]
@@ -115,8 +116,8 @@ def test_a_lane_and_the_kernels_share_a_native_tally():
     # What happens to data on a GPU, with a CPU context in its place.
     metric = mxmetrics.F1()
     label, pred = arrays(mx.cpu(0), mx.cpu(1))
-    metric._scorer.submit(Inputs(label, pred, None, 0))
-    metric._scorer.submit(Inputs(label + 1, pred, None, 0))
+    metric._scorer.submit(Inputs(label, pred, None, 0), Device.of(pred.context))
+    metric._scorer.submit(Inputs(label + 1, pred, None, 0), Device.of(pred.context))
     metric.update([0], [[0, 1]])
     with pytest.raises(mxmetrics.BadBatchError, match=r"update 2\b.*label 2 in row 1"):
         metric.get()
@@ -248,3 +249,65 @@ def test_sparse_arrays(backend, storage):
     label, pred = nd.array([[0, 2], [0, 0]]), nd.array([[0, 0], [0, 6]])
     metric.update([label.tostype(storage)], [pred.tostype(storage)])
     assert metric.get()[1] == 2
+
+
+def test_a_failure_that_the_user_catches_first_still_spoils_its_batch():
+    metric, label, pred = mxmetrics.MAE(), nd.ones((3, 4), mx.cpu(1)), nd.ones((3, 4))
+    nd.waitall()
+    with gate(label, on=1):
+        broken = failing(pred)
+        metric.update(label, broken)
+        with pytest.raises(mx.MXNetError):
+            broken.asnumpy()
+    with pytest.raises(mxmetrics.BadBatchError, match="inputs failed"):
+        metric.get()
+    assert metric.num_inst == 0
+
+
+def test_get_does_not_wait_for_updates_that_come_after_it():
+    metric, first, second = mxmetrics.MAE(), nd.ones(4, mx.cpu(1)), nd.ones(4, mx.cpu(2))
+    nd.waitall()
+    reader = threading.Thread(target=metric.get)
+    with gate(second, on=2):
+        with gate(first, on=1):
+            metric.update(first, first)
+            reader.start()
+            reader.join(0.2)
+            metric.update(second, second)
+        reader.join(10)
+        assert not reader.is_alive()
+    assert metric.num_inst == 8
+
+
+def test_a_child_forked_while_another_thread_reads(run_python):
+    code = """
+import os, threading, signal, mxmetrics
+metric, held = mxmetrics.MAE(), threading.Event()
+metric.update([1], [3])
+def read():
+    with metric._scorer.settled():
+        held.set(), threading.Event().wait()
+threading.Thread(target=read, daemon=True).start()
+held.wait()
+if not os.fork():
+    signal.alarm(20)
+    os._exit(int(metric.get()[1]))
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert run_python(code).stdout == "2\n"
+
+
+def test_a_child_forked_before_the_first_metric(run_python):
+    pytest.importorskip("torch", reason="PyTorch is not installed")
+    code = """
+import sys; sys.modules["mxnet"] = None
+import os, signal, numpy, torch, mxmetrics
+torch.ones(1 << 22).exp().sum()  # Starts OpenMP's threads.
+if not os.fork():
+    signal.alarm(20)
+    metric = mxmetrics.MAE()
+    metric.update(numpy.zeros(1 << 20), numpy.full(1 << 20, 2))
+    os._exit(int(metric.get()[1]))
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert run_python(code, OMP_NUM_THREADS="2").stdout == "2\n"

@@ -126,3 +126,23 @@ def test_what_would_count_the_padding_is_refused():
     for _ in mxmetrics.skip_padding(counting(3, 4), metric):
         with pytest.raises(ValueError, match="not a slice of the iterator's batch"):
             metric.update(nd.zeros(5), nd.zeros(5))
+
+
+def test_roll_over_inside_a_prefetcher_loses_no_row():
+    rows = mx.io.PrefetchingIter(counting(10, 4, last_batch_handle="roll_over"))
+    metric = mxmetrics.MAE()
+    wrapped = mxmetrics.skip_padding(rows, [metric])
+    for _ in range(2):
+        for batch in wrapped:
+            metric.update(batch.label, batch.data)
+        wrapped.reset()
+    assert metric.num_inst == 20
+
+
+def test_a_member_added_after_wrapping():
+    metric = mxmetrics.create(["mae"])
+    wrapped = mxmetrics.skip_padding(counting(5, 4), metric)
+    metric.add("mse")
+    for batch in wrapped:
+        metric.update(batch.label, batch.data)
+    assert [member.num_inst for member in metric.metrics] == [5, 5]

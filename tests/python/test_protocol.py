@@ -244,3 +244,19 @@ def test_gluons_estimator(backend, data):
     expected = accuracy_score(data[0], net(nd.array(data[1])).asnumpy().argmax(1))
     assert estimator.train_metrics[0].get() == ("training accuracy", expected)
     assert estimator.val_metrics[0].get() == ("validation accuracy", expected)
+
+
+def test_arrays_keep_their_names_in_mxnets_own_composite():
+    metric = mx.metric.create([mxmetrics.Recall(average=None), mxmetrics.Accuracy()])
+    metric.update([mx.nd.array([0, 1, 1, 1])], [mx.nd.array([[1, 0], [1, 0], [1, 0], [0, 1]])])
+    expected = [("recall[0]", 1), ("recall[1]", 1 / 3), ("accuracy", 0.5)]
+    assert metric.get_name_value() == metric.get_global_name_value() == expected
+    assert metric.metrics[0].get()[0] == "recall"
+
+
+def test_the_estimator_hands_loss_the_loss():
+    from mxnet.gluon.contrib.estimator.event_handler import MetricHandler
+
+    metric, batch = mxmetrics.Loss(), {"pred": [mx.nd.zeros(2)], "label": [mx.nd.zeros(2)]}
+    MetricHandler([metric]).batch_end(None, loss=[mx.nd.array([1, 3])], **batch)
+    assert metric.get()[1] == 2

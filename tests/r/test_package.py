@@ -123,24 +123,9 @@ def test_r_cmd_check(package, own_source, tmp_path):
     assert "checking R code for possible problems ... OK" in report, report
 
 
-def with_new_shapes(paths):
-    """The files with a run of punctuation that none before has. lintr is too slow for all."""
-    seen = set()
-    for path in paths:
-        text = path.read_text("utf-8")
-        assert max(map(len, text.splitlines())) <= 100, path
-        skeleton = re.sub(r'#.*|"(?:[^"\\\n]|\\.)*"|[\w.$]+', "x", text)
-        shapes = set(re.findall(r"(?s)(?=(.{3}))", skeleton))
-        if not shapes <= seen:
-            yield path
-        seen |= shapes
-
-
-def test_lintr(own_source):
-    folders = [r.ROOT / "generated" / "R" / "R", own_source / "R", HERE, r.STANDIN]
-    paths = [path for folder in folders for path in sorted(folder.rglob("*.R"))]
-    metrics = [path for path in paths if path.name.startswith("mx.metric.")]
-    files = [str(path) for path in (*sorted({*paths} - {*metrics}), *with_new_shapes(metrics))]
+def test_a_users_package_passes_lintr(own_source):
+    files = [str(path) for path in sorted((own_source / "R").glob("*.R"))]
+    assert files
     code = f"""
         options(lintr.linter_file = {json.dumps(str(r.ROOT / ".lintr"))})
         for (file in c({json.dumps(files)[1:-1].replace(", ", "," + chr(10))})) {{

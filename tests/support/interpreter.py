@@ -1,6 +1,7 @@
 """Evaluates the IR on one batch with NumPy, so that the front end is tested without a target."""
 
 import numpy as np
+
 from metricgen.ir import CLASS, SAMPLE, STEP, Op, walk
 
 _NAMES = {

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from metricgen.frontend import SpecError, compile_specs
 from metricgen.frontend.verify import violations
 

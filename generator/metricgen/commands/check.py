@@ -8,6 +8,7 @@ import click
 
 from metricgen import pipeline
 from metricgen.commands import counted, package_option, specs_argument
+from metricgen.frontend import paths
 
 
 @click.command("check")
@@ -16,4 +17,6 @@ from metricgen.commands import counted, package_option, specs_argument
 def command(specs: tuple[Path, ...], package: str) -> None:
     """Report every mistake in the specs, and write nothing."""
     catalogue = pipeline.load(specs, package)
-    click.echo(f"{counted(len(catalogue.metrics), 'metric')}, no mistakes.")
+    is_built_in = not specs and not paths.in_folder(Path("spec"))
+    where = " in the built-in catalogue (no SPEC was given)" * is_built_in
+    click.echo(f"{counted(len(catalogue.metrics), 'metric')}{where}, no mistakes.")

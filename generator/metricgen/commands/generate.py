@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 import click
@@ -50,6 +51,7 @@ def command(specs: tuple[Path, ...], out: Path, package: str, check: bool) -> No
         )
         raise output.OutputError(f"{out} is not up to date:{listed}\nRun this without --check.")
     else:
+        _keep_other_package(plan, package)
         output.apply(plan)
         for name, why in plan.problems.items():
             if why == "edited":
@@ -62,6 +64,17 @@ def command(specs: tuple[Path, ...], out: Path, package: str, check: bool) -> No
             click.echo(
                 f"Installing this would replace {package} and its built-in metrics. "
                 "Add --package NAME for a package that lives beside it."
+            )
+
+
+def _keep_other_package(plan: output.Plan, package: str) -> None:
+    """Leaving out --package must not replace the package that an earlier run named."""
+    source = click.get_current_context().get_parameter_source("package")
+    for name in plan.delete if source is click.core.ParameterSource.DEFAULT else ():
+        if match := re.fullmatch(r"python/(\w+)/__init__\.py", name):
+            raise output.OutputError(
+                f"{plan.folder} holds the package {match[1]}. To update it, give its specs and "
+                f"--package {match[1]}; to replace it, --package {package}."
             )
 
 

@@ -164,7 +164,7 @@ class Definition(Model):
     range: list[Bound] = _optional("The result's [low, high].", min_length=2, max_length=2)
     example: Example = _optional("A worked example, which becomes documentation and a test.")
     context: Context = _optional("Defaults of the context policy.")
-    axis: int = _optional("Default of the axis argument.", ge=-32, le=31)
+    axis: int = _optional("Default of the axis argument.", ge=-8, le=7)
     display_name: str = _optional("What get reports; {name} inserts a parameter.", min_length=1)
     plot: Plot = _optional("How to draw the result.")
     hidden: bool = _optional("Whether to leave the metric out of exports and documentation.")

@@ -134,7 +134,10 @@ def _input(name: str, scope: Scope, place: Place) -> Node:
 
 def _param(param: Param, place: Place) -> Operand:
     if param.type == "array" and place is not Place.VALUE:
-        hint = "keep the state per class, and weigh it in `value`" if place is Place.SLOT else ""
+        hint = (
+            "keep the state per class, as in `total: sum(x, class=label)`, and weigh it in "
+            f"`value`, as in `sum({param.name} * total)`"
+        ) * (place is Place.SLOT)
         raise Mistake(f"the array `{param.name}` can be used in `value` only", hint)
     return param if param.type == "choice" else Node(Op.PARAM, attr=param.name, axes=param.axes)
 

@@ -126,3 +126,26 @@ test_that("factors that could shift the classes are refused", {
   expect_error(value_of(metric, ab, c(1, 2)), "make both factors")
   expect_error(value_of(mx.metric.mse, ab, c(0, 1)), "numbers, not factors")
 })
+
+test_that("levels and names that show a wrong order are refused", {
+  expect_error(value_of(mx.metric.accuracy, factor(as.character(0:11)), diag(12)), "do not ascend")
+  expect_identical(value_of(mx.metric.accuracy, factor(0:11), diag(12)), 1)
+  expect_error(value_of(mx.metric.auroc, factor(0:1, 1:0), c(0.1, 0.9)), "do not ascend")
+  flags <- c(TRUE, FALSE)
+  expect_error(value_of(mx.metric.accuracy, factor(flags, flags), flags), "make both factors")
+  expect_error(value_of(mx.metric.accuracy, factor(c("a", "b")), nd(1:2)), "make both factors")
+  abc <- factor(c("b", "c", "a"))
+  by_row <- matrix(1:9, 3, dimnames = list(NULL, levels(abc)))
+  expect_error(value_of(mx.metric.accuracy, abc, by_row), "transpose")
+  expect_error(value_of(mx.metric.accuracy, abc, I(t(by_row)[3:1, ])), "one order")
+  frame <- data.frame(x = c(0, 1), y = c(1, 1))
+  expect_error(value_of(mx.metric.mse, frame, frame[2:1]), "one order")
+  expect_error(value_of(mx.metric.mse, t(frame), t(frame[2:1])), "one order")
+  expect_identical(value_of(mx.metric.mse, t(frame), t(frame)), 0)
+})
+
+test_that("arithmetic on a composite's values gives plain numbers", {
+  values <- value_of(mx.metric.create(c("Accuracy", "cross_entropy")), labels, scores)
+  expect_identical(paste(round(values, 2)), c("0.75", "0.77"))
+  expect_identical(paste(100 * values > 76), c("FALSE", "TRUE"))
+})

@@ -12,15 +12,18 @@ from metricgen.targets.common import NOTICE, environment, runtime_files
 from metricgen.targets.cuda import describe
 from metricgen.targets.native.lowering import kernels_by_metric, lower
 
-_COLUMNS = ("metric", "kernel", "first_line", "last_line", "whole_rows", "bins", "parts", "params")
+_COLUMNS = "metric kernel first_line last_line layout whole_rows bins parts params"
 
 
 def sources(catalogue: Catalogue) -> dict[str, str]:
     """The files of the catalogue's `cuda` folder, by name."""
     by_metric = kernels_by_metric(catalogue.metrics)
-    lines = [f"// {NOTICE}", f"// The kernels of {catalogue.package}. Each needs runtime.cuh alone."]
+    lines = [
+        f"// {NOTICE}",
+        f"// The kernels of {catalogue.package}. Each needs runtime.cuh alone.",
+    ]
     places: dict[str, tuple[int, int]] = {}
-    table: list[tuple[object, ...]] = [_COLUMNS]
+    table: list[tuple[object, ...]] = [tuple(_COLUMNS.split())]
     for metric in catalogue.metrics:
         kernel = by_metric[metric.name]
         if kernel.key not in places:
@@ -32,6 +35,7 @@ def sources(catalogue: Catalogue) -> dict[str, str]:
                 metric.name,
                 f"mxm::{describe.namespace(kernel)}::Kernel",
                 *places[kernel.key],
+                metric.layout.value,
                 int(metric.reads_whole_rows),
                 int(describe.has_bins(kernel)),
                 describe.parts(kernel),

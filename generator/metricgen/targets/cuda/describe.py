@@ -1,4 +1,4 @@
-"""Prints a kernel for the GPU: the formulas that the CPU also runs, and what the loops must know."""
+"""Prints a kernel for the GPU: the formulas that the CPU runs too, and facts for the loops."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def render(kernel: Kernel) -> str:
     metric = kernel.metric
     levels = _levels(kernel)
     ranked = [name for name in ("label", "pred") if kernel.ranks(name)]
-    needs = [column.kind for column in kernel.columns if not column.generated]
+    needs: list[str] = [column.kind for column in kernel.columns if not column.generated]
     needs += ["elements"] * bool(kernel.stage("element")) + [f"{name}_ranks" for name in ranked]
     return (
         environment("cuda")

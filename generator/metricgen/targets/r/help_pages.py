@@ -114,7 +114,7 @@ def render(metric: Metric, is_core: bool) -> str:
         .get_template("metric.Rd.j2")
         .render(
             names=names,
-            title=paragraphs[0].split(". ")[0].rstrip(".") or metric.name,
+            title=re.split(r"\. (?![a-z])", paragraphs[0])[0].rstrip(".") or metric.name,
             description="\n\n".join(_wrap(paragraph, 2) for paragraph in paragraphs),
             usage=usage.replace("\\", "\\\\"),
             arguments=[(name, _wrap(text, 4)) for name, text in arguments],

@@ -144,10 +144,10 @@ struct Batch : Arguments {
 
 MXM_FN bool is_weight(double x) { return x >= 0 && x < kInf; }
 
-// Whether every run of `width` labels is one-hot. Each warp takes a run, and the block stops at
-// the first that is not, which is nearly always among the first few.
-template <class Label>
-MXM_CALL bool all_one_hot(const Label* labels, Int64 count, Int64 width) {
+// Whether every run of `width` labels is one-hot and, given `pairs` of predictions, each adds up to
+// 1. Each warp takes a run, and the block stops at the first that is not, nearly always an early one.
+template <class Label, class Pred>
+MXM_CALL bool all_one_hot(const Label* labels, const Pred* pairs, Int64 count, Int64 width) {
   for (Int64 first = 0; first < count; first += width * (kThreads / kWarp)) {
     const Int64 start = first + width * (threadIdx.x / kWarp);
     double ones = 0;
@@ -155,6 +155,9 @@ MXM_CALL bool all_one_hot(const Label* labels, Int64 count, Int64 width) {
     for (Int64 i = threadIdx.x % kWarp; start < count && i < width; i += kWarp) {
       const double x = load(labels + start + i);
       ones += x == 0 || x == 1 ? x : 2;
+    }
+    if (pairs && start < count) {
+      if (!(fabs(double(load(pairs + start)) + load(pairs + start + 1) - 1) < 0.01)) ones = 2;
     }
     ones = reduce(ones, kWarp, Combine{kSum});
     if (__syncthreads_or(threadIdx.x % kWarp == 0 && start < count && ones != 1)) return false;

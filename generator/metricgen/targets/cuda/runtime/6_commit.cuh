@@ -89,9 +89,10 @@ MXM_FN void commit(const B& batch, M& member, bool one_hot) {
   });
   if (threadIdx.x != 0) return;
 
-  // MXNet skips a launch when the operator that writes one of its inputs fails.
+  // MXNet skips a launch when the operator that writes one of its inputs fails. The host
+  // knows which update followed the last that ran.
   if (header[kLastUpdate] != member.previous_update) {
-    note_fault(header, batch, kUpstream, member.previous_update, 0, 0);
+    note_fault(header, batch, kUpstream, header[kLastUpdate], 0, 0);
   }
   header[kLaunches] += 1, header[kLastUpdate] = member.update, header[kWasClean] = clean;
   *first_fault = 0;

@@ -128,8 +128,9 @@ MXM_FN void update(const Arguments& arguments, double* const* accumulators, cons
 
   members.each([&](auto& member, auto&) { member.publish_parts(); });
   if (!is_last_block(reinterpret_cast<unsigned*>(accumulators[0] + kTicket))) return;
-  const bool one_hot = B::kForm == kPredIndices && batch.one_hot_width > 0 &&
-                       all_one_hot(batch.label_at(0), batch.scored, batch.one_hot_width);
+  const auto pairs = B::kForm == kPredValues ? batch.pred_at(0) : nullptr;
+  const bool one_hot = B::kForm != kPredRows && batch.one_hot_width > 0 &&
+                       all_one_hot(batch.label_at(0), pairs, batch.scored, batch.one_hot_width);
   members.each([&](auto& member, auto&) { commit(batch, member, one_hot); });
 }
 

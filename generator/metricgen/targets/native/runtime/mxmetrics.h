@@ -92,9 +92,9 @@ MXM_API int mxm_update(mxm_metric* const* metrics, int32_t count, const mxm_inpu
 /* The same for two NDArrayHandles, with less to marshal. */
 MXM_API int mxm_update_ndarrays(mxm_metric* const* metrics, int32_t count, void* label, void* pred);
 
-/* MXM_OK once every queued update has been scored, else MXM_BUSY. The functions below see only
- * updates that have been scored, so call this first. */
-MXM_API int mxm_wait(mxm_metric* metric);
+/* MXM_OK once the updates queued so far have been scored. After MXM_BUSY, call it with `again` set
+ * to go on waiting for the same ones. The functions below see only updates that have been scored. */
+MXM_API int mxm_wait(mxm_metric* metric, int again);
 /* MXM_BAD_BATCH, once, if batches were left out since the last call. */
 MXM_API int mxm_take_fault(mxm_metric* metric);
 
@@ -159,7 +159,9 @@ typedef struct {
   int64_t inner;
   int64_t steps;
   int64_t weight_repeat; /* Consecutive samples that share a weight; 0 without weights. */
-  int64_t one_hot_width; /* Above 0: refuse the batch if each run of that many labels is one-hot. */
+  /* Above 0: refuse the batch if each run of that many labels is one-hot and, for MXM_PRED_VALUES,
+   * each pair of predictions adds up to 1, within 0.01. */
+  int64_t one_hot_width;
   int64_t form;          /* mxm_pred_form */
   int64_t update;        /* This update's number since the last reset, from 1. */
   int64_t state_size;

@@ -203,7 +203,11 @@ class Batch:
     def _one_hot(self) -> NDArray:
         rows = nd.reshape(self.label, (-1, self._geometry.one_hot_width))
         is_binary = nd.min(nd.logical_or(nd.equal(rows, 0), nd.equal(rows, 1)), axis=1)
-        every = nd.min(is_binary * nd.equal(nd.sum(rows, axis=1), 1), axis=0, keepdims=True)
+        looks = is_binary * nd.equal(nd.sum(rows, axis=1), 1)
+        if self._geometry.form == Form.VALUES:
+            totals = nd.sum(nd.reshape(self.pred, (-1, 2)), axis=1)
+            looks = looks * nd.lesser(nd.abs(totals - 1), self.constant(0.01).reshape((1,)))
+        every = nd.min(looks, axis=0, keepdims=True)
         return nd.concat(every, nd.zeros_like(every), nd.zeros_like(every), dim=0)
 
 

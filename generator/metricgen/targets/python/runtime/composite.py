@@ -11,7 +11,8 @@ from .inputs import Reader
 from .metric import Metric
 from .mx import CompositeEvalMetric
 from .protocol import BaseMetric, Push, checked_names
-from .scorer import Scorer, score
+from .routing import score
+from .scorer import Scorer
 
 
 class _Plan(NamedTuple):

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-#: NumPy has no bfloat16. This is how MXNet spells it.
-BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
+from .dtypes import BFLOAT16
 
 _HOST_DEVICES = (1, 3, 11)  # plain memory, and memory pinned by CUDA or ROCm
 _BFLOAT = 4

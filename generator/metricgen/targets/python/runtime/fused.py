@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 
 from . import native
-from .inputs import TYPE_FLAGS, Inputs
+from .dtypes import TYPE_FLAGS
+from .inputs import Inputs
 from .mx import CPU, Device
 from .settings import Settings
 from .shapes import MAX_DIMS, Geometry
 from .spec import Spec, Vector
-from .tally import Fault, Result, Window
+from .tally import Counter, Fault, Result, Window
 
 # mxm_input. Packing bytes is several times faster than filling a ctypes structure.
 _INPUT = struct.Struct(f"PPii{MAX_DIMS}q")
@@ -35,15 +36,16 @@ def _describe(array: Any) -> bytes | None:
     return _INPUT.pack(0, array.ctypes.data, flag, ndim, *array.shape, *_ZEROS[ndim:])
 
 
+def _shape_only(array: Any) -> bytes | None:
+    if array is None:
+        return None
+    shape = array.shape
+    return _INPUT.pack(0, 0, 0, len(shape), *shape, *_ZEROS[len(shape) :])
+
+
 def _params(spec: Spec, settings: Settings) -> Vector:
-    heads, arrays = [], []
-    for param in spec.params:
-        value = settings.params[param.name]
-        if param.type == "array":
-            arrays.append(value.ravel())
-            value = value.size
-        heads.append(param.choices.index(value) if param.type == "choice" else value)
-    return np.concatenate([np.array(heads, dtype=np.float64), *arrays])
+    arrays = (settings.params[param.name].ravel() for param in spec.params if param.type == "array")
+    return np.concatenate([np.array([*settings.numbers(spec).values()], np.float64), *arrays])
 
 
 def _options(settings: Settings) -> native.Options:
@@ -99,9 +101,21 @@ class NativeTally:
         batch = Geometry(*(getattr(out, field.name) for field in dataclasses.fields(Geometry)))
         return batch, status == native.WAIT
 
-    def add_batch(self, device: Device, state: Vector) -> None:
-        where = native.CDevice(*device)
-        native.check(self._lib.mxm_add_batch(self.handle, where, state.ctypes.data, state.size, 1))
+    def counter(self, inputs: Inputs) -> Counter:
+        out = native.CGeometry()
+        arguments = (*map(_shape_only, inputs.arrays), inputs.pad, byref(out))
+
+        def count() -> tuple[int, bool]:
+            status = self._lib.mxm_begin_batch(self.handle, *arguments)
+            if status and status != native.WAIT:
+                native.check(status)
+            return out.update, status == native.WAIT
+
+        return count
+
+    def add_batch(self, device: Device, state: Vector, one_batch: bool = True) -> None:
+        where, data = native.CDevice(*device), state.ctypes.data
+        native.check(self._lib.mxm_add_batch(self.handle, where, data, state.size, one_batch))
 
     def add_fault(
         self, batch: Geometry, fault: Fault, row: int, value: float, note: str = ""
@@ -116,8 +130,9 @@ class NativeTally:
 
     def wait(self) -> None:
         # Each return to Python lets Ctrl-C through.
-        while (status := self._lib.mxm_wait(self.handle)) == native.BUSY:
-            pass
+        status = self._lib.mxm_wait(self.handle, 0)
+        while status == native.BUSY:
+            status = self._lib.mxm_wait(self.handle, 1)
         native.check(status)
 
     def take_fault(self) -> str | None:

@@ -1,4 +1,4 @@
-"""What `update` is given, turned into NDArrays and contiguous NumPy arrays."""
+"""What `update` is given, turned into NDArrays and contiguous NumPy or device arrays."""
 
 from __future__ import annotations
 
@@ -10,27 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import dlpack
-from .mx import HOST, NDARRAY_TYPES, Device
+from .dtypes import BFLOAT16, TYPE_FLAGS
+from .gpu.arrays import DeviceArray, on_gpu
+from .mx import GPU, HOST, NDARRAY_TYPES, Device
 from .settings import whole
 from .shapes import MAX_DIMS
 
-#: The types that the kernels read, with MXNet's flag for each.
-TYPE_FLAGS: dict[np.dtype[Any], int] = {
-    np.dtype(np.float32): 0,
-    np.dtype(np.float64): 1,
-    np.dtype(np.float16): 2,
-    np.dtype(np.uint8): 3,
-    np.dtype(np.int32): 4,
-    np.dtype(np.int8): 5,
-    np.dtype(np.int64): 6,
-    np.dtype(np.bool_): 7,
-    np.dtype(np.int16): 8,
-    dlpack.BFLOAT16: 12,
-}
-
 
 class Inputs(NamedTuple):
-    """One batch. Each array is an NDArray or a NumPy array; the label and weight may be None."""
+    """One batch of NDArrays, NumPy arrays or DeviceArrays. The label and weight may be None."""
 
     label: Any
     pred: Any
@@ -41,6 +29,15 @@ class Inputs(NamedTuple):
     def arrays(self) -> tuple[Any, Any, Any]:
         return self.label, self.pred, self.weight
 
+    @property
+    def has_device_arrays(self) -> bool:
+        return DeviceArray in (type(self.pred), type(self.label), type(self.weight))
+
+    def without_device_arrays(self) -> Inputs:
+        """The batch with PyTorch's and CuPy's GPU arrays copied to the host, which waits."""
+        label, pred, weight = (a.to_numpy() if type(a) is DeviceArray else a for a in self.arrays)
+        return Inputs(label, pred, weight, self.pad)
+
     def device(self, compute: str | Device) -> Device:
         """Where the context policy has this batch scored."""
         if isinstance(compute, Device):
@@ -49,7 +46,16 @@ class Inputs(NamedTuple):
 
 
 def device_of(array: Any) -> Device:
+    if type(array) is DeviceArray:
+        return Device(GPU, array.gpu)
     return Device.of(array.context) if isinstance(array, NDARRAY_TYPES) else HOST
+
+
+def on_host(array: Any) -> NDArray[Any]:
+    """Any of a batch's arrays as NumPy's. It waits for one that has to be copied."""
+    if type(array) is DeviceArray:
+        return array.to_numpy()
+    return np.asarray(array.asnumpy() if isinstance(array, NDARRAY_TYPES) else array)
 
 
 def dense(array: Any) -> Any:
@@ -98,7 +104,8 @@ class Reader:
         if isinstance(given, NDARRAY_TYPES):
             return given
         if id(given) not in self._seen:
-            self._seen[id(given)] = given, _host_array(given, role)
+            array = None if type(given) is np.ndarray else on_gpu(given, role)
+            self._seen[id(given)] = given, array or _host_array(given, role)
         return self._seen[id(given)][1]
 
 
@@ -134,7 +141,7 @@ def _host_array(given: Any, role: str) -> NDArray[Any]:
     array: NDArray[Any] = given
     if array.dtype not in TYPE_FLAGS:
         if array.dtype.name == "bfloat16":
-            array = array.view(dlpack.BFLOAT16)
+            array = array.view(BFLOAT16)
         elif array.dtype.kind in "iuf":
             # Unsigned, extended or of the other byte order.
             is_single = array.dtype.kind == "f" and array.itemsize <= 4

@@ -19,14 +19,29 @@ def skip_padding(iterator: Any, metric: Any, *more: Any) -> PaddedIterator:
     Example:
         module.score(mxmetrics.skip_padding(validation, metric), metric)
     """
-    members = [m for given in (metric, *more) for m in require_generated(given, "pad", TypeError)]
-    return PaddedIterator(iterator, list(dict.fromkeys(members)))
+    given = (metric, *more)
+    metrics = [m for item in given for m in (item if isinstance(item, list | tuple) else [item])]
+    _members(metrics)
+    return PaddedIterator(iterator, metrics)
+
+
+def _members(metrics: list[Any]) -> list[Metric]:
+    members = (m for given in metrics for m in require_generated(given, "pad", TypeError))
+    return list(dict.fromkeys(members))
+
+
+def _rolls_over(iterator: Any) -> bool:
+    """If so, `pad` counts real samples that the previous epoch left over."""
+    # These are where PrefetchingIter and ResizeIter keep what they wrap.
+    inner = [*getattr(iterator, "iters", ()), getattr(iterator, "data_iter", None)]
+    is_own = getattr(iterator, "last_batch_handle", None) == "roll_over"
+    return is_own or any(each is not None and _rolls_over(each) for each in inner)
 
 
 class PaddedIterator(DataIter):
     """Yields the iterator's batches unchanged, and has its attributes."""
 
-    def __init__(self, iterator: Any, metrics: list[Metric]) -> None:
+    def __init__(self, iterator: Any, metrics: list[Any]) -> None:
         self._iterator = iterator
         self._metrics = metrics
         self._batch: Any = None
@@ -90,10 +105,9 @@ class PaddedIterator(DataIter):
         parts = batch if isinstance(batch, list) else [batch]  # one for each context, if sliced
         if not hasattr(parts[0], "pad"):
             raise TypeError(f"skip_padding needs DataBatch objects, not {type(parts[0]).__name__}")
-        # With roll_over, `pad` counts real samples that the previous epoch left over.
-        rolls_over = getattr(self._iterator, "last_batch_handle", None) == "roll_over"
-        is_padded = not rolls_over and any(part.pad for part in parts)
-        for metric in self._metrics:
+        is_padded = any(part.pad for part in parts) and not _rolls_over(self._iterator)
+        # A composite may have gained members.
+        for metric in _members(self._metrics):
             padding = self._padding(parts, metric) if is_padded else None
             self._told.append((metric, padding, metric._padding))
             metric._set_padding(padding)

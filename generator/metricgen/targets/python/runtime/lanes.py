@@ -1,4 +1,4 @@
-"""Lanes score batches on one device, outside the native library, and report to a tally."""
+"""The `ndarray` back end's queue: a lane scores batches on one device and reports to a tally."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
@@ -26,21 +25,6 @@ RUN_AHEAD = 16
 RUN_AHEAD_BYTES = 256 << 20
 
 _MAX_CONSTANTS = 256
-
-
-class Lane(Protocol):
-    """Its owner serialises the calls, and forgets queued batches by dropping the lane."""
-
-    def submit(self, inputs: Inputs, geometry: Geometry, layout: Layout) -> None:
-        """Queues a batch that the tally has begun. Waits only at the bound on run-ahead."""
-
-    def drain(self) -> None:
-        """Waits for every queued batch, and adds its state or its fault to the tally."""
-
-
-def open_lane(formulas: Formulas, settings: Settings, tally: Tally, device: Device) -> Lane:
-    """The best lane that there is for `device`."""
-    return NDArrayLane(formulas, settings, tally, device)
 
 
 @dataclass
@@ -65,7 +49,7 @@ class _Queued:
 
 
 class NDArrayLane:
-    """Runs a metric's generated `mx.nd` code.
+    """Runs a metric's generated `mx.nd` code. Its owner serialises the calls.
 
     After an operator fails, MXNet skips all that read its output, and also unrelated ones that
     share its scratch memory, until the failure has been raised to somebody. Their outputs then
@@ -89,6 +73,7 @@ class NDArrayLane:
         self._constants: dict[str, NDArray] = {}
 
     def submit(self, inputs: Inputs, geometry: Geometry, layout: Layout) -> None:
+        """Queues a batch that the tally has begun. Waits only at the bound on run-ahead."""
         with mxnet.autograd.pause():
             given = [dense(legacy(array)) for array in inputs.arrays]
             proofs = [_proof(array) for array in given if isinstance(array, NDARRAY_TYPES)]
@@ -102,6 +87,7 @@ class NDArrayLane:
         self._queue.append(queued)
 
     def drain(self) -> None:
+        """Waits for every queued batch, and adds its state or its fault to the tally."""
         while self._queue:
             self._fold_oldest()
 

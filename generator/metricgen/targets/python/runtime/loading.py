@@ -77,14 +77,13 @@ def _in_folder(folder: Path) -> list[Path]:
 @cache
 def _toolchain() -> str:
     """Stands for all but the specs that a build depends on. Finds the generator unimported."""
-    from .._library import LIBRARY  # which imports this package
-
+    library = importlib.import_module("mxmetrics._library").LIBRARY  # which imports this package
     found = importlib.util.find_spec("metricgen")
     if found is None or found.origin is None:
         raise RuntimeError("mxmetrics.load needs the generator: install metricgen")
     files = sorted(Path(found.origin).parent.rglob("*"))
     sources = (file for file in files if file.is_file() and "__pycache__" not in file.parts)
-    return f"{sys.platform}-{platform.machine()}-{LIBRARY.fingerprint[:16]}-{_digest(sources)}"
+    return f"{sys.platform}-{platform.machine()}-{library.fingerprint[:16]}-{_digest(sources)}"
 
 
 def _cache_folder() -> Path:

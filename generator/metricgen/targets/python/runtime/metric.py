@@ -11,9 +11,11 @@ from . import fused, plots, state
 from .batch import Batch
 from .errors import NaNWarning, warn
 from .inputs import Inputs, Reader, select
+from .mx import is_asked_by_stock_composite
 from .padding import Padding
 from .protocol import BaseMetric, checked_names
-from .scorer import Scorer, score
+from .routing import score
+from .scorer import Scorer
 from .settings import Settings
 from .spec import Args, Formulas, Spec, State, Value
 from .tally import Result, Window
@@ -149,11 +151,18 @@ class Metric(BaseMetric):
 
         The value is a number, an array, or a dict of those. Waits and raises as `wait` does.
         """
-        return self.name, self._read(Window.LOCAL)
+        return self._reported(self._read(Window.LOCAL))
 
     def get_global(self) -> tuple[str, Value]:
         """`get` for the samples since the last `reset`."""
-        return self.name, self._read(Window.GLOBAL)
+        return self._reported(self._read(Window.GLOBAL))
+
+    def _reported(self, value: Value) -> tuple[Any, Any]:
+        # MXNet's composite would pair an array's cells with the names of the members after it.
+        if not isinstance(value, float) and is_asked_by_stock_composite():
+            names, numbers = zip(*_flatten(self.name, value), strict=True)
+            return list(names), list(numbers)
+        return self.name, value
 
     def get_name_value(self) -> list[tuple[str, float]]:
         return _flatten(*self.get())

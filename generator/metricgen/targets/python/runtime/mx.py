@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import inspect
 import sys
 import warnings
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -70,6 +71,19 @@ else:
     EvalMetric = mxnet.metric.EvalMetric
     CompositeEvalMetric = mxnet.metric.CompositeEvalMetric
 
+_STOCK_GETS = {
+    getattr(CompositeEvalMetric, name).__code__ for name in ("get", "get_global") if mxnet
+}
+
+
+def is_asked_by_stock_composite() -> bool:
+    """Whether `get` of MXNet's own composite is among the callers. It has no hook to tell."""
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_code not in _STOCK_GETS:
+        frame = frame.f_back
+    return frame is not None
+
+
 CPU, GPU = 1, 2
 
 
@@ -82,6 +96,10 @@ class Device(NamedTuple):
     @classmethod
     def of(cls, context: Any) -> Device:
         return cls(GPU if context.device_type == "gpu" else CPU, context.device_id)
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.type == GPU
 
     def __str__(self) -> str:
         return f"{'gpu' if self.type == GPU else 'cpu'}({self.id})"

@@ -72,7 +72,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "mxm_create": (c_int, _P, c_char_p, c_char_p, _P, c_int64, _P, _P),
     "mxm_free": (None, _P),
     "mxm_update": (c_int, _P, c_int32, _P, _P, _P, c_int64),
-    "mxm_wait": (c_int, _P),
+    "mxm_wait": (c_int, _P, c_int),
     "mxm_take_fault": (c_int, _P),
     "mxm_reset": (c_int, _P),
     "mxm_reset_local": (c_int, _P),
@@ -106,6 +106,16 @@ def _open(package: str, module: str) -> ctypes.CDLL | None:
         return None
 
 
+def _note_fork() -> None:
+    """The library takes no threads in a child, but sees only the forks after it was loaded."""
+    global _is_forked
+    _is_forked = True
+
+
+_is_forked = False
+os.register_at_fork(after_in_child=_note_fork)
+
+
 @cache
 def core() -> Any:
     """The library that exports mxmetrics.h, or None."""
@@ -119,6 +129,8 @@ def core() -> Any:
         function.restype, function.argtypes = result, arguments
     if mxnet is not None and library.mxm_attach_mxnet(mxnet.base._LIB._handle) != OK:
         raise RuntimeError(library.mxm_last_error().decode(errors="replace"))
+    if _is_forked:
+        library.mxm_set_threads(1)
     return library
 
 
@@ -134,7 +146,7 @@ def check(status: int) -> None:
 def set_num_threads(threads: int) -> None:
     """Sets the threads that score a large batch. 0, the default, takes as many as MXNet does."""
     threads = whole("threads", threads, 0, 4096)
-    if core() is not None:
+    if core() is not None and not _is_forked:
         core().mxm_set_threads(threads)
 
 

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .inputs import Inputs, outputs
-from .mx import NDARRAY_TYPES
+from .inputs import Inputs, on_host, outputs
 from .spec import Spec
 
 
@@ -72,7 +71,7 @@ def _leave_out(
         raise ValueError(f"{spec.name}: whole sequences must be batch-major, with the step last")
     weight = np.broadcast_to(real, shape[: axis + 1]).astype(np.float64, order="C")
     if inputs.weight is not None:
-        own = inputs.weight.asnumpy() if isinstance(inputs.weight, NDARRAY_TYPES) else inputs.weight
+        own = on_host(inputs.weight)
         if own.shape[: axis + 1] != weight.shape:
             raise ValueError(
                 f"{spec.name}: with padding, the weights' shape must start with {weight.shape}"

@@ -25,6 +25,10 @@ def register(classes: Iterable[type[Metric]]) -> None:
     """
     for cls in classes:
         spec = cls.spec
+        namesake = getattr(mxnet.metric, cls.__name__, None) if mxnet else None
+        if spec.label is None and isinstance(namesake, type) and not issubclass(cls, namesake):
+            # Gluon's Estimator goes by the class to hand a metric the loss instead of the output.
+            cls.__bases__ += (namesake,)
         for name in map(str.lower, (spec.name, *spec.aliases)):
             _classes[f"{spec.library.package.lower()}.{name}"] = cls
             if name not in _classes or _classes[name].spec.library.package != _CORE:

@@ -1,22 +1,25 @@
-"""Sends batches to the fused kernels or to a device's lane, and reads the tally back."""
+"""A metric's tally, and the queues of batches that it has yet to take in."""
 
 from __future__ import annotations
 
+import os
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+import weakref
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
 
-from . import fused, native
+from . import fused
 from .errors import BadBatchError
-from .inputs import Inputs, dense, device_of
-from .lanes import Lane, open_lane
+from .gpu import dispatch
+from .inputs import Inputs
+from .lanes import NDArrayLane
 from .layout import SAMPLES, Layout, check_requirements
-from .mx import GPU, WHY_NO_MXNET, Device, mxnet
+from .mx import WHY_NO_MXNET, Device, mxnet
 from .settings import Settings
 from .spec import Formulas
 from .tally import NumPyTally, Tally, Window, geometry_of
-from .transfer import legacy, secured
+from .transfer import secured
 
 
 class Scorer:
@@ -29,20 +32,14 @@ class Scorer:
         self.spec = spec = formulas.spec
         self.settings = settings
         self.layout_for = lru_cache(maxsize=8)(partial(Layout, formulas, settings))
-        self._lanes: dict[Device, Lane] = {}
-        self._lock = threading.RLock()
-        pinned_to_gpu = isinstance(settings.compute, Device) and settings.compute.type == GPU
+        self._lanes: dict[Device, NDArrayLane] = {}
+        self.lock = threading.RLock()
+        _scorers.add(self)
+        pinned_to_gpu = isinstance(settings.compute, Device) and settings.compute.is_gpu
         has_kernels = backend == "fused" and spec.library.catalogue is not None
-        if mxnet is None and (pinned_to_gpu or not has_kernels):
-            cause = f"{spec.library.package} has no native library, so it needs MXNet"
-            if pinned_to_gpu or backend == "ndarray":
-                cause = (
-                    f"{'a GPU context' if pinned_to_gpu else 'the ndarray back end'} needs MXNet"
-                )
-            raise RuntimeError(f"{cause}. {WHY_NO_MXNET}")
+        if mxnet is None and backend == "ndarray":
+            raise RuntimeError(f"the ndarray back end needs MXNet. {WHY_NO_MXNET}")
         self.backend = "fused" if has_kernels else "ndarray"
-        #: The tally, if batches on the CPU can go straight to the native library.
-        self.kernel: fused.NativeTally | None = None
         with self._named_errors():
             # An array with a class axis tells how many classes there will be.
             arrays = (param.name for param in spec.params if param.axes[:1] == ("class",))
@@ -51,12 +48,13 @@ class Scorer:
                 self.layout_for(classes)
             else:
                 check_requirements(formulas, settings.args(spec, 0))
-        if has_kernels:
-            tally = fused.NativeTally(spec, settings)
-            self.kernel = None if pinned_to_gpu else tally
-        self._tally: Tally = (
-            tally if has_kernels else NumPyTally(formulas, settings, self.layout_for)
-        )
+        self.native = fused.NativeTally(spec, settings) if has_kernels else None
+        self._tally: Tally = self.native or NumPyTally(formulas, settings, self.layout_for)
+        #: The tally, if batches on the CPU can go straight to the native library.
+        self.kernel = None if pinned_to_gpu else self.native
+        #: Its CUDA kernels, which need no native library.
+        self.gpu = dispatch.Member(formulas, settings, self._tally, self.layout_for)
+        self.gpu.has_kernels = backend == "fused"
 
     @contextmanager
     def _named_errors(self) -> Iterator[None]:
@@ -93,18 +91,21 @@ class Scorer:
                             "reset it or use another instance"
                         )
 
-    def submit(self, inputs: Inputs) -> bool:
-        """Queues a batch in the lane of its device. True if `sync` asks for a wait."""
+    def submit(self, inputs: Inputs, device: Device) -> bool:
+        """Queues a batch in the lane of `device`. True if `sync` asks for a wait."""
+        if mxnet is None:
+            cause = f"{self.spec.library.package} has no native library"
+            raise RuntimeError(f"{cause}, so it needs MXNet on the CPU. {WHY_NO_MXNET}")
         # First of all, as an iterator's thread may be about to refill the labels.
         label, pred, weight = map(secured, inputs.arrays)
-        device = inputs.device(self.settings.compute)
         inputs = Inputs(label, pred, weight, inputs.pad)
-        with self._lock:
+        with self.lock:
             self.check([inputs])
             geometry, wait = self._tally.begin(inputs)
+            self.gpu.expect(geometry.classes)
             if geometry.scored:
                 if device not in self._lanes:
-                    lane = open_lane(self.formulas, self.settings, self._tally, device)
+                    lane = NDArrayLane(self.formulas, self.settings, self._tally, device)
                     self._lanes[device] = lane
                 self._lanes[device].submit(inputs, geometry, self.layout_for(geometry.classes))
         return wait
@@ -112,16 +113,28 @@ class Scorer:
     @contextmanager
     def settled(self) -> Iterator[Tally]:
         """The tally, once it holds every update queued so far. Faults stay pending."""
-        with self._lock:
+        with self.lock:
             for lane in self._lanes.values():
                 lane.drain()
+            self.gpu.drain()
             self._tally.wait()
             yield self._tally
 
     def reset(self) -> None:
-        with self._lock:
+        with self.lock:
             self._lanes.clear()
+            self.gpu.reset()
             self._tally.reset()
+
+
+def _renew_locks() -> None:
+    """A forked child lacks the threads that held them."""
+    for scorer in _scorers:
+        scorer.lock = threading.RLock()
+
+
+_scorers: weakref.WeakSet[Scorer] = weakref.WeakSet()
+os.register_at_fork(after_in_child=_renew_locks)
 
 
 def wait(scorers: Iterable[Scorer]) -> None:
@@ -132,46 +145,3 @@ def wait(scorers: Iterable[Scorer]) -> None:
             faults.append(tally.take_fault())
     if any(faults):
         raise BadBatchError("\n".join(dict.fromkeys(filter(None, faults))))
-
-
-def score(requests: Sequence[tuple[Scorer, list[Inputs]]]) -> None:
-    """Queues all the batches or, if the shapes of one are wrong, none.
-
-    Fused metrics that are given the same arrays share one call.
-    """
-    groups: dict[object, tuple[Inputs, list[Scorer]]] = {}
-    for scorer, batches in requests:
-        kind = scorer.settings.compute if scorer.kernel else scorer
-        for position, inputs in enumerate(batches):
-            key = (kind, position, inputs.pad, *map(id, inputs.arrays))
-            groups.setdefault(key, (inputs, []))[1].append(scorer)
-    if len(groups) > 1:
-        for scorer, batches in requests:
-            scorer.check(batches)
-    due = [scorer for inputs, group in groups.values() for scorer in _queue(group, inputs)]
-    if due:
-        wait(due)
-
-
-def _queue(group: list[Scorer], inputs: Inputs) -> list[Scorer]:
-    """Queues one batch, and returns the scorers that `sync` has wait."""
-    kernels = [scorer.kernel for scorer in group if scorer.kernel]
-    if kernels:
-        status = fused.update(kernels, inputs)
-        device = inputs.device(group[0].settings.compute) if status == native.CONVERT else None
-        if device is not None and device.type != GPU:
-            status = fused.update(kernels, _on_cpu(inputs, device))
-        if status != native.CONVERT:
-            return group if status == native.WAIT else []
-        for scorer in group[1:]:
-            scorer.check([inputs])
-    return [scorer for scorer in group if scorer.submit(inputs)]
-
-
-def _on_cpu(inputs: Inputs, device: Device) -> Inputs:
-    with mxnet.autograd.pause():
-        label, pred, weight = (
-            array.as_in_context(device.context) if device_of(array).type == GPU else array
-            for array in map(dense, map(legacy, inputs.arrays))
-        )
-    return Inputs(label, pred, weight, inputs.pad)

@@ -69,6 +69,16 @@ class Settings:
         }
         return {**params, "ignore_label": self.ignore_label}
 
+    def numbers(self, spec: Spec) -> dict[str, float]:
+        """The parameters as kernels take them: a choice as its position, an array as its size."""
+        numbers = {}
+        for param in spec.params:
+            value = self.params[param.name]
+            if param.type == "choice":
+                value = param.choices.index(value)
+            numbers[param.name] = float(value.size if param.type == "array" else value)
+        return numbers
+
     def args(self, spec: Spec, classes: int) -> Args:
         """What formulas read. Numbers are NumPy's, so that dividing by zero raises nothing."""
         args = Args(num_classes=np.float64(classes))

@@ -37,7 +37,7 @@ class Geometry:
     steps: int = 1
     #: Consecutive samples that share a weight; 0 without weights.
     weight_repeat: int = 0
-    #: Above 0: the batch is refused if each run of that many labels is one-hot.
+    #: Above 0: the labels might be one-hot rows of that length.
     one_hot_width: int = 0
     form: int = Form.VALUES
     update: int = 0
@@ -131,7 +131,8 @@ def _rows_along(pred: Shape, axis: int) -> tuple[Geometry, Shape]:
 
 def _values(spec: Spec, label: Shape, pred: Shape) -> tuple[Geometry, Shape]:
     if _line_up(label, pred):
-        return Geometry(), pred
+        pairs = all(len(shape) > 1 and shape[-1] == 2 for shape in (label, pred))
+        return Geometry(one_hot_width=2 * (pairs and spec.accepts_two_columns)), pred
     if spec.accepts_two_columns and pred[-1:] == (2,) and _line_up(label, pred[:-1]):
         return Geometry(form=Form.SECOND_COLUMN), pred[:-1]
     why = (

@@ -11,7 +11,8 @@ from .errors import BadBatchError
 from .inputs import Reader
 from .metric import Metric
 from .protocol import BaseMetric
-from .scorer import score, wait
+from .routing import score
+from .scorer import wait
 from .stock_metric import StockMetric, StockMetricWithoutLabels, errors_of, is_several, stock
 
 _OWN_UPDATES = (StockMetric.update, StockMetricWithoutLabels.update)

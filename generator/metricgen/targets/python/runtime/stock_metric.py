@@ -12,7 +12,7 @@ from typing import Any
 from .errors import BadBatchError, NaNWarning, warn
 from .inputs import Reader
 from .mx import WHY_NO_MXNET, EvalMetric, mxnet
-from .scorer import score
+from .routing import score
 from .settings import _compute, _sync
 from .stock_case import Cases, choose
 from .stock_inputs import stacked

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -57,8 +58,8 @@ class Source:
             if self._offsets is not None:
                 self._keywords[case.per_class] = 0
         self._metrics = [case.metric(**self._keywords)]
-        #: The readings so far, while `held`.
-        self._held: dict[Window, Reading] | None = None
+        #: The readings so far of each thread that is in `held`.
+        self._held: dict[int, dict[Window, Reading]] = {}
         self.reset()
 
     def reset(self) -> None:
@@ -84,6 +85,9 @@ class Source:
         case = self.case
         labels, preds = map(stock_inputs.listed, (labels, preds))
         batches = reader.batches(labels, preds, None, 0, case.metric.spec.label is not None)
+        if case.inputs != "plain" or self._offsets is not None:
+            # They are rewritten with MXNet's operators.
+            batches = [batch.without_device_arrays() for batch in batches]
         with mxnet.autograd.pause():
             if case.inputs == "flattened":
                 batches = [stock_inputs.flattened(batch) for batch in batches]
@@ -119,7 +123,7 @@ class Source:
 
     def wait(self) -> None:
         """Waits for every update, and raises once if batches were left out."""
-        if self._held is not None:
+        if threading.get_ident() in self._held:
             return
         wait(self.scorers)
         for slot, reason in self.case.refuse.items():
@@ -132,14 +136,14 @@ class Source:
     @contextmanager
     def held(self) -> Iterator[None]:
         """For a block that only reads, after a `wait`: it fetches each window once."""
-        self._held = {}
+        self._held[threading.get_ident()] = {}
         try:
             yield
         finally:
-            self._held = None
+            self._held.pop(threading.get_ident(), None)
 
     def read(self, window: Window) -> Reading:
-        held = {} if self._held is None else self._held
+        held = self._held.get(threading.get_ident(), {})
         if window not in held:
             held[window] = self._fetch(window)
         return held[window]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -37,14 +38,21 @@ class Result(NamedTuple):
     nans: int
 
 
+#: Counts an update, and returns its number and whether `sync` asks for a wait.
+Counter = Callable[[], tuple[int, bool]]
+
+
 class Tally(Protocol):
     """One accumulator for each device, and the faults not yet raised. See mxmetrics.h."""
 
     def begin(self, inputs: Inputs) -> tuple[Geometry, bool]:
         """Checks a batch's shapes and counts it as an update. True if `sync` asks for a wait."""
 
-    def add_batch(self, device: Device, state: Vector) -> None:
-        """Merges the state of one batch, whose `per_batch` slots are yet to be filled in."""
+    def counter(self, inputs: Inputs) -> Counter:
+        """A cheaper `begin` for any number of batches with these shapes, which must fit."""
+
+    def add_batch(self, device: Device, state: Vector, one_batch: bool = True) -> None:
+        """Merges a state. If `one_batch`, its `per_batch` slots are yet to be filled in."""
 
     def add_fault(
         self, batch: Geometry, fault: Fault, row: int, value: float, note: str = ""
@@ -92,17 +100,24 @@ class NumPyTally:
 
     def begin(self, inputs: Inputs) -> tuple[Geometry, bool]:
         batch = geometry_of(self._spec, self._settings, inputs)
+        return batch, self._count(batch)[1]
+
+    def counter(self, inputs: Inputs) -> Counter:
+        return partial(self._count, geometry_of(self._spec, self._settings, inputs))
+
+    def _count(self, batch: Geometry) -> tuple[int, bool]:
         if batch.samples:
             batch.state_size = self._adopt(batch.classes).size
         self._updates = batch.update = self._updates + 1
         sync = self._settings.sync
-        return batch, sync > 0 and batch.update % sync == 0
+        return batch.update, sync > 0 and batch.update % sync == 0
 
-    def add_batch(self, device: Device, state: Vector) -> None:
+    def add_batch(self, device: Device, state: Vector, one_batch: bool = True) -> None:
         assert self._layout is not None
         total = self._accumulator(device, self._layout)
         if state[SAMPLES]:
-            self._layout.finish_batch(state)
+            if one_batch:
+                self._layout.finish_batch(state)
             self._layout.merge(total, state)
 
     def add_state(self, window: Window, state: Vector, classes: int) -> None:
@@ -179,6 +194,11 @@ class NumPyTally:
 def _describe(spec: Spec, batch: Geometry, fault: Fault, row: int, value: float) -> str:
     if fault == Fault.UPSTREAM:
         return "the operator that made one of its inputs failed"
+    if fault == Fault.ONE_HOT and batch.form == Form.VALUES:
+        return (
+            "its labels look one-hot and its predictions like a two-class softmax; take the argmax "
+            "of the labels or, if each column is a task of its own, flatten both"
+        )
     if fault == Fault.ONE_HOT:
         return (
             "its labels look one-hot; take their argmax or, if they really are class indices, "
@@ -193,6 +213,8 @@ def _describe(spec: Spec, batch: Geometry, fault: Fault, row: int, value: float)
     if fault == Fault.WEIGHT:
         return f"the weight {found} a finite number of 0 or more"
     if fault == Fault.LABEL and spec.label is not None:
+        if value == batch.classes:
+            index += "; if the classes count from 1, subtract 1"
         return (
             f"the label {found} {index if spec.has_class_index else spec.label.text}; "
             "if it marks a sample to leave out, pass it as ignore_label"

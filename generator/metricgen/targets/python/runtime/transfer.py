@@ -8,23 +8,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray as NumPyArray
 
-from .dlpack import BFLOAT16
+from .dtypes import without_bfloat16
 from .inputs import device_of
 from .mx import CPU, NDARRAY_TYPES, Device, NDArray, mxnet, nd
 
 
-def from_host(array: NumPyArray[Any], device: Device) -> NDArray:
+def from_host(array: NumPyArray[Any], device: Device, keep_type: bool = False) -> NDArray:
     """A copy of a contiguous array. `mx.nd.array` would wait behind the operators in the queue."""
-    if array.dtype == BFLOAT16:
-        array = (array.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
-    elif array.dtype.kind != "f":
+    array = without_bfloat16(array)
+    if array.dtype.kind != "f" and not keep_type:
         array = array.astype(np.float64)
     host = device.context if device.type == CPU else mxnet.cpu()
     result = nd.empty(array.shape or (1,), ctx=host, dtype=array.dtype.type)
     data = ctypes.c_void_p()
     mxnet.base.check_call(mxnet.base._LIB.MXNDArrayGetData(result.handle, ctypes.byref(data)))
     ctypes.memmove(data, array.ctypes.data, array.nbytes)
-    return result.as_in_context(device.context)
+    with mxnet.autograd.pause():
+        return result.as_in_context(device.context)
 
 
 def legacy(array: Any) -> Any:

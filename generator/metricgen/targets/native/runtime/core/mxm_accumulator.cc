@@ -48,13 +48,21 @@ bool Accumulator::empty() const {
          std::all_of(lanes_.begin(), lanes_.end(), [&](auto& each) { return bare(each.second.state); });
 }
 
-bool Accumulator::wait(Lock& lock) {
-  return idle() || monitor->progress.wait_for(lock, kPatience, [this] { return idle(); });
+// Another thread may keep the queue from ever being empty.
+bool Accumulator::wait(Lock& lock, bool again) {
+  if (!again) {
+    for (auto& each : lanes_) each.second.awaited = each.second.issued;
+  }
+  const auto done = [this] {
+    const auto reached = [](auto& each) { return each.second.committed >= each.second.awaited; };
+    return std::all_of(lanes_.begin(), lanes_.end(), reached);
+  };
+  return done() || monitor->progress.wait_for(lock, kPatience, done);
 }
 
 bool Accumulator::make_room(Lock& lock, mxm_device device, int64_t classes) {
   // Whether the number of classes may change depends on whether the queued batches count.
-  if (classes && plan_ && plan_->classes && plan_->classes != classes) return wait(lock);
+  if (classes && plan_ && plan_->classes && plan_->classes != classes) return wait(lock, false);
   const Lane& queue = lane(device);
   const auto within = [&](int64_t most) {
     return queue.queued() < 2 || (queue.queued() <= most && queue.queued_bytes < kMaxQueuedBytes);
@@ -106,13 +114,14 @@ void Accumulator::commit(const Ticket& ticket, const Partial& result, std::share
   }
   const bool was_long = queue.queued() > kMaxQueued / 2;
   const bool was_heavy = queue.queued_bytes >= kMaxQueuedBytes;
+  const bool was_awaited = queue.committed < queue.awaited;
   apply(queue, ticket, result, std::move(failure));
   while (!queue.parked.empty() && queue.parked.begin()->first == queue.committed) {
     Parked& next = queue.parked.begin()->second;
     apply(queue, next.ticket, next.result, std::move(next.failure));
     queue.parked.erase(queue.parked.begin());
   }
-  if (!queue.queued() || was_heavy || (was_long && queue.queued() <= kMaxQueued / 2)) {
+  if ((was_awaited && queue.committed >= queue.awaited) || !queue.queued() || was_heavy || (was_long && queue.queued() <= kMaxQueued / 2)) {
     monitor->progress.notify_all();
   }
 }

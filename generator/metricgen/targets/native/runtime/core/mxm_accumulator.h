@@ -49,7 +49,8 @@ class Accumulator {
   explicit Accumulator(Definition given);
 
   // These wait for up to 50 ms, and return false if that was not enough.
-  bool wait(Lock& lock);
+  // `wait` is for the updates queued before the call or, if `again`, before the last call without.
+  bool wait(Lock& lock, bool again);
   bool make_room(Lock& lock, mxm_device device, int64_t classes);
 
   // The plan for a batch with that many classes. Refuses, but changes nothing.
@@ -81,7 +82,7 @@ class Accumulator {
 
   struct Lane {
     std::vector<double> state;  // Empty until it has a batch.
-    int64_t issued = 0, committed = 0, queued_bytes = 0;
+    int64_t issued = 0, awaited = 0, committed = 0, queued_bytes = 0;
     std::map<int64_t, Parked> parked;
     bool used = false;
     int64_t queued() const { return issued - committed; }

@@ -78,10 +78,10 @@ int mxm_update_ndarrays(mxm_metric* const* metrics, int32_t count, void* label, 
   return mxm_update(metrics, count, label ? &labels : nullptr, pred ? &preds : nullptr, nullptr, 0);
 }
 
-int mxm_wait(mxm_metric* metric) {
+int mxm_wait(mxm_metric* metric, int again) {
   return guarded([&] {
     Lock lock = lock_accumulators();
-    return metric->accumulator->wait(lock) ? MXM_OK : MXM_BUSY;
+    return metric->accumulator->wait(lock, again) ? MXM_OK : MXM_BUSY;
   });
 }
 

@@ -94,9 +94,12 @@ class Resolver {
   }
 
   void values() {
-    if (line_up(label_, pred_)) return;
     const int last = pred_.ndim - 1;
     const bool two_columns = info_.accepts_two_columns && last >= 0 && pred_.dims[last] == 2;
+    if (line_up(label_, pred_)) {
+      if (two_columns && last > 0 && label_.ndim > 1 && label_.dims[label_.ndim - 1] == 2) out_.one_hot_width = 2;
+      return;
+    }
     if (!two_columns || !line_up(label_, without(pred_, last))) {
       mismatch("it needs one prediction for each label, in the same order, and does not ",
                "broadcast; reshape, transpose or slice one of them");

@@ -51,6 +51,7 @@ class Guard {
   }
 
   mxnet::Handle handle;
+  bool witnessed = false;
 
  private:
   void copy() {

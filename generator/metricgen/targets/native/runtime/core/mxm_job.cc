@@ -49,8 +49,9 @@ class Job {
     being_pushed = nullptr;
     if (ran_here || !hold_inputs()) return;
     // These run here too, unless an operator has yet to write the array, which is then safe.
-    if (batch.label.ndarray) push<&Job::secure_label, nullptr>(inputs, 1, true);
-    if (batch.weight.ndarray) push<&Job::secure_weight, nullptr>(inputs + count - 2, 1, true);
+    if (batch.label.ndarray) witness<&Job::label_>(inputs);
+    if (batch.weight.ndarray) witness<&Job::weight_>(inputs + count - 2);
+    witness<&Job::pred_>(inputs + count - 1);
   }
 
   Batch batch;
@@ -61,11 +62,27 @@ class Job {
   void push(void** inputs, int count, bool here_if_ready) {
     const auto run = [](void*, void* job) { (static_cast<Job*>(job)->*kRun)(); };
     const auto last = [](void* job) {
-      if constexpr (kLast != nullptr) (static_cast<Job*>(job)->*kLast)();
+      (static_cast<Job*>(job)->*kLast)();
       release(job);
     };
     references_.fetch_add(1, std::memory_order_relaxed);
     mxnet::push(run, last, this, inputs, count, claims[0].ticket.device.id, here_if_ready);
+  }
+
+  // MXNet forgets a failure once it has raised it to anybody, which may be before the batch's turn.
+  // A function that needs one input alone is skipped as soon as that input has failed.
+  template <Guard Job::*kGuard>
+  void witness(void** input) {
+    push<&Job::look_at<kGuard>, &Job::miss<kGuard>>(input, 1, true);
+  }
+  template <Guard Job::*kGuard>
+  void look_at() {
+    (this->*kGuard).witnessed = true;
+    if (kGuard != &Job::pred_) secure(this->*kGuard);
+  }
+  template <Guard Job::*kGuard>
+  void miss() {
+    if (!(this->*kGuard).witnessed) input_failed_ = true;
   }
 
   // The predictions are the caller's memory, so there is no later.
@@ -83,8 +100,9 @@ class Job {
       return run(!small_);
     }
     if (!hold_inputs()) return fail("out of memory");
-    secure_label();
-    secure_weight();
+    if (input_failed_) return give_up();
+    secure(label_);
+    secure(weight_);
     run(true);
   }
 
@@ -110,8 +128,6 @@ class Job {
       // Out of memory: `run` reads the array where it is, or reports that it cannot.
     }
   }
-  void secure_label() { secure(label_); }
-  void secure_weight() { secure(weight_); }
 
   void run(bool may_use_threads) {
     const std::vector<const Partial*>* results;
@@ -165,6 +181,7 @@ class Job {
   Guard label_{batch.label}, weight_{batch.weight}, pred_{batch.pred};
   std::mutex holding_;
   std::atomic<int> references_{1};
+  std::atomic<bool> input_failed_{false};
   bool small_ = false, committed_ = false, asked_to_hold_ = false, held_ = false;
 };
 

@@ -33,7 +33,7 @@ struct Pass {
 // These add the samples from `begin` to `end` to one cleared Partial for each member.
 namespace portable {
 void scan(const Pass& pass, int64_t begin, int64_t end, Partial* partials);
-// Whether each run of `one_hot_width` labels is a single 1 among zeros.
+// Whether the batch is to be refused as `one_hot_width` says.
 bool looks_one_hot(const Pass& pass);
 }
 namespace avx2 {

@@ -40,6 +40,7 @@ std::string cause(const Definition& definition, const Report& report) {
   switch (fault.kind) {
     case MXM_FAULT_LABEL:
       return "the label " + found + (indexed ? class_index(report.geometry.classes) : kernel.label.text) +
+             (indexed && fault.value == double(report.geometry.classes) ? "; if the classes count from 1, subtract 1" : "") +
              "; if it marks a sample to leave out, pass it as ignore_label";
     case MXM_FAULT_PRED:
       if (report.geometry.form != MXM_PRED_INDICES) return "the prediction " + found + kernel.pred.text;
@@ -49,6 +50,9 @@ std::string cause(const Definition& definition, const Report& report) {
     case MXM_FAULT_WEIGHT:
       return "the weight " + found + "a finite number of 0 or more";
     case MXM_FAULT_ONE_HOT:
+      if (report.geometry.form == MXM_PRED_VALUES) {
+        return "its labels look one-hot and its predictions like a two-class softmax; take the argmax of the labels or, if each column is a task of its own, flatten both";
+      }
       return "its labels look one-hot; take their argmax or, if they really are class indices, "
              "flatten them or pass num_classes";
     case MXM_FAULT_OVERWRITTEN:

@@ -1,4 +1,4 @@
-"""The CUDA source for a list of metrics, and the shape of its launch. R's gpu-program.R mirrors it."""
+"""The CUDA source for a list of metrics, and its launch's shape. R's gpu-program.R mirrors it."""
 
 from __future__ import annotations
 

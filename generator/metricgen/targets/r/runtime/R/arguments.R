@@ -111,19 +111,35 @@ display_name <- function(name, definition, params) {
   paste(pieces, collapse = "")
 }
 
-# All that is fixed about one metric. It is plain data, so it survives saveRDS().
+# The native library sees only a matrix's length, so its rows settle the number of classes.
+classes_for <- function(params, num_classes) {
+  for (name in names(Filter(is.matrix, params))) {
+    if (is.null(num_classes)) num_classes <- as.double(nrow(params[[name]]))
+    if (nrow(params[[name]]) != num_classes) {
+      refuse("`", name, "` must have a row for each of the ", num_classes, " classes.")
+    }
+  }
+  num_classes
+}
+
+# All that is fixed about one metric. It holds no pointer, so it survives saveRDS().
 new_config <- function(definition, params, options) {
+  class_names <- lapply(params, function(x) if (is.matrix(x)) rownames(x) else names(x))
   params <- Map(check_param, params, definition$params, names(params))
+  num_classes <- optional_whole(options$num_classes, "num_classes", 1, .Machine$integer.max)
   list(
     definition = definition,
     params = params,
     name = display_name(options$name, definition, params),
     axis = optional_whole(options$axis, "axis", -8, 7),
-    num_classes = optional_whole(options$num_classes, "num_classes", 1, .Machine$integer.max),
+    num_classes = classes_for(params, num_classes),
+    class_names = class_names,
     ignore_label = check_ignore_label(options$ignore_label),
     context = check_context(options$context),
     sync = check_sync(options$sync),
-    backend = check_backend(options$backend)
+    backend = check_backend(options$backend),
+    # Shared by the metric's states, so that each epoch does not warn again.
+    warned = new.env(parent = emptyenv())
   )
 }
 

@@ -9,6 +9,10 @@ check_context <- function(context) {
     type <- if (context$device_typeid == gpu_type) gpu_type else cpu_type
     return(c(type, as.integer(context$device_id)))
   }
+  if (is_string(context) && grepl("^[cg]pu\\([0-9]{1,9}\\)$", context)) {
+    type <- if (startsWith(context, "gpu")) gpu_type else cpu_type
+    return(c(type, as.integer(gsub("[^0-9]", "", context))))
+  }
   if (!is_string(context) || !context %in% c("pred", "label", "cpu")) {
     refuse(
       "`context` must be \"pred\", \"label\", \"cpu\" or a context such as mx.cpu(1), not ",

@@ -12,6 +12,8 @@ find_metric <- function(name) {
   packages <- if (grepl("::", name, fixed = TRUE)) sub("::.*", "", name) else names(registry)
   key <- sub(".*::", "", name)
   offered <- mget(intersect(packages, names(registry)), registry)
+  known <- as.character(unlist(lapply(offered, names)))
+  if (!key %in% known) key <- tolower(key)
   found <- Filter(function(metrics) key %in% names(metrics), offered)
   if (length(found) > 1) {
     refuse(
@@ -20,7 +22,6 @@ find_metric <- function(name) {
     )
   }
   if (length(found) == 0) {
-    known <- as.character(unlist(lapply(offered, names)))
     distances <- utils::adist(key, known, ignore.case = TRUE)
     hint <- if (any(distances <= 3)) {
       paste0("did you mean ", quoted(known[[which.min(distances)]]), "?")

@@ -24,13 +24,16 @@ check_factor_kind <- function(definition, inputs, levels) {
 }
 
 # A level that was dropped, or rows in another order, would shift the classes unnoticed.
-check_scores_match <- function(pred, classes, levels) {
+check_scores_match <- function(classes, levels) {
   if (classes != length(levels) && classes == floor(classes)) {
     refuse(
       "`label` has ", length(levels), " levels but `pred` has ", classes, " scores for each ",
       "sample; give the factor one level for each class, in the order of the scores."
     )
   }
+}
+
+check_names_match <- function(pred, levels) {
   for (names in dimnames(pred)) {
     if (setequal(names, levels) && !identical(names, levels)) {
       refuse(
@@ -39,14 +42,36 @@ check_scores_match <- function(pred, classes, levels) {
       )
     }
   }
+  if (is.matrix(pred) && identical(colnames(pred), levels) && !identical(rownames(pred), levels)) {
+    refuse("`pred` has a column for each level, but it needs one for each sample; transpose it.")
+  }
+}
+
+# The numbers that the levels spell, or NULL.
+spelled_numbers <- function(levels) {
+  flags <- all(levels %in% c("FALSE", "TRUE"))
+  numbers <- suppressWarnings(as.double(if (flags) as.logical(levels) else levels))
+  if (!anyNA(numbers)) numbers
+}
+
+# Text sorts "10" before "2", and nobody means the second score or the positive class to be 0.
+check_levels_ascend <- function(pred, levels) {
+  named <- any(vapply(dimnames(pred), identical, NA, levels))
+  if (!named && is.unsorted(spelled_numbers(levels))) {
+    refuse(
+      "The levels ", shown(levels), " spell numbers that do not ascend, and a level's position ",
+      "is its class; sort them with factor(x, levels = ...), or pass the numbers."
+    )
+  }
 }
 
 # Numbers beside a factor are indices from 0, which levels such as "1" and "2" contradict.
 check_indices_match <- function(indices, levels, ignored) {
-  spelled <- suppressWarnings(as.double(levels))
-  misleading <- !anyNA(spelled) && any(spelled != seq_along(levels) - 1)
-  if (misleading || (is.atomic(indices) && any(setdiff(indices, c(ignored, NA, NaN)) >=
-    length(levels), na.rm = TRUE))) {
+  misleading <- any(spelled_numbers(levels) != seq_along(levels) - 1)
+  if (is_ndarray(indices)) {
+    indices <- on_device(c(cpu_type, 0L), as.array(mx.nd.cast(indices, dtype = "float32")))
+  }
+  if (misleading || any(setdiff(indices, c(ignored, NA, NaN)) >= length(levels), na.rm = TRUE)) {
     refuse(
       "One input is a factor with the levels ", shown(levels), " and the other holds numbers ",
       "that may not be their indices from 0; make both factors with the same levels."
@@ -60,10 +85,12 @@ check_numbers_match <- function(configs, inputs, levels) {
   classes <- size(inputs$pred) / size(inputs$label)
   indexed <- vapply(configs, function(config) config$definition$accepts_indices, NA)
   if (isTRUE(classes > 1)) {
-    check_scores_match(inputs$pred, classes, levels)
+    check_scores_match(classes, levels)
+    check_names_match(inputs$pred, levels)
   } else if (any(indexed) || is.factor(inputs$pred)) {
     check_indices_match(numbers, levels, unlist(lapply(configs, `[[`, "ignore_label")))
   }
+  check_levels_ascend(inputs$pred, levels)
 }
 
 level_indices <- function(x) {
@@ -84,7 +111,10 @@ scores_for <- function(configs, pred) {
 index_factors <- function(configs, known, inputs) {
   levels <- common_levels(levels(inputs$label), levels(inputs$pred), "`label` and `pred`")
   common_levels(known, levels, "batches")
-  for (config in configs) check_factor_kind(config$definition, inputs, levels)
+  for (config in configs) {
+    check_factor_kind(config$definition, inputs, levels)
+    for (names in config$class_names) check_same_order(names, levels, "An argument and the levels")
+  }
   if (!is.factor(inputs$label) || !is.factor(inputs$pred)) {
     check_numbers_match(configs, inputs, levels)
   }

@@ -45,11 +45,21 @@ as_input <- function(x, role) {
   } else if (is.list(x)) {
     list_as_array(x, role)
   } else if (is.numeric(x) || is.logical(x)) {
-    if (is.object(x)) structure(as.double(x), dim = dim(x)) else x
+    if (is.object(x)) structure(as.double(x), dim = dim(x), dimnames = dimnames(x)) else x
   } else {
     refuse(
       "`", role, "` must be an MXNDArray, a numeric or logical array, a factor, a list or a data ",
       "frame, not ", shown(x), if (is.character(x)) "; make it a factor" else "", "."
+    )
+  }
+}
+
+# Everything goes by position, so the same names in another order are a mistake.
+check_same_order <- function(first, second, between) {
+  if (length(first) == length(second) && setequal(first, second) && !identical(first, second)) {
+    refuse(
+      between, " have the same names in different orders, ", shown(first), " and ", shown(second),
+      "; put them in one order."
     )
   }
 }
@@ -62,6 +72,9 @@ prepare_inputs <- function(configs, known, label, pred, weights) {
     pred = as_input(pred, "pred"),
     weights = if (!is.null(weights)) as_input(weights, "weights")
   )
+  if (is.matrix(inputs$label) && is.matrix(inputs$pred)) {
+    check_same_order(rownames(inputs$label), rownames(inputs$pred), "`label` and `pred`")
+  }
   if (is.factor(inputs$weights)) refuse("`weights` must be numbers, not a factor.")
   if (is.factor(inputs$label) || is.factor(inputs$pred)) {
     inputs <- index_factors(configs, known, inputs)

@@ -55,16 +55,13 @@ fold_batch <- function(handle, entry, numbers) {
   state <- numbers[-seq_len(record_size)]
   if (!is.null(fault)) {
     if (fault$kind == faults[["upstream"]]) .Call(C_nd_recover)
-    .Call(C_add_fault, handle, entry$geometry$native, fault$kind, fault$row, fault$value)
+    .Call(C_add_fault, handle, entry$geometry, fault$kind, fault$row, fault$value)
   } else if (state[[1]] > 0) {
-    .Call(C_add_batch, handle, entry$device, state)
+    .Call(C_add_batch, handle, entry$device, state, TRUE)
   }
 }
 
 queue_batch <- function(tally, geometry, device, inputs) {
-  if (geometry$scored == 0) {
-    return()
-  }
   name <- device_name(device)
   fold_queue(tally, name, keep = max_run_ahead - 1)
   result <- on_device(device, nd_score(tally$config, inputs, geometry))

@@ -50,16 +50,23 @@ nd_first_fault <- function(x, bad, counted) {
   list(at_first(bad), row, at_first(nd_flat(nd_expand(x, dim))))
 }
 
-nd_all_one_hot <- function(label, width) {
+nd_all_one_hot <- function(label, pred, geometry) {
+  width <- geometry$one_hot_width
   if (width == 0) {
     return(0)
   }
   rows <- mx.nd.reshape(label, shape = c(width, 1, -1))
   count <- function(value) mx.nd.sum(mx.nd.broadcast.equal(rows, value), axis = 2, keepdims = TRUE)
-  mx.nd.min(mx.nd.broadcast.logical.and(
+  looks <- mx.nd.broadcast.logical.and(
     mx.nd.broadcast.equal(count(1), 1),
     mx.nd.broadcast.equal(count(0), width - 1)
-  ))
+  )
+  if (geometry$form != form_indices) {
+    totals <- mx.nd.sum(mx.nd.reshape(pred, shape = c(2, 1, -1)), axis = 2, keepdims = TRUE)
+    is_softmax <- mx.nd.broadcast.lesser(mx.nd.abs(mx.nd.broadcast.sub(totals, 1)), 0.01)
+    looks <- mx.nd.broadcast.logical.and(looks, is_softmax)
+  }
+  mx.nd.min(looks)
 }
 
 # The fault record, then the two counts that every state starts with.
@@ -77,7 +84,7 @@ nd_checks <- function(definition, batch, geometry) {
     nd_first_fault(batch$weights, bad_weight, batch$labelled),
     nd_first_fault(label, bad_label, batch$counted),
     nd_first_fault(read, bad_pred, batch$counted),
-    nd_all_one_hot(label, geometry$one_hot_width),
+    nd_all_one_hot(label, batch$pred, geometry),
     mx.nd.sum(batch$kept),
     mx.nd.sum(nd_any_step(nan))
   )

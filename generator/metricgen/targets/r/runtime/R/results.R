@@ -47,6 +47,20 @@ as.character.mxmetrics_series <- function(x, ...) {
   paste0(attr(x, "before"), paste(parts, collapse = "/"))
 }
 
+# Whatever is computed from a series is an ordinary vector.
+plain_vector <- function(x) if (inherits(x, "mxmetrics_series")) c(unclass(x)) else x
+
+Math.mxmetrics_series <- function(x, ...) {
+  x <- plain_vector(x)
+  NextMethod()
+}
+
+Ops.mxmetrics_series <- function(e1, e2) {
+  e1 <- plain_vector(e1)
+  if (!missing(e2)) e2 <- plain_vector(e2)
+  NextMethod()
+}
+
 print.mxmetrics_series <- function(x, ...) {
   print(c(unclass(x)), ...)
   invisible(x)

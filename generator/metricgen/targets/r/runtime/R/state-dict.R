@@ -39,6 +39,7 @@ refuse_damaged <- function(...) {
 }
 
 check_header <- function(dict, name) {
+  if (is_string(dict)) refuse_state("Expected a state, not text; read a file with load() first.")
   if (!is.list(dict) || is.object(dict)) refuse_damaged("it is ", shown(dict), ", not a list")
   if (!is_whole(dict[["format"]])) refuse_damaged("it has no format")
   if (dict[["format"]] != state_format) {

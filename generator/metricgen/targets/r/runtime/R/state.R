@@ -26,7 +26,7 @@ new_tally <- function(member) {
   } else {
     tally$config <- member
     tally$handle <- new_handle(member)
-    tally$queues <- list()
+    tally$queues <- tally$accumulators <- list()
   }
   tally
 }
@@ -71,6 +71,7 @@ native_tallies <- function(state) {
 drain <- function(tally) {
   .Call(C_wait, tally$handle)
   for (device in names(tally$queues)) fold_queue(tally, device, keep = 0)
+  for (device in names(tally$accumulators)) fold_accumulator(tally, device)
 }
 
 # Waits for every queued update, then raises what they found, once for all members.

@@ -28,7 +28,10 @@ update_native <- function(tallies, inputs, pad) {
   for (tally in tallies[!fused]) check_batch(tally, inputs, pad)
   due <- any(fused) && update_fused(tallies[fused], inputs, pad)
   geometries <- lapply(handles_of(tallies[!fused]), begin_batch, inputs, pad)
-  Map(queue_batch, tallies[!fused], geometries, devices[!fused], list(inputs))
+  tallies <- tallies[!fused]
+  devices <- devices[!fused]
+  left <- !queue_on_gpus(tallies, geometries, devices, inputs)
+  Map(queue_batch, tallies[left], geometries[left], devices[left], list(inputs))
   due || any(vapply(geometries, function(geometry) geometry$wait, NA))
 }
 

@@ -14,6 +14,10 @@
 int glue_input(SEXP x, const char* role, mxm_input* out);
 
 /* glue_ndarray.c */
+/* Writes the address of a function of libmxnet to `function`. */
+void glue_find_mxnet(const char* name, void* function);
+/* Raises MXNet's message unless `status` is 0. */
+void glue_check_mxnet(int status);
 int glue_is_ndarray(SEXP x);
 void* glue_ndarray_handle(SEXP x, const char* role);
 SEXP glue_nd_info(SEXP x);
@@ -26,11 +30,15 @@ SEXP glue_nd_check(SEXP x, SEXP role);
 SEXP glue_nd_release(SEXP arrays, SEXP except);
 SEXP glue_nd_last_error(void);
 
+/* glue_rtc.c */
+SEXP glue_rtc_build(SEXP source, SEXP options, SEXP types, SEXP counts, SEXP gpu);
+SEXP glue_rtc_launch(SEXP kernel, SEXP grid, SEXP arrays, SEXP integers, SEXP reals);
+
 /* glue_update.c */
 SEXP glue_update(SEXP state, SEXP key, SEXP label, SEXP pred, SEXP weights, SEXP pad);
 SEXP glue_update_handles(SEXP handles, SEXP label, SEXP pred, SEXP weights, SEXP pad);
 SEXP glue_begin_batch(SEXP handle, SEXP label, SEXP pred, SEXP weights, SEXP pad);
-SEXP glue_add_batch(SEXP handle, SEXP device, SEXP state);
+SEXP glue_add_batch(SEXP handle, SEXP device, SEXP state, SEXP one_batch);
 SEXP glue_add_fault(SEXP handle, SEXP geometry, SEXP fault, SEXP row, SEXP value);
 
 /* glue_metric.c */

@@ -51,8 +51,8 @@ SEXP glue_create(SEXP catalogue, SEXP fingerprint, SEXP name, SEXP params, SEXP 
 }
 
 SEXP glue_wait(SEXP handle) {
-  int status;
-  while ((status = mxm_wait(glue_metric(handle))) == MXM_BUSY) R_CheckUserInterrupt();
+  int status = mxm_wait(glue_metric(handle), 0);
+  for (; status == MXM_BUSY; status = mxm_wait(glue_metric(handle), 1)) R_CheckUserInterrupt();
   glue_check(status);
   return R_NilValue;
 }

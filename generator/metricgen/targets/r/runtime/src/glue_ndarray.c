@@ -31,32 +31,32 @@ static struct {
   int (*wait_all)(void);
 } mx;
 
-static void find(void* process, const char* name, void* function) {
+/* The mxnet package loads libmxnet globally, so nothing has to be linked against it. */
+void glue_find_mxnet(const char* name, void* function) {
+  static void* process;
+  if (!process) process = dlopen(NULL, RTLD_LAZY);
   void* address = dlsym(process, name);
   if (!address) Rf_errorcall(R_NilValue, "MXNet is not loaded; call library(mxnet) first.");
   memcpy(function, &address, sizeof address);
 }
 
-/* The mxnet package loads libmxnet globally, so nothing has to be linked against it. */
 static void attach(void) {
-  static void* process;
   if (mx.attached) return;
-  if (!process) process = dlopen(NULL, RTLD_LAZY);
-  find(process, "MXGetLastError", &mx.last_error);
-  find(process, "MXNDArrayCreateEx", &mx.create);
-  find(process, "MXNDArrayFree", &mx.release);
-  find(process, "MXNDArrayGetData", &mx.data);
-  find(process, "MXNDArrayGetShapeEx", &mx.shape);
-  find(process, "MXNDArrayGetDType", &mx.dtype);
-  find(process, "MXNDArrayGetStorageType", &mx.storage);
-  find(process, "MXNDArrayGetContext", &mx.context);
-  find(process, "MXEnginePushSyncND", &mx.push);
-  find(process, "MXNDArrayWaitAll", &mx.wait_all);
+  glue_find_mxnet("MXGetLastError", &mx.last_error);
+  glue_find_mxnet("MXNDArrayCreateEx", &mx.create);
+  glue_find_mxnet("MXNDArrayFree", &mx.release);
+  glue_find_mxnet("MXNDArrayGetData", &mx.data);
+  glue_find_mxnet("MXNDArrayGetShapeEx", &mx.shape);
+  glue_find_mxnet("MXNDArrayGetDType", &mx.dtype);
+  glue_find_mxnet("MXNDArrayGetStorageType", &mx.storage);
+  glue_find_mxnet("MXNDArrayGetContext", &mx.context);
+  glue_find_mxnet("MXEnginePushSyncND", &mx.push);
+  glue_find_mxnet("MXNDArrayWaitAll", &mx.wait_all);
   glue_check(mxm_attach_mxnet(NULL));
   mx.attached = 1;
 }
 
-static void check(int status) {
+void glue_check_mxnet(int status) {
   if (status) Rf_errorcall(R_NilValue, "MXNet failed: %s", mx.last_error());
 }
 
@@ -101,7 +101,7 @@ static SEXP new_ndarray(SEXP dim, int dtype, int device_type, int device_id) {
   SEXP x = PROTECT(R_MakeExternalPtr(array, R_NilValue, memory));
   R_RegisterCFinalizer(x, finalize);
   Rf_setAttrib(x, R_ClassSymbol, PROTECT(Rf_mkString("MXNDArray")));
-  check(mx.create(shape, ndim, device_type, device_id, 0, dtype, &array->handle));
+  glue_check_mxnet(mx.create(shape, ndim, device_type, device_id, 0, dtype, &array->handle));
   UNPROTECT(3);
   return x;
 }
@@ -118,7 +118,7 @@ SEXP glue_nd_from_doubles(SEXP values, SEXP dim, SEXP cpu) {
   if (size != XLENGTH(values) || size == 0) Rf_error("the values do not fill the dimensions");
   SEXP x = PROTECT(new_ndarray(dim, MXM_FLOAT64, MXM_CPU, Rf_asInteger(cpu)));
   void* data;
-  check(mx.data(glue_ndarray_handle(x, "x"), &data));
+  glue_check_mxnet(mx.data(glue_ndarray_handle(x, "x"), &data));
   memcpy(data, REAL_RO(values), XLENGTH(values) * sizeof(double));
   UNPROTECT(1);
   return x;
@@ -128,10 +128,10 @@ SEXP glue_nd_info(SEXP x) {
   void* handle = glue_ndarray_handle(x, "x");
   int dtype, storage, type, id, ndim;
   const int* shape;
-  check(mx.dtype(handle, &dtype));
-  check(mx.storage(handle, &storage));
-  check(mx.context(handle, &type, &id));
-  check(mx.shape(handle, &ndim, &shape));
+  glue_check_mxnet(mx.dtype(handle, &dtype));
+  glue_check_mxnet(mx.storage(handle, &storage));
+  glue_check_mxnet(mx.context(handle, &type, &id));
+  glue_check_mxnet(mx.shape(handle, &ndim, &shape));
   const char* names[] = {"dim", "dtype", "sparse", "device", ""};
   SEXP info = PROTECT(Rf_mkNamed(VECSXP, names));
   int* dim = INTEGER(SET_VECTOR_ELT(info, 0, Rf_allocVector(INTSXP, ndim > 0 ? ndim : 0)));
@@ -168,9 +168,9 @@ SEXP glue_nd_wait(SEXP x) {
   atomic_init(done, false);
   R_SetExternalPtrAddr(owner, done);
   int context[2], run_here_if_ready = 4; /* FnProperty::kAsync */
-  check(mx.context(handle, &context[0], &context[1]));
-  check(mx.push(do_nothing, done, let_go, context, &handle, 1, NULL, 0, &run_here_if_ready, 1,
-                "mxmetrics_wait"));
+  glue_check_mxnet(mx.context(handle, &context[0], &context[1]));
+  glue_check_mxnet(mx.push(do_nothing, done, let_go, context, &handle, 1, NULL, 0,
+                           &run_here_if_ready, 1, "mxmetrics_wait"));
   for (long pause = 20000; !atomic_load(done); pause += pause < 1000000 ? pause / 8 : 0) {
     R_CheckUserInterrupt();
     nanosleep(&(struct timespec){0, pause}, NULL);
@@ -184,12 +184,12 @@ SEXP glue_nd_read(SEXP x) {
   void *handle = glue_ndarray_handle(x, "x"), *data;
   int dtype, type, id, ndim;
   const int* shape;
-  check(mx.dtype(handle, &dtype));
-  check(mx.context(handle, &type, &id));
-  check(mx.shape(handle, &ndim, &shape));
+  glue_check_mxnet(mx.dtype(handle, &dtype));
+  glue_check_mxnet(mx.context(handle, &type, &id));
+  glue_check_mxnet(mx.shape(handle, &ndim, &shape));
   if (dtype != MXM_FLOAT64 || type != MXM_CPU || ndim != 1) Rf_error("not a float64 vector");
   R_xlen_t size = shape[0];
-  check(mx.data(handle, &data));
+  glue_check_mxnet(mx.data(handle, &data));
   SEXP values = Rf_allocVector(REALSXP, size);
   memcpy(REAL(values), data, size * sizeof(double));
   return values;

@@ -57,8 +57,18 @@ SEXP glue_update(SEXP state, SEXP key, SEXP label, SEXP pred, SEXP weights, SEXP
   if (direct == R_NilValue || STRING_ELT(VECTOR_ELT(direct, 0), 0) != STRING_ELT(key, 0)) {
     return Rf_ScalarInteger(NEEDS_R);
   }
+  /* R code compares the names. */
+  if (TYPEOF(pred) != EXTPTRSXP && Rf_getAttrib(label, R_DimNamesSymbol) != R_NilValue) {
+    return Rf_ScalarInteger(NEEDS_R);
+  }
   return glue_update_handles(VECTOR_ELT(direct, 1), label, pred, weights, pad);
 }
+
+/* The fields of mxm_geometry, in order, and whether `sync` asks for a wait. */
+enum { FIELDS = sizeof(mxm_geometry) / sizeof(int64_t) };
+static const char* field_names[] = {"samples", "scored", "classes", "inner", "steps",
+                                    "weight_repeat", "one_hot_width", "form", "update",
+                                    "state_size", "wait", ""};
 
 SEXP glue_begin_batch(SEXP handle, SEXP label, SEXP pred, SEXP weights, SEXP pad) {
   batch in;
@@ -66,30 +76,34 @@ SEXP glue_begin_batch(SEXP handle, SEXP label, SEXP pred, SEXP weights, SEXP pad
   mxm_geometry g;
   int status = mxm_begin_batch(glue_metric(handle), in.label, in.pred, in.weight, in.pad, &g);
   if (status != MXM_WAIT) glue_check(status);
-  const char* names[] = {"samples", "scored", "classes", "inner", "steps", "weight_repeat",
-                         "one_hot_width", "form", "state_size", "wait", "native", ""};
-  const int64_t fields[] = {g.samples, g.scored, g.classes, g.inner, g.steps, g.weight_repeat,
-                            g.one_hot_width, g.form, g.state_size};
-  const int count = sizeof fields / sizeof *fields;
-  SEXP geometry = PROTECT(Rf_mkNamed(VECSXP, names));
-  for (int i = 0; i < count; ++i) SET_VECTOR_ELT(geometry, i, Rf_ScalarReal((double)fields[i]));
-  SET_VECTOR_ELT(geometry, count, Rf_ScalarLogical(status == MXM_WAIT));
-  memcpy(RAW(SET_VECTOR_ELT(geometry, count + 1, Rf_allocVector(RAWSXP, sizeof g))), &g, sizeof g);
+  int64_t fields[FIELDS];
+  memcpy(fields, &g, sizeof g);
+  SEXP geometry = PROTECT(Rf_mkNamed(VECSXP, field_names));
+  for (int i = 0; i < FIELDS; ++i) SET_VECTOR_ELT(geometry, i, Rf_ScalarReal((double)fields[i]));
+  SET_VECTOR_ELT(geometry, FIELDS, Rf_ScalarLogical(status == MXM_WAIT));
   UNPROTECT(1);
   return geometry;
 }
 
-SEXP glue_add_batch(SEXP handle, SEXP device, SEXP state) {
+SEXP glue_add_batch(SEXP handle, SEXP device, SEXP state, SEXP one_batch) {
   mxm_device where = {INTEGER(device)[0], INTEGER(device)[1]};
-  glue_check(mxm_add_batch(glue_metric(handle), where, REAL_RO(state), XLENGTH(state), 1));
+  glue_check(mxm_add_batch(glue_metric(handle), where, REAL_RO(state), XLENGTH(state),
+                           Rf_asLogical(one_batch)));
   return R_NilValue;
 }
 
-/* `geometry` is the element "native" of what glue_begin_batch returned. */
+/* `geometry` is a list with the names that glue_begin_batch gives. Those that it lacks are 0. */
 SEXP glue_add_fault(SEXP handle, SEXP geometry, SEXP fault, SEXP row, SEXP value) {
+  int64_t fields[FIELDS] = {0};
+  SEXP names = Rf_getAttrib(geometry, R_NamesSymbol);
+  for (int given = 0; given < LENGTH(names); ++given) {
+    for (int i = 0; i < FIELDS; ++i) {
+      if (strcmp(CHAR(STRING_ELT(names, given)), field_names[i]) != 0) continue;
+      fields[i] = (int64_t)Rf_asReal(VECTOR_ELT(geometry, given));
+    }
+  }
   mxm_geometry g;
-  if (XLENGTH(geometry) != sizeof g) Rf_error("not a batch's geometry");
-  memcpy(&g, RAW(geometry), sizeof g);
+  memcpy(&g, fields, sizeof g);
   glue_check(mxm_add_fault(glue_metric(handle), &g, Rf_asInteger(fault), (int64_t)Rf_asReal(row),
                            Rf_asReal(value)));
   return R_NilValue;

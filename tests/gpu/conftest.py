@@ -1,0 +1,32 @@
+"""`make test` runs these on the emulator, and `make test-gpu` on every library that sees a GPU."""
+
+import pytest
+
+from support import gpus
+
+
+def pytest_collection_modifyitems():
+    if gpus.IS_REAL and all(map(gpus.why_not, gpus.LIBRARIES)):
+        reasons = "; ".join(map(gpus.why_not, gpus.LIBRARIES))
+        pytest.exit(f"there is no GPU to test on: {reasons}", returncode=1)
+
+
+def _open(library, monkeypatch):
+    if reason := gpus.why_not(library):
+        pytest.skip(reason)
+    return gpus.open_gpu(library, monkeypatch)
+
+
+def _name(library):
+    return library if gpus.IS_REAL else f"emulated-{library}"
+
+
+@pytest.fixture(params=gpus.LIBRARIES, ids=_name)
+def gpu(request, monkeypatch):
+    return _open(request.param, monkeypatch)
+
+
+@pytest.fixture(params=gpus.LIBRARIES if gpus.IS_REAL else ["cupy"], ids=_name)
+def any_gpu(request, monkeypatch):
+    """For tests of the kernels alone, which one emulated library runs as well as three."""
+    return _open(request.param, monkeypatch)

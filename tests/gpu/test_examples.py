@@ -1,0 +1,31 @@
+"""Each metric's worked example, on a GPU. It needs nothing but NumPy."""
+
+import doctest
+
+import numpy as np
+import pytest
+
+import mxmetrics
+from mxmetrics.metrics import CLASSES
+
+DOCUMENTED = [kind for kind in CLASSES if ">>>" in (kind.__doc__ or "")]
+
+pytestmark = pytest.mark.filterwarnings("error:.*CUDA kernel")
+
+
+def test_the_catalogue_has_examples():
+    assert {mxmetrics.Accuracy, mxmetrics.MSE} < set(DOCUMENTED)
+
+
+@pytest.mark.parametrize("kind", DOCUMENTED, ids=lambda kind: kind.spec.name)
+def test_worked_example(kind, any_gpu):
+    made = []
+
+    class OnGpu(kind):
+        def update(self, labels, preds):
+            made.append(self)
+            super().update(any_gpu.array(labels, np.float64), any_gpu.array(preds, np.float64))
+
+    example = doctest.DocTestParser().get_doctest(kind.__doc__, {kind.__name__: OnGpu}, "", "", 0)
+    assert doctest.DocTestRunner().run(example).failed == 0
+    assert [str(device) for device in made[0].devices] == ["gpu(0)"]

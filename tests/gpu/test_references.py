@@ -1,0 +1,53 @@
+"""Every metric's CUDA kernel, held to the scenarios and references of the other back ends."""
+
+import shutil
+from dataclasses import replace
+
+import pytest
+
+for needed in ("ruamel.yaml", "pydantic", "sklearn", "scipy"):
+    pytest.importorskip(needed, reason=f"the spec and the references need {needed}")
+
+from metricgen.verify import data  # noqa: E402
+from metricgen.verify.model import Scenario  # noqa: E402
+from metricgen.verify.scenarios import all_scenarios, trial_of  # noqa: E402
+from metricgen.verify.settings import fit, settings  # noqa: E402
+from support import gpus  # noqa: E402
+from support.cross import metrics  # noqa: E402
+from support.gpu_engines import PythonOnGpu, ROnGpu, failures  # noqa: E402
+
+
+def scenarios_of(metric, with_properties=True):
+    # test_examples.py has the worked examples.
+    found = all_scenarios(metric, with_properties=with_properties)
+    return [scenario for scenario in found if scenario.name != "worked example"]
+
+
+def shapes_of(metric):
+    """Ties, and rows for one thread, part of a warp and several warps."""
+    for count, classes in [(1031, 3), (19, 67), (3, 601)]:
+        if setting := fit(metric, settings(metric)[-1].arguments, classes):
+            clean = data.samples(metric, count, classes, seed=count)
+            if count == 19:
+                clean = replace(clean, pred=-(-clean.pred * 2 // 1) / 2)
+            trial = trial_of(metric, setting.arguments, clean)
+            yield Scenario(f"{count} x {classes}", trial, clean)
+
+
+@pytest.mark.parametrize("metric", metrics().values(), ids=metrics().keys())
+def test_in_python(metric, any_gpu):
+    engine = PythonOnGpu("fused", gpu=any_gpu)
+    assert not failures([*scenarios_of(metric), *shapes_of(metric)], engine)
+
+
+def test_in_r():
+    if reason := gpus.why_not("mxnet") or (not shutil.which("Rscript") and "R is not installed"):
+        pytest.skip(reason)
+    # One metric of each layout and each kind of state goes through the properties too.
+    kinds = {(m.layout, *{s.kind for s in m.state}): m for m in metrics().values()}
+    scenarios = [
+        scenario
+        for metric in metrics().values()
+        for scenario in scenarios_of(metric, gpus.IS_REAL or metric in kinds.values())
+    ]
+    assert not failures(scenarios, ROnGpu())

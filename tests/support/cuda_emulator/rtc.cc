@@ -1,0 +1,115 @@
+// The mx.rtc functions that MXNet's CPU build lacks, on its real engine and NDArrays. Like the real
+// ones, they check the arrays' types and device, and push with the constant arrays as reads.
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "scheduler.h"
+
+namespace {
+
+void* libmxnet = RTLD_DEFAULT;
+
+template <class... Argument>
+int mx(const char* name, Argument... arguments) {
+  return reinterpret_cast<int (*)(Argument...)>(dlsym(libmxnet, name))(arguments...);
+}
+
+int fail(const std::string& message) { return mx("NNAPISetLastError", message.c_str()), -1; }
+
+struct Function {
+  const Kernel* kernel;
+  std::vector<int> is_array, is_const, type;
+};
+
+struct Call {
+  const Function* function;
+  unsigned blocks, threads;
+  std::vector<void*> words;  // Handles, and the bits of scalars.
+};
+
+void run(void*, void* parameter) {
+  const Call& call = *static_cast<Call*>(parameter);
+  std::vector<void*> values = call.words, addresses;
+  std::vector<Range> readable;
+  for (size_t i = 0; i < values.size(); ++i) {
+    addresses.push_back(&values[i]);
+    if (!call.function->is_array[i]) continue;
+    int ndim;
+    const int* shape;
+    mx("MXNDArrayGetData", call.words[i], &values[i]);
+    mx("MXNDArrayGetShapeEx", call.words[i], &ndim, &shape);
+    uintptr_t size = "\4\10\2\1\4\1\10\1"[call.function->type[i]];
+    for (int axis = 0; axis < ndim; ++axis) size *= shape[axis];
+    readable.push_back({uintptr_t(values[i]), uintptr_t(values[i]) + size});
+  }
+  const auto problem =
+      run_grid(*call.function->kernel, call.blocks, call.threads, addresses.data(), readable);
+  if (!problem.empty()) std::fprintf(stderr, "%s\n", problem.c_str()), std::abort();
+}
+
+void release(void* parameter) {
+  const Call* call = static_cast<Call*>(parameter);
+  for (size_t i = 0; i < call->words.size(); ++i) {
+    if (call->function->is_array[i]) mx("MXNDArrayFree", call->words[i]);
+  }
+  delete call;
+}
+
+}  // namespace
+
+extern "C" {
+
+extern int emulator_launches;
+
+void emulator_attach(void* library) { libmxnet = library; }
+void emulator_count_launches(int* count) { *count = emulator_launches; }
+
+int MXGetGPUMemoryInformation64(int, uint64_t*, uint64_t*) { return 0; }
+
+// The command in EMULATOR_COMPILER takes the source's file and prints the library's path.
+int MXRtcCudaModuleCreate(const char* source, int, const char**, int, const char**,
+                          const void** module) {
+  char file[] = "/tmp/emulatorXXXXXX", path[4096] = "";
+  FILE* out = fdopen(mkstemp(file), "w");
+  std::fputs(source, out), std::fclose(out);
+  FILE* compiler = popen((std::getenv("EMULATOR_COMPILER") + (" " + std::string(file))).c_str(), "r");
+  if (std::fgets(path, sizeof path, compiler)) path[std::strcspn(path, "\n")] = 0;
+  const bool built = pclose(compiler) == 0;
+  unlink(file);
+  return built && (*module = load_kernel(path)) ? 0 : fail("the source does not compile");
+}
+
+int MXRtcCudaKernelCreate(const Kernel* module, const char*, int count, int* is_array,
+                          int* is_const, int* type, void** kernel) {
+  *kernel = new Function{
+      module, {is_array, is_array + count}, {is_const, is_const + count}, {type, type + count}};
+  return 0;
+}
+
+int MXRtcCudaKernelCall(const Function* function, int device, void** arguments, uint32_t blocks,
+                        uint32_t, uint32_t, uint32_t threads, uint32_t, uint32_t, uint32_t) {
+  ++emulator_launches;
+  Call* call = new Call{function, blocks, threads, std::vector<void*>(function->type.size())};
+  std::vector<void*> reads, writes;
+  for (size_t i = 0; i < call->words.size(); ++i) {
+    if (!function->is_array[i]) {
+      if (function->type[i] != 1 && function->type[i] != 6) return fail("a scalar is not 8 bytes");
+      std::memcpy(&call->words[i], arguments[i], 8);
+      continue;
+    }
+    int type, kind, number;
+    mx("MXNDArrayGetDType", arguments[i], &type);
+    mx("MXNDArrayGetContext", arguments[i], &kind, &number);
+    if (type != function->type[i] || number != device) return fail("an array does not fit");
+    mx("MXShallowCopyNDArray", arguments[i], &call->words[i]);
+    (function->is_const[i] ? reads : writes).push_back(call->words[i]);
+  }
+  const int context[] = {1, device};
+  return mx("MXEnginePushSyncND", run, call, release, context, reads.data(), int(reads.size()),
+            writes.data(), int(writes.size()), nullptr, 0, "mxm_update");
+}
+}

@@ -1,0 +1,22 @@
+// Runs a kernel's grid on the calling thread, with one fiber for each thread of a block.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+// What a program that was compiled with device.h exports.
+struct Kernel {
+  void (*run)(void** addresses);
+  char *shared_begin, *shared_end;
+};
+
+// The kernel in that shared library, or null.
+const Kernel* load_kernel(const char* path);
+
+using Range = std::pair<uintptr_t, uintptr_t>;
+
+// Returns what went wrong, or nothing. Inputs may be loaded from `readable` alone.
+std::string run_grid(const Kernel& kernel, unsigned blocks, unsigned threads, void** addresses,
+                     const std::vector<Range>& readable);
