@@ -60,7 +60,8 @@ commands <- list(
   growth = function(count) {
     resident <- function() {
       gc()
-      1024 * as.numeric(gsub("\\D", "", grep("VmRSS", readLines("/proc/self/status"), value = TRUE)))
+      line <- grep("VmRSS", readLines("/proc/self/status"), value = TRUE)
+      1024 * as.numeric(gsub("\\D", "", line))
     }
     label <- mx.nd.zeros(16)
     pred <- mx.nd.ones(c(128, 16))
