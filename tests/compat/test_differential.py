@@ -128,6 +128,9 @@ SETUPS = [
     ("PearsonCorrelation", {"average": "micro"}, REAL),
     *((name, {}, (*REAL, rows)) for name in ("Loss", "Torch", "Caffe")),
 ]
+each_setup = pytest.mark.parametrize(
+    ("name", "arguments", "forms"), SETUPS, ids=[f"{name}{given}" for name, given, _ in SETUPS]
+)
 
 
 def draw(rng, forms):
@@ -184,7 +187,7 @@ def run_stream(rng, ours, stock, forms, steps):
     compare(ours, stock)
 
 
-@pytest.mark.parametrize(("name", "arguments", "forms"), SETUPS, ids=lambda x: str(x)[:30])
+@each_setup
 def test_streams(name, arguments, forms, backend):
     rng = np.random.default_rng(zlib.crc32(f"{name}{arguments}{len(forms)}{backend}".encode()))
     ours, stock = (getattr(module, name)(**arguments) for module in (compat, mx.metric))
@@ -233,7 +236,7 @@ def test_functions(name):
     assert parameters(getattr(compat, name)) == parameters(getattr(mx.metric, name))
 
 
-@pytest.mark.parametrize(("name", "arguments", "forms"), SETUPS, ids=lambda x: str(x)[:30])
+@each_setup
 def test_public_attributes(name, arguments, forms):
     ours, stock = (getattr(module, name)(**arguments) for module in (compat, mx.metric))
     # docs/migration.md lists PCC's matrices. F1's `metrics` has a test of its own.
