@@ -17,7 +17,7 @@ bool looks_one_hot(const Pass& pass) {
     if (ones != 1) return false;
     if (pass.geometry.form != MXM_PRED_VALUES) continue;
     double pair[2] = {};
-    read(view_of(pass.batch->pred), row, 2, 1, pair);
+    read(view_of(pass.batch->pred), row, 1, 2, pair);
     if (!(std::fabs(pair[0] + pair[1] - 1) < 0.01)) return false;
   }
   return true;

@@ -59,7 +59,7 @@ expect_identical(.Random.seed, seed)
 state <- metric$update(c(0, 1, 7, 0), pred, state)
 expect_error(metric$get(state), "update 42 .*label 7 in row 3 is not a class index from 0 to 1")
 expect_equal(unname(unclass(metric$get(state)$value)), c(0.75, 2 / 3))
-expect_equal(metric$devices(state), gpu)
+expect_equal(metric$devices(state), sub("cpu", "gpu", gpu))
 
 for (later in c(0, 40)) {{
   metric <- mx.metric.accuracy(context = gpu)

@@ -79,7 +79,7 @@ def install(source, library, extra=None, needs=()):
                 path.write_bytes(content)
         command = ["R", "CMD", "INSTALL", "--no-lock", f"--library={library}", str(copy)]
         log = _run(command, build_environment(library, *needs), stderr=subprocess.STDOUT)
-        (library / name / "install.log").write_text(log)
+        (library / name / "install.log").write_text(log, encoding="utf-8")
         stamp.write_text(digest)
     return library
 
@@ -166,7 +166,10 @@ def embedded_r():
     # Once R has made libmxnet's symbols global, loading PyTorch binds to them and crashes.
     for name in filter(importlib.util.find_spec, ["torch", "mxnet"]):
         importlib.import_module(name)
+    search_path = os.environ.get("LD_LIBRARY_PATH", "")
     r = importlib.import_module("rpy2.robjects").r
+    # R adds the system's folder, where a Python that a test starts would find another's libpython.
+    os.environ["LD_LIBRARY_PATH"] = search_path
     r("function(...) .libPaths(c(..., .libPaths()))")(*map(str, libraries))
     r(_attach(mxnet=True))
     return r

@@ -70,7 +70,7 @@ test_that("plot draws the result's cells and curves", {
 })
 
 test_that("a matrix argument that is transposed or in another order is refused", {
-  expect_error(mx.metric.costs(matrix(1, 1, 9)), "`cost`")
+  expect_error(mx.metric.costs(matrix(1, 1, 9)), "cost needs one value for each")
   expect_error(mx.metric.costs(matrix(1, 1, 9), num_classes = 3), "a row for each of the 3")
   named <- matrix(1, 3, 3, dimnames = list(c("c", "b", "a"), NULL))
   expect_error(value_of(mx.metric.costs(named), factor(c("a", "b", "b", "c")), scores), "one order")

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import fused, plots, state
 from .batch import Batch
-from .errors import NaNWarning, warn
+from .errors import BadBatchError, NaNWarning, warn
 from .inputs import Inputs, Reader, select
 from .mx import is_asked_by_stock_composite
 from .padding import Padding
@@ -131,8 +131,9 @@ class Metric(BaseMetric):
             tally.reset_local()
 
     def _result(self, window: Window) -> Result:
-        self.wait()
         with self._scorer.settled() as tally:
+            if fault := tally.take_fault():
+                raise BadBatchError(fault)
             result = tally.result(window)
         if self.spec.outputs[0] and not isinstance(result.value, dict):
             # A state that awaits its number of classes has one NaN for all outputs.
