@@ -153,12 +153,18 @@ def image_records(folder, count):
     )
 
 
-def prefetched_rows(folder, count):
+def prefetched_rows(folder, count, tries=5):
     np.savetxt(folder / "rows.csv", np.arange(count))
     path = str(folder / "rows.csv")
-    rows = mx.io.CSVIter(
-        data_csv=path, data_shape=(1,), label_csv=path, batch_size=2, prefetch_buffer=1
-    )
+    try:
+        rows = mx.io.CSVIter(
+            data_csv=path, data_shape=(1,), label_csv=path, batch_size=2, prefetch_buffer=1
+        )
+    except mx.MXNetError as error:
+        # MXNet's CSV reader now and then fails like this as it starts, in any process.
+        if "bad_alloc" not in str(error) or tries == 1:
+            raise
+        return prefetched_rows(folder, count, tries - 1)
     return Paced(rows)
 
 

@@ -63,7 +63,11 @@ def numbered():
     weight.initialize(ctx=devices)
     trainer = mx.gluon.Trainer([weight], "sgd", {"learning_rate": 1}, kv, update_on_kvstore=False)
     metric = fed(composite(), *[(0, 1000), (1000, 3000)][kv.rank])
-    seen = {"epochs": [], "weights": []}
+    seen = {"epochs": [mxmetrics.gather(metric, kv).get()[1]], "weights": []}
+    # MXNet does not order the Trainer's first pull of a weight before its first push of a gradient.
+    trainer._init_kvstore()
+    trainer._init_params()
+    mx.nd.waitall()
     for _ in range(3):
         with mx.autograd.record():
             seen["epochs"].append(mxmetrics.gather(metric, kv).get()[1])
