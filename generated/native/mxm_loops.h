@@ -42,8 +42,8 @@ void add_samples(const Tile& shared_tile, Frame& shared_frame) {
 template <class Inputs>
 MXM_FN FloatMask needs_a_look(const float* label, const float* pred) {
   const Floats l = load_pack(label), p = load_pack(pred);
-  // l - l is NaN for a label that is NaN or infinite.
-  return unordered(l - l, p) | suspect(l, Inputs::kLabel) | suspect(p, Inputs::kPred);
+  // l * 0 is NaN for a label that is NaN or infinite.
+  return unordered(l * 0.0f, p) | suspect(l, Inputs::kLabel) | suspect(p, Inputs::kPred);
 }
 
 // Far enough ahead, in floats, to cover the latency of memory.

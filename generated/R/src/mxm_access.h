@@ -119,7 +119,11 @@ struct Add {
   }
   MXM_FN Vec weighted(Vec x) const { return kWeighted ? x * weight : x; }
 
-  MXM_FN void sum(int k, Vec x) { slots[k].total = slots[k].total + weighted(kept(x)); }
+  // Widening floats keeps AMD's adders busy, so a plain sum goes to the multipliers: same bits.
+  MXM_FN void sum(int k, Vec x) {
+    Vec& total = slots[k].total;
+    total = kWeighted ? total + kept(x) * weight : Vec(add_product(total.v, x.v, splat(1.0)));
+  }
   MXM_FN void max(int k, Vec x) { slots[k].total = maximum(kept(x, -kInf), slots[k].total); }
   MXM_FN void min(int k, Vec x) { slots[k].total = minimum(kept(x, kInf), slots[k].total); }
 
@@ -134,8 +138,8 @@ struct Add {
     const Vec dx = kept(x - m.pivot_x), dy = kept(y - m.pivot_y);
     const Vec wx = weighted(dx), wy = weighted(dy);
     if (kWeighted) m.total = m.total + weight;
-    m.x = m.x + wx;
-    m.y = m.y + wy;
+    m.x = add_product(m.x.v, wx.v, splat(1.0));
+    m.y = add_product(m.y.v, wy.v, splat(1.0));
     m.xx = add_product(m.xx.v, wx.v, dx.v);
     m.yy = add_product(m.yy.v, wy.v, dy.v);
     m.xy = add_product(m.xy.v, wx.v, dy.v);

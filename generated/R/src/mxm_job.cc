@@ -13,7 +13,7 @@ namespace mxm {
 namespace {
 
 // Up to this many elements, scoring a ready batch costs less than handing it to another thread.
-constexpr int64_t kInlineWork = 160 << 10;
+constexpr int64_t kInlineWork = 288 << 10;
 
 class Job;
 thread_local Job* being_pushed = nullptr;
