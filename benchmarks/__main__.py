@@ -21,6 +21,8 @@ from rich.console import Console
 
 from benchmarks import cells, display, r_side, report
 
+_QUICK_LARGE = ("accuracy", "mse")
+
 
 def _machine(threads: int, libraries: list[str]) -> report.Results:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
@@ -41,6 +43,9 @@ def _choose_cells(
     given = [(int(shape.split("x")[0]), int(shape.split("x")[1])) for shape in shapes]
     names = metrics or cells.METRICS
     chosen = cells.grid(names, given or (cells.QUICK_SHAPES if quick else cells.SHAPES), contexts)
+    if quick and not given and not metrics:
+        # The rivals need seconds for a large cell.
+        chosen = [cell for cell in chosen if cell.classes <= 128 or cell.metric in _QUICK_LARGE]
     if not quick and not given:
         chosen += cells.grid(names, [(256, 1024)], [cells.HOST, "cpu(1)"])
     return list(dict.fromkeys(chosen))
@@ -97,6 +102,9 @@ def main(
     threads = threads or len(os.sched_getaffinity(0))
     # MXNet, here and in R, reads this as it loads.
     os.environ["OMP_NUM_THREADS"] = str(threads)
+    # With every core in use, OpenMP's default spin can hold a rival's small operator up for
+    # milliseconds, which would flatter us.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     os.environ["MXNET_SUBGRAPH_VERBOSE"] = "0"
     warnings.filterwarnings("ignore", "Parameters already initialized")
     import mxnet as mx

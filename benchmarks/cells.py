@@ -20,7 +20,7 @@ HOST = "cpu(0)"
 
 WIDEST = (1024, 80_000)
 SHAPES = (*itertools.product((16, 64, 256, 1024), (128, 1024, 8192)), WIDEST, (256, 10))
-QUICK_SHAPES = ((16, 128), (1024, 128), (256, 10), (1024, 8192))
+QUICK_SHAPES = ((16, 128), (1024, 128), (1024, 8192))
 
 
 @dataclass(frozen=True)

@@ -22,18 +22,19 @@ def print_tables(results: Results, console: Console) -> None:
     console.print(cells)
 
     if rows := results.get("training"):
-        choices = [choice for choice in rows[0]["seconds"] if choice != "none"]
+        choices = list(rows[0]["added"])
         heads = [choice if choice == "stock" else f"sync={choice}" for choice in choices]
         epochs = Table("loop", "network", "no metric", *heads, "noise", title="Epochs", box=None)
         for row in rows:
-            bare = row["seconds"]["none"]
-            extra = (f"{row['seconds'][choice] / bare - 1:+.1%}" for choice in choices)
+            bare = row["seconds"]
+            extra = (f"{row['added'][choice]:+.1%}" for choice in choices)
             epochs.add_row(
                 row["loop"], row["network"], f"{bare:.3f} s", *extra, f"{row['noise']:.1%}"
             )
         console.print(epochs)
 
-    targets = Table("", "target", "measured", "", title="Targets", box=None)
+    title_of_targets = "Targets" if rows else "Targets, which are set for a full run"
+    targets = Table("", "target", "measured", "", title=title_of_targets, box=None)
     for each in verdicts(results):
         targets.add_row(each.what, each.target, each.measured, "met" if each.met else "[red]MISSED")
     console.print(targets)

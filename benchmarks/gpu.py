@@ -121,7 +121,7 @@ def main() -> None:
         not_run.append(f"R, because {no_r}")
 
     effort = Effort(3, 0.01) if options.quick else Effort(7, 0.03)
-    shapes = (*cells.QUICK_SHAPES, cells.WIDEST) if options.quick else cells.SHAPES
+    shapes = (*cells.QUICK_SHAPES, (256, 10), cells.WIDEST) if options.quick else cells.SHAPES
     r = None if no_r else r_side.Worker()
     rows = []
     for cell in cells.grid(cells.METRICS, shapes, [cells.HOST]):

@@ -57,11 +57,11 @@ class PlainRead:
         flags = ["-O3", "-march=native", "-fopenmp", "-shared", "-fPIC"]
         subprocess.run([os.environ.get("CC", "cc"), *flags, source, "-o", library], check=True)
         self._read = ctypes.CDLL(str(library)).plain_read
-        self._read.argtypes = [ctypes.c_void_p, ctypes.c_int64, ctypes.c_int]
+        self._read.argtypes = [ctypes.c_void_p, ctypes.c_int64, ctypes.c_int, ctypes.c_int]
         self._read.restype = ctypes.c_uint32
         self._threads = threads
 
-    def of(self, arrays: Sequence[Any], values: Sequence[Floats]) -> Contender:
+    def of(self, arrays: Sequence[Any], values: Sequence[Floats], prefetch: bool) -> Contender:
         """Reads the NDArrays' own memory. `values` are their contents."""
         places = []
         for array in arrays:
@@ -74,7 +74,7 @@ class PlainRead:
             for _ in range(count):
                 total = 0
                 for address, size in places:
-                    total += self._read(address, size, self._threads)
+                    total += self._read(address, size, 1024 * prefetch, self._threads)
             return total
 
         folded = sum(int(np.bitwise_xor.reduce(each.ravel().view(np.uint32))) for each in values)

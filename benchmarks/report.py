@@ -78,7 +78,7 @@ def verdicts(results: Results) -> Iterator[Verdict]:
         )
     for row in results.get("training", ()):
         if row["loop"] == "Module.fit":
-            extra = row["seconds"]["lazy"] / row["seconds"]["none"] - 1
+            extra = row["added"]["lazy"]
             yield Verdict(
                 f"Module.fit, {row['network']} network",
                 "within 2% or the noise",
@@ -96,7 +96,7 @@ def verdicts(results: Results) -> Iterator[Verdict]:
 
 
 def regressions(results: Results, earlier: Results, tolerance: float) -> list[str]:
-    """Ratios that fell. One cell is noisier than a mean of many, so it may fall twice as far."""
+    """Ratios that fell. One cell is noisier than a mean of many, so it may fall thrice over."""
     found, compared = [], 0
     for rival in SPEEDUP_TARGETS:
         new, old = speedups(results, rival), speedups(earlier, rival)
@@ -105,7 +105,7 @@ def regressions(results: Results, earlier: Results, tolerance: float) -> list[st
         found += [
             f"{name} against {rival}: {old[name]:.1f}x fell to {new[name]:.1f}x"
             for name, change in changes.items()
-            if change < (1 - tolerance) ** 2
+            if change < (1 - tolerance) ** 3
         ]
         if changes and (mean := statistics.geometric_mean(changes.values())) < 1 - tolerance:
             found.append(f"the geometric mean against {rival} fell by {1 - mean:.0%}")

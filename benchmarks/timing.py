@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import random
-import statistics
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -74,4 +73,5 @@ def race(contenders: Mapping[str, Contender], effort: Effort) -> dict[str, list[
 
 
 def microseconds(times: Mapping[str, list[float]]) -> dict[str, float]:
-    return {name: 1e6 * statistics.median(each) for name, each in times.items()}
+    """Each contender's best round, as other work on the machine can only add time."""
+    return {name: 1e6 * min(each) for name, each in times.items()}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import statistics
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from benchmarks import mxnet_side, r_side
 from benchmarks.cells import COMPOSITE
 from benchmarks.timing import Contender, Effort, Run, race, timed
 
-ROUNDS = {"Module.fit": 15, "Module.score": 7, "mx.model.buckets": 5}
+ROUNDS = {"Module.fit": 41, "Module.score": 21, "mx.model.buckets": 15}
 CHOICES = ("none", "stock", "lazy", "8", "eager")
 
 
@@ -30,7 +29,7 @@ class Network:
     batches: int
 
 
-NETWORKS = (Network("small", 784, 128, 10, 128, 400), Network("wide", 128, 64, 80_000, 128, 8))
+NETWORKS = (Network("small", 784, 128, 10, 128, 100), Network("wide", 128, 64, 80_000, 128, 4))
 
 
 class NoMetric(mx.metric.EvalMetric):  # type: ignore[misc]
@@ -113,12 +112,21 @@ class Epochs:
 
 
 def measure(network: Network, loop: str, r: r_side.Worker | None, folder: Path) -> dict[str, Any]:
-    """Median seconds an epoch. `noise` is how far two medians of the same work may lie apart."""
+    """The seconds of an epoch with no metric, and the share that each choice adds.
+
+    A share is the median over the rounds, each against its own epoch with no metric, so that a
+    machine whose speed drifts does not blur it. `noise` is two standard errors of the default's.
+    """
     contenders = Epochs(network).contenders(loop, r, folder)
     times = race(contenders, Effort(ROUNDS[loop], 0, shorten_slow=False))
-    baseline = times["none"]
-    low, middle, high = statistics.quantiles(baseline, n=4, method="inclusive")
-    # Two standard errors of a difference of medians, from the interquartile range.
-    noise = 2 * 2**0.5 * 1.253 * (high - low) / 1.349 / len(baseline) ** 0.5 / middle
-    seconds = {choice: statistics.median(each) for choice, each in times.items()}
-    return {"network": network.name, "loop": loop, "seconds": seconds, "noise": noise}
+    bare = np.array(times.pop("none"))
+    shares = {choice: np.array(each) / bare - 1 for choice, each in times.items()}
+    low, high = np.quantile(shares["lazy"], [0.25, 0.75])
+    return {
+        "network": network.name,
+        "loop": loop,
+        "seconds": float(np.median(bare)),
+        "added": {choice: float(np.median(each)) for choice, each in shares.items()},
+        # A median's standard error is 1.253 sigma / sqrt(n), and the quartiles span 1.349 sigma.
+        "noise": float(2 * 1.253 * (high - low) / 1.349 / len(bare) ** 0.5),
+    }

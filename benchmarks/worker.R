@@ -90,7 +90,7 @@ commands <- list(
       model <- mx.model.buckets(symbol, batches,
         metric = epoch_metric(choice), arg.params = weights, num.round = as.integer(count),
         initializer = mx.init.uniform(0.01), optimizer = mx.opt.create("sgd", learning.rate = 0),
-        verbose = FALSE
+        verbose = FALSE, metric_cpu = FALSE
       )
       # Reading the weights waits for the training that is still queued.
       sum(vapply(model$arg.params, function(array) as.array(mx.nd.max(array)), numeric(1)))
