@@ -91,7 +91,8 @@ class Accumulator {
 
   Lane& lane(mxm_device device) { return lanes_[{device.type, device.id}]; }
   double* cells(std::vector<double>& state) const;
-  void apply(Lane& lane, const Ticket& ticket, const Partial& result, std::shared_ptr<Failure> failure);
+  void apply(Lane& lane, const Ticket& ticket, const Partial& result,
+             std::shared_ptr<Failure> failure);
   void adopt(const std::shared_ptr<const StatePlan>& plan);
   bool idle() const;
   bool empty() const;

@@ -98,7 +98,8 @@ class Resolver {
     const int last = pred_.ndim - 1;
     const bool two_columns = info_.accepts_two_columns && last >= 0 && pred_.dims[last] == 2;
     if (line_up(label_, pred_)) {
-      if (two_columns && last > 0 && label_.ndim > 1 && label_.dims[label_.ndim - 1] == 2) out_.one_hot_width = 2;
+      if (two_columns && last > 0 && label_.ndim > 1 && label_.dims[label_.ndim - 1] == 2)
+        out_.one_hot_width = 2;
       return;
     }
     if (!two_columns || !line_up(label_, without(pred_, last))) {
@@ -114,7 +115,8 @@ class Resolver {
       mismatch("it needs a label for each prediction, in the same shape; turn class indices into ",
                "one-hot rows first");
     }
-    if (!options_.has_axis && pred_.ndim != 2) mismatch("pass axis to say which axis holds the classes");
+    if (!options_.has_axis && pred_.ndim != 2)
+      mismatch("pass axis to say which axis holds the classes");
     use_axis(options_.has_axis ? given_axis() : 1);
     samples_ = pred_samples_;
   }
@@ -179,7 +181,8 @@ class Resolver {
   }
 
   void sequences() {
-    if (label_.ndim < 2) mismatch("the labels need a dimension for the sequences and one for their steps");
+    if (label_.ndim < 2)
+      mismatch("the labels need a dimension for the sequences and one for their steps");
     out_.steps = label_.dims[label_.ndim - 1];
     pred_samples_ = samples_ = without(label_, label_.ndim - 1);
   }

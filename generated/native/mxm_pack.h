@@ -37,11 +37,15 @@ MXM_FN Doubles splat(double x) { return x - Doubles{}; }
 
 MXM_FN unsigned lane_bits(FloatMask m) { return _mm256_movemask_ps((__m256)m); }
 MXM_FN unsigned lane_bits(DoubleMask m) { return _mm256_movemask_pd((__m256d)m); }
-MXM_FN FloatMask unordered(Floats a, Floats b) { return (FloatMask)_mm256_cmp_ps(a, b, _CMP_UNORD_Q); }
+MXM_FN FloatMask unordered(Floats a, Floats b) {
+  return (FloatMask)_mm256_cmp_ps(a, b, _CMP_UNORD_Q);
+}
 MXM_FN DoubleMask unordered(Doubles a, Doubles b) {
   return (DoubleMask)_mm256_cmp_pd(a, b, _CMP_UNORD_Q);
 }
-MXM_FN Doubles blend(DoubleMask m, Doubles a, Doubles b) { return _mm256_blendv_pd(b, a, (__m256d)m); }
+MXM_FN Doubles blend(DoubleMask m, Doubles a, Doubles b) {
+  return _mm256_blendv_pd(b, a, (__m256d)m);
+}
 MXM_FN Doubles widen(const float* from) { return _mm256_cvtps_pd(_mm_loadu_ps(from)); }
 MXM_FN Doubles floor_pack(Doubles x) { return _mm256_floor_pd(x); }
 MXM_FN Doubles sqrt_pack(Doubles x) { return _mm256_sqrt_pd(x); }
@@ -62,7 +66,8 @@ MXM_FN Doubles add_product(Doubles c, Doubles a, Doubles b) {
 }
 
 MXM_FN int64_t sum_lanes(FloatMask m) {
-  __m128i x = _mm_add_epi32(_mm256_castsi256_si128((__m256i)m), _mm256_extracti128_si256((__m256i)m, 1));
+  __m128i x =
+      _mm_add_epi32(_mm256_castsi256_si128((__m256i)m), _mm256_extracti128_si256((__m256i)m, 1));
   x = _mm_add_epi32(x, _mm_shuffle_epi32(x, 0x4e));
   return _mm_cvtsi128_si32(_mm_add_epi32(x, _mm_shuffle_epi32(x, 0xb1)));
 }

@@ -29,7 +29,9 @@ struct Table {
   Table(Table&&) = default;
   MXM_TABLE_FN ~Table() {}
 
-  int64_t index(int64_t r, int64_t c) const { return (rows > 1 ? r * cols : 0) + (cols > 1 ? c : 0); }
+  int64_t index(int64_t r, int64_t c) const {
+    return (rows > 1 ? r * cols : 0) + (cols > 1 ? c : 0);
+  }
   double at(int64_t r, int64_t c) const { return cells[index(r, c)]; }
   double& at(int64_t r, int64_t c) { return cells[index(r, c)]; }
 };

@@ -130,6 +130,14 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
+def test_windows_line_ends_are_no_damage(tmp_path):
+    (tmp_path / "state").write_bytes(FORMAT_1.read_bytes().replace(b"\n", b"\r\n"))
+    converted, original = saved_kind(), saved_kind()
+    converted.load(tmp_path / "state")
+    original.load(FORMAT_1)
+    np.testing.assert_equal(converted.state_dict(), original.state_dict())
+
+
 def test_every_damaged_file_is_refused_by_name(tmp_path):
     rng, good, metric = random.Random(0), FORMAT_1.read_bytes(), saved_kind()
     for _ in range(300):

@@ -130,7 +130,8 @@ struct Add {
   MXM_FN void bin(int k, Vec cell, Vec x) {
     x = weighted(kept(x));
     if (!frame.journal) return scatter(frame.cells + frame.offsets[k], cell, x);
-    for (int i = 0; i < kLanes; ++i) *frame.journal++ = {frame.offsets[k] + int64_t(cell.v[i]), x.v[i]};
+    for (int i = 0; i < kLanes; ++i)
+      *frame.journal++ = {frame.offsets[k] + int64_t(cell.v[i]), x.v[i]};
   }
 
   MXM_FN void moments(int k, Vec x, Vec y) {
@@ -181,7 +182,8 @@ struct AddAlongRow {
     scatter(frame.cells + frame.offsets[k], cell, or_zero(in.inside(), x * weight));
   }
   MXM_FN void sum(int k, Vec x) {
-    if (in.first + kLanes > in.tile.classes) return bin(k, cell_index(in.positions, in.classes()), x);
+    if (in.first + kLanes > in.tile.classes)
+      return bin(k, cell_index(in.positions, in.classes()), x);
     double* cells = frame.cells + frame.offsets[k] + in.first;
     store(cells, load(cells) + x * weight);
   }

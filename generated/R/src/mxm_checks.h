@@ -64,7 +64,8 @@ inline Fault screen_labels(double* label, double* weight, int64_t count, bool we
 }
 
 // Checks a column of predictions, in which NaN is no fault.
-inline Fault screen_column(const double* column, const double* weight, int64_t count, const Domain domain) {
+inline Fault screen_column(const double* column, const double* weight, int64_t count,
+                           const Domain domain) {
   if (domain.low == -kInf && domain.high == kInf) return {};
   for (int64_t i = 0; i < count; i += kLanes) {
     const Vec x = load(column + i);
@@ -80,7 +81,8 @@ inline double count_nans(const double* const* columns, int column_count, const d
   Vec counted = 0.0;
   for (int64_t i = 0; i < count; i += kLanes) {
     Mask nan{};
-    for (int k = 0; k < column_count; ++k) nan = nan || load(columns[k] + i) != load(columns[k] + i);
+    for (int k = 0; k < column_count; ++k)
+      nan = nan || load(columns[k] + i) != load(columns[k] + i);
     counted = counted + indicator(nan && load(weight + i) > 0.0);
   }
   return total(counted);
@@ -122,7 +124,8 @@ void screen_rows(const E* rows, int64_t count, int64_t classes, const Domain& do
 
 // Zeroes the weights of the rows of labels that hold nothing but the ignored label.
 template <class E>
-void ignore_rows(const E* rows, int64_t count, int64_t classes, const Ignore ignore, double* weight) {
+void ignore_rows(const E* rows, int64_t count, int64_t classes, const Ignore ignore,
+                 double* weight) {
   for (int64_t i = 0; i < count; ++i, rows += classes) {
     int64_t c = 0;
     while (c < classes && ignore.matches(double(rows[c]))) ++c;

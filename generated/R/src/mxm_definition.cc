@@ -116,7 +116,8 @@ const int64_t* StatePlan::offsets_in(const Partial& partial) const {
   return (partial.journaled ? compact_offsets : offsets).data();
 }
 
-void StatePlan::merge(double* into, bool into_compact, const double* from, bool from_compact) const {
+void StatePlan::merge(double* into, bool into_compact, const double* from,
+                      bool from_compact) const {
   for (int i = 0; i < kHeaderSize; ++i) into[i] += from[i];
   for (int k = 0; k < kernel->slot_count; ++k) {
     const Slot& slot = kernel->slots[k];

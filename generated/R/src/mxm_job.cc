@@ -200,7 +200,8 @@ void describe(const mxm_input* input, const char* role, Array& out) {
     out.shape.ndim = input->ndim;
     std::copy_n(input->shape, input->ndim, out.shape.dims);
   }
-  if (!element_size(out.dtype)) refuse("the ", role, " have a type that is not supported (flag ", out.dtype, ")");
+  if (!element_size(out.dtype))
+    refuse("the ", role, " have a type that is not supported (flag ", out.dtype, ")");
   for (int i = 0; i < out.shape.ndim; ++i) {
     if (out.shape.dims[i] < 0) refuse("the shape of the ", role, " is not known yet");
   }
@@ -208,12 +209,14 @@ void describe(const mxm_input* input, const char* role, Array& out) {
 
 mxm_device device_for(const mxm_options& options, const Batch& batch) {
   if (options.compute >= 0) return {MXM_CPU, options.compute};
-  return options.compute == MXM_ON_LABEL && batch.label.present ? batch.label.device : batch.pred.device;
+  return options.compute == MXM_ON_LABEL && batch.label.present ? batch.label.device
+                                                                : batch.pred.device;
 }
 
 }  // namespace
 
-Batch describe(const mxm_input* label, const mxm_input* pred, const mxm_input* weight, int64_t pad) {
+Batch describe(const mxm_input* label, const mxm_input* pred, const mxm_input* weight,
+               int64_t pad) {
   if (!pred) refuse("there are no predictions");
   Batch batch;
   describe(label, "labels", batch.label);
@@ -234,7 +237,8 @@ mxm_status update(mxm_metric* const* metrics, int count, const Batch& batch) {
   for (int i = 0; i < count; ++i) {
     claims[i].accumulator = metrics[i]->accumulator;
     const Definition& definition = claims[i].accumulator->definition;
-    claims[i].ticket = {device_for(definition.options, batch), 0, 0, bytes, resolve(definition, batch), nullptr};
+    claims[i].ticket = {
+        device_for(definition.options, batch), 0, 0, bytes, resolve(definition, batch), nullptr};
   }
 
   bool wait = false;
@@ -244,7 +248,8 @@ mxm_status update(mxm_metric* const* metrics, int count, const Batch& batch) {
       if (!accumulator->make_room(lock, ticket.device, ticket.geometry.classes)) return MXM_BUSY;
     }
     // Nothing changes until every metric has accepted the batch.
-    for (auto& [accumulator, ticket] : claims) ticket.plan = accumulator->plan_for(ticket.geometry.classes);
+    for (auto& [accumulator, ticket] : claims)
+      ticket.plan = accumulator->plan_for(ticket.geometry.classes);
     for (auto& [accumulator, ticket] : claims) {
       wait |= accumulator->begin(ticket);
       if (ticket.geometry.scored) accumulator->enqueue(ticket);

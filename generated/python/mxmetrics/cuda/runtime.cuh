@@ -393,7 +393,8 @@ struct Batch : Arguments {
 MXM_FN bool is_weight(double x) { return x >= 0 && x < kInf; }
 
 // Whether every run of `width` labels is one-hot and, given `pairs` of predictions, each adds up to
-// 1. Each warp takes a run, and the block stops at the first that is not, nearly always an early one.
+// 1. Each warp takes a run, and the block stops at the first that is not, nearly always an early
+// one.
 template <class Label, class Pred>
 MXM_CALL bool all_one_hot(const Label* labels, const Pred* pairs, Int64 count, Int64 width) {
   for (Int64 first = 0; first < count; first += width * (kThreads / kWarp)) {
@@ -481,7 +482,8 @@ struct Member {
     offsets[0] = 2;
     repeat(Index<F::kSlots>(), [&](auto slot) {
       constexpr int k = decltype(slot)::kValue;
-      offsets[k + 1] = offsets[k] + int(F::template cells<double>(slot, ClassesIn{classes}, params));
+      offsets[k + 1] =
+          offsets[k] + int(F::template cells<double>(slot, ClassesIn{classes}, params));
       repeat(Index<7>(), [&](auto cell) { running[k][decltype(cell)::kValue] = 0; });
       running[k][0] = Combine{F::slot_kind(k)}.nothing();
     });
@@ -522,7 +524,8 @@ struct Member {
   MXM_FN void add_to_cell(int cell, double x) {
     if (x == 0) return;
     if (copies > 0) {
-      atomicAdd(&shared_bins[shared_start + cell * copies + (threadIdx.x & (copies - 1))], weighted(x));
+      atomicAdd(&shared_bins[shared_start + cell * copies + (threadIdx.x & (copies - 1))],
+                weighted(x));
     } else {
       atomicAdd(staged() + cell, weighted(x));
     }
@@ -764,8 +767,8 @@ struct Row {
     }
     const bool readable = kept && (kLabelRows || batch.class_indices().holds(label));
     const Int64 start = B::kForm == kPredIndices ? sample : batch.row_start(sample);
-    span = {static_cast<const Label*>(batch.labels) + (kLabelRows ? start : 0), batch.pred_at(start),
-            readable ? int(batch.classes) : 0, batch.inner, batch.inner};
+    span = {static_cast<const Label*>(batch.labels) + (kLabelRows ? start : 0),
+            batch.pred_at(start), readable ? int(batch.classes) : 0, batch.inner, batch.inner};
     preds.clear(), labels.clear();
     best = {Score(-kInf), 0};
     if (B::kForm == kPredIndices) {
@@ -817,7 +820,8 @@ struct Row {
   MXM_FN void set_built_in_columns() {
     if (kNeeds & kNeedsRank) set_columns(kRank, spread(rank));
     if (kNeeds & kNeedsArgmax) {
-      set_columns(kArgmax, spread(B::kForm == kPredIndices ? double(picked) : double(best.position)));
+      set_columns(kArgmax,
+                  spread(B::kForm == kPredIndices ? double(picked) : double(best.position)));
     }
   }
 
@@ -826,25 +830,27 @@ struct Row {
   MXM_FN void sweep(const Visit& visit) const {
     // Comparisons alone cannot hide the wait for memory, so they keep more loads in flight.
     constexpr int kWidth = !kFormulas && sizeof(Pred) <= 2 ? 8 : sizeof(Pred) == 8 ? 2 : 4;
-    span.template sweep<kWidth, kFormulas ? 1 : 4>(lane, lanes, [&](int at, Grade grade, Score score) {
-      double label_rank = 0, pred_rank = 0;
-      if (kNeeds & kNeedsLabelRanks) {
-        label_rank = rank_of(grade, at, span.labels, span.count, batch.inner, label_limit);
-      }
-      if (kNeeds & kNeedsPredRanks) {
-        pred_rank = rank_of(score, at, span.preds, span.count, batch.inner, pred_limit);
-      }
-      visit(at, grade, score, [&](const auto& member) {
-        auto in = in_for(member, batch.classes, kLabelRows ? double(grade) : label, score);
-        in.place = at, in.label_place = label_rank, in.pred_place = pred_rank;
-        return in;
-      });
-    });
+    span.template sweep<kWidth, kFormulas ? 1 : 4>(
+        lane, lanes, [&](int at, Grade grade, Score score) {
+          double label_rank = 0, pred_rank = 0;
+          if (kNeeds & kNeedsLabelRanks) {
+            label_rank = rank_of(grade, at, span.labels, span.count, batch.inner, label_limit);
+          }
+          if (kNeeds & kNeedsPredRanks) {
+            pred_rank = rank_of(score, at, span.preds, span.count, batch.inner, pred_limit);
+          }
+          visit(at, grade, score, [&](const auto& member) {
+            auto in = in_for(member, batch.classes, kLabelRows ? double(grade) : label, score);
+            in.place = at, in.label_place = label_rank, in.pred_place = pred_rank;
+            return in;
+          });
+        });
   }
 
   template <int kLevel>
   MXM_FN void read_level(Index<kLevel>) {
-    each_generated<kLevel>([&](auto& member, auto k, auto, auto&) { this->clear_column(member, k); });
+    each_generated<kLevel>(
+        [&](auto& member, auto k, auto, auto&) { this->clear_column(member, k); });
     const int target = int(label);
     sweep<(All::kLevels > 0)>([&](int at, Grade grade, Score score, const auto& in) {
       if (kLevel == 0) this->look_at(at, grade, score, target);
@@ -852,8 +858,9 @@ struct Row {
           [&](auto& member, auto k, auto own, auto&) { add_term(own, member, in(member), k); });
     });
     if (kLevel == 0) reduce_built_in_columns();
-    each_generated<kLevel>(
-        [&](auto& member, auto k, auto own, auto& rest) { this->end_column(own, member, k, rest); });
+    each_generated<kLevel>([&](auto& member, auto k, auto own, auto& rest) {
+      this->end_column(own, member, k, rest);
+    });
   }
 
   template <class M, int k>
@@ -873,10 +880,12 @@ struct Row {
 
   MXM_FN void look_at(int at, Grade grade, Score score, int target) {
     if (kLabelRows) labels.add(grade);
-    if (kNeeds & kNeedsScreen) preds.low = fmin(preds.low, score), preds.high = fmax(preds.high, score);
+    if (kNeeds & kNeedsScreen)
+      preds.low = fmin(preds.low, score), preds.high = fmax(preds.high, score);
     preds.nan |= score != score;
     if (kNeeds & kNeedsRank) rank += comes_before(score, at, picked, target);
-    if ((kNeeds & kNeedsArgmax) && comes_before(score, at, best.score, best.position)) best = {score, at};
+    if ((kNeeds & kNeedsArgmax) && comes_before(score, at, best.score, best.position))
+      best = {score, at};
   }
 
   MXM_FN void reduce_built_in_columns() {
@@ -901,7 +910,8 @@ struct Row {
     sweep<true>([&](int at, Grade, Score, const auto& in) {
       members.each([&](auto& member, auto&) {
         member.position = at;
-        add_element(Flag<(FormulasOf<decltype(member)>::kNeeds & kNeedsElements) != 0>(), member, in(member));
+        add_element(Flag<(FormulasOf<decltype(member)>::kNeeds & kNeedsElements) != 0>(), member,
+                    in(member));
       });
     });
   }
@@ -915,7 +925,8 @@ struct Row {
                                       : !batch.class_indices().holds(label);
     bool bad_pred = (F::kNeeds & kNeedsPick) && F::pred_domain().excludes(picked);
     if (F::kNeeds & kNeedsScreen) bad_pred = preds.leaves(F::pred_domain());
-    if (B::kForm == kPredIndices) bad_pred = picked == picked && !batch.class_indices().holds(picked);
+    if (B::kForm == kPredIndices)
+      bad_pred = picked == picked && !batch.class_indices().holds(picked);
     member.refuse(B::kWeighted && !is_weight(member.weight), sample, kBadWeight);
     member.refuse(bad_label, sample, kBadLabel);
     member.refuse(bad_pred, sample, kBadPred);
@@ -948,9 +959,11 @@ MXM_FN double fault_value(const B& batch, Fault fault, Int64 row) {
   const Int64 start = B::kForm == kPredRows ? batch.row_start(row) : row;
   if (fault == kBadLabel) {
     if (F::kLayout != kRows) return load(batch.label_at(row));
-    return first_outside(batch.label_at(start), batch.classes, batch.inner, F::label_domain(), true);
+    return first_outside(batch.label_at(start), batch.classes, batch.inner, F::label_domain(),
+                         true);
   }
-  if (B::kForm != kPredRows) return load(batch.pred_at(B::kForm == kPredSecondColumn ? 2 * row + 1 : row));
+  if (B::kForm != kPredRows)
+    return load(batch.pred_at(B::kForm == kPredSecondColumn ? 2 * row + 1 : row));
   if (F::kNeeds & kNeedsScreen) {
     return first_outside(batch.pred_at(start), batch.classes, batch.inner, F::pred_domain(), false);
   }
@@ -1011,7 +1024,8 @@ MXM_FN void commit(const B& batch, M& member, bool one_hot) {
   repeat(Index<F::kSlots>(), [&](auto slot) {
     constexpr int k = decltype(slot)::kValue;
     constexpr Kind kind = F::slot_kind(k);
-    if (kind == kMoments) store_moments(gather_moments(next), totals.cells[k]), next += 6 * kMaxBlocks;
+    if (kind == kMoments)
+      store_moments(gather_moments(next), totals.cells[k]), next += 6 * kMaxBlocks;
     if (kind < kMoments) totals.cells[k][0] = gather(kind, next), next += kMaxBlocks;
   });
   if (threadIdx.x != 0) return;
@@ -1027,7 +1041,8 @@ MXM_FN void commit(const B& batch, M& member, bool one_hot) {
     header[kFaults] += 1;
     const Fault kind = one_hot ? kOneHot : fault_of(fault);
     const Int64 row = one_hot ? 0 : row_of(fault);
-    note_fault(header, batch, kind, member.update, row, one_hot ? 0 : fault_value<F>(batch, kind, row));
+    note_fault(header, batch, kind, member.update, row,
+               one_hot ? 0 : fault_value<F>(batch, kind, row));
   }
   if (!clean || samples == 0) return;
 
@@ -1148,7 +1163,8 @@ MXM_FN void score(Index<kLayout>, const B& batch, All& members) {
       });
     }
     if (!kept) continue;
-    members.each([&](auto& member, auto&) { member.add_sample(in_for(member, batch.classes, label)); });
+    members.each(
+        [&](auto& member, auto&) { member.add_sample(in_for(member, batch.classes, label)); });
   }
 }
 

@@ -145,7 +145,8 @@ struct Batch : Arguments {
 MXM_FN bool is_weight(double x) { return x >= 0 && x < kInf; }
 
 // Whether every run of `width` labels is one-hot and, given `pairs` of predictions, each adds up to
-// 1. Each warp takes a run, and the block stops at the first that is not, nearly always an early one.
+// 1. Each warp takes a run, and the block stops at the first that is not, nearly always an early
+// one.
 template <class Label, class Pred>
 MXM_CALL bool all_one_hot(const Label* labels, const Pred* pairs, Int64 count, Int64 width) {
   for (Int64 first = 0; first < count; first += width * (kThreads / kWarp)) {

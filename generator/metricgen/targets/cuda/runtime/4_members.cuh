@@ -64,7 +64,8 @@ struct Member {
     offsets[0] = 2;
     repeat(Index<F::kSlots>(), [&](auto slot) {
       constexpr int k = decltype(slot)::kValue;
-      offsets[k + 1] = offsets[k] + int(F::template cells<double>(slot, ClassesIn{classes}, params));
+      offsets[k + 1] =
+          offsets[k] + int(F::template cells<double>(slot, ClassesIn{classes}, params));
       repeat(Index<7>(), [&](auto cell) { running[k][decltype(cell)::kValue] = 0; });
       running[k][0] = Combine{F::slot_kind(k)}.nothing();
     });
@@ -105,7 +106,8 @@ struct Member {
   MXM_FN void add_to_cell(int cell, double x) {
     if (x == 0) return;
     if (copies > 0) {
-      atomicAdd(&shared_bins[shared_start + cell * copies + (threadIdx.x & (copies - 1))], weighted(x));
+      atomicAdd(&shared_bins[shared_start + cell * copies + (threadIdx.x & (copies - 1))],
+                weighted(x));
     } else {
       atomicAdd(staged() + cell, weighted(x));
     }

@@ -135,8 +135,8 @@ struct Row {
     }
     const bool readable = kept && (kLabelRows || batch.class_indices().holds(label));
     const Int64 start = B::kForm == kPredIndices ? sample : batch.row_start(sample);
-    span = {static_cast<const Label*>(batch.labels) + (kLabelRows ? start : 0), batch.pred_at(start),
-            readable ? int(batch.classes) : 0, batch.inner, batch.inner};
+    span = {static_cast<const Label*>(batch.labels) + (kLabelRows ? start : 0),
+            batch.pred_at(start), readable ? int(batch.classes) : 0, batch.inner, batch.inner};
     preds.clear(), labels.clear();
     best = {Score(-kInf), 0};
     if (B::kForm == kPredIndices) {
@@ -188,7 +188,8 @@ struct Row {
   MXM_FN void set_built_in_columns() {
     if (kNeeds & kNeedsRank) set_columns(kRank, spread(rank));
     if (kNeeds & kNeedsArgmax) {
-      set_columns(kArgmax, spread(B::kForm == kPredIndices ? double(picked) : double(best.position)));
+      set_columns(kArgmax,
+                  spread(B::kForm == kPredIndices ? double(picked) : double(best.position)));
     }
   }
 
@@ -197,25 +198,27 @@ struct Row {
   MXM_FN void sweep(const Visit& visit) const {
     // Comparisons alone cannot hide the wait for memory, so they keep more loads in flight.
     constexpr int kWidth = !kFormulas && sizeof(Pred) <= 2 ? 8 : sizeof(Pred) == 8 ? 2 : 4;
-    span.template sweep<kWidth, kFormulas ? 1 : 4>(lane, lanes, [&](int at, Grade grade, Score score) {
-      double label_rank = 0, pred_rank = 0;
-      if (kNeeds & kNeedsLabelRanks) {
-        label_rank = rank_of(grade, at, span.labels, span.count, batch.inner, label_limit);
-      }
-      if (kNeeds & kNeedsPredRanks) {
-        pred_rank = rank_of(score, at, span.preds, span.count, batch.inner, pred_limit);
-      }
-      visit(at, grade, score, [&](const auto& member) {
-        auto in = in_for(member, batch.classes, kLabelRows ? double(grade) : label, score);
-        in.place = at, in.label_place = label_rank, in.pred_place = pred_rank;
-        return in;
-      });
-    });
+    span.template sweep<kWidth, kFormulas ? 1 : 4>(
+        lane, lanes, [&](int at, Grade grade, Score score) {
+          double label_rank = 0, pred_rank = 0;
+          if (kNeeds & kNeedsLabelRanks) {
+            label_rank = rank_of(grade, at, span.labels, span.count, batch.inner, label_limit);
+          }
+          if (kNeeds & kNeedsPredRanks) {
+            pred_rank = rank_of(score, at, span.preds, span.count, batch.inner, pred_limit);
+          }
+          visit(at, grade, score, [&](const auto& member) {
+            auto in = in_for(member, batch.classes, kLabelRows ? double(grade) : label, score);
+            in.place = at, in.label_place = label_rank, in.pred_place = pred_rank;
+            return in;
+          });
+        });
   }
 
   template <int kLevel>
   MXM_FN void read_level(Index<kLevel>) {
-    each_generated<kLevel>([&](auto& member, auto k, auto, auto&) { this->clear_column(member, k); });
+    each_generated<kLevel>(
+        [&](auto& member, auto k, auto, auto&) { this->clear_column(member, k); });
     const int target = int(label);
     sweep<(All::kLevels > 0)>([&](int at, Grade grade, Score score, const auto& in) {
       if (kLevel == 0) this->look_at(at, grade, score, target);
@@ -223,8 +226,9 @@ struct Row {
           [&](auto& member, auto k, auto own, auto&) { add_term(own, member, in(member), k); });
     });
     if (kLevel == 0) reduce_built_in_columns();
-    each_generated<kLevel>(
-        [&](auto& member, auto k, auto own, auto& rest) { this->end_column(own, member, k, rest); });
+    each_generated<kLevel>([&](auto& member, auto k, auto own, auto& rest) {
+      this->end_column(own, member, k, rest);
+    });
   }
 
   template <class M, int k>
@@ -244,10 +248,12 @@ struct Row {
 
   MXM_FN void look_at(int at, Grade grade, Score score, int target) {
     if (kLabelRows) labels.add(grade);
-    if (kNeeds & kNeedsScreen) preds.low = fmin(preds.low, score), preds.high = fmax(preds.high, score);
+    if (kNeeds & kNeedsScreen)
+      preds.low = fmin(preds.low, score), preds.high = fmax(preds.high, score);
     preds.nan |= score != score;
     if (kNeeds & kNeedsRank) rank += comes_before(score, at, picked, target);
-    if ((kNeeds & kNeedsArgmax) && comes_before(score, at, best.score, best.position)) best = {score, at};
+    if ((kNeeds & kNeedsArgmax) && comes_before(score, at, best.score, best.position))
+      best = {score, at};
   }
 
   MXM_FN void reduce_built_in_columns() {
@@ -272,7 +278,8 @@ struct Row {
     sweep<true>([&](int at, Grade, Score, const auto& in) {
       members.each([&](auto& member, auto&) {
         member.position = at;
-        add_element(Flag<(FormulasOf<decltype(member)>::kNeeds & kNeedsElements) != 0>(), member, in(member));
+        add_element(Flag<(FormulasOf<decltype(member)>::kNeeds & kNeedsElements) != 0>(), member,
+                    in(member));
       });
     });
   }
@@ -286,7 +293,8 @@ struct Row {
                                       : !batch.class_indices().holds(label);
     bool bad_pred = (F::kNeeds & kNeedsPick) && F::pred_domain().excludes(picked);
     if (F::kNeeds & kNeedsScreen) bad_pred = preds.leaves(F::pred_domain());
-    if (B::kForm == kPredIndices) bad_pred = picked == picked && !batch.class_indices().holds(picked);
+    if (B::kForm == kPredIndices)
+      bad_pred = picked == picked && !batch.class_indices().holds(picked);
     member.refuse(B::kWeighted && !is_weight(member.weight), sample, kBadWeight);
     member.refuse(bad_label, sample, kBadLabel);
     member.refuse(bad_pred, sample, kBadPred);

@@ -21,9 +21,11 @@ MXM_FN double fault_value(const B& batch, Fault fault, Int64 row) {
   const Int64 start = B::kForm == kPredRows ? batch.row_start(row) : row;
   if (fault == kBadLabel) {
     if (F::kLayout != kRows) return load(batch.label_at(row));
-    return first_outside(batch.label_at(start), batch.classes, batch.inner, F::label_domain(), true);
+    return first_outside(batch.label_at(start), batch.classes, batch.inner, F::label_domain(),
+                         true);
   }
-  if (B::kForm != kPredRows) return load(batch.pred_at(B::kForm == kPredSecondColumn ? 2 * row + 1 : row));
+  if (B::kForm != kPredRows)
+    return load(batch.pred_at(B::kForm == kPredSecondColumn ? 2 * row + 1 : row));
   if (F::kNeeds & kNeedsScreen) {
     return first_outside(batch.pred_at(start), batch.classes, batch.inner, F::pred_domain(), false);
   }
@@ -84,7 +86,8 @@ MXM_FN void commit(const B& batch, M& member, bool one_hot) {
   repeat(Index<F::kSlots>(), [&](auto slot) {
     constexpr int k = decltype(slot)::kValue;
     constexpr Kind kind = F::slot_kind(k);
-    if (kind == kMoments) store_moments(gather_moments(next), totals.cells[k]), next += 6 * kMaxBlocks;
+    if (kind == kMoments)
+      store_moments(gather_moments(next), totals.cells[k]), next += 6 * kMaxBlocks;
     if (kind < kMoments) totals.cells[k][0] = gather(kind, next), next += kMaxBlocks;
   });
   if (threadIdx.x != 0) return;
@@ -100,7 +103,8 @@ MXM_FN void commit(const B& batch, M& member, bool one_hot) {
     header[kFaults] += 1;
     const Fault kind = one_hot ? kOneHot : fault_of(fault);
     const Int64 row = one_hot ? 0 : row_of(fault);
-    note_fault(header, batch, kind, member.update, row, one_hot ? 0 : fault_value<F>(batch, kind, row));
+    note_fault(header, batch, kind, member.update, row,
+               one_hot ? 0 : fault_value<F>(batch, kind, row));
   }
   if (!clean || samples == 0) return;
 

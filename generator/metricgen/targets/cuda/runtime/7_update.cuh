@@ -96,7 +96,8 @@ MXM_FN void score(Index<kLayout>, const B& batch, All& members) {
       });
     }
     if (!kept) continue;
-    members.each([&](auto& member, auto&) { member.add_sample(in_for(member, batch.classes, label)); });
+    members.each(
+        [&](auto& member, auto&) { member.add_sample(in_for(member, batch.classes, label)); });
   }
 }
 

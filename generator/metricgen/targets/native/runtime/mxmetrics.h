@@ -93,12 +93,14 @@ MXM_API int mxm_update(mxm_metric* const* metrics, int32_t count, const mxm_inpu
 MXM_API int mxm_update_ndarrays(mxm_metric* const* metrics, int32_t count, void* label, void* pred);
 
 /* MXM_OK once the updates queued so far have been scored. After MXM_BUSY, call it with `again` set
- * to go on waiting for the same ones. The functions below see only updates that have been scored. */
+ * to go on waiting for the same ones. The functions below see only updates that have been scored.
+ */
 MXM_API int mxm_wait(mxm_metric* metric, int again);
 /* MXM_BAD_BATCH, once, if batches were left out since the last call. */
 MXM_API int mxm_take_fault(mxm_metric* metric);
 
-/* LOCAL: since the last reset of either kind. EARLIER: what local resets set aside. GLOBAL: both. */
+/* LOCAL: since the last reset of either kind. EARLIER: what local resets set aside. GLOBAL: both.
+ */
 typedef enum { MXM_LOCAL = 0, MXM_EARLIER = 1, MXM_GLOBAL = 2 } mxm_window;
 
 /* Forgets everything, queued updates and faults too. Needs no wait. */

@@ -19,7 +19,7 @@ from .spec import Vector
 
 FORMAT = 1
 
-_FIRST_LINE = re.compile(rb"mxmetrics-state (\d{1,9}) ([0-9a-f]{32})\n")
+_FIRST_LINE = re.compile(rb"mxmetrics-state (\d{1,9}) ([0-9a-f]{32})\r?\n")
 
 
 def _checksum(body: bytes) -> str:
@@ -73,7 +73,7 @@ def read(path: str | os.PathLike[str]) -> Any:
             raise StateError("it is not a file of saved state, or its first line is damaged")
         if int(match[1]) != FORMAT:
             raise StateError(f"it has format {int(match[1])}, but this release reads {FORMAT}")
-        body = file.read()
+        body = file.read().replace(b"\r\n", b"\n")  # as git and editors leave it on Windows
     if _checksum(body) != match[2].decode():
         raise StateError("it is damaged: its checksum does not match")
     try:

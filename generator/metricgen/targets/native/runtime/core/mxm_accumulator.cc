@@ -39,13 +39,17 @@ Accumulator::Accumulator(Definition given) : definition(std::move(given)) {
 }
 
 bool Accumulator::idle() const {
-  return std::all_of(lanes_.begin(), lanes_.end(), [](auto& each) { return !each.second.queued(); });
+  return std::all_of(lanes_.begin(), lanes_.end(),
+                     [](auto& each) { return !each.second.queued(); });
 }
 
 bool Accumulator::empty() const {
-  const auto bare = [](const std::vector<double>& state) { return state.empty() || !state[kSamples]; };
-  return idle() && bare(earlier_) &&
-         std::all_of(lanes_.begin(), lanes_.end(), [&](auto& each) { return bare(each.second.state); });
+  const auto bare = [](const std::vector<double>& state) {
+    return state.empty() || !state[kSamples];
+  };
+  return idle() && bare(earlier_) && std::all_of(lanes_.begin(), lanes_.end(), [&](auto& each) {
+           return bare(each.second.state);
+         });
 }
 
 // Another thread may keep the queue from ever being empty.
@@ -106,7 +110,8 @@ void Accumulator::enqueue(Ticket& ticket) {
   ticket.generation = generation_;
 }
 
-void Accumulator::commit(const Ticket& ticket, const Partial& result, std::shared_ptr<Failure> failure) {
+void Accumulator::commit(const Ticket& ticket, const Partial& result,
+                         std::shared_ptr<Failure> failure) {
   Lane& queue = lane(ticket.device);
   if (ticket.turn != queue.committed) {
     queue.parked.emplace(ticket.turn, Parked{ticket, result, std::move(failure)});
@@ -121,7 +126,8 @@ void Accumulator::commit(const Ticket& ticket, const Partial& result, std::share
     apply(queue, next.ticket, next.result, std::move(next.failure));
     queue.parked.erase(queue.parked.begin());
   }
-  if ((was_awaited && queue.committed >= queue.awaited) || !queue.queued() || was_heavy || (was_long && queue.queued() <= kMaxQueued / 2)) {
+  if ((was_awaited && queue.committed >= queue.awaited) || !queue.queued() || was_heavy ||
+      (was_long && queue.queued() <= kMaxQueued / 2)) {
     monitor->progress.notify_all();
   }
 }
@@ -143,7 +149,8 @@ double* Accumulator::cells(std::vector<double>& state) const {
 void Accumulator::record(const Fault& fault, const mxm_geometry& geometry,
                          std::shared_ptr<Failure> failure) {
   const int64_t more = report_.fault.kind ? report_.more + 1 : 0;
-  if (!more || geometry.update < report_.geometry.update) report_ = {fault, geometry, std::move(failure)};
+  if (!more || geometry.update < report_.geometry.update)
+    report_ = {fault, geometry, std::move(failure)};
   report_.more = more;
 }
 

@@ -56,7 +56,8 @@ int mxm_attach_mxnet(void* library) {
 }
 
 int mxm_create(const mxm_catalogue* catalogue, const char* fingerprint, const char* name,
-               const double* params, int64_t param_count, const mxm_options* options, mxm_metric** out) {
+               const double* params, int64_t param_count, const mxm_options* options,
+               mxm_metric** out) {
   return guarded([&] {
     Definition definition(catalogue, fingerprint, name, params, param_count, *options);
     *out = new mxm_metric{std::make_shared<Accumulator>(std::move(definition))};
@@ -119,7 +120,8 @@ int mxm_read_state(mxm_metric* metric, int window, mxm_result* out) {
   return locked(metric, [&](Accumulator& it) { *out = publish(it.state(window)); });
 }
 
-int mxm_add_state(mxm_metric* metric, int window, const double* state, int64_t size, int64_t classes) {
+int mxm_add_state(mxm_metric* metric, int window, const double* state, int64_t size,
+                  int64_t classes) {
   return locked(metric, [&](Accumulator& it) { it.add_state(window, state, size, classes); });
 }
 
@@ -152,10 +154,14 @@ int mxm_begin_batch(mxm_metric* metric, const mxm_input* label, const mxm_input*
   });
 }
 
-int mxm_add_batch(mxm_metric* metric, mxm_device device, const double* state, int64_t size, int one_batch) {
-  return locked(metric, [&](Accumulator& it) { it.add_batch(device, {state, state + size}, one_batch); });
+int mxm_add_batch(mxm_metric* metric, mxm_device device, const double* state, int64_t size,
+                  int one_batch) {
+  return locked(metric, [&](Accumulator& it) {
+    it.add_batch(device, {state, state + size}, one_batch);
+  });
 }
 
-int mxm_add_fault(mxm_metric* metric, const mxm_geometry* batch, int fault, int64_t row, double value) {
+int mxm_add_fault(mxm_metric* metric, const mxm_geometry* batch, int fault, int64_t row,
+                  double value) {
   return locked(metric, [&](Accumulator& it) { it.record({fault, row, value}, *batch, nullptr); });
 }

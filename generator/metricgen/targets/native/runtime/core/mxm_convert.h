@@ -67,8 +67,12 @@ struct View {
   int dtype;
 
   // Whether the row operators read it as it is.
-  bool floating() const { return dtype == MXM_FLOAT32 || dtype == MXM_FLOAT64 || dtype == MXM_FLOAT16; }
-  bool fits_float() const { return dtype != MXM_FLOAT64 && dtype != MXM_INT64 && dtype != MXM_INT32; }
+  bool floating() const {
+    return dtype == MXM_FLOAT32 || dtype == MXM_FLOAT64 || dtype == MXM_FLOAT16;
+  }
+  bool fits_float() const {
+    return dtype != MXM_FLOAT64 && dtype != MXM_INT64 && dtype != MXM_INT32;
+  }
 };
 
 // Scratch memory that only grows, and is not cleared.
@@ -78,7 +82,8 @@ class Buffer {
   E* get(int64_t count) {
     const size_t needed = size_t(count + kPadding) * sizeof(E) + kLine;
     if (bytes_.size() < needed) bytes_.resize(needed);
-    return reinterpret_cast<E*>((reinterpret_cast<uintptr_t>(bytes_.data()) + kLine - 1) / kLine * kLine);
+    return reinterpret_cast<E*>((reinterpret_cast<uintptr_t>(bytes_.data()) + kLine - 1) / kLine *
+                                kLine);
   }
 
  private:

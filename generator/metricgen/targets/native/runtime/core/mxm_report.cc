@@ -19,7 +19,8 @@ std::string number(double value) {
 }
 
 std::string class_index(int64_t classes) {
-  return classes ? "a class index from 0 to " + text(classes - 1) : "a class index, a whole number from 0";
+  return classes ? "a class index from 0 to " + text(classes - 1)
+                 : "a class index, a whole number from 0";
 }
 
 std::string upstream(const Failure* failure) {
@@ -34,24 +35,30 @@ std::string upstream(const Failure* failure) {
 std::string cause(const Definition& definition, const Report& report) {
   const Kernel& kernel = *definition.kernel;
   const Fault& fault = report.fault;
-  const std::string found =
-      number(fault.value) + " in row " + text(fault.row + definition.options.r_messages) + " is not ";
+  const std::string found = number(fault.value) + " in row " +
+                            text(fault.row + definition.options.r_messages) + " is not ";
   const bool indexed = kernel.layout == Layout::kClasses || kernel.layout == Layout::kSequences;
   switch (fault.kind) {
     case MXM_FAULT_LABEL:
-      return "the label " + found + (indexed ? class_index(report.geometry.classes) : kernel.label.text) +
-             (indexed && fault.value == double(report.geometry.classes) ? "; if the classes count from 1, subtract 1" : "") +
+      return "the label " + found +
+             (indexed ? class_index(report.geometry.classes) : kernel.label.text) +
+             (indexed && fault.value == double(report.geometry.classes)
+                  ? "; if the classes count from 1, subtract 1"
+                  : "") +
              "; if it marks a sample to leave out, pass it as ignore_label";
     case MXM_FAULT_PRED:
-      if (report.geometry.form != MXM_PRED_INDICES) return "the prediction " + found + kernel.pred.text;
+      if (report.geometry.form != MXM_PRED_INDICES)
+        return "the prediction " + found + kernel.pred.text;
       return "the prediction " + found + class_index(report.geometry.classes) +
-             ", as it must be when there is one for each label; for one sigmoid column use a binary "
+             ", as it must be when there is one for each label; for one sigmoid column use a "
+             "binary "
              "metric, and for one-hot labels take their argmax";
     case MXM_FAULT_WEIGHT:
       return "the weight " + found + "a finite number of 0 or more";
     case MXM_FAULT_ONE_HOT:
       if (report.geometry.form == MXM_PRED_VALUES) {
-        return "its labels look one-hot and its predictions like a two-class softmax; take the argmax of the labels or, if each column is a task of its own, flatten both";
+        return "its labels look one-hot and its predictions like a two-class softmax; take the "
+               "argmax of the labels or, if each column is a task of its own, flatten both";
       }
       return "its labels look one-hot; take their argmax or, if they really are class indices, "
              "flatten them or pass num_classes";
@@ -93,7 +100,8 @@ std::string describe(const Definition& definition, const Report& report) {
   return message + ". Every other batch still counts.";
 }
 
-mxm_result evaluate(const Definition& definition, const StatePlan* plan, std::vector<double> state) {
+mxm_result evaluate(const Definition& definition, const StatePlan* plan,
+                    std::vector<double> state) {
   Outputs& out = fresh_outputs();
   if (!plan) {
     out.add({"", nullptr, 0, {1, 1}}, {kNaN});
@@ -114,7 +122,8 @@ mxm_result evaluate(const Definition& definition, const StatePlan* plan, std::ve
 
 mxm_result publish(std::vector<double> state) {
   Outputs& out = fresh_outputs();
-  const double samples = state.empty() ? 0 : state[kSamples], nans = state.empty() ? 0 : state[kNans];
+  const double samples = state.empty() ? 0 : state[kSamples],
+               nans = state.empty() ? 0 : state[kNans];
   const auto size = int64_t(state.size());
   out.add({"", nullptr, 1, {size, 1}}, std::move(state));
   return out.result(samples, nans);

@@ -105,7 +105,8 @@ struct Packed {
       }
       found |= uint64_t(lane_bits(load_pack(row + last) == best)) << (last - first);
       // The second test ends the search even if someone overwrites the row meanwhile.
-      if (found || last + kWidth == classes) return double(first + (found ? __builtin_ctzll(found) : 0));
+      if (found || last + kWidth == classes)
+        return double(first + (found ? __builtin_ctzll(found) : 0));
     }
   }
 
@@ -160,7 +161,8 @@ struct Packed {
     for (int64_t k = 0; k < packs; ++k) store_bytes(numbers + k * kWidth, result[k]);
     convert(numbers, 1, count, out);
     for (int64_t k = 0; k < packs; ++k) {
-      for (unsigned bits = lane_bits(nan[k]); bits; bits &= bits - 1) out[k * kWidth + __builtin_ctz(bits)] = kNaN;
+      for (unsigned bits = lane_bits(nan[k]); bits; bits &= bits - 1)
+        out[k * kWidth + __builtin_ctz(bits)] = kNaN;
     }
   }
 
@@ -171,7 +173,8 @@ template <class S>
 void pick(const S* x, const Span& span) {
   int64_t outer = span.first / span.inner, at = span.first % span.inner;
   for (int64_t i = 0; i < span.count; ++i) {
-    span.out[i] = double(value_of(x[(outer * span.classes + int64_t(span.label[i])) * span.inner + at]));
+    span.out[i] =
+        double(value_of(x[(outer * span.classes + int64_t(span.label[i])) * span.inner + at]));
     if (++at == span.inner) at = 0, ++outer;
   }
 }
@@ -186,7 +189,9 @@ void search(const S* x, const Span& span) {
     const S* row = x + span.first * classes;
     for (int64_t i = 0; i < span.count; ++i, row += classes) {
       if (span.weight[i] == 0) span.out[i] = 0;
-      else if (kRank) span.out[i] = P::rank_along(row, classes, int64_t(span.label[i]), typename P::E(span.out[i]));
+      else if (kRank)
+        span.out[i] =
+            P::rank_along(row, classes, int64_t(span.label[i]), typename P::E(span.out[i]));
       else span.out[i] = P::argmax_along(row, classes);
     }
     return;
@@ -194,8 +199,8 @@ void search(const S* x, const Span& span) {
   for (int64_t i = 0, run; i < span.count; i += run) {
     const int64_t outer = (span.first + i) / inner, at = (span.first + i) % inner;
     run = std::min(span.count - i, inner == 1 ? P::kRun : std::min(P::kRun, inner - at));
-    P::template across<kRank>(x + outer * classes * inner + at, run, classes, inner == 1 ? classes : 1,
-                              inner, span.label + i, span.out + i);
+    P::template across<kRank>(x + outer * classes * inner + at, run, classes,
+                              inner == 1 ? classes : 1, inner, span.label + i, span.out + i);
   }
 }
 
@@ -212,7 +217,8 @@ MXM_FN void rank_group(const E* row, int64_t classes, int64_t first, double* out
     even -= own <= row[j];
     odd -= own <= row[j + 1];
   }
-  for (; j < end; ++j) even -= (own < row[j]) | ((own == row[j]) & (P::lanes() > typename P::Int(j - first)));
+  for (; j < end; ++j)
+    even -= (own < row[j]) | ((own == row[j]) & (P::lanes() > typename P::Int(j - first)));
   for (; j + 1 < classes; j += 2) {
     even -= own < row[j];
     odd -= own < row[j + 1];
@@ -233,7 +239,8 @@ void rank_all(const E* row, int64_t classes, std::vector<int64_t>& order, double
   std::iota(order.begin(), order.end(), 0);
   // NaN would break the ordering that a sort needs, and makes the value NaN anyway.
   if (std::none_of(row, row + classes, [](E x) { return x != x; })) {
-    std::stable_sort(order.begin(), order.end(), [row](int64_t a, int64_t b) { return row[a] > row[b]; });
+    std::stable_sort(order.begin(), order.end(),
+                     [row](int64_t a, int64_t b) { return row[a] > row[b]; });
   }
   for (int64_t c = 0; c < classes; ++c) out[order[c]] = double(c);
 }

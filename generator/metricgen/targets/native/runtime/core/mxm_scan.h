@@ -21,7 +21,9 @@ struct Workspace {
 };
 
 MXM_FN View view_of(const Array& array) { return {array.data, array.dtype}; }
-MXM_FN View view_of(const Rows& rows) { return {rows.data, rows.doubles ? MXM_FLOAT64 : MXM_FLOAT32}; }
+MXM_FN View view_of(const Rows& rows) {
+  return {rows.data, rows.doubles ? MXM_FLOAT64 : MXM_FLOAT32};
+}
 
 #define MXM_WITH_ROWS(rows, statement)                                \
   if ((rows).doubles) {                                               \
@@ -40,7 +42,8 @@ class Scan {
         pred_(view_of(pass.batch->pred)) {
     const mxm_options& options = pass.members[0].definition->options;
     const double ignored = options.ignore_label;
-    ignore_ = {options.has_ignore_label != 0, label_.dtype == MXM_FLOAT32 ? double(float(ignored)) : ignored};
+    ignore_ = {options.has_ignore_label != 0,
+               label_.dtype == MXM_FLOAT32 ? double(float(ignored)) : ignored};
     const bool indexed = kernel_.layout == Layout::kClasses || kernel_.layout == Layout::kSequences;
     label_domain_ = indexed ? class_indices(g_.classes) : finite(kernel_.label);
     tile_size_ = g_.steps == 1 ? kTile : std::max<int64_t>(1, kTile / g_.steps) * g_.steps;
@@ -79,7 +82,8 @@ class Scan {
   void plan_rows() {
     int searches = 0;
     for (const Pass::Shared& shared : pass_.columns) {
-      searches += shared.column.kind == ColumnKind::kArgmax || shared.column.kind == ColumnKind::kRank;
+      searches +=
+          shared.column.kind == ColumnKind::kArgmax || shared.column.kind == ColumnKind::kRank;
       contiguous_ |= shared.column.kind == ColumnKind::kScreen;
     }
     for (int m = 0; m < members_; ++m) {
@@ -109,15 +113,17 @@ class Scan {
         partial.journal.resize(padded * member.plan->scattered_slots);
       }
       space_.frames[m] = {member.definition->kernel_params.data(),
-                          space_.pointers.data() + member.first_column, member.plan->offsets_in(partial),
-                          partial.cells.data(), partial.journaled ? partial.journal.data() : nullptr};
+                          space_.pointers.data() + member.first_column,
+                          member.plan->offsets_in(partial), partial.cells.data(),
+                          partial.journaled ? partial.journal.data() : nullptr};
     }
   }
 
   // Leaves `due` set for the members that have to take a closer look. True if there are none.
   bool add_floats(int64_t first, int64_t count) {
     const float* pred = as_floats(pred_, first, count, space_.pred_rows);
-    const float* label = kernel_.has_label ? as_floats(label_, first, count, space_.label_rows) : pred;
+    const float* label =
+        kernel_.has_label ? as_floats(label_, first, count, space_.label_rows) : pred;
     bool done = true;
     for (int m = 0; m < members_; ++m) {
       const bool live = !partials_[m].fault.kind;
@@ -161,7 +167,9 @@ class Scan {
     if (kernel_.layout != Layout::kRows) {
       if (kernel_.has_label) read(label_, first_, 1, count, labels());
       else std::fill_n(labels(), count, 0.0);
-      if (blame_all(screen_labels(labels(), weights(), count, g_.weight_repeat, ignore_, label_domain_, kept))) return;
+      if (blame_all(screen_labels(labels(), weights(), count, g_.weight_repeat, ignore_,
+                                  label_domain_, kept)))
+        return;
       if (kept == 0) return;
     }
     if (g_.form == MXM_PRED_ROWS) {
@@ -248,8 +256,10 @@ class Scan {
     MXM_WITH_ROWS(tile_.label_rows, screen_rows(typed, count, g_.classes, label_domain_, worst))
     for (int64_t i = 0; i < count; ++i) {
       if (weight[i] == 0) continue;
-      if (!inside(weight[i], kWeights)) return !blame_all({MXM_FAULT_WEIGHT, tile_.begin + i, weight[i]});
-      if (!inside(worst[i], label_domain_)) return !blame_all({MXM_FAULT_LABEL, tile_.begin + i, worst[i]});
+      if (!inside(weight[i], kWeights))
+        return !blame_all({MXM_FAULT_WEIGHT, tile_.begin + i, weight[i]});
+      if (!inside(worst[i], label_domain_))
+        return !blame_all({MXM_FAULT_LABEL, tile_.begin + i, worst[i]});
       ++kept;
     }
     if (label_ranks_) tile_.label_ranks = ranks_of(tile_.label_rows, space_.label_ranks);
@@ -261,7 +271,8 @@ class Scan {
     if (kernel_.layout == Layout::kRows && !read_label_rows(kept)) return false;
     const int64_t at = tile_.begin;
     View source = pred_;
-    Span span{first_ + at, tile_.end - at, g_.classes, g_.inner, labels() + at, weights() + at, nullptr};
+    Span span{first_ + at,   tile_.end - at, g_.classes, g_.inner,
+              labels() + at, weights() + at, nullptr};
     if (contiguous_) {
       tile_.pred_rows = contiguous_rows(pred_, space_.pred_rows);
       if (pred_ranks_) tile_.pred_ranks = ranks_of(tile_.pred_rows, space_.pred_ranks);
@@ -277,7 +288,8 @@ class Scan {
         case ColumnKind::kRank: MXM_WITH_FLOATS(source, search<true>(typed, span)) break;
         case ColumnKind::kPick: MXM_WITH_TYPE(source, pick(typed, span)) break;
         case ColumnKind::kScreen:
-          MXM_WITH_ROWS(tile_.pred_rows, screen_rows(typed, span.count, g_.classes, kernel(m).pred, span.out))
+          MXM_WITH_ROWS(tile_.pred_rows,
+                        screen_rows(typed, span.count, g_.classes, kernel(m).pred, span.out))
           break;
         default: code(m).reductions[number](tile_, space_.frames[m], column(k));
       }
@@ -320,7 +332,8 @@ class Scan {
     for (int k = 0; k < kernel(m).total_count; ++k, terms += stride_) {
       for (int64_t i = 0; i < count; ++i) {
         double sum = 0;
-        for (int64_t at = i * steps; at < (i + 1) * steps; ++at) sum += weights()[at] > 0 ? terms[at] : 0;
+        for (int64_t at = i * steps; at < (i + 1) * steps; ++at)
+          sum += weights()[at] > 0 ? terms[at] : 0;
         terms[i] = sum;
       }
       totals[k] = terms;

@@ -47,7 +47,8 @@ bool share_a_pass(const Claim& first, const Claim& second) {
   return a.kernel->layout == b.kernel->layout && a.kernel->has_label == b.kernel->has_label &&
          x.low == y.low && x.high == y.high && x.low_open == y.low_open && x.whole == y.whole &&
          a.options.has_ignore_label == b.options.has_ignore_label &&
-         (!a.options.has_ignore_label || same_bits(a.options.ignore_label, b.options.ignore_label)) &&
+         (!a.options.has_ignore_label ||
+          same_bits(a.options.ignore_label, b.options.ignore_label)) &&
          g.samples == h.samples && g.scored == h.scored && g.classes == h.classes &&
          g.inner == h.inner && g.form == h.form && g.one_hot_width == h.one_hot_width;
 }
@@ -58,7 +59,8 @@ int join(Pass& pass, const Claim& claim) {
   const int count = int(pass.members.size());
   for (int m = 0; m < count; ++m) {
     const Definition& other = *pass.members[m].definition;
-    if (other.kernel == definition.kernel && other.kernel_params == definition.kernel_params) return m;
+    if (other.kernel == definition.kernel && other.kernel_params == definition.kernel_params)
+      return m;
   }
   pass.members.push_back({&definition, claim.ticket.plan.get(), int(pass.column_numbers.size())});
   for (int k = 0; k < definition.kernel->column_count; ++k) {
@@ -129,7 +131,8 @@ void run(const Pass& pass, bool may_use_threads, std::vector<Partial>& partials)
   for (int64_t m = 0; m < members; ++m) {
     const auto& [definition, plan, first_column] = pass.members[m];
     Partial& result = partials[m];
-    for (int64_t chunk = 1; chunk < chunks; ++chunk) plan->merge(result, partials[chunk * members + m]);
+    for (int64_t chunk = 1; chunk < chunks; ++chunk)
+      plan->merge(result, partials[chunk * members + m]);
     if (one_hot) result.fault = {MXM_FAULT_ONE_HOT, 0, 0};
     definition->finish_batch(result.cells.data(), plan->offsets_in(result), g.classes);
   }
@@ -149,7 +152,8 @@ int64_t work_of(const Definition& definition, const mxm_geometry& g) {
   if (g.form != MXM_PRED_ROWS) return 2 * g.scored;
   if (kernel.layout == Layout::kRows) return 2 * g.scored * g.classes;
   bool whole_rows = kernel.reads_rows;
-  for (int k = 0; k < kernel.column_count; ++k) whole_rows |= kernel.columns[k].kind != ColumnKind::kPick;
+  for (int k = 0; k < kernel.column_count; ++k)
+    whole_rows |= kernel.columns[k].kind != ColumnKind::kPick;
   return g.scored * (4 + (whole_rows ? g.classes : std::min<int64_t>(g.classes, 16)));
 }
 
@@ -167,7 +171,8 @@ const std::vector<const Partial*>& score(const Batch& batch, const std::vector<C
     pass.column_numbers.clear();
     member_of.assign(claims.size(), -1);
     for (size_t i = first; i < claims.size(); ++i) {
-      if (i == first || (!results[i] && share_a_pass(claims[first], claims[i]))) member_of[i] = join(pass, claims[i]);
+      if (i == first || (!results[i] && share_a_pass(claims[first], claims[i])))
+        member_of[i] = join(pass, claims[i]);
     }
     if (partials.size() == passes) partials.emplace_back();
     run(pass, may_use_threads, partials[passes]);

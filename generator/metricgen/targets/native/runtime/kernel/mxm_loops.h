@@ -54,7 +54,8 @@ bool add_floats(const float* label, const float* pred, int64_t count, Frame& sha
   const Params<F> p(frame);
   FloatMask found{};
   if (F::kBinned) {  // Bins cannot be taken back, so look first.
-    for (int64_t i = 0; i < count; i += 2 * kLanes) found |= needs_a_look<Inputs>(label + i, pred + i);
+    for (int64_t i = 0; i < count; i += 2 * kLanes)
+      found |= needs_a_look<Inputs>(label + i, pred + i);
     if (lane_bits(found)) return false;
   }
   // Two sets of sums hide the latency of an addition.

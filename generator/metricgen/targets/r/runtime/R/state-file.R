@@ -1,6 +1,6 @@
 # The file that both languages read: a line with the format and a checksum, then JSON.
 
-header_pattern <- "^mxmetrics-state ([0-9]{1,9}) ([0-9a-f]{32})$"
+header_pattern <- "^mxmetrics-state ([0-9]{1,9}) ([0-9a-f]{32})\r?$"
 
 # Far above what a state has, and far below what would overflow the parser's stack.
 max_nesting <- 16
@@ -95,6 +95,9 @@ read_state_file <- function(path) {
   format <- as.integer(sub(header_pattern, "\\1", header))
   if (format != state_format) refuse_file("has format ", format, "; upgrade mxmetrics to read it")
   body <- c(start[-seq_len(end)], readBin(connection, "raw", file.size(path)))
+  # Undoes the line ends of git and editors on Windows.
+  returns <- grepRaw("\r\n", body, fixed = TRUE, all = TRUE)
+  if (length(returns)) body <- body[-returns]
   if (md5(body) != sub(header_pattern, "\\2", header)) {
     refuse_file("is damaged: its checksum does not match")
   }

@@ -38,7 +38,8 @@ SEXP glue_rtc_build(SEXP source, SEXP options, SEXP types, SEXP counts, SEXP gpu
     type[i] = is_accumulator || i >= first_real ? MXM_FLOAT64 : MXM_INT64;
     if (is_input) type[i] = INTEGER(types)[i];
   }
-  glue_check_mxnet(mx.create_kernel(module, "mxm_update", count, is_array, is_const, type, &kernel));
+  glue_check_mxnet(
+      mx.create_kernel(module, "mxm_update", count, is_array, is_const, type, &kernel));
   return R_MakeExternalPtr(kernel, R_NilValue, R_NilValue);
 }
 
