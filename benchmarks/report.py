@@ -63,7 +63,7 @@ def verdicts(results: Results) -> Iterator[Verdict]:
                 mean >= mean_target and ratios[worst] >= cell_target,
             )
     if large := [cell for cell in results["cells"] if "extra_bytes" in cell]:
-        cost, name = max((cell["us"]["fused"] / cell["us"]["read"], title(cell)) for cell in large)
+        cost, name = max((cell["reads"], title(cell)) for cell in large)
         yield Verdict(
             "32 MB and more: time", "<= 1.2x a read", f"most {cost:.2f}x ({name})", cost <= 1.2
         )

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import mxnet as mx
+import numpy as np
 
 import mxmetrics
 from benchmarks import mxnet_side, r_side, torch_side
@@ -67,10 +68,18 @@ class Bench:
             times["read"] = min(times["read"], times.pop("prefetched"))
         record["bytes"] = label.nbytes + pred.nbytes
         if cell.on_host and record["bytes"] >= LARGE_BYTES:
+            record["reads"] = self._reads(contenders)
             record["extra_bytes"] = _extra_memory(cell)
         del contenders, ours, theirs, arrays
         mx.cpu().empty_cache()
         return record
+
+    def _reads(self, contenders: dict[str, Contender]) -> float:
+        """Our time in plain reads. Memory's speed drifts, so each round has its own ratio."""
+        reads = ("read", "prefetched")
+        close = {name: contenders[name] for name in ("fused", *reads)}
+        times = race(close, Effort(5 * self.effort.rounds, self.effort.seconds))
+        return max(float(np.median(np.divide(times["fused"], times[name]))) for name in reads)
 
     def composite(self) -> dict[str, float]:
         """The composite against its first member alone, on the widest input."""
