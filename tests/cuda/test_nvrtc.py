@@ -1,6 +1,8 @@
 """Every kernel compiles under NVRTC 11, the release that mxnet-cu112 uses."""
 
 import itertools
+import locale
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -64,6 +66,13 @@ def test_loads_are_vectorised_and_nothing_spills_to_local_memory(compiler):
 def test_an_error_quotes_the_compiler(compiler):
     with pytest.raises(RuntimeError, match="undefined"):
         compiler.compile("__global__ void f() { nothing(); }", "sm_60")
+
+
+def test_compiling_leaves_the_locale_alone(compiler):
+    compiler.compile("__global__ void f() {}", "sm_60")
+    ours = locale.nl_langinfo(locale.CODESET)
+    with ThreadPoolExecutor() as untouched:
+        assert ours == untouched.submit(locale.nl_langinfo, locale.CODESET).result()
 
 
 def test_a_newer_card_gets_ptx(compiler):

@@ -18,6 +18,17 @@ _SONAMES = {13: "libnvrtc.so.13", 12: "libnvrtc.so.12", 11: "libnvrtc.so.11.2"}
 _IN_WHEELS = ("nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib", "torch/lib")
 
 
+@contextlib.contextmanager
+def keeping_locale() -> Iterator[None]:
+    """NVRTC 11 leaves its thread in the C locale, in which Python opens text files as ASCII."""
+    use = ctypes.CFUNCTYPE(c_void_p, c_void_p)(("uselocale", ctypes.CDLL(None)))
+    before = use(None)
+    try:
+        yield
+    finally:
+        use(before)
+
+
 class Compiler:
     def __init__(self, path: str) -> None:
         self._lib = ctypes.CDLL(path)
@@ -62,7 +73,8 @@ class Compiler:
             options = [text.encode() for text in (*OPTIONS, f"--gpu-architecture={target}")]
             array = (c_char_p * len(options))(*options)
             try:
-                self._call("nvrtcCompileProgram", program, len(options), array)
+                with keeping_locale():
+                    self._call("nvrtcCompileProgram", program, len(options), array)
             except RuntimeError as error:
                 log = self._fetch(program, "ProgramLog").rstrip(b"\0").decode(errors="replace")
                 raise RuntimeError(f"{error}\n{log}") from None

@@ -18,6 +18,7 @@ from ..mx import NDARRAY_TYPES, Device, NDArray, mxnet, nd
 from ..spec import Vector
 from ..transfer import from_host, legacy, secured
 from .launcher import Arguments
+from .nvrtc import keeping_locale
 from .program import ABSENT, ENTRY, INTEGERS, OPTIONS, THREADS, Program
 
 # MXNet takes PTX, which the driver translates. Adding doubles atomically needs 6.0.
@@ -51,7 +52,8 @@ class EngineLauncher:
         options = [text.encode() for text in (*OPTIONS, _TARGET)]
         source, module, kernel = program.source().encode(), c_void_p(), c_void_p()
         texts = (c_char_p * len(options))(*options)
-        check(library.MXRtcCudaModuleCreate(source, len(options), texts, 0, None, byref(module)))
+        with keeping_locale():
+            check(library.MXRtcCudaModuleCreate(source, len(texts), texts, 0, None, byref(module)))
         # Whether each argument is an array, whether it is only read, and its type.
         signature = [(0, 1, _INT64) if flag == ABSENT else (1, 1, flag) for flag in program.types]
         signature += [(1, 0, _FLOAT64)] * len(program.kernels)

@@ -1,4 +1,6 @@
 /* Compiles and launches CUDA kernels on MXNet's engine, through the C interface of mx.rtc. */
+#include <locale.h>
+
 #include "glue.h"
 
 static struct {
@@ -23,8 +25,12 @@ SEXP glue_rtc_build(SEXP source, SEXP options, SEXP types, SEXP counts, SEXP gpu
   const char** texts = (const char**)R_alloc(LENGTH(options), sizeof *texts);
   for (int i = 0; i < LENGTH(options); ++i) texts[i] = CHAR(STRING_ELT(options, i));
   void *module, *kernel;
-  glue_check_mxnet(
-      mx.create_module(CHAR(STRING_ELT(source, 0)), LENGTH(options), texts, 0, NULL, &module));
+  /* NVRTC 11 would leave this thread in the C locale. */
+  const locale_t locale = uselocale((locale_t)0);
+  const int status =
+      mx.create_module(CHAR(STRING_ELT(source, 0)), LENGTH(options), texts, 0, NULL, &module);
+  uselocale(locale);
+  glue_check_mxnet(status);
 
   const int inputs = LENGTH(types), arrays = inputs + INTEGER(counts)[0];
   const int first_real = arrays + INTEGER(counts)[1], count = first_real + INTEGER(counts)[2];
