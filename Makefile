@@ -9,11 +9,12 @@ VENV := .venv
 BIN := $(VENV)/bin
 # The kernels are built by the `native` target, which rebuilds only what changed.
 INSTALL := $(BIN)/pip install --quiet --config-settings=wheel.cmake=false --editable
+PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 FROM_CHECKOUT := PYTHONPATH="generator:generated/python$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON)
 # The tests build the kernels several times: for R, and for each way to install.
 export PATH := /usr/lib/ccache:$(PATH)
 
-.PHONY: demo test lint bench test-gpu bench-gpu generate native tools clean
+.PHONY: demo test test-torch lint bench test-gpu bench-gpu generate native tools clean
 .NOTPARALLEL:
 
 demo: generate native
@@ -21,7 +22,11 @@ demo: generate native
 	$(BIN)/python examples/train.py
 
 test: tools lint native
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not torch" $(ARGS)
+
+test-torch: tools native
+	$(BIN)/pip install --quiet "torch==2.13.0" torchmetrics "numpy<1.24"
+	$(PYTEST) -m torch $(ARGS)
 
 lint: tools
 	$(BIN)/metricgen generate --check

@@ -156,6 +156,7 @@ def test_batches_large_enough_for_threads(name, fused_engines):
     hold([scenario(name, clean, clean)], fused_engines)
 
 
+@pytest.mark.torch
 @pytest.mark.parametrize("name", EACH_LAYOUT)
 @pytest.mark.parametrize("backend", ["fused", "ndarray"])
 def test_numpy_and_torch_arrays_equal_ndarrays(name, backend):

@@ -21,7 +21,11 @@ def _name(library):
     return library if gpus.IS_REAL else f"emulated-{library}"
 
 
-@pytest.fixture(params=gpus.LIBRARIES, ids=_name)
+def _marked(library):
+    return pytest.param(library, marks=[pytest.mark.torch] * (library == "torch"))
+
+
+@pytest.fixture(params=list(map(_marked, gpus.LIBRARIES)), ids=_name)
 def gpu(request, monkeypatch):
     return _open(request.param, monkeypatch)
 

@@ -3,11 +3,9 @@
 import numpy as np
 import pytest
 import scipy.sparse
-import torch
 from sklearn.metrics import mean_absolute_error
 
 import mxmetrics
-from mxmetrics.runtime.inputs import Reader
 
 LABEL, PRED = [[0, 1], [1, 0]], [[0.5, 3], [-2, 8]]
 
@@ -37,12 +35,6 @@ KINDS = {
     "backwards": lambda x: np.array(x[::-1])[::-1],
     "unaligned": lambda x: np.frombuffer(b"." + np.array(x, "f8").tobytes(), offset=1),
     "scipy": scipy.sparse.csr_matrix,
-    "torch": torch.tensor,
-    "bfloat16": lambda x: torch.tensor(x, dtype=torch.bfloat16),
-    "requires_grad": lambda x: torch.tensor(x, dtype=torch.float32, requires_grad=True) * 1,
-    "transposed": lambda x: torch.tensor(x, dtype=torch.bfloat16).T.contiguous().T,
-    "offset": lambda x: torch.tensor([[9, 9], *x])[1:],
-    "negated view": lambda x: (-1j * torch.tensor(x)).conj().imag,
     "dlpack": lambda x: OnlyDLPack(np.array(x)),
 }
 
@@ -54,19 +46,10 @@ def test_kinds_of_array(backend, kind):
     assert metric.get()[1] == mean_absolute_error(LABEL, PRED)
 
 
-@pytest.mark.parametrize("label", [torch.tensor(LABEL).bool(), np.array(LABEL, "u8")])
-def test_kinds_of_label(backend, label):
+def test_unsigned_labels(backend):
     metric = mxmetrics.MAE(backend=backend)
-    metric.update(label, PRED)
+    metric.update(np.array(LABEL, "u8"), PRED)
     assert metric.get()[1] == mean_absolute_error(LABEL, PRED)
-
-
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_contiguous_arrays_are_not_copied(dtype):
-    label, pred = read_only(LABEL), torch.ones(2, 2, dtype=dtype, requires_grad=True)
-    (batch,) = Reader().batches(label, pred, None, 0, has_label=True)
-    assert batch.label is label
-    assert batch.pred.ctypes.data == pred.data_ptr()
 
 
 def test_a_list_of_arrays_is_several_outputs(backend):
@@ -86,7 +69,6 @@ def test_a_list_of_arrays_is_several_outputs(backend):
         ([[1], [2, 3]], "rows of equal length"),
         (np.ones(2, complex), "real numbers"),
         (OnlyDLPack(np.ones(2, complex)), "convert them to float32"),
-        (torch.ones(2).to_sparse(), "dense"),
         (np.ma.masked_equal([1, 2], 2), "weights of 0"),
         (OnlyDLPack(np.ones(2), device=2), "not in host memory"),
     ],

@@ -303,6 +303,7 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
     assert run_python(code).stdout == "2\n"
 
 
+@pytest.mark.torch
 def test_a_child_forked_before_the_first_metric(run_python):
     pytest.importorskip("torch", reason="PyTorch is not installed")
     code = """

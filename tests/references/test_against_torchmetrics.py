@@ -8,6 +8,7 @@ from metricgen.verify import data
 from references import reference
 from support.cross import metrics
 
+pytestmark = pytest.mark.torch
 torch = pytest.importorskip("torch", reason="PyTorch is not installed")
 tm = pytest.importorskip("torchmetrics.functional", reason="torchmetrics is not installed")
 
