@@ -10,7 +10,7 @@ BIN := $(VENV)/bin
 # The kernels are built by the `native` target, which rebuilds only what changed.
 INSTALL := $(BIN)/pip install --quiet --config-settings=wheel.cmake=false --editable
 PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
-FROM_CHECKOUT := PYTHONPATH="generator:generated/python$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON)
+FROM_CHECKOUT := PYTHONPATH="generator:generated/python:runtime/python$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON)
 # The tests build the kernels several times: for R, and for each way to install.
 export PATH := /usr/lib/ccache:$(PATH)
 
@@ -50,7 +50,7 @@ generate: $(VENV)/.demo
 	$(BIN)/metricgen generate
 
 native: $(VENV)/.demo
-	cmake -S generated/native -B build/native --log-level=WARNING
+	cmake -S generated/native -B build/native -DMXMETRICS_CORE="$(CURDIR)/runtime/core" --log-level=WARNING
 	cmake --build build/native --parallel "$$(getconf _NPROCESSORS_ONLN)"
 	cmake --install build/native --prefix generated/python
 

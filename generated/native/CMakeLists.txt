@@ -9,23 +9,18 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 add_library(mxmetrics MODULE
-  mxm_accumulator.cc
-  mxm_api.cc
   mxm_catalogue.cc
-  mxm_definition.cc
-  mxm_geometry.cc
-  mxm_job.cc
-  mxm_kernels_avx2.cc
-  mxm_kernels_portable.cc
-  mxm_mxnet.cc
-  mxm_report.cc
-  mxm_scan_avx2.cc
-  mxm_scan_portable.cc
-  mxm_score.cc
 )
 target_compile_features(mxmetrics PRIVATE cxx_std_17)
 set_target_properties(mxmetrics PROPERTIES
   SUFFIX ".so" CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+
+set(MXMETRICS_CORE ${CMAKE_CURRENT_SOURCE_DIR}/../R/src CACHE PATH
+  "runtime/core of a checkout; by default the R package's copy of it")
+file(GLOB_RECURSE core CONFIGURE_DEPENDS ${MXMETRICS_CORE}/*.cc)
+list(FILTER core EXCLUDE REGEX "/(mxm_catalogue.cc)$")
+target_sources(mxmetrics PRIVATE ${core})
+target_include_directories(mxmetrics PRIVATE . ${MXMETRICS_CORE} ${MXMETRICS_CORE}/kernel)
 
 find_package(Threads REQUIRED)
 target_link_libraries(mxmetrics PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

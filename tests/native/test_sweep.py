@@ -45,6 +45,7 @@ def usual(tmp_path_factory):
 def sanitized():
     build = ROOT / "build" / "sanitized"
     flags = ["-DCMAKE_BUILD_TYPE=Sanitized", f"-DCMAKE_CXX_FLAGS={SANITIZE}"]
+    flags.append(f"-DMXMETRICS_CORE={ROOT}/runtime/core")
     subprocess.run(["cmake", "-S", ROOT / "generated" / "native", "-B", build, *flags], check=True)
     subprocess.run(["cmake", "--build", build, "--parallel", "2"], check=True)
     runtimes = (

@@ -6,17 +6,14 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from metricgen import shipped
 from metricgen.frontend.diagnostics import Report
 
 SUFFIXES = (".yaml", ".yml")
 
-_PACKAGE = Path(__file__).resolve().parent.parent
-
 
 def built_in() -> Path:
-    """The built-in catalogue: inside the package in a wheel, and spec/ in a checkout."""
-    packaged = _PACKAGE / "catalogue"
-    return packaged if packaged.is_dir() else _PACKAGE.parent.parent / "spec"
+    return shipped("spec")
 
 
 def default() -> Path:

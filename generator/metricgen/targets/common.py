@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 
 import jinja2
 
+from metricgen import shipped
 from metricgen.ir import Metric, Node, Op
 
 #: The first line of every generated file, after the language's comment mark.
@@ -35,9 +36,9 @@ def environment(target: str) -> jinja2.Environment:
     return env
 
 
-def runtime_files(target: str) -> dict[str, str]:
-    """The hand-written files of `<target>/runtime`, by relative path."""
-    folder = _ROOT / target / "runtime"
+def runtime_files(part: str) -> dict[str, str]:
+    """The hand-written files of `runtime/<part>`, by relative path."""
+    folder = shipped("runtime") / part
     return {
         path.relative_to(folder).as_posix(): path.read_text(encoding="utf-8")
         for path in sorted(folder.rglob("*"))

@@ -12,6 +12,15 @@ from metricgen.targets.native.lowering import kernels_by_metric, lower
 
 def sources(catalogue: Catalogue) -> dict[str, str]:
     """The C++17 files of the catalogue's library, by name. The core's also use OpenMP."""
+    copied = {
+        PurePosixPath(path).name: f"/* {NOTICE} */\n{text}"
+        for path, text in runtime_files("core").items()
+        if catalogue.is_core or path.startswith("kernel/") or path == "mxmetrics.h"
+    }
+    return copied | _generated(catalogue)
+
+
+def _generated(catalogue: Catalogue) -> dict[str, str]:
     by_metric = kernels_by_metric(catalogue.metrics)
     kernels = {kernel.key: kernel for kernel in by_metric.values()}
     numbers = {key: number for number, key in enumerate(kernels)}
@@ -23,18 +32,13 @@ def sources(catalogue: Catalogue) -> dict[str, str]:
             for each in catalogue.metrics
         ],
     }
-    files = {
-        PurePosixPath(path).name: f"/* {NOTICE} */\n{text}"
-        for path, text in runtime_files("native").items()
-        if catalogue.is_core or not path.startswith("core/")
-    }
-    for name in ("mxm_formulas.h", "mxm_catalogue.cc"):
-        files[name] = environment("native").get_template(f"{name}.j2").render(context)
-    return files
+    names = ("mxm_formulas.h", "mxm_catalogue.cc")
+    return {n: environment("native").get_template(f"{n}.j2").render(context) for n in names}
 
 
 def emit(catalogue: Catalogue) -> dict[str, str]:
-    files = sources(catalogue)
+    # The core is compiled where it lives. A package of the user's has to build on its own.
+    files = _generated(catalogue) if catalogue.is_core else sources(catalogue)
     units = sorted(name for name in files if name.endswith(".cc"))
     template = environment("native").get_template("CMakeLists.txt.j2")
     files["CMakeLists.txt"] = template.render(catalogue=catalogue, units=units)

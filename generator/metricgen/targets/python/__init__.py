@@ -6,7 +6,7 @@ import keyword
 from collections.abc import Iterator
 
 from metricgen.ir import Catalogue, Metric, Span
-from metricgen.targets.common import NOTICE, environment, runtime_files
+from metricgen.targets.common import NOTICE, environment
 from metricgen.targets.python import classes, modules
 
 _RESERVED_CLASSES = frozenset(
@@ -26,9 +26,6 @@ _RESERVED_PARAMS = frozenset({"self", "super", "metric", "arange"})
 
 def emit(catalogue: Catalogue) -> dict[str, str]:
     package = {**modules.render(catalogue), "py.typed": f"# {NOTICE}\n"}
-    if catalogue.is_core:
-        for path, text in runtime_files("python").items():
-            package[f"runtime/{path}"] = f"# {NOTICE}\n{text}"
     files = {f"python/{catalogue.package}/{path}": text for path, text in package.items()}
     if not catalogue.is_core:
         template = environment("python").get_template("pyproject.toml.j2")
