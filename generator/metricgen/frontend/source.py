@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import bisect
-import codecs
+import json
 import os
 import re
 from dataclasses import dataclass
@@ -14,13 +14,6 @@ from metricgen.frontend import limits
 from metricgen.frontend.diagnostics import Mistake
 from metricgen.ir import Span
 
-# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")
 _CHARACTER = {
     "'": re.compile(r"''|\S"),
@@ -54,24 +47,15 @@ def read(path: Path) -> Source:
         raise Mistake(f"{path} is larger than {size}", "split it into several files")
     # The name goes into generated text, which is UTF-8 whatever the locale and the file system.
     name = os.fsencode(path).decode("utf-8", "replace")
-    encoding = _encoding(data)
+    encoding = json.detect_encoding(data)
     try:
         return Source(name, data.decode(encoding).lstrip("\ufeff"))
     except UnicodeDecodeError as error:
-        before = Source(name, data[: error.start].decode(encoding, "replace").lstrip("\ufeff"))
+        read = error.object[: error.start].decode(error.encoding, "replace")
+        before = Source(name, read.lstrip("\ufeff"))
         span = before.span(len(before.text), len(before.text))
-        message = f"byte 0x{data[error.start]:02X} is not valid {encoding.upper()}"
+        message = f"byte 0x{error.object[error.start]:02X} is not valid {error.encoding.upper()}"
         raise Mistake(message, "save the file as UTF-8", span) from None
-
-
-def _encoding(data: bytes) -> str:
-    """As YAML finds it: by the byte-order mark, or by the zeros around an ASCII first letter."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    zeros = "".join("0" if byte == 0 else "x" for byte in data[:4])
-    unmarked = {"000x": "utf-32-be", "x000": "utf-32-le", "0x0x": "utf-16-be", "x0x0": "utf-16-le"}
-    return unmarked.get(zeros, "utf-8")
 
 
 @dataclass(eq=False)
