@@ -10,9 +10,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from metricgen.operators import REDUCTIONS as REDUCTIONS
+from metricgen.operators import Op as Op
 from metricgen.stock_ir import Stock
 
 SAMPLE, STEP, CLASS = "sample", "step", "class"
+
+#: What a spec may call its inputs, in the order in which `update` takes them.
+INPUT_NAMES = ("label", "pred")
 
 #: The package that carries the runtime. Any other generated package imports it.
 CORE_PACKAGE = "mxmetrics"
@@ -34,63 +39,6 @@ class Span:
     line: int
     column: int
     length: int = 1
-
-
-class Op(str, enum.Enum):
-    """Every operation that a target has to lower. The front end expands all others into these."""
-
-    # Leaves.
-    CONST = "const"  # `Node.value`; 0 or 1 if the node is boolean
-    PARAM = "param"  # `Node.attr` names it; an array parameter has axes
-    PARAM_SIZE = "param_size"  # the number of values in the array parameter `attr`
-    IS_CHOICE = "is_choice"  # the choice parameter `attr` has its choice number `value`
-    NUM_CLASSES = "num_classes"
-    ARANGE = "arange"  # 0, 1, 2, ... along the axis `attr`
-    INPUT = "input"  # `attr` is "label" or "pred"
-    STATE = "state"  # the slot `attr`; `value` indexes MOMENT_FIELDS in a moments slot
-    # Numbers to a number, element by element, broadcasting by axis name. NaN propagates.
-    NEGATIVE = "negative"
-    ABS = "abs"
-    SQUARE = "square"
-    SQRT = "sqrt"
-    EXP = "exp"
-    LOG = "log"
-    LOG1P = "log1p"
-    FLOOR = "floor"
-    ADD = "add"
-    SUBTRACT = "subtract"
-    MULTIPLY = "multiply"
-    DIVIDE = "divide"
-    POWER = "power"
-    MAXIMUM = "maximum"
-    MINIMUM = "minimum"
-    # Numbers to a boolean.
-    LESS = "less"
-    LESS_EQUAL = "less_equal"
-    GREATER = "greater"
-    GREATER_EQUAL = "greater_equal"
-    EQUAL = "equal"
-    NOT_EQUAL = "not_equal"
-    # Booleans are never used as numbers, or numbers as booleans, without one of these.
-    AND = "and"
-    OR = "or"
-    NOT = "not"
-    INDICATOR = "indicator"  # boolean to 0 or 1
-    WHERE = "where"  # (boolean, number, number); the branch not taken may hold NaN
-    # Along the class axis of an input. Arguments are INPUT nodes. Ties go to the lowest index.
-    ARGMAX = "argmax"  # (pred)
-    PICK = "pick"  # (pred, label): the prediction for the label's class
-    RANK = "rank"  # (pred, label): how many classes come before the label's, best first
-    RANKS = "ranks"  # (pred) or (label): that count for every class
-    # Along the axis `attr`: `class` or `step` (SUM alone) in a slot, any axis in a value.
-    SUM = "sum"
-    MAX = "max"
-    MIN = "min"
-    CUMSUM = "cumsum"  # in a value only
-    FLIP = "flip"  # in a value only
-
-
-REDUCTIONS = frozenset({Op.SUM, Op.MAX, Op.MIN})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -138,7 +86,7 @@ def walk(roots: Iterable[Node]) -> Iterator[Node]:
 
 
 class Layout(str, enum.Enum):
-    """How the two inputs line up."""
+    """How the inputs line up."""
 
     VALUES = "values"  # label[sample] or no label, pred[sample]
     CLASSES = "classes"  # label: class_index[sample], pred[sample, class]
@@ -160,6 +108,7 @@ class Domain:
 
 @dataclass(frozen=True)
 class Input:
+    name: str
     kind: Literal["class_index", "binary", "scores", "probabilities", "logits", "real"]
     axes: tuple[str, ...]
     domain: Domain
@@ -248,10 +197,18 @@ class Example:
     """A worked example. Arrays are nested tuples in Python's order of dimensions."""
 
     params: tuple[tuple[str, ParamValue], ...]
-    label: ParamValue | None
-    pred: ParamValue
+    #: By name, in the order of `Metric.inputs`.
+    inputs: tuple[tuple[str, ParamValue], ...]
     #: The expected result, by output name.
     values: tuple[tuple[str, ParamValue], ...]
+
+    @property
+    def label(self) -> ParamValue | None:
+        return dict(self.inputs).get("label")
+
+    @property
+    def pred(self) -> ParamValue:
+        return dict(self.inputs)["pred"]
 
 
 @dataclass(frozen=True)
@@ -281,8 +238,8 @@ class Metric:
     display_name: str
     aliases: tuple[str, ...]
     doc: str
-    label: Input | None
-    pred: Input
+    #: In the order in which `update` takes them, whatever the spec's.
+    inputs: tuple[Input, ...]
     layout: Layout
     params: tuple[Param, ...]
     axes: tuple[Axis, ...]
@@ -301,6 +258,14 @@ class Metric:
     plot: Plot | None = None
     #: Generated and usable by name, but neither exported nor documented.
     hidden: bool = False
+
+    @property
+    def label(self) -> Input | None:
+        return next((given for given in self.inputs if given.name == "label"), None)
+
+    @property
+    def pred(self) -> Input:
+        return next(given for given in self.inputs if given.name == "pred")
 
     @cached_property
     def batch_nodes(self) -> tuple[Node, ...]:

@@ -9,8 +9,9 @@ from scipy import special
 
 from metricgen.frontend import nodes
 from metricgen.ir import Op, walk
+from metricgen.operators import ELEMENTWISE
 from support.interpreter import evaluate
-from support.specs import CLASSES, ROWS, SEQUENCES, compile_metric
+from support.specs import CLASSES, ROWS, SEQUENCES, VALUES, compile_metric, mistakes, spec_text
 
 INF, NAN = math.inf, math.nan
 EDGES = [-INF, -800.0, -40.0, -2.5, -1.0, -0.0, 0.0, 1e-20, 0.5, 1.0, 3.0, 40.0, 800.0, INF, NAN]
@@ -52,7 +53,7 @@ def test_element_by_element(tmp_path, text, reference):
         close(evaluate(metric, [EDGES], [EDGES]), reference(np.array(EDGES)).astype(float))
 
 
-@pytest.mark.parametrize("op", nodes.FOLD, ids=lambda op: op.value)
+@pytest.mark.parametrize("op", ELEMENTWISE, ids=lambda op: op.value)
 def test_constants_fold_as_they_would_run(op):
     logical = {Op.AND: "logical_and", Op.OR: "logical_or", Op.NOT: "logical_not"}
     function = getattr(np, (logical | {Op.INDICATOR: "bool_"}).get(op, op.value))
@@ -105,6 +106,29 @@ def test_logsumexp_of_extremes(tmp_path, row, expected):
 def test_slots(tmp_path, slot, expected):
     metric = compile_metric(tmp_path, inputs=CLASSES, axes={"bin": 3}, state={"s": slot})
     close(evaluate(metric, LABEL, PRED), expected)
+
+
+@pytest.mark.parametrize("name", ["tanh", "sqrt", "softmax", "arange"])
+def test_a_let_function_hides_a_built_in_one(tmp_path, name):
+    """So a function that the language gains changes no spec that has one of that name."""
+    own, plain = (
+        compile_metric(tmp_path, let={f"{each}(x)": "3 * x"}, state={"s": f"sum({each}(pred))"})
+        for each in (name, "triple")
+    )
+    close(evaluate(own, [0, 0], [1, 4]), 15.0)
+    assert own.fingerprint == plain.fingerprint
+
+
+def test_a_slot_refuses_a_hidden_function(tmp_path):
+    (found,) = mistakes(tmp_path, spec_text(let={"sum(x)": "2 * x"}))
+    assert found.message == "a slot needs the built-in `sum`, which a `let` function hides"
+
+
+def test_inputs_are_in_the_order_of_update(tmp_path):
+    example = {"pred": [2], "label": [1], "value": 2}
+    metric = compile_metric(tmp_path, inputs=dict(reversed(VALUES.items())), example=example)
+    assert [given.name for given in metric.inputs] == ["label", "pred"]
+    assert metric.example.inputs == (("label", (1,)), ("pred", (2,)))
 
 
 def test_picking_the_label_is_a_gather(tmp_path):

@@ -59,9 +59,8 @@ class _Listing:
     def lines(self) -> Iterator[str]:
         metric = self.metric
         yield f"layout {metric.layout.value}, formula {metric.fingerprint}"
-        for name, given in (("label", metric.label), ("pred", metric.pred)):
-            if given:
-                yield f"input {name}: {given.source}"
+        for given in metric.inputs:
+            yield f"input {given.name}: {given.source}"
         for param in metric.params:
             default = "" if param.default is None else f" = {param.default!r}"
             yield f"param {param.name}: {param.type}{_axes(param.axes)}{default}"

@@ -225,12 +225,16 @@ def _reduction(op: Op) -> Function:
     return Function(_X, lambda along, x: along.reduce(op, x), "all")
 
 
-_X, _XY = ("x",), ("x", "y")
-_UNARY = (Op.ABS, Op.SQUARE, Op.SQRT, Op.EXP, Op.LOG, Op.LOG1P, Op.FLOOR)
+def _primitive(op: Op) -> Function:
+    numbers = iter("xyz")
+    names = ("condition" if boolean else next(numbers) for boolean in op.declared.takes)
+    return Function(tuple(names), partial(apply, op))
+
+
+_X = ("x",)
 
 FUNCTIONS: dict[str, Function] = {
-    **{op.value: Function(_X, partial(apply, op)) for op in _UNARY},
-    **{op.value: Function(_XY, partial(apply, op)) for op in (Op.POWER, Op.MAXIMUM, Op.MINIMUM)},
+    **{op.value: _primitive(op) for op in Op if op.declared.offered},
     "log2": Function(_X, partial(_logarithm, 2)),
     "log10": Function(_X, partial(_logarithm, 10)),
     "ceil": Function(_X, lambda x: apply(Op.SUBTRACT, 0, apply(Op.FLOOR, apply(Op.NEGATIVE, x)))),
@@ -242,7 +246,6 @@ FUNCTIONS: dict[str, Function] = {
         ("x", "low", "high"),
         lambda x, low, high: apply(Op.MINIMUM, apply(Op.MAXIMUM, x, low), high),
     ),
-    "where": Function(("condition", "x", "y"), partial(apply, Op.WHERE)),
     "divide": Function(("x", "y", "if_zero"), _divide),
     "one_hot": Function(("index",), lambda along, index: number(_is_at(along, index)), "class"),
     **{op.value: _reduction(op) for op in (Op.SUM, Op.MAX, Op.MIN)},

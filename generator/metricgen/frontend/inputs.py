@@ -78,7 +78,7 @@ def _input(name: str, entry: Entry) -> Input:
             raise Mistake("a bound must be a finite number", span=span)
         text = f"a number {'above' if match[3] == '>' else 'of at least'} {low:.15g}"
         domain = Domain(low=low, low_open=match[3] == ">", text=text)
-    return Input(kind, tuple(axes), domain, " ".join(entry.text.split()), entry.span)
+    return Input(name, kind, tuple(axes), domain, " ".join(entry.text.split()), entry.span)
 
 
 def _layout(label: Input | None, pred: Input) -> Layout:

@@ -66,8 +66,7 @@ def check(draft: Draft, report: Report) -> ir.Metric | None:
         display_name=display_name,
         aliases=tuple(draft.get("aliases", ())),
         doc=draft.get("doc").strip(),
-        label=scope.inputs.get("label"),
-        pred=scope.inputs["pred"],
+        inputs=tuple(scope.inputs[name] for name in ir.INPUT_NAMES if name in scope.inputs),
         layout=scope.layout,
         params=tuple(scope.params.values()),
         axes=axes,
@@ -100,8 +99,6 @@ def _declare_lets(scope: Scope) -> None:
                 if not (match := _HEAD.fullmatch(head)):
                     raise Mistake("a function is written as `name(a, b): expression`")
                 parameters = tuple(map(str.strip, match[1].split(","))) if match[1].strip() else ()
-                if name in (*FUNCTIONS, *SLOT_FUNCTIONS, "arange"):
-                    raise Mistake(f"`{name}` is a built-in function", "choose another name")
                 if len(set(parameters)) < len(parameters):
                     raise Mistake("the function's parameters must differ")
                 if not all(names.check_local(p, span, scope.report, ()) for p in parameters):

@@ -9,7 +9,7 @@ from metricgen.frontend import nodes
 from metricgen.frontend.diagnostics import Mistake, Reported, closest, suggest
 from metricgen.frontend.functions import FUNCTIONS
 from metricgen.frontend.scope import Place, Scope
-from metricgen.ir import CLASS, MOMENT_FIELDS, Node, Op, Param, Span
+from metricgen.ir import CLASS, INPUT_NAMES, MOMENT_FIELDS, Node, Op, Param, Span
 
 CONSTANTS = {
     "nan": nodes.const(math.nan),
@@ -17,7 +17,7 @@ CONSTANTS = {
     "true": nodes.const(1, boolean=True),
     "false": nodes.const(0, boolean=True),
 }
-BUILT_IN_NAMES = ("label", "pred", "num_classes", *CONSTANTS)
+BUILT_IN_NAMES = (*INPUT_NAMES, "num_classes", *CONSTANTS)
 
 _SINGLE = {"weight": "weight", "mean": "mean_x", "var": "xx"}
 _PAIR = {
@@ -91,7 +91,7 @@ def look_up(name: str, scope: Scope, place: Place) -> Operand:
     if name == "num_classes":
         scope.check_axis(CLASS)
         return nodes.NUM_CLASSES
-    if name in ("label", "pred"):
+    if name in INPUT_NAMES:
         return _input(name, scope, place)
     if name in scope.draft.broken_names:
         raise Reported
@@ -128,7 +128,7 @@ def _input(name: str, scope: Scope, place: Place) -> Node:
     if scope.layout is None:
         raise Reported
     if name not in scope.inputs:
-        raise Mistake("this metric has no `label`", "declare it under `inputs`")
+        raise Mistake(f"this metric has no `{name}`", "declare it under `inputs`")
     return Node(Op.INPUT, attr=name, axes=scope.inputs[name].axes)
 
 

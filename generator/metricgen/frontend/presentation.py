@@ -50,7 +50,7 @@ def example(scope: Scope, outputs: tuple[ir.Output, ...]) -> ir.Example | None:
     if missing := [name for name in required if name not in given.params]:
         hint = "give a value under `params` in the example"
         report.add(entry.key_span, f"the example lacks {listing(missing)}", hint)
-    for name in ("label", "pred") if scope.layout else ():
+    for name in ir.INPUT_NAMES if scope.layout else ():
         if name in scope.inputs and name not in entry.entries:
             report.add(entry.key_span, f"the example lacks `{name}`")
         elif name in entry.entries and name not in scope.inputs:
@@ -67,7 +67,8 @@ def example(scope: Scope, outputs: tuple[ir.Output, ...]) -> ir.Example | None:
         expected = "a number or a list" if names == [""] else f"a mapping of {listing(names)}"
         report.add(entry["value"].span, f"the example's value must be {expected}")
     ordered = tuple((name, values[name]) for name in names if name in values)
-    return ir.Example(tuple(arguments), given.label, given.pred, ordered)
+    arrays = ((name, getattr(given, name)) for name in ir.INPUT_NAMES if name in scope.inputs)
+    return ir.Example(tuple(arguments), tuple(arrays), ordered)
 
 
 def _lines_up(given: model.Example, layout: ir.Layout) -> bool:

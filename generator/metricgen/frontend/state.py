@@ -30,7 +30,7 @@ def declare_slots(scope: Scope) -> None:
     for name, item in scope.draft.sections["state"].items():
         with scope.report.at(item.entry.span):
             text = syntax.parse(item.entry)
-            calls[name] = (text, *_outermost(text))
+            calls[name] = (text, *_outermost(text, scope))
     # A per_batch slot reads the others, wherever they are written.
     late = [name for name, (_, _, function) in calls.items() if function == "per_batch"]
     for name in late:
@@ -41,10 +41,13 @@ def declare_slots(scope: Scope) -> None:
             scope.slots[name] = _slot(name, text, call, function, scope)
 
 
-def _outermost(text: Expression) -> tuple[ast.Call, str]:
+def _outermost(text: Expression, scope: Scope) -> tuple[ast.Call, str]:
     call = text.tree
     function = text.text(call.func) if isinstance(call, ast.Call) else ""
     if isinstance(call, ast.Call) and function in _FORMS:
+        if function in scope.lets and scope.lets[function].parameters is not None:
+            message = f"a slot needs the built-in `{function}`, which a `let` function hides"
+            raise Mistake(message, "give that function another name", text.span(call.func))
         return call, function
     hint = "do other arithmetic inside the call or in `value`"
     if function == "mean":

@@ -18,30 +18,13 @@ from metricgen.ir import (
     Slot,
     walk,
 )
+from metricgen.operators import ON_ROWS, SCANS
 
-_UNARY = (Op.NEGATIVE, Op.ABS, Op.SQUARE, Op.SQRT, Op.EXP, Op.LOG, Op.LOG1P, Op.FLOOR)
-_BINARY = (Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE, Op.POWER, Op.MAXIMUM, Op.MINIMUM)
-_TESTS = (Op.LESS, Op.LESS_EQUAL, Op.GREATER, Op.GREATER_EQUAL, Op.EQUAL, Op.NOT_EQUAL)
-_ROWS = (Op.ARGMAX, Op.PICK, Op.RANK, Op.RANKS)
-_SCANS = (Op.CUMSUM, Op.FLIP)
-
-#: The types of the arguments and of the result: n is a number, and b a boolean.
-_TYPES = {
-    **dict.fromkeys((Op.PARAM, Op.PARAM_SIZE, Op.NUM_CLASSES, Op.ARANGE, Op.INPUT, Op.STATE), ">n"),
-    **dict.fromkeys((*_UNARY, *REDUCTIONS, *_SCANS, Op.ARGMAX, Op.RANKS), "n>n"),
-    **dict.fromkeys((*_BINARY, Op.PICK, Op.RANK), "nn>n"),
-    **dict.fromkeys(_TESTS, "nn>b"),
-    **dict.fromkeys((Op.AND, Op.OR), "bb>b"),
-    Op.IS_CHOICE: ">b",
-    Op.NOT: "b>b",
-    Op.INDICATOR: "b>n",
-    Op.WHERE: "bnn>n",
-}
 #: The operations that cannot stand just anywhere.
 _PLACES = {
-    **dict.fromkeys((Op.INPUT, *_ROWS), (Place.SLOT,)),
+    **dict.fromkeys((Op.INPUT, *ON_ROWS), (Place.SLOT,)),
     **dict.fromkeys((Op.ARANGE, *REDUCTIONS), (Place.SLOT, Place.VALUE)),
-    **dict.fromkeys(_SCANS, (Place.VALUE,)),
+    **dict.fromkeys(SCANS, (Place.VALUE,)),
     Op.STATE: (Place.VALUE, Place.PER_BATCH),
     Op.PARAM_SIZE: (Place.REQUIRE,),
 }
@@ -110,7 +93,7 @@ def _roots(metric: Metric, place: Place, roots: Iterable[Node]) -> _Rules:
 
 def _node(metric: Metric, place: Place, node: Node) -> _Rules:
     types = "".join("nb"[arg.boolean] for arg in node.args) + ">" + "nb"[node.boolean]
-    yield node.op is Op.CONST or types == _TYPES[node.op], "is well typed"
+    yield node.op is Op.CONST or types == node.op.declared.types, "is well typed"
     yield place in _PLACES.get(node.op, (place,)), "may stand there"
     yield node.axes == _ordered(metric, node.axes), "has known axes, in order"
     yield set(node.axes) == _axes(metric, node), "has the axes that follow from its parts"
@@ -119,13 +102,13 @@ def _node(metric: Metric, place: Place, node: Node) -> _Rules:
         yield node.op is not Op.PARAM or not node.axes, "is not an array parameter"
     elif place is not Place.VALUE:
         yield not node.axes, "is a single number"
-    if node.op in _ROWS:
+    if node.op in ON_ROWS:
         inputs = [arg.attr for arg in node.args if arg.op is Op.INPUT]
         allowed = [["pred", "label"][: len(node.args)], ["label"] * (node.op is Op.RANKS)]
         yield bool(inputs) and inputs in allowed and CLASS in node.args[0].axes, "reads a row"
         indexed = metric.layout in (Layout.CLASSES, Layout.SEQUENCES)
         yield len(node.args) == 1 or indexed, "has a class index for a label"
-    if node.op in REDUCTIONS or node.op in _SCANS:
+    if node.op in REDUCTIONS or node.op in SCANS:
         yield node.attr != SAMPLE and node.attr in node.args[0].axes, "has its axis to work along"
     if node.op in REDUCTIONS and place is Place.SLOT:
         inner = [n for n in walk(node.args) if n.op in REDUCTIONS and n.attr == STEP]
@@ -140,8 +123,7 @@ def _node(metric: Metric, place: Place, node: Node) -> _Rules:
 def _axes(metric: Metric, node: Node) -> set[str] | None:
     """None for a leaf that names nothing."""
     named: dict[Op, dict[str, tuple[str, ...]]] = {
-        Op.INPUT: {"pred": metric.pred.axes}
-        | ({"label": metric.label.axes} if metric.label else {}),
+        Op.INPUT: {given.name: given.axes for given in metric.inputs},
         Op.PARAM: {param.name: param.axes for param in metric.params if param.type != "choice"},
         Op.IS_CHOICE: {p.name: () for p in metric.params if node.value < len(p.choices)},
         Op.STATE: {slot.name: slot.axes for slot in metric.state},

@@ -34,6 +34,5 @@ metrics:
     axes: {class: 2}
     let:
       twice: 1
-      sqrt(x): x
       pair(a, a): a
     value: {2nd: seen}

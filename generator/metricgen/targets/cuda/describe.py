@@ -36,7 +36,7 @@ def parts(kernel: Kernel) -> int:
 def render(kernel: Kernel) -> str:
     metric = kernel.metric
     levels = _levels(kernel)
-    ranked = [name for name in ("label", "pred") if kernel.ranks(name)]
+    ranked = [given.name for given in metric.inputs if kernel.ranks(given.name)]
     needs: list[str] = [column.kind for column in kernel.columns if not column.generated]
     needs += ["elements"] * bool(kernel.stage("element")) + [f"{name}_ranks" for name in ranked]
     return (

@@ -22,7 +22,7 @@ def literal(value: ParamValue) -> str:
 def python(metric: Metric, example: Example, package: str) -> list[str]:
     arguments = ", ".join(f"{name}={_python(value)}" for name, value in example.params)
     lines = ["import numpy as np", f"import {package}", ""]
-    lines += [f"{name} = np.array({_python(value)})" for name, value in _inputs(example)]
+    lines += [f"{name} = np.array({_python(value)})" for name, value in example.inputs]
     label = "None" if example.label is None else "label"
     lines += [f"m = {package}.{metric.class_name}({arguments})", f"m.update({label}, pred)"]
     for name, value in example.values:
@@ -34,7 +34,7 @@ def python(metric: Metric, example: Example, package: str) -> list[str]:
 def r(metric: Metric, example: Example, package: str) -> list[str]:
     arguments = ", ".join(f"{name} = {_r(value)}" for name, value in example.params)
     lines = [*(f"library({name})" for name in dict.fromkeys([CORE_PACKAGE, package])), ""]
-    lines += [f"{name} <- {_r(value, reverse=True)}" for name, value in _inputs(example)]
+    lines += [f"{name} <- {_r(value, reverse=True)}" for name, value in example.inputs]
     label = "NULL" if example.label is None else "label"
     lines += [f"m <- mx.metric.{metric.name}({arguments})"]
     lines += [f"state <- m$update({label}, pred, m$init())"]
@@ -42,11 +42,6 @@ def r(metric: Metric, example: Example, package: str) -> list[str]:
         part = f'[["{name}"]]' if name else ""
         lines.append(f"m$get(state)$value{part}  # {_r(value)}")
     return lines
-
-
-def _inputs(example: Example) -> list[tuple[str, ParamValue]]:
-    label = [] if example.label is None else [("label", example.label)]
-    return [*label, ("pred", example.pred)]
 
 
 def _python(value: ParamValue) -> str:

@@ -1,4 +1,4 @@
-"""C++ text: the operator table, literals, and a printer that both CPU and CUDA code use.
+"""C++ text: literals, and a printer that both CPU and CUDA code use.
 
 Expressions are written for a number type `T`, which is a SIMD vector in CPU kernels, a double in
 CUDA kernels and a broadcasting array in values.
@@ -10,38 +10,8 @@ import math
 from collections.abc import Callable, Sequence
 
 from metricgen.ir import CLASS, Node, Op
+from metricgen.operators import is_symbol
 from metricgen.targets.common import name_subexpressions
-
-INFIX = {
-    Op.ADD: "+",
-    Op.SUBTRACT: "-",
-    Op.MULTIPLY: "*",
-    Op.DIVIDE: "/",
-    Op.LESS: "<",
-    Op.LESS_EQUAL: "<=",
-    Op.GREATER: ">",
-    Op.GREATER_EQUAL: ">=",
-    Op.EQUAL: "==",
-    Op.NOT_EQUAL: "!=",
-    Op.AND: "&&",
-    Op.OR: "||",
-}
-PREFIX = {Op.NEGATIVE: "-", Op.NOT: "!"}
-FUNCTIONS = {
-    Op.ABS: "abs",
-    Op.SQUARE: "square",
-    Op.SQRT: "sqrt",
-    Op.EXP: "exp",
-    Op.LOG: "log",
-    Op.LOG1P: "log1p",
-    Op.FLOOR: "floor",
-    Op.POWER: "power",
-    Op.MAXIMUM: "maximum",
-    Op.MINIMUM: "minimum",
-    Op.INDICATOR: "indicator",
-    Op.WHERE: "where",
-}
-ALONG_AXIS = {Op.SUM: "sum", Op.MAX: "max", Op.MIN: "min", Op.CUMSUM: "cumsum", Op.FLIP: "flip"}
 
 
 def number(value: float) -> str:
@@ -93,16 +63,15 @@ class Printer:
     def __call__(self, node: Node) -> str:
         if text := self._names.get(node) or self._spell(node):
             return text
-        if node.op in INFIX:
-            return f" {INFIX[node.op]} ".join(map(self._operand, node.args))
-        if node.op in PREFIX:
-            return PREFIX[node.op] + self._operand(node.args[0])
-        if node.op in ALONG_AXIS:
-            return f"{ALONG_AXIS[node.op]}({self(node.args[0])}, {dimension(node.attr)})"
-        return f"{FUNCTIONS[node.op]}({', '.join(map(self, node.args))})"
+        spelling = node.op.declared.cxx
+        if is_symbol(spelling):
+            operands = [self._operand(arg) for arg in node.args]
+            return f" {spelling} ".join(operands) if operands[1:] else spelling + operands[0]
+        along = [dimension(node.attr)] if node.attr else []
+        return f"{spelling}({', '.join([*map(self, node.args), *along])})"
 
     def _operand(self, node: Node) -> str:
-        bare = node in self._names or (node.op not in INFIX and node.op not in PREFIX)
+        bare = node in self._names or self._spell(node) or not is_symbol(node.op.declared.cxx)
         return self(node) if bare else f"({self(node)})"
 
     def _spell(self, node: Node) -> str | None:

@@ -80,7 +80,7 @@ class Kernel:
         for node in self.nodes:
             if is_column(node):
                 key = "" if _params(walk([node])) else node.key
-                columns.append(Column(node.op.value, node, key))  # type: ignore[arg-type]
+                columns.append(Column(node.op.value, node, key))
         return tuple(columns)
 
     @cached_property

@@ -23,10 +23,9 @@ def lines(metric: Metric, arguments: Sequence[Argument]) -> list[str]:
         f"{_DIRECTIONS[metric.direction]}Its range is [{low:g}, {high:g}]. "
         f"Defined as `{metric.name}` in {spec_name(metric)}."
     )
-    inputs = (("label", metric.label), ("pred", metric.pred))
     sections += [
         docstring_lines(facts),
-        _section("Inputs", [f"{role}: {given.source}" for role, given in inputs if given]),
+        _section("Inputs", [f"{given.name}: {given.source}" for given in metric.inputs]),
         _section("Formula", formula_lines(metric)),
         _section("Args", [f"{argument.name}: {argument.doc}" for argument in arguments]),
     ]

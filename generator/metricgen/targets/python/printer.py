@@ -5,7 +5,7 @@ from __future__ import annotations
 import keyword
 from collections.abc import Sequence
 
-from metricgen.ir import CLASS, MOMENT_FIELDS, STEP, Metric, Node, Op, walk
+from metricgen.ir import MOMENT_FIELDS, Metric, Node, Op, walk
 from metricgen.targets.common import name_subexpressions
 from metricgen.targets.python import operators, text
 from metricgen.targets.python.operators import ATOM, COMPARISON, SIGN, Form
@@ -46,16 +46,18 @@ class Printer:
         if node not in self._on_device:
             if not node.args:
                 return self._leaf(node)
-            form, args = operators.NUMPY[node.op], [self._form(arg) for arg in node.args]
+            form, args = operators.in_numpy(node), [self._form(arg) for arg in node.args]
         elif node.op is Op.INPUT:
             return Form(f"batch.{node.attr}")
+        elif node.op is Op.ARANGE:
+            return Form("batch.arange()")
         elif node.op is Op.INDICATOR:
             return self._form(node.args[0])
         else:
-            form = operators.SUM_STEPS if node.attr == STEP else operators.NDARRAY[node.op]
+            form = operators.on_ndarrays(node)
             args = [self._array(arg) for arg in node.args]
         texts = [_operand(arg, form, position) for position, arg in enumerate(args)]
-        return Form(form.template.format(*texts, axis=int(node.attr != CLASS)), form.precedence)
+        return Form(form.template.format(*texts), form.precedence)
 
     def _leaf(self, node: Node) -> Form:
         if node.op is Op.CONST:

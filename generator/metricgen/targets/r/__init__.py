@@ -11,7 +11,7 @@ from metricgen.targets import native
 from metricgen.targets.common import NOTICE, environment, runtime_files
 from metricgen.targets.r import functions, help_pages, stock, syntax
 from metricgen.targets.r.names import conflicts, package_name, runtime_definitions
-from metricgen.targets.r.operators import Formula
+from metricgen.targets.r.operators import Formula, wrappers
 
 __all__ = ["conflicts", "emit", "explain"]
 
@@ -31,7 +31,7 @@ def emit(catalogue: Catalogue) -> dict[str, str]:
     formulas = [Formula(metric) for metric in catalogue.metrics]
     files["R/catalogue.R"] = _catalogue(catalogue, formulas)
     if catalogue.is_core:
-        files |= stock.files(catalogue)
+        files |= stock.files(catalogue) | {"R/nd-operators.R": wrappers()}
     for metric, formula in zip(catalogue.metrics, formulas, strict=True):
         name = functions.function_name(metric.name)
         files[f"R/{name}.R"] = functions.render(metric, formula)

@@ -122,8 +122,7 @@ def render(metric: Metric, is_core: bool) -> str:
             formula=[
                 escape(line)
                 for line in (
-                    *([f"label: {metric.label.source}"] if metric.label else []),
-                    f"pred: {metric.pred.source}",
+                    *(f"{given.name}: {given.source}" for given in metric.inputs),
                     *formula_lines(metric),
                 )
             ],

@@ -1,52 +1,24 @@
-"""R's operator table, and the `ndarray` formula of a metric."""
+"""The `ndarray` formula of a metric in R, and the operators that formulas call."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from metricgen.ir import CLASS, STEP, Metric, Node, Op, Slot
-from metricgen.targets.common import name_subexpressions, reachable
+from metricgen.ir import CLASS, REDUCTIONS, STEP, Metric, Node, Op, Slot
+from metricgen.operators import is_symbol
+from metricgen.targets.common import NOTICE, name_subexpressions, reachable
 from metricgen.targets.r import syntax
 from metricgen.targets.r.syntax import Call, Code, call
 
-#: For each operation on elements: its function on NDArrays, and its form on plain numbers, which
-#: serves the parts of a formula that depend on parameters alone.
-ELEMENTWISE: dict[Op, tuple[str, str]] = {
-    Op.NEGATIVE: ("mx.nd.negative", "-{}"),
-    Op.ABS: ("mx.nd.abs", "abs"),
-    Op.SQUARE: ("mx.nd.square", "{}^2"),
-    Op.SQRT: ("mx.nd.sqrt", "sqrt"),
-    Op.EXP: ("mx.nd.exp", "exp"),
-    Op.LOG: ("mx.nd.log", "log"),
-    Op.LOG1P: ("mx.nd.log1p", "log1p"),
-    Op.FLOOR: ("mx.nd.floor", "floor"),
-    Op.ADD: ("mx.nd.broadcast.add", "{} + {}"),
-    Op.SUBTRACT: ("mx.nd.broadcast.sub", "{} - {}"),
-    Op.MULTIPLY: ("mx.nd.broadcast.mul", "{} * {}"),
-    Op.DIVIDE: ("mx.nd.broadcast.div", "{} / {}"),
-    Op.POWER: ("mx.nd.broadcast.power", "{}^{}"),
-    Op.MAXIMUM: ("mx.nd.broadcast.maximum", "max"),
-    Op.MINIMUM: ("mx.nd.broadcast.minimum", "min"),
-    # R compares NaN to NA, where the kernels follow IEEE 754.
-    Op.LESS: ("mx.nd.broadcast.lesser", "isTRUE({} < {})"),
-    Op.LESS_EQUAL: ("mx.nd.broadcast.lesser.equal", "isTRUE({} <= {})"),
-    Op.GREATER: ("mx.nd.broadcast.greater", "isTRUE({} > {})"),
-    Op.GREATER_EQUAL: ("mx.nd.broadcast.greater.equal", "isTRUE({} >= {})"),
-    Op.EQUAL: ("mx.nd.broadcast.equal", "isTRUE({} == {})"),
-    Op.NOT_EQUAL: ("mx.nd.broadcast.not.equal", "!isTRUE({} == {})"),
-    Op.AND: ("mx.nd.broadcast.logical.and", "all"),
-    Op.OR: ("mx.nd.broadcast.logical.or", "any"),
-    Op.NOT: ("mx.nd.logical.not", "!{}"),
-    Op.WHERE: ("nd_where", "ifelse"),
-}
-
-#: Operations along the class axis of an input.
-ON_ROWS = {Op.PICK: "nd_pick", Op.RANK: "nd_rank", Op.RANKS: "nd_ranks"}
-
-REDUCTIONS = {Op.SUM: "mx.nd.sum", Op.MAX: "mx.nd.max", Op.MIN: "mx.nd.min"}
-
 _NUM_CLASSES = "batch$classes"
 _TAKEN = {"batch", "args", "label", "pred", *syntax.KEYWORDS}
+
+
+def wrappers() -> str:
+    """The R file that defines each of MXNet's operators that a formula may call."""
+    names = sorted(op.declared.r_nd for op in Op if op.declared.r_nd.startswith("mx.nd."))
+    lines = (f'{name} <- nd_operator("{name.removeprefix("mx.nd.")}")\n' for name in names)
+    return f"# {NOTICE}\n# The operators that formulas are written in.\n\n{''.join(lines)}"
 
 
 class Formula:
@@ -101,15 +73,15 @@ class Formula:
         if node.op is Op.INDICATOR:
             return arguments[0]
         if node.op is Op.ARGMAX:
-            return call("nd_argmax", "batch", *arguments)
-        if node.op in ON_ROWS:
-            return call(ON_ROWS[node.op], *arguments)
+            return call(node.op.declared.r_nd, "batch", *arguments)
         if node.op in REDUCTIONS:
             return self._reduce(node, arguments[0])
-        on_arrays, on_numbers = ELEMENTWISE[node.op]
+        return self._apply(node.op, node, arguments)
+
+    def _apply(self, op: Op, node: Node, arguments: list[Code]) -> Code:
         if node in self._arrays:
-            return call(on_arrays, *arguments)
-        return _plain(on_numbers, arguments)
+            return call(op.declared.r_nd, *arguments)
+        return _plain(op.declared.r, arguments)
 
     def _leaf(self, node: Node) -> Code:
         if node.op is Op.CONST:
@@ -132,12 +104,10 @@ class Formula:
         if node.attr == STEP:
             return call("nd_sum_steps", "batch", operand)
         if CLASS in node.args[0].axes:
-            return call(REDUCTIONS[node.op], operand, axis="2", keepdims="TRUE")
+            return call(node.op.declared.r_nd, operand, axis="2", keepdims="TRUE")
         if node.op is not Op.SUM:
             return operand
-        if node in self._arrays:
-            return call(ELEMENTWISE[Op.MULTIPLY][0], operand, _NUM_CLASSES)
-        return _plain("{} * {}", [operand, _NUM_CLASSES])
+        return self._apply(Op.MULTIPLY, node, [operand, _NUM_CLASSES])
 
     def _slot(self, slot: Slot) -> Code:
         if slot.kind == "per_batch":
@@ -158,7 +128,9 @@ class Formula:
 
 
 def _plain(form: str, arguments: list[Code]) -> Code:
-    """An operation on plain numbers. `form` is a function's name, or a pattern for an operator."""
+    """An operation on plain numbers. `form` is a spelling of the operator table."""
+    if is_symbol(form):
+        form = f"{{}} {form} {{}}" if arguments[1:] else f"{form}{{}}"
     if "{}" not in form:
         return call(form, *arguments)
     operands = []

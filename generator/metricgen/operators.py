@@ -1,0 +1,192 @@
+"""Every operation of the IR: its types, its value on constants and its spelling in each target.
+
+The front end, the verifier and the printers all read this table. What an operation computes on a
+batch is in the runtime: `mxm_vec.h` for the CPU, and `1_numbers.cuh` where CUDA lacks it.
+"""
+
+from __future__ import annotations
+
+import enum
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from decimal import Context, Decimal
+
+_Fold = Callable[..., float]
+
+
+@dataclass(frozen=True)
+class Operator:
+    """A spelling is a function's name, an operator's symbol, or a pattern with `{}` for operands.
+
+    It is empty where a target has no use for the operation, or prints it from the node itself.
+    """
+
+    #: Formula fingerprints contain it, so it can never change.
+    name: str
+    #: Of the arguments and, after `>`, of the result: n is a number, and b a boolean.
+    types: str
+    #: Its value on constants, the same on every machine. Only operations on elements have one.
+    fold: _Fold | None = None
+    #: Whether a spec can call it by its name.
+    offered: bool = False
+    cxx: str = ""
+    numpy: str = ""
+    #: On NDArrays in Python, where booleans are 0 and 1.
+    python_nd: str = ""
+    #: On single numbers in R.
+    r: str = ""
+    #: On NDArrays in R; always a function.
+    r_nd: str = ""
+
+    @property
+    def takes(self) -> tuple[bool, ...]:
+        """For each argument, whether it is a boolean."""
+        return tuple(letter == "b" for letter in self.types.partition(">")[0])
+
+    @property
+    def boolean(self) -> bool:
+        return self.types.endswith("b")
+
+
+def _function(name: str, fold: _Fold | None, types: str = "n>n", **differs: str) -> Operator:
+    """A function that every target calls what a spec does, but for those that `differs` names."""
+    spellings = {"cxx": name, "numpy": f"np.{name}", "python_nd": f"nd.{name}", "r": name}
+    spellings["r_nd"] = f"mx.nd.broadcast.{name}" if types == "nn>n" else f"mx.nd.{name}"
+    return Operator(name, types, fold, fold is not None, **(spellings | differs))
+
+
+def _arithmetic(name: str, symbol: str, fold: _Fold, r_nd: str, types: str = "nn>n") -> Operator:
+    spellings = dict.fromkeys(("cxx", "numpy", "python_nd", "r"), symbol)
+    return Operator(name, types, fold, False, r_nd=f"mx.nd.{r_nd}", **spellings)
+
+
+def _comparison(name: str, symbol: str, fold: _Fold) -> Operator:
+    in_mxnet = name.replace("less", "lesser")
+    # R compares NaN to NA, where the kernels follow IEEE 754.
+    r = "!isTRUE({} == {})" if symbol == "!=" else f"isTRUE({{}} {symbol} {{}})"
+    r_nd = f"mx.nd.broadcast.{in_mxnet.replace('_', '.')}"
+    return Operator(
+        name, "nn>b", fold, cxx=symbol, numpy=symbol, python_nd=f"nd.{in_mxnet}", r=r, r_nd=r_nd
+    )
+
+
+def _logical(name: str, types: str, fold: _Fold, cxx: str, r: str) -> Operator:
+    r_nd = f"mx.nd.{'broadcast.' * (types == 'bb>b')}logical.{name}"
+    usual = _function(f"logical_{name}", fold, types, cxx=cxx, r=r, r_nd=r_nd)
+    return replace(usual, name=name, offered=False)
+
+
+# The C library's exp, log and pow differ between machines in the last bit. Decimal's do not.
+_EXACT = Context(prec=40, traps=[])
+
+
+def _divide(x: float, y: float) -> float:
+    return x / y if y else x * math.copysign(math.inf, y)
+
+
+def _power(x: float, y: float) -> float:
+    if y == 0 or x == 1 or (x == -1 and math.isinf(y)):
+        return 1.0
+    if math.isinf(y) or (x == -math.inf and not y.is_integer()):
+        x = abs(x)
+    return float(_EXACT.power(Decimal(x), Decimal(y)))
+
+
+def _log1p(x: float) -> float:
+    return x if abs(x) < 1e-17 else float(_EXACT.ln(_EXACT.add(Decimal(x), 1)))
+
+
+def _extreme(choose: Callable[[float, float], float]) -> _Fold:
+    return lambda x, y: math.nan if math.isnan(x) or math.isnan(y) else choose(x, y)
+
+
+class Op(str, enum.Enum):
+    """Every operation that a target has to lower. The front end expands all others into these."""
+
+    _value_: str
+    declared: Operator
+
+    def __new__(cls, declared: Operator) -> Op:
+        member = str.__new__(cls, declared.name)
+        member._value_, member.declared = declared.name, declared
+        return member
+
+    # Leaves.
+    CONST = Operator("const", ">n")  # `Node.value`; it may also be a boolean, as 0 or 1
+    PARAM = Operator("param", ">n")  # `Node.attr` names it; an array parameter has axes
+    PARAM_SIZE = Operator("param_size", ">n")  # how many values the array parameter `attr` has
+    IS_CHOICE = Operator("is_choice", ">b")  # the parameter `attr` has its choice number `value`
+    NUM_CLASSES = Operator("num_classes", ">n")
+    ARANGE = Operator("arange", ">n")  # 0, 1, 2, ... along the axis `attr`
+    INPUT = Operator("input", ">n")  # `attr` names it
+    STATE = Operator("state", ">n")  # the slot `attr`; `value` indexes MOMENT_FIELDS, if it has any
+
+    # Numbers to a number, element by element, broadcasting by axis name. NaN propagates.
+    NEGATIVE = _arithmetic("negative", "-", operator.neg, "negative", "n>n")
+    ABS = _function("abs", abs)
+    SQUARE = _function("square", lambda x: x * x, r="{}^2")
+    SQRT = _function("sqrt", lambda x: math.sqrt(x) if x >= 0 else math.nan)
+    EXP = _function("exp", lambda x: float(_EXACT.exp(Decimal(x))))
+    LOG = _function("log", lambda x: float(_EXACT.ln(Decimal(x))))
+    LOG1P = _function("log1p", _log1p)
+    FLOOR = _function("floor", lambda x: math.floor(x) if math.isfinite(x) else x)
+    ADD = _arithmetic("add", "+", operator.add, "broadcast.add")
+    SUBTRACT = _arithmetic("subtract", "-", operator.sub, "broadcast.sub")
+    MULTIPLY = _arithmetic("multiply", "*", operator.mul, "broadcast.mul")
+    DIVIDE = _arithmetic("divide", "/", _divide, "broadcast.div")
+    POWER = _function("power", _power, "nn>n", r="{}^{}")
+    MAXIMUM = _function("maximum", _extreme(max), "nn>n", r="max")
+    MINIMUM = _function("minimum", _extreme(min), "nn>n", r="min")
+
+    # Numbers to a boolean.
+    LESS = _comparison("less", "<", operator.lt)
+    LESS_EQUAL = _comparison("less_equal", "<=", operator.le)
+    GREATER = _comparison("greater", ">", operator.gt)
+    GREATER_EQUAL = _comparison("greater_equal", ">=", operator.ge)
+    EQUAL = _comparison("equal", "==", operator.eq)
+    NOT_EQUAL = _comparison("not_equal", "!=", operator.ne)
+
+    # Booleans are never used as numbers, or numbers as booleans, without one of these.
+    AND = _logical("and", "bb>b", lambda x, y: x and y, cxx="&&", r="all")
+    OR = _logical("or", "bb>b", lambda x, y: x or y, cxx="||", r="any")
+    NOT = _logical("not", "b>b", operator.not_, cxx="!", r="!")
+    INDICATOR = Operator("indicator", "b>n", float, cxx="indicator", numpy="np.where({}, 1.0, 0.0)")
+    # The branch not taken may hold NaN.
+    WHERE = _function(
+        "where",
+        lambda condition, x, y: x if condition else y,
+        "bnn>n",
+        python_nd="ops.where",
+        r="ifelse",
+        r_nd="nd_where",
+    )
+
+    # Along the class axis of an input. Arguments are INPUT nodes. Ties go to the lowest index.
+    ARGMAX = Operator("argmax", "n>n", python_nd="batch.argmax()", r_nd="nd_argmax")
+    # (pred, label): the prediction for the label's class.
+    PICK = Operator("pick", "nn>n", python_nd="ops.pick(batch.scores, {1})", r_nd="nd_pick")
+    # (pred, label): how many classes come before the label's, best first.
+    RANK = Operator("rank", "nn>n", python_nd="ops.rank(batch.scores, {1})", r_nd="nd_rank")
+    # (pred) or (label): that count for every class.
+    RANKS = Operator("ranks", "n>n", python_nd="ops.ranks", r_nd="nd_ranks")
+
+    # Along the axis `attr`: `class` or `step` (SUM alone) in a slot, any axis in a value.
+    SUM = _function("sum", None)
+    MAX = _function("max", None)
+    MIN = _function("min", None)
+    # Along any axis, in a value only.
+    CUMSUM = Operator("cumsum", "n>n", cxx="cumsum", numpy="np.cumsum")
+    FLIP = Operator("flip", "n>n", cxx="flip", numpy="np.flip")
+
+
+ELEMENTWISE = tuple(op for op in Op if op.declared.fold)
+ON_ROWS = frozenset({Op.ARGMAX, Op.PICK, Op.RANK, Op.RANKS})
+REDUCTIONS = frozenset({Op.SUM, Op.MAX, Op.MIN})
+SCANS = frozenset({Op.CUMSUM, Op.FLIP})
+
+
+def is_symbol(spelling: str) -> bool:
+    """Whether it stands between two operands, or before the only one."""
+    return not any(character.isalpha() or character == "{" for character in spelling)
