@@ -8,7 +8,8 @@ ARGS ?=
 VENV := .venv
 BIN := $(VENV)/bin
 # The kernels are built by the `native` target, which rebuilds only what changed.
-INSTALL := $(BIN)/pip install --quiet --config-settings=wheel.cmake=false --editable
+INSTALL := $(BIN)/pip install --quiet --config-settings=wheel.cmake=false \
+  --config-settings=editable.mode=inplace --editable
 PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 FROM_CHECKOUT := PYTHONPATH="generator:generated/python:runtime/python$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON)
 # The tests build the kernels several times: for R, and for each way to install.
@@ -33,6 +34,7 @@ lint: tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/python scripts/lint_cpp.py
 	Rscript scripts/lint.R
 
 bench: tools native

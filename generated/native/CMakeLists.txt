@@ -20,7 +20,10 @@ set(MXMETRICS_CORE ${CMAKE_CURRENT_SOURCE_DIR}/../R/src CACHE PATH
 file(GLOB_RECURSE core CONFIGURE_DEPENDS ${MXMETRICS_CORE}/*.cc)
 list(FILTER core EXCLUDE REGEX "/(mxm_catalogue.cc)$")
 target_sources(mxmetrics PRIVATE ${core})
-target_include_directories(mxmetrics PRIVATE . ${MXMETRICS_CORE} ${MXMETRICS_CORE}/kernel)
+# Headers are included by their bare names, as R's copy has no folders.
+file(GLOB_RECURSE folders CONFIGURE_DEPENDS ${MXMETRICS_CORE}/*.h)
+list(TRANSFORM folders REPLACE "/[^/]+$" "")
+target_include_directories(mxmetrics PRIVATE . ${folders})
 
 find_package(Threads REQUIRED)
 target_link_libraries(mxmetrics PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

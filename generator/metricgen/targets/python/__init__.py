@@ -6,7 +6,7 @@ import keyword
 from collections.abc import Iterator
 
 from metricgen.ir import Catalogue, Metric, Span
-from metricgen.targets.common import NOTICE, environment
+from metricgen.targets.common import NOTICE, environment, runtime_files
 from metricgen.targets.python import classes, modules
 
 _RESERVED_CLASSES = frozenset(
@@ -30,6 +30,8 @@ def emit(catalogue: Catalogue) -> dict[str, str]:
     if not catalogue.is_core:
         template = environment("python").get_template("pyproject.toml.j2")
         files["pyproject.toml"] = template.render(catalogue=catalogue)
+        for path, text in runtime_files("install").items():
+            files[f"install/{path}"] = f"# {NOTICE}\n{text}"
     return files
 
 
