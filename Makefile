@@ -70,7 +70,7 @@ $(VENV)/.demo: pyproject.toml
 
 $(VENV)/.dev: $(VENV)/.demo
 	@scripts/need-packages "the tests, which run in R too" ccache git libtirpc-dev python3-dev \
-	  r-base-dev r-cran-jsonlite r-cran-lintr r-cran-testthat
+	  r-base-dev r-cran-bit64 r-cran-dplyr r-cran-jsonlite r-cran-lintr r-cran-testthat
 	$(INSTALL) ".[dev]"
 	touch $@
 

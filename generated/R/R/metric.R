@@ -33,7 +33,7 @@ assemble_metric <- function(members, present, composite) {
     },
     load = function(path) load_state_dict(read_state_file(path))
   )
-  structure(metric, members = members, class = c("mxmetrics_metric", "mx.metric"))
+  record_protocol(structure(metric, members = members, class = c("mxmetrics_metric", "mx.metric")))
 }
 
 single_metric <- function(config) {

@@ -2,39 +2,125 @@
 # Leaving out the padded rows of the last batch in MXNet's training loops.
 #
 # The loops never pass `pad`, and may make their iterators themselves. But they share their
-# variables with callbacks, so the metric reads the same ones in the frame that called it.
+# variables with callbacks, so the metric reads the same ones in the loop's frame.
 
 loop_variables <- c("train.data", "eval.data", "train.metric", "labels", "i")
 
-# How many of the batch's padded rows fall into the slice of the device being scored.
-padding_in_loop <- function(loop, state) {
-  if (!all(vapply(loop_variables, exists, NA, envir = loop, inherits = FALSE))) {
+is_loop <- function(frame) {
+  all(vapply(loop_variables, exists, NA, envir = frame, inherits = FALSE))
+}
+
+# The loop that called `update`, perhaps through wrappers, and whether it is training. A wrapper may
+# keep a state of its own, so the loop's call tells; that of a callback names neither state.
+find_loop <- function(caller, state) {
+  if (is_loop(caller)) {
+    return(list(frame = caller, training = identical(state, caller$train.metric)))
+  }
+  parents <- sys.parents()
+  called <- Position(function(parent) is_loop(sys.frame(parent)), parents, right = TRUE)
+  passed <- c("train.metric", "eval.metric") %in% if (!is.na(called)) all.vars(sys.call(called))
+  if (sum(passed) != 1) {
     refuse(
       "mx.metric.unpadded() works in mx.model.buckets() and mx.model.FeedForward.create(); ",
       "in your own loop, call update(label, pred, state, pad = iterator$num.pad())."
     )
   }
-  iterator <- if (identical(state, loop$train.metric)) loop$train.data else loop$eval.data
-  pad <- iterator$num.pad()
+  list(frame = sys.frame(parents[[called]]), training = passed[[1]])
+}
+
+holds_one_array <- function(x) {
+  is.list(x) && !is.data.frame(x) && length(x) == 1
+}
+
+count_rows <- function(x) {
+  if (holds_one_array(x)) {
+    return(count_rows(x[[1]]))
+  }
+  if (is.data.frame(x) || is.null(dim(x))) NROW(x) else utils::tail(dim(x), 1)
+}
+
+first_rows <- function(x, rows) {
+  if (is_ndarray(x)) {
+    # As text, since the mxnet package cuts a number to six digits.
+    mxnet::mx.nd.slice.axis(x, axis = 0, begin = 0, end = sprintf("%.0f", rows))
+  } else if (holds_one_array(x)) {
+    lapply(x, first_rows, rows)
+  } else if (is.data.frame(x)) {
+    utils::head(plain_columns(x), rows)
+  } else {
+    utils::head(plain_numbers(x), c(utils::head(dim(x), -1), rows))
+  }
+}
+
+# How many of the batch's padded rows fall into the slice of the device being scored.
+padding_in_loop <- function(loop, label) {
+  frame <- loop$frame
+  pad <- (if (loop$training) frame$train.data else frame$eval.data)$num.pad()
   if (pad == 0) {
     return(0L)
   }
-  rows <- vapply(loop$labels, function(label) utils::tail(dim(label), 1), 0)
-  on_later_devices <- sum(rows[-seq_len(loop$i)])
-  min(max(pad - on_later_devices, 0), rows[[loop$i]])
+  rows <- vapply(frame$labels, count_rows, 0)
+  here <- rows[[frame$i]]
+  on_later_devices <- sum(rows[-seq_len(frame$i)])
+  pad <- min(max(pad - on_later_devices, 0), here)
+  if (pad > 0 && !is.null(label) && count_rows(label) != here) {
+    refuse(
+      "The loop's ", here, " rows of labels reached mx.metric.unpadded() as ", count_rows(label),
+      ", so it cannot tell which are padding; apply it once, to the metric that reshapes them."
+    )
+  }
+  pad
+}
+
+# For an `update` that knows nothing of `pad`. Predictions and weights may be flattened, with
+# several rows for each row of labels.
+cutting_update <- function(update) {
+  force(update)
+  function(label, pred, state, weights, pad) {
+    if (!isTRUE(pad == 0)) {
+      rows <- count_rows(if (is.null(label)) pred else label)
+      if (!is.numeric(pad) || !isTRUE(pad %in% 0:rows)) {
+        refuse("`pad` must be a whole number from 0 to ", rows, ", not ", shown(pad), ".")
+      }
+      if (pad == rows) {
+        return(state)
+      }
+      label <- cut_padding(label, "label", rows, pad)
+      pred <- cut_padding(pred, "pred", rows, pad)
+      weights <- cut_padding(weights, "weights", rows, pad)
+    }
+    if (is.null(weights)) update(label, pred, state) else update(label, pred, state, weights)
+  }
+}
+
+cut_padding <- function(x, role, rows, pad) {
+  if (is.null(x)) {
+    return(NULL)
+  }
+  each <- count_rows(x) / rows
+  if (each != floor(each)) {
+    refuse(
+      "`", role, "` has ", count_rows(x), " rows, which is no multiple of the batch's ", rows,
+      ", so its padding cannot be found."
+    )
+  }
+  first_rows(x, each * (rows - pad))
 }
 
 mx.metric.unpadded <- function(.metric, ...) {
   metric <- mx.metric.create(.metric, ...)
-  members <- attr(metric, "members")
-  if (is.null(members) || any(vapply(members, is_foreign, NA))) {
-    refuse("A stock or custom metric cannot leave out padding; use generated metrics only.")
+  if (inherits(metric, "mxmetrics_unpadded") && !is_altered(metric)) {
+    return(metric)
   }
-  inner <- metric$update
+  takes_pad <- is_intact(metric) && !any(vapply(attr(metric, "members"), is_foreign, NA))
+  inner <- if (takes_pad) metric$update else cutting_update(metric$update)
   metric$update <- function(label, pred, state, weights = NULL, pad = NULL) {
-    if (is.null(pad)) pad <- padding_in_loop(parent.frame(), state)
+    if (is.null(pad)) {
+      loop <- find_loop(parent.frame(), state)
+      pad <- padding_in_loop(loop, label)
+    }
     inner(label, pred, state, weights, pad)
   }
   class(metric) <- union("mxmetrics_unpadded", class(metric))
-  metric
+  record_protocol(metric)
 }

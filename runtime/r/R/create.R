@@ -68,7 +68,7 @@ members_of <- function(metric, name) {
   if (inherits(metric, "mxmetrics_unpadded")) {
     refuse("Apply mx.metric.unpadded() to the whole composite, not to a member.")
   }
-  members <- if (inherits(metric, "mxmetrics_metric")) attr(metric, "members") else list(metric)
+  members <- if (is_intact(metric)) attr(metric, "members") else list(metric)
   if (nzchar(name)) {
     if (length(members) > 1 || is_foreign(members[[1]])) {
       refuse("Only a single generated metric can be renamed, so remove the name ", quoted(name))

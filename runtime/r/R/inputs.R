@@ -1,5 +1,29 @@
 # Turning lists, data frames and factors into the arrays that the glue takes.
 
+# An integer64 keeps its bits in a double. They are decoded here, as bit64's methods are not there
+# when such a vector comes out of a file.
+decode_integer64 <- function(x) {
+  bytes <- writeBin(as.vector(unclass(x)), raw(), endian = "little")
+  words <- matrix(readBin(bytes, "integer", length(bytes) / 4, endian = "little"), 2)
+  words[is.na(words)] <- -2^31
+  numbers <- words[2, ] * 2^32 + words[1, ] %% 2^32
+  replace(numbers, words[2, ] == -2^31 & words[1, ] == 0, NA)
+}
+
+# The numbers that a numeric vector or array with a class stands for. Anything else stays as it is.
+plain_numbers <- function(x) {
+  if (!is.object(x) || !(is.numeric(x) || is.logical(x))) {
+    return(x)
+  }
+  numbers <- if (inherits(x, "integer64")) decode_integer64(x) else as.double(x)
+  structure(numbers, dim = dim(x), dimnames = dimnames(x), names = names(x))
+}
+
+plain_columns <- function(x) {
+  x[] <- lapply(x, plain_numbers)
+  x
+}
+
 # A data frame has a row for each sample, so it is transposed.
 frame_as_array <- function(x, role) {
   if (ncol(x) == 1 && is.null(dim(x[[1]]))) {
@@ -8,7 +32,7 @@ frame_as_array <- function(x, role) {
   if (!all(vapply(x, function(column) is.numeric(column) || is.logical(column), NA))) {
     refuse("`", role, "` is a data frame with columns that are not numbers; select the others.")
   }
-  t(as.matrix(x))
+  t(as.matrix(plain_columns(as.data.frame(x))))
 }
 
 # A list holds one array, or one sample in each element.
@@ -45,7 +69,7 @@ as_input <- function(x, role) {
   } else if (is.list(x)) {
     list_as_array(x, role)
   } else if (is.numeric(x) || is.logical(x)) {
-    if (is.object(x)) structure(as.double(x), dim = dim(x), dimnames = dimnames(x)) else x
+    plain_numbers(x)
   } else {
     refuse(
       "`", role, "` must be an MXNDArray, a numeric or logical array, a factor, a list or a data ",

@@ -5,6 +5,9 @@ is_number <- function(value) {
 }
 
 value_text <- function(value) {
+  if (inherits(value, "mxmetrics_series")) {
+    return(as.character(value))
+  }
   if (is_number(value)) as.character(as.vector(value)) else "<array>"
 }
 
@@ -14,7 +17,14 @@ as_series <- function(x) {
   structure(x, class = c("mxmetrics_series", class(x)))
 }
 
+# `frame$column <- series` and tibble() store a series without calling any method, and these
+# packages write a column through as.character(), so only the caller tells a column from a log line.
+table_writers <- c("utils", "readr", "vroom")
+
 as.character.mxmetrics_series <- function(x, ...) {
+  if (environmentName(topenv(parent.frame())) %in% table_writers) {
+    return(as.character(plain_vector(x)))
+  }
   parts <- if (is.character(x)) unclass(x) else vapply(unclass(x), value_text, "")
   paste0(attr(x, "before"), paste(parts, collapse = "/"))
 }
@@ -37,3 +47,20 @@ print.mxmetrics_series <- function(x, ...) {
   print(c(unclass(x)), ...)
   invisible(x)
 }
+
+as.data.frame.mxmetrics_series <- function(x, ..., nm = deparse1(substitute(x))) {
+  force(nm)
+  x <- plain_vector(x)
+  if (is.list(x)) as.data.frame(x, ...) else as.data.frame(x, ..., nm = nm)
+}
+
+# To vctrs, and so to dplyr, a series has the type of its plain vector.
+vec_ptype.mxmetrics_series <- function(x, ...) vector(typeof(x))
+
+vec_restore.mxmetrics_series <- function(x, to, ...) plain_vector(x)
+
+cast_series <- function(x, to, ...) vctrs::vec_cast(plain_vector(x), plain_vector(to), ...)
+
+vec_cast.character.mxmetrics_series <- cast_series
+vec_cast.double.mxmetrics_series <- cast_series
+vec_cast.list.mxmetrics_series <- cast_series

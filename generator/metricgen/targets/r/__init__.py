@@ -80,8 +80,17 @@ def _namespace(catalogue: Catalogue) -> str:
     exports += stock.shortcuts(catalogue).values()
     for metric in catalogue.metrics:
         exports += [] if metric.hidden else functions.function_names(metric)
-    methods = [name.rsplit(".", 1) for name in defined if ".mxmetrics_" in name]
+    methods = [_method(name) for name in defined if ".mxmetrics_" in name]
     return _render("NAMESPACE", catalogue, exports=sorted(exports), methods=sorted(methods))
+
+
+def _method(name: str) -> tuple[str, str]:
+    """The generic and the class. Methods for vctrs are registered if and when it is loaded."""
+    if name.startswith("vec_"):
+        generic, classes = name.split(".", 1)
+        return f"vctrs::{generic}", classes
+    generic, owner = name.rsplit(".", 1)
+    return syntax.quote(generic), owner
 
 
 def _routines(header: str) -> list[tuple[str, int]]:
