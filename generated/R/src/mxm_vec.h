@@ -83,12 +83,21 @@ typedef uint64_t Bits __attribute__((vector_size(kBytes)));
 
 MXM_FN Vec muladd(Vec a, Vec b, Vec c) { return multiply_add(a.v, b.v, c.v); }
 
-// x = 2^k m with m near 1, and log(m) = 2 atanh(s) for s = (m - 1) / (m + 1).
-MXM_FN Vec log_of_normal(Vec x) {
+// x = 2^k m with m near 1.
+struct Split {
+  Vec k, m;
+};
+
+MXM_FN Split split_near_one(Vec x) {
   constexpr uint64_t kRootHalf = 0x3fe6a09e667f3bcd, kOne = 0x3ff0000000000000;
   const Bits shifted = (Bits)x.v + (kOne - kRootHalf);
   const Vec k = Vec((Doubles)((shifted >> 52) | 0x4330000000000000)) - (0x1p52 + 1023);
-  const Vec m = (Doubles)((shifted & 0x000fffffffffffff) + kRootHalf);
+  return {k, (Doubles)((shifted & 0x000fffffffffffff) + kRootHalf)};
+}
+
+// log(m) = 2 atanh(s) for s = (m - 1) / (m + 1).
+MXM_FN Vec log_of_normal(Vec x) {
+  const auto [k, m] = split_near_one(x);
   const Vec s = (m - 1.0) / (m + 1.0), z = s * s, zz = z * z;
   const Vec odd = muladd(muladd(muladd(zz, 2.0 / 17, 2.0 / 13), zz, 2.0 / 9), zz, 2.0 / 5);
   const Vec even = muladd(muladd(muladd(muladd(zz, 2.0 / 19, 2.0 / 15), zz, 2.0 / 11), zz, 2.0 / 7),
@@ -108,10 +117,10 @@ MXM_FN Vec log(Vec x) {
   return log_of_normal(x);
 }
 
-// The second term restores what rounding 1 + x lost.
+// The second term restores what rounding 1 + x lost. A zero keeps its sign.
 inline Vec log1p(Vec x) {
   const Vec u = x + 1.0;
-  return log(u) + or_zero(u > 0.0 && u < kInf, (x - (u - 1.0)) / u);
+  return where(x == 0.0, x, log(u) + or_zero(u > 0.0 && u < kInf, (x - (u - 1.0)) / u));
 }
 
 // x = k log(2) + r, and a Taylor series for e^r.
@@ -131,20 +140,81 @@ inline Vec exp(Vec x) {
   return series * first * second;
 }
 
-__attribute__((noinline)) inline Vec power_of_any(Vec x, Vec y) {
-  const Vec size = exp(y * log(abs(x)));
-  const Mask whole = floor(y) == y, odd = whole && floor(y * 0.5) != y * 0.5;
-  Vec result = or_nan(x < 0.0 && !whole, where(x < 0.0 && odd, -size, size));
-  // Whole powers of whole numbers are exact, so that they can be compared and floored.
-  result = where(whole && y > 0.0 && floor(x) == x && size < 0x1p44, floor(result + 0.5), result);
-  return where(y == 0.0 || x == 1.0, 1.0, result);
+// Powers follow C's pow, and are exact whenever a double can hold the result.
+
+// A number as the sum of two, the second being the smaller.
+struct Wide {
+  Vec high, low;
+};
+
+MXM_FN Wide exact_sum(Vec larger, Vec smaller) {
+  const Vec sum = larger + smaller;
+  return {sum, (larger - sum) + smaller};
 }
+
+// The series of log_of_normal, with what its roundings lose kept: within 2^-59 of the logarithm.
+MXM_FN Wide wide_log(Vec x) {
+  const auto [k, m] = split_near_one(x);
+  const Vec f = m - 1.0, s = f / (m + 1.0), z = s * s, zz = z * z;
+  const Vec lost = muladd(-s, f, f - (s + s)) * muladd(1.0 - s, z, 1.0 - s);
+  Vec odd = muladd(muladd(zz, 2.0 / 21, 2.0 / 17), zz, 2.0 / 13);
+  Vec even = muladd(muladd(zz, 2.0 / 23, 2.0 / 19), zz, 2.0 / 15);
+  odd = muladd(muladd(odd, zz, 2.0 / 9), zz, 2.0 / 5);
+  even = muladd(muladd(even, zz, 2.0 / 11), zz, 2.0 / 7);
+  const Vec series = muladd(muladd(even, z, odd), z, 2.0 / 3);
+  const Wide head = exact_sum(k * kLn2High, s + s);
+  return {head.high, muladd(s * z, series, muladd(k, kLn2Low, head.low + lost))};
+}
+
+// The series of exp, within 2^-56 before the last rounding. The result must be a normal number.
+MXM_FN Vec exp_of_wide(Wide x) {
+  const Vec rounded = muladd(x.high + x.low, 1 / (kLn2High + kLn2Low), kRounder + 1023);
+  const Vec k = rounded - (kRounder + 1023);
+  const auto [r, lost] = exact_sum(muladd(k, -kLn2High, x.high), muladd(k, -kLn2Low, x.low));
+  const Vec z = r * r;
+  Vec even = muladd(muladd(z, 1.0 / 87178291200, 1.0 / 479001600), z, 1.0 / 3628800);
+  Vec odd = muladd(muladd(z, 1.0 / 6227020800, 1.0 / 39916800), z, 1.0 / 362880);
+  even = muladd(muladd(muladd(even, z, 1.0 / 40320), z, 1.0 / 720), z, 1.0 / 24);
+  odd = muladd(muladd(muladd(odd, z, 1.0 / 5040), z, 1.0 / 120), z, 1.0 / 6);
+  const Vec series = muladd(muladd(even, r, odd), r, 0.5);
+  const Wide head = exact_sum(1.0, r);
+  const Vec tail = muladd(z, series, muladd(lost, head.high, head.low));
+  return (head.high + tail) * Vec((Doubles)((Bits)rounded.v << 52));
+}
+
+__attribute__((noinline)) inline Vec power_of_any(Vec x, Vec y) {
+  Vec result = 0.0;
+  Mask done{};
+  // The wide arithmetic needs a fused multiply-add. Its error grows with the exponent, and up to 8
+  // stays below half of the last place, so that rounding finds an exact result.
+  const Mask small = abs(y) <= 8.0;
+  if (MXM_AVX2 && any(small)) {
+    const Wide logarithm = wide_log(abs(x));
+    const Vec high = y * logarithm.high;
+    const Vec low = muladd(y, logarithm.low, muladd(y, logarithm.high, -high));
+    const Vec size = exp_of_wide({high, low});
+    const Mask whole = floor(y) == y, odd = floor(y * 0.5) != y * 0.5;
+    result = where(x < 0.0 && odd, -size, size);
+    done = small && where(whole, abs(x), x) >= DBL_MIN && abs(x) < kInf && abs(high) < 700.0;
+  }
+  for (unsigned rest = lane_bits((!done).bits); rest != 0; rest &= rest - 1) {
+    const int lane = __builtin_ctz(rest);
+    result.v[lane] = std::pow(x.v[lane], y.v[lane]);
+  }
+  return result;
+}
+
+// Unlike the square root, pow takes -0 to 0 and -infinity to infinity.
+MXM_FN Vec power_of_half(Vec x) { return where(x == -kInf, kInf, sqrt(x + 0.0)); }
 
 MXM_FN Vec power(Vec x, Vec y) {
   if (!any(y != 2.0)) return x * x;
   if (!any(y != 1.0)) return x;
-  if (!any(y != 0.5)) return sqrt(x);
-  return power_of_any(x, y);
+  if (!any(y != 0.5)) return power_of_half(x);
+  const Vec result = power_of_any(x, y);
+  // A lane's result must not depend on its neighbours' exponents.
+  if (!any(y == 2.0 || y == 0.5)) return result;
+  return where(y == 2.0, x * x, where(y == 0.5, power_of_half(x), result));
 }
 
 }  // namespace MXM_ISA

@@ -14,7 +14,9 @@ void emulator_check_load(const void* address, unsigned long size);
 void* memcpy(void*, const void*, unsigned long);
 double fabs(double), floor(double), ceil(double), rint(double), sqrt(double);
 double exp(double), log(double), log1p(double), expm1(double), pow(double, double);
-double fmin(double, double), fmax(double, double), ldexp(double, int);
+double fmin(double, double), fmax(double, double), ldexp(double, int), frexp(double, int*);
+double fma(double, double, double), copysign(double, double), erf(double), lgamma(double);
+double sin(double), cos(double), tan(double), sinh(double), cosh(double), tanh(double);
 }
 
 #define __global__

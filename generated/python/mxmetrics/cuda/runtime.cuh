@@ -75,13 +75,39 @@ MXM_FN double maximum(double a, double b) { return a > b || a != a ? a : b; }
 MXM_FN double minimum(double a, double b) { return a < b || a != a ? a : b; }
 MXM_FN double cell_index(double x, double size) { return fmin(fmax(floor(x), 0.0), size - 1); }
 
+// x^y for a finite x above 0 if it can be worked out with no rounding, and otherwise NaN.
+MXM_FN double exact_power(double x, double y) {
+  int exponent;
+  if (frexp(x, &exponent) == 0.5) {
+    const double twos = (exponent - 1) * y;
+    const bool whole = floor(twos) == twos && fma(exponent - 1.0, y, -twos) == 0;
+    return whole && fabs(twos) <= 1074 ? ldexp(1.0, int(twos)) : kNaN;
+  }
+  // Any other x has an odd factor, of which a double holds no inverse and less than a 34th power.
+  for (; y > 0 && floor(y) != y; y *= 2) {
+    const double root = sqrt(x);
+    if (fma(root, root, -x) != 0) return kNaN;
+    x = root;
+  }
+  if (!(y > 0 && y < 34)) return kNaN;
+  double result = x;
+  for (; y > 1; --y) {
+    const double product = result * x;
+    if (fma(result, x, -product) != 0) return kNaN;
+    result = product;
+  }
+  return result;
+}
+
+// CUDA's pow has C's special cases, but may miss even an exact result by two in the last place.
 MXM_CALL double power_of_any(double x, double y) {
-  const double result = pow(x, y);
-  // Whole powers of whole numbers are exact, so that they can be compared and floored.
-  return y > 0 && floor(y) == y && floor(x) == x ? rint(result) : result;
+  const double near = pow(x, y);
+  if (near != near || x == 0 || !(fabs(x) < kInf)) return near;
+  const double exact = exact_power(fabs(x), y);
+  return exact == exact ? copysign(exact, near) : near;
 }
 MXM_FN double power(double x, double y) {
-  return y == 2 ? x * x : y == 1 ? x : y == 0.5 ? sqrt(x) : power_of_any(x, y);
+  return y == 2 ? x * x : y == 1 ? x : y == 0.5 && x > 0 ? sqrt(x) : power_of_any(x, y);
 }
 
 // The values that an input may hold.
