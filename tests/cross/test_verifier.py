@@ -87,7 +87,7 @@ def test_it_says_what_it_did_not_run(spec):
 def test_a_missing_compiler_is_named(spec):
     done = run(spec, spec.name, CXX="no-such-compiler")
     assert done.returncode == 1
-    assert "cannot run no-such-compiler" in done.stderr
+    assert "no C++ compiler (no-such-compiler" in done.stderr
     assert "Traceback" not in done.stderr
 
 

@@ -3,16 +3,20 @@
 import importlib
 import os
 import pickle
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import mxnet as mx
 import pytest
 
+import metricgen
 import mxmetrics
 from support.user import user_environment
 
-building = importlib.import_module("mxmetrics.runtime.building")
+loading = importlib.import_module(mxmetrics.load.__module__)
+building = loading.building
 
 SPEC = """\
 version: 1
@@ -25,6 +29,13 @@ metrics:
       seen: count()
     value: total / seen
 """
+
+FAULTS = {
+    "truncated": lambda path: os.truncate(path, path.stat().st_size // 2),
+    "emptied": lambda path: os.truncate(path, 0),
+    "changed": lambda path: path.write_bytes(path.read_bytes()[::-1]),
+    "missing": Path.unlink,
+}
 
 
 @pytest.fixture(autouse=True)
@@ -88,7 +99,7 @@ def test_edits_take_effect_and_a_compiler_is_used_once_there_is_one(tmp_path, mo
     assert scored(mxmetrics.create("edited")) == 14
 
 
-def test_processes_share_one_build_and_never_import_the_generator(tmp_path):
+def test_processes_share_one_build_repair_it_and_never_import_the_generator(tmp_path):
     write(tmp_path / "my.yaml", "shared", 2)
     code = (
         "import sys, mxmetrics; metric = mxmetrics.load('my.yaml').Shared();"
@@ -109,6 +120,16 @@ def test_processes_share_one_build_and_never_import_the_generator(tmp_path):
     assert len(list((tmp_path / "xdg" / "mxmetrics").glob("*/*"))) == 1
     assert not list((tmp_path / "xdg").rglob(".building-*"))
     assert start(CXX="false").communicate(timeout=300)[0] == "fused 5.0 False\n"
+
+    (library,) = (tmp_path / "xdg").rglob("*.so")
+    shutil.copy(library, tmp_path / "sound")
+    FAULTS["truncated"](library)
+    FAULTS["emptied"](library.with_name("__init__.py"))
+    assert start(CXX="false").communicate(timeout=300)[0] == "ndarray 5.0 False\n"
+    FAULTS["missing"](library.with_name("_library.py"))
+    copier = """sh -c 'for out; do :; done; cp sound "$out"'"""  # Quicker than compiling again.
+    racing = [start(CXX=copier), start(CXX=copier)]
+    assert [each.communicate(timeout=300)[0] for each in racing] == ["fused 5.0 False\n"] * 2
 
 
 def test_mistakes_are_reported_with_their_place_and_leave_nothing(tmp_path, cache):
@@ -150,6 +171,54 @@ def test_an_emptied_cache_is_rebuilt(tmp_path, cache, no_compiler):
         file.unlink()
     assert scored(load_slowly(path).Cleaned()) == 5
     assert list(cache.rglob("*.cc"))
+
+
+def test_any_damage_to_any_file_is_repaired_before_use(tmp_path, cache, monkeypatch):
+    """The generator runs once and is then replayed, and the library is any bytes."""
+    path, replay, used = write(tmp_path / "my.yaml", "damaged", 2), tmp_path / "replay", []
+    building.generate([path], loading._package_name([path]), replay)
+    shutil.rmtree(replay / "R")
+
+    def contents():
+        return {file: file.read_bytes() for file in cache.rglob("*") if file.is_file()}
+
+    monkeypatch.setattr(building, "generate", lambda _, __, out: shutil.copytree(replay, out))
+    monkeypatch.setattr(building, "compile_library", lambda _, out: out.write_bytes(b"kernels"))
+    monkeypatch.setattr(loading, "_bind_kernels", lambda *_, **__: used.append(contents()))
+    package = mxmetrics.load(path).__name__
+    sound = used.pop()
+    kinds = {file.suffix for file in sound}
+    assert kinds >= {".py", ".cc", ".h", ".so", ".cuh", ".tsv", ".yaml", ""} and ".pyc" not in kinds
+    for file in sound:
+        for name, fault in FAULTS.items():
+            fault(file)
+            mxmetrics.load(path)
+            assert used.pop() == sound, f"{file} was {name}"
+
+    (library,) = cache.rglob("*.so")
+    library.with_name("stray.py").write_text("not generated")
+    with library.open("r+b") as held:
+        held.truncate(4)
+        for name in [name for name in sys.modules if name.startswith(package)]:
+            del sys.modules[name]
+        FAULTS["truncated"](library.parent / "metrics" / "my.py")
+        assert mxmetrics.load(path).Damaged.__doc__.startswith("Mean of a power")
+        assert used.pop() == sound
+        assert held.read() == b"kern", "a file that a process holds is replaced, not written to"
+
+
+@pytest.mark.parametrize(
+    "part", ["runtime/core/kernel/a.h", "spec/a.yaml", "generator/metricgen/a"]
+)
+def test_the_cache_is_keyed_by_all_that_the_generator_reads(tmp_path, monkeypatch, part):
+    for name in (part, "generator/metricgen/__init__.py"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(metricgen.__file__, tmp_path / name)
+    monkeypatch.setattr(metricgen.__spec__, "origin", str(tmp_path / name))
+    before = loading._toolchain.__wrapped__()
+    assert loading._toolchain.__wrapped__() == before
+    (tmp_path / part).write_text("edited")
+    assert loading._toolchain.__wrapped__() != before
 
 
 def test_an_unusable_cache_names_the_setting(tmp_path, cache):

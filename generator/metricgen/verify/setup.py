@@ -47,11 +47,13 @@ def _add_python(setup: Setup, catalogue: Catalogue, folder: Path) -> None:
     if problem := _import_problem(CORE_PACKAGE):
         raise SetupError(f"Python cannot import {CORE_PACKAGE}: {problem}")
     if not catalogue.is_core:
-        compiler = shlex.split(os.environ.get("CXX") or "c++")
-        flags = ["-std=c++17", "-O2", "-shared", "-fPIC", "-fvisibility=hidden"]
-        units = map(str, sorted((folder / "native").glob("*.cc")))
-        library = folder / "python" / package / f"lib{package}.so"
-        _run([*compiler, *flags, *units, "-o", str(library)])
+        from mxmetrics.runtime import building  # The other commands work without this package.
+
+        try:
+            library = folder / "python" / package / f"lib{package}.so"
+            building.compile_library(folder / "native", library)
+        except building.CompilerError as error:
+            raise SetupError(str(error)) from None
         sys.path.insert(0, str(folder / "python"))
         try:
             importlib.import_module(package)

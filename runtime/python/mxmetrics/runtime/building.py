@@ -1,4 +1,4 @@
-"""Runs the generator and the C++ compiler for `load`. Results appear whole or not at all."""
+"""Runs the generator and the C++ compiler for `load`, and the latter for `metricgen test`."""
 
 from __future__ import annotations
 
@@ -43,9 +43,7 @@ def compile_library(sources: Path, library: Path) -> None:
         commands = [[*_FLAGS, "-c", str(unit), "-o", str(out)] for unit, out in objects.items()]
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda arguments: _run(compiler, arguments), commands))
-        linked = Path(folder, library.name)
-        _run(compiler, ["-shared", *map(str, objects.values()), "-o", str(linked)])
-        linked.replace(library)
+        _run(compiler, ["-shared", *map(str, objects.values()), "-o", str(library)])
 
 
 def _run(compiler: list[str], arguments: list[str]) -> None:

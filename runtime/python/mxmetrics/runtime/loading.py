@@ -1,4 +1,9 @@
-"""A user's spec as a module, without installing a package."""
+"""A user's spec as a module, without installing a package.
+
+An entry of the cache has two parts, the generated files and the library. A part is used only if
+the entry has a seal, an empty file, that is named after the part's digest. Repairs rename whole
+files into place, so processes need no lock, and a library that one has mapped stays as it is.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +12,7 @@ import importlib.util
 import os
 import platform
 import re
-import shutil
+import runpy
 import sys
 import tempfile
 import threading
@@ -16,19 +21,21 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 
-from . import building, native
+from . import building
 from .errors import warn
 from .registry import register
 
+_SEALS = ".seals"
+_LITTER = re.compile(r"\.|__pycache__$")
 _lock = threading.Lock()
 
 
 def load(spec: str | os.PathLike[str], *more: str | os.PathLike[str]) -> ModuleType:
     """Builds specs, and returns a module of their classes. `create` then knows their names too.
 
-    Builds are kept by content in $MXMETRICS_CACHE, by default ~/.cache/mxmetrics. Call it again
-    after an edit; metrics that are already made keep their formula. The compiler is $CXX or c++.
-    Without one, it warns and the metrics use the `ndarray` back end.
+    Builds are kept by content in $MXMETRICS_CACHE, by default ~/.cache/mxmetrics, and a damaged one
+    is built again. Call it again after an edit; metrics that are already made keep their formula.
+    The compiler is $CXX or c++. Without one, it warns and the metrics use the `ndarray` back end.
 
     Args:
         spec: A YAML file or a folder of them.
@@ -44,7 +51,7 @@ def load(spec: str | os.PathLike[str], *more: str | os.PathLike[str]) -> ModuleT
     with _lock:
         package, folder = _generated(specs)
         module = sys.modules.get(package) or _import(package, folder / "python" / package)
-        _add_kernels(module, folder / "native", specs)
+        _add_kernels(module, folder, specs)
         # After an edit is undone, the names go back to the earlier classes.
         register(module.metrics.CLASSES)
     return module
@@ -74,6 +81,13 @@ def _in_folder(folder: Path) -> list[Path]:
     return [path for path in files if not path.name.startswith(".") and not path.is_dir()]
 
 
+def _files_under(folder: Path) -> list[Path]:
+    """Without hidden files and bytecode, which others leave in any folder."""
+    found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    kept = (path for path in found if not any(map(_LITTER.match, path.parts)))
+    return sorted(folder / path for path in kept)
+
+
 @cache
 def _toolchain() -> str:
     """Stands for all but the specs that a build depends on. Finds the generator unimported."""
@@ -81,8 +95,9 @@ def _toolchain() -> str:
     found = importlib.util.find_spec("metricgen")
     if found is None or found.origin is None:
         raise RuntimeError("mxmetrics.load needs the generator: install metricgen")
-    files = sorted(Path(found.origin).parent.rglob("*"))
-    sources = (file for file in files if file.is_file() and "__pycache__" not in file.parts)
+    shipped = runpy.run_path(found.origin)["shipped"]
+    folders = (Path(found.origin).resolve().parent, shipped("runtime"), shipped("spec"))
+    sources = dict.fromkeys(file for folder in folders for file in _files_under(folder))
     return f"{sys.platform}-{platform.machine()}-{library.fingerprint[:16]}-{_digest(sources)}"
 
 
@@ -92,70 +107,103 @@ def _cache_folder() -> Path:
     return folder.expanduser().absolute() / _toolchain()
 
 
-def _generated(specs: Sequence[Path]) -> tuple[str, Path]:
-    """The package's name and its folder in the cache. Renaming into place needs no lock."""
-    package = _package_name(specs)
-    folder = _cache_folder() / package
-    if _is_whole(folder):
-        return package, folder
+def _staging(entry: Path) -> tempfile.TemporaryDirectory[str]:
     try:
-        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        staging = tempfile.TemporaryDirectory(dir=folder.parent, prefix=".building-")
+        entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return tempfile.TemporaryDirectory(dir=entry.parent, prefix=".building-")
     except OSError as error:
         raise OSError(
             error.errno,
             f"cannot write to the cache ({error.strerror}); set MXMETRICS_CACHE to another folder",
-            str(folder.parent),
+            str(entry.parent),
         ) from None
-    with staging:
-        out = Path(staging.name, package)
-        building.generate(specs, package, out)
-        if _package_name(specs) != package:  # edited meanwhile, so `out` may be of either version
+
+
+def _library_in(entry: Path) -> Path:
+    return entry / "python" / entry.name / f"lib{entry.name}.so"
+
+
+def _sources_in(entry: Path) -> list[Path]:
+    files = (file for part in ("native", "python") for file in _files_under(entry / part))
+    return [file for file in files if file != _library_in(entry)]
+
+
+def _is_sealed(entry: Path, files: Sequence[Path]) -> bool:
+    try:
+        return (entry / _SEALS / _digest(files)).exists()
+    except OSError:
+        return False
+
+
+def _store(entry: Path, staged: Path, files: Sequence[Path]) -> None:
+    """Seals `files`, and moves them from under `staged` to the same places under `entry`."""
+    (entry / _SEALS).mkdir(parents=True, exist_ok=True)
+    (entry / _SEALS / _digest(files)).touch()
+    for file in files:
+        target = entry / file.relative_to(staged)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        file.replace(target)
+
+
+def _generated(specs: Sequence[Path]) -> tuple[str, Path]:
+    """The package's name, and its entry in the cache with sound generated files."""
+    package = _package_name(specs)
+    entry = _cache_folder() / package
+    if _is_sealed(entry, _sources_in(entry)):
+        return package, entry
+    with _staging(entry) as staging:
+        staged = Path(staging, package)
+        building.generate(specs, package, staged)
+        if _package_name(specs) != package:  # edited meanwhile, so it may be of either version
             return _generated(specs)
-        for part in out.iterdir():
-            if part.is_dir() and part.name not in ("native", "python"):
-                shutil.rmtree(part)
-        try:
-            out.rename(folder)
-        except OSError:
-            if not _is_whole(folder):  # or else another process was first
-                folder.rename(Path(staging.name, "damaged"))
-                out.rename(folder)
-    return package, folder
-
-
-def _is_whole(folder: Path) -> bool:
-    """Cleaners of caches remove files and leave their folders."""
-    return (folder / "python" / folder.name / "__init__.py").is_file()
+        files = _sources_in(staged)
+        for stray in set(_sources_in(entry)) - {entry / f.relative_to(staged) for f in files}:
+            stray.unlink(missing_ok=True)
+        _store(entry, staged, files)
+    return package, entry
 
 
 def _import(package: str, folder: Path) -> ModuleType:
     found = importlib.util.spec_from_file_location(package, folder / "__init__.py")
     assert found is not None and found.loader is not None
     module = sys.modules[package] = importlib.util.module_from_spec(found)
+    # Bytecode would be one more thing in the cache that can be damaged.
+    setting, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         found.loader.exec_module(module)
     except BaseException:
         for name in [name for name in sys.modules if name.partition(".")[0] == package]:
             del sys.modules[name]
         raise
+    finally:
+        sys.dont_write_bytecode = setting
     return module
 
 
-def _add_kernels(module: ModuleType, sources: Path, specs: Sequence[Path]) -> None:
+def _add_kernels(module: ModuleType, entry: Path, specs: Sequence[Path]) -> None:
     """A failure is not cached, so the first call that finds a compiler builds the kernels."""
-    path = Path(module.__path__[0], f"lib{module.__name__}.so")
-    library = module._library.LIBRARY
     try:
-        # Without the core's library, which has warned already, the kernels could not run.
-        if not path.exists() and native.core() is not None:
-            building.compile_library(sources, path)
+        if not _is_sealed(entry, [_library_in(entry)]):
+            with _staging(entry) as staging:
+                staged = Path(staging, entry.name)
+                _library_in(staged).parent.mkdir(parents=True)
+                building.compile_library(entry / "native", _library_in(staged))
+                _store(entry, staged, [_library_in(staged)])
     except building.CompilerError as error:
-        library.catalogue = None
+        _bind_kernels(module, is_built=False)
         warn(
             f"{error}, so the metrics of {specs[0]} use the slower ndarray back end; "
             "install g++ or clang++, or name one in CXX, and load it again"
         )
     else:
-        if library.catalogue is None:
-            del library.catalogue  # an earlier call had no compiler; look again at first use
+        _bind_kernels(module, is_built=True)
+
+
+def _bind_kernels(module: ModuleType, is_built: bool) -> None:
+    """Opens the library now, while it is known to be sound, or keeps the package from it."""
+    library = module._library.LIBRARY
+    if not is_built:
+        library.catalogue = None
+    elif library.catalogue is None:  # An earlier call had no compiler.
+        del library.catalogue
+        _ = library.catalogue
