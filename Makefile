@@ -14,6 +14,8 @@ PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 FROM_CHECKOUT := PYTHONPATH="generator:generated/python:runtime/python$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON)
 # The tests build the kernels several times: for R, and for each way to install.
 export PATH := /usr/lib/ccache:$(PATH)
+# With relative paths, the installs of copies of the checkout reuse what `native` compiled.
+export CCACHE_BASEDIR := $(CURDIR)
 
 .PHONY: demo test test-torch lint bench test-gpu bench-gpu generate native tools clean
 .NOTPARALLEL:
