@@ -326,12 +326,24 @@ class Metric:
 
 
 @dataclass(frozen=True)
+class SpecFile:
+    """A file that a catalogue was made from."""
+
+    #: Without its folder.
+    name: str
+    text: str
+    #: Whether it was read only for the built-in definitions in it.
+    is_built_in: bool = False
+
+
+@dataclass(frozen=True)
 class Catalogue:
     """All that one run of the generator turns into one package for each language."""
 
     package: str
     metrics: tuple[Metric, ...]
     stock: Stock = Stock()
+    sources: tuple[SpecFile, ...] = field(default=(), compare=False, repr=False)
 
     @property
     def is_core(self) -> bool:

@@ -7,9 +7,10 @@ import os
 from collections.abc import Iterable, Iterator
 from types import ModuleType
 
-from metricgen.frontend import compile_specs
+from metricgen.frontend import carried, compile_specs
 from metricgen.frontend.model import json_schema
 from metricgen.ir import CORE_PACKAGE, Catalogue, Span
+from metricgen.targets.common import NOTICE
 
 TARGETS = ("native", "python", "r", "cuda", "docs")
 SCHEMA_FILE = "spec.schema.json"
@@ -38,4 +39,12 @@ def render(catalogue: Catalogue) -> dict[str, str]:
         if shared := sorted(files.keys() & emitted.keys()):
             raise RuntimeError(f"the {name} target emits {shared[0]}, which another has emitted")
         files.update(emitted)
-    return dict(sorted(files.items()))
+    return dict(sorted((files | _carried_specs(catalogue)).items()))
+
+
+def _carried_specs(catalogue: Catalogue) -> dict[str, str]:
+    """Each language's package can be generated again from its `spec` folder."""
+    # The core's Python package shares a wheel with the generator, which has its specs.
+    folders = ["R/inst"] if catalogue.is_core else ["R/inst", f"python/{catalogue.package}"]
+    copies = carried.copies(catalogue.sources, NOTICE)
+    return {f"{folder}/spec/{name}": text for folder in folders for name, text in copies.items()}

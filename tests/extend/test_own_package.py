@@ -62,6 +62,11 @@ def check(found):
         assert f"{start} {TEXT}" in squeezed(found["help"])
 
 
+def check_generates_again(folder, carried):
+    check = ["generate", carried, "--out", "out", "--package", "my_metrics", "--check"]
+    run([sys.executable, "-m", "metricgen", *check], folder)
+
+
 def test_python_package(folder):
     run([sys.executable, "-m", "pip", "install", "./out"], folder)
     python(
@@ -90,6 +95,7 @@ with open("python.json", "w") as file:
         folder,
     )
     check(json.loads((folder / "python.json").read_text()))
+    check_generates_again(folder, folder / ".site/my_metrics/spec")
 
 
 @needs_r
@@ -117,6 +123,7 @@ cat(jsonlite::toJSON(auto_unbox = TRUE, list(
 )))
 """
     check(json.loads(r.rscript(code, libraries=[tmp_path])))
+    check_generates_again(folder, tmp_path / "my.metrics/spec")
 
 
 def test_reference_page(folder):

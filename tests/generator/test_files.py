@@ -49,10 +49,15 @@ SAVED = {
 }
 
 
+def code_from(folder):
+    files = pipeline.render(compile_specs([folder], "mine"))
+    return {path: text for path, text in files.items() if "/spec/" not in path}
+
+
 @pytest.fixture(scope="module")
 def clean_output(tmp_path_factory):
     compile_text(folder := tmp_path_factory.mktemp("clean"), CLEAN)
-    return pipeline.render(compile_specs([folder], "mine"))
+    return code_from(folder)
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -60,7 +65,7 @@ def test_output_does_not_depend_on_how_a_file_was_saved(tmp_path, clean_output, 
     (metric,) = compile_text(tmp_path, SAVED[form]).metrics
     assert metric.doc == "Écart, 誤差 and 😀.\n\nA second paragraph."
     assert [param.default for param in metric.params] == [1e-12, "no"]
-    assert pipeline.render(compile_specs([tmp_path], "mine")) == clean_output
+    assert code_from(tmp_path) == clean_output
 
 
 def test_json_escapes_of_one_character_are_joined(tmp_path):

@@ -30,6 +30,7 @@ def compile_specs(
     names.check_package(package, report)
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
     files = [parts.load(path, report) for path in spec_paths.expand(given, report)]
+    files.sort(key=lambda file: file.original.name)
     library = merge.Library(files, report)
     written = [part for file in files for part in file.metrics]
     misnamed = names.check_metrics(written, report)
@@ -51,7 +52,9 @@ def compile_specs(
     # Only the package with the runtime stands in for MXNet's metrics.
     entries = [part for file in files for part in file.stock if package == CORE_PACKAGE]
     by_name = dict.fromkeys(part.name for part in written) | {m.name: m for m in metrics}
-    catalogue = Catalogue(package, tuple(metrics), stock.check(entries, by_name, report))
+    own_files = (file.original for file in files if not file.original.is_built_in)
+    sources = (*own_files, *sorted(library.borrowed, key=lambda file: (file.name, file.text)))
+    catalogue = Catalogue(package, tuple(metrics), stock.check(entries, by_name, report), sources)
     for span, message in conflicts(catalogue) if conflicts else ():
         report.add(span, message)
     report.raise_if_any()

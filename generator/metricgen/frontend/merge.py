@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from metricgen.frontend import limits, parts, paths
 from metricgen.frontend.diagnostics import Report, suggest
 from metricgen.frontend.parts import Part
 from metricgen.frontend.source import Entry
+from metricgen.ir import SpecFile
 
 _NOUNS = {"params": "a parameter", "let": "a `let`", "state": "a slot"}
 
@@ -58,10 +59,16 @@ class Library:
         self.report = report
         self.complete = True
         self.own: dict[str, Part] = {}
-        self._loaded: dict[Path, list[Part]] = {}
+        #: The built-in files whose definitions have been asked for.
+        self.borrowed: set[SpecFile] = set()
+        self._loaded: set[Path] = set()
         self._built_in: dict[str, Part] = {}
+        self._homes: dict[str, SpecFile] = {}
         for file in files:
             self.complete &= file.complete
+            if file.original.is_built_in:
+                self._add_built_in(file)
+                continue
             for part in file.definitions:
                 if (first := self.own.setdefault(part.name, part)) is not part:
                     span = first.entry.key_span
@@ -74,6 +81,8 @@ class Library:
             return self.own[name]
         if name not in self._built_in:
             self._load(f"{name}:")
+        if name in self._homes:
+            self.borrowed.add(self._homes[name])
         return self._built_in.get(name)
 
     def names(self) -> list[str]:
@@ -90,9 +99,15 @@ class Library:
         for path, text in self._texts.items():
             if path not in self._loaded and mention in text:
                 report = Report()
-                self._loaded[path] = parts.load(path, report, with_metrics=False).definitions
-                self._built_in.update((part.name, part) for part in self._loaded[path])
+                self._loaded.add(path)
+                self._add_built_in(parts.load(path, report, with_metrics=False))
                 self.report.lines.update(report.lines)
+
+    def _add_built_in(self, file: parts.File) -> None:
+        """The first wins, so the copies that a package carries hide this release's files."""
+        for part in file.definitions:
+            self._built_in.setdefault(part.name, part)
+            self._homes.setdefault(part.name, replace(file.original, is_built_in=True))
 
 
 def merge(metric: Part, library: Library) -> Draft:

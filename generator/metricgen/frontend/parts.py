@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from metricgen.frontend import document, model, source
+from metricgen.frontend import carried, document, model, source
 from metricgen.frontend.diagnostics import Mistake, Report, closest, suggest
 from metricgen.frontend.source import Entry
+from metricgen.ir import SpecFile
 
 #: The keys whose entries are named by the author and stand or fall one by one.
 NAMED = ("params", "axes", "let", "state")
@@ -55,12 +56,18 @@ class File:
     stock: list[StockPart] = field(default_factory=list)
     #: False if a mistake may have hidden some of its definitions.
     complete: bool = False
+    #: Empty if the file cannot be read.
+    original: SpecFile = field(default=SpecFile("", ""))
 
 
 def load(path: Path, report: Report, with_metrics: bool = True) -> File:
     file = File()
     with report.at(None):
         text = source.read(path)
+        file.original = carried.original(text)
+        with_metrics &= not file.original.is_built_in
+        if file.original.name != Path(text.name).name:  # Output shows the last part.
+            text.name += f"/{file.original.name}"
         report.lines[text.name] = text.text.split("\n")
         root = document.parse(text, report)
         failures = report.failures
