@@ -32,8 +32,8 @@ Settings = dict[str, list[str] | str] | None
 _COMPILERS = ("c++", "g++", "clang++")
 # Zig's options change between releases, so this is the one that has been tried.
 _ZIG = "ziglang>=0.17,<0.18"
-# By default Zig compiles for this processor alone, and fuses multiplications with additions, which
-# changes results. With -O2, CMake's trial programs share the library's build of libc++.
+# By default Zig compiles for this processor alone. With -O2, CMake's trial programs share the
+# library's build of libc++.
 _ZIG_ARGUMENTS = "c++ -mcpu=baseline -O2 -g0"
 
 
