@@ -24,7 +24,9 @@ def train(tmp_path):
             assert text.count(old) == 1
             text = text.replace(old, new)
         (tmp_path / "example.R").write_text(text)
-        return run(["Rscript", "example.R", *flags], tmp_path, r.r_environment("real"), status)
+        # Threads only wait for each other on a network this small.
+        environment = r.r_environment("real") | {"OMP_NUM_THREADS": "1"}
+        return run(["Rscript", "example.R", *flags], tmp_path, environment, status)
 
     return start
 
