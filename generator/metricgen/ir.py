@@ -55,6 +55,8 @@ class Node:
     span: Span | None = None
     #: The `let` name that the author gave it, for readable output; not unique.
     name: str = ""
+    #: A word for it, should it need a variable, such as the name of the function that made it.
+    hint: str = ""
     key: str = field(init=False)
 
     def __post_init__(self) -> None:
@@ -354,8 +356,8 @@ class Catalogue:
         """Ties bindings to the native library that was generated with them."""
         parts: list[object] = [self.package]
         for metric in self.metrics:
-            parts += [metric.name, metric.fingerprint, metric.pred.domain]
-            parts += [metric.label.domain if metric.label else None]
+            parts += [metric.name, metric.fingerprint]
+            parts += [(given.name, given.domain) for given in metric.inputs]
             parts += [(param.name, param.type, param.choices) for param in metric.params]
             parts += [need.condition.key for need in metric.requirements]
         return digest(*parts)

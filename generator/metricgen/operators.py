@@ -39,6 +39,10 @@ class Operator:
     r: str = ""
     #: On NDArrays in R; always a function.
     r_nd: str = ""
+    #: For the names of variables: a result from its operands' names, by default as `log_pred`,
+    #: and a result alone, by default as the operation's name.
+    phrase: str = ""
+    noun: str = ""
 
     @property
     def takes(self) -> tuple[bool, ...]:
@@ -57,25 +61,28 @@ def _function(name: str, fold: _Fold | None, types: str = "n>n", **differs: str)
     return Operator(name, types, fold, fold is not None, **(spellings | differs))
 
 
-def _arithmetic(name: str, symbol: str, fold: _Fold, r_nd: str, types: str = "nn>n") -> Operator:
+def _arithmetic(
+    name: str, symbol: str, fold: _Fold, in_mxnet: str, verb: str, noun: str
+) -> Operator:
     spellings = dict.fromkeys(("cxx", "numpy", "python_nd", "r"), symbol)
-    return Operator(name, types, fold, False, r_nd=f"mx.nd.{r_nd}", **spellings)
+    spellings |= {"r_nd": f"mx.nd.broadcast.{in_mxnet}", "phrase": f"{{}}_{verb}_{{}}"}
+    return Operator(name, "nn>n", fold, False, noun=noun, **spellings)
 
 
-def _comparison(name: str, symbol: str, fold: _Fold) -> Operator:
+def _comparison(name: str, symbol: str, fold: _Fold, verb: str) -> Operator:
     in_mxnet = name.replace("less", "lesser")
     # R compares NaN to NA, where the kernels follow IEEE 754.
     r = "!isTRUE({} == {})" if symbol == "!=" else f"isTRUE({{}} {symbol} {{}})"
-    r_nd = f"mx.nd.broadcast.{in_mxnet.replace('_', '.')}"
-    return Operator(
-        name, "nn>b", fold, cxx=symbol, numpy=symbol, python_nd=f"nd.{in_mxnet}", r=r, r_nd=r_nd
-    )
+    spellings = {"cxx": symbol, "numpy": symbol, "python_nd": f"nd.{in_mxnet}", "r": r}
+    spellings["r_nd"] = f"mx.nd.broadcast.{in_mxnet.replace('_', '.')}"
+    return Operator(name, "nn>b", fold, False, phrase=f"{{}}_{verb}_{{}}", noun="test", **spellings)
 
 
 def _logical(name: str, types: str, fold: _Fold, cxx: str, r: str) -> Operator:
     r_nd = f"mx.nd.{'broadcast.' * (types == 'bb>b')}logical.{name}"
     usual = _function(f"logical_{name}", fold, types, cxx=cxx, r=r, r_nd=r_nd)
-    return replace(usual, name=name, offered=False)
+    phrase = f"{{}}_{name}_{{}}" if types == "bb>b" else ""
+    return replace(usual, name=name, offered=False, phrase=phrase, noun="test")
 
 
 # The C library's exp, log and pow differ between machines in the last bit. Decimal's do not.
@@ -124,7 +131,9 @@ class Op(str, enum.Enum):
     STATE = Operator("state", ">n")  # the slot `attr`; `value` indexes MOMENT_FIELDS, if it has any
 
     # Numbers to a number, element by element, broadcasting by axis name. NaN propagates.
-    NEGATIVE = _arithmetic("negative", "-", operator.neg, "negative", "n>n")
+    NEGATIVE = replace(
+        _function("negative", operator.neg, cxx="-", numpy="-", python_nd="-", r="-"), offered=False
+    )
     ABS = _function("abs", abs)
     SQUARE = _function("square", lambda x: x * x, r="{}^2")
     SQRT = _function("sqrt", lambda x: math.sqrt(x) if x >= 0 else math.nan)
@@ -132,27 +141,35 @@ class Op(str, enum.Enum):
     LOG = _function("log", lambda x: float(_EXACT.ln(Decimal(x))))
     LOG1P = _function("log1p", _log1p)
     FLOOR = _function("floor", lambda x: math.floor(x) if math.isfinite(x) else x)
-    ADD = _arithmetic("add", "+", operator.add, "broadcast.add")
-    SUBTRACT = _arithmetic("subtract", "-", operator.sub, "broadcast.sub")
-    MULTIPLY = _arithmetic("multiply", "*", operator.mul, "broadcast.mul")
-    DIVIDE = _arithmetic("divide", "/", _divide, "broadcast.div")
-    POWER = _function("power", _power, "nn>n", r="{}^{}")
-    MAXIMUM = _function("maximum", _extreme(max), "nn>n", r="max")
-    MINIMUM = _function("minimum", _extreme(min), "nn>n", r="min")
+    ADD = _arithmetic("add", "+", operator.add, "add", "plus", "sum")
+    SUBTRACT = _arithmetic("subtract", "-", operator.sub, "sub", "minus", "difference")
+    MULTIPLY = _arithmetic("multiply", "*", operator.mul, "mul", "times", "product")
+    DIVIDE = _arithmetic("divide", "/", _divide, "div", "over", "ratio")
+    POWER = _function("power", _power, "nn>n", r="{}^{}", phrase="{}_to_the_{}")
+    MAXIMUM = _function("maximum", _extreme(max), "nn>n", r="max", phrase="larger_of_{}_{}")
+    MINIMUM = _function("minimum", _extreme(min), "nn>n", r="min", phrase="smaller_of_{}_{}")
 
     # Numbers to a boolean.
-    LESS = _comparison("less", "<", operator.lt)
-    LESS_EQUAL = _comparison("less_equal", "<=", operator.le)
-    GREATER = _comparison("greater", ">", operator.gt)
-    GREATER_EQUAL = _comparison("greater_equal", ">=", operator.ge)
-    EQUAL = _comparison("equal", "==", operator.eq)
-    NOT_EQUAL = _comparison("not_equal", "!=", operator.ne)
+    LESS = _comparison("less", "<", operator.lt, "below")
+    LESS_EQUAL = _comparison("less_equal", "<=", operator.le, "at_most")
+    GREATER = _comparison("greater", ">", operator.gt, "above")
+    GREATER_EQUAL = _comparison("greater_equal", ">=", operator.ge, "at_least")
+    EQUAL = _comparison("equal", "==", operator.eq, "is")
+    NOT_EQUAL = _comparison("not_equal", "!=", operator.ne, "is_not")
 
     # Booleans are never used as numbers, or numbers as booleans, without one of these.
     AND = _logical("and", "bb>b", lambda x, y: x and y, cxx="&&", r="all")
     OR = _logical("or", "bb>b", lambda x, y: x or y, cxx="||", r="any")
     NOT = _logical("not", "b>b", operator.not_, cxx="!", r="!")
-    INDICATOR = Operator("indicator", "b>n", float, cxx="indicator", numpy="np.where({}, 1.0, 0.0)")
+    INDICATOR = Operator(
+        "indicator",
+        "b>n",
+        float,
+        cxx="indicator",
+        numpy="np.where({}, 1.0, 0.0)",
+        phrase="{}",
+        noun="test",
+    )
     # The branch not taken may hold NaN.
     WHERE = _function(
         "where",
@@ -161,16 +178,26 @@ class Op(str, enum.Enum):
         python_nd="ops.where",
         r="ifelse",
         r_nd="nd_where",
+        phrase="{1}_if_{0}",
+        noun="choice",
     )
 
     # Along the class axis of an input. Arguments are INPUT nodes. Ties go to the lowest index.
     ARGMAX = Operator("argmax", "n>n", python_nd="batch.argmax()", r_nd="nd_argmax")
     # (pred, label): the prediction for the label's class.
-    PICK = Operator("pick", "nn>n", python_nd="ops.pick(batch.scores, {1})", r_nd="nd_pick")
+    PICK = Operator(
+        "pick", "nn>n", python_nd="ops.pick(batch.scores, {1})", r_nd="nd_pick", phrase="{0}_at_{1}"
+    )
     # (pred, label): how many classes come before the label's, best first.
-    RANK = Operator("rank", "nn>n", python_nd="ops.rank(batch.scores, {1})", r_nd="nd_rank")
+    RANK = Operator(
+        "rank",
+        "nn>n",
+        python_nd="ops.rank(batch.scores, {1})",
+        r_nd="nd_rank",
+        phrase="rank_of_{1}",
+    )
     # (pred) or (label): that count for every class.
-    RANKS = Operator("ranks", "n>n", python_nd="ops.ranks", r_nd="nd_ranks")
+    RANKS = Operator("ranks", "n>n", python_nd="ops.ranks", r_nd="nd_ranks", phrase="{}_ranks")
 
     # Along the axis `attr`: `class` or `step` (SUM alone) in a slot, any axis in a value.
     SUM = _function("sum", None)

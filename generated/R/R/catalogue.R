@@ -2,7 +2,7 @@
 
 # This package's kernels. The native library refuses them if they come from another spec.
 catalogue <- function() {
-  list(pointer = .Call(C_catalogue), fingerprint = "8dc520b107a04d21")
+  list(pointer = .Call(C_catalogue), fingerprint = "42edeb61958f2922")
 }
 
 .onLoad <- function(libname, pkgname) {

@@ -16,8 +16,10 @@
 ndarray.binary_calibration_error <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- mx.nd.broadcast.sub(0, mx.nd.floor(mx.nd.negative(mx.nd.broadcast.mul(pred, args$bins))))
-  cell <- mx.nd.broadcast.sub(t1, 1)
+  cell <- mx.nd.broadcast.sub(
+    mx.nd.broadcast.sub(0, mx.nd.floor(mx.nd.negative(mx.nd.broadcast.mul(pred, args$bins)))),
+    1
+  )
   list(
     claimed = state_scatter(batch, pred, index = list(bin = cell), sizes = args$bins),
     observed = state_scatter(batch, label, index = list(bin = cell), sizes = args$bins),

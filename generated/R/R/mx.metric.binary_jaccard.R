@@ -11,12 +11,12 @@
 ndarray.binary_jaccard <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- mx.nd.broadcast.not.equal(label, 0)
+  label_set <- mx.nd.broadcast.not.equal(label, 0)
   decision <- mx.nd.broadcast.greater(pred, args$threshold)
   list(
-    tp = state_sum(batch, mx.nd.broadcast.logical.and(t1, decision)),
-    fp = state_sum(batch, mx.nd.broadcast.logical.and(mx.nd.logical.not(t1), decision)),
-    fn = state_sum(batch, mx.nd.broadcast.logical.and(t1, mx.nd.logical.not(decision)))
+    tp = state_sum(batch, mx.nd.broadcast.logical.and(label_set, decision)),
+    fp = state_sum(batch, mx.nd.broadcast.logical.and(mx.nd.logical.not(label_set), decision)),
+    fn = state_sum(batch, mx.nd.broadcast.logical.and(label_set, mx.nd.logical.not(decision)))
   )
 }
 

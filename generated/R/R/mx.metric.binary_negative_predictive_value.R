@@ -10,12 +10,12 @@
 ndarray.binary_negative_predictive_value <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- mx.nd.broadcast.not.equal(label, 0)
+  label_set <- mx.nd.broadcast.not.equal(label, 0)
   decision <- mx.nd.broadcast.greater(pred, args$threshold)
-  t2 <- mx.nd.logical.not(decision)
+  not_decision <- mx.nd.logical.not(decision)
   list(
-    fn = state_sum(batch, mx.nd.broadcast.logical.and(t1, t2)),
-    tn = state_sum(batch, mx.nd.broadcast.logical.and(mx.nd.logical.not(t1), t2))
+    fn = state_sum(batch, mx.nd.broadcast.logical.and(label_set, not_decision)),
+    tn = state_sum(batch, mx.nd.broadcast.logical.and(mx.nd.logical.not(label_set), not_decision))
   )
 }
 

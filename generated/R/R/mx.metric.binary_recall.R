@@ -10,11 +10,11 @@
 ndarray.binary_recall <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- mx.nd.broadcast.not.equal(label, 0)
+  label_set <- mx.nd.broadcast.not.equal(label, 0)
   decision <- mx.nd.broadcast.greater(pred, args$threshold)
   list(
-    tp = state_sum(batch, mx.nd.broadcast.logical.and(t1, decision)),
-    fn = state_sum(batch, mx.nd.broadcast.logical.and(t1, mx.nd.logical.not(decision)))
+    tp = state_sum(batch, mx.nd.broadcast.logical.and(label_set, decision)),
+    fn = state_sum(batch, mx.nd.broadcast.logical.and(label_set, mx.nd.logical.not(decision)))
   )
 }
 

@@ -10,11 +10,11 @@
 ndarray.binary_specificity <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- mx.nd.logical.not(mx.nd.broadcast.not.equal(label, 0))
+  not_label_set <- mx.nd.logical.not(mx.nd.broadcast.not.equal(label, 0))
   decision <- mx.nd.broadcast.greater(pred, args$threshold)
   list(
-    fp = state_sum(batch, mx.nd.broadcast.logical.and(t1, decision)),
-    tn = state_sum(batch, mx.nd.broadcast.logical.and(t1, mx.nd.logical.not(decision)))
+    fp = state_sum(batch, mx.nd.broadcast.logical.and(not_label_set, decision)),
+    tn = state_sum(batch, mx.nd.broadcast.logical.and(not_label_set, mx.nd.logical.not(decision)))
   )
 }
 

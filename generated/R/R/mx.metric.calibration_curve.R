@@ -15,8 +15,10 @@ ndarray.calibration_curve <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   claim <- mx.nd.max(pred, axis = 2, keepdims = TRUE)
-  t1 <- mx.nd.broadcast.sub(0, mx.nd.floor(mx.nd.negative(mx.nd.broadcast.mul(claim, args$bins))))
-  cell <- mx.nd.broadcast.sub(t1, 1)
+  cell <- mx.nd.broadcast.sub(
+    mx.nd.broadcast.sub(0, mx.nd.floor(mx.nd.negative(mx.nd.broadcast.mul(claim, args$bins)))),
+    1
+  )
   outcome <- mx.nd.broadcast.equal(nd_argmax(batch, pred), label)
   list(
     claimed = state_scatter(batch, claim, index = list(bin = cell), sizes = args$bins),

@@ -9,20 +9,18 @@
 ndarray.cosine_similarity <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- mx.nd.broadcast.mul(
-    mx.nd.sqrt(mx.nd.sum(mx.nd.square(label), axis = 2, keepdims = TRUE)),
-    mx.nd.sqrt(mx.nd.sum(mx.nd.square(pred), axis = 2, keepdims = TRUE))
-  )
-  t2 <- mx.nd.broadcast.maximum(t1, args$eps)
+  norm_label <- mx.nd.sqrt(mx.nd.sum(mx.nd.square(label), axis = 2, keepdims = TRUE))
+  norm_pred <- mx.nd.sqrt(mx.nd.sum(mx.nd.square(pred), axis = 2, keepdims = TRUE))
+  total_maximum <- mx.nd.broadcast.maximum(mx.nd.broadcast.mul(norm_label, norm_pred), args$eps)
   list(
     seen = state_sum(batch, 1),
     total = state_sum(
       batch,
       nd_where(
-        mx.nd.broadcast.not.equal(t2, 0),
+        mx.nd.broadcast.not.equal(total_maximum, 0),
         mx.nd.broadcast.div(
           mx.nd.sum(mx.nd.broadcast.mul(label, pred), axis = 2, keepdims = TRUE),
-          t2
+          total_maximum
         ),
         0
       )

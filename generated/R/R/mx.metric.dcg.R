@@ -10,17 +10,18 @@
 ndarray.dcg <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- nd_ranks(pred)
-  t2 <- mx.nd.broadcast.div(
-    label,
-    mx.nd.broadcast.div(mx.nd.log(mx.nd.broadcast.add(t1, 2)), 0.6931471805599453)
+  pred_ranks <- nd_ranks(pred)
+  gain_term <- nd_where(
+    mx.nd.broadcast.lesser(pred_ranks, args$top_k),
+    mx.nd.broadcast.div(
+      label,
+      mx.nd.broadcast.div(mx.nd.log(mx.nd.broadcast.add(pred_ranks, 2)), 0.6931471805599453)
+    ),
+    0
   )
   list(
     seen = state_sum(batch, 1),
-    total = state_sum(
-      batch,
-      mx.nd.sum(nd_where(mx.nd.broadcast.lesser(t1, args$top_k), t2, 0), axis = 2, keepdims = TRUE)
-    )
+    total = state_sum(batch, mx.nd.sum(gain_term, axis = 2, keepdims = TRUE))
   )
 }
 

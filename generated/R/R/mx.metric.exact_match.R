@@ -11,11 +11,20 @@ ndarray.exact_match <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   decision <- mx.nd.broadcast.greater(pred, args$threshold)
-  t1 <- mx.nd.broadcast.equal(
-    mx.nd.sum(mx.nd.logical.not(mx.nd.broadcast.equal(decision, label)), axis = 2, keepdims = TRUE),
-    0
+  list(
+    hits = state_sum(
+      batch,
+      mx.nd.broadcast.equal(
+        mx.nd.sum(
+          mx.nd.logical.not(mx.nd.broadcast.equal(decision, label)),
+          axis = 2,
+          keepdims = TRUE
+        ),
+        0
+      )
+    ),
+    seen = state_sum(batch, 1)
   )
-  list(hits = state_sum(batch, t1), seen = state_sum(batch, 1))
 }
 
 definition.exact_match <- list(

@@ -12,13 +12,13 @@ ndarray.huber <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   error <- mx.nd.broadcast.sub(pred, label)
-  t1 <- mx.nd.abs(error)
-  inner <- mx.nd.broadcast.minimum(t1, args$delta)
+  abs_error <- mx.nd.abs(error)
+  inner <- mx.nd.broadcast.minimum(abs_error, args$delta)
   list(
     seen = state_sum(batch, 1),
     total = state_sum(
       batch,
-      mx.nd.broadcast.mul(inner, mx.nd.broadcast.sub(t1, mx.nd.broadcast.div(inner, 2)))
+      mx.nd.broadcast.mul(inner, mx.nd.broadcast.sub(abs_error, mx.nd.broadcast.div(inner, 2)))
     )
   )
 }

@@ -12,28 +12,27 @@ ndarray.js_divergence <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   middle <- mx.nd.broadcast.div(mx.nd.broadcast.add(label, pred), 2)
-  t1 <- nd_where(
-    mx.nd.broadcast.greater(label, 0),
-    mx.nd.broadcast.mul(label, mx.nd.log(mx.nd.broadcast.div(label, middle))),
-    0
+  expected <- mx.nd.sum(
+    nd_where(
+      mx.nd.broadcast.greater(label, 0),
+      mx.nd.broadcast.mul(label, mx.nd.log(mx.nd.broadcast.div(label, middle))),
+      0
+    ),
+    axis = 2,
+    keepdims = TRUE
   )
-  t2 <- nd_where(
-    mx.nd.broadcast.greater(pred, 0),
-    mx.nd.broadcast.mul(pred, mx.nd.log(mx.nd.broadcast.div(pred, middle))),
-    0
+  other_expected <- mx.nd.sum(
+    nd_where(
+      mx.nd.broadcast.greater(pred, 0),
+      mx.nd.broadcast.mul(pred, mx.nd.log(mx.nd.broadcast.div(pred, middle))),
+      0
+    ),
+    axis = 2,
+    keepdims = TRUE
   )
   list(
     seen = state_sum(batch, 1),
-    loss = state_sum(
-      batch,
-      mx.nd.broadcast.div(
-        mx.nd.broadcast.add(
-          mx.nd.sum(t1, axis = 2, keepdims = TRUE),
-          mx.nd.sum(t2, axis = 2, keepdims = TRUE)
-        ),
-        2
-      )
-    )
+    loss = state_sum(batch, mx.nd.broadcast.div(mx.nd.broadcast.add(expected, other_expected), 2))
   )
 }
 

@@ -11,14 +11,20 @@
 ndarray.kl_divergence <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- nd_where(
-    mx.nd.broadcast.greater(label, 0),
-    mx.nd.broadcast.mul(label, mx.nd.log(mx.nd.broadcast.div(label, pred))),
-    0
-  )
   list(
     seen = state_sum(batch, 1),
-    loss = state_sum(batch, mx.nd.sum(t1, axis = 2, keepdims = TRUE))
+    loss = state_sum(
+      batch,
+      mx.nd.sum(
+        nd_where(
+          mx.nd.broadcast.greater(label, 0),
+          mx.nd.broadcast.mul(label, mx.nd.log(mx.nd.broadcast.div(label, pred))),
+          0
+        ),
+        axis = 2,
+        keepdims = TRUE
+      )
+    )
   )
 }
 

@@ -12,14 +12,19 @@ ndarray.log_cosh <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   error <- mx.nd.broadcast.sub(pred, label)
-  t1 <- mx.nd.abs(error)
-  t2 <- mx.nd.square(error)
-  near <- mx.nd.broadcast.mul(t2, mx.nd.broadcast.sub(0.5, mx.nd.broadcast.div(t2, 12)))
-  t3 <- mx.nd.broadcast.add(t1, mx.nd.log1p(mx.nd.exp(mx.nd.broadcast.mul(-2, t1))))
-  far <- mx.nd.broadcast.sub(t3, 0.6931471805599453)
+  abs_error <- mx.nd.abs(error)
+  square_error <- mx.nd.square(error)
+  near <- mx.nd.broadcast.mul(
+    square_error,
+    mx.nd.broadcast.sub(0.5, mx.nd.broadcast.div(square_error, 12))
+  )
+  far <- mx.nd.broadcast.sub(
+    mx.nd.broadcast.add(abs_error, mx.nd.log1p(mx.nd.exp(mx.nd.broadcast.mul(-2, abs_error)))),
+    0.6931471805599453
+  )
   list(
     seen = state_sum(batch, 1),
-    total = state_sum(batch, nd_where(mx.nd.broadcast.lesser(t1, 0.01), near, far))
+    total = state_sum(batch, nd_where(mx.nd.broadcast.lesser(abs_error, 0.01), near, far))
   )
 }
 

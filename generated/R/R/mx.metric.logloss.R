@@ -9,13 +9,20 @@
 ndarray.logloss <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- mx.nd.log(
-    mx.nd.broadcast.maximum(
-      nd_where(mx.nd.broadcast.not.equal(label, 0), pred, mx.nd.broadcast.sub(1, pred)),
-      args$eps
+  list(
+    seen = state_sum(batch, 1),
+    loss = state_sum(
+      batch,
+      mx.nd.negative(
+        mx.nd.log(
+          mx.nd.broadcast.maximum(
+            nd_where(mx.nd.broadcast.not.equal(label, 0), pred, mx.nd.broadcast.sub(1, pred)),
+            args$eps
+          )
+        )
+      )
     )
   )
-  list(seen = state_sum(batch, 1), loss = state_sum(batch, mx.nd.negative(t1)))
 }
 
 definition.logloss <- list(

@@ -11,14 +11,14 @@ ndarray.logloss_with_logits <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   against <- nd_where(mx.nd.broadcast.greater(pred, 0), mx.nd.broadcast.sub(1, label), label)
-  t1 <- mx.nd.abs(pred)
+  abs_pred <- mx.nd.abs(pred)
   list(
     seen = state_sum(batch, 1),
     loss = state_sum(
       batch,
       mx.nd.broadcast.add(
-        nd_where(mx.nd.broadcast.greater(against, 0), mx.nd.broadcast.mul(against, t1), 0),
-        mx.nd.log1p(mx.nd.exp(mx.nd.negative(t1)))
+        nd_where(mx.nd.broadcast.greater(against, 0), mx.nd.broadcast.mul(against, abs_pred), 0),
+        mx.nd.log1p(mx.nd.exp(mx.nd.negative(abs_pred)))
       )
     )
   )

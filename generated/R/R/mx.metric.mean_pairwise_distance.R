@@ -12,11 +12,11 @@ ndarray.mean_pairwise_distance <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   error <- mx.nd.broadcast.sub(pred, label)
-  t1 <- mx.nd.abs(error)
+  abs_error <- mx.nd.abs(error)
   powered <- nd_where(
     isTRUE(args$p == 2),
     mx.nd.square(error),
-    nd_where(isTRUE(args$p == 1), t1, mx.nd.broadcast.power(t1, args$p))
+    nd_where(isTRUE(args$p == 1), abs_error, mx.nd.broadcast.power(abs_error, args$p))
   )
   list(
     seen = state_sum(batch, 1),

@@ -26,26 +26,29 @@ ndarray.multilabel_average_precision <- function(batch, args) {
   depth <- mx.nd.sqrt(
     mx.nd.broadcast.div(mx.nd.broadcast.minimum(pred, mx.nd.broadcast.sub(1, pred)), 2)
   )
-  t1 <- mx.nd.floor(
-    mx.nd.broadcast.mul(
-      nd_where(mx.nd.broadcast.lesser(pred, 0.5), depth, mx.nd.broadcast.sub(1, depth)),
-      args$bins
-    )
+  cell_minimum <- mx.nd.broadcast.minimum(
+    mx.nd.floor(
+      mx.nd.broadcast.mul(
+        nd_where(mx.nd.broadcast.lesser(pred, 0.5), depth, mx.nd.broadcast.sub(1, depth)),
+        args$bins
+      )
+    ),
+    args$bins - 1
   )
-  cell <- mx.nd.broadcast.sub(args$bins, mx.nd.broadcast.minimum(t1, args$bins - 1))
-  t2 <- args$bins + 1
+  cell <- mx.nd.broadcast.sub(args$bins, cell_minimum)
+  bins_plus_one <- args$bins + 1
   list(
     positives = state_scatter(
       batch,
       label,
       index = list(class = nd_arange_class(batch$classes), bin = cell),
-      sizes = c(batch$classes, t2)
+      sizes = c(batch$classes, bins_plus_one)
     ),
     negatives = state_scatter(
       batch,
       mx.nd.broadcast.sub(1, label),
       index = list(class = nd_arange_class(batch$classes), bin = cell),
-      sizes = c(batch$classes, t2)
+      sizes = c(batch$classes, bins_plus_one)
     )
   )
 }

@@ -18,15 +18,15 @@
 ndarray.multilabel_mcc <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- mx.nd.broadcast.not.equal(label, 0)
+  label_set <- mx.nd.broadcast.not.equal(label, 0)
   decision <- mx.nd.broadcast.greater(pred, args$threshold)
-  t2 <- mx.nd.logical.not(t1)
-  t3 <- mx.nd.logical.not(decision)
+  not_label_set <- mx.nd.logical.not(label_set)
+  not_decision <- mx.nd.logical.not(decision)
   list(
-    tp = state_sum(batch, mx.nd.broadcast.logical.and(t1, decision)),
-    fp = state_sum(batch, mx.nd.broadcast.logical.and(t2, decision)),
-    fn = state_sum(batch, mx.nd.broadcast.logical.and(t1, t3)),
-    tn = state_sum(batch, mx.nd.broadcast.logical.and(t2, t3))
+    tp = state_sum(batch, mx.nd.broadcast.logical.and(label_set, decision)),
+    fp = state_sum(batch, mx.nd.broadcast.logical.and(not_label_set, decision)),
+    fn = state_sum(batch, mx.nd.broadcast.logical.and(label_set, not_decision)),
+    tn = state_sum(batch, mx.nd.broadcast.logical.and(not_label_set, not_decision))
   )
 }
 

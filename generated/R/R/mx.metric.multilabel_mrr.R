@@ -9,7 +9,7 @@
 ndarray.multilabel_mrr <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- nd_ranks(pred)
+  pred_ranks <- nd_ranks(pred)
   list(
     seen = state_sum(batch, 1),
     total = state_sum(
@@ -18,9 +18,9 @@ ndarray.multilabel_mrr <- function(batch, args) {
         nd_where(
           mx.nd.broadcast.logical.and(
             mx.nd.broadcast.not.equal(label, 0),
-            mx.nd.broadcast.lesser(t1, args$top_k)
+            mx.nd.broadcast.lesser(pred_ranks, args$top_k)
           ),
-          mx.nd.broadcast.div(1, mx.nd.broadcast.add(t1, 1)),
+          mx.nd.broadcast.div(1, mx.nd.broadcast.add(pred_ranks, 1)),
           0
         ),
         axis = 2,

@@ -16,13 +16,13 @@
 ndarray.multilabel_negative_predictive_value <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- mx.nd.broadcast.not.equal(label, 0)
+  label_set <- mx.nd.broadcast.not.equal(label, 0)
   decision <- mx.nd.broadcast.greater(pred, args$threshold)
-  t2 <- mx.nd.logical.not(decision)
+  not_decision <- mx.nd.logical.not(decision)
   list(
-    tp = state_sum(batch, mx.nd.broadcast.logical.and(t1, decision)),
-    fn = state_sum(batch, mx.nd.broadcast.logical.and(t1, t2)),
-    tn = state_sum(batch, mx.nd.broadcast.logical.and(mx.nd.logical.not(t1), t2))
+    tp = state_sum(batch, mx.nd.broadcast.logical.and(label_set, decision)),
+    fn = state_sum(batch, mx.nd.broadcast.logical.and(label_set, not_decision)),
+    tn = state_sum(batch, mx.nd.broadcast.logical.and(mx.nd.logical.not(label_set), not_decision))
   )
 }
 

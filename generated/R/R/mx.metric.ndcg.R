@@ -11,28 +11,35 @@
 ndarray.ndcg <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- nd_ranks(label)
-  t2 <- mx.nd.broadcast.div(
-    label,
-    mx.nd.broadcast.div(mx.nd.log(mx.nd.broadcast.add(t1, 2)), 0.6931471805599453)
+  label_ranks <- nd_ranks(label)
+  gain_term <- nd_where(
+    mx.nd.broadcast.lesser(label_ranks, args$top_k),
+    mx.nd.broadcast.div(
+      label,
+      mx.nd.broadcast.div(mx.nd.log(mx.nd.broadcast.add(label_ranks, 2)), 0.6931471805599453)
+    ),
+    0
   )
-  t3 <- mx.nd.sum(
-    nd_where(mx.nd.broadcast.lesser(t1, args$top_k), t2, 0),
-    axis = 2,
-    keepdims = TRUE
-  )
-  t4 <- nd_ranks(pred)
-  t5 <- mx.nd.broadcast.div(
-    label,
-    mx.nd.broadcast.div(mx.nd.log(mx.nd.broadcast.add(t4, 2)), 0.6931471805599453)
-  )
-  t6 <- mx.nd.broadcast.div(
-    mx.nd.sum(nd_where(mx.nd.broadcast.lesser(t4, args$top_k), t5, 0), axis = 2, keepdims = TRUE),
-    t3
+  gain <- mx.nd.sum(gain_term, axis = 2, keepdims = TRUE)
+  pred_ranks <- nd_ranks(pred)
+  other_gain_term <- nd_where(
+    mx.nd.broadcast.lesser(pred_ranks, args$top_k),
+    mx.nd.broadcast.div(
+      label,
+      mx.nd.broadcast.div(mx.nd.log(mx.nd.broadcast.add(pred_ranks, 2)), 0.6931471805599453)
+    ),
+    0
   )
   list(
     seen = state_sum(batch, 1),
-    total = state_sum(batch, nd_where(mx.nd.broadcast.not.equal(t3, 0), t6, 0))
+    total = state_sum(
+      batch,
+      nd_where(
+        mx.nd.broadcast.not.equal(gain, 0),
+        mx.nd.broadcast.div(mx.nd.sum(other_gain_term, axis = 2, keepdims = TRUE), gain),
+        0
+      )
+    )
   )
 }
 

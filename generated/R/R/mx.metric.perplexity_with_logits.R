@@ -8,17 +8,16 @@
 ndarray.perplexity_with_logits <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- mx.nd.max(pred, axis = 2, keepdims = TRUE)
-  t2 <- mx.nd.log(mx.nd.sum(mx.nd.exp(mx.nd.broadcast.sub(pred, t1)), axis = 2, keepdims = TRUE))
+  row_max <- mx.nd.max(pred, axis = 2, keepdims = TRUE)
+  sum_exp <- mx.nd.sum(mx.nd.exp(mx.nd.broadcast.sub(pred, row_max)), axis = 2, keepdims = TRUE)
+  logsumexp_pred <- nd_where(
+    mx.nd.broadcast.lesser(mx.nd.abs(row_max), Inf),
+    mx.nd.broadcast.add(row_max, mx.nd.log(sum_exp)),
+    row_max
+  )
   list(
     seen = state_sum(batch, 1),
-    loss = state_sum(
-      batch,
-      mx.nd.broadcast.sub(
-        nd_where(mx.nd.broadcast.lesser(mx.nd.abs(t1), Inf), mx.nd.broadcast.add(t1, t2), t1),
-        nd_pick(pred, label)
-      )
-    )
+    loss = state_sum(batch, mx.nd.broadcast.sub(logsumexp_pred, nd_pick(pred, label)))
   )
 }
 

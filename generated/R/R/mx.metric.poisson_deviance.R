@@ -11,11 +11,13 @@ ndarray.poisson_deviance <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   ratio <- mx.nd.broadcast.div(label, pred)
-  t1 <- mx.nd.broadcast.sub(
-    nd_where(mx.nd.broadcast.greater(ratio, 0), mx.nd.broadcast.mul(ratio, mx.nd.log(ratio)), 0),
-    mx.nd.broadcast.sub(ratio, 1)
+  poisson <- mx.nd.broadcast.mul(
+    mx.nd.broadcast.mul(2, pred),
+    mx.nd.broadcast.sub(
+      nd_where(mx.nd.broadcast.greater(ratio, 0), mx.nd.broadcast.mul(ratio, mx.nd.log(ratio)), 0),
+      mx.nd.broadcast.sub(ratio, 1)
+    )
   )
-  poisson <- mx.nd.broadcast.mul(mx.nd.broadcast.mul(2, pred), t1)
   list(seen = state_sum(batch, 1), total = state_sum(batch, poisson))
 }
 

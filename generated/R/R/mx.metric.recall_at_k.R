@@ -10,7 +10,7 @@
 ndarray.recall_at_k <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- mx.nd.sum(label, axis = 2, keepdims = TRUE)
+  sum_label <- mx.nd.sum(label, axis = 2, keepdims = TRUE)
   found <- mx.nd.sum(
     mx.nd.broadcast.logical.and(
       mx.nd.broadcast.not.equal(label, 0),
@@ -23,7 +23,7 @@ ndarray.recall_at_k <- function(batch, args) {
     seen = state_sum(batch, 1),
     total = state_sum(
       batch,
-      nd_where(mx.nd.broadcast.not.equal(t1, 0), mx.nd.broadcast.div(found, t1), 0)
+      nd_where(mx.nd.broadcast.not.equal(sum_label, 0), mx.nd.broadcast.div(found, sum_label), 0)
     )
   )
 }

@@ -9,8 +9,11 @@
 ndarray.sequence_accuracy <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- nd_sum_steps(batch, mx.nd.logical.not(mx.nd.broadcast.equal(nd_argmax(batch, pred), label)))
-  list(hits = state_sum(batch, mx.nd.broadcast.equal(t1, 0)), seen = state_sum(batch, 1))
+  hits_test <- mx.nd.broadcast.equal(
+    nd_sum_steps(batch, mx.nd.logical.not(mx.nd.broadcast.equal(nd_argmax(batch, pred), label))),
+    0
+  )
+  list(hits = state_sum(batch, hits_test), seen = state_sum(batch, 1))
 }
 
 definition.sequence_accuracy <- list(

@@ -10,15 +10,15 @@
 ndarray.smape <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- mx.nd.broadcast.add(mx.nd.abs(label), mx.nd.abs(pred))
+  abs_label_plus_abs_pred <- mx.nd.broadcast.add(mx.nd.abs(label), mx.nd.abs(pred))
   error <- mx.nd.broadcast.sub(pred, label)
   list(
     seen = state_sum(batch, 1),
     total = state_sum(
       batch,
       nd_where(
-        mx.nd.broadcast.not.equal(t1, 0),
-        mx.nd.broadcast.div(mx.nd.broadcast.mul(2, mx.nd.abs(error)), t1),
+        mx.nd.broadcast.not.equal(abs_label_plus_abs_pred, 0),
+        mx.nd.broadcast.div(mx.nd.broadcast.mul(2, mx.nd.abs(error)), abs_label_plus_abs_pred),
         0
       )
     )

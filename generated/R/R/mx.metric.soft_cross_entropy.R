@@ -10,16 +10,14 @@
 ndarray.soft_cross_entropy <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- mx.nd.broadcast.mul(
-    label,
-    mx.nd.negative(mx.nd.log(mx.nd.broadcast.maximum(pred, args$eps)))
+  expected_term <- nd_where(
+    mx.nd.broadcast.greater(label, 0),
+    mx.nd.broadcast.mul(label, mx.nd.negative(mx.nd.log(mx.nd.broadcast.maximum(pred, args$eps)))),
+    0
   )
   list(
     seen = state_sum(batch, 1),
-    loss = state_sum(
-      batch,
-      mx.nd.sum(nd_where(mx.nd.broadcast.greater(label, 0), t1, 0), axis = 2, keepdims = TRUE)
-    )
+    loss = state_sum(batch, mx.nd.sum(expected_term, axis = 2, keepdims = TRUE))
   )
 }
 

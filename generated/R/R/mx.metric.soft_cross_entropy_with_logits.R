@@ -10,8 +10,11 @@
 ndarray.soft_cross_entropy_with_logits <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- mx.nd.broadcast.sub(pred, mx.nd.max(pred, axis = 2, keepdims = TRUE))
-  t2 <- mx.nd.broadcast.sub(t1, mx.nd.log(mx.nd.sum(mx.nd.exp(t1), axis = 2, keepdims = TRUE)))
+  shifted <- mx.nd.broadcast.sub(pred, mx.nd.max(pred, axis = 2, keepdims = TRUE))
+  log_softmax_pred <- mx.nd.broadcast.sub(
+    shifted,
+    mx.nd.log(mx.nd.sum(mx.nd.exp(shifted), axis = 2, keepdims = TRUE))
+  )
   list(
     seen = state_sum(batch, 1),
     loss = state_sum(
@@ -19,7 +22,7 @@ ndarray.soft_cross_entropy_with_logits <- function(batch, args) {
       mx.nd.sum(
         nd_where(
           mx.nd.broadcast.greater(label, 0),
-          mx.nd.broadcast.mul(label, mx.nd.negative(t2)),
+          mx.nd.broadcast.mul(label, mx.nd.negative(log_softmax_pred)),
           0
         ),
         axis = 2,

@@ -10,22 +10,23 @@
 ndarray.soft_logloss <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- nd_where(
+  surprise <- nd_where(
     mx.nd.broadcast.greater(label, 0),
     mx.nd.broadcast.mul(mx.nd.negative(label), mx.nd.log(mx.nd.broadcast.maximum(pred, args$eps))),
     0
   )
-  t2 <- mx.nd.broadcast.sub(1, label)
-  t3 <- mx.nd.broadcast.mul(
-    mx.nd.negative(t2),
-    mx.nd.log(mx.nd.broadcast.maximum(mx.nd.broadcast.sub(1, pred), args$eps))
+  one_minus_label <- mx.nd.broadcast.sub(1, label)
+  other_surprise <- nd_where(
+    mx.nd.broadcast.greater(one_minus_label, 0),
+    mx.nd.broadcast.mul(
+      mx.nd.negative(one_minus_label),
+      mx.nd.log(mx.nd.broadcast.maximum(mx.nd.broadcast.sub(1, pred), args$eps))
+    ),
+    0
   )
   list(
     seen = state_sum(batch, 1),
-    loss = state_sum(
-      batch,
-      mx.nd.broadcast.add(t1, nd_where(mx.nd.broadcast.greater(t2, 0), t3, 0))
-    )
+    loss = state_sum(batch, mx.nd.broadcast.add(surprise, other_surprise))
   )
 }
 

@@ -13,13 +13,15 @@
 ndarray.stock_logloss <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  t1 <- mx.nd.negative(
+  surprise <- mx.nd.negative(
     mx.nd.log(mx.nd.broadcast.minimum(mx.nd.broadcast.maximum(pred, 1e-15), 0.999999999999999))
   )
-  t2 <- mx.nd.log(
-    mx.nd.broadcast.minimum(
-      mx.nd.broadcast.maximum(mx.nd.broadcast.sub(1, pred), 1e-15),
-      0.999999999999999
+  other_surprise <- mx.nd.negative(
+    mx.nd.log(
+      mx.nd.broadcast.minimum(
+        mx.nd.broadcast.maximum(mx.nd.broadcast.sub(1, pred), 1e-15),
+        0.999999999999999
+      )
     )
   )
   list(
@@ -29,8 +31,8 @@ ndarray.stock_logloss <- function(batch, args) {
     loss = state_sum(
       batch,
       mx.nd.broadcast.add(
-        mx.nd.broadcast.mul(label, t1),
-        mx.nd.broadcast.mul(mx.nd.broadcast.sub(1, label), mx.nd.negative(t2))
+        mx.nd.broadcast.mul(label, surprise),
+        mx.nd.broadcast.mul(mx.nd.broadcast.sub(1, label), other_surprise)
       )
     )
   )

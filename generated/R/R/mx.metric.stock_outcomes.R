@@ -40,13 +40,13 @@ ndarray.stock_outcomes <- function(batch, args) {
   pred <- batch$pred
   positive <- mx.nd.broadcast.equal(label, 1)
   decision <- mx.nd.broadcast.equal(nd_argmax(batch, pred), 1)
-  t1 <- mx.nd.logical.not(positive)
-  t2 <- mx.nd.logical.not(decision)
+  not_positive <- mx.nd.logical.not(positive)
+  not_decision <- mx.nd.logical.not(decision)
   list(
     tp = state_sum(batch, mx.nd.broadcast.logical.and(positive, decision)),
-    fp = state_sum(batch, mx.nd.broadcast.logical.and(t1, decision)),
-    fn = state_sum(batch, mx.nd.broadcast.logical.and(positive, t2)),
-    tn = state_sum(batch, mx.nd.broadcast.logical.and(t1, t2)),
+    fp = state_sum(batch, mx.nd.broadcast.logical.and(not_positive, decision)),
+    fn = state_sum(batch, mx.nd.broadcast.logical.and(positive, not_decision)),
+    tn = state_sum(batch, mx.nd.broadcast.logical.and(not_positive, not_decision)),
     others = state_sum(batch, mx.nd.broadcast.greater(label, 1)),
     hits = 0,
     false_alarms = 0,

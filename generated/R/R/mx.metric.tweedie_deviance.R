@@ -17,36 +17,47 @@ ndarray.tweedie_deviance <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   ratio <- mx.nd.broadcast.div(label, pred)
-  t1 <- mx.nd.log(ratio)
-  t2 <- mx.nd.broadcast.sub(ratio, 1)
+  log_ratio <- mx.nd.log(ratio)
+  excess <- mx.nd.broadcast.sub(ratio, 1)
   poisson <- mx.nd.broadcast.mul(
     mx.nd.broadcast.mul(2, pred),
     mx.nd.broadcast.sub(
-      nd_where(mx.nd.broadcast.greater(ratio, 0), mx.nd.broadcast.mul(ratio, t1), 0),
-      t2
+      nd_where(mx.nd.broadcast.greater(ratio, 0), mx.nd.broadcast.mul(ratio, log_ratio), 0),
+      excess
     )
   )
-  gamma <- mx.nd.broadcast.mul(2, mx.nd.broadcast.sub(t2, t1))
-  t3 <- 2 - args$power
-  t4 <- mx.nd.broadcast.sub(1, mx.nd.broadcast.div(mx.nd.broadcast.mul(args$power + 1, t2), 4))
-  t5 <- mx.nd.broadcast.sub(
-    1,
-    mx.nd.broadcast.mul(mx.nd.broadcast.div(mx.nd.broadcast.mul(args$power, t2), 3), t4)
+  gamma <- mx.nd.broadcast.mul(2, mx.nd.broadcast.sub(excess, log_ratio))
+  two_minus_power <- 2 - args$power
+  near_product <- mx.nd.broadcast.mul(
+    mx.nd.broadcast.div(mx.nd.broadcast.mul(args$power, excess), 3),
+    mx.nd.broadcast.sub(1, mx.nd.broadcast.div(mx.nd.broadcast.mul(args$power + 1, excess), 4))
   )
-  near <- mx.nd.broadcast.mul(mx.nd.square(t2), t5)
-  t6 <- mx.nd.broadcast.sub(
-    mx.nd.broadcast.div(mx.nd.broadcast.sub(mx.nd.broadcast.power(ratio, t3), 1), t3),
-    t2
+  near <- mx.nd.broadcast.mul(mx.nd.square(excess), mx.nd.broadcast.sub(1, near_product))
+  far_product <- mx.nd.broadcast.mul(
+    2,
+    mx.nd.broadcast.sub(
+      mx.nd.broadcast.div(
+        mx.nd.broadcast.sub(mx.nd.broadcast.power(ratio, two_minus_power), 1),
+        two_minus_power
+      ),
+      excess
+    )
   )
-  far <- mx.nd.broadcast.div(mx.nd.broadcast.mul(2, t6), 1 - args$power)
+  far <- mx.nd.broadcast.div(far_product, 1 - args$power)
   tweedie <- mx.nd.broadcast.mul(
-    mx.nd.broadcast.power(pred, t3),
-    nd_where(mx.nd.broadcast.lesser(mx.nd.abs(t2), 0.001), near, far)
+    mx.nd.broadcast.power(pred, two_minus_power),
+    nd_where(mx.nd.broadcast.lesser(mx.nd.abs(excess), 0.001), near, far)
   )
-  t7 <- nd_where(isTRUE(abs(args$power - 2) < 1e-08), gamma, tweedie)
   list(
     seen = state_sum(batch, 1),
-    total = state_sum(batch, nd_where(isTRUE(args$power < 1.00000001), poisson, t7))
+    total = state_sum(
+      batch,
+      nd_where(
+        isTRUE(args$power < 1.00000001),
+        poisson,
+        nd_where(isTRUE(abs(args$power - 2) < 1e-08), gamma, tweedie)
+      )
+    )
   )
 }
 

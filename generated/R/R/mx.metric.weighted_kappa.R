@@ -20,12 +20,12 @@ ndarray.weighted_kappa <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   decision <- nd_argmax(batch, pred)
-  t1 <- mx.nd.broadcast.sub(decision, label)
+  decision_minus_label <- mx.nd.broadcast.sub(decision, label)
   list(
     actual = state_scatter(batch, 1, index = list(class = label), sizes = batch$classes),
     called = state_scatter(batch, 1, index = list(class = decision), sizes = batch$classes),
-    distance = state_sum(batch, mx.nd.abs(t1)),
-    squared = state_sum(batch, mx.nd.square(t1))
+    distance = state_sum(batch, mx.nd.abs(decision_minus_label)),
+    squared = state_sum(batch, mx.nd.square(decision_minus_label))
   )
 }
 

@@ -1153,8 +1153,8 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */);
-    in.emit("", 0, where(v_t1 != T(0.0), in.state(0, 0 /* tp */) / v_t1, T(0.0)));
+    const auto v_tp_plus_fp = in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */);
+    in.emit("", 0, where(v_tp_plus_fp != T(0.0), in.state(0, 0 /* tp */) / v_tp_plus_fp, T(0.0)));
   }
 }
 
@@ -1170,8 +1170,8 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = in.state(0, 0 /* tp */) + in.state(1, 0 /* fn */);
-    in.emit("", 0, where(v_t1 != T(0.0), in.state(0, 0 /* tp */) / v_t1, T(0.0)));
+    const auto v_tp_plus_fn = in.state(0, 0 /* tp */) + in.state(1, 0 /* fn */);
+    in.emit("", 0, where(v_tp_plus_fn != T(0.0), in.state(0, 0 /* tp */) / v_tp_plus_fn, T(0.0)));
   }
 }
 
@@ -1187,9 +1187,9 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = T(2.0) * in.state(0, 0 /* tp */);
-    const auto v_t2 = (v_t1 + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */);
-    in.emit("", 0, where(v_t2 != T(0.0), v_t1 / v_t2, T(0.0)));
+    const auto v_two_times_tp = T(2.0) * in.state(0, 0 /* tp */);
+    const auto v_two_times_tp_plus_fp_plus_fn = (v_two_times_tp + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */);
+    in.emit("", 0, where(v_two_times_tp_plus_fp_plus_fn != T(0.0), v_two_times_tp / v_two_times_tp_plus_fp_plus_fn, T(0.0)));
   }
 }
 
@@ -1205,9 +1205,9 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = square(T(p[1] /* beta */));
-    const auto v_t2 = ((v_t1 * (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) + in.state(0, 0 /* tp */)) + in.state(1, 0 /* fp */);
-    in.emit("", 0, where(v_t2 != T(0.0), ((T(1.0) + v_t1) * in.state(0, 0 /* tp */)) / v_t2, T(0.0)));
+    const auto v_square_beta = square(T(p[1] /* beta */));
+    const auto v_value_sum = ((v_square_beta * (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) + in.state(0, 0 /* tp */)) + in.state(1, 0 /* fp */);
+    in.emit("", 0, where(v_value_sum != T(0.0), ((T(1.0) + v_square_beta) * in.state(0, 0 /* tp */)) / v_value_sum, T(0.0)));
   }
 }
 
@@ -1223,8 +1223,8 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = in.state(1, 0 /* tn */) + in.state(0, 0 /* fp */);
-    in.emit("", 0, where(v_t1 != T(0.0), in.state(1, 0 /* tn */) / v_t1, T(0.0)));
+    const auto v_tn_plus_fp = in.state(1, 0 /* tn */) + in.state(0, 0 /* fp */);
+    in.emit("", 0, where(v_tn_plus_fp != T(0.0), in.state(1, 0 /* tn */) / v_tn_plus_fp, T(0.0)));
   }
 }
 
@@ -1240,8 +1240,8 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = in.state(1, 0 /* tn */) + in.state(0, 0 /* fn */);
-    in.emit("", 0, where(v_t1 != T(0.0), in.state(1, 0 /* tn */) / v_t1, T(0.0)));
+    const auto v_tn_plus_fn = in.state(1, 0 /* tn */) + in.state(0, 0 /* fn */);
+    in.emit("", 0, where(v_tn_plus_fn != T(0.0), in.state(1, 0 /* tn */) / v_tn_plus_fn, T(0.0)));
   }
 }
 
@@ -1257,8 +1257,8 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = (in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */);
-    in.emit("", 0, where(v_t1 != T(0.0), in.state(0, 0 /* tp */) / v_t1, T(0.0)));
+    const auto v_tp_plus_fp_plus_fn = (in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */);
+    in.emit("", 0, where(v_tp_plus_fp_plus_fn != T(0.0), in.state(0, 0 /* tp */) / v_tp_plus_fp_plus_fn, T(0.0)));
   }
 }
 
@@ -1290,9 +1290,9 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */);
-    const auto v_t2 = in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */);
-    in.emit("", 0, (where(v_t1 != T(0.0), in.state(0, 0 /* tp */) / v_t1, T(0.0)) + where(v_t2 != T(0.0), in.state(3, 0 /* tn */) / v_t2, T(0.0))) / (indicator(v_t1 > T(0.0)) + indicator(v_t2 > T(0.0))));
+    const auto v_tp_plus_fn = in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */);
+    const auto v_tn_plus_fp = in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */);
+    in.emit("", 0, (where(v_tp_plus_fn != T(0.0), in.state(0, 0 /* tp */) / v_tp_plus_fn, T(0.0)) + where(v_tn_plus_fp != T(0.0), in.state(3, 0 /* tn */) / v_tn_plus_fp, T(0.0))) / (indicator(v_tp_plus_fn > T(0.0)) + indicator(v_tn_plus_fp > T(0.0))));
   }
 }
 
@@ -1308,10 +1308,9 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = (((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) * (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) * (in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */))) * (in.state(3, 0 /* tn */) + in.state(2, 0 /* fn */));
-    const auto v_t2 = sqrt(v_t1);
-    const auto v_t3 = where(v_t2 != T(0.0), ((in.state(0, 0 /* tp */) * in.state(3, 0 /* tn */)) - (in.state(1, 0 /* fp */) * in.state(2, 0 /* fn */))) / v_t2, T(0.0));
-    in.emit("", 0, minimum(maximum(v_t3, T(-1.0)), T(1.0)));
+    const auto v_matthews_sqrt = sqrt((((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) * (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) * (in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */))) * (in.state(3, 0 /* tn */) + in.state(2, 0 /* fn */)));
+    const auto v_matthews_maximum = maximum(where(v_matthews_sqrt != T(0.0), ((in.state(0, 0 /* tp */) * in.state(3, 0 /* tn */)) - (in.state(1, 0 /* fp */) * in.state(2, 0 /* fn */))) / v_matthews_sqrt, T(0.0)), T(-1.0));
+    in.emit("", 0, minimum(v_matthews_maximum, T(1.0)));
   }
 }
 
@@ -1371,8 +1370,8 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = in.state(1, 0 /* fp */) / (in.state(1, 0 /* fp */) + in.state(3, 0 /* tn */));
-    in.emit("", 0, where(v_t1 != T(0.0), (in.state(0, 0 /* tp */) / (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) / v_t1, T(kNaN)));
+    const auto v_fp_over_fp_plus_tn = in.state(1, 0 /* fp */) / (in.state(1, 0 /* fp */) + in.state(3, 0 /* tn */));
+    in.emit("", 0, where(v_fp_over_fp_plus_tn != T(0.0), (in.state(0, 0 /* tp */) / (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) / v_fp_over_fp_plus_tn, T(kNaN)));
   }
 }
 
@@ -1388,8 +1387,8 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = in.state(3, 0 /* tn */) / (in.state(1, 0 /* fp */) + in.state(3, 0 /* tn */));
-    in.emit("", 0, where(v_t1 != T(0.0), (in.state(2, 0 /* fn */) / (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) / v_t1, T(kNaN)));
+    const auto v_tn_over_fp_plus_tn = in.state(3, 0 /* tn */) / (in.state(1, 0 /* fp */) + in.state(3, 0 /* tn */));
+    in.emit("", 0, where(v_tn_over_fp_plus_tn != T(0.0), (in.state(2, 0 /* fn */) / (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) / v_tn_over_fp_plus_tn, T(kNaN)));
   }
 }
 
@@ -1432,8 +1431,7 @@ MXM_COLD void value(const Reading& reading, const double* p) {
     in.emit("", 0, sum(v_gap * in.state(2, 0 /* seen */), kCols) / sum(in.state(2, 0 /* seen */), kCols));
   } else if (holds((T(p[1] /* norm */) == T(1.0)))) {
     const auto v_gap = where(in.state(2, 0 /* seen */) != T(0.0), abs(in.state(0, 0 /* claimed */) - in.state(1, 0 /* observed */)) / in.state(2, 0 /* seen */), T(0.0));
-    const auto v_t1 = sum(square(v_gap) * in.state(2, 0 /* seen */), kCols) / sum(in.state(2, 0 /* seen */), kCols);
-    in.emit("", 0, sqrt(v_t1));
+    in.emit("", 0, sqrt(sum(square(v_gap) * in.state(2, 0 /* seen */), kCols) / sum(in.state(2, 0 /* seen */), kCols)));
   } else {
     const auto v_gap = where(in.state(2, 0 /* seen */) != T(0.0), abs(in.state(0, 0 /* claimed */) - in.state(1, 0 /* observed */)) / in.state(2, 0 /* seen */), T(0.0));
     in.emit("", 0, max(v_gap, kCols));
@@ -1490,8 +1488,7 @@ MXM_COLD void value(const Reading& reading, const double* p) {
     in.emit("", 0, sum(v_gap * in.state(2, 0 /* seen */), kCols) / sum(in.state(2, 0 /* seen */), kCols));
   } else if (holds((T(p[1] /* norm */) == T(1.0)))) {
     const auto v_gap = where(in.state(2, 0 /* seen */) != T(0.0), abs(in.state(0, 0 /* claimed */) - in.state(1, 0 /* observed */)) / in.state(2, 0 /* seen */), T(0.0));
-    const auto v_t1 = sum(square(v_gap) * in.state(2, 0 /* seen */), kCols) / sum(in.state(2, 0 /* seen */), kCols);
-    in.emit("", 0, sqrt(v_t1));
+    in.emit("", 0, sqrt(sum(square(v_gap) * in.state(2, 0 /* seen */), kCols) / sum(in.state(2, 0 /* seen */), kCols)));
   } else {
     const auto v_gap = where(in.state(2, 0 /* seen */) != T(0.0), abs(in.state(0, 0 /* claimed */) - in.state(1, 0 /* observed */)) / in.state(2, 0 /* seen */), T(0.0));
     in.emit("", 0, max(v_gap, kCols));
@@ -1607,25 +1604,23 @@ MXM_COLD const char* unmet(const Reading& reading, const double* p) {
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[0] /* average */) == T(0.0)))) {
-    const auto v_t1 = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
-    const auto v_t2 = where(arange(in.classes(), kRows) == T(1.0), where(v_t1 != T(0.0), (T(2.0) * in.state(0, 0 /* hits */)) / v_t1, T(0.0)), T(0.0));
-    in.emit("", 0, sum(v_t2, kRows));
+    const auto v_actual_plus_called = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
+    in.emit("", 0, sum(where(arange(in.classes(), kRows) == T(1.0), where(v_actual_plus_called != T(0.0), (T(2.0) * in.state(0, 0 /* hits */)) / v_actual_plus_called, T(0.0)), T(0.0)), kRows));
   } else if (holds((T(p[0] /* average */) == T(1.0)))) {
-    const auto v_t1 = sum(in.state(1, 0 /* actual */) + in.state(2, 0 /* called */), kRows);
-    in.emit("", 0, where(v_t1 != T(0.0), sum(T(2.0) * in.state(0, 0 /* hits */), kRows) / v_t1, T(0.0)));
+    const auto v_sum_actual_plus_called = sum(in.state(1, 0 /* actual */) + in.state(2, 0 /* called */), kRows);
+    in.emit("", 0, where(v_sum_actual_plus_called != T(0.0), sum(T(2.0) * in.state(0, 0 /* hits */), kRows) / v_sum_actual_plus_called, T(0.0)));
   } else if (holds((T(p[0] /* average */) == T(2.0)))) {
-    const auto v_t1 = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
-    const auto v_present = v_t1 > T(0.0);
-    const auto v_t2 = indicator(v_present);
-    const auto v_t3 = where(v_t1 != T(0.0), (T(2.0) * in.state(0, 0 /* hits */)) / v_t1, T(0.0)) * v_t2;
-    in.emit("", 0, sum(v_t3, kRows) / sum(v_t2, kRows));
+    const auto v_actual_plus_called = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
+    const auto v_present = v_actual_plus_called > T(0.0);
+    const auto v_averaged_sum = sum(where(v_actual_plus_called != T(0.0), (T(2.0) * in.state(0, 0 /* hits */)) / v_actual_plus_called, T(0.0)) * indicator(v_present), kRows);
+    in.emit("", 0, v_averaged_sum / sum(indicator(v_present), kRows));
   } else if (holds((T(p[0] /* average */) == T(3.0)))) {
-    const auto v_t1 = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
-    const auto v_t2 = where(v_t1 != T(0.0), (T(2.0) * in.state(0, 0 /* hits */)) / v_t1, T(0.0)) * in.state(1, 0 /* actual */);
-    in.emit("", 0, sum(v_t2, kRows) / sum(in.state(1, 0 /* actual */), kRows));
+    const auto v_actual_plus_called = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
+    const auto v_averaged_sum = sum(where(v_actual_plus_called != T(0.0), (T(2.0) * in.state(0, 0 /* hits */)) / v_actual_plus_called, T(0.0)) * in.state(1, 0 /* actual */), kRows);
+    in.emit("", 0, v_averaged_sum / sum(in.state(1, 0 /* actual */), kRows));
   } else {
-    const auto v_t1 = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
-    in.emit("", 1, where(v_t1 != T(0.0), (T(2.0) * in.state(0, 0 /* hits */)) / v_t1, T(0.0)));
+    const auto v_actual_plus_called = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
+    in.emit("", 1, where(v_actual_plus_called != T(0.0), (T(2.0) * in.state(0, 0 /* hits */)) / v_actual_plus_called, T(0.0)));
   }
 }
 
@@ -1649,16 +1644,13 @@ MXM_COLD void value(const Reading& reading, const double* p) {
   if (holds((T(p[0] /* average */) == T(0.0)))) {
     in.emit("", 0, sum(where(arange(in.classes(), kRows) == T(1.0), where(in.state(2, 0 /* called */) != T(0.0), in.state(0, 0 /* hits */) / in.state(2, 0 /* called */), T(0.0)), T(0.0)), kRows));
   } else if (holds((T(p[0] /* average */) == T(1.0)))) {
-    const auto v_t1 = sum(in.state(2, 0 /* called */), kRows);
-    in.emit("", 0, where(v_t1 != T(0.0), sum(in.state(0, 0 /* hits */), kRows) / v_t1, T(0.0)));
+    const auto v_sum_called = sum(in.state(2, 0 /* called */), kRows);
+    in.emit("", 0, where(v_sum_called != T(0.0), sum(in.state(0, 0 /* hits */), kRows) / v_sum_called, T(0.0)));
   } else if (holds((T(p[0] /* average */) == T(2.0)))) {
     const auto v_present = (in.state(1, 0 /* actual */) + in.state(2, 0 /* called */)) > T(0.0);
-    const auto v_t1 = indicator(v_present);
-    const auto v_t2 = sum(where(in.state(2, 0 /* called */) != T(0.0), in.state(0, 0 /* hits */) / in.state(2, 0 /* called */), T(0.0)) * v_t1, kRows);
-    in.emit("", 0, v_t2 / sum(v_t1, kRows));
+    in.emit("", 0, sum(where(in.state(2, 0 /* called */) != T(0.0), in.state(0, 0 /* hits */) / in.state(2, 0 /* called */), T(0.0)) * indicator(v_present), kRows) / sum(indicator(v_present), kRows));
   } else if (holds((T(p[0] /* average */) == T(3.0)))) {
-    const auto v_t1 = sum(where(in.state(2, 0 /* called */) != T(0.0), in.state(0, 0 /* hits */) / in.state(2, 0 /* called */), T(0.0)) * in.state(1, 0 /* actual */), kRows);
-    in.emit("", 0, v_t1 / sum(in.state(1, 0 /* actual */), kRows));
+    in.emit("", 0, sum(where(in.state(2, 0 /* called */) != T(0.0), in.state(0, 0 /* hits */) / in.state(2, 0 /* called */), T(0.0)) * in.state(1, 0 /* actual */), kRows) / sum(in.state(1, 0 /* actual */), kRows));
   } else {
     in.emit("", 1, where(in.state(2, 0 /* called */) != T(0.0), in.state(0, 0 /* hits */) / in.state(2, 0 /* called */), T(0.0)));
   }
@@ -1684,16 +1676,13 @@ MXM_COLD void value(const Reading& reading, const double* p) {
   if (holds((T(p[0] /* average */) == T(0.0)))) {
     in.emit("", 0, sum(where(arange(in.classes(), kRows) == T(1.0), where(in.state(1, 0 /* actual */) != T(0.0), in.state(0, 0 /* hits */) / in.state(1, 0 /* actual */), T(0.0)), T(0.0)), kRows));
   } else if (holds((T(p[0] /* average */) == T(1.0)))) {
-    const auto v_t1 = sum(in.state(1, 0 /* actual */), kRows);
-    in.emit("", 0, where(v_t1 != T(0.0), sum(in.state(0, 0 /* hits */), kRows) / v_t1, T(0.0)));
+    const auto v_sum_actual = sum(in.state(1, 0 /* actual */), kRows);
+    in.emit("", 0, where(v_sum_actual != T(0.0), sum(in.state(0, 0 /* hits */), kRows) / v_sum_actual, T(0.0)));
   } else if (holds((T(p[0] /* average */) == T(2.0)))) {
     const auto v_present = (in.state(1, 0 /* actual */) + in.state(2, 0 /* called */)) > T(0.0);
-    const auto v_t1 = indicator(v_present);
-    const auto v_t2 = sum(where(in.state(1, 0 /* actual */) != T(0.0), in.state(0, 0 /* hits */) / in.state(1, 0 /* actual */), T(0.0)) * v_t1, kRows);
-    in.emit("", 0, v_t2 / sum(v_t1, kRows));
+    in.emit("", 0, sum(where(in.state(1, 0 /* actual */) != T(0.0), in.state(0, 0 /* hits */) / in.state(1, 0 /* actual */), T(0.0)) * indicator(v_present), kRows) / sum(indicator(v_present), kRows));
   } else if (holds((T(p[0] /* average */) == T(3.0)))) {
-    const auto v_t1 = sum(where(in.state(1, 0 /* actual */) != T(0.0), in.state(0, 0 /* hits */) / in.state(1, 0 /* actual */), T(0.0)) * in.state(1, 0 /* actual */), kRows);
-    in.emit("", 0, v_t1 / sum(in.state(1, 0 /* actual */), kRows));
+    in.emit("", 0, sum(where(in.state(1, 0 /* actual */) != T(0.0), in.state(0, 0 /* hits */) / in.state(1, 0 /* actual */), T(0.0)) * in.state(1, 0 /* actual */), kRows) / sum(in.state(1, 0 /* actual */), kRows));
   } else {
     in.emit("", 1, where(in.state(1, 0 /* actual */) != T(0.0), in.state(0, 0 /* hits */) / in.state(1, 0 /* actual */), T(0.0)));
   }
@@ -1717,31 +1706,29 @@ MXM_COLD const char* unmet(const Reading& reading, const double* p) {
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[1] /* average */) == T(0.0)))) {
-    const auto v_t1 = square(T(p[0] /* beta */));
-    const auto v_t2 = (v_t1 * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */);
-    const auto v_t3 = where(v_t2 != T(0.0), ((T(1.0) + v_t1) * in.state(0, 0 /* hits */)) / v_t2, T(0.0));
-    in.emit("", 0, sum(where(arange(in.classes(), kRows) == T(1.0), v_t3, T(0.0)), kRows));
+    const auto v_square_beta = square(T(p[0] /* beta */));
+    const auto v_averaged_sum = (v_square_beta * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */);
+    const auto v_averaged_term = where(arange(in.classes(), kRows) == T(1.0), where(v_averaged_sum != T(0.0), ((T(1.0) + v_square_beta) * in.state(0, 0 /* hits */)) / v_averaged_sum, T(0.0)), T(0.0));
+    in.emit("", 0, sum(v_averaged_term, kRows));
   } else if (holds((T(p[1] /* average */) == T(1.0)))) {
-    const auto v_t1 = square(T(p[0] /* beta */));
-    const auto v_t2 = sum((v_t1 * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */), kRows);
-    const auto v_t3 = sum((T(1.0) + v_t1) * in.state(0, 0 /* hits */), kRows) / v_t2;
-    in.emit("", 0, where(v_t2 != T(0.0), v_t3, T(0.0)));
+    const auto v_square_beta = square(T(p[0] /* beta */));
+    const auto v_averaged_sum = sum((v_square_beta * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */), kRows);
+    in.emit("", 0, where(v_averaged_sum != T(0.0), sum((T(1.0) + v_square_beta) * in.state(0, 0 /* hits */), kRows) / v_averaged_sum, T(0.0)));
   } else if (holds((T(p[1] /* average */) == T(2.0)))) {
-    const auto v_t1 = square(T(p[0] /* beta */));
-    const auto v_t2 = (v_t1 * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */);
-    const auto v_t3 = where(v_t2 != T(0.0), ((T(1.0) + v_t1) * in.state(0, 0 /* hits */)) / v_t2, T(0.0));
+    const auto v_square_beta = square(T(p[0] /* beta */));
+    const auto v_averaged_sum = (v_square_beta * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */);
     const auto v_present = (in.state(1, 0 /* actual */) + in.state(2, 0 /* called */)) > T(0.0);
-    const auto v_t4 = indicator(v_present);
-    in.emit("", 0, sum(v_t3 * v_t4, kRows) / sum(v_t4, kRows));
+    const auto v_averaged_term = where(v_averaged_sum != T(0.0), ((T(1.0) + v_square_beta) * in.state(0, 0 /* hits */)) / v_averaged_sum, T(0.0)) * indicator(v_present);
+    in.emit("", 0, sum(v_averaged_term, kRows) / sum(indicator(v_present), kRows));
   } else if (holds((T(p[1] /* average */) == T(3.0)))) {
-    const auto v_t1 = square(T(p[0] /* beta */));
-    const auto v_t2 = (v_t1 * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */);
-    const auto v_t3 = where(v_t2 != T(0.0), ((T(1.0) + v_t1) * in.state(0, 0 /* hits */)) / v_t2, T(0.0));
-    in.emit("", 0, sum(v_t3 * in.state(1, 0 /* actual */), kRows) / sum(in.state(1, 0 /* actual */), kRows));
+    const auto v_square_beta = square(T(p[0] /* beta */));
+    const auto v_averaged_sum = (v_square_beta * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */);
+    const auto v_averaged_term = where(v_averaged_sum != T(0.0), ((T(1.0) + v_square_beta) * in.state(0, 0 /* hits */)) / v_averaged_sum, T(0.0)) * in.state(1, 0 /* actual */);
+    in.emit("", 0, sum(v_averaged_term, kRows) / sum(in.state(1, 0 /* actual */), kRows));
   } else {
-    const auto v_t1 = square(T(p[0] /* beta */));
-    const auto v_t2 = (v_t1 * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */);
-    in.emit("", 1, where(v_t2 != T(0.0), ((T(1.0) + v_t1) * in.state(0, 0 /* hits */)) / v_t2, T(0.0)));
+    const auto v_square_beta = square(T(p[0] /* beta */));
+    const auto v_averaged_sum = (v_square_beta * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */);
+    in.emit("", 1, where(v_averaged_sum != T(0.0), ((T(1.0) + v_square_beta) * in.state(0, 0 /* hits */)) / v_averaged_sum, T(0.0)));
   }
 }
 
@@ -1769,25 +1756,22 @@ MXM_COLD void value(const Reading& reading, const double* p) {
     in.emit("", 0, sum(where(arange(in.classes(), kRows) == T(1.0), where(v_other_labels != T(0.0), v_rejections / v_other_labels, T(0.0)), T(0.0)), kRows));
   } else if (holds((T(p[0] /* average */) == T(1.0)))) {
     const auto v_other_labels = sum(in.state(1, 0 /* actual */), kRows) - in.state(1, 0 /* actual */);
-    const auto v_t1 = sum(v_other_labels, kRows);
+    const auto v_sum_other_labels = sum(v_other_labels, kRows);
     const auto v_false_alarms = maximum(in.state(2, 0 /* called */) - in.state(0, 0 /* hits */), T(0.0));
     const auto v_rejections = maximum(v_other_labels - v_false_alarms, T(0.0));
-    in.emit("", 0, where(v_t1 != T(0.0), sum(v_rejections, kRows) / v_t1, T(0.0)));
+    in.emit("", 0, where(v_sum_other_labels != T(0.0), sum(v_rejections, kRows) / v_sum_other_labels, T(0.0)));
   } else if (holds((T(p[0] /* average */) == T(2.0)))) {
     const auto v_other_labels = sum(in.state(1, 0 /* actual */), kRows) - in.state(1, 0 /* actual */);
     const auto v_false_alarms = maximum(in.state(2, 0 /* called */) - in.state(0, 0 /* hits */), T(0.0));
     const auto v_rejections = maximum(v_other_labels - v_false_alarms, T(0.0));
     const auto v_present = (in.state(1, 0 /* actual */) + in.state(2, 0 /* called */)) > T(0.0);
-    const auto v_t1 = indicator(v_present);
-    const auto v_t2 = sum(where(v_other_labels != T(0.0), v_rejections / v_other_labels, T(0.0)) * v_t1, kRows);
-    in.emit("", 0, v_t2 / sum(v_t1, kRows));
+    in.emit("", 0, sum(where(v_other_labels != T(0.0), v_rejections / v_other_labels, T(0.0)) * indicator(v_present), kRows) / sum(indicator(v_present), kRows));
   } else if (holds((T(p[0] /* average */) == T(3.0)))) {
-    const auto v_t1 = sum(in.state(1, 0 /* actual */), kRows);
-    const auto v_other_labels = v_t1 - in.state(1, 0 /* actual */);
+    const auto v_sum_actual = sum(in.state(1, 0 /* actual */), kRows);
+    const auto v_other_labels = v_sum_actual - in.state(1, 0 /* actual */);
     const auto v_false_alarms = maximum(in.state(2, 0 /* called */) - in.state(0, 0 /* hits */), T(0.0));
     const auto v_rejections = maximum(v_other_labels - v_false_alarms, T(0.0));
-    const auto v_t2 = sum(where(v_other_labels != T(0.0), v_rejections / v_other_labels, T(0.0)) * in.state(1, 0 /* actual */), kRows);
-    in.emit("", 0, v_t2 / v_t1);
+    in.emit("", 0, sum(where(v_other_labels != T(0.0), v_rejections / v_other_labels, T(0.0)) * in.state(1, 0 /* actual */), kRows) / v_sum_actual);
   } else {
     const auto v_other_labels = sum(in.state(1, 0 /* actual */), kRows) - in.state(1, 0 /* actual */);
     const auto v_false_alarms = maximum(in.state(2, 0 /* called */) - in.state(0, 0 /* hits */), T(0.0));
@@ -1816,26 +1800,24 @@ MXM_COLD void value(const Reading& reading, const double* p) {
   if (holds((T(p[0] /* average */) == T(0.0)))) {
     const auto v_other_calls = sum(in.state(2, 0 /* called */), kRows) - in.state(2, 0 /* called */);
     const auto v_misses = maximum(in.state(1, 0 /* actual */) - in.state(0, 0 /* hits */), T(0.0));
-    const auto v_t1 = where(v_other_calls != T(0.0), maximum(v_other_calls - v_misses, T(0.0)) / v_other_calls, T(0.0));
-    in.emit("", 0, sum(where(arange(in.classes(), kRows) == T(1.0), v_t1, T(0.0)), kRows));
+    const auto v_averaged_term = where(arange(in.classes(), kRows) == T(1.0), where(v_other_calls != T(0.0), maximum(v_other_calls - v_misses, T(0.0)) / v_other_calls, T(0.0)), T(0.0));
+    in.emit("", 0, sum(v_averaged_term, kRows));
   } else if (holds((T(p[0] /* average */) == T(1.0)))) {
     const auto v_other_calls = sum(in.state(2, 0 /* called */), kRows) - in.state(2, 0 /* called */);
-    const auto v_t1 = sum(v_other_calls, kRows);
+    const auto v_sum_other_calls = sum(v_other_calls, kRows);
     const auto v_misses = maximum(in.state(1, 0 /* actual */) - in.state(0, 0 /* hits */), T(0.0));
-    const auto v_t2 = sum(maximum(v_other_calls - v_misses, T(0.0)), kRows) / v_t1;
-    in.emit("", 0, where(v_t1 != T(0.0), v_t2, T(0.0)));
+    in.emit("", 0, where(v_sum_other_calls != T(0.0), sum(maximum(v_other_calls - v_misses, T(0.0)), kRows) / v_sum_other_calls, T(0.0)));
   } else if (holds((T(p[0] /* average */) == T(2.0)))) {
     const auto v_other_calls = sum(in.state(2, 0 /* called */), kRows) - in.state(2, 0 /* called */);
     const auto v_misses = maximum(in.state(1, 0 /* actual */) - in.state(0, 0 /* hits */), T(0.0));
-    const auto v_t1 = where(v_other_calls != T(0.0), maximum(v_other_calls - v_misses, T(0.0)) / v_other_calls, T(0.0));
     const auto v_present = (in.state(1, 0 /* actual */) + in.state(2, 0 /* called */)) > T(0.0);
-    const auto v_t2 = indicator(v_present);
-    in.emit("", 0, sum(v_t1 * v_t2, kRows) / sum(v_t2, kRows));
+    const auto v_averaged_term = where(v_other_calls != T(0.0), maximum(v_other_calls - v_misses, T(0.0)) / v_other_calls, T(0.0)) * indicator(v_present);
+    in.emit("", 0, sum(v_averaged_term, kRows) / sum(indicator(v_present), kRows));
   } else if (holds((T(p[0] /* average */) == T(3.0)))) {
     const auto v_other_calls = sum(in.state(2, 0 /* called */), kRows) - in.state(2, 0 /* called */);
     const auto v_misses = maximum(in.state(1, 0 /* actual */) - in.state(0, 0 /* hits */), T(0.0));
-    const auto v_t1 = where(v_other_calls != T(0.0), maximum(v_other_calls - v_misses, T(0.0)) / v_other_calls, T(0.0));
-    in.emit("", 0, sum(v_t1 * in.state(1, 0 /* actual */), kRows) / sum(in.state(1, 0 /* actual */), kRows));
+    const auto v_averaged_term = where(v_other_calls != T(0.0), maximum(v_other_calls - v_misses, T(0.0)) / v_other_calls, T(0.0)) * in.state(1, 0 /* actual */);
+    in.emit("", 0, sum(v_averaged_term, kRows) / sum(in.state(1, 0 /* actual */), kRows));
   } else {
     const auto v_other_calls = sum(in.state(2, 0 /* called */), kRows) - in.state(2, 0 /* called */);
     const auto v_misses = maximum(in.state(1, 0 /* actual */) - in.state(0, 0 /* hits */), T(0.0));
@@ -1866,22 +1848,19 @@ MXM_COLD void value(const Reading& reading, const double* p) {
     in.emit("", 0, sum(where(arange(in.classes(), kRows) == T(1.0), where(v_other_labels != T(0.0), v_false_alarms / v_other_labels, T(0.0)), T(0.0)), kRows));
   } else if (holds((T(p[0] /* average */) == T(1.0)))) {
     const auto v_other_labels = sum(in.state(1, 0 /* actual */), kRows) - in.state(1, 0 /* actual */);
-    const auto v_t1 = sum(v_other_labels, kRows);
+    const auto v_sum_other_labels = sum(v_other_labels, kRows);
     const auto v_false_alarms = maximum(in.state(2, 0 /* called */) - in.state(0, 0 /* hits */), T(0.0));
-    in.emit("", 0, where(v_t1 != T(0.0), sum(v_false_alarms, kRows) / v_t1, T(0.0)));
+    in.emit("", 0, where(v_sum_other_labels != T(0.0), sum(v_false_alarms, kRows) / v_sum_other_labels, T(0.0)));
   } else if (holds((T(p[0] /* average */) == T(2.0)))) {
     const auto v_other_labels = sum(in.state(1, 0 /* actual */), kRows) - in.state(1, 0 /* actual */);
     const auto v_false_alarms = maximum(in.state(2, 0 /* called */) - in.state(0, 0 /* hits */), T(0.0));
     const auto v_present = (in.state(1, 0 /* actual */) + in.state(2, 0 /* called */)) > T(0.0);
-    const auto v_t1 = indicator(v_present);
-    const auto v_t2 = sum(where(v_other_labels != T(0.0), v_false_alarms / v_other_labels, T(0.0)) * v_t1, kRows);
-    in.emit("", 0, v_t2 / sum(v_t1, kRows));
+    in.emit("", 0, sum(where(v_other_labels != T(0.0), v_false_alarms / v_other_labels, T(0.0)) * indicator(v_present), kRows) / sum(indicator(v_present), kRows));
   } else if (holds((T(p[0] /* average */) == T(3.0)))) {
-    const auto v_t1 = sum(in.state(1, 0 /* actual */), kRows);
-    const auto v_other_labels = v_t1 - in.state(1, 0 /* actual */);
+    const auto v_sum_actual = sum(in.state(1, 0 /* actual */), kRows);
+    const auto v_other_labels = v_sum_actual - in.state(1, 0 /* actual */);
     const auto v_false_alarms = maximum(in.state(2, 0 /* called */) - in.state(0, 0 /* hits */), T(0.0));
-    const auto v_t2 = sum(where(v_other_labels != T(0.0), v_false_alarms / v_other_labels, T(0.0)) * in.state(1, 0 /* actual */), kRows);
-    in.emit("", 0, v_t2 / v_t1);
+    in.emit("", 0, sum(where(v_other_labels != T(0.0), v_false_alarms / v_other_labels, T(0.0)) * in.state(1, 0 /* actual */), kRows) / v_sum_actual);
   } else {
     const auto v_other_labels = sum(in.state(1, 0 /* actual */), kRows) - in.state(1, 0 /* actual */);
     const auto v_false_alarms = maximum(in.state(2, 0 /* called */) - in.state(0, 0 /* hits */), T(0.0));
@@ -1910,19 +1889,16 @@ MXM_COLD void value(const Reading& reading, const double* p) {
     const auto v_misses = maximum(in.state(1, 0 /* actual */) - in.state(0, 0 /* hits */), T(0.0));
     in.emit("", 0, sum(where(arange(in.classes(), kRows) == T(1.0), where(in.state(1, 0 /* actual */) != T(0.0), v_misses / in.state(1, 0 /* actual */), T(0.0)), T(0.0)), kRows));
   } else if (holds((T(p[0] /* average */) == T(1.0)))) {
-    const auto v_t1 = sum(in.state(1, 0 /* actual */), kRows);
+    const auto v_sum_actual = sum(in.state(1, 0 /* actual */), kRows);
     const auto v_misses = maximum(in.state(1, 0 /* actual */) - in.state(0, 0 /* hits */), T(0.0));
-    in.emit("", 0, where(v_t1 != T(0.0), sum(v_misses, kRows) / v_t1, T(0.0)));
+    in.emit("", 0, where(v_sum_actual != T(0.0), sum(v_misses, kRows) / v_sum_actual, T(0.0)));
   } else if (holds((T(p[0] /* average */) == T(2.0)))) {
     const auto v_misses = maximum(in.state(1, 0 /* actual */) - in.state(0, 0 /* hits */), T(0.0));
     const auto v_present = (in.state(1, 0 /* actual */) + in.state(2, 0 /* called */)) > T(0.0);
-    const auto v_t1 = indicator(v_present);
-    const auto v_t2 = sum(where(in.state(1, 0 /* actual */) != T(0.0), v_misses / in.state(1, 0 /* actual */), T(0.0)) * v_t1, kRows);
-    in.emit("", 0, v_t2 / sum(v_t1, kRows));
+    in.emit("", 0, sum(where(in.state(1, 0 /* actual */) != T(0.0), v_misses / in.state(1, 0 /* actual */), T(0.0)) * indicator(v_present), kRows) / sum(indicator(v_present), kRows));
   } else if (holds((T(p[0] /* average */) == T(3.0)))) {
     const auto v_misses = maximum(in.state(1, 0 /* actual */) - in.state(0, 0 /* hits */), T(0.0));
-    const auto v_t1 = sum(where(in.state(1, 0 /* actual */) != T(0.0), v_misses / in.state(1, 0 /* actual */), T(0.0)) * in.state(1, 0 /* actual */), kRows);
-    in.emit("", 0, v_t1 / sum(in.state(1, 0 /* actual */), kRows));
+    in.emit("", 0, sum(where(in.state(1, 0 /* actual */) != T(0.0), v_misses / in.state(1, 0 /* actual */), T(0.0)) * in.state(1, 0 /* actual */), kRows) / sum(in.state(1, 0 /* actual */), kRows));
   } else {
     const auto v_misses = maximum(in.state(1, 0 /* actual */) - in.state(0, 0 /* hits */), T(0.0));
     in.emit("", 1, where(in.state(1, 0 /* actual */) != T(0.0), v_misses / in.state(1, 0 /* actual */), T(0.0)));
@@ -1947,25 +1923,22 @@ MXM_COLD const char* unmet(const Reading& reading, const double* p) {
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[0] /* average */) == T(0.0)))) {
-    const auto v_t1 = (in.state(1, 0 /* actual */) + in.state(2, 0 /* called */)) - in.state(0, 0 /* hits */);
-    in.emit("", 0, sum(where(arange(in.classes(), kRows) == T(1.0), where(v_t1 != T(0.0), in.state(0, 0 /* hits */) / v_t1, T(0.0)), T(0.0)), kRows));
+    const auto v_divide_hits_difference = (in.state(1, 0 /* actual */) + in.state(2, 0 /* called */)) - in.state(0, 0 /* hits */);
+    in.emit("", 0, sum(where(arange(in.classes(), kRows) == T(1.0), where(v_divide_hits_difference != T(0.0), in.state(0, 0 /* hits */) / v_divide_hits_difference, T(0.0)), T(0.0)), kRows));
   } else if (holds((T(p[0] /* average */) == T(1.0)))) {
-    const auto v_t1 = sum((in.state(1, 0 /* actual */) + in.state(2, 0 /* called */)) - in.state(0, 0 /* hits */), kRows);
-    in.emit("", 0, where(v_t1 != T(0.0), sum(in.state(0, 0 /* hits */), kRows) / v_t1, T(0.0)));
+    const auto v_averaged_sum = sum((in.state(1, 0 /* actual */) + in.state(2, 0 /* called */)) - in.state(0, 0 /* hits */), kRows);
+    in.emit("", 0, where(v_averaged_sum != T(0.0), sum(in.state(0, 0 /* hits */), kRows) / v_averaged_sum, T(0.0)));
   } else if (holds((T(p[0] /* average */) == T(2.0)))) {
-    const auto v_t1 = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
-    const auto v_t2 = v_t1 - in.state(0, 0 /* hits */);
-    const auto v_present = v_t1 > T(0.0);
-    const auto v_t3 = indicator(v_present);
-    const auto v_t4 = sum(where(v_t2 != T(0.0), in.state(0, 0 /* hits */) / v_t2, T(0.0)) * v_t3, kRows);
-    in.emit("", 0, v_t4 / sum(v_t3, kRows));
+    const auto v_actual_plus_called = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
+    const auto v_divide_hits_difference = v_actual_plus_called - in.state(0, 0 /* hits */);
+    const auto v_present = v_actual_plus_called > T(0.0);
+    in.emit("", 0, sum(where(v_divide_hits_difference != T(0.0), in.state(0, 0 /* hits */) / v_divide_hits_difference, T(0.0)) * indicator(v_present), kRows) / sum(indicator(v_present), kRows));
   } else if (holds((T(p[0] /* average */) == T(3.0)))) {
-    const auto v_t1 = (in.state(1, 0 /* actual */) + in.state(2, 0 /* called */)) - in.state(0, 0 /* hits */);
-    const auto v_t2 = sum(where(v_t1 != T(0.0), in.state(0, 0 /* hits */) / v_t1, T(0.0)) * in.state(1, 0 /* actual */), kRows);
-    in.emit("", 0, v_t2 / sum(in.state(1, 0 /* actual */), kRows));
+    const auto v_divide_hits_difference = (in.state(1, 0 /* actual */) + in.state(2, 0 /* called */)) - in.state(0, 0 /* hits */);
+    in.emit("", 0, sum(where(v_divide_hits_difference != T(0.0), in.state(0, 0 /* hits */) / v_divide_hits_difference, T(0.0)) * in.state(1, 0 /* actual */), kRows) / sum(in.state(1, 0 /* actual */), kRows));
   } else {
-    const auto v_t1 = (in.state(1, 0 /* actual */) + in.state(2, 0 /* called */)) - in.state(0, 0 /* hits */);
-    in.emit("", 1, where(v_t1 != T(0.0), in.state(0, 0 /* hits */) / v_t1, T(0.0)));
+    const auto v_averaged_difference = (in.state(1, 0 /* actual */) + in.state(2, 0 /* called */)) - in.state(0, 0 /* hits */);
+    in.emit("", 1, where(v_averaged_difference != T(0.0), in.state(0, 0 /* hits */) / v_averaged_difference, T(0.0)));
   }
 }
 
@@ -2013,11 +1986,11 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = sum(in.state(1, 0 /* actual */), kRows);
-    const auto v_other_labels = v_t1 - in.state(1, 0 /* actual */);
+    const auto v_sum_actual = sum(in.state(1, 0 /* actual */), kRows);
+    const auto v_other_labels = v_sum_actual - in.state(1, 0 /* actual */);
     const auto v_other_calls = sum(in.state(2, 0 /* called */), kRows) - in.state(2, 0 /* called */);
     const auto v_spread = sqrt(sum(in.state(1, 0 /* actual */) * v_other_labels, kRows)) * sqrt(sum(in.state(2, 0 /* called */) * v_other_calls, kRows));
-    const auto v_covariance = (sum(in.state(0, 0 /* hits */), kRows) * v_t1) - sum(in.state(1, 0 /* actual */) * in.state(2, 0 /* called */), kRows);
+    const auto v_covariance = (sum(in.state(0, 0 /* hits */), kRows) * v_sum_actual) - sum(in.state(1, 0 /* actual */) * in.state(2, 0 /* called */), kRows);
     in.emit("", 0, minimum(maximum(where(v_spread != T(0.0), v_covariance / v_spread, T(0.0)), T(-1.0)), T(1.0)));
   }
 }
@@ -2034,11 +2007,11 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = sum(in.state(1, 0 /* actual */), kRows);
-    const auto v_other_labels = v_t1 - in.state(1, 0 /* actual */);
+    const auto v_sum_actual = sum(in.state(1, 0 /* actual */), kRows);
+    const auto v_other_labels = v_sum_actual - in.state(1, 0 /* actual */);
     const auto v_other_calls = sum(in.state(2, 0 /* called */), kRows) - in.state(2, 0 /* called */);
     const auto v_spread = sqrt(sum(in.state(1, 0 /* actual */) * v_other_labels, kRows)) * sqrt(sum(in.state(2, 0 /* called */) * v_other_calls, kRows));
-    const auto v_covariance = (sum(in.state(0, 0 /* hits */), kRows) * v_t1) - sum(in.state(1, 0 /* actual */) * in.state(2, 0 /* called */), kRows);
+    const auto v_covariance = (sum(in.state(0, 0 /* hits */), kRows) * v_sum_actual) - sum(in.state(1, 0 /* actual */) * in.state(2, 0 /* called */), kRows);
     in.emit("", 0, minimum(maximum(where(v_spread != T(0.0), v_covariance / v_spread, T(0.0)), T(-1.0)), T(1.0)));
   }
 }
@@ -2073,12 +2046,11 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[0] /* weighting */) == T(0.0)))) {
-    const auto v_t1 = sum(in.state(0, 0 /* actual */), kRows);
-    const auto v_t2 = cumsum(in.state(0, 0 /* actual */), kRows);
-    const auto v_t3 = cumsum(in.state(1, 0 /* called */), kRows);
-    const auto v_t4 = (v_t2 * (sum(in.state(1, 0 /* called */), kRows) - v_t3)) + (v_t3 * (v_t1 - v_t2));
-    const auto v_chance_distance = sum(v_t4, kRows);
-    in.emit("", 0, T(1.0) - ((in.state(2, 0 /* distance */) * v_t1) / v_chance_distance));
+    const auto v_sum_actual = sum(in.state(0, 0 /* actual */), kRows);
+    const auto v_cumsum_actual = cumsum(in.state(0, 0 /* actual */), kRows);
+    const auto v_cumsum_called = cumsum(in.state(1, 0 /* called */), kRows);
+    const auto v_chance_distance = sum((v_cumsum_actual * (sum(in.state(1, 0 /* called */), kRows) - v_cumsum_called)) + (v_cumsum_called * (v_sum_actual - v_cumsum_actual)), kRows);
+    in.emit("", 0, T(1.0) - ((in.state(2, 0 /* distance */) * v_sum_actual) / v_chance_distance));
   } else {
     const auto v_offset = arange(in.classes(), kRows) - (sum(arange(in.classes(), kRows) * in.state(0, 0 /* actual */), kRows) / sum(in.state(0, 0 /* actual */), kRows));
     const auto v_chance_squared = sum(square(v_offset) * (in.state(0, 0 /* actual */) + in.state(1, 0 /* called */)), kRows);
@@ -2105,11 +2077,11 @@ MXM_COLD void value(const Reading& reading, const double* p) {
   if (holds((T(p[0] /* normalize */) == T(0.0)))) {
     in.emit("", 2, in.state(0, 0 /* cells */));
   } else if (holds((T(p[0] /* normalize */) == T(1.0)))) {
-    const auto v_t1 = sum(in.state(0, 0 /* cells */), kCols);
-    in.emit("", 2, where(v_t1 != T(0.0), in.state(0, 0 /* cells */) / v_t1, T(0.0)));
+    const auto v_sum_cells = sum(in.state(0, 0 /* cells */), kCols);
+    in.emit("", 2, where(v_sum_cells != T(0.0), in.state(0, 0 /* cells */) / v_sum_cells, T(0.0)));
   } else if (holds((T(p[0] /* normalize */) == T(2.0)))) {
-    const auto v_t1 = sum(in.state(0, 0 /* cells */), kRows);
-    in.emit("", 2, where(v_t1 != T(0.0), in.state(0, 0 /* cells */) / v_t1, T(0.0)));
+    const auto v_sum_cells = sum(in.state(0, 0 /* cells */), kRows);
+    in.emit("", 2, where(v_sum_cells != T(0.0), in.state(0, 0 /* cells */) / v_sum_cells, T(0.0)));
   } else {
     in.emit("", 2, in.state(0, 0 /* cells */) / sum(sum(in.state(0, 0 /* cells */), kCols), kRows));
   }
@@ -2149,9 +2121,8 @@ MXM_COLD void measure(const Reading& reading, const double* p, double* widths) {
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = sum(in.state(0, 0 /* positives */), kCols);
-    const auto v_t2 = (in.state(1, 0 /* negatives */) / sum(in.state(1, 0 /* negatives */), kCols)) * ((cumsum(in.state(0, 0 /* positives */), kCols) / v_t1) - ((in.state(0, 0 /* positives */) / v_t1) / T(2.0)));
-    in.emit("", 0, sum(v_t2, kCols));
+    const auto v_sum_positives = sum(in.state(0, 0 /* positives */), kCols);
+    in.emit("", 0, sum((in.state(1, 0 /* negatives */) / sum(in.state(1, 0 /* negatives */), kCols)) * ((cumsum(in.state(0, 0 /* positives */), kCols) / v_sum_positives) - ((in.state(0, 0 /* positives */) / v_sum_positives) / T(2.0))), kCols));
   }
 }
 
@@ -2173,8 +2144,7 @@ MXM_COLD void measure(const Reading& reading, const double* p, double* widths) {
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = sum((in.state(0, 0 /* positives */) / sum(in.state(0, 0 /* positives */), kCols)) * (in.state(1, 0 /* negatives */) / sum(in.state(1, 0 /* negatives */), kCols)), kCols);
-    in.emit("", 0, v_t1 / T(2.0));
+    in.emit("", 0, sum((in.state(0, 0 /* positives */) / sum(in.state(0, 0 /* positives */), kCols)) * (in.state(1, 0 /* negatives */) / sum(in.state(1, 0 /* negatives */), kCols)), kCols) / T(2.0));
   }
 }
 
@@ -2196,10 +2166,10 @@ MXM_COLD void measure(const Reading& reading, const double* p, double* widths) {
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = sum(in.state(0, 0 /* positives */), kCols);
-    const auto v_t2 = cumsum(in.state(0, 0 /* positives */) + in.state(1, 0 /* negatives */), kCols);
-    const auto v_t3 = in.state(0, 0 /* positives */) * where(v_t2 != T(0.0), cumsum(in.state(0, 0 /* positives */), kCols) / v_t2, T(1.0));
-    in.emit("", 0, where(v_t1 != T(0.0), sum(v_t3, kCols) / v_t1, T(0.0)));
+    const auto v_sum_positives = sum(in.state(0, 0 /* positives */), kCols);
+    const auto v_precisions_cumsum = cumsum(in.state(0, 0 /* positives */) + in.state(1, 0 /* negatives */), kCols);
+    const auto v_precisions = where(v_precisions_cumsum != T(0.0), cumsum(in.state(0, 0 /* positives */), kCols) / v_precisions_cumsum, T(1.0));
+    in.emit("", 0, where(v_sum_positives != T(0.0), sum(in.state(0, 0 /* positives */) * v_precisions, kCols) / v_sum_positives, T(0.0)));
   }
 }
 
@@ -2230,8 +2200,8 @@ MXM_COLD void value(const Reading& reading, const double* p) {
   }
   {
     const auto v_edge = T(1.0) - (arange(T(p[0] /* bins */) + T(1.0), kCols) / T(p[0] /* bins */));
-    const auto v_t1 = T(1.0) - (T(2.0) * square(T(1.0) - v_edge));
-    const auto v_cutoff = where(v_edge == T(1.0), T(kInf), where(v_edge < T(0.5), T(2.0) * square(v_edge), v_t1));
+    const auto v_cutoff_choice = where(v_edge < T(0.5), T(2.0) * square(v_edge), T(1.0) - (T(2.0) * square(T(1.0) - v_edge)));
+    const auto v_cutoff = where(v_edge == T(1.0), T(kInf), v_cutoff_choice);
     in.emit("thresholds", 1, v_cutoff);
   }
 }
@@ -2256,17 +2226,18 @@ MXM_COLD void measure(const Reading& reading, const double* p, double* widths) {
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = cumsum(in.state(0, 0 /* positives */) + in.state(1, 0 /* negatives */), kCols);
-    in.emit("precision", 1, flip(where(v_t1 != T(0.0), cumsum(in.state(0, 0 /* positives */), kCols) / v_t1, T(1.0)), kCols));
+    const auto v_precisions_cumsum = cumsum(in.state(0, 0 /* positives */) + in.state(1, 0 /* negatives */), kCols);
+    const auto v_precisions = where(v_precisions_cumsum != T(0.0), cumsum(in.state(0, 0 /* positives */), kCols) / v_precisions_cumsum, T(1.0));
+    in.emit("precision", 1, flip(v_precisions, kCols));
   }
   {
-    const auto v_t1 = sum(in.state(0, 0 /* positives */), kCols);
-    in.emit("recall", 1, flip(where(v_t1 != T(0.0), cumsum(in.state(0, 0 /* positives */), kCols) / v_t1, T(1.0)), kCols));
+    const auto v_sum_positives = sum(in.state(0, 0 /* positives */), kCols);
+    in.emit("recall", 1, flip(where(v_sum_positives != T(0.0), cumsum(in.state(0, 0 /* positives */), kCols) / v_sum_positives, T(1.0)), kCols));
   }
   {
     const auto v_edge = T(1.0) - (arange(T(p[0] /* bins */) + T(1.0), kCols) / T(p[0] /* bins */));
-    const auto v_t1 = T(1.0) - (T(2.0) * square(T(1.0) - v_edge));
-    const auto v_cutoff = where(v_edge == T(1.0), T(kInf), where(v_edge < T(0.5), T(2.0) * square(v_edge), v_t1));
+    const auto v_cutoff_choice = where(v_edge < T(0.5), T(2.0) * square(v_edge), T(1.0) - (T(2.0) * square(T(1.0) - v_edge)));
+    const auto v_cutoff = where(v_edge == T(1.0), T(kInf), v_cutoff_choice);
     in.emit("thresholds", 1, flip(v_cutoff, kCols));
   }
 }
@@ -2289,8 +2260,7 @@ MXM_COLD void measure(const Reading& reading, const double* p, double* widths) {
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = abs((cumsum(in.state(0, 0 /* positives */), kCols) / sum(in.state(0, 0 /* positives */), kCols)) - (cumsum(in.state(1, 0 /* negatives */), kCols) / sum(in.state(1, 0 /* negatives */), kCols)));
-    in.emit("", 0, max(v_t1, kCols));
+    in.emit("", 0, max(abs((cumsum(in.state(0, 0 /* positives */), kCols) / sum(in.state(0, 0 /* positives */), kCols)) - (cumsum(in.state(1, 0 /* negatives */), kCols) / sum(in.state(1, 0 /* negatives */), kCols))), kCols));
   }
 }
 
@@ -2314,23 +2284,20 @@ MXM_COLD void value(const Reading& reading, const double* p) {
   if (holds((T(p[1] /* average */) == T(0.0)))) {
     const auto v_all_negatives = sum(in.state(1, 0 /* negatives */), kRows);
     const auto v_all_positives = sum(in.state(0, 0 /* positives */), kRows);
-    const auto v_t1 = sum(v_all_positives, kCols);
-    const auto v_t2 = (v_all_negatives / sum(v_all_negatives, kCols)) * ((cumsum(v_all_positives, kCols) / v_t1) - ((v_all_positives / v_t1) / T(2.0)));
-    in.emit("", 0, sum(v_t2, kCols));
+    const auto v_sum_all_positives = sum(v_all_positives, kCols);
+    in.emit("", 0, sum((v_all_negatives / sum(v_all_negatives, kCols)) * ((cumsum(v_all_positives, kCols) / v_sum_all_positives) - ((v_all_positives / v_sum_all_positives) / T(2.0))), kCols));
   } else if (holds((T(p[1] /* average */) == T(1.0)))) {
-    const auto v_t1 = sum(in.state(0, 0 /* positives */), kCols);
-    const auto v_t2 = (in.state(1, 0 /* negatives */) / sum(in.state(1, 0 /* negatives */), kCols)) * ((cumsum(in.state(0, 0 /* positives */), kCols) / v_t1) - ((in.state(0, 0 /* positives */) / v_t1) / T(2.0)));
-    in.emit("", 0, sum(sum(v_t2, kCols), kRows) / in.classes());
+    const auto v_sum_positives = sum(in.state(0, 0 /* positives */), kCols);
+    const auto v_roc_area = sum((in.state(1, 0 /* negatives */) / sum(in.state(1, 0 /* negatives */), kCols)) * ((cumsum(in.state(0, 0 /* positives */), kCols) / v_sum_positives) - ((in.state(0, 0 /* positives */) / v_sum_positives) / T(2.0))), kCols);
+    in.emit("", 0, sum(v_roc_area, kRows) / in.classes());
   } else if (holds((T(p[1] /* average */) == T(2.0)))) {
     const auto v_support = sum(in.state(0, 0 /* positives */), kCols);
-    const auto v_t1 = sum(v_support, kRows);
-    const auto v_t2 = (in.state(1, 0 /* negatives */) / sum(in.state(1, 0 /* negatives */), kCols)) * ((cumsum(in.state(0, 0 /* positives */), kCols) / v_support) - ((in.state(0, 0 /* positives */) / v_support) / T(2.0)));
-    const auto v_t3 = sum(where(v_support > T(0.0), sum(v_t2, kCols) * v_support, T(0.0)), kRows);
-    in.emit("", 0, where(v_t1 != T(0.0), v_t3 / v_t1, T(0.0)));
+    const auto v_sum_support = sum(v_support, kRows);
+    const auto v_roc_area = sum((in.state(1, 0 /* negatives */) / sum(in.state(1, 0 /* negatives */), kCols)) * ((cumsum(in.state(0, 0 /* positives */), kCols) / v_support) - ((in.state(0, 0 /* positives */) / v_support) / T(2.0))), kCols);
+    in.emit("", 0, where(v_sum_support != T(0.0), sum(where(v_support > T(0.0), v_roc_area * v_support, T(0.0)), kRows) / v_sum_support, T(0.0)));
   } else {
-    const auto v_t1 = sum(in.state(0, 0 /* positives */), kCols);
-    const auto v_t2 = (in.state(1, 0 /* negatives */) / sum(in.state(1, 0 /* negatives */), kCols)) * ((cumsum(in.state(0, 0 /* positives */), kCols) / v_t1) - ((in.state(0, 0 /* positives */) / v_t1) / T(2.0)));
-    in.emit("", 1, sum(v_t2, kCols));
+    const auto v_sum_positives = sum(in.state(0, 0 /* positives */), kCols);
+    in.emit("", 1, sum((in.state(1, 0 /* negatives */) / sum(in.state(1, 0 /* negatives */), kCols)) * ((cumsum(in.state(0, 0 /* positives */), kCols) / v_sum_positives) - ((in.state(0, 0 /* positives */) / v_sum_positives) / T(2.0))), kCols));
   }
 }
 
@@ -2353,30 +2320,29 @@ MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[1] /* average */) == T(0.0)))) {
     const auto v_all_positives = sum(in.state(0, 0 /* positives */), kRows);
-    const auto v_t1 = sum(v_all_positives, kCols);
+    const auto v_sum_all_positives = sum(v_all_positives, kCols);
     const auto v_all_negatives = sum(in.state(1, 0 /* negatives */), kRows);
-    const auto v_t2 = cumsum(v_all_positives + v_all_negatives, kCols);
-    const auto v_t3 = v_all_positives * where(v_t2 != T(0.0), cumsum(v_all_positives, kCols) / v_t2, T(1.0));
-    in.emit("", 0, where(v_t1 != T(0.0), sum(v_t3, kCols) / v_t1, T(0.0)));
+    const auto v_precisions_cumsum = cumsum(v_all_positives + v_all_negatives, kCols);
+    const auto v_precisions = where(v_precisions_cumsum != T(0.0), cumsum(v_all_positives, kCols) / v_precisions_cumsum, T(1.0));
+    in.emit("", 0, where(v_sum_all_positives != T(0.0), sum(v_all_positives * v_precisions, kCols) / v_sum_all_positives, T(0.0)));
   } else if (holds((T(p[1] /* average */) == T(1.0)))) {
-    const auto v_t1 = sum(in.state(0, 0 /* positives */), kCols);
-    const auto v_t2 = cumsum(in.state(0, 0 /* positives */) + in.state(1, 0 /* negatives */), kCols);
-    const auto v_t3 = in.state(0, 0 /* positives */) * where(v_t2 != T(0.0), cumsum(in.state(0, 0 /* positives */), kCols) / v_t2, T(1.0));
-    const auto v_t4 = sum(where(v_t1 != T(0.0), sum(v_t3, kCols) / v_t1, T(0.0)), kRows);
-    in.emit("", 0, v_t4 / in.classes());
+    const auto v_sum_positives = sum(in.state(0, 0 /* positives */), kCols);
+    const auto v_precisions_cumsum = cumsum(in.state(0, 0 /* positives */) + in.state(1, 0 /* negatives */), kCols);
+    const auto v_precisions = where(v_precisions_cumsum != T(0.0), cumsum(in.state(0, 0 /* positives */), kCols) / v_precisions_cumsum, T(1.0));
+    const auto v_precision_area = where(v_sum_positives != T(0.0), sum(in.state(0, 0 /* positives */) * v_precisions, kCols) / v_sum_positives, T(0.0));
+    in.emit("", 0, sum(v_precision_area, kRows) / in.classes());
   } else if (holds((T(p[1] /* average */) == T(2.0)))) {
     const auto v_support = sum(in.state(0, 0 /* positives */), kCols);
-    const auto v_t1 = sum(v_support, kRows);
-    const auto v_t2 = cumsum(in.state(0, 0 /* positives */) + in.state(1, 0 /* negatives */), kCols);
-    const auto v_t3 = in.state(0, 0 /* positives */) * where(v_t2 != T(0.0), cumsum(in.state(0, 0 /* positives */), kCols) / v_t2, T(1.0));
-    const auto v_t4 = where(v_support != T(0.0), sum(v_t3, kCols) / v_support, T(0.0)) * v_support;
-    const auto v_t5 = sum(where(v_support > T(0.0), v_t4, T(0.0)), kRows) / v_t1;
-    in.emit("", 0, where(v_t1 != T(0.0), v_t5, T(0.0)));
+    const auto v_sum_support = sum(v_support, kRows);
+    const auto v_precisions_cumsum = cumsum(in.state(0, 0 /* positives */) + in.state(1, 0 /* negatives */), kCols);
+    const auto v_precisions = where(v_precisions_cumsum != T(0.0), cumsum(in.state(0, 0 /* positives */), kCols) / v_precisions_cumsum, T(1.0));
+    const auto v_precision_area = where(v_support != T(0.0), sum(in.state(0, 0 /* positives */) * v_precisions, kCols) / v_support, T(0.0));
+    in.emit("", 0, where(v_sum_support != T(0.0), sum(where(v_support > T(0.0), v_precision_area * v_support, T(0.0)), kRows) / v_sum_support, T(0.0)));
   } else {
-    const auto v_t1 = sum(in.state(0, 0 /* positives */), kCols);
-    const auto v_t2 = cumsum(in.state(0, 0 /* positives */) + in.state(1, 0 /* negatives */), kCols);
-    const auto v_t3 = in.state(0, 0 /* positives */) * where(v_t2 != T(0.0), cumsum(in.state(0, 0 /* positives */), kCols) / v_t2, T(1.0));
-    in.emit("", 1, where(v_t1 != T(0.0), sum(v_t3, kCols) / v_t1, T(0.0)));
+    const auto v_sum_positives = sum(in.state(0, 0 /* positives */), kCols);
+    const auto v_precisions_cumsum = cumsum(in.state(0, 0 /* positives */) + in.state(1, 0 /* negatives */), kCols);
+    const auto v_precisions = where(v_precisions_cumsum != T(0.0), cumsum(in.state(0, 0 /* positives */), kCols) / v_precisions_cumsum, T(1.0));
+    in.emit("", 1, where(v_sum_positives != T(0.0), sum(in.state(0, 0 /* positives */) * v_precisions, kCols) / v_sum_positives, T(0.0)));
   }
 }
 
@@ -2400,23 +2366,20 @@ MXM_COLD void value(const Reading& reading, const double* p) {
   if (holds((T(p[1] /* average */) == T(0.0)))) {
     const auto v_all_negatives = sum(in.state(1, 0 /* negatives */), kRows);
     const auto v_all_positives = sum(in.state(0, 0 /* positives */), kRows);
-    const auto v_t1 = sum(v_all_positives, kCols);
-    const auto v_t2 = (v_all_negatives / sum(v_all_negatives, kCols)) * ((cumsum(v_all_positives, kCols) / v_t1) - ((v_all_positives / v_t1) / T(2.0)));
-    in.emit("", 0, sum(v_t2, kCols));
+    const auto v_sum_all_positives = sum(v_all_positives, kCols);
+    in.emit("", 0, sum((v_all_negatives / sum(v_all_negatives, kCols)) * ((cumsum(v_all_positives, kCols) / v_sum_all_positives) - ((v_all_positives / v_sum_all_positives) / T(2.0))), kCols));
   } else if (holds((T(p[1] /* average */) == T(1.0)))) {
-    const auto v_t1 = sum(in.state(0, 0 /* positives */), kCols);
-    const auto v_t2 = (in.state(1, 0 /* negatives */) / sum(in.state(1, 0 /* negatives */), kCols)) * ((cumsum(in.state(0, 0 /* positives */), kCols) / v_t1) - ((in.state(0, 0 /* positives */) / v_t1) / T(2.0)));
-    in.emit("", 0, sum(sum(v_t2, kCols), kRows) / in.classes());
+    const auto v_sum_positives = sum(in.state(0, 0 /* positives */), kCols);
+    const auto v_roc_area = sum((in.state(1, 0 /* negatives */) / sum(in.state(1, 0 /* negatives */), kCols)) * ((cumsum(in.state(0, 0 /* positives */), kCols) / v_sum_positives) - ((in.state(0, 0 /* positives */) / v_sum_positives) / T(2.0))), kCols);
+    in.emit("", 0, sum(v_roc_area, kRows) / in.classes());
   } else if (holds((T(p[1] /* average */) == T(2.0)))) {
     const auto v_support = sum(in.state(0, 0 /* positives */), kCols);
-    const auto v_t1 = sum(v_support, kRows);
-    const auto v_t2 = (in.state(1, 0 /* negatives */) / sum(in.state(1, 0 /* negatives */), kCols)) * ((cumsum(in.state(0, 0 /* positives */), kCols) / v_support) - ((in.state(0, 0 /* positives */) / v_support) / T(2.0)));
-    const auto v_t3 = sum(where(v_support > T(0.0), sum(v_t2, kCols) * v_support, T(0.0)), kRows);
-    in.emit("", 0, where(v_t1 != T(0.0), v_t3 / v_t1, T(0.0)));
+    const auto v_sum_support = sum(v_support, kRows);
+    const auto v_roc_area = sum((in.state(1, 0 /* negatives */) / sum(in.state(1, 0 /* negatives */), kCols)) * ((cumsum(in.state(0, 0 /* positives */), kCols) / v_support) - ((in.state(0, 0 /* positives */) / v_support) / T(2.0))), kCols);
+    in.emit("", 0, where(v_sum_support != T(0.0), sum(where(v_support > T(0.0), v_roc_area * v_support, T(0.0)), kRows) / v_sum_support, T(0.0)));
   } else {
-    const auto v_t1 = sum(in.state(0, 0 /* positives */), kCols);
-    const auto v_t2 = (in.state(1, 0 /* negatives */) / sum(in.state(1, 0 /* negatives */), kCols)) * ((cumsum(in.state(0, 0 /* positives */), kCols) / v_t1) - ((in.state(0, 0 /* positives */) / v_t1) / T(2.0)));
-    in.emit("", 1, sum(v_t2, kCols));
+    const auto v_sum_positives = sum(in.state(0, 0 /* positives */), kCols);
+    in.emit("", 1, sum((in.state(1, 0 /* negatives */) / sum(in.state(1, 0 /* negatives */), kCols)) * ((cumsum(in.state(0, 0 /* positives */), kCols) / v_sum_positives) - ((in.state(0, 0 /* positives */) / v_sum_positives) / T(2.0))), kCols));
   }
 }
 
@@ -2439,30 +2402,29 @@ MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[1] /* average */) == T(0.0)))) {
     const auto v_all_positives = sum(in.state(0, 0 /* positives */), kRows);
-    const auto v_t1 = sum(v_all_positives, kCols);
+    const auto v_sum_all_positives = sum(v_all_positives, kCols);
     const auto v_all_negatives = sum(in.state(1, 0 /* negatives */), kRows);
-    const auto v_t2 = cumsum(v_all_positives + v_all_negatives, kCols);
-    const auto v_t3 = v_all_positives * where(v_t2 != T(0.0), cumsum(v_all_positives, kCols) / v_t2, T(1.0));
-    in.emit("", 0, where(v_t1 != T(0.0), sum(v_t3, kCols) / v_t1, T(0.0)));
+    const auto v_precisions_cumsum = cumsum(v_all_positives + v_all_negatives, kCols);
+    const auto v_precisions = where(v_precisions_cumsum != T(0.0), cumsum(v_all_positives, kCols) / v_precisions_cumsum, T(1.0));
+    in.emit("", 0, where(v_sum_all_positives != T(0.0), sum(v_all_positives * v_precisions, kCols) / v_sum_all_positives, T(0.0)));
   } else if (holds((T(p[1] /* average */) == T(1.0)))) {
-    const auto v_t1 = sum(in.state(0, 0 /* positives */), kCols);
-    const auto v_t2 = cumsum(in.state(0, 0 /* positives */) + in.state(1, 0 /* negatives */), kCols);
-    const auto v_t3 = in.state(0, 0 /* positives */) * where(v_t2 != T(0.0), cumsum(in.state(0, 0 /* positives */), kCols) / v_t2, T(1.0));
-    const auto v_t4 = sum(where(v_t1 != T(0.0), sum(v_t3, kCols) / v_t1, T(0.0)), kRows);
-    in.emit("", 0, v_t4 / in.classes());
+    const auto v_sum_positives = sum(in.state(0, 0 /* positives */), kCols);
+    const auto v_precisions_cumsum = cumsum(in.state(0, 0 /* positives */) + in.state(1, 0 /* negatives */), kCols);
+    const auto v_precisions = where(v_precisions_cumsum != T(0.0), cumsum(in.state(0, 0 /* positives */), kCols) / v_precisions_cumsum, T(1.0));
+    const auto v_precision_area = where(v_sum_positives != T(0.0), sum(in.state(0, 0 /* positives */) * v_precisions, kCols) / v_sum_positives, T(0.0));
+    in.emit("", 0, sum(v_precision_area, kRows) / in.classes());
   } else if (holds((T(p[1] /* average */) == T(2.0)))) {
     const auto v_support = sum(in.state(0, 0 /* positives */), kCols);
-    const auto v_t1 = sum(v_support, kRows);
-    const auto v_t2 = cumsum(in.state(0, 0 /* positives */) + in.state(1, 0 /* negatives */), kCols);
-    const auto v_t3 = in.state(0, 0 /* positives */) * where(v_t2 != T(0.0), cumsum(in.state(0, 0 /* positives */), kCols) / v_t2, T(1.0));
-    const auto v_t4 = where(v_support != T(0.0), sum(v_t3, kCols) / v_support, T(0.0)) * v_support;
-    const auto v_t5 = sum(where(v_support > T(0.0), v_t4, T(0.0)), kRows) / v_t1;
-    in.emit("", 0, where(v_t1 != T(0.0), v_t5, T(0.0)));
+    const auto v_sum_support = sum(v_support, kRows);
+    const auto v_precisions_cumsum = cumsum(in.state(0, 0 /* positives */) + in.state(1, 0 /* negatives */), kCols);
+    const auto v_precisions = where(v_precisions_cumsum != T(0.0), cumsum(in.state(0, 0 /* positives */), kCols) / v_precisions_cumsum, T(1.0));
+    const auto v_precision_area = where(v_support != T(0.0), sum(in.state(0, 0 /* positives */) * v_precisions, kCols) / v_support, T(0.0));
+    in.emit("", 0, where(v_sum_support != T(0.0), sum(where(v_support > T(0.0), v_precision_area * v_support, T(0.0)), kRows) / v_sum_support, T(0.0)));
   } else {
-    const auto v_t1 = sum(in.state(0, 0 /* positives */), kCols);
-    const auto v_t2 = cumsum(in.state(0, 0 /* positives */) + in.state(1, 0 /* negatives */), kCols);
-    const auto v_t3 = in.state(0, 0 /* positives */) * where(v_t2 != T(0.0), cumsum(in.state(0, 0 /* positives */), kCols) / v_t2, T(1.0));
-    in.emit("", 1, where(v_t1 != T(0.0), sum(v_t3, kCols) / v_t1, T(0.0)));
+    const auto v_sum_positives = sum(in.state(0, 0 /* positives */), kCols);
+    const auto v_precisions_cumsum = cumsum(in.state(0, 0 /* positives */) + in.state(1, 0 /* negatives */), kCols);
+    const auto v_precisions = where(v_precisions_cumsum != T(0.0), cumsum(in.state(0, 0 /* positives */), kCols) / v_precisions_cumsum, T(1.0));
+    in.emit("", 1, where(v_sum_positives != T(0.0), sum(in.state(0, 0 /* positives */) * v_precisions, kCols) / v_sum_positives, T(0.0)));
   }
 }
 
@@ -2686,22 +2648,20 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[1] /* average */) == T(0.0)))) {
-    const auto v_t1 = sum(((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */)) + in.state(3, 0 /* tn */), kRows);
-    in.emit("", 0, where(v_t1 != T(0.0), sum(in.state(0, 0 /* tp */) + in.state(3, 0 /* tn */), kRows) / v_t1, T(0.0)));
+    const auto v_averaged_sum = sum(((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */)) + in.state(3, 0 /* tn */), kRows);
+    in.emit("", 0, where(v_averaged_sum != T(0.0), sum(in.state(0, 0 /* tp */) + in.state(3, 0 /* tn */), kRows) / v_averaged_sum, T(0.0)));
   } else if (holds((T(p[1] /* average */) == T(1.0)))) {
-    const auto v_t1 = ((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */)) + in.state(3, 0 /* tn */);
-    const auto v_t2 = sum(where(v_t1 != T(0.0), (in.state(0, 0 /* tp */) + in.state(3, 0 /* tn */)) / v_t1, T(0.0)), kRows);
-    in.emit("", 0, v_t2 / in.classes());
+    const auto v_tp_plus_fp_plus_fn_plus_tn = ((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */)) + in.state(3, 0 /* tn */);
+    in.emit("", 0, sum(where(v_tp_plus_fp_plus_fn_plus_tn != T(0.0), (in.state(0, 0 /* tp */) + in.state(3, 0 /* tn */)) / v_tp_plus_fp_plus_fn_plus_tn, T(0.0)), kRows) / in.classes());
   } else if (holds((T(p[1] /* average */) == T(2.0)))) {
     const auto v_support = in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */);
-    const auto v_t1 = sum(v_support, kRows);
-    const auto v_t2 = ((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */)) + in.state(3, 0 /* tn */);
-    const auto v_t3 = where(v_t2 != T(0.0), (in.state(0, 0 /* tp */) + in.state(3, 0 /* tn */)) / v_t2, T(0.0)) * v_support;
-    const auto v_t4 = sum(where(v_support > T(0.0), v_t3, T(0.0)), kRows) / v_t1;
-    in.emit("", 0, where(v_t1 != T(0.0), v_t4, T(0.0)));
+    const auto v_sum_support = sum(v_support, kRows);
+    const auto v_tp_plus_fp_plus_fn_plus_tn = ((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */)) + in.state(3, 0 /* tn */);
+    const auto v_averaged_term = where(v_support > T(0.0), where(v_tp_plus_fp_plus_fn_plus_tn != T(0.0), (in.state(0, 0 /* tp */) + in.state(3, 0 /* tn */)) / v_tp_plus_fp_plus_fn_plus_tn, T(0.0)) * v_support, T(0.0));
+    in.emit("", 0, where(v_sum_support != T(0.0), sum(v_averaged_term, kRows) / v_sum_support, T(0.0)));
   } else {
-    const auto v_t1 = ((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */)) + in.state(3, 0 /* tn */);
-    in.emit("", 1, where(v_t1 != T(0.0), (in.state(0, 0 /* tp */) + in.state(3, 0 /* tn */)) / v_t1, T(0.0)));
+    const auto v_tp_plus_fp_plus_fn_plus_tn = ((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */)) + in.state(3, 0 /* tn */);
+    in.emit("", 1, where(v_tp_plus_fp_plus_fn_plus_tn != T(0.0), (in.state(0, 0 /* tp */) + in.state(3, 0 /* tn */)) / v_tp_plus_fp_plus_fn_plus_tn, T(0.0)));
   }
 }
 
@@ -2717,20 +2677,20 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[1] /* average */) == T(0.0)))) {
-    const auto v_t1 = sum(in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */), kRows);
-    in.emit("", 0, where(v_t1 != T(0.0), sum(in.state(0, 0 /* tp */), kRows) / v_t1, T(0.0)));
+    const auto v_sum_tp_plus_fp = sum(in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */), kRows);
+    in.emit("", 0, where(v_sum_tp_plus_fp != T(0.0), sum(in.state(0, 0 /* tp */), kRows) / v_sum_tp_plus_fp, T(0.0)));
   } else if (holds((T(p[1] /* average */) == T(1.0)))) {
-    const auto v_t1 = in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */);
-    in.emit("", 0, sum(where(v_t1 != T(0.0), in.state(0, 0 /* tp */) / v_t1, T(0.0)), kRows) / in.classes());
+    const auto v_tp_plus_fp = in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */);
+    in.emit("", 0, sum(where(v_tp_plus_fp != T(0.0), in.state(0, 0 /* tp */) / v_tp_plus_fp, T(0.0)), kRows) / in.classes());
   } else if (holds((T(p[1] /* average */) == T(2.0)))) {
     const auto v_support = in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */);
-    const auto v_t1 = sum(v_support, kRows);
-    const auto v_t2 = in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */);
-    const auto v_t3 = where(v_support > T(0.0), where(v_t2 != T(0.0), in.state(0, 0 /* tp */) / v_t2, T(0.0)) * v_support, T(0.0));
-    in.emit("", 0, where(v_t1 != T(0.0), sum(v_t3, kRows) / v_t1, T(0.0)));
+    const auto v_sum_support = sum(v_support, kRows);
+    const auto v_tp_plus_fp = in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */);
+    const auto v_averaged_sum = sum(where(v_support > T(0.0), where(v_tp_plus_fp != T(0.0), in.state(0, 0 /* tp */) / v_tp_plus_fp, T(0.0)) * v_support, T(0.0)), kRows);
+    in.emit("", 0, where(v_sum_support != T(0.0), v_averaged_sum / v_sum_support, T(0.0)));
   } else {
-    const auto v_t1 = in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */);
-    in.emit("", 1, where(v_t1 != T(0.0), in.state(0, 0 /* tp */) / v_t1, T(0.0)));
+    const auto v_tp_plus_fp = in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */);
+    in.emit("", 1, where(v_tp_plus_fp != T(0.0), in.state(0, 0 /* tp */) / v_tp_plus_fp, T(0.0)));
   }
 }
 
@@ -2746,19 +2706,19 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[1] /* average */) == T(0.0)))) {
-    const auto v_t1 = sum(in.state(0, 0 /* tp */) + in.state(1, 0 /* fn */), kRows);
-    in.emit("", 0, where(v_t1 != T(0.0), sum(in.state(0, 0 /* tp */), kRows) / v_t1, T(0.0)));
+    const auto v_sum_tp_plus_fn = sum(in.state(0, 0 /* tp */) + in.state(1, 0 /* fn */), kRows);
+    in.emit("", 0, where(v_sum_tp_plus_fn != T(0.0), sum(in.state(0, 0 /* tp */), kRows) / v_sum_tp_plus_fn, T(0.0)));
   } else if (holds((T(p[1] /* average */) == T(1.0)))) {
-    const auto v_t1 = in.state(0, 0 /* tp */) + in.state(1, 0 /* fn */);
-    in.emit("", 0, sum(where(v_t1 != T(0.0), in.state(0, 0 /* tp */) / v_t1, T(0.0)), kRows) / in.classes());
+    const auto v_tp_plus_fn = in.state(0, 0 /* tp */) + in.state(1, 0 /* fn */);
+    in.emit("", 0, sum(where(v_tp_plus_fn != T(0.0), in.state(0, 0 /* tp */) / v_tp_plus_fn, T(0.0)), kRows) / in.classes());
   } else if (holds((T(p[1] /* average */) == T(2.0)))) {
     const auto v_support = in.state(0, 0 /* tp */) + in.state(1, 0 /* fn */);
-    const auto v_t1 = sum(v_support, kRows);
-    const auto v_t2 = where(v_support > T(0.0), where(v_support != T(0.0), in.state(0, 0 /* tp */) / v_support, T(0.0)) * v_support, T(0.0));
-    in.emit("", 0, where(v_t1 != T(0.0), sum(v_t2, kRows) / v_t1, T(0.0)));
+    const auto v_sum_support = sum(v_support, kRows);
+    const auto v_averaged_sum = sum(where(v_support > T(0.0), where(v_support != T(0.0), in.state(0, 0 /* tp */) / v_support, T(0.0)) * v_support, T(0.0)), kRows);
+    in.emit("", 0, where(v_sum_support != T(0.0), v_averaged_sum / v_sum_support, T(0.0)));
   } else {
-    const auto v_t1 = in.state(0, 0 /* tp */) + in.state(1, 0 /* fn */);
-    in.emit("", 1, where(v_t1 != T(0.0), in.state(0, 0 /* tp */) / v_t1, T(0.0)));
+    const auto v_tp_plus_fn = in.state(0, 0 /* tp */) + in.state(1, 0 /* fn */);
+    in.emit("", 1, where(v_tp_plus_fn != T(0.0), in.state(0, 0 /* tp */) / v_tp_plus_fn, T(0.0)));
   }
 }
 
@@ -2774,24 +2734,24 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[1] /* average */) == T(0.0)))) {
-    const auto v_t1 = T(2.0) * in.state(0, 0 /* tp */);
-    const auto v_t2 = sum((v_t1 + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */), kRows);
-    in.emit("", 0, where(v_t2 != T(0.0), sum(v_t1, kRows) / v_t2, T(0.0)));
+    const auto v_two_times_tp = T(2.0) * in.state(0, 0 /* tp */);
+    const auto v_averaged_sum = sum((v_two_times_tp + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */), kRows);
+    in.emit("", 0, where(v_averaged_sum != T(0.0), sum(v_two_times_tp, kRows) / v_averaged_sum, T(0.0)));
   } else if (holds((T(p[1] /* average */) == T(1.0)))) {
-    const auto v_t1 = T(2.0) * in.state(0, 0 /* tp */);
-    const auto v_t2 = (v_t1 + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */);
-    in.emit("", 0, sum(where(v_t2 != T(0.0), v_t1 / v_t2, T(0.0)), kRows) / in.classes());
+    const auto v_two_times_tp = T(2.0) * in.state(0, 0 /* tp */);
+    const auto v_two_times_tp_plus_fp_plus_fn = (v_two_times_tp + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */);
+    in.emit("", 0, sum(where(v_two_times_tp_plus_fp_plus_fn != T(0.0), v_two_times_tp / v_two_times_tp_plus_fp_plus_fn, T(0.0)), kRows) / in.classes());
   } else if (holds((T(p[1] /* average */) == T(2.0)))) {
     const auto v_support = in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */);
-    const auto v_t1 = sum(v_support, kRows);
-    const auto v_t2 = T(2.0) * in.state(0, 0 /* tp */);
-    const auto v_t3 = (v_t2 + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */);
-    const auto v_t4 = where(v_support > T(0.0), where(v_t3 != T(0.0), v_t2 / v_t3, T(0.0)) * v_support, T(0.0));
-    in.emit("", 0, where(v_t1 != T(0.0), sum(v_t4, kRows) / v_t1, T(0.0)));
+    const auto v_sum_support = sum(v_support, kRows);
+    const auto v_two_times_tp = T(2.0) * in.state(0, 0 /* tp */);
+    const auto v_two_times_tp_plus_fp_plus_fn = (v_two_times_tp + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */);
+    const auto v_averaged_sum = sum(where(v_support > T(0.0), where(v_two_times_tp_plus_fp_plus_fn != T(0.0), v_two_times_tp / v_two_times_tp_plus_fp_plus_fn, T(0.0)) * v_support, T(0.0)), kRows);
+    in.emit("", 0, where(v_sum_support != T(0.0), v_averaged_sum / v_sum_support, T(0.0)));
   } else {
-    const auto v_t1 = T(2.0) * in.state(0, 0 /* tp */);
-    const auto v_t2 = (v_t1 + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */);
-    in.emit("", 1, where(v_t2 != T(0.0), v_t1 / v_t2, T(0.0)));
+    const auto v_two_times_tp = T(2.0) * in.state(0, 0 /* tp */);
+    const auto v_two_times_tp_plus_fp_plus_fn = (v_two_times_tp + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */);
+    in.emit("", 1, where(v_two_times_tp_plus_fp_plus_fn != T(0.0), v_two_times_tp / v_two_times_tp_plus_fp_plus_fn, T(0.0)));
   }
 }
 
@@ -2807,28 +2767,25 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[1] /* average */) == T(0.0)))) {
-    const auto v_t1 = square(T(p[2] /* beta */));
-    const auto v_t2 = ((v_t1 * (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) + in.state(0, 0 /* tp */)) + in.state(1, 0 /* fp */);
-    const auto v_t3 = sum(v_t2, kRows);
-    const auto v_t4 = sum((T(1.0) + v_t1) * in.state(0, 0 /* tp */), kRows) / v_t3;
-    in.emit("", 0, where(v_t3 != T(0.0), v_t4, T(0.0)));
+    const auto v_square_beta = square(T(p[2] /* beta */));
+    const auto v_averaged_sum = sum(((v_square_beta * (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) + in.state(0, 0 /* tp */)) + in.state(1, 0 /* fp */), kRows);
+    in.emit("", 0, where(v_averaged_sum != T(0.0), sum((T(1.0) + v_square_beta) * in.state(0, 0 /* tp */), kRows) / v_averaged_sum, T(0.0)));
   } else if (holds((T(p[1] /* average */) == T(1.0)))) {
-    const auto v_t1 = square(T(p[2] /* beta */));
-    const auto v_t2 = ((v_t1 * (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) + in.state(0, 0 /* tp */)) + in.state(1, 0 /* fp */);
-    const auto v_t3 = where(v_t2 != T(0.0), ((T(1.0) + v_t1) * in.state(0, 0 /* tp */)) / v_t2, T(0.0));
-    in.emit("", 0, sum(v_t3, kRows) / in.classes());
+    const auto v_square_beta = square(T(p[2] /* beta */));
+    const auto v_averaged_sum = ((v_square_beta * (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) + in.state(0, 0 /* tp */)) + in.state(1, 0 /* fp */);
+    const auto v_other_averaged_sum = sum(where(v_averaged_sum != T(0.0), ((T(1.0) + v_square_beta) * in.state(0, 0 /* tp */)) / v_averaged_sum, T(0.0)), kRows);
+    in.emit("", 0, v_other_averaged_sum / in.classes());
   } else if (holds((T(p[1] /* average */) == T(2.0)))) {
     const auto v_support = in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */);
-    const auto v_t1 = sum(v_support, kRows);
-    const auto v_t2 = square(T(p[2] /* beta */));
-    const auto v_t3 = ((v_t2 * v_support) + in.state(0, 0 /* tp */)) + in.state(1, 0 /* fp */);
-    const auto v_t4 = where(v_t3 != T(0.0), ((T(1.0) + v_t2) * in.state(0, 0 /* tp */)) / v_t3, T(0.0));
-    const auto v_t5 = sum(where(v_support > T(0.0), v_t4 * v_support, T(0.0)), kRows) / v_t1;
-    in.emit("", 0, where(v_t1 != T(0.0), v_t5, T(0.0)));
+    const auto v_sum_support = sum(v_support, kRows);
+    const auto v_square_beta = square(T(p[2] /* beta */));
+    const auto v_averaged_sum = ((v_square_beta * v_support) + in.state(0, 0 /* tp */)) + in.state(1, 0 /* fp */);
+    const auto v_averaged_product = where(v_averaged_sum != T(0.0), ((T(1.0) + v_square_beta) * in.state(0, 0 /* tp */)) / v_averaged_sum, T(0.0)) * v_support;
+    in.emit("", 0, where(v_sum_support != T(0.0), sum(where(v_support > T(0.0), v_averaged_product, T(0.0)), kRows) / v_sum_support, T(0.0)));
   } else {
-    const auto v_t1 = square(T(p[2] /* beta */));
-    const auto v_t2 = ((v_t1 * (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) + in.state(0, 0 /* tp */)) + in.state(1, 0 /* fp */);
-    in.emit("", 1, where(v_t2 != T(0.0), ((T(1.0) + v_t1) * in.state(0, 0 /* tp */)) / v_t2, T(0.0)));
+    const auto v_square_beta = square(T(p[2] /* beta */));
+    const auto v_averaged_sum = ((v_square_beta * (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) + in.state(0, 0 /* tp */)) + in.state(1, 0 /* fp */);
+    in.emit("", 1, where(v_averaged_sum != T(0.0), ((T(1.0) + v_square_beta) * in.state(0, 0 /* tp */)) / v_averaged_sum, T(0.0)));
   }
 }
 
@@ -2844,20 +2801,20 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[1] /* average */) == T(0.0)))) {
-    const auto v_t1 = sum(in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */), kRows);
-    in.emit("", 0, where(v_t1 != T(0.0), sum(in.state(3, 0 /* tn */), kRows) / v_t1, T(0.0)));
+    const auto v_sum_tn_plus_fp = sum(in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */), kRows);
+    in.emit("", 0, where(v_sum_tn_plus_fp != T(0.0), sum(in.state(3, 0 /* tn */), kRows) / v_sum_tn_plus_fp, T(0.0)));
   } else if (holds((T(p[1] /* average */) == T(1.0)))) {
-    const auto v_t1 = in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */);
-    in.emit("", 0, sum(where(v_t1 != T(0.0), in.state(3, 0 /* tn */) / v_t1, T(0.0)), kRows) / in.classes());
+    const auto v_tn_plus_fp = in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */);
+    in.emit("", 0, sum(where(v_tn_plus_fp != T(0.0), in.state(3, 0 /* tn */) / v_tn_plus_fp, T(0.0)), kRows) / in.classes());
   } else if (holds((T(p[1] /* average */) == T(2.0)))) {
     const auto v_support = in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */);
-    const auto v_t1 = sum(v_support, kRows);
-    const auto v_t2 = in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */);
-    const auto v_t3 = where(v_support > T(0.0), where(v_t2 != T(0.0), in.state(3, 0 /* tn */) / v_t2, T(0.0)) * v_support, T(0.0));
-    in.emit("", 0, where(v_t1 != T(0.0), sum(v_t3, kRows) / v_t1, T(0.0)));
+    const auto v_sum_support = sum(v_support, kRows);
+    const auto v_tn_plus_fp = in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */);
+    const auto v_averaged_sum = sum(where(v_support > T(0.0), where(v_tn_plus_fp != T(0.0), in.state(3, 0 /* tn */) / v_tn_plus_fp, T(0.0)) * v_support, T(0.0)), kRows);
+    in.emit("", 0, where(v_sum_support != T(0.0), v_averaged_sum / v_sum_support, T(0.0)));
   } else {
-    const auto v_t1 = in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */);
-    in.emit("", 1, where(v_t1 != T(0.0), in.state(3, 0 /* tn */) / v_t1, T(0.0)));
+    const auto v_tn_plus_fp = in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */);
+    in.emit("", 1, where(v_tn_plus_fp != T(0.0), in.state(3, 0 /* tn */) / v_tn_plus_fp, T(0.0)));
   }
 }
 
@@ -2873,20 +2830,20 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[1] /* average */) == T(0.0)))) {
-    const auto v_t1 = sum(in.state(2, 0 /* tn */) + in.state(1, 0 /* fn */), kRows);
-    in.emit("", 0, where(v_t1 != T(0.0), sum(in.state(2, 0 /* tn */), kRows) / v_t1, T(0.0)));
+    const auto v_sum_tn_plus_fn = sum(in.state(2, 0 /* tn */) + in.state(1, 0 /* fn */), kRows);
+    in.emit("", 0, where(v_sum_tn_plus_fn != T(0.0), sum(in.state(2, 0 /* tn */), kRows) / v_sum_tn_plus_fn, T(0.0)));
   } else if (holds((T(p[1] /* average */) == T(1.0)))) {
-    const auto v_t1 = in.state(2, 0 /* tn */) + in.state(1, 0 /* fn */);
-    in.emit("", 0, sum(where(v_t1 != T(0.0), in.state(2, 0 /* tn */) / v_t1, T(0.0)), kRows) / in.classes());
+    const auto v_tn_plus_fn = in.state(2, 0 /* tn */) + in.state(1, 0 /* fn */);
+    in.emit("", 0, sum(where(v_tn_plus_fn != T(0.0), in.state(2, 0 /* tn */) / v_tn_plus_fn, T(0.0)), kRows) / in.classes());
   } else if (holds((T(p[1] /* average */) == T(2.0)))) {
     const auto v_support = in.state(0, 0 /* tp */) + in.state(1, 0 /* fn */);
-    const auto v_t1 = sum(v_support, kRows);
-    const auto v_t2 = in.state(2, 0 /* tn */) + in.state(1, 0 /* fn */);
-    const auto v_t3 = where(v_support > T(0.0), where(v_t2 != T(0.0), in.state(2, 0 /* tn */) / v_t2, T(0.0)) * v_support, T(0.0));
-    in.emit("", 0, where(v_t1 != T(0.0), sum(v_t3, kRows) / v_t1, T(0.0)));
+    const auto v_sum_support = sum(v_support, kRows);
+    const auto v_tn_plus_fn = in.state(2, 0 /* tn */) + in.state(1, 0 /* fn */);
+    const auto v_averaged_sum = sum(where(v_support > T(0.0), where(v_tn_plus_fn != T(0.0), in.state(2, 0 /* tn */) / v_tn_plus_fn, T(0.0)) * v_support, T(0.0)), kRows);
+    in.emit("", 0, where(v_sum_support != T(0.0), v_averaged_sum / v_sum_support, T(0.0)));
   } else {
-    const auto v_t1 = in.state(2, 0 /* tn */) + in.state(1, 0 /* fn */);
-    in.emit("", 1, where(v_t1 != T(0.0), in.state(2, 0 /* tn */) / v_t1, T(0.0)));
+    const auto v_tn_plus_fn = in.state(2, 0 /* tn */) + in.state(1, 0 /* fn */);
+    in.emit("", 1, where(v_tn_plus_fn != T(0.0), in.state(2, 0 /* tn */) / v_tn_plus_fn, T(0.0)));
   }
 }
 
@@ -2902,20 +2859,20 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[1] /* average */) == T(0.0)))) {
-    const auto v_t1 = sum((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */), kRows);
-    in.emit("", 0, where(v_t1 != T(0.0), sum(in.state(0, 0 /* tp */), kRows) / v_t1, T(0.0)));
+    const auto v_sum_tp_plus_fp_plus_fn = sum((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */), kRows);
+    in.emit("", 0, where(v_sum_tp_plus_fp_plus_fn != T(0.0), sum(in.state(0, 0 /* tp */), kRows) / v_sum_tp_plus_fp_plus_fn, T(0.0)));
   } else if (holds((T(p[1] /* average */) == T(1.0)))) {
-    const auto v_t1 = (in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */);
-    in.emit("", 0, sum(where(v_t1 != T(0.0), in.state(0, 0 /* tp */) / v_t1, T(0.0)), kRows) / in.classes());
+    const auto v_tp_plus_fp_plus_fn = (in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */);
+    in.emit("", 0, sum(where(v_tp_plus_fp_plus_fn != T(0.0), in.state(0, 0 /* tp */) / v_tp_plus_fp_plus_fn, T(0.0)), kRows) / in.classes());
   } else if (holds((T(p[1] /* average */) == T(2.0)))) {
     const auto v_support = in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */);
-    const auto v_t1 = sum(v_support, kRows);
-    const auto v_t2 = (in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */);
-    const auto v_t3 = where(v_support > T(0.0), where(v_t2 != T(0.0), in.state(0, 0 /* tp */) / v_t2, T(0.0)) * v_support, T(0.0));
-    in.emit("", 0, where(v_t1 != T(0.0), sum(v_t3, kRows) / v_t1, T(0.0)));
+    const auto v_sum_support = sum(v_support, kRows);
+    const auto v_tp_plus_fp_plus_fn = (in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */);
+    const auto v_averaged_sum = sum(where(v_support > T(0.0), where(v_tp_plus_fp_plus_fn != T(0.0), in.state(0, 0 /* tp */) / v_tp_plus_fp_plus_fn, T(0.0)) * v_support, T(0.0)), kRows);
+    in.emit("", 0, where(v_sum_support != T(0.0), v_averaged_sum / v_sum_support, T(0.0)));
   } else {
-    const auto v_t1 = (in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */);
-    in.emit("", 1, where(v_t1 != T(0.0), in.state(0, 0 /* tp */) / v_t1, T(0.0)));
+    const auto v_tp_plus_fp_plus_fn = (in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */);
+    in.emit("", 1, where(v_tp_plus_fp_plus_fn != T(0.0), in.state(0, 0 /* tp */) / v_tp_plus_fp_plus_fn, T(0.0)));
   }
 }
 
@@ -2931,22 +2888,20 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[1] /* average */) == T(0.0)))) {
-    const auto v_t1 = sum(((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */)) + in.state(3, 0 /* tn */), kRows);
-    in.emit("", 0, where(v_t1 != T(0.0), sum(in.state(1, 0 /* fp */) + in.state(2, 0 /* fn */), kRows) / v_t1, T(0.0)));
+    const auto v_averaged_sum = sum(((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */)) + in.state(3, 0 /* tn */), kRows);
+    in.emit("", 0, where(v_averaged_sum != T(0.0), sum(in.state(1, 0 /* fp */) + in.state(2, 0 /* fn */), kRows) / v_averaged_sum, T(0.0)));
   } else if (holds((T(p[1] /* average */) == T(1.0)))) {
-    const auto v_t1 = ((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */)) + in.state(3, 0 /* tn */);
-    const auto v_t2 = sum(where(v_t1 != T(0.0), (in.state(1, 0 /* fp */) + in.state(2, 0 /* fn */)) / v_t1, T(0.0)), kRows);
-    in.emit("", 0, v_t2 / in.classes());
+    const auto v_tp_plus_fp_plus_fn_plus_tn = ((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */)) + in.state(3, 0 /* tn */);
+    in.emit("", 0, sum(where(v_tp_plus_fp_plus_fn_plus_tn != T(0.0), (in.state(1, 0 /* fp */) + in.state(2, 0 /* fn */)) / v_tp_plus_fp_plus_fn_plus_tn, T(0.0)), kRows) / in.classes());
   } else if (holds((T(p[1] /* average */) == T(2.0)))) {
     const auto v_support = in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */);
-    const auto v_t1 = sum(v_support, kRows);
-    const auto v_t2 = ((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */)) + in.state(3, 0 /* tn */);
-    const auto v_t3 = where(v_t2 != T(0.0), (in.state(1, 0 /* fp */) + in.state(2, 0 /* fn */)) / v_t2, T(0.0)) * v_support;
-    const auto v_t4 = sum(where(v_support > T(0.0), v_t3, T(0.0)), kRows) / v_t1;
-    in.emit("", 0, where(v_t1 != T(0.0), v_t4, T(0.0)));
+    const auto v_sum_support = sum(v_support, kRows);
+    const auto v_tp_plus_fp_plus_fn_plus_tn = ((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */)) + in.state(3, 0 /* tn */);
+    const auto v_averaged_term = where(v_support > T(0.0), where(v_tp_plus_fp_plus_fn_plus_tn != T(0.0), (in.state(1, 0 /* fp */) + in.state(2, 0 /* fn */)) / v_tp_plus_fp_plus_fn_plus_tn, T(0.0)) * v_support, T(0.0));
+    in.emit("", 0, where(v_sum_support != T(0.0), sum(v_averaged_term, kRows) / v_sum_support, T(0.0)));
   } else {
-    const auto v_t1 = ((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */)) + in.state(3, 0 /* tn */);
-    in.emit("", 1, where(v_t1 != T(0.0), (in.state(1, 0 /* fp */) + in.state(2, 0 /* fn */)) / v_t1, T(0.0)));
+    const auto v_tp_plus_fp_plus_fn_plus_tn = ((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */)) + in.state(3, 0 /* tn */);
+    in.emit("", 1, where(v_tp_plus_fp_plus_fn_plus_tn != T(0.0), (in.state(1, 0 /* fp */) + in.state(2, 0 /* fn */)) / v_tp_plus_fp_plus_fn_plus_tn, T(0.0)));
   }
 }
 
@@ -2962,28 +2917,27 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[1] /* average */) == T(0.0)))) {
-    const auto v_t1 = sum(in.state(0, 0 /* tp */), kRows);
-    const auto v_t2 = v_t1 + sum(in.state(2, 0 /* fn */), kRows);
-    const auto v_t3 = sum(in.state(3, 0 /* tn */), kRows);
-    const auto v_t4 = v_t3 + sum(in.state(1, 0 /* fp */), kRows);
-    in.emit("", 0, (where(v_t2 != T(0.0), v_t1 / v_t2, T(0.0)) + where(v_t4 != T(0.0), v_t3 / v_t4, T(0.0))) / (indicator(v_t2 > T(0.0)) + indicator(v_t4 > T(0.0))));
+    const auto v_sum_tp = sum(in.state(0, 0 /* tp */), kRows);
+    const auto v_sum_tp_plus_sum_fn = v_sum_tp + sum(in.state(2, 0 /* fn */), kRows);
+    const auto v_sum_tn = sum(in.state(3, 0 /* tn */), kRows);
+    const auto v_sum_tn_plus_sum_fp = v_sum_tn + sum(in.state(1, 0 /* fp */), kRows);
+    in.emit("", 0, (where(v_sum_tp_plus_sum_fn != T(0.0), v_sum_tp / v_sum_tp_plus_sum_fn, T(0.0)) + where(v_sum_tn_plus_sum_fp != T(0.0), v_sum_tn / v_sum_tn_plus_sum_fp, T(0.0))) / (indicator(v_sum_tp_plus_sum_fn > T(0.0)) + indicator(v_sum_tn_plus_sum_fp > T(0.0))));
   } else if (holds((T(p[1] /* average */) == T(1.0)))) {
-    const auto v_t1 = in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */);
-    const auto v_t2 = in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */);
-    const auto v_t3 = (where(v_t1 != T(0.0), in.state(0, 0 /* tp */) / v_t1, T(0.0)) + where(v_t2 != T(0.0), in.state(3, 0 /* tn */) / v_t2, T(0.0))) / (indicator(v_t1 > T(0.0)) + indicator(v_t2 > T(0.0)));
-    in.emit("", 0, sum(v_t3, kRows) / in.classes());
+    const auto v_tp_plus_fn = in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */);
+    const auto v_tn_plus_fp = in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */);
+    const auto v_mean_recall = (where(v_tp_plus_fn != T(0.0), in.state(0, 0 /* tp */) / v_tp_plus_fn, T(0.0)) + where(v_tn_plus_fp != T(0.0), in.state(3, 0 /* tn */) / v_tn_plus_fp, T(0.0))) / (indicator(v_tp_plus_fn > T(0.0)) + indicator(v_tn_plus_fp > T(0.0)));
+    in.emit("", 0, sum(v_mean_recall, kRows) / in.classes());
   } else if (holds((T(p[1] /* average */) == T(2.0)))) {
     const auto v_support = in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */);
-    const auto v_t1 = sum(v_support, kRows);
-    const auto v_t2 = v_support > T(0.0);
-    const auto v_t3 = in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */);
-    const auto v_t4 = (where(v_support != T(0.0), in.state(0, 0 /* tp */) / v_support, T(0.0)) + where(v_t3 != T(0.0), in.state(3, 0 /* tn */) / v_t3, T(0.0))) / (indicator(v_t2) + indicator(v_t3 > T(0.0)));
-    const auto v_t5 = sum(where(v_t2, v_t4 * v_support, T(0.0)), kRows) / v_t1;
-    in.emit("", 0, where(v_t1 != T(0.0), v_t5, T(0.0)));
+    const auto v_sum_support = sum(v_support, kRows);
+    const auto v_support_above_zero = v_support > T(0.0);
+    const auto v_tn_plus_fp = in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */);
+    const auto v_mean_recall = (where(v_support != T(0.0), in.state(0, 0 /* tp */) / v_support, T(0.0)) + where(v_tn_plus_fp != T(0.0), in.state(3, 0 /* tn */) / v_tn_plus_fp, T(0.0))) / (indicator(v_support_above_zero) + indicator(v_tn_plus_fp > T(0.0)));
+    in.emit("", 0, where(v_sum_support != T(0.0), sum(where(v_support_above_zero, v_mean_recall * v_support, T(0.0)), kRows) / v_sum_support, T(0.0)));
   } else {
-    const auto v_t1 = in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */);
-    const auto v_t2 = in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */);
-    in.emit("", 1, (where(v_t1 != T(0.0), in.state(0, 0 /* tp */) / v_t1, T(0.0)) + where(v_t2 != T(0.0), in.state(3, 0 /* tn */) / v_t2, T(0.0))) / (indicator(v_t1 > T(0.0)) + indicator(v_t2 > T(0.0))));
+    const auto v_tp_plus_fn = in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */);
+    const auto v_tn_plus_fp = in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */);
+    in.emit("", 1, (where(v_tp_plus_fn != T(0.0), in.state(0, 0 /* tp */) / v_tp_plus_fn, T(0.0)) + where(v_tn_plus_fp != T(0.0), in.state(3, 0 /* tn */) / v_tn_plus_fp, T(0.0))) / (indicator(v_tp_plus_fn > T(0.0)) + indicator(v_tn_plus_fp > T(0.0))));
   }
 }
 
@@ -2999,32 +2953,28 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[1] /* average */) == T(0.0)))) {
-    const auto v_t1 = sum(in.state(0, 0 /* tp */), kRows);
-    const auto v_t2 = sum(in.state(1, 0 /* fp */), kRows);
-    const auto v_t3 = sum(in.state(2, 0 /* fn */), kRows);
-    const auto v_t4 = sum(in.state(3, 0 /* tn */), kRows);
-    const auto v_t5 = (((v_t1 + v_t2) * (v_t1 + v_t3)) * (v_t4 + v_t2)) * (v_t4 + v_t3);
-    const auto v_t6 = sqrt(v_t5);
-    const auto v_t7 = where(v_t6 != T(0.0), ((v_t1 * v_t4) - (v_t2 * v_t3)) / v_t6, T(0.0));
-    in.emit("", 0, minimum(maximum(v_t7, T(-1.0)), T(1.0)));
+    const auto v_sum_tp = sum(in.state(0, 0 /* tp */), kRows);
+    const auto v_sum_fp = sum(in.state(1, 0 /* fp */), kRows);
+    const auto v_sum_fn = sum(in.state(2, 0 /* fn */), kRows);
+    const auto v_sum_tn = sum(in.state(3, 0 /* tn */), kRows);
+    const auto v_combined_sqrt = sqrt((((v_sum_tp + v_sum_fp) * (v_sum_tp + v_sum_fn)) * (v_sum_tn + v_sum_fp)) * (v_sum_tn + v_sum_fn));
+    const auto v_combined_maximum = maximum(where(v_combined_sqrt != T(0.0), ((v_sum_tp * v_sum_tn) - (v_sum_fp * v_sum_fn)) / v_combined_sqrt, T(0.0)), T(-1.0));
+    in.emit("", 0, minimum(v_combined_maximum, T(1.0)));
   } else if (holds((T(p[1] /* average */) == T(1.0)))) {
-    const auto v_t1 = (((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) * (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) * (in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */))) * (in.state(3, 0 /* tn */) + in.state(2, 0 /* fn */));
-    const auto v_t2 = sqrt(v_t1);
-    const auto v_t3 = where(v_t2 != T(0.0), ((in.state(0, 0 /* tp */) * in.state(3, 0 /* tn */)) - (in.state(1, 0 /* fp */) * in.state(2, 0 /* fn */))) / v_t2, T(0.0));
-    in.emit("", 0, sum(minimum(maximum(v_t3, T(-1.0)), T(1.0)), kRows) / in.classes());
+    const auto v_matthews_sqrt = sqrt((((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) * (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) * (in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */))) * (in.state(3, 0 /* tn */) + in.state(2, 0 /* fn */)));
+    const auto v_matthews_maximum = maximum(where(v_matthews_sqrt != T(0.0), ((in.state(0, 0 /* tp */) * in.state(3, 0 /* tn */)) - (in.state(1, 0 /* fp */) * in.state(2, 0 /* fn */))) / v_matthews_sqrt, T(0.0)), T(-1.0));
+    in.emit("", 0, sum(minimum(v_matthews_maximum, T(1.0)), kRows) / in.classes());
   } else if (holds((T(p[1] /* average */) == T(2.0)))) {
     const auto v_support = in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */);
-    const auto v_t1 = sum(v_support, kRows);
-    const auto v_t2 = (((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) * v_support) * (in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */))) * (in.state(3, 0 /* tn */) + in.state(2, 0 /* fn */));
-    const auto v_t3 = sqrt(v_t2);
-    const auto v_t4 = where(v_t3 != T(0.0), ((in.state(0, 0 /* tp */) * in.state(3, 0 /* tn */)) - (in.state(1, 0 /* fp */) * in.state(2, 0 /* fn */))) / v_t3, T(0.0));
-    const auto v_t5 = where(v_support > T(0.0), minimum(maximum(v_t4, T(-1.0)), T(1.0)) * v_support, T(0.0));
-    in.emit("", 0, where(v_t1 != T(0.0), sum(v_t5, kRows) / v_t1, T(0.0)));
+    const auto v_sum_support = sum(v_support, kRows);
+    const auto v_matthews_sqrt = sqrt((((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) * v_support) * (in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */))) * (in.state(3, 0 /* tn */) + in.state(2, 0 /* fn */)));
+    const auto v_matthews_maximum = maximum(where(v_matthews_sqrt != T(0.0), ((in.state(0, 0 /* tp */) * in.state(3, 0 /* tn */)) - (in.state(1, 0 /* fp */) * in.state(2, 0 /* fn */))) / v_matthews_sqrt, T(0.0)), T(-1.0));
+    const auto v_combined_ratio = sum(where(v_support > T(0.0), minimum(v_matthews_maximum, T(1.0)) * v_support, T(0.0)), kRows) / v_sum_support;
+    in.emit("", 0, where(v_sum_support != T(0.0), v_combined_ratio, T(0.0)));
   } else {
-    const auto v_t1 = (((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) * (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) * (in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */))) * (in.state(3, 0 /* tn */) + in.state(2, 0 /* fn */));
-    const auto v_t2 = sqrt(v_t1);
-    const auto v_t3 = where(v_t2 != T(0.0), ((in.state(0, 0 /* tp */) * in.state(3, 0 /* tn */)) - (in.state(1, 0 /* fp */) * in.state(2, 0 /* fn */))) / v_t2, T(0.0));
-    in.emit("", 1, minimum(maximum(v_t3, T(-1.0)), T(1.0)));
+    const auto v_combined_sqrt = sqrt((((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) * (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) * (in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */))) * (in.state(3, 0 /* tn */) + in.state(2, 0 /* fn */)));
+    const auto v_combined_maximum = maximum(where(v_combined_sqrt != T(0.0), ((in.state(0, 0 /* tp */) * in.state(3, 0 /* tn */)) - (in.state(1, 0 /* fp */) * in.state(2, 0 /* fn */))) / v_combined_sqrt, T(0.0)), T(-1.0));
+    in.emit("", 1, minimum(v_combined_maximum, T(1.0)));
   }
 }
 
@@ -3040,20 +2990,19 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[1] /* average */) == T(0.0)))) {
-    const auto v_t1 = sum(in.state(0, 0 /* tp */), kRows);
-    const auto v_t2 = sum(in.state(3, 0 /* tn */), kRows);
-    const auto v_t3 = sum(in.state(1, 0 /* fp */), kRows);
-    const auto v_t4 = sum(in.state(2, 0 /* fn */), kRows);
-    in.emit("", 0, (T(2.0) * ((v_t1 * v_t2) - (v_t3 * v_t4))) / (((v_t1 + v_t3) * (v_t3 + v_t2)) + ((v_t1 + v_t4) * (v_t4 + v_t2))));
+    const auto v_sum_tp = sum(in.state(0, 0 /* tp */), kRows);
+    const auto v_sum_tn = sum(in.state(3, 0 /* tn */), kRows);
+    const auto v_sum_fp = sum(in.state(1, 0 /* fp */), kRows);
+    const auto v_sum_fn = sum(in.state(2, 0 /* fn */), kRows);
+    in.emit("", 0, (T(2.0) * ((v_sum_tp * v_sum_tn) - (v_sum_fp * v_sum_fn))) / (((v_sum_tp + v_sum_fp) * (v_sum_fp + v_sum_tn)) + ((v_sum_tp + v_sum_fn) * (v_sum_fn + v_sum_tn))));
   } else if (holds((T(p[1] /* average */) == T(1.0)))) {
-    const auto v_t1 = (T(2.0) * ((in.state(0, 0 /* tp */) * in.state(3, 0 /* tn */)) - (in.state(1, 0 /* fp */) * in.state(2, 0 /* fn */)))) / (((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) * (in.state(1, 0 /* fp */) + in.state(3, 0 /* tn */))) + ((in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */)) * (in.state(2, 0 /* fn */) + in.state(3, 0 /* tn */))));
-    in.emit("", 0, sum(v_t1, kRows) / in.classes());
+    const auto v_agreement = (T(2.0) * ((in.state(0, 0 /* tp */) * in.state(3, 0 /* tn */)) - (in.state(1, 0 /* fp */) * in.state(2, 0 /* fn */)))) / (((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) * (in.state(1, 0 /* fp */) + in.state(3, 0 /* tn */))) + ((in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */)) * (in.state(2, 0 /* fn */) + in.state(3, 0 /* tn */))));
+    in.emit("", 0, sum(v_agreement, kRows) / in.classes());
   } else if (holds((T(p[1] /* average */) == T(2.0)))) {
     const auto v_support = in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */);
-    const auto v_t1 = sum(v_support, kRows);
-    const auto v_t2 = (T(2.0) * ((in.state(0, 0 /* tp */) * in.state(3, 0 /* tn */)) - (in.state(1, 0 /* fp */) * in.state(2, 0 /* fn */)))) / (((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) * (in.state(1, 0 /* fp */) + in.state(3, 0 /* tn */))) + (v_support * (in.state(2, 0 /* fn */) + in.state(3, 0 /* tn */))));
-    const auto v_t3 = sum(where(v_support > T(0.0), v_t2 * v_support, T(0.0)), kRows) / v_t1;
-    in.emit("", 0, where(v_t1 != T(0.0), v_t3, T(0.0)));
+    const auto v_sum_support = sum(v_support, kRows);
+    const auto v_agreement = (T(2.0) * ((in.state(0, 0 /* tp */) * in.state(3, 0 /* tn */)) - (in.state(1, 0 /* fp */) * in.state(2, 0 /* fn */)))) / (((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) * (in.state(1, 0 /* fp */) + in.state(3, 0 /* tn */))) + (v_support * (in.state(2, 0 /* fn */) + in.state(3, 0 /* tn */))));
+    in.emit("", 0, where(v_sum_support != T(0.0), sum(where(v_support > T(0.0), v_agreement * v_support, T(0.0)), kRows) / v_sum_support, T(0.0)));
   } else {
     in.emit("", 1, (T(2.0) * ((in.state(0, 0 /* tp */) * in.state(3, 0 /* tn */)) - (in.state(1, 0 /* fp */) * in.state(2, 0 /* fn */)))) / (((in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */)) * (in.state(1, 0 /* fp */) + in.state(3, 0 /* tn */))) + ((in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */)) * (in.state(2, 0 /* fn */) + in.state(3, 0 /* tn */)))));
   }
@@ -3291,8 +3240,8 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = ((in.state(0, 5 /* m */) / in.state(0, 0 /* m */)) / sqrt(in.state(0, 3 /* m */) / in.state(0, 0 /* m */))) / sqrt(in.state(0, 4 /* m */) / in.state(0, 0 /* m */));
-    in.emit("", 0, minimum(maximum(v_t1, T(-1.0)), T(1.0)));
+    const auto v_value_maximum = maximum(((in.state(0, 5 /* m */) / in.state(0, 0 /* m */)) / sqrt(in.state(0, 3 /* m */) / in.state(0, 0 /* m */))) / sqrt(in.state(0, 4 /* m */) / in.state(0, 0 /* m */)), T(-1.0));
+    in.emit("", 0, minimum(v_value_maximum, T(1.0)));
   }
 }
 
@@ -3308,8 +3257,8 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = (T(2.0) * (in.state(0, 5 /* m */) / in.state(0, 0 /* m */))) / (((in.state(0, 3 /* m */) / in.state(0, 0 /* m */)) + (in.state(0, 4 /* m */) / in.state(0, 0 /* m */))) + square(in.state(0, 1 /* m */) - in.state(0, 2 /* m */)));
-    in.emit("", 0, minimum(maximum(v_t1, T(-1.0)), T(1.0)));
+    const auto v_value_maximum = maximum((T(2.0) * (in.state(0, 5 /* m */) / in.state(0, 0 /* m */))) / (((in.state(0, 3 /* m */) / in.state(0, 0 /* m */)) + (in.state(0, 4 /* m */) / in.state(0, 0 /* m */))) + square(in.state(0, 1 /* m */) - in.state(0, 2 /* m */))), T(-1.0));
+    in.emit("", 0, minimum(v_value_maximum, T(1.0)));
   }
 }
 
@@ -3325,9 +3274,9 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = in.state(1, 3 /* m */) / in.state(1, 0 /* m */);
-    const auto v_t2 = in.state(0, 0 /* total */) / in.state(1, 0 /* m */);
-    in.emit("", 0, T(1.0) - where(v_t1 != T(0.0), v_t2 / v_t1, indicator(v_t2 > T(0.0))));
+    const auto v_m_xx_over_m = in.state(1, 3 /* m */) / in.state(1, 0 /* m */);
+    const auto v_total_over_m = in.state(0, 0 /* total */) / in.state(1, 0 /* m */);
+    in.emit("", 0, T(1.0) - where(v_m_xx_over_m != T(0.0), v_total_over_m / v_m_xx_over_m, indicator(v_total_over_m > T(0.0))));
   }
 }
 
@@ -3343,9 +3292,9 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = in.state(0, 3 /* m */) / in.state(0, 0 /* m */);
-    const auto v_t2 = in.state(0, 4 /* m */) / in.state(0, 0 /* m */);
-    in.emit("", 0, T(1.0) - where(v_t1 != T(0.0), v_t2 / v_t1, indicator(v_t2 > T(0.0))));
+    const auto v_m_xx_over_m = in.state(0, 3 /* m */) / in.state(0, 0 /* m */);
+    const auto v_m_yy_over_m = in.state(0, 4 /* m */) / in.state(0, 0 /* m */);
+    in.emit("", 0, T(1.0) - where(v_m_xx_over_m != T(0.0), v_m_yy_over_m / v_m_xx_over_m, indicator(v_m_yy_over_m > T(0.0))));
   }
 }
 
@@ -3617,10 +3566,10 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
-    const auto v_t2 = v_t1 - in.state(0, 0 /* hits */);
-    const auto v_iou = where(v_t2 != T(0.0), in.state(0, 0 /* hits */) / v_t2, T(0.0));
-    in.emit("", 0, sum(v_iou, kRows) / sum(indicator(v_t1 > T(0.0)), kRows));
+    const auto v_actual_plus_called = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
+    const auto v_iou_difference = v_actual_plus_called - in.state(0, 0 /* hits */);
+    const auto v_iou = where(v_iou_difference != T(0.0), in.state(0, 0 /* hits */) / v_iou_difference, T(0.0));
+    in.emit("", 0, sum(v_iou, kRows) / sum(indicator(v_actual_plus_called > T(0.0)), kRows));
   }
 }
 
@@ -3636,8 +3585,8 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = (in.state(1, 0 /* actual */) + in.state(2, 0 /* called */)) - in.state(0, 0 /* hits */);
-    const auto v_iou = where(v_t1 != T(0.0), in.state(0, 0 /* hits */) / v_t1, T(0.0));
+    const auto v_iou_difference = (in.state(1, 0 /* actual */) + in.state(2, 0 /* called */)) - in.state(0, 0 /* hits */);
+    const auto v_iou = where(v_iou_difference != T(0.0), in.state(0, 0 /* hits */) / v_iou_difference, T(0.0));
     in.emit("", 0, sum(v_iou * in.state(1, 0 /* actual */), kRows) / sum(in.state(1, 0 /* actual */), kRows));
   }
 }
@@ -3660,25 +3609,23 @@ MXM_COLD const char* unmet(const Reading& reading, const double* p) {
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[0] /* average */) == T(0.0)))) {
-    const auto v_t1 = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
-    const auto v_t2 = where(arange(in.classes(), kRows) == T(1.0), where(v_t1 != T(0.0), (T(2.0) * in.state(0, 0 /* hits */)) / v_t1, T(0.0)), T(0.0));
-    in.emit("", 0, sum(v_t2, kRows));
+    const auto v_actual_plus_called = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
+    in.emit("", 0, sum(where(arange(in.classes(), kRows) == T(1.0), where(v_actual_plus_called != T(0.0), (T(2.0) * in.state(0, 0 /* hits */)) / v_actual_plus_called, T(0.0)), T(0.0)), kRows));
   } else if (holds((T(p[0] /* average */) == T(1.0)))) {
-    const auto v_t1 = sum(in.state(1, 0 /* actual */) + in.state(2, 0 /* called */), kRows);
-    in.emit("", 0, where(v_t1 != T(0.0), sum(T(2.0) * in.state(0, 0 /* hits */), kRows) / v_t1, T(0.0)));
+    const auto v_sum_actual_plus_called = sum(in.state(1, 0 /* actual */) + in.state(2, 0 /* called */), kRows);
+    in.emit("", 0, where(v_sum_actual_plus_called != T(0.0), sum(T(2.0) * in.state(0, 0 /* hits */), kRows) / v_sum_actual_plus_called, T(0.0)));
   } else if (holds((T(p[0] /* average */) == T(2.0)))) {
-    const auto v_t1 = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
-    const auto v_present = v_t1 > T(0.0);
-    const auto v_t2 = indicator(v_present);
-    const auto v_t3 = where(v_t1 != T(0.0), (T(2.0) * in.state(0, 0 /* hits */)) / v_t1, T(0.0)) * v_t2;
-    in.emit("", 0, sum(v_t3, kRows) / sum(v_t2, kRows));
+    const auto v_actual_plus_called = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
+    const auto v_present = v_actual_plus_called > T(0.0);
+    const auto v_averaged_sum = sum(where(v_actual_plus_called != T(0.0), (T(2.0) * in.state(0, 0 /* hits */)) / v_actual_plus_called, T(0.0)) * indicator(v_present), kRows);
+    in.emit("", 0, v_averaged_sum / sum(indicator(v_present), kRows));
   } else if (holds((T(p[0] /* average */) == T(3.0)))) {
-    const auto v_t1 = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
-    const auto v_t2 = where(v_t1 != T(0.0), (T(2.0) * in.state(0, 0 /* hits */)) / v_t1, T(0.0)) * in.state(1, 0 /* actual */);
-    in.emit("", 0, sum(v_t2, kRows) / sum(in.state(1, 0 /* actual */), kRows));
+    const auto v_actual_plus_called = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
+    const auto v_averaged_sum = sum(where(v_actual_plus_called != T(0.0), (T(2.0) * in.state(0, 0 /* hits */)) / v_actual_plus_called, T(0.0)) * in.state(1, 0 /* actual */), kRows);
+    in.emit("", 0, v_averaged_sum / sum(in.state(1, 0 /* actual */), kRows));
   } else {
-    const auto v_t1 = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
-    in.emit("", 1, where(v_t1 != T(0.0), (T(2.0) * in.state(0, 0 /* hits */)) / v_t1, T(0.0)));
+    const auto v_actual_plus_called = in.state(1, 0 /* actual */) + in.state(2, 0 /* called */);
+    in.emit("", 1, where(v_actual_plus_called != T(0.0), (T(2.0) * in.state(0, 0 /* hits */)) / v_actual_plus_called, T(0.0)));
   }
 }
 
@@ -3694,8 +3641,8 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = log((square(T(p[0] /* data_range */)) * in.state(0, 0 /* seen */)) / in.state(1, 0 /* total */));
-    in.emit("", 0, T(10.0) * (v_t1 / T(2.302585092994046)));
+    const auto v_value_ratio = log((square(T(p[0] /* data_range */)) * in.state(0, 0 /* seen */)) / in.state(1, 0 /* total */)) / T(2.302585092994046);
+    in.emit("", 0, T(10.0) * v_value_ratio);
   }
 }
 
@@ -3808,8 +3755,8 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = ((in.state(2, 5 /* m */) / in.state(2, 0 /* m */)) / sqrt(in.state(2, 3 /* m */) / in.state(2, 0 /* m */))) / sqrt(in.state(2, 4 /* m */) / in.state(2, 0 /* m */));
-    const auto v_score = minimum(maximum(v_t1, T(-1.0)), T(1.0));
+    const auto v_score_maximum = maximum(((in.state(2, 5 /* m */) / in.state(2, 0 /* m */)) / sqrt(in.state(2, 3 /* m */) / in.state(2, 0 /* m */))) / sqrt(in.state(2, 4 /* m */) / in.state(2, 0 /* m */)), T(-1.0));
+    const auto v_score = minimum(v_score_maximum, T(1.0));
     in.emit("pooled", 0, v_score);
   }
   {
@@ -3904,14 +3851,13 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = T(2.0) * in.state(5, 0 /* hits */);
-    const auto v_t2 = (v_t1 + in.state(6, 0 /* false_alarms */)) + in.state(7, 0 /* misses */);
-    in.emit("fscore", 0, where(v_t2 != T(0.0), v_t1 / v_t2, T(0.0)));
+    const auto v_two_times_hits = T(2.0) * in.state(5, 0 /* hits */);
+    const auto v_f_sum = (v_two_times_hits + in.state(6, 0 /* false_alarms */)) + in.state(7, 0 /* misses */);
+    in.emit("fscore", 0, where(v_f_sum != T(0.0), v_two_times_hits / v_f_sum, T(0.0)));
   }
   {
-    const auto v_t1 = (((in.state(5, 0 /* hits */) + in.state(6, 0 /* false_alarms */)) * (in.state(5, 0 /* hits */) + in.state(7, 0 /* misses */))) * (in.state(8, 0 /* rejections */) + in.state(6, 0 /* false_alarms */))) * (in.state(8, 0 /* rejections */) + in.state(7, 0 /* misses */));
-    const auto v_t2 = sqrt(v_t1);
-    in.emit("correlation", 0, where(v_t2 != T(0.0), ((in.state(5, 0 /* hits */) * in.state(8, 0 /* rejections */)) - (in.state(6, 0 /* false_alarms */) * in.state(7, 0 /* misses */))) / v_t2, T(0.0)));
+    const auto v_matthews_sqrt = sqrt((((in.state(5, 0 /* hits */) + in.state(6, 0 /* false_alarms */)) * (in.state(5, 0 /* hits */) + in.state(7, 0 /* misses */))) * (in.state(8, 0 /* rejections */) + in.state(6, 0 /* false_alarms */))) * (in.state(8, 0 /* rejections */) + in.state(7, 0 /* misses */)));
+    in.emit("correlation", 0, where(v_matthews_sqrt != T(0.0), ((in.state(5, 0 /* hits */) * in.state(8, 0 /* rejections */)) - (in.state(6, 0 /* false_alarms */) * in.state(7, 0 /* misses */))) / v_matthews_sqrt, T(0.0)));
   }
   {
     in.emit("mean_fscore", 0, in.state(10, 0 /* f_total */) / in.state(12, 0 /* batches */));
@@ -3920,12 +3866,12 @@ MXM_COLD void value(const Reading& reading, const double* p) {
     in.emit("mean_correlation", 0, in.state(11, 0 /* matthews_total */) / in.state(12, 0 /* batches */));
   }
   {
-    const auto v_t1 = in.state(5, 0 /* hits */) + in.state(6, 0 /* false_alarms */);
-    in.emit("precision", 0, where(v_t1 != T(0.0), in.state(5, 0 /* hits */) / v_t1, T(0.0)));
+    const auto v_hits_plus_false_alarms = in.state(5, 0 /* hits */) + in.state(6, 0 /* false_alarms */);
+    in.emit("precision", 0, where(v_hits_plus_false_alarms != T(0.0), in.state(5, 0 /* hits */) / v_hits_plus_false_alarms, T(0.0)));
   }
   {
-    const auto v_t1 = in.state(5, 0 /* hits */) + in.state(7, 0 /* misses */);
-    in.emit("recall", 0, where(v_t1 != T(0.0), in.state(5, 0 /* hits */) / v_t1, T(0.0)));
+    const auto v_hits_plus_misses = in.state(5, 0 /* hits */) + in.state(7, 0 /* misses */);
+    in.emit("recall", 0, where(v_hits_plus_misses != T(0.0), in.state(5, 0 /* hits */) / v_hits_plus_misses, T(0.0)));
   }
   {
     in.emit("true_positives", 0, in.state(5, 0 /* hits */));
@@ -3960,11 +3906,11 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = sum(in.state(1, 0 /* actual */), kRows);
-    const auto v_other_labels = v_t1 - in.state(1, 0 /* actual */);
+    const auto v_sum_actual = sum(in.state(1, 0 /* actual */), kRows);
+    const auto v_other_labels = v_sum_actual - in.state(1, 0 /* actual */);
     const auto v_other_calls = sum(in.state(2, 0 /* called */), kRows) - in.state(2, 0 /* called */);
     const auto v_spread = sqrt(sum(in.state(1, 0 /* actual */) * v_other_labels, kRows)) * sqrt(sum(in.state(2, 0 /* called */) * v_other_calls, kRows));
-    const auto v_covariance = (sum(in.state(0, 0 /* hits */), kRows) * v_t1) - sum(in.state(1, 0 /* actual */) * in.state(2, 0 /* called */), kRows);
+    const auto v_covariance = (sum(in.state(0, 0 /* hits */), kRows) * v_sum_actual) - sum(in.state(1, 0 /* actual */) * in.state(2, 0 /* called */), kRows);
     in.emit("correlation", 0, where(v_spread != T(0.0), v_covariance / v_spread, T(kNaN)));
   }
   {
@@ -3984,9 +3930,9 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   {
-    const auto v_t1 = square(T(p[1] /* beta */));
-    const auto v_t2 = (v_t1 * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */);
-    in.emit("", 0, where(v_t2 != T(0.0), ((T(1.0) + v_t1) * in.state(0, 0 /* hits */)) / v_t2, T(0.0)));
+    const auto v_square_beta = square(T(p[1] /* beta */));
+    const auto v_f_sum = (v_square_beta * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */);
+    in.emit("", 0, where(v_f_sum != T(0.0), ((T(1.0) + v_square_beta) * in.state(0, 0 /* hits */)) / v_f_sum, T(0.0)));
   }
 }
 
@@ -4002,18 +3948,18 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[1] /* average */) == T(0.0)))) {
-    const auto v_t1 = square(T(p[0] /* beta */));
-    const auto v_t2 = (v_t1 * sum(in.state(1, 0 /* actual */), kRows)) + sum(in.state(2, 0 /* called */), kRows);
-    in.emit("", 0, where(v_t2 != T(0.0), ((T(1.0) + v_t1) * sum(in.state(0, 0 /* hits */), kRows)) / v_t2, T(0.0)));
+    const auto v_square_beta = square(T(p[0] /* beta */));
+    const auto v_f_sum = (v_square_beta * sum(in.state(1, 0 /* actual */), kRows)) + sum(in.state(2, 0 /* called */), kRows);
+    in.emit("", 0, where(v_f_sum != T(0.0), ((T(1.0) + v_square_beta) * sum(in.state(0, 0 /* hits */), kRows)) / v_f_sum, T(0.0)));
   } else if (holds((T(p[1] /* average */) == T(1.0)))) {
-    const auto v_t1 = square(T(p[0] /* beta */));
-    const auto v_t2 = (v_t1 * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */);
-    const auto v_t3 = where(v_t2 != T(0.0), ((T(1.0) + v_t1) * in.state(0, 0 /* hits */)) / v_t2, T(0.0));
-    in.emit("", 0, sum(v_t3, kRows) / in.classes());
+    const auto v_square_beta = square(T(p[0] /* beta */));
+    const auto v_f_sum = (v_square_beta * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */);
+    const auto v_f = where(v_f_sum != T(0.0), ((T(1.0) + v_square_beta) * in.state(0, 0 /* hits */)) / v_f_sum, T(0.0));
+    in.emit("", 0, sum(v_f, kRows) / in.classes());
   } else {
-    const auto v_t1 = square(T(p[0] /* beta */));
-    const auto v_t2 = (v_t1 * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */);
-    in.emit("", 1, where(v_t2 != T(0.0), ((T(1.0) + v_t1) * in.state(0, 0 /* hits */)) / v_t2, T(0.0)));
+    const auto v_square_beta = square(T(p[0] /* beta */));
+    const auto v_f_sum = (v_square_beta * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */);
+    in.emit("", 1, where(v_f_sum != T(0.0), ((T(1.0) + v_square_beta) * in.state(0, 0 /* hits */)) / v_f_sum, T(0.0)));
   }
 }
 
@@ -4029,18 +3975,18 @@ const int kArrayParams[] = {-1};
 MXM_COLD void value(const Reading& reading, const double* p) {
   const Reader in{reading};
   if (holds((T(p[2] /* average */) == T(0.0)))) {
-    const auto v_t1 = square(T(p[1] /* beta */));
-    const auto v_t2 = (v_t1 * sum(in.state(1, 0 /* actual */), kRows)) + sum(in.state(2, 0 /* called */), kRows);
-    in.emit("", 0, where(v_t2 != T(0.0), ((T(1.0) + v_t1) * sum(in.state(0, 0 /* hits */), kRows)) / v_t2, T(0.0)));
+    const auto v_square_beta = square(T(p[1] /* beta */));
+    const auto v_f_sum = (v_square_beta * sum(in.state(1, 0 /* actual */), kRows)) + sum(in.state(2, 0 /* called */), kRows);
+    in.emit("", 0, where(v_f_sum != T(0.0), ((T(1.0) + v_square_beta) * sum(in.state(0, 0 /* hits */), kRows)) / v_f_sum, T(0.0)));
   } else if (holds((T(p[2] /* average */) == T(1.0)))) {
-    const auto v_t1 = square(T(p[1] /* beta */));
-    const auto v_t2 = (v_t1 * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */);
-    const auto v_t3 = where(v_t2 != T(0.0), ((T(1.0) + v_t1) * in.state(0, 0 /* hits */)) / v_t2, T(0.0));
-    in.emit("", 0, sum(v_t3, kRows) / in.classes());
+    const auto v_square_beta = square(T(p[1] /* beta */));
+    const auto v_f_sum = (v_square_beta * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */);
+    const auto v_f = where(v_f_sum != T(0.0), ((T(1.0) + v_square_beta) * in.state(0, 0 /* hits */)) / v_f_sum, T(0.0));
+    in.emit("", 0, sum(v_f, kRows) / in.classes());
   } else {
-    const auto v_t1 = square(T(p[1] /* beta */));
-    const auto v_t2 = (v_t1 * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */);
-    in.emit("", 1, where(v_t2 != T(0.0), ((T(1.0) + v_t1) * in.state(0, 0 /* hits */)) / v_t2, T(0.0)));
+    const auto v_square_beta = square(T(p[1] /* beta */));
+    const auto v_f_sum = (v_square_beta * in.state(1, 0 /* actual */)) + in.state(2, 0 /* called */);
+    in.emit("", 1, where(v_f_sum != T(0.0), ((T(1.0) + v_square_beta) * in.state(0, 0 /* hits */)) / v_f_sum, T(0.0)));
   }
 }
 
@@ -4314,7 +4260,7 @@ const MetricInfo kMetrics[] = {
 
 extern "C" MXM_API const mxm_catalogue* mxm_catalogue_mxmetrics(void) {
   static const mxm_catalogue catalogue = {
-      MXM_ABI_VERSION, "8dc520b107a04d21", mxm::table::kMetrics, mxm::table::kKernels,
+      MXM_ABI_VERSION, "42edeb61958f2922", mxm::table::kMetrics, mxm::table::kKernels,
       mxm::portable::code_mxmetrics, mxm::avx2::code_mxmetrics};
   return &catalogue;
 }

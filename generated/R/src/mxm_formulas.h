@@ -21,14 +21,14 @@ struct BinaryAccuracyKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.label() != T(0.0);
+    const auto v_label_set = in.label() != T(0.0);
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
-    const auto v_t2 = !v_t1;
-    const auto v_t3 = !v_decision;
-    out.sum(0, indicator(v_t1 && v_decision));  // tp
-    out.sum(1, indicator(v_t2 && v_decision));  // fp
-    out.sum(2, indicator(v_t1 && v_t3));  // fn
-    out.sum(3, indicator(v_t2 && v_t3));  // tn
+    const auto v_not_label_set = !v_label_set;
+    const auto v_not_decision = !v_decision;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_not_label_set && v_decision));  // fp
+    out.sum(2, indicator(v_label_set && v_not_decision));  // fn
+    out.sum(3, indicator(v_not_label_set && v_not_decision));  // tn
   }
 };
 struct BinaryAccuracyKernelInputs {
@@ -49,10 +49,10 @@ struct BinaryPrecisionKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.label() != T(0.0);
+    const auto v_label_set = in.label() != T(0.0);
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
-    out.sum(0, indicator(v_t1 && v_decision));  // tp
-    out.sum(1, indicator((!v_t1) && v_decision));  // fp
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator((!v_label_set) && v_decision));  // fp
   }
 };
 struct BinaryPrecisionKernelInputs {
@@ -73,10 +73,10 @@ struct BinaryRecallKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.label() != T(0.0);
+    const auto v_label_set = in.label() != T(0.0);
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
-    out.sum(0, indicator(v_t1 && v_decision));  // tp
-    out.sum(1, indicator(v_t1 && (!v_decision)));  // fn
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_label_set && (!v_decision)));  // fn
   }
 };
 struct BinaryRecallKernelInputs {
@@ -98,11 +98,11 @@ struct BinaryF1Kernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.label() != T(0.0);
+    const auto v_label_set = in.label() != T(0.0);
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
-    out.sum(0, indicator(v_t1 && v_decision));  // tp
-    out.sum(1, indicator((!v_t1) && v_decision));  // fp
-    out.sum(2, indicator(v_t1 && (!v_decision)));  // fn
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator((!v_label_set) && v_decision));  // fp
+    out.sum(2, indicator(v_label_set && (!v_decision)));  // fn
   }
 };
 struct BinaryF1KernelInputs {
@@ -123,10 +123,10 @@ struct BinarySpecificityKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = !(in.label() != T(0.0));
+    const auto v_not_label_set = !(in.label() != T(0.0));
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
-    out.sum(0, indicator(v_t1 && v_decision));  // fp
-    out.sum(1, indicator(v_t1 && (!v_decision)));  // tn
+    out.sum(0, indicator(v_not_label_set && v_decision));  // fp
+    out.sum(1, indicator(v_not_label_set && (!v_decision)));  // tn
   }
 };
 struct BinarySpecificityKernelInputs {
@@ -147,11 +147,11 @@ struct BinaryNegativePredictiveValueKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.label() != T(0.0);
+    const auto v_label_set = in.label() != T(0.0);
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
-    const auto v_t2 = !v_decision;
-    out.sum(0, indicator(v_t1 && v_t2));  // fn
-    out.sum(1, indicator((!v_t1) && v_t2));  // tn
+    const auto v_not_decision = !v_decision;
+    out.sum(0, indicator(v_label_set && v_not_decision));  // fn
+    out.sum(1, indicator((!v_label_set) && v_not_decision));  // tn
   }
 };
 struct BinaryNegativePredictiveValueKernelInputs {
@@ -171,7 +171,8 @@ struct BinaryHingeKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, maximum(T(1.0) - where(in.label() != T(0.0), in.pred(), -in.pred()), T(0.0)));  // loss
+    // loss
+    out.sum(0, maximum(T(1.0) - where(in.label() != T(0.0), in.pred(), -in.pred()), T(0.0)));
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -188,7 +189,8 @@ struct BinaryHingeKernelInputs {
 //   claimed = sum(claim, bin=cell)
 //   observed = sum(outcome, bin=cell)
 //   seen = count(bin=cell)
-//   value = sum(gap * seen) / sum(seen) if norm == "l1" else sqrt(sum(square(gap) * seen) / sum(seen)) if norm == "l2" else max(gap)
+//   value = sum(gap * seen) / sum(seen) if norm == "l1" else sqrt(sum(square(gap) * seen) /
+//       sum(seen)) if norm == "l2" else max(gap)
 struct CalibrationErrorKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
@@ -202,10 +204,11 @@ struct CalibrationErrorKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = T(0.0) - floor(-(in.column(1) * T(p[0] /* bins */)));
-    const auto v_cell = v_t1 - T(1.0);
-    const auto v_outcome = in.column(2) == T(0.0);
-    out.bin(0, cell_index(v_cell, T(p[0] /* bins */)), in.column(1));  // claimed
+    const auto v_claim = in.column(1);
+    const auto v_cell = (T(0.0) - floor(-(v_claim * T(p[0] /* bins */)))) - T(1.0);
+    const auto v_rank_of_label = in.column(2);
+    const auto v_outcome = v_rank_of_label == T(0.0);
+    out.bin(0, cell_index(v_cell, T(p[0] /* bins */)), v_claim);  // claimed
     out.bin(1, cell_index(v_cell, T(p[0] /* bins */)), indicator(v_outcome));  // observed
     out.bin(2, cell_index(v_cell, T(p[0] /* bins */)), T(1.0));  // seen
   }
@@ -224,7 +227,8 @@ const RowReduction kCalibrationErrorKernelRows[] = {
 //   claimed = sum(claim, bin=cell)
 //   observed = sum(outcome, bin=cell)
 //   seen = count(bin=cell)
-//   value = sum(gap * seen) / sum(seen) if norm == "l1" else sqrt(sum(square(gap) * seen) / sum(seen)) if norm == "l2" else max(gap)
+//   value = sum(gap * seen) / sum(seen) if norm == "l1" else sqrt(sum(square(gap) * seen) /
+//       sum(seen)) if norm == "l2" else max(gap)
 struct BinaryCalibrationErrorKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
@@ -233,8 +237,7 @@ struct BinaryCalibrationErrorKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = T(0.0) - floor(-(in.pred() * T(p[0] /* bins */)));
-    const auto v_cell = v_t1 - T(1.0);
+    const auto v_cell = (T(0.0) - floor(-(in.pred() * T(p[0] /* bins */)))) - T(1.0);
     out.bin(0, cell_index(v_cell, T(p[0] /* bins */)), in.pred());  // claimed
     out.bin(1, cell_index(v_cell, T(p[0] /* bins */)), in.label());  // observed
     out.bin(2, cell_index(v_cell, T(p[0] /* bins */)), T(1.0));  // seen
@@ -262,7 +265,8 @@ struct BrierKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, in.column(1));  // loss
+    const auto v_loss_sum = in.column(1);
+    out.sum(0, v_loss_sum);  // loss
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -304,7 +308,8 @@ struct AccuracyKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, indicator(in.column(0) == T(0.0)));  // hits
+    const auto v_rank_of_label = in.column(0);
+    out.sum(0, indicator(v_rank_of_label == T(0.0)));  // hits
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -324,7 +329,8 @@ struct TopKAccuracyKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, indicator(in.column(0) < T(p[0] /* top_k */)));  // hits
+    const auto v_rank_of_label = in.column(0);
+    out.sum(0, indicator(v_rank_of_label < T(p[0] /* top_k */)));  // hits
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -335,7 +341,10 @@ const RowReduction kTopKAccuracyKernelRows[] = {
 // f1, from classification.yaml:
 //   decision = argmax(pred)
 //   present = actual + called > 0
-//   averaged(top, bottom) = pick(divide(top, bottom, 0), 1) if average == "binary" else divide(sum(top), sum(bottom), 0) if average == "micro" else sum(divide(top, bottom, 0) * present) / sum(present) if average == "macro" else sum(divide(top, bottom, 0) * actual) / sum(actual) if average == "weighted" else divide(top, bottom, 0)
+//   averaged(top, bottom) = pick(divide(top, bottom, 0), 1) if average == "binary" else
+//       divide(sum(top), sum(bottom), 0) if average == "micro" else sum(divide(top, bottom, 0) *
+//       present) / sum(present) if average == "macro" else sum(divide(top, bottom, 0) * actual) /
+//       sum(actual) if average == "weighted" else divide(top, bottom, 0)
 //   hits = sum(decision == label, class=label)
 //   actual = count(class=label)
 //   called = count(class=decision)
@@ -348,9 +357,10 @@ struct F1Kernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.bin(0, cell_index(in.label(), in.classes()), indicator(in.column(0) == in.label()));  // hits
+    const auto v_decision = in.column(0);
+    out.bin(0, cell_index(in.label(), in.classes()), indicator(v_decision == in.label()));  // hits
     out.bin(1, cell_index(in.label(), in.classes()), T(1.0));  // actual
-    out.bin(2, cell_index(in.column(0), in.classes()), T(1.0));  // called
+    out.bin(2, cell_index(v_decision, in.classes()), T(1.0));  // called
   }
 };
 const RowReduction kF1KernelRows[] = {
@@ -370,7 +380,8 @@ struct BalancedAccuracyKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.bin(0, cell_index(in.label(), in.classes()), indicator(in.column(0) == T(0.0)));  // hits
+    const auto v_rank_of_label = in.column(0);
+    out.bin(0, cell_index(in.label(), in.classes()), indicator(v_rank_of_label == T(0.0)));  // hits
     out.bin(1, cell_index(in.label(), in.classes()), T(1.0));  // actual
   }
 };
@@ -390,7 +401,8 @@ struct HammingLossKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, indicator(in.column(0) != T(0.0)));  // wrong
+    const auto v_rank_of_label = in.column(0);
+    out.sum(0, indicator(v_rank_of_label != T(0.0)));  // wrong
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -401,14 +413,16 @@ const RowReduction kHammingLossKernelRows[] = {
 // weighted_kappa, from classification.yaml:
 //   decision = argmax(pred)
 //   above(counts) = sum(counts) - cumsum(counts, axis=class)
-//   chance_distance = sum(cumsum(actual, axis=class) * above(called) + cumsum(called, axis=class) * above(actual))
+//   chance_distance = sum(cumsum(actual, axis=class) * above(called) + cumsum(called, axis=class)
+//       * above(actual))
 //   offset = arange(class) - sum(arange(class) * actual) / sum(actual)
 //   chance_squared = sum(square(offset) * (actual + called))
 //   actual = count(class=label)
 //   called = count(class=decision)
 //   distance = sum(abs(decision - label))
 //   squared = sum(square(decision - label))
-//   value = 1 - (distance * sum(actual) / chance_distance if weighting == "linear" else squared / chance_squared)
+//   value = 1 - (distance * sum(actual) / chance_distance if weighting == "linear" else squared /
+//       chance_squared)
 struct WeightedKappaKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 4;
@@ -417,11 +431,12 @@ struct WeightedKappaKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.column(0) - in.label();
+    const auto v_decision = in.column(0);
+    const auto v_decision_minus_label = v_decision - in.label();
     out.bin(0, cell_index(in.label(), in.classes()), T(1.0));  // actual
-    out.bin(1, cell_index(in.column(0), in.classes()), T(1.0));  // called
-    out.sum(2, abs(v_t1));  // distance
-    out.sum(3, square(v_t1));  // squared
+    out.bin(1, cell_index(v_decision, in.classes()), T(1.0));  // called
+    out.sum(2, abs(v_decision_minus_label));  // distance
+    out.sum(3, square(v_decision_minus_label));  // squared
   }
 };
 const RowReduction kWeightedKappaKernelRows[] = {
@@ -430,7 +445,9 @@ const RowReduction kWeightedKappaKernelRows[] = {
 
 // confusion_matrix, from classification.yaml:
 //   cells = count(class=label, predicted=argmax(pred))
-//   value = cells if normalize == "none" else divide(cells, sum(cells, axis=predicted), 0) if normalize == "true" else divide(cells, sum(cells, axis=class), 0) if normalize == "pred" else cells / sum(cells)
+//   value = cells if normalize == "none" else divide(cells, sum(cells, axis=predicted), 0) if
+//       normalize == "true" else divide(cells, sum(cells, axis=class), 0) if normalize == "pred"
+//       else cells / sum(cells)
 struct ConfusionMatrixKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 1;
@@ -439,7 +456,13 @@ struct ConfusionMatrixKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.bin(0, cell_index(in.label(), in.classes()) * (in.classes()) + cell_index(in.column(0), in.classes()), T(1.0));  // cells
+    const auto v_argmax_pred = in.column(0);
+    // cells
+    out.bin(
+        0,
+        cell_index(in.label(), in.classes()) * in.classes() +
+            cell_index(v_argmax_pred, in.classes()),
+        T(1.0));
   }
 };
 const RowReduction kConfusionMatrixKernelRows[] = {
@@ -464,7 +487,9 @@ struct HingeKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, maximum(T(1.0) - (in.column(1) - in.column(2)), T(0.0)));  // loss
+    const auto v_pred_at_label = in.column(1);
+    const auto v_rival = in.column(2);
+    out.sum(0, maximum(T(1.0) - (v_pred_at_label - v_rival), T(0.0)));  // loss
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -493,11 +518,13 @@ struct AUROCKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_depth = sqrt(minimum(in.pred(), T(1.0) - in.pred()) / T(2.0));
-    const auto v_t1 = floor(where(in.pred() < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */));
-    const auto v_cell = T(p[0] /* bins */) - minimum(v_t1, T(p[0] /* bins */) - T(1.0));
-    const auto v_t2 = T(p[0] /* bins */) + T(1.0);
-    out.bin(0, cell_index(v_cell, v_t2), in.label());  // positives
-    out.bin(1, cell_index(v_cell, v_t2), T(1.0) - in.label());  // negatives
+    const auto v_cell_minimum = minimum(
+        floor(where(in.pred() < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+        T(p[0] /* bins */) - T(1.0));
+    const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+    const auto v_bins_plus_one = T(p[0] /* bins */) + T(1.0);
+    out.bin(0, cell_index(v_cell, v_bins_plus_one), in.label());  // positives
+    out.bin(1, cell_index(v_cell, v_bins_plus_one), T(1.0) - in.label());  // negatives
   }
 };
 struct AUROCKernelInputs {
@@ -511,7 +538,9 @@ struct AUROCKernelInputs {
 //   share(counts) = counts / sum(counts, axis=bin)
 //   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
 //   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
+//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+//       "weighted" else each
 //   truth = one_hot(label)
 //   support = sum(positives, axis=bin)
 //   all_positives = sum(positives, axis=class)
@@ -529,11 +558,23 @@ struct MulticlassAUROCKernel {
   static MXM_FN void element(const In& in, const double* p, Out& out) {
     const auto v_truth = indicator(in.position() == in.label());
     const auto v_depth = sqrt(minimum(in.pred_at(), T(1.0) - in.pred_at()) / T(2.0));
-    const auto v_t1 = floor(where(in.pred_at() < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */));
-    const auto v_cell = T(p[0] /* bins */) - minimum(v_t1, T(p[0] /* bins */) - T(1.0));
-    const auto v_t2 = T(p[0] /* bins */) + T(1.0);
-    out.bin(0, cell_index(in.position(), in.classes()) * (v_t2) + cell_index(v_cell, v_t2), v_truth);  // positives
-    out.bin(1, cell_index(in.position(), in.classes()) * (v_t2) + cell_index(v_cell, v_t2), T(1.0) - v_truth);  // negatives
+    const auto v_cell_minimum = minimum(
+        floor(where(in.pred_at() < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+        T(p[0] /* bins */) - T(1.0));
+    const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+    const auto v_bins_plus_one = T(p[0] /* bins */) + T(1.0);
+    // positives
+    out.bin(
+        0,
+        cell_index(in.position(), in.classes()) * v_bins_plus_one +
+            cell_index(v_cell, v_bins_plus_one),
+        v_truth);
+    // negatives
+    out.bin(
+        1,
+        cell_index(in.position(), in.classes()) * v_bins_plus_one +
+            cell_index(v_cell, v_bins_plus_one),
+        T(1.0) - v_truth);
   }
 
   template <class T, class In, class Out>
@@ -550,7 +591,9 @@ const RowReduction kMulticlassAUROCKernelRows[] = {
 //   share(counts) = counts / sum(counts, axis=bin)
 //   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
 //   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
+//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+//       "weighted" else each
 //   truth = label
 //   support = sum(positives, axis=bin)
 //   all_positives = sum(positives, axis=class)
@@ -567,11 +610,23 @@ struct MultilabelAUROCKernel {
   template <class T, class In, class Out>
   static MXM_FN void element(const In& in, const double* p, Out& out) {
     const auto v_depth = sqrt(minimum(in.pred_at(), T(1.0) - in.pred_at()) / T(2.0));
-    const auto v_t1 = floor(where(in.pred_at() < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */));
-    const auto v_cell = T(p[0] /* bins */) - minimum(v_t1, T(p[0] /* bins */) - T(1.0));
-    const auto v_t2 = T(p[0] /* bins */) + T(1.0);
-    out.bin(0, cell_index(in.position(), in.classes()) * (v_t2) + cell_index(v_cell, v_t2), in.label_at());  // positives
-    out.bin(1, cell_index(in.position(), in.classes()) * (v_t2) + cell_index(v_cell, v_t2), T(1.0) - in.label_at());  // negatives
+    const auto v_cell_minimum = minimum(
+        floor(where(in.pred_at() < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+        T(p[0] /* bins */) - T(1.0));
+    const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+    const auto v_bins_plus_one = T(p[0] /* bins */) + T(1.0);
+    // positives
+    out.bin(
+        0,
+        cell_index(in.position(), in.classes()) * v_bins_plus_one +
+            cell_index(v_cell, v_bins_plus_one),
+        in.label_at());
+    // negatives
+    out.bin(
+        1,
+        cell_index(in.position(), in.classes()) * v_bins_plus_one +
+            cell_index(v_cell, v_bins_plus_one),
+        T(1.0) - in.label_at());
   }
 
   template <class T, class In, class Out>
@@ -594,7 +649,8 @@ struct CrossEntropyKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, -log(maximum(in.column(0), T(p[0] /* eps */))));  // loss
+    const auto v_pred_at_label = in.column(0);
+    out.sum(0, -log(maximum(v_pred_at_label, T(p[0] /* eps */))));  // loss
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -619,13 +675,19 @@ struct CrossEntropyWithLogitsKernel {
 
   template <class T, class In>
   static MXM_FN T term(Index<2>, const In& in, const double* p) {
-    return exp(in.pred_at() - in.column(1));
+    const auto v_row_max = in.column(1);
+    return exp(in.pred_at() - v_row_max);
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_row_max = in.column(1);
+    const auto v_sum_exp = in.column(2);
+    const auto v_logsumexp_pred =
+        where(abs(v_row_max) < T(kInf), v_row_max + log(v_sum_exp), v_row_max);
+    const auto v_pred_at_label = in.column(3);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(abs(in.column(1)) < T(kInf), in.column(1) + log(in.column(2)), in.column(1)) - in.column(3));  // loss
+    out.sum(1, v_logsumexp_pred - v_pred_at_label);  // loss
   }
 };
 const RowReduction kCrossEntropyWithLogitsKernelRows[] = {
@@ -648,14 +710,16 @@ struct SoftCrossEntropyKernel {
 
   template <class T, class In>
   static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    const auto v_t1 = in.label_at() * (-log(maximum(in.pred_at(), T(p[0] /* eps */))));
-    return where(in.label_at() > T(0.0), v_t1, T(0.0));
+    return where(
+        in.label_at() > T(0.0), in.label_at() * (-log(maximum(in.pred_at(), T(p[0] /* eps */)))),
+        T(0.0));
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_expected = in.column(1);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, in.column(1));  // loss
+    out.sum(1, v_expected);  // loss
   }
 };
 const RowReduction kSoftCrossEntropyKernelRows[] = {
@@ -681,19 +745,24 @@ struct SoftCrossEntropyWithLogitsKernel {
 
   template <class T, class In>
   static MXM_FN T term(Index<2>, const In& in, const double* p) {
-    return exp(in.pred_at() - in.column(1));
+    const auto v_row_max = in.column(1);
+    return exp(in.pred_at() - v_row_max);
   }
 
   template <class T, class In>
   static MXM_FN T term(Index<3>, const In& in, const double* p) {
-    const auto v_t1 = in.label_at() * (-((in.pred_at() - in.column(1)) - log(in.column(2))));
-    return where(in.label_at() > T(0.0), v_t1, T(0.0));
+    const auto v_row_max = in.column(1);
+    const auto v_sum_exp = in.column(2);
+    return where(
+        in.label_at() > T(0.0), in.label_at() * (-((in.pred_at() - v_row_max) - log(v_sum_exp))),
+        T(0.0));
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_expected = in.column(3);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, in.column(3));  // loss
+    out.sum(1, v_expected);  // loss
   }
 };
 const RowReduction kSoftCrossEntropyWithLogitsKernelRows[] = {
@@ -721,8 +790,9 @@ struct KLDivergenceKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_expected = in.column(1);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, in.column(1));  // loss
+    out.sum(1, v_expected);  // loss
   }
 };
 const RowReduction kKLDivergenceKernelRows[] = {
@@ -756,8 +826,10 @@ struct JSDivergenceKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_expected = in.column(1);
+    const auto v_other_expected = in.column(2);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, (in.column(1) + in.column(2)) / T(2.0));  // loss
+    out.sum(1, (v_expected + v_other_expected) / T(2.0));  // loss
   }
 };
 const RowReduction kJSDivergenceKernelRows[] = {
@@ -778,9 +850,13 @@ struct LogLossKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = log(maximum(where(in.label() != T(0.0), in.pred(), T(1.0) - in.pred()), T(p[0] /* eps */)));
     out.sum(0, T(1.0));  // seen
-    out.sum(1, -v_t1);  // loss
+    // loss
+    out.sum(
+        1,
+        -log(
+            maximum(
+                where(in.label() != T(0.0), in.pred(), T(1.0) - in.pred()), T(p[0] /* eps */))));
   }
 };
 struct LogLossKernelInputs {
@@ -801,11 +877,14 @@ struct SoftLogLossKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = where(in.label() > T(0.0), (-in.label()) * log(maximum(in.pred(), T(p[0] /* eps */))), T(0.0));
-    const auto v_t2 = T(1.0) - in.label();
-    const auto v_t3 = (-v_t2) * log(maximum(T(1.0) - in.pred(), T(p[0] /* eps */)));
+    const auto v_surprise = where(
+        in.label() > T(0.0), (-in.label()) * log(maximum(in.pred(), T(p[0] /* eps */))), T(0.0));
+    const auto v_one_minus_label = T(1.0) - in.label();
+    const auto v_other_surprise = where(
+        v_one_minus_label > T(0.0),
+        (-v_one_minus_label) * log(maximum(T(1.0) - in.pred(), T(p[0] /* eps */))), T(0.0));
     out.sum(0, T(1.0));  // seen
-    out.sum(1, v_t1 + where(v_t2 > T(0.0), v_t3, T(0.0)));  // loss
+    out.sum(1, v_surprise + v_other_surprise);  // loss
   }
 };
 struct SoftLogLossKernelInputs {
@@ -827,9 +906,10 @@ struct LogLossWithLogitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_against = where(in.pred() > T(0.0), T(1.0) - in.label(), in.label());
-    const auto v_t1 = abs(in.pred());
+    const auto v_abs_pred = abs(in.pred());
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(v_against > T(0.0), v_against * v_t1, T(0.0)) + log1p(exp(-v_t1)));  // loss
+    // loss
+    out.sum(1, where(v_against > T(0.0), v_against * v_abs_pred, T(0.0)) + log1p(exp(-v_abs_pred)));
   }
 };
 struct LogLossWithLogitsKernelInputs {
@@ -860,7 +940,9 @@ struct LossKernelInputs {
 
 // multilabel_accuracy, from multilabel.yaml:
 //   decision = pred > threshold
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
+//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+//       "weighted" else each
 //   support = tp + fn
 //   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
 //   tp = sum(label and decision)
@@ -876,14 +958,14 @@ struct MultilabelAccuracyKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void element(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.label_at() != T(0.0);
+    const auto v_label_set = in.label_at() != T(0.0);
     const auto v_decision = in.pred_at() > T(p[0] /* threshold */);
-    const auto v_t2 = !v_t1;
-    const auto v_t3 = !v_decision;
-    out.sum(0, indicator(v_t1 && v_decision));  // tp
-    out.sum(1, indicator(v_t2 && v_decision));  // fp
-    out.sum(2, indicator(v_t1 && v_t3));  // fn
-    out.sum(3, indicator(v_t2 && v_t3));  // tn
+    const auto v_not_label_set = !v_label_set;
+    const auto v_not_decision = !v_decision;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_not_label_set && v_decision));  // fp
+    out.sum(2, indicator(v_label_set && v_not_decision));  // fn
+    out.sum(3, indicator(v_not_label_set && v_not_decision));  // tn
   }
 
   template <class T, class In, class Out>
@@ -896,7 +978,9 @@ const RowReduction kMultilabelAccuracyKernelRows[] = {
 
 // multilabel_precision, from multilabel.yaml:
 //   decision = pred > threshold
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
+//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+//       "weighted" else each
 //   support = tp + fn
 //   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
 //   tp = sum(label and decision)
@@ -911,11 +995,11 @@ struct MultilabelPrecisionKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void element(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.label_at() != T(0.0);
+    const auto v_label_set = in.label_at() != T(0.0);
     const auto v_decision = in.pred_at() > T(p[0] /* threshold */);
-    out.sum(0, indicator(v_t1 && v_decision));  // tp
-    out.sum(1, indicator((!v_t1) && v_decision));  // fp
-    out.sum(2, indicator(v_t1 && (!v_decision)));  // fn
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator((!v_label_set) && v_decision));  // fp
+    out.sum(2, indicator(v_label_set && (!v_decision)));  // fn
   }
 
   template <class T, class In, class Out>
@@ -928,7 +1012,9 @@ const RowReduction kMultilabelPrecisionKernelRows[] = {
 
 // multilabel_recall, from multilabel.yaml:
 //   decision = pred > threshold
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
+//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+//       "weighted" else each
 //   support = tp + fn
 //   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
 //   tp = sum(label and decision)
@@ -942,10 +1028,10 @@ struct MultilabelRecallKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void element(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.label_at() != T(0.0);
+    const auto v_label_set = in.label_at() != T(0.0);
     const auto v_decision = in.pred_at() > T(p[0] /* threshold */);
-    out.sum(0, indicator(v_t1 && v_decision));  // tp
-    out.sum(1, indicator(v_t1 && (!v_decision)));  // fn
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_label_set && (!v_decision)));  // fn
   }
 
   template <class T, class In, class Out>
@@ -958,7 +1044,9 @@ const RowReduction kMultilabelRecallKernelRows[] = {
 
 // multilabel_negative_predictive_value, from multilabel.yaml:
 //   decision = pred > threshold
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
+//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+//       "weighted" else each
 //   support = tp + fn
 //   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
 //   tp = sum(label and decision)
@@ -973,12 +1061,12 @@ struct MultilabelNegativePredictiveValueKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void element(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.label_at() != T(0.0);
+    const auto v_label_set = in.label_at() != T(0.0);
     const auto v_decision = in.pred_at() > T(p[0] /* threshold */);
-    const auto v_t2 = !v_decision;
-    out.sum(0, indicator(v_t1 && v_decision));  // tp
-    out.sum(1, indicator(v_t1 && v_t2));  // fn
-    out.sum(2, indicator((!v_t1) && v_t2));  // tn
+    const auto v_not_decision = !v_decision;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_label_set && v_not_decision));  // fn
+    out.sum(2, indicator((!v_label_set) && v_not_decision));  // tn
   }
 
   template <class T, class In, class Out>
@@ -1008,7 +1096,8 @@ struct ExactMatchKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, indicator(in.column(1) == T(0.0)));  // hits
+    const auto v_sum_not_decision_is_label = in.column(1);
+    out.sum(0, indicator(v_sum_not_decision_is_label == T(0.0)));  // hits
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -1029,7 +1118,8 @@ struct MRRKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, T(1.0) / (in.column(0) + T(1.0)));  // total
+    const auto v_rank_of_label = in.column(0);
+    out.sum(0, T(1.0) / (v_rank_of_label + T(1.0)));  // total
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -1049,7 +1139,8 @@ struct MeanRankKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, in.column(0) + T(1.0));  // total
+    const auto v_rank_of_label = in.column(0);
+    out.sum(0, v_rank_of_label + T(1.0));  // total
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -1069,13 +1160,16 @@ struct MultilabelMRRKernel {
 
   template <class T, class In>
   static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    return where((in.label_at() != T(0.0)) && (in.pred_rank() < T(p[0] /* top_k */)), T(1.0) / (in.pred_rank() + T(1.0)), T(0.0));
+    return where(
+        (in.label_at() != T(0.0)) && (in.pred_rank() < T(p[0] /* top_k */)),
+        T(1.0) / (in.pred_rank() + T(1.0)), T(0.0));
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_total_max = in.column(1);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, in.column(1));  // total
+    out.sum(1, v_total_max);  // total
   }
 };
 const RowReduction kMultilabelMRRKernelRows[] = {
@@ -1101,8 +1195,9 @@ struct PrecisionAtKKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_found = in.column(1);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, in.column(1));  // total
+    out.sum(1, v_found);  // total
   }
 };
 const RowReduction kPrecisionAtKKernelRows[] = {
@@ -1133,8 +1228,10 @@ struct RecallAtKKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_sum_label = in.column(1);
+    const auto v_found = in.column(2);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(in.column(1) != T(0.0), in.column(2) / in.column(1), T(0.0)));  // total
+    out.sum(1, where(v_sum_label != T(0.0), v_found / v_sum_label, T(0.0)));  // total
   }
 };
 const RowReduction kRecallAtKKernelRows[] = {
@@ -1161,8 +1258,9 @@ struct HitRateAtKKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_found = in.column(1);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, indicator(in.column(1) > T(0.0)));  // total
+    out.sum(1, indicator(v_found > T(0.0)));  // total
   }
 };
 const RowReduction kHitRateAtKKernelRows[] = {
@@ -1183,14 +1281,16 @@ struct DCGKernel {
 
   template <class T, class In>
   static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    const auto v_t1 = in.label_at() / (log(in.pred_rank() + T(2.0)) / T(0.6931471805599453));
-    return where(in.pred_rank() < T(p[0] /* top_k */), v_t1, T(0.0));
+    return where(
+        in.pred_rank() < T(p[0] /* top_k */),
+        in.label_at() / (log(in.pred_rank() + T(2.0)) / T(0.6931471805599453)), T(0.0));
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_gain = in.column(1);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, in.column(1));  // total
+    out.sum(1, v_gain);  // total
   }
 };
 const RowReduction kDCGKernelRows[] = {
@@ -1211,20 +1311,24 @@ struct NDCGKernel {
 
   template <class T, class In>
   static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    const auto v_t1 = in.label_at() / (log(in.label_rank() + T(2.0)) / T(0.6931471805599453));
-    return where(in.label_rank() < T(p[0] /* top_k */), v_t1, T(0.0));
+    return where(
+        in.label_rank() < T(p[0] /* top_k */),
+        in.label_at() / (log(in.label_rank() + T(2.0)) / T(0.6931471805599453)), T(0.0));
   }
 
   template <class T, class In>
   static MXM_FN T term(Index<2>, const In& in, const double* p) {
-    const auto v_t1 = in.label_at() / (log(in.pred_rank() + T(2.0)) / T(0.6931471805599453));
-    return where(in.pred_rank() < T(p[0] /* top_k */), v_t1, T(0.0));
+    return where(
+        in.pred_rank() < T(p[0] /* top_k */),
+        in.label_at() / (log(in.pred_rank() + T(2.0)) / T(0.6931471805599453)), T(0.0));
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_gain = in.column(1);
+    const auto v_other_gain = in.column(2);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(in.column(1) != T(0.0), in.column(2) / in.column(1), T(0.0)));  // total
+    out.sum(1, where(v_gain != T(0.0), v_other_gain / v_gain, T(0.0)));  // total
   }
 };
 const RowReduction kNDCGKernelRows[] = {
@@ -1424,10 +1528,15 @@ struct SMAPEKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = abs(in.label()) + abs(in.pred());
+    const auto v_abs_label_plus_abs_pred = abs(in.label()) + abs(in.pred());
     const auto v_error = in.pred() - in.label();
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(v_t1 != T(0.0), (T(2.0) * abs(v_error)) / v_t1, T(0.0)));  // total
+    // total
+    out.sum(
+        1,
+        where(
+            v_abs_label_plus_abs_pred != T(0.0),
+            (T(2.0) * abs(v_error)) / v_abs_label_plus_abs_pred, T(0.0)));
   }
 };
 struct SMAPEKernelInputs {
@@ -1494,10 +1603,10 @@ struct HuberKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    const auto v_t1 = abs(v_error);
-    const auto v_inner = minimum(v_t1, T(p[0] /* delta */));
+    const auto v_abs_error = abs(v_error);
+    const auto v_inner = minimum(v_abs_error, T(p[0] /* delta */));
     out.sum(0, T(1.0));  // seen
-    out.sum(1, v_inner * (v_t1 - (v_inner / T(2.0))));  // total
+    out.sum(1, v_inner * (v_abs_error - (v_inner / T(2.0))));  // total
   }
 };
 struct HuberKernelInputs {
@@ -1521,13 +1630,12 @@ struct LogCoshKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    const auto v_t1 = abs(v_error);
-    const auto v_t2 = square(v_error);
-    const auto v_near = v_t2 * (T(0.5) - (v_t2 / T(12.0)));
-    const auto v_t3 = v_t1 + log1p(exp(T(-2.0) * v_t1));
-    const auto v_far = v_t3 - T(0.6931471805599453);
+    const auto v_abs_error = abs(v_error);
+    const auto v_square_error = square(v_error);
+    const auto v_near = v_square_error * (T(0.5) - (v_square_error / T(12.0)));
+    const auto v_far = (v_abs_error + log1p(exp(T(-2.0) * v_abs_error))) - T(0.6931471805599453);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(v_t1 < T(0.01), v_near, v_far));  // total
+    out.sum(1, where(v_abs_error < T(0.01), v_near, v_far));  // total
   }
 };
 struct LogCoshKernelInputs {
@@ -1550,7 +1658,9 @@ struct PinballKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(v_error < T(0.0), -T(p[0] /* alpha */), T(1.0) - T(p[0] /* alpha */)) * v_error);  // total
+    // total
+    out.sum(
+        1, where(v_error < T(0.0), -T(p[0] /* alpha */), T(1.0) - T(p[0] /* alpha */)) * v_error);
   }
 };
 struct PinballKernelInputs {
@@ -1573,8 +1683,9 @@ struct PoissonDevianceKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_ratio = in.label() / in.pred();
-    const auto v_t1 = where(v_ratio > T(0.0), v_ratio * log(v_ratio), T(0.0)) - (v_ratio - T(1.0));
-    const auto v_poisson = (T(2.0) * in.pred()) * v_t1;
+    const auto v_poisson =
+        (T(2.0) * in.pred()) *
+        (where(v_ratio > T(0.0), v_ratio * log(v_ratio), T(0.0)) - (v_ratio - T(1.0)));
     out.sum(0, T(1.0));  // seen
     out.sum(1, v_poisson);  // total
   }
@@ -1629,20 +1740,28 @@ struct TweedieDevianceKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_ratio = in.label() / in.pred();
-    const auto v_t1 = log(v_ratio);
-    const auto v_t2 = v_ratio - T(1.0);
-    const auto v_poisson = (T(2.0) * in.pred()) * (where(v_ratio > T(0.0), v_ratio * v_t1, T(0.0)) - v_t2);
-    const auto v_gamma = T(2.0) * (v_t2 - v_t1);
-    const auto v_t3 = T(2.0) - T(p[0] /* power */);
-    const auto v_t4 = T(1.0) - (((T(p[0] /* power */) + T(1.0)) * v_t2) / T(4.0));
-    const auto v_t5 = T(1.0) - (((T(p[0] /* power */) * v_t2) / T(3.0)) * v_t4);
-    const auto v_near = square(v_t2) * v_t5;
-    const auto v_t6 = ((power(v_ratio, v_t3) - T(1.0)) / v_t3) - v_t2;
-    const auto v_far = (T(2.0) * v_t6) / (T(1.0) - T(p[0] /* power */));
-    const auto v_tweedie = power(in.pred(), v_t3) * where(abs(v_t2) < T(0.001), v_near, v_far);
-    const auto v_t7 = where(abs(T(p[0] /* power */) - T(2.0)) < T(1e-08), v_gamma, v_tweedie);
+    const auto v_log_ratio = log(v_ratio);
+    const auto v_excess = v_ratio - T(1.0);
+    const auto v_poisson =
+        (T(2.0) * in.pred()) * (where(v_ratio > T(0.0), v_ratio * v_log_ratio, T(0.0)) - v_excess);
+    const auto v_gamma = T(2.0) * (v_excess - v_log_ratio);
+    const auto v_two_minus_power = T(2.0) - T(p[0] /* power */);
+    const auto v_near_product =
+        ((T(p[0] /* power */) * v_excess) / T(3.0)) *
+        (T(1.0) - (((T(p[0] /* power */) + T(1.0)) * v_excess) / T(4.0)));
+    const auto v_near = square(v_excess) * (T(1.0) - v_near_product);
+    const auto v_far_product =
+        T(2.0) * (((power(v_ratio, v_two_minus_power) - T(1.0)) / v_two_minus_power) - v_excess);
+    const auto v_far = v_far_product / (T(1.0) - T(p[0] /* power */));
+    const auto v_tweedie =
+        power(in.pred(), v_two_minus_power) * where(abs(v_excess) < T(0.001), v_near, v_far);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(T(p[0] /* power */) < T(1.00000001), v_poisson, v_t7));  // total
+    // total
+    out.sum(
+        1,
+        where(
+            T(p[0] /* power */) < T(1.00000001), v_poisson,
+            where(abs(T(p[0] /* power */) - T(2.0)) < T(1e-08), v_gamma, v_tweedie)));
   }
 };
 struct TweedieDevianceKernelInputs {
@@ -1677,9 +1796,14 @@ struct MeanCosineSimilarityKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = maximum(sqrt(in.column(1)) * sqrt(in.column(2)), T(p[0] /* eps */));
+    const auto v_sum_square_label = in.column(1);
+    const auto v_sum_square_pred = in.column(2);
+    const auto v_total_maximum =
+        maximum(sqrt(v_sum_square_label) * sqrt(v_sum_square_pred), T(p[0] /* eps */));
+    const auto v_sum_label_times_pred = in.column(3);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(v_t1 != T(0.0), in.column(3) / v_t1, T(0.0)));  // total
+    // total
+    out.sum(1, where(v_total_maximum != T(0.0), v_sum_label_times_pred / v_total_maximum, T(0.0)));
   }
 };
 const RowReduction kMeanCosineSimilarityKernelRows[] = {
@@ -1704,15 +1828,18 @@ struct MeanPairwiseDistanceKernel {
   template <class T, class In>
   static MXM_FN T term(Index<1>, const In& in, const double* p) {
     const auto v_error = in.pred_at() - in.label_at();
-    const auto v_t1 = abs(v_error);
-    const auto v_powered = where(T(p[0] /* p */) == T(2.0), square(v_error), where(T(p[0] /* p */) == T(1.0), v_t1, power(v_t1, T(p[0] /* p */))));
+    const auto v_abs_error = abs(v_error);
+    const auto v_powered = where(
+        T(p[0] /* p */) == T(2.0), square(v_error),
+        where(T(p[0] /* p */) == T(1.0), v_abs_error, power(v_abs_error, T(p[0] /* p */))));
     return v_powered;
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_sum_powered = in.column(1);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, power(in.column(1), T(1.0) / T(p[0] /* p */)));  // total
+    out.sum(1, power(v_sum_powered, T(1.0) / T(p[0] /* p */)));  // total
   }
 };
 const RowReduction kMeanPairwiseDistanceKernelRows[] = {
@@ -1732,12 +1859,14 @@ struct SequenceAccuracyKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void step(const In& in, const double* p, Out& out) {
-    out.sum(0, indicator(!(in.column(0) == T(0.0))));
+    const auto v_rank_of_label = in.column(0);
+    out.sum(0, indicator(!(v_rank_of_label == T(0.0))));
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, indicator(in.total(0) == T(0.0)));  // hits
+    const auto v_hits_sum = in.total(0);
+    out.sum(0, indicator(v_hits_sum == T(0.0)));  // hits
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -1768,7 +1897,7 @@ struct StockMaeKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void finish(const In& in, const double* p, Out& out) {
-    const auto v_score = in.state(3, 0) / in.state(0, 0);
+    const auto v_score = in.state(3, 0 /* loss */) / in.state(0, 0 /* seen */);
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
   }
@@ -1801,8 +1930,9 @@ struct StockMseKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void finish(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.state(3, 0) / in.state(0, 0);
-    const auto v_score = where(T(p[0] /* root */) != T(0.0), sqrt(v_t1), v_t1);
+    const auto v_loss_over_seen = in.state(3, 0 /* loss */) / in.state(0, 0 /* seen */);
+    const auto v_score =
+        where(T(p[0] /* root */) != T(0.0), sqrt(v_loss_over_seen), v_loss_over_seen);
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
   }
@@ -1833,7 +1963,7 @@ struct StockRmsleKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void finish(const In& in, const double* p, Out& out) {
-    const auto v_score = sqrt(in.state(3, 0) / in.state(0, 0));
+    const auto v_score = sqrt(in.state(3, 0 /* loss */) / in.state(0, 0 /* seen */));
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
   }
@@ -1863,8 +1993,12 @@ struct StockPearsonrKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void finish(const In& in, const double* p, Out& out) {
-    const auto v_t1 = ((in.state(2, 5) / in.state(2, 0)) / sqrt(in.state(2, 3) / in.state(2, 0))) / sqrt(in.state(2, 4) / in.state(2, 0));
-    const auto v_score = minimum(maximum(v_t1, T(-1.0)), T(1.0));
+    const auto v_score_maximum = maximum(
+        ((in.state(2, 5 /* m.xy */) / in.state(2, 0 /* m.weight */)) /
+         sqrt(in.state(2, 3 /* m.xx */) / in.state(2, 0 /* m.weight */))) /
+            sqrt(in.state(2, 4 /* m.yy */) / in.state(2, 0 /* m.weight */)),
+        T(-1.0));
+    const auto v_score = minimum(v_score_maximum, T(1.0));
     out.sum(0, v_score);  // total
     out.sum(1, T(1.0));  // batches
   }
@@ -1889,13 +2023,14 @@ struct StockTopKKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_rank_of_label = in.column(0);
     out.sum(0, T(1.0));  // seen
-    out.sum(3, indicator(in.column(0) < T(p[0] /* top_k */)));  // hits
+    out.sum(3, indicator(v_rank_of_label < T(p[0] /* top_k */)));  // hits
   }
 
   template <class T, class In, class Out>
   static MXM_FN void finish(const In& in, const double* p, Out& out) {
-    const auto v_score = in.state(3, 0) / in.state(0, 0);
+    const auto v_score = in.state(3, 0 /* hits */) / in.state(0, 0 /* seen */);
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
   }
@@ -1920,13 +2055,14 @@ struct StockLikelihoodKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_chance = in.column(0);
     out.sum(0, T(1.0));  // seen
-    out.sum(3, -log(maximum(in.column(0), T(p[0] /* least */)) + T(p[1] /* eps */)));  // loss
+    out.sum(3, -log(maximum(v_chance, T(p[0] /* least */)) + T(p[1] /* eps */)));  // loss
   }
 
   template <class T, class In, class Out>
   static MXM_FN void finish(const In& in, const double* p, Out& out) {
-    const auto v_score = exp(in.state(3, 0) / in.state(0, 0));
+    const auto v_score = exp(in.state(3, 0 /* loss */) / in.state(0, 0 /* seen */));
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
   }
@@ -1951,15 +2087,16 @@ struct StockLoglossKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = -log(minimum(maximum(in.pred(), T(1e-15)), T(0.999999999999999)));
-    const auto v_t2 = log(minimum(maximum(T(1.0) - in.pred(), T(1e-15)), T(0.999999999999999)));
+    const auto v_surprise = -log(minimum(maximum(in.pred(), T(1e-15)), T(0.999999999999999)));
+    const auto v_other_surprise =
+        -log(minimum(maximum(T(1.0) - in.pred(), T(1e-15)), T(0.999999999999999)));
     out.sum(0, T(1.0));  // seen
-    out.sum(3, (in.label() * v_t1) + ((T(1.0) - in.label()) * (-v_t2)));  // loss
+    out.sum(3, (in.label() * v_surprise) + ((T(1.0) - in.label()) * v_other_surprise));  // loss
   }
 
   template <class T, class In, class Out>
   static MXM_FN void finish(const In& in, const double* p, Out& out) {
-    const auto v_score = in.state(3, 0) / in.state(0, 0);
+    const auto v_score = in.state(3, 0 /* loss */) / in.state(0, 0 /* seen */);
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
   }
@@ -1992,7 +2129,7 @@ struct StockBinaryAccuracyKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void finish(const In& in, const double* p, Out& out) {
-    const auto v_score = in.state(3, 0) / in.state(0, 0);
+    const auto v_score = in.state(3, 0 /* hits */) / in.state(0, 0 /* seen */);
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
   }
@@ -2043,34 +2180,55 @@ struct StockOutcomesKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_positive = in.label() == T(1.0);
-    const auto v_decision = in.column(0) == T(1.0);
-    const auto v_t1 = !v_positive;
-    const auto v_t2 = !v_decision;
+    const auto v_argmax_pred = in.column(0);
+    const auto v_decision = v_argmax_pred == T(1.0);
+    const auto v_not_positive = !v_positive;
+    const auto v_not_decision = !v_decision;
     out.sum(0, indicator(v_positive && v_decision));  // tp
-    out.sum(1, indicator(v_t1 && v_decision));  // fp
-    out.sum(2, indicator(v_positive && v_t2));  // fn
-    out.sum(3, indicator(v_t1 && v_t2));  // tn
+    out.sum(1, indicator(v_not_positive && v_decision));  // fp
+    out.sum(2, indicator(v_positive && v_not_decision));  // fn
+    out.sum(3, indicator(v_not_positive && v_not_decision));  // tn
     out.sum(4, indicator(in.label() > T(1.0)));  // others
   }
 
   template <class T, class In, class Out>
   static MXM_FN void finish(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.state(4, 0) > T(0.0);
-    const auto v_t2 = in.state(0, 0) + in.state(1, 0);
-    const auto v_t3 = T(2.0) * in.state(0, 0);
-    const auto v_t4 = (v_t3 + in.state(1, 0)) + in.state(2, 0);
-    const auto v_t5 = ((v_t2 * (in.state(0, 0) + in.state(2, 0))) * (in.state(3, 0) + in.state(1, 0))) * (in.state(3, 0) + in.state(2, 0));
-    const auto v_t6 = sqrt(v_t5);
-    const auto v_t7 = where(v_t6 != T(0.0), ((in.state(0, 0) * in.state(3, 0)) - (in.state(1, 0) * in.state(2, 0))) / v_t6, T(0.0));
-    out.sum(5, where(v_t1, T(0.0), in.state(0, 0)));  // hits
-    out.sum(6, where(v_t1, T(0.0), in.state(1, 0)));  // false_alarms
-    out.sum(7, where(v_t1, T(0.0), in.state(2, 0)));  // misses
-    out.sum(8, where(v_t1, T(0.0), in.state(3, 0)));  // rejections
-    out.sum(9, where(v_t1, T(0.0), (v_t2 + in.state(2, 0)) + in.state(3, 0)));  // examples
-    out.sum(10, where(v_t1, T(0.0), where(v_t4 != T(0.0), v_t3 / v_t4, T(0.0))));  // f_total
-    out.sum(11, where(v_t1, T(0.0), v_t7));  // matthews_total
-    out.sum(12, where(v_t1, T(0.0), T(1.0)));  // batches
-    out.sum(13, indicator(v_t1));  // refused
+    const auto v_others_above_zero = in.state(4, 0 /* others */) > T(0.0);
+    const auto v_tp_plus_fp = in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */);
+    const auto v_two_times_tp = T(2.0) * in.state(0, 0 /* tp */);
+    const auto v_two_times_tp_plus_fp_plus_fn =
+        (v_two_times_tp + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */);
+    const auto v_matthews_sqrt = sqrt(
+        ((v_tp_plus_fp * (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) *
+         (in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */))) *
+            (in.state(3, 0 /* tn */) + in.state(2, 0 /* fn */)));
+    const auto v_matthews = where(
+        v_matthews_sqrt != T(0.0),
+        ((in.state(0, 0 /* tp */) * in.state(3, 0 /* tn */)) -
+         (in.state(1, 0 /* fp */) * in.state(2, 0 /* fn */))) /
+            v_matthews_sqrt,
+        T(0.0));
+    out.sum(5, where(v_others_above_zero, T(0.0), in.state(0, 0 /* tp */)));  // hits
+    out.sum(6, where(v_others_above_zero, T(0.0), in.state(1, 0 /* fp */)));  // false_alarms
+    out.sum(7, where(v_others_above_zero, T(0.0), in.state(2, 0 /* fn */)));  // misses
+    out.sum(8, where(v_others_above_zero, T(0.0), in.state(3, 0 /* tn */)));  // rejections
+    // examples
+    out.sum(
+        9,
+        where(
+            v_others_above_zero, T(0.0),
+            (v_tp_plus_fp + in.state(2, 0 /* fn */)) + in.state(3, 0 /* tn */)));
+    // f_total
+    out.sum(
+        10,
+        where(
+            v_others_above_zero, T(0.0),
+            where(
+                v_two_times_tp_plus_fp_plus_fn != T(0.0),
+                v_two_times_tp / v_two_times_tp_plus_fp_plus_fn, T(0.0))));
+    out.sum(11, where(v_others_above_zero, T(0.0), v_matthews));  // matthews_total
+    out.sum(12, where(v_others_above_zero, T(0.0), T(1.0)));  // batches
+    out.sum(13, indicator(v_others_above_zero));  // refused
   }
 };
 const RowReduction kStockOutcomesKernelRows[] = {
@@ -2097,9 +2255,10 @@ struct StockPccKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.bin(0, cell_index(in.label(), in.classes()), indicator(in.column(0) == in.label()));  // hits
+    const auto v_decision = in.column(0);
+    out.bin(0, cell_index(in.label(), in.classes()), indicator(v_decision == in.label()));  // hits
     out.bin(1, cell_index(in.label(), in.classes()), T(1.0));  // actual
-    out.bin(2, cell_index(in.column(0), in.classes()), T(1.0));  // called
+    out.bin(2, cell_index(v_decision, in.classes()), T(1.0));  // called
   }
 
   template <class T, class In, class Out>
@@ -2143,7 +2302,8 @@ struct StockBinaryFbetaKernelInputs {
 //   hits = sum(label and decision)
 //   actual = sum(label)
 //   called = sum(decision)
-//   value = f(sum(hits), sum(actual), sum(called)) if average == "micro" else mean(f(hits, actual, called)) if average == "macro" else f(hits, actual, called)
+//   value = f(sum(hits), sum(actual), sum(called)) if average == "micro" else mean(f(hits, actual,
+//       called)) if average == "macro" else f(hits, actual, called)
 struct StockMultilabelFbetaKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;

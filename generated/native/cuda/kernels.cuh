@@ -2,7 +2,7 @@
 // The kernels of mxmetrics. Each needs runtime.cuh alone.
 
 namespace mxm {
-namespace kbdeb606f03adac06 {
+namespace kfadd2f5f5a1d2f6e {
 
 // binary_accuracy, from binary.yaml:
 //   decision = pred > threshold
@@ -19,14 +19,14 @@ struct BinaryAccuracyKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.label() != T(0.0);
+    const auto v_label_set = in.label() != T(0.0);
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
-    const auto v_t2 = !v_t1;
-    const auto v_t3 = !v_decision;
-    out.sum(0, indicator(v_t1 && v_decision));  // tp
-    out.sum(1, indicator(v_t2 && v_decision));  // fp
-    out.sum(2, indicator(v_t1 && v_t3));  // fn
-    out.sum(3, indicator(v_t2 && v_t3));  // tn
+    const auto v_not_label_set = !v_label_set;
+    const auto v_not_decision = !v_decision;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_not_label_set && v_decision));  // fp
+    out.sum(2, indicator(v_label_set && v_not_decision));  // fn
+    out.sum(3, indicator(v_not_label_set && v_not_decision));  // tn
   }
 };
 
@@ -54,11 +54,11 @@ struct Kernel : BinaryAccuracyKernel {
   }
 };
 
-}  // namespace kbdeb606f03adac06
+}  // namespace kfadd2f5f5a1d2f6e
 }  // namespace mxm
 
 namespace mxm {
-namespace k5215f3df76e0c291 {
+namespace kc7756f667c8e5b9b {
 
 // binary_precision, from binary.yaml:
 //   decision = pred > threshold
@@ -73,10 +73,10 @@ struct BinaryPrecisionKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.label() != T(0.0);
+    const auto v_label_set = in.label() != T(0.0);
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
-    out.sum(0, indicator(v_t1 && v_decision));  // tp
-    out.sum(1, indicator((!v_t1) && v_decision));  // fp
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator((!v_label_set) && v_decision));  // fp
   }
 };
 
@@ -104,11 +104,11 @@ struct Kernel : BinaryPrecisionKernel {
   }
 };
 
-}  // namespace k5215f3df76e0c291
+}  // namespace kc7756f667c8e5b9b
 }  // namespace mxm
 
 namespace mxm {
-namespace k32e5bd1e28ea5d9b {
+namespace kada8045137ff2514 {
 
 // binary_recall, from binary.yaml:
 //   decision = pred > threshold
@@ -123,10 +123,10 @@ struct BinaryRecallKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.label() != T(0.0);
+    const auto v_label_set = in.label() != T(0.0);
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
-    out.sum(0, indicator(v_t1 && v_decision));  // tp
-    out.sum(1, indicator(v_t1 && (!v_decision)));  // fn
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_label_set && (!v_decision)));  // fn
   }
 };
 
@@ -154,11 +154,11 @@ struct Kernel : BinaryRecallKernel {
   }
 };
 
-}  // namespace k32e5bd1e28ea5d9b
+}  // namespace kada8045137ff2514
 }  // namespace mxm
 
 namespace mxm {
-namespace k4384ce18ad2ae74e {
+namespace kee7c77bf960f8bf4 {
 
 // binary_f1, from binary.yaml:
 //   decision = pred > threshold
@@ -174,11 +174,11 @@ struct BinaryF1Kernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.label() != T(0.0);
+    const auto v_label_set = in.label() != T(0.0);
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
-    out.sum(0, indicator(v_t1 && v_decision));  // tp
-    out.sum(1, indicator((!v_t1) && v_decision));  // fp
-    out.sum(2, indicator(v_t1 && (!v_decision)));  // fn
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator((!v_label_set) && v_decision));  // fp
+    out.sum(2, indicator(v_label_set && (!v_decision)));  // fn
   }
 };
 
@@ -206,11 +206,11 @@ struct Kernel : BinaryF1Kernel {
   }
 };
 
-}  // namespace k4384ce18ad2ae74e
+}  // namespace kee7c77bf960f8bf4
 }  // namespace mxm
 
 namespace mxm {
-namespace k3374385476ac330f {
+namespace kea7d2410534aaacd {
 
 // binary_specificity, from binary.yaml:
 //   decision = pred > threshold
@@ -225,10 +225,10 @@ struct BinarySpecificityKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = !(in.label() != T(0.0));
+    const auto v_not_label_set = !(in.label() != T(0.0));
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
-    out.sum(0, indicator(v_t1 && v_decision));  // fp
-    out.sum(1, indicator(v_t1 && (!v_decision)));  // tn
+    out.sum(0, indicator(v_not_label_set && v_decision));  // fp
+    out.sum(1, indicator(v_not_label_set && (!v_decision)));  // tn
   }
 };
 
@@ -256,11 +256,11 @@ struct Kernel : BinarySpecificityKernel {
   }
 };
 
-}  // namespace k3374385476ac330f
+}  // namespace kea7d2410534aaacd
 }  // namespace mxm
 
 namespace mxm {
-namespace kfbd73c1243827982 {
+namespace k29919b2a283d2fa5 {
 
 // binary_negative_predictive_value, from binary.yaml:
 //   decision = pred > threshold
@@ -275,11 +275,11 @@ struct BinaryNegativePredictiveValueKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.label() != T(0.0);
+    const auto v_label_set = in.label() != T(0.0);
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
-    const auto v_t2 = !v_decision;
-    out.sum(0, indicator(v_t1 && v_t2));  // fn
-    out.sum(1, indicator((!v_t1) && v_t2));  // tn
+    const auto v_not_decision = !v_decision;
+    out.sum(0, indicator(v_label_set && v_not_decision));  // fn
+    out.sum(1, indicator((!v_label_set) && v_not_decision));  // tn
   }
 };
 
@@ -307,11 +307,11 @@ struct Kernel : BinaryNegativePredictiveValueKernel {
   }
 };
 
-}  // namespace kfbd73c1243827982
+}  // namespace k29919b2a283d2fa5
 }  // namespace mxm
 
 namespace mxm {
-namespace ke9c9478ee760cf22 {
+namespace k46d4bb0c2adfaa47 {
 
 // binary_hinge, from binary.yaml:
 //   loss = sum(relu(1 - where(label, pred, -pred)))
@@ -325,7 +325,8 @@ struct BinaryHingeKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, maximum(T(1.0) - where(in.label() != T(0.0), in.pred(), -in.pred()), T(0.0)));  // loss
+    // loss
+    out.sum(0, maximum(T(1.0) - where(in.label() != T(0.0), in.pred(), -in.pred()), T(0.0)));
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -354,11 +355,11 @@ struct Kernel : BinaryHingeKernel {
   }
 };
 
-}  // namespace ke9c9478ee760cf22
+}  // namespace k46d4bb0c2adfaa47
 }  // namespace mxm
 
 namespace mxm {
-namespace kcbd38ba90d02ebda {
+namespace k26695ed3f1e8371e {
 
 // calibration_error, from calibration.yaml:
 //   cell = ceil(claim * bins) - 1
@@ -368,7 +369,8 @@ namespace kcbd38ba90d02ebda {
 //   claimed = sum(claim, bin=cell)
 //   observed = sum(outcome, bin=cell)
 //   seen = count(bin=cell)
-//   value = sum(gap * seen) / sum(seen) if norm == "l1" else sqrt(sum(square(gap) * seen) / sum(seen)) if norm == "l2" else max(gap)
+//   value = sum(gap * seen) / sum(seen) if norm == "l1" else sqrt(sum(square(gap) * seen) /
+//       sum(seen)) if norm == "l2" else max(gap)
 struct CalibrationErrorKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
@@ -382,10 +384,11 @@ struct CalibrationErrorKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = T(0.0) - floor(-(in.column(1) * T(p[0] /* bins */)));
-    const auto v_cell = v_t1 - T(1.0);
-    const auto v_outcome = in.column(2) == T(0.0);
-    out.bin(0, cell_index(v_cell, T(p[0] /* bins */)), in.column(1));  // claimed
+    const auto v_claim = in.column(1);
+    const auto v_cell = (T(0.0) - floor(-(v_claim * T(p[0] /* bins */)))) - T(1.0);
+    const auto v_rank_of_label = in.column(2);
+    const auto v_outcome = v_rank_of_label == T(0.0);
+    out.bin(0, cell_index(v_cell, T(p[0] /* bins */)), v_claim);  // claimed
     out.bin(1, cell_index(v_cell, T(p[0] /* bins */)), indicator(v_outcome));  // observed
     out.bin(2, cell_index(v_cell, T(p[0] /* bins */)), T(1.0));  // seen
   }
@@ -418,26 +421,26 @@ struct Kernel : CalibrationErrorKernel {
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
   template <class T, class In>
   static MXM_FN T cells(Index<0>, const In& in, const double* p) {
-    return (T(p[0] /* bins */));
+    return T(p[0] /* bins */);
   }
   template <class T, class In>
   static MXM_FN T cells(Index<1>, const In& in, const double* p) {
-    return (T(p[0] /* bins */));
+    return T(p[0] /* bins */);
   }
   template <class T, class In>
   static MXM_FN T cells(Index<2>, const In& in, const double* p) {
-    return (T(p[0] /* bins */));
+    return T(p[0] /* bins */);
   }
 
   static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
   }
 };
 
-}  // namespace kcbd38ba90d02ebda
+}  // namespace k26695ed3f1e8371e
 }  // namespace mxm
 
 namespace mxm {
-namespace k60e8b3883549ee53 {
+namespace kb26efa297bd1115f {
 
 // binary_calibration_error, from calibration.yaml:
 //   cell = ceil(claim * bins) - 1
@@ -447,7 +450,8 @@ namespace k60e8b3883549ee53 {
 //   claimed = sum(claim, bin=cell)
 //   observed = sum(outcome, bin=cell)
 //   seen = count(bin=cell)
-//   value = sum(gap * seen) / sum(seen) if norm == "l1" else sqrt(sum(square(gap) * seen) / sum(seen)) if norm == "l2" else max(gap)
+//   value = sum(gap * seen) / sum(seen) if norm == "l1" else sqrt(sum(square(gap) * seen) /
+//       sum(seen)) if norm == "l2" else max(gap)
 struct BinaryCalibrationErrorKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
@@ -456,8 +460,7 @@ struct BinaryCalibrationErrorKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = T(0.0) - floor(-(in.pred() * T(p[0] /* bins */)));
-    const auto v_cell = v_t1 - T(1.0);
+    const auto v_cell = (T(0.0) - floor(-(in.pred() * T(p[0] /* bins */)))) - T(1.0);
     out.bin(0, cell_index(v_cell, T(p[0] /* bins */)), in.pred());  // claimed
     out.bin(1, cell_index(v_cell, T(p[0] /* bins */)), in.label());  // observed
     out.bin(2, cell_index(v_cell, T(p[0] /* bins */)), T(1.0));  // seen
@@ -488,26 +491,26 @@ struct Kernel : BinaryCalibrationErrorKernel {
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
   template <class T, class In>
   static MXM_FN T cells(Index<0>, const In& in, const double* p) {
-    return (T(p[0] /* bins */));
+    return T(p[0] /* bins */);
   }
   template <class T, class In>
   static MXM_FN T cells(Index<1>, const In& in, const double* p) {
-    return (T(p[0] /* bins */));
+    return T(p[0] /* bins */);
   }
   template <class T, class In>
   static MXM_FN T cells(Index<2>, const In& in, const double* p) {
-    return (T(p[0] /* bins */));
+    return T(p[0] /* bins */);
   }
 
   static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
   }
 };
 
-}  // namespace k60e8b3883549ee53
+}  // namespace kb26efa297bd1115f
 }  // namespace mxm
 
 namespace mxm {
-namespace k9c04f82197062fb8 {
+namespace kdef8490e12566425 {
 
 // brier, from calibration.yaml:
 //   loss = sum(sum(square(pred - one_hot(label)), axis=class))
@@ -526,7 +529,8 @@ struct BrierKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, in.column(1));  // loss
+    const auto v_loss_sum = in.column(1);
+    out.sum(0, v_loss_sum);  // loss
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -557,11 +561,11 @@ struct Kernel : BrierKernel {
   }
 };
 
-}  // namespace k9c04f82197062fb8
+}  // namespace kdef8490e12566425
 }  // namespace mxm
 
 namespace mxm {
-namespace k4237aa748300df79 {
+namespace k45b2bda4d7ae3805 {
 
 // binary_brier, from calibration.yaml:
 //   loss = sum(square(pred - label))
@@ -604,11 +608,11 @@ struct Kernel : BinaryBrierKernel {
   }
 };
 
-}  // namespace k4237aa748300df79
+}  // namespace k45b2bda4d7ae3805
 }  // namespace mxm
 
 namespace mxm {
-namespace k52afc83135a3efc4 {
+namespace k7b328da8605e993a {
 
 // accuracy, from classification.yaml:
 //   hits = sum(argmax(pred) == label)
@@ -622,7 +626,8 @@ struct AccuracyKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, indicator(in.column(0) == T(0.0)));  // hits
+    const auto v_rank_of_label = in.column(0);
+    out.sum(0, indicator(v_rank_of_label == T(0.0)));  // hits
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -652,11 +657,11 @@ struct Kernel : AccuracyKernel {
   }
 };
 
-}  // namespace k52afc83135a3efc4
+}  // namespace k7b328da8605e993a
 }  // namespace mxm
 
 namespace mxm {
-namespace k5b2ea25c16c16898 {
+namespace k94d622e0a25d3b65 {
 
 // top_k_accuracy, from classification.yaml:
 //   hits = sum(rank(pred, label) < top_k)
@@ -670,7 +675,8 @@ struct TopKAccuracyKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, indicator(in.column(0) < T(p[0] /* top_k */)));  // hits
+    const auto v_rank_of_label = in.column(0);
+    out.sum(0, indicator(v_rank_of_label < T(p[0] /* top_k */)));  // hits
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -700,16 +706,19 @@ struct Kernel : TopKAccuracyKernel {
   }
 };
 
-}  // namespace k5b2ea25c16c16898
+}  // namespace k94d622e0a25d3b65
 }  // namespace mxm
 
 namespace mxm {
-namespace kedb5e267b1eba865 {
+namespace kd996ec404993d55c {
 
 // f1, from classification.yaml:
 //   decision = argmax(pred)
 //   present = actual + called > 0
-//   averaged(top, bottom) = pick(divide(top, bottom, 0), 1) if average == "binary" else divide(sum(top), sum(bottom), 0) if average == "micro" else sum(divide(top, bottom, 0) * present) / sum(present) if average == "macro" else sum(divide(top, bottom, 0) * actual) / sum(actual) if average == "weighted" else divide(top, bottom, 0)
+//   averaged(top, bottom) = pick(divide(top, bottom, 0), 1) if average == "binary" else
+//       divide(sum(top), sum(bottom), 0) if average == "micro" else sum(divide(top, bottom, 0) *
+//       present) / sum(present) if average == "macro" else sum(divide(top, bottom, 0) * actual) /
+//       sum(actual) if average == "weighted" else divide(top, bottom, 0)
 //   hits = sum(decision == label, class=label)
 //   actual = count(class=label)
 //   called = count(class=decision)
@@ -722,9 +731,10 @@ struct F1Kernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.bin(0, cell_index(in.label(), in.classes()), indicator(in.column(0) == in.label()));  // hits
+    const auto v_decision = in.column(0);
+    out.bin(0, cell_index(in.label(), in.classes()), indicator(v_decision == in.label()));  // hits
     out.bin(1, cell_index(in.label(), in.classes()), T(1.0));  // actual
-    out.bin(2, cell_index(in.column(0), in.classes()), T(1.0));  // called
+    out.bin(2, cell_index(v_decision, in.classes()), T(1.0));  // called
   }
 };
 
@@ -768,11 +778,11 @@ struct Kernel : F1Kernel {
   }
 };
 
-}  // namespace kedb5e267b1eba865
+}  // namespace kd996ec404993d55c
 }  // namespace mxm
 
 namespace mxm {
-namespace k0fbe3142e9907a85 {
+namespace k3a9bc79624b6200e {
 
 // balanced_accuracy, from classification.yaml:
 //   decision = argmax(pred)
@@ -787,7 +797,8 @@ struct BalancedAccuracyKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.bin(0, cell_index(in.label(), in.classes()), indicator(in.column(0) == T(0.0)));  // hits
+    const auto v_rank_of_label = in.column(0);
+    out.bin(0, cell_index(in.label(), in.classes()), indicator(v_rank_of_label == T(0.0)));  // hits
     out.bin(1, cell_index(in.label(), in.classes()), T(1.0));  // actual
   }
 };
@@ -827,11 +838,11 @@ struct Kernel : BalancedAccuracyKernel {
   }
 };
 
-}  // namespace k0fbe3142e9907a85
+}  // namespace k3a9bc79624b6200e
 }  // namespace mxm
 
 namespace mxm {
-namespace kf2597b31e3328f96 {
+namespace ke533d9519c045914 {
 
 // hamming_loss, from classification.yaml:
 //   wrong = sum(argmax(pred) != label)
@@ -845,7 +856,8 @@ struct HammingLossKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, indicator(in.column(0) != T(0.0)));  // wrong
+    const auto v_rank_of_label = in.column(0);
+    out.sum(0, indicator(v_rank_of_label != T(0.0)));  // wrong
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -875,23 +887,25 @@ struct Kernel : HammingLossKernel {
   }
 };
 
-}  // namespace kf2597b31e3328f96
+}  // namespace ke533d9519c045914
 }  // namespace mxm
 
 namespace mxm {
-namespace k03faa36f9a2d02e2 {
+namespace k8a5e96226c47bb29 {
 
 // weighted_kappa, from classification.yaml:
 //   decision = argmax(pred)
 //   above(counts) = sum(counts) - cumsum(counts, axis=class)
-//   chance_distance = sum(cumsum(actual, axis=class) * above(called) + cumsum(called, axis=class) * above(actual))
+//   chance_distance = sum(cumsum(actual, axis=class) * above(called) + cumsum(called, axis=class)
+//       * above(actual))
 //   offset = arange(class) - sum(arange(class) * actual) / sum(actual)
 //   chance_squared = sum(square(offset) * (actual + called))
 //   actual = count(class=label)
 //   called = count(class=decision)
 //   distance = sum(abs(decision - label))
 //   squared = sum(square(decision - label))
-//   value = 1 - (distance * sum(actual) / chance_distance if weighting == "linear" else squared / chance_squared)
+//   value = 1 - (distance * sum(actual) / chance_distance if weighting == "linear" else squared /
+//       chance_squared)
 struct WeightedKappaKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 4;
@@ -900,11 +914,12 @@ struct WeightedKappaKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.column(0) - in.label();
+    const auto v_decision = in.column(0);
+    const auto v_decision_minus_label = v_decision - in.label();
     out.bin(0, cell_index(in.label(), in.classes()), T(1.0));  // actual
-    out.bin(1, cell_index(in.column(0), in.classes()), T(1.0));  // called
-    out.sum(2, abs(v_t1));  // distance
-    out.sum(3, square(v_t1));  // squared
+    out.bin(1, cell_index(v_decision, in.classes()), T(1.0));  // called
+    out.sum(2, abs(v_decision_minus_label));  // distance
+    out.sum(3, square(v_decision_minus_label));  // squared
   }
 };
 
@@ -943,15 +958,17 @@ struct Kernel : WeightedKappaKernel {
   }
 };
 
-}  // namespace k03faa36f9a2d02e2
+}  // namespace k8a5e96226c47bb29
 }  // namespace mxm
 
 namespace mxm {
-namespace k51431387d909450f {
+namespace ke86198fbf2d074cc {
 
 // confusion_matrix, from classification.yaml:
 //   cells = count(class=label, predicted=argmax(pred))
-//   value = cells if normalize == "none" else divide(cells, sum(cells, axis=predicted), 0) if normalize == "true" else divide(cells, sum(cells, axis=class), 0) if normalize == "pred" else cells / sum(cells)
+//   value = cells if normalize == "none" else divide(cells, sum(cells, axis=predicted), 0) if
+//       normalize == "true" else divide(cells, sum(cells, axis=class), 0) if normalize == "pred"
+//       else cells / sum(cells)
 struct ConfusionMatrixKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 1;
@@ -960,7 +977,13 @@ struct ConfusionMatrixKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.bin(0, cell_index(in.label(), in.classes()) * (in.classes()) + cell_index(in.column(0), in.classes()), T(1.0));  // cells
+    const auto v_argmax_pred = in.column(0);
+    // cells
+    out.bin(
+        0,
+        cell_index(in.label(), in.classes()) * in.classes() +
+            cell_index(v_argmax_pred, in.classes()),
+        T(1.0));
   }
 };
 
@@ -987,18 +1010,18 @@ struct Kernel : ConfusionMatrixKernel {
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
   template <class T, class In>
   static MXM_FN T cells(Index<0>, const In& in, const double* p) {
-    return in.classes() * (in.classes());
+    return in.classes() * in.classes();
   }
 
   static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
   }
 };
 
-}  // namespace k51431387d909450f
+}  // namespace ke86198fbf2d074cc
 }  // namespace mxm
 
 namespace mxm {
-namespace ka0038a764b7d7f65 {
+namespace k356176131f21aec7 {
 
 // hinge, from classification.yaml:
 //   rival = max(where(one_hot(label), -inf, pred), axis=class)
@@ -1018,7 +1041,9 @@ struct HingeKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, maximum(T(1.0) - (in.column(1) - in.column(2)), T(0.0)));  // loss
+    const auto v_pred_at_label = in.column(1);
+    const auto v_rival = in.column(2);
+    out.sum(0, maximum(T(1.0) - (v_pred_at_label - v_rival), T(0.0)));  // loss
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -1050,11 +1075,11 @@ struct Kernel : HingeKernel {
   }
 };
 
-}  // namespace ka0038a764b7d7f65
+}  // namespace k356176131f21aec7
 }  // namespace mxm
 
 namespace mxm {
-namespace kd4838e3fc6d2a420 {
+namespace k1d3575151f01d6fe {
 
 // auroc, from curves.yaml:
 //   depth = sqrt(minimum(pred, 1 - pred) / 2)
@@ -1075,11 +1100,13 @@ struct AUROCKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_depth = sqrt(minimum(in.pred(), T(1.0) - in.pred()) / T(2.0));
-    const auto v_t1 = floor(where(in.pred() < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */));
-    const auto v_cell = T(p[0] /* bins */) - minimum(v_t1, T(p[0] /* bins */) - T(1.0));
-    const auto v_t2 = T(p[0] /* bins */) + T(1.0);
-    out.bin(0, cell_index(v_cell, v_t2), in.label());  // positives
-    out.bin(1, cell_index(v_cell, v_t2), T(1.0) - in.label());  // negatives
+    const auto v_cell_minimum = minimum(
+        floor(where(in.pred() < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+        T(p[0] /* bins */) - T(1.0));
+    const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+    const auto v_bins_plus_one = T(p[0] /* bins */) + T(1.0);
+    out.bin(0, cell_index(v_cell, v_bins_plus_one), in.label());  // positives
+    out.bin(1, cell_index(v_cell, v_bins_plus_one), T(1.0) - in.label());  // negatives
   }
 };
 
@@ -1117,11 +1144,11 @@ struct Kernel : AUROCKernel {
   }
 };
 
-}  // namespace kd4838e3fc6d2a420
+}  // namespace k1d3575151f01d6fe
 }  // namespace mxm
 
 namespace mxm {
-namespace k32cd45843329364a {
+namespace k9c390e0382c2f6ef {
 
 // multiclass_auroc, from curves.yaml:
 //   depth = sqrt(minimum(pred, 1 - pred) / 2)
@@ -1129,7 +1156,9 @@ namespace k32cd45843329364a {
 //   share(counts) = counts / sum(counts, axis=bin)
 //   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
 //   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
+//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+//       "weighted" else each
 //   truth = one_hot(label)
 //   support = sum(positives, axis=bin)
 //   all_positives = sum(positives, axis=class)
@@ -1147,11 +1176,23 @@ struct MulticlassAUROCKernel {
   static MXM_FN void element(const In& in, const double* p, Out& out) {
     const auto v_truth = indicator(in.position() == in.label());
     const auto v_depth = sqrt(minimum(in.pred_at(), T(1.0) - in.pred_at()) / T(2.0));
-    const auto v_t1 = floor(where(in.pred_at() < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */));
-    const auto v_cell = T(p[0] /* bins */) - minimum(v_t1, T(p[0] /* bins */) - T(1.0));
-    const auto v_t2 = T(p[0] /* bins */) + T(1.0);
-    out.bin(0, cell_index(in.position(), in.classes()) * (v_t2) + cell_index(v_cell, v_t2), v_truth);  // positives
-    out.bin(1, cell_index(in.position(), in.classes()) * (v_t2) + cell_index(v_cell, v_t2), T(1.0) - v_truth);  // negatives
+    const auto v_cell_minimum = minimum(
+        floor(where(in.pred_at() < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+        T(p[0] /* bins */) - T(1.0));
+    const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+    const auto v_bins_plus_one = T(p[0] /* bins */) + T(1.0);
+    // positives
+    out.bin(
+        0,
+        cell_index(in.position(), in.classes()) * v_bins_plus_one +
+            cell_index(v_cell, v_bins_plus_one),
+        v_truth);
+    // negatives
+    out.bin(
+        1,
+        cell_index(in.position(), in.classes()) * v_bins_plus_one +
+            cell_index(v_cell, v_bins_plus_one),
+        T(1.0) - v_truth);
   }
 
   template <class T, class In, class Out>
@@ -1194,11 +1235,11 @@ struct Kernel : MulticlassAUROCKernel {
   }
 };
 
-}  // namespace k32cd45843329364a
+}  // namespace k9c390e0382c2f6ef
 }  // namespace mxm
 
 namespace mxm {
-namespace kd37194f98cadca5d {
+namespace k660177634e30fda4 {
 
 // multilabel_auroc, from curves.yaml:
 //   depth = sqrt(minimum(pred, 1 - pred) / 2)
@@ -1206,7 +1247,9 @@ namespace kd37194f98cadca5d {
 //   share(counts) = counts / sum(counts, axis=bin)
 //   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
 //   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
+//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+//       "weighted" else each
 //   truth = label
 //   support = sum(positives, axis=bin)
 //   all_positives = sum(positives, axis=class)
@@ -1223,11 +1266,23 @@ struct MultilabelAUROCKernel {
   template <class T, class In, class Out>
   static MXM_FN void element(const In& in, const double* p, Out& out) {
     const auto v_depth = sqrt(minimum(in.pred_at(), T(1.0) - in.pred_at()) / T(2.0));
-    const auto v_t1 = floor(where(in.pred_at() < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */));
-    const auto v_cell = T(p[0] /* bins */) - minimum(v_t1, T(p[0] /* bins */) - T(1.0));
-    const auto v_t2 = T(p[0] /* bins */) + T(1.0);
-    out.bin(0, cell_index(in.position(), in.classes()) * (v_t2) + cell_index(v_cell, v_t2), in.label_at());  // positives
-    out.bin(1, cell_index(in.position(), in.classes()) * (v_t2) + cell_index(v_cell, v_t2), T(1.0) - in.label_at());  // negatives
+    const auto v_cell_minimum = minimum(
+        floor(where(in.pred_at() < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+        T(p[0] /* bins */) - T(1.0));
+    const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+    const auto v_bins_plus_one = T(p[0] /* bins */) + T(1.0);
+    // positives
+    out.bin(
+        0,
+        cell_index(in.position(), in.classes()) * v_bins_plus_one +
+            cell_index(v_cell, v_bins_plus_one),
+        in.label_at());
+    // negatives
+    out.bin(
+        1,
+        cell_index(in.position(), in.classes()) * v_bins_plus_one +
+            cell_index(v_cell, v_bins_plus_one),
+        T(1.0) - in.label_at());
   }
 
   template <class T, class In, class Out>
@@ -1270,11 +1325,11 @@ struct Kernel : MultilabelAUROCKernel {
   }
 };
 
-}  // namespace kd37194f98cadca5d
+}  // namespace k660177634e30fda4
 }  // namespace mxm
 
 namespace mxm {
-namespace k8f23a84e132b2bba {
+namespace k942cbeef6404c06f {
 
 // cross_entropy, from likelihood.yaml:
 //   loss = sum(-log(maximum(pick(pred, label), eps)))
@@ -1288,7 +1343,8 @@ struct CrossEntropyKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, -log(maximum(in.column(0), T(p[0] /* eps */))));  // loss
+    const auto v_pred_at_label = in.column(0);
+    out.sum(0, -log(maximum(v_pred_at_label, T(p[0] /* eps */))));  // loss
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -1318,11 +1374,11 @@ struct Kernel : CrossEntropyKernel {
   }
 };
 
-}  // namespace k8f23a84e132b2bba
+}  // namespace k942cbeef6404c06f
 }  // namespace mxm
 
 namespace mxm {
-namespace kaf2efd8bfed9c191 {
+namespace k4d4a60ee847da345 {
 
 // cross_entropy_with_logits, from likelihood.yaml:
 //   seen = count()
@@ -1341,13 +1397,19 @@ struct CrossEntropyWithLogitsKernel {
 
   template <class T, class In>
   static MXM_FN T term(Index<2>, const In& in, const double* p) {
-    return exp(in.pred_at() - in.column(1));
+    const auto v_row_max = in.column(1);
+    return exp(in.pred_at() - v_row_max);
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_row_max = in.column(1);
+    const auto v_sum_exp = in.column(2);
+    const auto v_logsumexp_pred =
+        where(abs(v_row_max) < T(kInf), v_row_max + log(v_sum_exp), v_row_max);
+    const auto v_pred_at_label = in.column(3);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(abs(in.column(1)) < T(kInf), in.column(1) + log(in.column(2)), in.column(1)) - in.column(3));  // loss
+    out.sum(1, v_logsumexp_pred - v_pred_at_label);  // loss
   }
 };
 
@@ -1379,11 +1441,11 @@ struct Kernel : CrossEntropyWithLogitsKernel {
   }
 };
 
-}  // namespace kaf2efd8bfed9c191
+}  // namespace k4d4a60ee847da345
 }  // namespace mxm
 
 namespace mxm {
-namespace kb2886d80af962de0 {
+namespace kb707439118d4c771 {
 
 // soft_cross_entropy, from likelihood.yaml:
 //   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
@@ -1398,14 +1460,16 @@ struct SoftCrossEntropyKernel {
 
   template <class T, class In>
   static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    const auto v_t1 = in.label_at() * (-log(maximum(in.pred_at(), T(p[0] /* eps */))));
-    return where(in.label_at() > T(0.0), v_t1, T(0.0));
+    return where(
+        in.label_at() > T(0.0), in.label_at() * (-log(maximum(in.pred_at(), T(p[0] /* eps */)))),
+        T(0.0));
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_expected = in.column(1);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, in.column(1));  // loss
+    out.sum(1, v_expected);  // loss
   }
 };
 
@@ -1435,11 +1499,11 @@ struct Kernel : SoftCrossEntropyKernel {
   }
 };
 
-}  // namespace kb2886d80af962de0
+}  // namespace kb707439118d4c771
 }  // namespace mxm
 
 namespace mxm {
-namespace k5aca4300586fc3e1 {
+namespace ka7b194dd4ac8239c {
 
 // soft_cross_entropy_with_logits, from likelihood.yaml:
 //   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
@@ -1459,19 +1523,24 @@ struct SoftCrossEntropyWithLogitsKernel {
 
   template <class T, class In>
   static MXM_FN T term(Index<2>, const In& in, const double* p) {
-    return exp(in.pred_at() - in.column(1));
+    const auto v_row_max = in.column(1);
+    return exp(in.pred_at() - v_row_max);
   }
 
   template <class T, class In>
   static MXM_FN T term(Index<3>, const In& in, const double* p) {
-    const auto v_t1 = in.label_at() * (-((in.pred_at() - in.column(1)) - log(in.column(2))));
-    return where(in.label_at() > T(0.0), v_t1, T(0.0));
+    const auto v_row_max = in.column(1);
+    const auto v_sum_exp = in.column(2);
+    return where(
+        in.label_at() > T(0.0), in.label_at() * (-((in.pred_at() - v_row_max) - log(v_sum_exp))),
+        T(0.0));
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_expected = in.column(3);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, in.column(3));  // loss
+    out.sum(1, v_expected);  // loss
   }
 };
 
@@ -1503,11 +1572,11 @@ struct Kernel : SoftCrossEntropyWithLogitsKernel {
   }
 };
 
-}  // namespace k5aca4300586fc3e1
+}  // namespace ka7b194dd4ac8239c
 }  // namespace mxm
 
 namespace mxm {
-namespace k70c95e400de33922 {
+namespace ka8ac5c089f192438 {
 
 // kl_divergence, from likelihood.yaml:
 //   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
@@ -1527,8 +1596,9 @@ struct KLDivergenceKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_expected = in.column(1);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, in.column(1));  // loss
+    out.sum(1, v_expected);  // loss
   }
 };
 
@@ -1558,11 +1628,11 @@ struct Kernel : KLDivergenceKernel {
   }
 };
 
-}  // namespace k70c95e400de33922
+}  // namespace ka8ac5c089f192438
 }  // namespace mxm
 
 namespace mxm {
-namespace kcbdf32a13c338380 {
+namespace kda98129ec570397f {
 
 // js_divergence, from likelihood.yaml:
 //   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
@@ -1590,8 +1660,10 @@ struct JSDivergenceKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_expected = in.column(1);
+    const auto v_other_expected = in.column(2);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, (in.column(1) + in.column(2)) / T(2.0));  // loss
+    out.sum(1, (v_expected + v_other_expected) / T(2.0));  // loss
   }
 };
 
@@ -1622,11 +1694,11 @@ struct Kernel : JSDivergenceKernel {
   }
 };
 
-}  // namespace kcbdf32a13c338380
+}  // namespace kda98129ec570397f
 }  // namespace mxm
 
 namespace mxm {
-namespace k50238aab174592ef {
+namespace k5058acccee3e26b5 {
 
 // logloss, from likelihood.yaml:
 //   seen = count()
@@ -1640,9 +1712,13 @@ struct LogLossKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = log(maximum(where(in.label() != T(0.0), in.pred(), T(1.0) - in.pred()), T(p[0] /* eps */)));
     out.sum(0, T(1.0));  // seen
-    out.sum(1, -v_t1);  // loss
+    // loss
+    out.sum(
+        1,
+        -log(
+            maximum(
+                where(in.label() != T(0.0), in.pred(), T(1.0) - in.pred()), T(p[0] /* eps */))));
   }
 };
 
@@ -1670,11 +1746,11 @@ struct Kernel : LogLossKernel {
   }
 };
 
-}  // namespace k50238aab174592ef
+}  // namespace k5058acccee3e26b5
 }  // namespace mxm
 
 namespace mxm {
-namespace k478f4306358d14d7 {
+namespace k3cc7aabbf68140f7 {
 
 // soft_logloss, from likelihood.yaml:
 //   surprise(chance, claim) = where(chance > 0, -chance * log(maximum(claim, eps)), 0)
@@ -1689,11 +1765,14 @@ struct SoftLogLossKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = where(in.label() > T(0.0), (-in.label()) * log(maximum(in.pred(), T(p[0] /* eps */))), T(0.0));
-    const auto v_t2 = T(1.0) - in.label();
-    const auto v_t3 = (-v_t2) * log(maximum(T(1.0) - in.pred(), T(p[0] /* eps */)));
+    const auto v_surprise = where(
+        in.label() > T(0.0), (-in.label()) * log(maximum(in.pred(), T(p[0] /* eps */))), T(0.0));
+    const auto v_one_minus_label = T(1.0) - in.label();
+    const auto v_other_surprise = where(
+        v_one_minus_label > T(0.0),
+        (-v_one_minus_label) * log(maximum(T(1.0) - in.pred(), T(p[0] /* eps */))), T(0.0));
     out.sum(0, T(1.0));  // seen
-    out.sum(1, v_t1 + where(v_t2 > T(0.0), v_t3, T(0.0)));  // loss
+    out.sum(1, v_surprise + v_other_surprise);  // loss
   }
 };
 
@@ -1721,11 +1800,11 @@ struct Kernel : SoftLogLossKernel {
   }
 };
 
-}  // namespace k478f4306358d14d7
+}  // namespace k3cc7aabbf68140f7
 }  // namespace mxm
 
 namespace mxm {
-namespace k20067cabb07fa8de {
+namespace k8bd58c6ff9e16ec2 {
 
 // logloss_with_logits, from likelihood.yaml:
 //   against = where(pred > 0, 1 - label, label)
@@ -1741,9 +1820,10 @@ struct LogLossWithLogitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_against = where(in.pred() > T(0.0), T(1.0) - in.label(), in.label());
-    const auto v_t1 = abs(in.pred());
+    const auto v_abs_pred = abs(in.pred());
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(v_against > T(0.0), v_against * v_t1, T(0.0)) + log1p(exp(-v_t1)));  // loss
+    // loss
+    out.sum(1, where(v_against > T(0.0), v_against * v_abs_pred, T(0.0)) + log1p(exp(-v_abs_pred)));
   }
 };
 
@@ -1771,11 +1851,11 @@ struct Kernel : LogLossWithLogitsKernel {
   }
 };
 
-}  // namespace k20067cabb07fa8de
+}  // namespace k8bd58c6ff9e16ec2
 }  // namespace mxm
 
 namespace mxm {
-namespace k418772dcd5d8ab17 {
+namespace k44632a205121305a {
 
 // loss, from likelihood.yaml:
 //   seen = count()
@@ -1818,15 +1898,17 @@ struct Kernel : LossKernel {
   }
 };
 
-}  // namespace k418772dcd5d8ab17
+}  // namespace k44632a205121305a
 }  // namespace mxm
 
 namespace mxm {
-namespace kad2479dad31cf8a3 {
+namespace k0c254700c1fa8d2e {
 
 // multilabel_accuracy, from multilabel.yaml:
 //   decision = pred > threshold
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
+//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+//       "weighted" else each
 //   support = tp + fn
 //   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
 //   tp = sum(label and decision)
@@ -1842,14 +1924,14 @@ struct MultilabelAccuracyKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void element(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.label_at() != T(0.0);
+    const auto v_label_set = in.label_at() != T(0.0);
     const auto v_decision = in.pred_at() > T(p[0] /* threshold */);
-    const auto v_t2 = !v_t1;
-    const auto v_t3 = !v_decision;
-    out.sum(0, indicator(v_t1 && v_decision));  // tp
-    out.sum(1, indicator(v_t2 && v_decision));  // fp
-    out.sum(2, indicator(v_t1 && v_t3));  // fn
-    out.sum(3, indicator(v_t2 && v_t3));  // tn
+    const auto v_not_label_set = !v_label_set;
+    const auto v_not_decision = !v_decision;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_not_label_set && v_decision));  // fp
+    out.sum(2, indicator(v_label_set && v_not_decision));  // fn
+    out.sum(3, indicator(v_not_label_set && v_not_decision));  // tn
   }
 
   template <class T, class In, class Out>
@@ -1902,15 +1984,17 @@ struct Kernel : MultilabelAccuracyKernel {
   }
 };
 
-}  // namespace kad2479dad31cf8a3
+}  // namespace k0c254700c1fa8d2e
 }  // namespace mxm
 
 namespace mxm {
-namespace ke8f28d169bf80da9 {
+namespace k3cb7e95044ddcc01 {
 
 // multilabel_precision, from multilabel.yaml:
 //   decision = pred > threshold
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
+//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+//       "weighted" else each
 //   support = tp + fn
 //   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
 //   tp = sum(label and decision)
@@ -1925,11 +2009,11 @@ struct MultilabelPrecisionKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void element(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.label_at() != T(0.0);
+    const auto v_label_set = in.label_at() != T(0.0);
     const auto v_decision = in.pred_at() > T(p[0] /* threshold */);
-    out.sum(0, indicator(v_t1 && v_decision));  // tp
-    out.sum(1, indicator((!v_t1) && v_decision));  // fp
-    out.sum(2, indicator(v_t1 && (!v_decision)));  // fn
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator((!v_label_set) && v_decision));  // fp
+    out.sum(2, indicator(v_label_set && (!v_decision)));  // fn
   }
 
   template <class T, class In, class Out>
@@ -1977,15 +2061,17 @@ struct Kernel : MultilabelPrecisionKernel {
   }
 };
 
-}  // namespace ke8f28d169bf80da9
+}  // namespace k3cb7e95044ddcc01
 }  // namespace mxm
 
 namespace mxm {
-namespace k7540a43eb77b62dd {
+namespace k43291d15b6af576f {
 
 // multilabel_recall, from multilabel.yaml:
 //   decision = pred > threshold
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
+//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+//       "weighted" else each
 //   support = tp + fn
 //   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
 //   tp = sum(label and decision)
@@ -1999,10 +2085,10 @@ struct MultilabelRecallKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void element(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.label_at() != T(0.0);
+    const auto v_label_set = in.label_at() != T(0.0);
     const auto v_decision = in.pred_at() > T(p[0] /* threshold */);
-    out.sum(0, indicator(v_t1 && v_decision));  // tp
-    out.sum(1, indicator(v_t1 && (!v_decision)));  // fn
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_label_set && (!v_decision)));  // fn
   }
 
   template <class T, class In, class Out>
@@ -2045,15 +2131,17 @@ struct Kernel : MultilabelRecallKernel {
   }
 };
 
-}  // namespace k7540a43eb77b62dd
+}  // namespace k43291d15b6af576f
 }  // namespace mxm
 
 namespace mxm {
-namespace k459ae81d7bdd4fa8 {
+namespace k968b87372c3ed294 {
 
 // multilabel_negative_predictive_value, from multilabel.yaml:
 //   decision = pred > threshold
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
+//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+//       "weighted" else each
 //   support = tp + fn
 //   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
 //   tp = sum(label and decision)
@@ -2068,12 +2156,12 @@ struct MultilabelNegativePredictiveValueKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void element(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.label_at() != T(0.0);
+    const auto v_label_set = in.label_at() != T(0.0);
     const auto v_decision = in.pred_at() > T(p[0] /* threshold */);
-    const auto v_t2 = !v_decision;
-    out.sum(0, indicator(v_t1 && v_decision));  // tp
-    out.sum(1, indicator(v_t1 && v_t2));  // fn
-    out.sum(2, indicator((!v_t1) && v_t2));  // tn
+    const auto v_not_decision = !v_decision;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_label_set && v_not_decision));  // fn
+    out.sum(2, indicator((!v_label_set) && v_not_decision));  // tn
   }
 
   template <class T, class In, class Out>
@@ -2121,11 +2209,11 @@ struct Kernel : MultilabelNegativePredictiveValueKernel {
   }
 };
 
-}  // namespace k459ae81d7bdd4fa8
+}  // namespace k968b87372c3ed294
 }  // namespace mxm
 
 namespace mxm {
-namespace k5dd34f05cbc861df {
+namespace ka634b83310486acb {
 
 // exact_match, from multilabel.yaml:
 //   decision = pred > threshold
@@ -2146,7 +2234,8 @@ struct ExactMatchKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, indicator(in.column(1) == T(0.0)));  // hits
+    const auto v_sum_not_decision_is_label = in.column(1);
+    out.sum(0, indicator(v_sum_not_decision_is_label == T(0.0)));  // hits
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -2177,11 +2266,11 @@ struct Kernel : ExactMatchKernel {
   }
 };
 
-}  // namespace k5dd34f05cbc861df
+}  // namespace ka634b83310486acb
 }  // namespace mxm
 
 namespace mxm {
-namespace k2001aa9272500016 {
+namespace k97e20837f66671c7 {
 
 // mrr, from ranking.yaml:
 //   total = sum(1 / (rank(pred, label) + 1))
@@ -2195,7 +2284,8 @@ struct MRRKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, T(1.0) / (in.column(0) + T(1.0)));  // total
+    const auto v_rank_of_label = in.column(0);
+    out.sum(0, T(1.0) / (v_rank_of_label + T(1.0)));  // total
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -2225,11 +2315,11 @@ struct Kernel : MRRKernel {
   }
 };
 
-}  // namespace k2001aa9272500016
+}  // namespace k97e20837f66671c7
 }  // namespace mxm
 
 namespace mxm {
-namespace k8f91424ebc2747e4 {
+namespace kdbbe45b980172f12 {
 
 // mean_rank, from ranking.yaml:
 //   total = sum(rank(pred, label) + 1)
@@ -2243,7 +2333,8 @@ struct MeanRankKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, in.column(0) + T(1.0));  // total
+    const auto v_rank_of_label = in.column(0);
+    out.sum(0, v_rank_of_label + T(1.0));  // total
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -2273,11 +2364,11 @@ struct Kernel : MeanRankKernel {
   }
 };
 
-}  // namespace k8f91424ebc2747e4
+}  // namespace kdbbe45b980172f12
 }  // namespace mxm
 
 namespace mxm {
-namespace kb52ba94474fc9e1b {
+namespace k883f4ac8fa1d4aad {
 
 // multilabel_mrr, from ranking.yaml:
 //   seen = count()
@@ -2291,13 +2382,16 @@ struct MultilabelMRRKernel {
 
   template <class T, class In>
   static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    return where((in.label_at() != T(0.0)) && (in.pred_rank() < T(p[0] /* top_k */)), T(1.0) / (in.pred_rank() + T(1.0)), T(0.0));
+    return where(
+        (in.label_at() != T(0.0)) && (in.pred_rank() < T(p[0] /* top_k */)),
+        T(1.0) / (in.pred_rank() + T(1.0)), T(0.0));
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_total_max = in.column(1);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, in.column(1));  // total
+    out.sum(1, v_total_max);  // total
   }
 };
 
@@ -2328,11 +2422,11 @@ struct Kernel : MultilabelMRRKernel {
   }
 };
 
-}  // namespace kb52ba94474fc9e1b
+}  // namespace k883f4ac8fa1d4aad
 }  // namespace mxm
 
 namespace mxm {
-namespace k474e93ce379911c6 {
+namespace kdf1faca35bab9076 {
 
 // precision_at_k, from ranking.yaml:
 //   found = sum(label and rank(pred) < top_k, axis=class)
@@ -2352,8 +2446,9 @@ struct PrecisionAtKKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_found = in.column(1);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, in.column(1));  // total
+    out.sum(1, v_found);  // total
   }
 };
 
@@ -2384,11 +2479,11 @@ struct Kernel : PrecisionAtKKernel {
   }
 };
 
-}  // namespace k474e93ce379911c6
+}  // namespace kdf1faca35bab9076
 }  // namespace mxm
 
 namespace mxm {
-namespace k2c87f9aa2363508b {
+namespace ke9be376fde925c76 {
 
 // recall_at_k, from ranking.yaml:
 //   found = sum(label and rank(pred) < top_k, axis=class)
@@ -2413,8 +2508,10 @@ struct RecallAtKKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_sum_label = in.column(1);
+    const auto v_found = in.column(2);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(in.column(1) != T(0.0), in.column(2) / in.column(1), T(0.0)));  // total
+    out.sum(1, where(v_sum_label != T(0.0), v_found / v_sum_label, T(0.0)));  // total
   }
 };
 
@@ -2446,11 +2543,11 @@ struct Kernel : RecallAtKKernel {
   }
 };
 
-}  // namespace k2c87f9aa2363508b
+}  // namespace ke9be376fde925c76
 }  // namespace mxm
 
 namespace mxm {
-namespace kc90f8ce8f483d579 {
+namespace k35aa4d3a2cc195bd {
 
 // hit_rate_at_k, from ranking.yaml:
 //   found = sum(label and rank(pred) < top_k, axis=class)
@@ -2470,8 +2567,9 @@ struct HitRateAtKKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_found = in.column(1);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, indicator(in.column(1) > T(0.0)));  // total
+    out.sum(1, indicator(v_found > T(0.0)));  // total
   }
 };
 
@@ -2502,11 +2600,11 @@ struct Kernel : HitRateAtKKernel {
   }
 };
 
-}  // namespace kc90f8ce8f483d579
+}  // namespace k35aa4d3a2cc195bd
 }  // namespace mxm
 
 namespace mxm {
-namespace k025ec9999bcf0a68 {
+namespace k7be749243fb6566b {
 
 // dcg, from ranking.yaml:
 //   gain(place) = sum(where(place < top_k, label / log2(place + 2), 0), axis=class)
@@ -2521,14 +2619,16 @@ struct DCGKernel {
 
   template <class T, class In>
   static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    const auto v_t1 = in.label_at() / (log(in.pred_rank() + T(2.0)) / T(0.6931471805599453));
-    return where(in.pred_rank() < T(p[0] /* top_k */), v_t1, T(0.0));
+    return where(
+        in.pred_rank() < T(p[0] /* top_k */),
+        in.label_at() / (log(in.pred_rank() + T(2.0)) / T(0.6931471805599453)), T(0.0));
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_gain = in.column(1);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, in.column(1));  // total
+    out.sum(1, v_gain);  // total
   }
 };
 
@@ -2559,11 +2659,11 @@ struct Kernel : DCGKernel {
   }
 };
 
-}  // namespace k025ec9999bcf0a68
+}  // namespace k7be749243fb6566b
 }  // namespace mxm
 
 namespace mxm {
-namespace kdec221825c778355 {
+namespace kfce4b9ed54c62c43 {
 
 // ndcg, from ranking.yaml:
 //   gain(place) = sum(where(place < top_k, label / log2(place + 2), 0), axis=class)
@@ -2578,20 +2678,24 @@ struct NDCGKernel {
 
   template <class T, class In>
   static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    const auto v_t1 = in.label_at() / (log(in.label_rank() + T(2.0)) / T(0.6931471805599453));
-    return where(in.label_rank() < T(p[0] /* top_k */), v_t1, T(0.0));
+    return where(
+        in.label_rank() < T(p[0] /* top_k */),
+        in.label_at() / (log(in.label_rank() + T(2.0)) / T(0.6931471805599453)), T(0.0));
   }
 
   template <class T, class In>
   static MXM_FN T term(Index<2>, const In& in, const double* p) {
-    const auto v_t1 = in.label_at() / (log(in.pred_rank() + T(2.0)) / T(0.6931471805599453));
-    return where(in.pred_rank() < T(p[0] /* top_k */), v_t1, T(0.0));
+    return where(
+        in.pred_rank() < T(p[0] /* top_k */),
+        in.label_at() / (log(in.pred_rank() + T(2.0)) / T(0.6931471805599453)), T(0.0));
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_gain = in.column(1);
+    const auto v_other_gain = in.column(2);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(in.column(1) != T(0.0), in.column(2) / in.column(1), T(0.0)));  // total
+    out.sum(1, where(v_gain != T(0.0), v_other_gain / v_gain, T(0.0)));  // total
   }
 };
 
@@ -2624,11 +2728,11 @@ struct Kernel : NDCGKernel {
   }
 };
 
-}  // namespace kdec221825c778355
+}  // namespace kfce4b9ed54c62c43
 }  // namespace mxm
 
 namespace mxm {
-namespace kbd75805bd337bc50 {
+namespace k909ea56b08e8a64c {
 
 // mae, from regression.yaml:
 //   error = pred - label
@@ -2673,11 +2777,11 @@ struct Kernel : MAEKernel {
   }
 };
 
-}  // namespace kbd75805bd337bc50
+}  // namespace k909ea56b08e8a64c
 }  // namespace mxm
 
 namespace mxm {
-namespace k50b953e135d62c60 {
+namespace k5d91817847ab2750 {
 
 // mse, from regression.yaml:
 //   error = pred - label
@@ -2722,11 +2826,11 @@ struct Kernel : MSEKernel {
   }
 };
 
-}  // namespace k50b953e135d62c60
+}  // namespace k5d91817847ab2750
 }  // namespace mxm
 
 namespace mxm {
-namespace k53bb4ca9d0f95539 {
+namespace k08bed4b7a707bbbd {
 
 // pearsonr, from regression.yaml:
 //   m = moments(label, pred)
@@ -2772,11 +2876,11 @@ struct Kernel : PearsonCorrelationKernel {
   }
 };
 
-}  // namespace k53bb4ca9d0f95539
+}  // namespace k08bed4b7a707bbbd
 }  // namespace mxm
 
 namespace mxm {
-namespace k60f7ec84fc711b96 {
+namespace k16afecc2a1752b90 {
 
 // r2, from regression.yaml:
 //   error = pred - label
@@ -2827,11 +2931,11 @@ struct Kernel : R2Kernel {
   }
 };
 
-}  // namespace k60f7ec84fc711b96
+}  // namespace k16afecc2a1752b90
 }  // namespace mxm
 
 namespace mxm {
-namespace k500c91edb2b0030b {
+namespace ke239fe0eabe8c255 {
 
 // explained_variance, from regression.yaml:
 //   error = pred - label
@@ -2880,11 +2984,11 @@ struct Kernel : ExplainedVarianceKernel {
   }
 };
 
-}  // namespace k500c91edb2b0030b
+}  // namespace ke239fe0eabe8c255
 }  // namespace mxm
 
 namespace mxm {
-namespace k7682485c99dfbc76 {
+namespace kf72235f97ebdd1e4 {
 
 // mean_error, from regression.yaml:
 //   error = pred - label
@@ -2929,11 +3033,11 @@ struct Kernel : MeanErrorKernel {
   }
 };
 
-}  // namespace k7682485c99dfbc76
+}  // namespace kf72235f97ebdd1e4
 }  // namespace mxm
 
 namespace mxm {
-namespace k49de406d1c74bbdb {
+namespace k5587276fc5645e35 {
 
 // max_error, from regression.yaml:
 //   error = pred - label
@@ -2977,11 +3081,11 @@ struct Kernel : MaxErrorKernel {
   }
 };
 
-}  // namespace k49de406d1c74bbdb
+}  // namespace k5587276fc5645e35
 }  // namespace mxm
 
 namespace mxm {
-namespace k820bc0da8525937a {
+namespace k60a0f7b494d973e1 {
 
 // mape, from regression.yaml:
 //   error = pred - label
@@ -3026,11 +3130,11 @@ struct Kernel : MAPEKernel {
   }
 };
 
-}  // namespace k820bc0da8525937a
+}  // namespace k60a0f7b494d973e1
 }  // namespace mxm
 
 namespace mxm {
-namespace k7321e550b727153e {
+namespace k02e34662b4024aa5 {
 
 // smape, from regression.yaml:
 //   error = pred - label
@@ -3045,10 +3149,15 @@ struct SMAPEKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = abs(in.label()) + abs(in.pred());
+    const auto v_abs_label_plus_abs_pred = abs(in.label()) + abs(in.pred());
     const auto v_error = in.pred() - in.label();
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(v_t1 != T(0.0), (T(2.0) * abs(v_error)) / v_t1, T(0.0)));  // total
+    // total
+    out.sum(
+        1,
+        where(
+            v_abs_label_plus_abs_pred != T(0.0),
+            (T(2.0) * abs(v_error)) / v_abs_label_plus_abs_pred, T(0.0)));
   }
 };
 
@@ -3076,11 +3185,11 @@ struct Kernel : SMAPEKernel {
   }
 };
 
-}  // namespace k7321e550b727153e
+}  // namespace k02e34662b4024aa5
 }  // namespace mxm
 
 namespace mxm {
-namespace ke9c3b3734b8652b5 {
+namespace ke89f857d0919ac58 {
 
 // wmape, from regression.yaml:
 //   error = pred - label
@@ -3125,11 +3234,11 @@ struct Kernel : WMAPEKernel {
   }
 };
 
-}  // namespace ke9c3b3734b8652b5
+}  // namespace ke89f857d0919ac58
 }  // namespace mxm
 
 namespace mxm {
-namespace k58d2cd5e27effc3b {
+namespace kc3d6f40c2869809f {
 
 // msle, from regression.yaml:
 //   seen = count()
@@ -3172,11 +3281,11 @@ struct Kernel : MSLEKernel {
   }
 };
 
-}  // namespace k58d2cd5e27effc3b
+}  // namespace kc3d6f40c2869809f
 }  // namespace mxm
 
 namespace mxm {
-namespace kbd8c34c6b19b8afb {
+namespace k2bd5442c725ac72d {
 
 // huber, from regression.yaml:
 //   error = pred - label
@@ -3193,10 +3302,10 @@ struct HuberKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    const auto v_t1 = abs(v_error);
-    const auto v_inner = minimum(v_t1, T(p[0] /* delta */));
+    const auto v_abs_error = abs(v_error);
+    const auto v_inner = minimum(v_abs_error, T(p[0] /* delta */));
     out.sum(0, T(1.0));  // seen
-    out.sum(1, v_inner * (v_t1 - (v_inner / T(2.0))));  // total
+    out.sum(1, v_inner * (v_abs_error - (v_inner / T(2.0))));  // total
   }
 };
 
@@ -3224,11 +3333,11 @@ struct Kernel : HuberKernel {
   }
 };
 
-}  // namespace kbd8c34c6b19b8afb
+}  // namespace k2bd5442c725ac72d
 }  // namespace mxm
 
 namespace mxm {
-namespace k0611aad4c7e517a2 {
+namespace k4b4feed1f75ff85b {
 
 // log_cosh, from regression.yaml:
 //   error = pred - label
@@ -3246,13 +3355,12 @@ struct LogCoshKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    const auto v_t1 = abs(v_error);
-    const auto v_t2 = square(v_error);
-    const auto v_near = v_t2 * (T(0.5) - (v_t2 / T(12.0)));
-    const auto v_t3 = v_t1 + log1p(exp(T(-2.0) * v_t1));
-    const auto v_far = v_t3 - T(0.6931471805599453);
+    const auto v_abs_error = abs(v_error);
+    const auto v_square_error = square(v_error);
+    const auto v_near = v_square_error * (T(0.5) - (v_square_error / T(12.0)));
+    const auto v_far = (v_abs_error + log1p(exp(T(-2.0) * v_abs_error))) - T(0.6931471805599453);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(v_t1 < T(0.01), v_near, v_far));  // total
+    out.sum(1, where(v_abs_error < T(0.01), v_near, v_far));  // total
   }
 };
 
@@ -3280,11 +3388,11 @@ struct Kernel : LogCoshKernel {
   }
 };
 
-}  // namespace k0611aad4c7e517a2
+}  // namespace k4b4feed1f75ff85b
 }  // namespace mxm
 
 namespace mxm {
-namespace k8f1d98c1c9d070c9 {
+namespace k9c43f45de63e363b {
 
 // pinball, from regression.yaml:
 //   error = pred - label
@@ -3301,7 +3409,9 @@ struct PinballKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(v_error < T(0.0), -T(p[0] /* alpha */), T(1.0) - T(p[0] /* alpha */)) * v_error);  // total
+    // total
+    out.sum(
+        1, where(v_error < T(0.0), -T(p[0] /* alpha */), T(1.0) - T(p[0] /* alpha */)) * v_error);
   }
 };
 
@@ -3329,11 +3439,11 @@ struct Kernel : PinballKernel {
   }
 };
 
-}  // namespace k8f1d98c1c9d070c9
+}  // namespace k9c43f45de63e363b
 }  // namespace mxm
 
 namespace mxm {
-namespace k77f6bdda96b60d28 {
+namespace kb4deb37d6d2c6fd5 {
 
 // poisson_deviance, from regression.yaml:
 //   ratio = label / pred
@@ -3350,8 +3460,9 @@ struct PoissonDevianceKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_ratio = in.label() / in.pred();
-    const auto v_t1 = where(v_ratio > T(0.0), v_ratio * log(v_ratio), T(0.0)) - (v_ratio - T(1.0));
-    const auto v_poisson = (T(2.0) * in.pred()) * v_t1;
+    const auto v_poisson =
+        (T(2.0) * in.pred()) *
+        (where(v_ratio > T(0.0), v_ratio * log(v_ratio), T(0.0)) - (v_ratio - T(1.0)));
     out.sum(0, T(1.0));  // seen
     out.sum(1, v_poisson);  // total
   }
@@ -3381,11 +3492,11 @@ struct Kernel : PoissonDevianceKernel {
   }
 };
 
-}  // namespace k77f6bdda96b60d28
+}  // namespace kb4deb37d6d2c6fd5
 }  // namespace mxm
 
 namespace mxm {
-namespace kfa0a1fde1f302e60 {
+namespace k13aad1de28ba0be3 {
 
 // gamma_deviance, from regression.yaml:
 //   ratio = label / pred
@@ -3432,11 +3543,11 @@ struct Kernel : GammaDevianceKernel {
   }
 };
 
-}  // namespace kfa0a1fde1f302e60
+}  // namespace k13aad1de28ba0be3
 }  // namespace mxm
 
 namespace mxm {
-namespace k177a92079308cd7f {
+namespace kb57816ef302dce92 {
 
 // tweedie_deviance, from regression.yaml:
 //   ratio = label / pred
@@ -3458,20 +3569,28 @@ struct TweedieDevianceKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_ratio = in.label() / in.pred();
-    const auto v_t1 = log(v_ratio);
-    const auto v_t2 = v_ratio - T(1.0);
-    const auto v_poisson = (T(2.0) * in.pred()) * (where(v_ratio > T(0.0), v_ratio * v_t1, T(0.0)) - v_t2);
-    const auto v_gamma = T(2.0) * (v_t2 - v_t1);
-    const auto v_t3 = T(2.0) - T(p[0] /* power */);
-    const auto v_t4 = T(1.0) - (((T(p[0] /* power */) + T(1.0)) * v_t2) / T(4.0));
-    const auto v_t5 = T(1.0) - (((T(p[0] /* power */) * v_t2) / T(3.0)) * v_t4);
-    const auto v_near = square(v_t2) * v_t5;
-    const auto v_t6 = ((power(v_ratio, v_t3) - T(1.0)) / v_t3) - v_t2;
-    const auto v_far = (T(2.0) * v_t6) / (T(1.0) - T(p[0] /* power */));
-    const auto v_tweedie = power(in.pred(), v_t3) * where(abs(v_t2) < T(0.001), v_near, v_far);
-    const auto v_t7 = where(abs(T(p[0] /* power */) - T(2.0)) < T(1e-08), v_gamma, v_tweedie);
+    const auto v_log_ratio = log(v_ratio);
+    const auto v_excess = v_ratio - T(1.0);
+    const auto v_poisson =
+        (T(2.0) * in.pred()) * (where(v_ratio > T(0.0), v_ratio * v_log_ratio, T(0.0)) - v_excess);
+    const auto v_gamma = T(2.0) * (v_excess - v_log_ratio);
+    const auto v_two_minus_power = T(2.0) - T(p[0] /* power */);
+    const auto v_near_product =
+        ((T(p[0] /* power */) * v_excess) / T(3.0)) *
+        (T(1.0) - (((T(p[0] /* power */) + T(1.0)) * v_excess) / T(4.0)));
+    const auto v_near = square(v_excess) * (T(1.0) - v_near_product);
+    const auto v_far_product =
+        T(2.0) * (((power(v_ratio, v_two_minus_power) - T(1.0)) / v_two_minus_power) - v_excess);
+    const auto v_far = v_far_product / (T(1.0) - T(p[0] /* power */));
+    const auto v_tweedie =
+        power(in.pred(), v_two_minus_power) * where(abs(v_excess) < T(0.001), v_near, v_far);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(T(p[0] /* power */) < T(1.00000001), v_poisson, v_t7));  // total
+    // total
+    out.sum(
+        1,
+        where(
+            T(p[0] /* power */) < T(1.00000001), v_poisson,
+            where(abs(T(p[0] /* power */) - T(2.0)) < T(1e-08), v_gamma, v_tweedie)));
   }
 };
 
@@ -3499,11 +3618,11 @@ struct Kernel : TweedieDevianceKernel {
   }
 };
 
-}  // namespace k177a92079308cd7f
+}  // namespace kb57816ef302dce92
 }  // namespace mxm
 
 namespace mxm {
-namespace kd6ba83cab982bc09 {
+namespace kdf46b7d5f031b76f {
 
 // cosine_similarity, from regression.yaml:
 //   seen = count()
@@ -3532,9 +3651,14 @@ struct MeanCosineSimilarityKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = maximum(sqrt(in.column(1)) * sqrt(in.column(2)), T(p[0] /* eps */));
+    const auto v_sum_square_label = in.column(1);
+    const auto v_sum_square_pred = in.column(2);
+    const auto v_total_maximum =
+        maximum(sqrt(v_sum_square_label) * sqrt(v_sum_square_pred), T(p[0] /* eps */));
+    const auto v_sum_label_times_pred = in.column(3);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(v_t1 != T(0.0), in.column(3) / v_t1, T(0.0)));  // total
+    // total
+    out.sum(1, where(v_total_maximum != T(0.0), v_sum_label_times_pred / v_total_maximum, T(0.0)));
   }
 };
 
@@ -3566,11 +3690,11 @@ struct Kernel : MeanCosineSimilarityKernel {
   }
 };
 
-}  // namespace kd6ba83cab982bc09
+}  // namespace kdf46b7d5f031b76f
 }  // namespace mxm
 
 namespace mxm {
-namespace kbe95173bc200916e {
+namespace k5b009700b2f4f633 {
 
 // mean_pairwise_distance, from regression.yaml:
 //   error = pred - label
@@ -3587,15 +3711,18 @@ struct MeanPairwiseDistanceKernel {
   template <class T, class In>
   static MXM_FN T term(Index<1>, const In& in, const double* p) {
     const auto v_error = in.pred_at() - in.label_at();
-    const auto v_t1 = abs(v_error);
-    const auto v_powered = where(T(p[0] /* p */) == T(2.0), square(v_error), where(T(p[0] /* p */) == T(1.0), v_t1, power(v_t1, T(p[0] /* p */))));
+    const auto v_abs_error = abs(v_error);
+    const auto v_powered = where(
+        T(p[0] /* p */) == T(2.0), square(v_error),
+        where(T(p[0] /* p */) == T(1.0), v_abs_error, power(v_abs_error, T(p[0] /* p */))));
     return v_powered;
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_sum_powered = in.column(1);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, power(in.column(1), T(1.0) / T(p[0] /* p */)));  // total
+    out.sum(1, power(v_sum_powered, T(1.0) / T(p[0] /* p */)));  // total
   }
 };
 
@@ -3625,11 +3752,11 @@ struct Kernel : MeanPairwiseDistanceKernel {
   }
 };
 
-}  // namespace kbe95173bc200916e
+}  // namespace k5b009700b2f4f633
 }  // namespace mxm
 
 namespace mxm {
-namespace k1b43b29dc14523da {
+namespace kad90a0f9f58f1a0f {
 
 // sequence_accuracy, from sequences.yaml:
 //   hits = sum(all(argmax(pred) == label, axis=step))
@@ -3643,12 +3770,14 @@ struct SequenceAccuracyKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void step(const In& in, const double* p, Out& out) {
-    out.sum(0, indicator(!(in.column(0) == T(0.0))));
+    const auto v_rank_of_label = in.column(0);
+    out.sum(0, indicator(!(v_rank_of_label == T(0.0))));
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, indicator(in.total(0) == T(0.0)));  // hits
+    const auto v_hits_sum = in.total(0);
+    out.sum(0, indicator(v_hits_sum == T(0.0)));  // hits
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -3678,11 +3807,11 @@ struct Kernel : SequenceAccuracyKernel {
   }
 };
 
-}  // namespace k1b43b29dc14523da
+}  // namespace kad90a0f9f58f1a0f
 }  // namespace mxm
 
 namespace mxm {
-namespace k82f51affea9f72b8 {
+namespace kc10b2b28aecd88f1 {
 
 // stock_mae, from stock.yaml:
 //   error = pred - label
@@ -3707,7 +3836,7 @@ struct StockMaeKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void finish(const In& in, const double* p, Out& out) {
-    const auto v_score = in.state(3, 0) / in.state(0, 0);
+    const auto v_score = in.state(3, 0 /* loss */) / in.state(0, 0 /* seen */);
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
   }
@@ -3739,11 +3868,11 @@ struct Kernel : StockMaeKernel {
   }
 };
 
-}  // namespace k82f51affea9f72b8
+}  // namespace kc10b2b28aecd88f1
 }  // namespace mxm
 
 namespace mxm {
-namespace k64a789cd38895292 {
+namespace k68daac1cae2a804b {
 
 // stock_mse, from stock.yaml:
 //   error = pred - label
@@ -3768,8 +3897,9 @@ struct StockMseKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void finish(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.state(3, 0) / in.state(0, 0);
-    const auto v_score = where(T(p[0] /* root */) != T(0.0), sqrt(v_t1), v_t1);
+    const auto v_loss_over_seen = in.state(3, 0 /* loss */) / in.state(0, 0 /* seen */);
+    const auto v_score =
+        where(T(p[0] /* root */) != T(0.0), sqrt(v_loss_over_seen), v_loss_over_seen);
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
   }
@@ -3801,11 +3931,11 @@ struct Kernel : StockMseKernel {
   }
 };
 
-}  // namespace k64a789cd38895292
+}  // namespace k68daac1cae2a804b
 }  // namespace mxm
 
 namespace mxm {
-namespace k6ef80b015ca2ec45 {
+namespace k0e368d41d3e043c8 {
 
 // stock_rmsle, from stock.yaml:
 //   score = sqrt(loss / seen)
@@ -3828,7 +3958,7 @@ struct StockRmsleKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void finish(const In& in, const double* p, Out& out) {
-    const auto v_score = sqrt(in.state(3, 0) / in.state(0, 0));
+    const auto v_score = sqrt(in.state(3, 0 /* loss */) / in.state(0, 0 /* seen */));
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
   }
@@ -3860,11 +3990,11 @@ struct Kernel : StockRmsleKernel {
   }
 };
 
-}  // namespace k6ef80b015ca2ec45
+}  // namespace k0e368d41d3e043c8
 }  // namespace mxm
 
 namespace mxm {
-namespace k39541b7ad2317f4c {
+namespace k4215fd2344ed8de8 {
 
 // stock_pearsonr, from stock.yaml:
 //   score = clip(m.cov / sqrt(m.var_x) / sqrt(m.var_y), -1, 1)
@@ -3886,8 +4016,12 @@ struct StockPearsonrKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void finish(const In& in, const double* p, Out& out) {
-    const auto v_t1 = ((in.state(2, 5) / in.state(2, 0)) / sqrt(in.state(2, 3) / in.state(2, 0))) / sqrt(in.state(2, 4) / in.state(2, 0));
-    const auto v_score = minimum(maximum(v_t1, T(-1.0)), T(1.0));
+    const auto v_score_maximum = maximum(
+        ((in.state(2, 5 /* m.xy */) / in.state(2, 0 /* m.weight */)) /
+         sqrt(in.state(2, 3 /* m.xx */) / in.state(2, 0 /* m.weight */))) /
+            sqrt(in.state(2, 4 /* m.yy */) / in.state(2, 0 /* m.weight */)),
+        T(-1.0));
+    const auto v_score = minimum(v_score_maximum, T(1.0));
     out.sum(0, v_score);  // total
     out.sum(1, T(1.0));  // batches
   }
@@ -3924,11 +4058,11 @@ struct Kernel : StockPearsonrKernel {
   }
 };
 
-}  // namespace k39541b7ad2317f4c
+}  // namespace k4215fd2344ed8de8
 }  // namespace mxm
 
 namespace mxm {
-namespace kc26f0b094febc3b6 {
+namespace kc92a600730ffce6c {
 
 // stock_top_k, from stock.yaml:
 //   score = hits / seen
@@ -3945,13 +4079,14 @@ struct StockTopKKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_rank_of_label = in.column(0);
     out.sum(0, T(1.0));  // seen
-    out.sum(3, indicator(in.column(0) < T(p[0] /* top_k */)));  // hits
+    out.sum(3, indicator(v_rank_of_label < T(p[0] /* top_k */)));  // hits
   }
 
   template <class T, class In, class Out>
   static MXM_FN void finish(const In& in, const double* p, Out& out) {
-    const auto v_score = in.state(3, 0) / in.state(0, 0);
+    const auto v_score = in.state(3, 0 /* hits */) / in.state(0, 0 /* seen */);
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
   }
@@ -3984,11 +4119,11 @@ struct Kernel : StockTopKKernel {
   }
 };
 
-}  // namespace kc26f0b094febc3b6
+}  // namespace kc92a600730ffce6c
 }  // namespace mxm
 
 namespace mxm {
-namespace k00768dd257972d69 {
+namespace k0d63c71f689a6584 {
 
 // stock_likelihood, from stock.yaml:
 //   chance = pick(pred, label)
@@ -4006,13 +4141,14 @@ struct StockLikelihoodKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_chance = in.column(0);
     out.sum(0, T(1.0));  // seen
-    out.sum(3, -log(maximum(in.column(0), T(p[0] /* least */)) + T(p[1] /* eps */)));  // loss
+    out.sum(3, -log(maximum(v_chance, T(p[0] /* least */)) + T(p[1] /* eps */)));  // loss
   }
 
   template <class T, class In, class Out>
   static MXM_FN void finish(const In& in, const double* p, Out& out) {
-    const auto v_score = exp(in.state(3, 0) / in.state(0, 0));
+    const auto v_score = exp(in.state(3, 0 /* loss */) / in.state(0, 0 /* seen */));
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
   }
@@ -4045,11 +4181,11 @@ struct Kernel : StockLikelihoodKernel {
   }
 };
 
-}  // namespace k00768dd257972d69
+}  // namespace k0d63c71f689a6584
 }  // namespace mxm
 
 namespace mxm {
-namespace k66ebf7838ae8de0c {
+namespace kfed3ab19180b1c0a {
 
 // stock_logloss, from stock.yaml:
 //   surprise(chance) = -log(clip(chance, 1e-15, 1 - 1e-15))
@@ -4067,15 +4203,16 @@ struct StockLoglossKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_t1 = -log(minimum(maximum(in.pred(), T(1e-15)), T(0.999999999999999)));
-    const auto v_t2 = log(minimum(maximum(T(1.0) - in.pred(), T(1e-15)), T(0.999999999999999)));
+    const auto v_surprise = -log(minimum(maximum(in.pred(), T(1e-15)), T(0.999999999999999)));
+    const auto v_other_surprise =
+        -log(minimum(maximum(T(1.0) - in.pred(), T(1e-15)), T(0.999999999999999)));
     out.sum(0, T(1.0));  // seen
-    out.sum(3, (in.label() * v_t1) + ((T(1.0) - in.label()) * (-v_t2)));  // loss
+    out.sum(3, (in.label() * v_surprise) + ((T(1.0) - in.label()) * v_other_surprise));  // loss
   }
 
   template <class T, class In, class Out>
   static MXM_FN void finish(const In& in, const double* p, Out& out) {
-    const auto v_score = in.state(3, 0) / in.state(0, 0);
+    const auto v_score = in.state(3, 0 /* loss */) / in.state(0, 0 /* seen */);
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
   }
@@ -4107,11 +4244,11 @@ struct Kernel : StockLoglossKernel {
   }
 };
 
-}  // namespace k66ebf7838ae8de0c
+}  // namespace kfed3ab19180b1c0a
 }  // namespace mxm
 
 namespace mxm {
-namespace ka38c1fb2789a78fe {
+namespace kf1ba26d9fa4cbc7c {
 
 // stock_binary_accuracy, from stock.yaml:
 //   decision = pred > threshold
@@ -4136,7 +4273,7 @@ struct StockBinaryAccuracyKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void finish(const In& in, const double* p, Out& out) {
-    const auto v_score = in.state(3, 0) / in.state(0, 0);
+    const auto v_score = in.state(3, 0 /* hits */) / in.state(0, 0 /* seen */);
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
   }
@@ -4168,11 +4305,11 @@ struct Kernel : StockBinaryAccuracyKernel {
   }
 };
 
-}  // namespace ka38c1fb2789a78fe
+}  // namespace kf1ba26d9fa4cbc7c
 }  // namespace mxm
 
 namespace mxm {
-namespace kfc46e8d15c588ed3 {
+namespace k3b49d99477876e26 {
 
 // stock_outcomes, from stock.yaml:
 //   positive = label == 1
@@ -4215,34 +4352,55 @@ struct StockOutcomesKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_positive = in.label() == T(1.0);
-    const auto v_decision = in.column(0) == T(1.0);
-    const auto v_t1 = !v_positive;
-    const auto v_t2 = !v_decision;
+    const auto v_argmax_pred = in.column(0);
+    const auto v_decision = v_argmax_pred == T(1.0);
+    const auto v_not_positive = !v_positive;
+    const auto v_not_decision = !v_decision;
     out.sum(0, indicator(v_positive && v_decision));  // tp
-    out.sum(1, indicator(v_t1 && v_decision));  // fp
-    out.sum(2, indicator(v_positive && v_t2));  // fn
-    out.sum(3, indicator(v_t1 && v_t2));  // tn
+    out.sum(1, indicator(v_not_positive && v_decision));  // fp
+    out.sum(2, indicator(v_positive && v_not_decision));  // fn
+    out.sum(3, indicator(v_not_positive && v_not_decision));  // tn
     out.sum(4, indicator(in.label() > T(1.0)));  // others
   }
 
   template <class T, class In, class Out>
   static MXM_FN void finish(const In& in, const double* p, Out& out) {
-    const auto v_t1 = in.state(4, 0) > T(0.0);
-    const auto v_t2 = in.state(0, 0) + in.state(1, 0);
-    const auto v_t3 = T(2.0) * in.state(0, 0);
-    const auto v_t4 = (v_t3 + in.state(1, 0)) + in.state(2, 0);
-    const auto v_t5 = ((v_t2 * (in.state(0, 0) + in.state(2, 0))) * (in.state(3, 0) + in.state(1, 0))) * (in.state(3, 0) + in.state(2, 0));
-    const auto v_t6 = sqrt(v_t5);
-    const auto v_t7 = where(v_t6 != T(0.0), ((in.state(0, 0) * in.state(3, 0)) - (in.state(1, 0) * in.state(2, 0))) / v_t6, T(0.0));
-    out.sum(5, where(v_t1, T(0.0), in.state(0, 0)));  // hits
-    out.sum(6, where(v_t1, T(0.0), in.state(1, 0)));  // false_alarms
-    out.sum(7, where(v_t1, T(0.0), in.state(2, 0)));  // misses
-    out.sum(8, where(v_t1, T(0.0), in.state(3, 0)));  // rejections
-    out.sum(9, where(v_t1, T(0.0), (v_t2 + in.state(2, 0)) + in.state(3, 0)));  // examples
-    out.sum(10, where(v_t1, T(0.0), where(v_t4 != T(0.0), v_t3 / v_t4, T(0.0))));  // f_total
-    out.sum(11, where(v_t1, T(0.0), v_t7));  // matthews_total
-    out.sum(12, where(v_t1, T(0.0), T(1.0)));  // batches
-    out.sum(13, indicator(v_t1));  // refused
+    const auto v_others_above_zero = in.state(4, 0 /* others */) > T(0.0);
+    const auto v_tp_plus_fp = in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */);
+    const auto v_two_times_tp = T(2.0) * in.state(0, 0 /* tp */);
+    const auto v_two_times_tp_plus_fp_plus_fn =
+        (v_two_times_tp + in.state(1, 0 /* fp */)) + in.state(2, 0 /* fn */);
+    const auto v_matthews_sqrt = sqrt(
+        ((v_tp_plus_fp * (in.state(0, 0 /* tp */) + in.state(2, 0 /* fn */))) *
+         (in.state(3, 0 /* tn */) + in.state(1, 0 /* fp */))) *
+            (in.state(3, 0 /* tn */) + in.state(2, 0 /* fn */)));
+    const auto v_matthews = where(
+        v_matthews_sqrt != T(0.0),
+        ((in.state(0, 0 /* tp */) * in.state(3, 0 /* tn */)) -
+         (in.state(1, 0 /* fp */) * in.state(2, 0 /* fn */))) /
+            v_matthews_sqrt,
+        T(0.0));
+    out.sum(5, where(v_others_above_zero, T(0.0), in.state(0, 0 /* tp */)));  // hits
+    out.sum(6, where(v_others_above_zero, T(0.0), in.state(1, 0 /* fp */)));  // false_alarms
+    out.sum(7, where(v_others_above_zero, T(0.0), in.state(2, 0 /* fn */)));  // misses
+    out.sum(8, where(v_others_above_zero, T(0.0), in.state(3, 0 /* tn */)));  // rejections
+    // examples
+    out.sum(
+        9,
+        where(
+            v_others_above_zero, T(0.0),
+            (v_tp_plus_fp + in.state(2, 0 /* fn */)) + in.state(3, 0 /* tn */)));
+    // f_total
+    out.sum(
+        10,
+        where(
+            v_others_above_zero, T(0.0),
+            where(
+                v_two_times_tp_plus_fp_plus_fn != T(0.0),
+                v_two_times_tp / v_two_times_tp_plus_fp_plus_fn, T(0.0))));
+    out.sum(11, where(v_others_above_zero, T(0.0), v_matthews));  // matthews_total
+    out.sum(12, where(v_others_above_zero, T(0.0), T(1.0)));  // batches
+    out.sum(13, indicator(v_others_above_zero));  // refused
   }
 };
 
@@ -4280,11 +4438,11 @@ struct Kernel : StockOutcomesKernel {
   }
 };
 
-}  // namespace kfc46e8d15c588ed3
+}  // namespace k3b49d99477876e26
 }  // namespace mxm
 
 namespace mxm {
-namespace k057c1499f29cd75f {
+namespace k485b928c18c38719 {
 
 // stock_pcc, from stock.yaml:
 //   decision = argmax(pred)
@@ -4306,9 +4464,10 @@ struct StockPccKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.bin(0, cell_index(in.label(), in.classes()), indicator(in.column(0) == in.label()));  // hits
+    const auto v_decision = in.column(0);
+    out.bin(0, cell_index(in.label(), in.classes()), indicator(v_decision == in.label()));  // hits
     out.bin(1, cell_index(in.label(), in.classes()), T(1.0));  // actual
-    out.bin(2, cell_index(in.column(0), in.classes()), T(1.0));  // called
+    out.bin(2, cell_index(v_decision, in.classes()), T(1.0));  // called
   }
 
   template <class T, class In, class Out>
@@ -4358,11 +4517,11 @@ struct Kernel : StockPccKernel {
   }
 };
 
-}  // namespace k057c1499f29cd75f
+}  // namespace k485b928c18c38719
 }  // namespace mxm
 
 namespace mxm {
-namespace k37101bb4d5e8fb67 {
+namespace k83ce2f15756705a7 {
 
 // stock_binary_fbeta, from stock.yaml:
 //   decision = pred > threshold
@@ -4410,11 +4569,11 @@ struct Kernel : StockBinaryFbetaKernel {
   }
 };
 
-}  // namespace k37101bb4d5e8fb67
+}  // namespace k83ce2f15756705a7
 }  // namespace mxm
 
 namespace mxm {
-namespace k66e5d1466e3b0326 {
+namespace k41dc07d110d45df3 {
 
 // stock_multilabel_fbeta, from stock.yaml:
 //   decision = pred > threshold
@@ -4422,7 +4581,8 @@ namespace k66e5d1466e3b0326 {
 //   hits = sum(label and decision)
 //   actual = sum(label)
 //   called = sum(decision)
-//   value = f(sum(hits), sum(actual), sum(called)) if average == "micro" else mean(f(hits, actual, called)) if average == "macro" else f(hits, actual, called)
+//   value = f(sum(hits), sum(actual), sum(called)) if average == "micro" else mean(f(hits, actual,
+//       called)) if average == "macro" else f(hits, actual, called)
 struct StockMultilabelFbetaKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
@@ -4482,5 +4642,5 @@ struct Kernel : StockMultilabelFbetaKernel {
   }
 };
 
-}  // namespace k66e5d1466e3b0326
+}  // namespace k41dc07d110d45df3
 }  // namespace mxm

@@ -3,4 +3,4 @@
 
 from .runtime import Library
 
-LIBRARY = Library("mxmetrics", "8dc520b107a04d21", __package__)
+LIBRARY = Library("mxmetrics", "42edeb61958f2922", __package__)

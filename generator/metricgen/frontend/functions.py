@@ -10,7 +10,7 @@ from typing import Literal
 
 from metricgen.frontend import nodes
 from metricgen.frontend.diagnostics import Mistake, Reported
-from metricgen.frontend.nodes import apply, number
+from metricgen.frontend.nodes import apply, hinted, number
 from metricgen.frontend.scope import Place, Scope
 from metricgen.ir import CLASS, SAMPLE, STEP, Layout, Node, Op, walk
 
@@ -52,7 +52,8 @@ class Along:
         """How many elements a reduction takes in."""
         if self.axes == (STEP,):
             # True of every step that is kept, and a sum skips the others.
-            return self.reduce(Op.SUM, apply(Op.GREATER_EQUAL, self.input("label"), 0))
+            kept = apply(Op.GREATER_EQUAL, self.input("label"), 0)
+            return hinted("steps", self.reduce(Op.SUM, kept))
         total = nodes.ONE
         for axis in self.axes:
             total = apply(Op.MULTIPLY, total, self.scope.size(axis))
@@ -85,7 +86,7 @@ class Function:
 
 def _decay(x: Node) -> Node:
     """exp(-|x|), which cannot overflow."""
-    return apply(Op.EXP, apply(Op.NEGATIVE, apply(Op.ABS, x)))
+    return hinted("decay", apply(Op.EXP, apply(Op.NEGATIVE, apply(Op.ABS, x))))
 
 
 def _sigmoid(x: Node) -> Node:
@@ -110,14 +111,18 @@ def _divide(x: Node, y: Node, if_zero: Node) -> Node:
     return apply(Op.WHERE, apply(Op.NOT_EQUAL, y, 0), apply(Op.DIVIDE, x, y), if_zero)
 
 
+def _largest(along: Along, x: Node) -> Node:
+    return hinted("row_max" if along.axes == (CLASS,) else "largest", along.reduce(Op.MAX, x))
+
+
 def _shifted(along: Along, x: Node) -> tuple[Node, Node]:
     """x less its largest element, and the sum of the exponentials of that."""
-    shifted = apply(Op.SUBTRACT, x, along.reduce(Op.MAX, x))
-    return shifted, along.reduce(Op.SUM, apply(Op.EXP, shifted))
+    shifted = hinted("shifted", apply(Op.SUBTRACT, x, _largest(along, x)))
+    return shifted, hinted("sum_exp", along.reduce(Op.SUM, apply(Op.EXP, shifted)))
 
 
 def _logsumexp(along: Along, x: Node) -> Node:
-    top = along.reduce(Op.MAX, x)
+    top = _largest(along, x)
     finite = apply(Op.ADD, top, apply(Op.LOG, _shifted(along, x)[1]))
     # An infinite maximum is the answer, though shifting by it gives NaN.
     return apply(Op.WHERE, apply(Op.LESS, apply(Op.ABS, top), math.inf), finite, top)

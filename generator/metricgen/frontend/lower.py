@@ -15,6 +15,7 @@ from metricgen.frontend.operands import Moments, Operand, Word
 from metricgen.frontend.scope import Place, Scope
 from metricgen.frontend.syntax import Expression, too_deep
 from metricgen.ir import CLASS, Node, Op, walk
+from metricgen.operators import ON_ROWS
 
 _OPERATORS: dict[type[ast.AST], Op] = {
     ast.Add: Op.ADD,
@@ -198,7 +199,9 @@ class Lowering:
                 (result,) = self._each([let.body.tree], frame, numeric=False)
             finally:
                 self._active.pop()
-            if isinstance(result, Node) and result.args and let.parameters is None:
+            if isinstance(result, Node) and let.parameters is not None:
+                result = nodes.hinted(name, result)
+            elif isinstance(result, Node) and result.args:
                 result = replace(result, name=name)
             self._expanded[name, arguments] = result
         return self._expanded[name, arguments]
@@ -218,12 +221,13 @@ class Lowering:
         _check_call(call, frame, name, function)
         args = self.nodes(call.args, frame)
         if function.axis == "none":
-            return function.build(*args)
+            return _called(name, args[0], function.build(*args))
         if call.keywords:
             axes: tuple[str, ...] = (self._axis(call.keywords[0].value, frame),)
         else:
             axes = self._default_axes(name, function, args[0])
-        return function.build(Along(self.scope, self.place, axes), *args)
+        result = function.build(Along(self.scope, self.place, axes), *args)
+        return _called(name, args[0], result)
 
     def _refuse_call(self, name: str, call: ast.Call, frame: Frame) -> None:
         scope, span = self.scope, frame.text.span(call.func)
@@ -257,6 +261,13 @@ class Lowering:
         if self.place is Place.VALUE and function.axis == "only" and len(x.axes) > 1:
             raise Mistake(f"`{name}` needs an axis", f"as in `axis={x.axes[-1]}`")
         return x.axes
+
+
+def _called(function: str, x: Node, result: Node) -> Node:
+    """A derived function's result is named after it and its first argument, not its last step."""
+    subject = x.name or ("" if x.args else x.attr)
+    is_derived = result.op.value != function and result.op not in ON_ROWS and result != x
+    return nodes.hinted(f"{function}_{subject}", result) if subject and is_derived else result
 
 
 def _check_call(call: ast.Call, frame: Frame, name: str, function: Function) -> None:

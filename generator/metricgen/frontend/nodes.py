@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from metricgen.frontend.diagnostics import Mistake
 from metricgen.ir import CLASS, SAMPLE, STEP, Node, Op, walk
@@ -35,6 +36,11 @@ def condition(node: Node) -> Node:
     if node.boolean:
         return node
     return node.args[0] if node.op is Op.INDICATOR else apply(Op.NOT_EQUAL, node, ZERO)
+
+
+def hinted(hint: str, node: Node) -> Node:
+    """`node` with a word for it. That is no part of its structure."""
+    return replace(node, hint=hint) if node.args else node
 
 
 def broadcast(axes: Iterable[str]) -> tuple[str, ...]:
@@ -85,5 +91,6 @@ def substitute(root: Node, replacements: Mapping[Node, Node]) -> Node:
     new = dict(replacements)
     for node in walk([root]):
         if node not in new and node.op.declared.fold and any(arg in new for arg in node.args):
-            new[node] = apply(node.op, *(new.get(arg, arg) for arg in node.args))
+            changed = apply(node.op, *(new.get(arg, arg) for arg in node.args))
+            new[node] = hinted(node.name or node.hint, changed)
     return new.get(root, root)

@@ -89,15 +89,15 @@ class BinaryAccuracy(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        t2 = nd.logical_not(t1)
-        t3 = nd.logical_not(decision)
+        not_label_set = nd.logical_not(label_set)
+        not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(t2, decision)),
-            "fn": batch.sum(nd.logical_and(t1, t3)),
-            "tn": batch.sum(nd.logical_and(t2, t3)),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
+            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
+            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
 
     @staticmethod
@@ -178,17 +178,17 @@ class BinaryPrecision(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(nd.logical_not(t1), decision)),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.tp + state.fp
-        return np.where(t1 != 0.0, state.tp / t1, 0.0)
+        tp_plus_fp = state.tp + state.fp
+        return np.where(tp_plus_fp != 0.0, state.tp / tp_plus_fp, 0.0)
 
 
 class BinaryRecall(Metric):
@@ -264,17 +264,17 @@ class BinaryRecall(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fn": batch.sum(nd.logical_and(t1, nd.logical_not(decision))),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.tp + state.fn
-        return np.where(t1 != 0.0, state.tp / t1, 0.0)
+        tp_plus_fn = state.tp + state.fn
+        return np.where(tp_plus_fn != 0.0, state.tp / tp_plus_fn, 0.0)
 
 
 class BinaryF1(Metric):
@@ -351,19 +351,21 @@ class BinaryF1(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(nd.logical_not(t1), decision)),
-            "fn": batch.sum(nd.logical_and(t1, nd.logical_not(decision))),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
+            "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = 2.0 * state.tp
-        t2 = t1 + state.fp + state.fn
-        return np.where(t2 != 0.0, t1 / t2, 0.0)
+        two_times_tp = 2.0 * state.tp
+        two_times_tp_plus_fp_plus_fn = two_times_tp + state.fp + state.fn
+        return np.where(
+            two_times_tp_plus_fp_plus_fn != 0.0, two_times_tp / two_times_tp_plus_fp_plus_fn, 0.0
+        )
 
 
 class BinaryFbeta(Metric):
@@ -446,19 +448,19 @@ class BinaryFbeta(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(nd.logical_not(t1), decision)),
-            "fn": batch.sum(nd.logical_and(t1, nd.logical_not(decision))),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
+            "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.square(args.beta)
-        t2 = t1 * (state.tp + state.fn) + state.tp + state.fp
-        return np.where(t2 != 0.0, (1.0 + t1) * state.tp / t2, 0.0)
+        square_beta = np.square(args.beta)
+        value_sum = square_beta * (state.tp + state.fn) + state.tp + state.fp
+        return np.where(value_sum != 0.0, (1.0 + square_beta) * state.tp / value_sum, 0.0)
 
 
 class BinarySpecificity(Metric):
@@ -534,17 +536,17 @@ class BinarySpecificity(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.logical_not(nd.not_equal(batch.label, batch.constant(0.0)))
+        not_label_set = nd.logical_not(nd.not_equal(batch.label, batch.constant(0.0)))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
-            "fp": batch.sum(nd.logical_and(t1, decision)),
-            "tn": batch.sum(nd.logical_and(t1, nd.logical_not(decision))),
+            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
+            "tn": batch.sum(nd.logical_and(not_label_set, nd.logical_not(decision))),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.tn + state.fp
-        return np.where(t1 != 0.0, state.tn / t1, 0.0)
+        tn_plus_fp = state.tn + state.fp
+        return np.where(tn_plus_fp != 0.0, state.tn / tn_plus_fp, 0.0)
 
 
 class BinaryNegativePredictiveValue(Metric):
@@ -622,18 +624,18 @@ class BinaryNegativePredictiveValue(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        t2 = nd.logical_not(decision)
+        not_decision = nd.logical_not(decision)
         return {
-            "fn": batch.sum(nd.logical_and(t1, t2)),
-            "tn": batch.sum(nd.logical_and(nd.logical_not(t1), t2)),
+            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
+            "tn": batch.sum(nd.logical_and(nd.logical_not(label_set), not_decision)),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.tn + state.fn
-        return np.where(t1 != 0.0, state.tn / t1, 0.0)
+        tn_plus_fn = state.tn + state.fn
+        return np.where(tn_plus_fn != 0.0, state.tn / tn_plus_fn, 0.0)
 
 
 class BinaryJaccard(Metric):
@@ -710,18 +712,18 @@ class BinaryJaccard(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(nd.logical_not(t1), decision)),
-            "fn": batch.sum(nd.logical_and(t1, nd.logical_not(decision))),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
+            "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.tp + state.fp + state.fn
-        return np.where(t1 != 0.0, state.tp / t1, 0.0)
+        tp_plus_fp_plus_fn = state.tp + state.fp + state.fn
+        return np.where(tp_plus_fp_plus_fn != 0.0, state.tp / tp_plus_fp_plus_fn, 0.0)
 
 
 class BinaryHammingLoss(Metric):
@@ -799,15 +801,15 @@ class BinaryHammingLoss(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        t2 = nd.logical_not(t1)
-        t3 = nd.logical_not(decision)
+        not_label_set = nd.logical_not(label_set)
+        not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(t2, decision)),
-            "fn": batch.sum(nd.logical_and(t1, t3)),
-            "tn": batch.sum(nd.logical_and(t2, t3)),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
+            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
+            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
 
     @staticmethod
@@ -892,24 +894,25 @@ class BinaryBalancedAccuracy(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        t2 = nd.logical_not(t1)
-        t3 = nd.logical_not(decision)
+        not_label_set = nd.logical_not(label_set)
+        not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(t2, decision)),
-            "fn": batch.sum(nd.logical_and(t1, t3)),
-            "tn": batch.sum(nd.logical_and(t2, t3)),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
+            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
+            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.tp + state.fn
-        t2 = state.tn + state.fp
+        tp_plus_fn = state.tp + state.fn
+        tn_plus_fp = state.tn + state.fp
         return (
-            np.where(t1 != 0.0, state.tp / t1, 0.0) + np.where(t2 != 0.0, state.tn / t2, 0.0)
-        ) / (np.where(t1 > 0.0, 1.0, 0.0) + np.where(t2 > 0.0, 1.0, 0.0))
+            np.where(tp_plus_fn != 0.0, state.tp / tp_plus_fn, 0.0)
+            + np.where(tn_plus_fp != 0.0, state.tn / tn_plus_fp, 0.0)
+        ) / (np.where(tp_plus_fn > 0.0, 1.0, 0.0) + np.where(tn_plus_fp > 0.0, 1.0, 0.0))
 
 
 class BinaryMCC(Metric):
@@ -989,28 +992,34 @@ class BinaryMCC(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        t2 = nd.logical_not(t1)
-        t3 = nd.logical_not(decision)
+        not_label_set = nd.logical_not(label_set)
+        not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(t2, decision)),
-            "fn": batch.sum(nd.logical_and(t1, t3)),
-            "tn": batch.sum(nd.logical_and(t2, t3)),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
+            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
+            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = (
+        matthews_sqrt = np.sqrt(
             (state.tp + state.fp)
             * (state.tp + state.fn)
             * (state.tn + state.fp)
             * (state.tn + state.fn)
         )
-        t2 = np.sqrt(t1)
-        t3 = np.where(t2 != 0.0, (state.tp * state.tn - state.fp * state.fn) / t2, 0.0)
-        return np.minimum(np.maximum(t3, -1.0), 1.0)
+        matthews_maximum = np.maximum(
+            np.where(
+                matthews_sqrt != 0.0,
+                (state.tp * state.tn - state.fp * state.fn) / matthews_sqrt,
+                0.0,
+            ),
+            -1.0,
+        )
+        return np.minimum(matthews_maximum, 1.0)
 
 
 class BinaryCohenKappa(Metric):
@@ -1089,15 +1098,15 @@ class BinaryCohenKappa(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        t2 = nd.logical_not(t1)
-        t3 = nd.logical_not(decision)
+        not_label_set = nd.logical_not(label_set)
+        not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(t2, decision)),
-            "fn": batch.sum(nd.logical_and(t1, t3)),
-            "tn": batch.sum(nd.logical_and(t2, t3)),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
+            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
+            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
 
     @staticmethod
@@ -1197,15 +1206,15 @@ class BinaryConfusionMatrix(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        t2 = nd.logical_not(t1)
-        t3 = nd.logical_not(decision)
+        not_label_set = nd.logical_not(label_set)
+        not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(t2, decision)),
-            "fn": batch.sum(nd.logical_and(t1, t3)),
-            "tn": batch.sum(nd.logical_and(t2, t3)),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
+            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
+            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
 
     @staticmethod
@@ -1295,21 +1304,25 @@ class PositiveLikelihoodRatio(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        t2 = nd.logical_not(t1)
-        t3 = nd.logical_not(decision)
+        not_label_set = nd.logical_not(label_set)
+        not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(t2, decision)),
-            "fn": batch.sum(nd.logical_and(t1, t3)),
-            "tn": batch.sum(nd.logical_and(t2, t3)),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
+            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
+            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.fp / (state.fp + state.tn)
-        return np.where(t1 != 0.0, state.tp / (state.tp + state.fn) / t1, math.nan)
+        fp_over_fp_plus_tn = state.fp / (state.fp + state.tn)
+        return np.where(
+            fp_over_fp_plus_tn != 0.0,
+            state.tp / (state.tp + state.fn) / fp_over_fp_plus_tn,
+            math.nan,
+        )
 
 
 class NegativeLikelihoodRatio(Metric):
@@ -1389,21 +1402,25 @@ class NegativeLikelihoodRatio(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        t2 = nd.logical_not(t1)
-        t3 = nd.logical_not(decision)
+        not_label_set = nd.logical_not(label_set)
+        not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(t2, decision)),
-            "fn": batch.sum(nd.logical_and(t1, t3)),
-            "tn": batch.sum(nd.logical_and(t2, t3)),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
+            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
+            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.tn / (state.fp + state.tn)
-        return np.where(t1 != 0.0, state.fn / (state.tp + state.fn) / t1, math.nan)
+        tn_over_fp_plus_tn = state.tn / (state.fp + state.tn)
+        return np.where(
+            tn_over_fp_plus_tn != 0.0,
+            state.fn / (state.tp + state.fn) / tn_over_fp_plus_tn,
+            math.nan,
+        )
 
 
 class BinaryHinge(Metric):

@@ -109,8 +109,11 @@ class CalibrationError(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         claim = nd.max(batch.pred, axis=2, keepdims=True)
-        t1 = batch.constant(0.0) - nd.floor(-(claim * batch.constant(args.bins)))
-        cell = t1 - batch.constant(1.0)
+        cell = (
+            batch.constant(0.0)
+            - nd.floor(-(claim * batch.constant(args.bins)))
+            - batch.constant(1.0)
+        )
         outcome = nd.equal(batch.argmax(), batch.label)
         return {
             "claimed": batch.sum(claim, cells={"bin": cell}),
@@ -125,12 +128,13 @@ class CalibrationError(Metric):
     @staticmethod
     def _value(state: State, args: Args) -> Any:
         gap = np.where(state.seen != 0.0, np.abs(state.claimed - state.observed) / state.seen, 0.0)
-        t1 = np.sum(state.seen, axis=1, keepdims=True)
-        t2 = np.sum(np.square(gap) * state.seen, axis=1, keepdims=True) / t1
+        sum_seen = np.sum(state.seen, axis=1, keepdims=True)
         if args.norm == "l1":
-            return np.squeeze(np.sum(gap * state.seen, axis=1, keepdims=True) / t1)
+            return np.squeeze(np.sum(gap * state.seen, axis=1, keepdims=True) / sum_seen)
         if args.norm == "l2":
-            return np.squeeze(np.sqrt(t2))
+            return np.squeeze(
+                np.sqrt(np.sum(np.square(gap) * state.seen, axis=1, keepdims=True) / sum_seen)
+            )
         return np.squeeze(np.max(gap, axis=1, keepdims=True))
 
 
@@ -235,8 +239,11 @@ class CalibrationCurve(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         claim = nd.max(batch.pred, axis=2, keepdims=True)
-        t1 = batch.constant(0.0) - nd.floor(-(claim * batch.constant(args.bins)))
-        cell = t1 - batch.constant(1.0)
+        cell = (
+            batch.constant(0.0)
+            - nd.floor(-(claim * batch.constant(args.bins)))
+            - batch.constant(1.0)
+        )
         outcome = nd.equal(batch.argmax(), batch.label)
         return {
             "claimed": batch.sum(claim, cells={"bin": cell}),
@@ -347,8 +354,11 @@ class BinaryCalibrationError(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = batch.constant(0.0) - nd.floor(-(batch.pred * batch.constant(args.bins)))
-        cell = t1 - batch.constant(1.0)
+        cell = (
+            batch.constant(0.0)
+            - nd.floor(-(batch.pred * batch.constant(args.bins)))
+            - batch.constant(1.0)
+        )
         return {
             "claimed": batch.sum(batch.pred, cells={"bin": cell}),
             "observed": batch.sum(batch.label, cells={"bin": cell}),
@@ -362,12 +372,13 @@ class BinaryCalibrationError(Metric):
     @staticmethod
     def _value(state: State, args: Args) -> Any:
         gap = np.where(state.seen != 0.0, np.abs(state.claimed - state.observed) / state.seen, 0.0)
-        t1 = np.sum(state.seen, axis=1, keepdims=True)
-        t2 = np.sum(np.square(gap) * state.seen, axis=1, keepdims=True) / t1
+        sum_seen = np.sum(state.seen, axis=1, keepdims=True)
         if args.norm == "l1":
-            return np.squeeze(np.sum(gap * state.seen, axis=1, keepdims=True) / t1)
+            return np.squeeze(np.sum(gap * state.seen, axis=1, keepdims=True) / sum_seen)
         if args.norm == "l2":
-            return np.squeeze(np.sqrt(t2))
+            return np.squeeze(
+                np.sqrt(np.sum(np.square(gap) * state.seen, axis=1, keepdims=True) / sum_seen)
+            )
         return np.squeeze(np.max(gap, axis=1, keepdims=True))
 
 
@@ -464,8 +475,11 @@ class BinaryCalibrationCurve(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = batch.constant(0.0) - nd.floor(-(batch.pred * batch.constant(args.bins)))
-        cell = t1 - batch.constant(1.0)
+        cell = (
+            batch.constant(0.0)
+            - nd.floor(-(batch.pred * batch.constant(args.bins)))
+            - batch.constant(1.0)
+        )
         return {
             "claimed": batch.sum(batch.pred, cells={"bin": cell}),
             "observed": batch.sum(batch.label, cells={"bin": cell}),

@@ -303,28 +303,34 @@ class F1(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.actual + state.called
-        t2 = 2.0 * state.hits
-        t3 = np.where(t1 != 0.0, t2 / t1, 0.0)
-        t4 = np.sum(t1, axis=0, keepdims=True)
-        present = t1 > 0.0
-        t5 = np.where(present, 1.0, 0.0)
+        actual_plus_called = state.actual + state.called
+        two_times_hits = 2.0 * state.hits
+        averaged = np.where(actual_plus_called != 0.0, two_times_hits / actual_plus_called, 0.0)
+        sum_actual_plus_called = np.sum(actual_plus_called, axis=0, keepdims=True)
+        present = actual_plus_called > 0.0
         if args.average == "binary":
             return np.squeeze(
-                np.sum(np.where(args.arange("class") == 1.0, t3, 0.0), axis=0, keepdims=True)
+                np.sum(np.where(args.arange("class") == 1.0, averaged, 0.0), axis=0, keepdims=True)
             )
         if args.average == "micro":
-            return np.squeeze(np.where(t4 != 0.0, np.sum(t2, axis=0, keepdims=True) / t4, 0.0))
+            return np.squeeze(
+                np.where(
+                    sum_actual_plus_called != 0.0,
+                    np.sum(two_times_hits, axis=0, keepdims=True) / sum_actual_plus_called,
+                    0.0,
+                )
+            )
         if args.average == "macro":
             return np.squeeze(
-                np.sum(t3 * t5, axis=0, keepdims=True) / np.sum(t5, axis=0, keepdims=True)
+                np.sum(averaged * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
+                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
             )
         if args.average == "weighted":
             return np.squeeze(
-                np.sum(t3 * state.actual, axis=0, keepdims=True)
+                np.sum(averaged * state.actual, axis=0, keepdims=True)
                 / np.sum(state.actual, axis=0, keepdims=True)
             )
-        return np.ravel(t3)
+        return np.ravel(averaged)
 
 
 class Precision(Metric):
@@ -440,28 +446,32 @@ class Precision(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.where(state.called != 0.0, state.hits / state.called, 0.0)
-        t2 = np.sum(state.called, axis=0, keepdims=True)
+        divide_hits = np.where(state.called != 0.0, state.hits / state.called, 0.0)
+        sum_called = np.sum(state.called, axis=0, keepdims=True)
         present = state.actual + state.called > 0.0
-        t3 = np.where(present, 1.0, 0.0)
         if args.average == "binary":
             return np.squeeze(
-                np.sum(np.where(args.arange("class") == 1.0, t1, 0.0), axis=0, keepdims=True)
+                np.sum(
+                    np.where(args.arange("class") == 1.0, divide_hits, 0.0), axis=0, keepdims=True
+                )
             )
         if args.average == "micro":
             return np.squeeze(
-                np.where(t2 != 0.0, np.sum(state.hits, axis=0, keepdims=True) / t2, 0.0)
+                np.where(
+                    sum_called != 0.0, np.sum(state.hits, axis=0, keepdims=True) / sum_called, 0.0
+                )
             )
         if args.average == "macro":
             return np.squeeze(
-                np.sum(t1 * t3, axis=0, keepdims=True) / np.sum(t3, axis=0, keepdims=True)
+                np.sum(divide_hits * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
+                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
             )
         if args.average == "weighted":
             return np.squeeze(
-                np.sum(t1 * state.actual, axis=0, keepdims=True)
+                np.sum(divide_hits * state.actual, axis=0, keepdims=True)
                 / np.sum(state.actual, axis=0, keepdims=True)
             )
-        return np.ravel(t1)
+        return np.ravel(divide_hits)
 
 
 class Recall(Metric):
@@ -578,25 +588,31 @@ class Recall(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.where(state.actual != 0.0, state.hits / state.actual, 0.0)
-        t2 = np.sum(state.actual, axis=0, keepdims=True)
+        divide_hits = np.where(state.actual != 0.0, state.hits / state.actual, 0.0)
+        sum_actual = np.sum(state.actual, axis=0, keepdims=True)
         present = state.actual + state.called > 0.0
-        t3 = np.where(present, 1.0, 0.0)
         if args.average == "binary":
             return np.squeeze(
-                np.sum(np.where(args.arange("class") == 1.0, t1, 0.0), axis=0, keepdims=True)
+                np.sum(
+                    np.where(args.arange("class") == 1.0, divide_hits, 0.0), axis=0, keepdims=True
+                )
             )
         if args.average == "micro":
             return np.squeeze(
-                np.where(t2 != 0.0, np.sum(state.hits, axis=0, keepdims=True) / t2, 0.0)
+                np.where(
+                    sum_actual != 0.0, np.sum(state.hits, axis=0, keepdims=True) / sum_actual, 0.0
+                )
             )
         if args.average == "macro":
             return np.squeeze(
-                np.sum(t1 * t3, axis=0, keepdims=True) / np.sum(t3, axis=0, keepdims=True)
+                np.sum(divide_hits * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
+                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
             )
         if args.average == "weighted":
-            return np.squeeze(np.sum(t1 * state.actual, axis=0, keepdims=True) / t2)
-        return np.ravel(t1)
+            return np.squeeze(
+                np.sum(divide_hits * state.actual, axis=0, keepdims=True) / sum_actual
+            )
+        return np.ravel(divide_hits)
 
 
 class Fbeta(Metric):
@@ -715,29 +731,35 @@ class Fbeta(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.square(args.beta)
-        t2 = t1 * state.actual + state.called
-        t3 = (1.0 + t1) * state.hits
-        t4 = np.where(t2 != 0.0, t3 / t2, 0.0)
-        t5 = np.sum(t2, axis=0, keepdims=True)
+        square_beta = np.square(args.beta)
+        averaged_term = square_beta * state.actual + state.called
+        other_averaged_term = (1.0 + square_beta) * state.hits
+        averaged = np.where(averaged_term != 0.0, other_averaged_term / averaged_term, 0.0)
+        sum_averaged_term = np.sum(averaged_term, axis=0, keepdims=True)
         present = state.actual + state.called > 0.0
-        t6 = np.where(present, 1.0, 0.0)
         if args.average == "binary":
             return np.squeeze(
-                np.sum(np.where(args.arange("class") == 1.0, t4, 0.0), axis=0, keepdims=True)
+                np.sum(np.where(args.arange("class") == 1.0, averaged, 0.0), axis=0, keepdims=True)
             )
         if args.average == "micro":
-            return np.squeeze(np.where(t5 != 0.0, np.sum(t3, axis=0, keepdims=True) / t5, 0.0))
+            return np.squeeze(
+                np.where(
+                    sum_averaged_term != 0.0,
+                    np.sum(other_averaged_term, axis=0, keepdims=True) / sum_averaged_term,
+                    0.0,
+                )
+            )
         if args.average == "macro":
             return np.squeeze(
-                np.sum(t4 * t6, axis=0, keepdims=True) / np.sum(t6, axis=0, keepdims=True)
+                np.sum(averaged * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
+                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
             )
         if args.average == "weighted":
             return np.squeeze(
-                np.sum(t4 * state.actual, axis=0, keepdims=True)
+                np.sum(averaged * state.actual, axis=0, keepdims=True)
                 / np.sum(state.actual, axis=0, keepdims=True)
             )
-        return np.ravel(t4)
+        return np.ravel(averaged)
 
 
 class Specificity(Metric):
@@ -856,29 +878,39 @@ class Specificity(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.sum(state.actual, axis=0, keepdims=True)
-        other_labels = t1 - state.actual
+        sum_actual = np.sum(state.actual, axis=0, keepdims=True)
+        other_labels = sum_actual - state.actual
         false_alarms = np.maximum(state.called - state.hits, 0.0)
         rejections = np.maximum(other_labels - false_alarms, 0.0)
-        t2 = np.where(other_labels != 0.0, rejections / other_labels, 0.0)
-        t3 = np.sum(other_labels, axis=0, keepdims=True)
+        divide_rejections = np.where(other_labels != 0.0, rejections / other_labels, 0.0)
+        sum_other_labels = np.sum(other_labels, axis=0, keepdims=True)
         present = state.actual + state.called > 0.0
-        t4 = np.where(present, 1.0, 0.0)
         if args.average == "binary":
             return np.squeeze(
-                np.sum(np.where(args.arange("class") == 1.0, t2, 0.0), axis=0, keepdims=True)
+                np.sum(
+                    np.where(args.arange("class") == 1.0, divide_rejections, 0.0),
+                    axis=0,
+                    keepdims=True,
+                )
             )
         if args.average == "micro":
             return np.squeeze(
-                np.where(t3 != 0.0, np.sum(rejections, axis=0, keepdims=True) / t3, 0.0)
+                np.where(
+                    sum_other_labels != 0.0,
+                    np.sum(rejections, axis=0, keepdims=True) / sum_other_labels,
+                    0.0,
+                )
             )
         if args.average == "macro":
             return np.squeeze(
-                np.sum(t2 * t4, axis=0, keepdims=True) / np.sum(t4, axis=0, keepdims=True)
+                np.sum(divide_rejections * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
+                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
             )
         if args.average == "weighted":
-            return np.squeeze(np.sum(t2 * state.actual, axis=0, keepdims=True) / t1)
-        return np.ravel(t2)
+            return np.squeeze(
+                np.sum(divide_rejections * state.actual, axis=0, keepdims=True) / sum_actual
+            )
+        return np.ravel(divide_rejections)
 
 
 class NegativePredictiveValue(Metric):
@@ -1000,27 +1032,33 @@ class NegativePredictiveValue(Metric):
     def _value(state: State, args: Args) -> Any:
         other_calls = np.sum(state.called, axis=0, keepdims=True) - state.called
         misses = np.maximum(state.actual - state.hits, 0.0)
-        t1 = np.maximum(other_calls - misses, 0.0)
-        t2 = np.where(other_calls != 0.0, t1 / other_calls, 0.0)
-        t3 = np.sum(other_calls, axis=0, keepdims=True)
+        averaged_term = np.maximum(other_calls - misses, 0.0)
+        averaged = np.where(other_calls != 0.0, averaged_term / other_calls, 0.0)
+        sum_other_calls = np.sum(other_calls, axis=0, keepdims=True)
         present = state.actual + state.called > 0.0
-        t4 = np.where(present, 1.0, 0.0)
         if args.average == "binary":
             return np.squeeze(
-                np.sum(np.where(args.arange("class") == 1.0, t2, 0.0), axis=0, keepdims=True)
+                np.sum(np.where(args.arange("class") == 1.0, averaged, 0.0), axis=0, keepdims=True)
             )
         if args.average == "micro":
-            return np.squeeze(np.where(t3 != 0.0, np.sum(t1, axis=0, keepdims=True) / t3, 0.0))
+            return np.squeeze(
+                np.where(
+                    sum_other_calls != 0.0,
+                    np.sum(averaged_term, axis=0, keepdims=True) / sum_other_calls,
+                    0.0,
+                )
+            )
         if args.average == "macro":
             return np.squeeze(
-                np.sum(t2 * t4, axis=0, keepdims=True) / np.sum(t4, axis=0, keepdims=True)
+                np.sum(averaged * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
+                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
             )
         if args.average == "weighted":
             return np.squeeze(
-                np.sum(t2 * state.actual, axis=0, keepdims=True)
+                np.sum(averaged * state.actual, axis=0, keepdims=True)
                 / np.sum(state.actual, axis=0, keepdims=True)
             )
-        return np.ravel(t2)
+        return np.ravel(averaged)
 
 
 class FalsePositiveRate(Metric):
@@ -1139,28 +1177,38 @@ class FalsePositiveRate(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.sum(state.actual, axis=0, keepdims=True)
-        other_labels = t1 - state.actual
+        sum_actual = np.sum(state.actual, axis=0, keepdims=True)
+        other_labels = sum_actual - state.actual
         false_alarms = np.maximum(state.called - state.hits, 0.0)
-        t2 = np.where(other_labels != 0.0, false_alarms / other_labels, 0.0)
-        t3 = np.sum(other_labels, axis=0, keepdims=True)
+        divide_false_alarms = np.where(other_labels != 0.0, false_alarms / other_labels, 0.0)
+        sum_other_labels = np.sum(other_labels, axis=0, keepdims=True)
         present = state.actual + state.called > 0.0
-        t4 = np.where(present, 1.0, 0.0)
         if args.average == "binary":
             return np.squeeze(
-                np.sum(np.where(args.arange("class") == 1.0, t2, 0.0), axis=0, keepdims=True)
+                np.sum(
+                    np.where(args.arange("class") == 1.0, divide_false_alarms, 0.0),
+                    axis=0,
+                    keepdims=True,
+                )
             )
         if args.average == "micro":
             return np.squeeze(
-                np.where(t3 != 0.0, np.sum(false_alarms, axis=0, keepdims=True) / t3, 0.0)
+                np.where(
+                    sum_other_labels != 0.0,
+                    np.sum(false_alarms, axis=0, keepdims=True) / sum_other_labels,
+                    0.0,
+                )
             )
         if args.average == "macro":
             return np.squeeze(
-                np.sum(t2 * t4, axis=0, keepdims=True) / np.sum(t4, axis=0, keepdims=True)
+                np.sum(divide_false_alarms * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
+                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
             )
         if args.average == "weighted":
-            return np.squeeze(np.sum(t2 * state.actual, axis=0, keepdims=True) / t1)
-        return np.ravel(t2)
+            return np.squeeze(
+                np.sum(divide_false_alarms * state.actual, axis=0, keepdims=True) / sum_actual
+            )
+        return np.ravel(divide_false_alarms)
 
 
 class FalseNegativeRate(Metric):
@@ -1279,23 +1327,29 @@ class FalseNegativeRate(Metric):
     @staticmethod
     def _value(state: State, args: Args) -> Any:
         misses = np.maximum(state.actual - state.hits, 0.0)
-        t1 = np.where(state.actual != 0.0, misses / state.actual, 0.0)
-        t2 = np.sum(state.actual, axis=0, keepdims=True)
+        divide_misses = np.where(state.actual != 0.0, misses / state.actual, 0.0)
+        sum_actual = np.sum(state.actual, axis=0, keepdims=True)
         present = state.actual + state.called > 0.0
-        t3 = np.where(present, 1.0, 0.0)
         if args.average == "binary":
             return np.squeeze(
-                np.sum(np.where(args.arange("class") == 1.0, t1, 0.0), axis=0, keepdims=True)
+                np.sum(
+                    np.where(args.arange("class") == 1.0, divide_misses, 0.0), axis=0, keepdims=True
+                )
             )
         if args.average == "micro":
-            return np.squeeze(np.where(t2 != 0.0, np.sum(misses, axis=0, keepdims=True) / t2, 0.0))
+            return np.squeeze(
+                np.where(sum_actual != 0.0, np.sum(misses, axis=0, keepdims=True) / sum_actual, 0.0)
+            )
         if args.average == "macro":
             return np.squeeze(
-                np.sum(t1 * t3, axis=0, keepdims=True) / np.sum(t3, axis=0, keepdims=True)
+                np.sum(divide_misses * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
+                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
             )
         if args.average == "weighted":
-            return np.squeeze(np.sum(t1 * state.actual, axis=0, keepdims=True) / t2)
-        return np.ravel(t1)
+            return np.squeeze(
+                np.sum(divide_misses * state.actual, axis=0, keepdims=True) / sum_actual
+            )
+        return np.ravel(divide_misses)
 
 
 class Jaccard(Metric):
@@ -1411,30 +1465,36 @@ class Jaccard(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.actual + state.called
-        t2 = t1 - state.hits
-        t3 = np.where(t2 != 0.0, state.hits / t2, 0.0)
-        t4 = np.sum(t2, axis=0, keepdims=True)
-        present = t1 > 0.0
-        t5 = np.where(present, 1.0, 0.0)
+        actual_plus_called = state.actual + state.called
+        averaged_term = actual_plus_called - state.hits
+        divide_hits = np.where(averaged_term != 0.0, state.hits / averaged_term, 0.0)
+        sum_averaged_term = np.sum(averaged_term, axis=0, keepdims=True)
+        present = actual_plus_called > 0.0
         if args.average == "binary":
             return np.squeeze(
-                np.sum(np.where(args.arange("class") == 1.0, t3, 0.0), axis=0, keepdims=True)
+                np.sum(
+                    np.where(args.arange("class") == 1.0, divide_hits, 0.0), axis=0, keepdims=True
+                )
             )
         if args.average == "micro":
             return np.squeeze(
-                np.where(t4 != 0.0, np.sum(state.hits, axis=0, keepdims=True) / t4, 0.0)
+                np.where(
+                    sum_averaged_term != 0.0,
+                    np.sum(state.hits, axis=0, keepdims=True) / sum_averaged_term,
+                    0.0,
+                )
             )
         if args.average == "macro":
             return np.squeeze(
-                np.sum(t3 * t5, axis=0, keepdims=True) / np.sum(t5, axis=0, keepdims=True)
+                np.sum(divide_hits * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
+                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
             )
         if args.average == "weighted":
             return np.squeeze(
-                np.sum(t3 * state.actual, axis=0, keepdims=True)
+                np.sum(divide_hits * state.actual, axis=0, keepdims=True)
                 / np.sum(state.actual, axis=0, keepdims=True)
             )
-        return np.ravel(t3)
+        return np.ravel(divide_hits)
 
 
 class BalancedAccuracy(Metric):
@@ -1718,13 +1778,13 @@ class MCC(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.sum(state.actual, axis=0, keepdims=True)
-        other_labels = t1 - state.actual
+        sum_actual = np.sum(state.actual, axis=0, keepdims=True)
+        other_labels = sum_actual - state.actual
         other_calls = np.sum(state.called, axis=0, keepdims=True) - state.called
         spread = np.sqrt(np.sum(state.actual * other_labels, axis=0, keepdims=True)) * np.sqrt(
             np.sum(state.called * other_calls, axis=0, keepdims=True)
         )
-        covariance = np.sum(state.hits, axis=0, keepdims=True) * t1 - np.sum(
+        covariance = np.sum(state.hits, axis=0, keepdims=True) * sum_actual - np.sum(
             state.actual * state.called, axis=0, keepdims=True
         )
         return np.squeeze(
@@ -1829,13 +1889,13 @@ class PCC(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.sum(state.actual, axis=0, keepdims=True)
-        other_labels = t1 - state.actual
+        sum_actual = np.sum(state.actual, axis=0, keepdims=True)
+        other_labels = sum_actual - state.actual
         other_calls = np.sum(state.called, axis=0, keepdims=True) - state.called
         spread = np.sqrt(np.sum(state.actual * other_labels, axis=0, keepdims=True)) * np.sqrt(
             np.sum(state.called * other_calls, axis=0, keepdims=True)
         )
-        covariance = np.sum(state.hits, axis=0, keepdims=True) * t1 - np.sum(
+        covariance = np.sum(state.hits, axis=0, keepdims=True) * sum_actual - np.sum(
             state.actual * state.called, axis=0, keepdims=True
         )
         return np.squeeze(
@@ -2048,30 +2108,34 @@ class WeightedKappa(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         decision = batch.argmax()
-        t1 = decision - batch.label
+        decision_minus_label = decision - batch.label
         return {
             "actual": batch.count(cells={"class": batch.label}),
             "called": batch.count(cells={"class": decision}),
-            "distance": batch.sum(nd.abs(t1)),
-            "squared": batch.sum(nd.square(t1)),
+            "distance": batch.sum(nd.abs(decision_minus_label)),
+            "squared": batch.sum(nd.square(decision_minus_label)),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.sum(state.actual, axis=0, keepdims=True)
-        t2 = np.cumsum(state.actual, axis=0)
-        t3 = np.cumsum(state.called, axis=0)
-        t4 = t2 * (np.sum(state.called, axis=0, keepdims=True) - t3) + t3 * (t1 - t2)
-        chance_distance = np.sum(t4, axis=0, keepdims=True)
+        sum_actual = np.sum(state.actual, axis=0, keepdims=True)
+        cumsum_actual = np.cumsum(state.actual, axis=0)
+        cumsum_called = np.cumsum(state.called, axis=0)
+        chance_distance = np.sum(
+            cumsum_actual * (np.sum(state.called, axis=0, keepdims=True) - cumsum_called)
+            + cumsum_called * (sum_actual - cumsum_actual),
+            axis=0,
+            keepdims=True,
+        )
         offset = (
             args.arange("class")
-            - np.sum(args.arange("class") * state.actual, axis=0, keepdims=True) / t1
+            - np.sum(args.arange("class") * state.actual, axis=0, keepdims=True) / sum_actual
         )
         chance_squared = np.sum(
             np.square(offset) * (state.actual + state.called), axis=0, keepdims=True
         )
         if args.weighting == "linear":
-            return np.squeeze(1.0 - state.distance * t1 / chance_distance)
+            return np.squeeze(1.0 - state.distance * sum_actual / chance_distance)
         return np.squeeze(1.0 - state.squared / chance_squared)
 
 
@@ -2170,15 +2234,15 @@ class ConfusionMatrix(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.sum(state.cells, axis=1, keepdims=True)
-        t2 = np.sum(state.cells, axis=0, keepdims=True)
+        sum_cells = np.sum(state.cells, axis=1, keepdims=True)
+        divide_cells_sum = np.sum(state.cells, axis=0, keepdims=True)
         if args.normalize == "none":
             return state.cells
         if args.normalize == "true":
-            return np.where(t1 != 0.0, state.cells / t1, 0.0)
+            return np.where(sum_cells != 0.0, state.cells / sum_cells, 0.0)
         if args.normalize == "pred":
-            return np.where(t2 != 0.0, state.cells / t2, 0.0)
-        return state.cells / np.sum(t1, axis=0, keepdims=True)
+            return np.where(divide_cells_sum != 0.0, state.cells / divide_cells_sum, 0.0)
+        return state.cells / np.sum(sum_cells, axis=0, keepdims=True)
 
 
 class Hinge(Metric):

@@ -101,13 +101,16 @@ class AUROC(Metric):
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
-        t1 = nd.floor(
-            ops.where(
-                nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
-            )
-            * batch.constant(args.bins)
+        cell_minimum = nd.minimum(
+            nd.floor(
+                ops.where(
+                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
+                )
+                * batch.constant(args.bins)
+            ),
+            batch.constant(args.bins - 1.0),
         )
-        cell = batch.constant(args.bins) - nd.minimum(t1, batch.constant(args.bins - 1.0))
+        cell = batch.constant(args.bins) - cell_minimum
         return {
             "positives": batch.sum(batch.label, cells={"bin": cell}),
             "negatives": batch.sum(batch.constant(1.0) - batch.label, cells={"bin": cell}),
@@ -119,13 +122,19 @@ class AUROC(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.sum(state.positives, axis=1, keepdims=True)
-        t2 = (
-            state.negatives
-            / np.sum(state.negatives, axis=1, keepdims=True)
-            * (np.cumsum(state.positives, axis=1) / t1 - state.positives / t1 / 2.0)
+        sum_positives = np.sum(state.positives, axis=1, keepdims=True)
+        return np.squeeze(
+            np.sum(
+                state.negatives
+                / np.sum(state.negatives, axis=1, keepdims=True)
+                * (
+                    np.cumsum(state.positives, axis=1) / sum_positives
+                    - state.positives / sum_positives / 2.0
+                ),
+                axis=1,
+                keepdims=True,
+            )
         )
-        return np.squeeze(np.sum(t2, axis=1, keepdims=True))
 
 
 class AUROCErrorBound(Metric):
@@ -208,13 +217,16 @@ class AUROCErrorBound(Metric):
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
-        t1 = nd.floor(
-            ops.where(
-                nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
-            )
-            * batch.constant(args.bins)
+        cell_minimum = nd.minimum(
+            nd.floor(
+                ops.where(
+                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
+                )
+                * batch.constant(args.bins)
+            ),
+            batch.constant(args.bins - 1.0),
         )
-        cell = batch.constant(args.bins) - nd.minimum(t1, batch.constant(args.bins - 1.0))
+        cell = batch.constant(args.bins) - cell_minimum
         return {
             "positives": batch.sum(batch.label, cells={"bin": cell}),
             "negatives": batch.sum(batch.constant(1.0) - batch.label, cells={"bin": cell}),
@@ -226,14 +238,16 @@ class AUROCErrorBound(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.sum(
-            state.positives
-            / np.sum(state.positives, axis=1, keepdims=True)
-            * (state.negatives / np.sum(state.negatives, axis=1, keepdims=True)),
-            axis=1,
-            keepdims=True,
+        return np.squeeze(
+            np.sum(
+                state.positives
+                / np.sum(state.positives, axis=1, keepdims=True)
+                * (state.negatives / np.sum(state.negatives, axis=1, keepdims=True)),
+                axis=1,
+                keepdims=True,
+            )
+            / 2.0
         )
-        return np.squeeze(t1 / 2.0)
 
 
 class AveragePrecision(Metric):
@@ -324,13 +338,16 @@ class AveragePrecision(Metric):
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
-        t1 = nd.floor(
-            ops.where(
-                nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
-            )
-            * batch.constant(args.bins)
+        cell_minimum = nd.minimum(
+            nd.floor(
+                ops.where(
+                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
+                )
+                * batch.constant(args.bins)
+            ),
+            batch.constant(args.bins - 1.0),
         )
-        cell = batch.constant(args.bins) - nd.minimum(t1, batch.constant(args.bins - 1.0))
+        cell = batch.constant(args.bins) - cell_minimum
         return {
             "positives": batch.sum(batch.label, cells={"bin": cell}),
             "negatives": batch.sum(batch.constant(1.0) - batch.label, cells={"bin": cell}),
@@ -342,10 +359,18 @@ class AveragePrecision(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.sum(state.positives, axis=1, keepdims=True)
-        t2 = np.cumsum(state.positives + state.negatives, axis=1)
-        t3 = state.positives * np.where(t2 != 0.0, np.cumsum(state.positives, axis=1) / t2, 1.0)
-        return np.squeeze(np.where(t1 != 0.0, np.sum(t3, axis=1, keepdims=True) / t1, 0.0))
+        sum_positives = np.sum(state.positives, axis=1, keepdims=True)
+        precisions_cumsum = np.cumsum(state.positives + state.negatives, axis=1)
+        precisions = np.where(
+            precisions_cumsum != 0.0, np.cumsum(state.positives, axis=1) / precisions_cumsum, 1.0
+        )
+        return np.squeeze(
+            np.where(
+                sum_positives != 0.0,
+                np.sum(state.positives * precisions, axis=1, keepdims=True) / sum_positives,
+                0.0,
+            )
+        )
 
 
 class ROCCurve(Metric):
@@ -451,13 +476,16 @@ class ROCCurve(Metric):
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
-        t1 = nd.floor(
-            ops.where(
-                nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
-            )
-            * batch.constant(args.bins)
+        cell_minimum = nd.minimum(
+            nd.floor(
+                ops.where(
+                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
+                )
+                * batch.constant(args.bins)
+            ),
+            batch.constant(args.bins - 1.0),
         )
-        cell = batch.constant(args.bins) - nd.minimum(t1, batch.constant(args.bins - 1.0))
+        cell = batch.constant(args.bins) - cell_minimum
         return {
             "positives": batch.sum(batch.label, cells={"bin": cell}),
             "negatives": batch.sum(batch.constant(1.0) - batch.label, cells={"bin": cell}),
@@ -470,8 +498,10 @@ class ROCCurve(Metric):
     @staticmethod
     def _value(state: State, args: Args) -> Any:
         edge = 1.0 - args.arange("bin") / args.bins
-        t1 = 1.0 - 2.0 * np.square(1.0 - edge)
-        cutoff = np.where(edge == 1.0, math.inf, np.where(edge < 0.5, 2.0 * np.square(edge), t1))
+        cutoff_choice = np.where(
+            edge < 0.5, 2.0 * np.square(edge), 1.0 - 2.0 * np.square(1.0 - edge)
+        )
+        cutoff = np.where(edge == 1.0, math.inf, cutoff_choice)
         return {
             "fpr": np.ravel(
                 np.cumsum(state.negatives, axis=1) / np.sum(state.negatives, axis=1, keepdims=True)
@@ -580,13 +610,16 @@ class PrecisionRecallCurve(Metric):
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
-        t1 = nd.floor(
-            ops.where(
-                nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
-            )
-            * batch.constant(args.bins)
+        cell_minimum = nd.minimum(
+            nd.floor(
+                ops.where(
+                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
+                )
+                * batch.constant(args.bins)
+            ),
+            batch.constant(args.bins - 1.0),
         )
-        cell = batch.constant(args.bins) - nd.minimum(t1, batch.constant(args.bins - 1.0))
+        cell = batch.constant(args.bins) - cell_minimum
         return {
             "positives": batch.sum(batch.label, cells={"bin": cell}),
             "negatives": batch.sum(batch.constant(1.0) - batch.label, cells={"bin": cell}),
@@ -598,15 +631,26 @@ class PrecisionRecallCurve(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.cumsum(state.positives + state.negatives, axis=1)
-        t2 = np.cumsum(state.positives, axis=1)
-        t3 = np.sum(state.positives, axis=1, keepdims=True)
+        precisions_cumsum = np.cumsum(state.positives + state.negatives, axis=1)
+        cumsum_positives = np.cumsum(state.positives, axis=1)
+        sum_positives = np.sum(state.positives, axis=1, keepdims=True)
         edge = 1.0 - args.arange("bin") / args.bins
-        t4 = 1.0 - 2.0 * np.square(1.0 - edge)
-        cutoff = np.where(edge == 1.0, math.inf, np.where(edge < 0.5, 2.0 * np.square(edge), t4))
+        cutoff_choice = np.where(
+            edge < 0.5, 2.0 * np.square(edge), 1.0 - 2.0 * np.square(1.0 - edge)
+        )
+        cutoff = np.where(edge == 1.0, math.inf, cutoff_choice)
         return {
-            "precision": np.ravel(np.flip(np.where(t1 != 0.0, t2 / t1, 1.0), axis=1)),
-            "recall": np.ravel(np.flip(np.where(t3 != 0.0, t2 / t3, 1.0), axis=1)),
+            "precision": np.ravel(
+                np.flip(
+                    np.where(precisions_cumsum != 0.0, cumsum_positives / precisions_cumsum, 1.0),
+                    axis=1,
+                )
+            ),
+            "recall": np.ravel(
+                np.flip(
+                    np.where(sum_positives != 0.0, cumsum_positives / sum_positives, 1.0), axis=1
+                )
+            ),
             "thresholds": np.ravel(np.flip(cutoff, axis=1)),
         }
 
@@ -694,13 +738,16 @@ class KSStatistic(Metric):
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
-        t1 = nd.floor(
-            ops.where(
-                nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
-            )
-            * batch.constant(args.bins)
+        cell_minimum = nd.minimum(
+            nd.floor(
+                ops.where(
+                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
+                )
+                * batch.constant(args.bins)
+            ),
+            batch.constant(args.bins - 1.0),
         )
-        cell = batch.constant(args.bins) - nd.minimum(t1, batch.constant(args.bins - 1.0))
+        cell = batch.constant(args.bins) - cell_minimum
         return {
             "positives": batch.sum(batch.label, cells={"bin": cell}),
             "negatives": batch.sum(batch.constant(1.0) - batch.label, cells={"bin": cell}),
@@ -712,11 +759,18 @@ class KSStatistic(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.abs(
-            np.cumsum(state.positives, axis=1) / np.sum(state.positives, axis=1, keepdims=True)
-            - np.cumsum(state.negatives, axis=1) / np.sum(state.negatives, axis=1, keepdims=True)
+        return np.squeeze(
+            np.max(
+                np.abs(
+                    np.cumsum(state.positives, axis=1)
+                    / np.sum(state.positives, axis=1, keepdims=True)
+                    - np.cumsum(state.negatives, axis=1)
+                    / np.sum(state.negatives, axis=1, keepdims=True)
+                ),
+                axis=1,
+                keepdims=True,
+            )
         )
-        return np.squeeze(np.max(t1, axis=1, keepdims=True))
 
 
 class MulticlassAUROC(Metric):
@@ -830,13 +884,16 @@ class MulticlassAUROC(Metric):
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
-        t1 = nd.floor(
-            ops.where(
-                nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
-            )
-            * batch.constant(args.bins)
+        cell_minimum = nd.minimum(
+            nd.floor(
+                ops.where(
+                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
+                )
+                * batch.constant(args.bins)
+            ),
+            batch.constant(args.bins - 1.0),
         )
-        cell = batch.constant(args.bins) - nd.minimum(t1, batch.constant(args.bins - 1.0))
+        cell = batch.constant(args.bins) - cell_minimum
         return {
             "positives": batch.sum(truth, cells={"class": batch.arange(), "bin": cell}),
             "negatives": batch.sum(
@@ -852,28 +909,41 @@ class MulticlassAUROC(Metric):
     def _value(state: State, args: Args) -> Any:
         all_negatives = np.sum(state.negatives, axis=0, keepdims=True)
         all_positives = np.sum(state.positives, axis=0, keepdims=True)
-        t1 = np.sum(all_positives, axis=1, keepdims=True)
-        t2 = (
-            all_negatives
-            / np.sum(all_negatives, axis=1, keepdims=True)
-            * (np.cumsum(all_positives, axis=1) / t1 - all_positives / t1 / 2.0)
-        )
-        t3 = np.sum(state.positives, axis=1, keepdims=True)
-        t4 = (
+        sum_all_positives = np.sum(all_positives, axis=1, keepdims=True)
+        support = np.sum(state.positives, axis=1, keepdims=True)
+        roc_area = np.sum(
             state.negatives
             / np.sum(state.negatives, axis=1, keepdims=True)
-            * (np.cumsum(state.positives, axis=1) / t3 - state.positives / t3 / 2.0)
+            * (np.cumsum(state.positives, axis=1) / support - state.positives / support / 2.0),
+            axis=1,
+            keepdims=True,
         )
-        t5 = np.sum(t4, axis=1, keepdims=True)
-        t6 = np.sum(t3, axis=0, keepdims=True)
-        t7 = np.sum(np.where(t3 > 0.0, t5 * t3, 0.0), axis=0, keepdims=True) / t6
+        sum_support = np.sum(support, axis=0, keepdims=True)
         if args.average == "micro":
-            return np.squeeze(np.sum(t2, axis=1, keepdims=True))
+            return np.squeeze(
+                np.sum(
+                    all_negatives
+                    / np.sum(all_negatives, axis=1, keepdims=True)
+                    * (
+                        np.cumsum(all_positives, axis=1) / sum_all_positives
+                        - all_positives / sum_all_positives / 2.0
+                    ),
+                    axis=1,
+                    keepdims=True,
+                )
+            )
         if args.average == "macro":
-            return np.squeeze(np.sum(t5, axis=0, keepdims=True) / args.num_classes)
+            return np.squeeze(np.sum(roc_area, axis=0, keepdims=True) / args.num_classes)
         if args.average == "weighted":
-            return np.squeeze(np.where(t6 != 0.0, t7, 0.0))
-        return np.ravel(t5)
+            return np.squeeze(
+                np.where(
+                    sum_support != 0.0,
+                    np.sum(np.where(support > 0.0, roc_area * support, 0.0), axis=0, keepdims=True)
+                    / sum_support,
+                    0.0,
+                )
+            )
+        return np.ravel(roc_area)
 
 
 class MulticlassAveragePrecision(Metric):
@@ -987,13 +1057,16 @@ class MulticlassAveragePrecision(Metric):
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
-        t1 = nd.floor(
-            ops.where(
-                nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
-            )
-            * batch.constant(args.bins)
+        cell_minimum = nd.minimum(
+            nd.floor(
+                ops.where(
+                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
+                )
+                * batch.constant(args.bins)
+            ),
+            batch.constant(args.bins - 1.0),
         )
-        cell = batch.constant(args.bins) - nd.minimum(t1, batch.constant(args.bins - 1.0))
+        cell = batch.constant(args.bins) - cell_minimum
         return {
             "positives": batch.sum(truth, cells={"class": batch.arange(), "bin": cell}),
             "negatives": batch.sum(
@@ -1008,23 +1081,49 @@ class MulticlassAveragePrecision(Metric):
     @staticmethod
     def _value(state: State, args: Args) -> Any:
         all_positives = np.sum(state.positives, axis=0, keepdims=True)
-        t1 = np.sum(all_positives, axis=1, keepdims=True)
+        sum_all_positives = np.sum(all_positives, axis=1, keepdims=True)
         all_negatives = np.sum(state.negatives, axis=0, keepdims=True)
-        t2 = np.cumsum(all_positives + all_negatives, axis=1)
-        t3 = all_positives * np.where(t2 != 0.0, np.cumsum(all_positives, axis=1) / t2, 1.0)
-        t4 = np.sum(state.positives, axis=1, keepdims=True)
-        t5 = np.cumsum(state.positives + state.negatives, axis=1)
-        t6 = state.positives * np.where(t5 != 0.0, np.cumsum(state.positives, axis=1) / t5, 1.0)
-        t7 = np.where(t4 != 0.0, np.sum(t6, axis=1, keepdims=True) / t4, 0.0)
-        t8 = np.sum(t4, axis=0, keepdims=True)
-        t9 = np.sum(np.where(t4 > 0.0, t7 * t4, 0.0), axis=0, keepdims=True) / t8
+        precisions_cumsum = np.cumsum(all_positives + all_negatives, axis=1)
+        precisions = np.where(
+            precisions_cumsum != 0.0, np.cumsum(all_positives, axis=1) / precisions_cumsum, 1.0
+        )
+        support = np.sum(state.positives, axis=1, keepdims=True)
+        other_precisions_cumsum = np.cumsum(state.positives + state.negatives, axis=1)
+        other_precisions = np.where(
+            other_precisions_cumsum != 0.0,
+            np.cumsum(state.positives, axis=1) / other_precisions_cumsum,
+            1.0,
+        )
+        precision_area = np.where(
+            support != 0.0,
+            np.sum(state.positives * other_precisions, axis=1, keepdims=True) / support,
+            0.0,
+        )
+        sum_support = np.sum(support, axis=0, keepdims=True)
         if args.average == "micro":
-            return np.squeeze(np.where(t1 != 0.0, np.sum(t3, axis=1, keepdims=True) / t1, 0.0))
+            return np.squeeze(
+                np.where(
+                    sum_all_positives != 0.0,
+                    np.sum(all_positives * precisions, axis=1, keepdims=True) / sum_all_positives,
+                    0.0,
+                )
+            )
         if args.average == "macro":
-            return np.squeeze(np.sum(t7, axis=0, keepdims=True) / args.num_classes)
+            return np.squeeze(np.sum(precision_area, axis=0, keepdims=True) / args.num_classes)
         if args.average == "weighted":
-            return np.squeeze(np.where(t8 != 0.0, t9, 0.0))
-        return np.ravel(t7)
+            return np.squeeze(
+                np.where(
+                    sum_support != 0.0,
+                    np.sum(
+                        np.where(support > 0.0, precision_area * support, 0.0),
+                        axis=0,
+                        keepdims=True,
+                    )
+                    / sum_support,
+                    0.0,
+                )
+            )
+        return np.ravel(precision_area)
 
 
 class MultilabelAUROC(Metric):
@@ -1136,13 +1235,16 @@ class MultilabelAUROC(Metric):
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
-        t1 = nd.floor(
-            ops.where(
-                nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
-            )
-            * batch.constant(args.bins)
+        cell_minimum = nd.minimum(
+            nd.floor(
+                ops.where(
+                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
+                )
+                * batch.constant(args.bins)
+            ),
+            batch.constant(args.bins - 1.0),
         )
-        cell = batch.constant(args.bins) - nd.minimum(t1, batch.constant(args.bins - 1.0))
+        cell = batch.constant(args.bins) - cell_minimum
         return {
             "positives": batch.sum(batch.label, cells={"class": batch.arange(), "bin": cell}),
             "negatives": batch.sum(
@@ -1158,28 +1260,41 @@ class MultilabelAUROC(Metric):
     def _value(state: State, args: Args) -> Any:
         all_negatives = np.sum(state.negatives, axis=0, keepdims=True)
         all_positives = np.sum(state.positives, axis=0, keepdims=True)
-        t1 = np.sum(all_positives, axis=1, keepdims=True)
-        t2 = (
-            all_negatives
-            / np.sum(all_negatives, axis=1, keepdims=True)
-            * (np.cumsum(all_positives, axis=1) / t1 - all_positives / t1 / 2.0)
-        )
-        t3 = np.sum(state.positives, axis=1, keepdims=True)
-        t4 = (
+        sum_all_positives = np.sum(all_positives, axis=1, keepdims=True)
+        support = np.sum(state.positives, axis=1, keepdims=True)
+        roc_area = np.sum(
             state.negatives
             / np.sum(state.negatives, axis=1, keepdims=True)
-            * (np.cumsum(state.positives, axis=1) / t3 - state.positives / t3 / 2.0)
+            * (np.cumsum(state.positives, axis=1) / support - state.positives / support / 2.0),
+            axis=1,
+            keepdims=True,
         )
-        t5 = np.sum(t4, axis=1, keepdims=True)
-        t6 = np.sum(t3, axis=0, keepdims=True)
-        t7 = np.sum(np.where(t3 > 0.0, t5 * t3, 0.0), axis=0, keepdims=True) / t6
+        sum_support = np.sum(support, axis=0, keepdims=True)
         if args.average == "micro":
-            return np.squeeze(np.sum(t2, axis=1, keepdims=True))
+            return np.squeeze(
+                np.sum(
+                    all_negatives
+                    / np.sum(all_negatives, axis=1, keepdims=True)
+                    * (
+                        np.cumsum(all_positives, axis=1) / sum_all_positives
+                        - all_positives / sum_all_positives / 2.0
+                    ),
+                    axis=1,
+                    keepdims=True,
+                )
+            )
         if args.average == "macro":
-            return np.squeeze(np.sum(t5, axis=0, keepdims=True) / args.num_classes)
+            return np.squeeze(np.sum(roc_area, axis=0, keepdims=True) / args.num_classes)
         if args.average == "weighted":
-            return np.squeeze(np.where(t6 != 0.0, t7, 0.0))
-        return np.ravel(t5)
+            return np.squeeze(
+                np.where(
+                    sum_support != 0.0,
+                    np.sum(np.where(support > 0.0, roc_area * support, 0.0), axis=0, keepdims=True)
+                    / sum_support,
+                    0.0,
+                )
+            )
+        return np.ravel(roc_area)
 
 
 class MultilabelAveragePrecision(Metric):
@@ -1293,13 +1408,16 @@ class MultilabelAveragePrecision(Metric):
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
-        t1 = nd.floor(
-            ops.where(
-                nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
-            )
-            * batch.constant(args.bins)
+        cell_minimum = nd.minimum(
+            nd.floor(
+                ops.where(
+                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
+                )
+                * batch.constant(args.bins)
+            ),
+            batch.constant(args.bins - 1.0),
         )
-        cell = batch.constant(args.bins) - nd.minimum(t1, batch.constant(args.bins - 1.0))
+        cell = batch.constant(args.bins) - cell_minimum
         return {
             "positives": batch.sum(batch.label, cells={"class": batch.arange(), "bin": cell}),
             "negatives": batch.sum(
@@ -1314,20 +1432,46 @@ class MultilabelAveragePrecision(Metric):
     @staticmethod
     def _value(state: State, args: Args) -> Any:
         all_positives = np.sum(state.positives, axis=0, keepdims=True)
-        t1 = np.sum(all_positives, axis=1, keepdims=True)
+        sum_all_positives = np.sum(all_positives, axis=1, keepdims=True)
         all_negatives = np.sum(state.negatives, axis=0, keepdims=True)
-        t2 = np.cumsum(all_positives + all_negatives, axis=1)
-        t3 = all_positives * np.where(t2 != 0.0, np.cumsum(all_positives, axis=1) / t2, 1.0)
-        t4 = np.sum(state.positives, axis=1, keepdims=True)
-        t5 = np.cumsum(state.positives + state.negatives, axis=1)
-        t6 = state.positives * np.where(t5 != 0.0, np.cumsum(state.positives, axis=1) / t5, 1.0)
-        t7 = np.where(t4 != 0.0, np.sum(t6, axis=1, keepdims=True) / t4, 0.0)
-        t8 = np.sum(t4, axis=0, keepdims=True)
-        t9 = np.sum(np.where(t4 > 0.0, t7 * t4, 0.0), axis=0, keepdims=True) / t8
+        precisions_cumsum = np.cumsum(all_positives + all_negatives, axis=1)
+        precisions = np.where(
+            precisions_cumsum != 0.0, np.cumsum(all_positives, axis=1) / precisions_cumsum, 1.0
+        )
+        support = np.sum(state.positives, axis=1, keepdims=True)
+        other_precisions_cumsum = np.cumsum(state.positives + state.negatives, axis=1)
+        other_precisions = np.where(
+            other_precisions_cumsum != 0.0,
+            np.cumsum(state.positives, axis=1) / other_precisions_cumsum,
+            1.0,
+        )
+        precision_area = np.where(
+            support != 0.0,
+            np.sum(state.positives * other_precisions, axis=1, keepdims=True) / support,
+            0.0,
+        )
+        sum_support = np.sum(support, axis=0, keepdims=True)
         if args.average == "micro":
-            return np.squeeze(np.where(t1 != 0.0, np.sum(t3, axis=1, keepdims=True) / t1, 0.0))
+            return np.squeeze(
+                np.where(
+                    sum_all_positives != 0.0,
+                    np.sum(all_positives * precisions, axis=1, keepdims=True) / sum_all_positives,
+                    0.0,
+                )
+            )
         if args.average == "macro":
-            return np.squeeze(np.sum(t7, axis=0, keepdims=True) / args.num_classes)
+            return np.squeeze(np.sum(precision_area, axis=0, keepdims=True) / args.num_classes)
         if args.average == "weighted":
-            return np.squeeze(np.where(t8 != 0.0, t9, 0.0))
-        return np.ravel(t7)
+            return np.squeeze(
+                np.where(
+                    sum_support != 0.0,
+                    np.sum(
+                        np.where(support > 0.0, precision_area * support, 0.0),
+                        axis=0,
+                        keepdims=True,
+                    )
+                    / sum_support,
+                    0.0,
+                )
+            )
+        return np.ravel(precision_area)

@@ -358,14 +358,14 @@ class CrossEntropyWithLogits(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.max(batch.pred, axis=2, keepdims=True)
-        t2 = nd.log(nd.sum(nd.exp(batch.pred - t1), axis=2, keepdims=True))
+        row_max = nd.max(batch.pred, axis=2, keepdims=True)
+        sum_exp = nd.sum(nd.exp(batch.pred - row_max), axis=2, keepdims=True)
+        logsumexp_pred = ops.where(
+            nd.lesser(nd.abs(row_max), batch.constant(math.inf)), row_max + nd.log(sum_exp), row_max
+        )
         return {
             "seen": batch.count(),
-            "loss": batch.sum(
-                ops.where(nd.lesser(nd.abs(t1), batch.constant(math.inf)), t1 + t2, t1)
-                - ops.pick(batch.scores, batch.label)
-            ),
+            "loss": batch.sum(logsumexp_pred - ops.pick(batch.scores, batch.label)),
         }
 
     @staticmethod
@@ -449,14 +449,14 @@ class PerplexityWithLogits(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.max(batch.pred, axis=2, keepdims=True)
-        t2 = nd.log(nd.sum(nd.exp(batch.pred - t1), axis=2, keepdims=True))
+        row_max = nd.max(batch.pred, axis=2, keepdims=True)
+        sum_exp = nd.sum(nd.exp(batch.pred - row_max), axis=2, keepdims=True)
+        logsumexp_pred = ops.where(
+            nd.lesser(nd.abs(row_max), batch.constant(math.inf)), row_max + nd.log(sum_exp), row_max
+        )
         return {
             "seen": batch.count(),
-            "loss": batch.sum(
-                ops.where(nd.lesser(nd.abs(t1), batch.constant(math.inf)), t1 + t2, t1)
-                - ops.pick(batch.scores, batch.label)
-            ),
+            "loss": batch.sum(logsumexp_pred - ops.pick(batch.scores, batch.label)),
         }
 
     @staticmethod
@@ -543,18 +543,14 @@ class SoftCrossEntropy(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = batch.label * -nd.log(nd.maximum(batch.pred, batch.constant(args.eps)))
+        expected_term = ops.where(
+            nd.greater(batch.label, batch.constant(0.0)),
+            batch.label * -nd.log(nd.maximum(batch.pred, batch.constant(args.eps))),
+            batch.constant(0.0),
+        )
         return {
             "seen": batch.count(),
-            "loss": batch.sum(
-                nd.sum(
-                    ops.where(
-                        nd.greater(batch.label, batch.constant(0.0)), t1, batch.constant(0.0)
-                    ),
-                    axis=2,
-                    keepdims=True,
-                )
-            ),
+            "loss": batch.sum(nd.sum(expected_term, axis=2, keepdims=True)),
         }
 
     @staticmethod
@@ -639,15 +635,15 @@ class SoftCrossEntropyWithLogits(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = batch.pred - nd.max(batch.pred, axis=2, keepdims=True)
-        t2 = t1 - nd.log(nd.sum(nd.exp(t1), axis=2, keepdims=True))
+        shifted = batch.pred - nd.max(batch.pred, axis=2, keepdims=True)
+        log_softmax_pred = shifted - nd.log(nd.sum(nd.exp(shifted), axis=2, keepdims=True))
         return {
             "seen": batch.count(),
             "loss": batch.sum(
                 nd.sum(
                     ops.where(
                         nd.greater(batch.label, batch.constant(0.0)),
-                        batch.label * -t2,
+                        batch.label * -log_softmax_pred,
                         batch.constant(0.0),
                     ),
                     axis=2,
@@ -740,14 +736,19 @@ class KLDivergence(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = ops.where(
-            nd.greater(batch.label, batch.constant(0.0)),
-            batch.label * nd.log(batch.label / batch.pred),
-            batch.constant(0.0),
-        )
         return {
             "seen": batch.count(),
-            "loss": batch.sum(nd.sum(t1, axis=2, keepdims=True)),
+            "loss": batch.sum(
+                nd.sum(
+                    ops.where(
+                        nd.greater(batch.label, batch.constant(0.0)),
+                        batch.label * nd.log(batch.label / batch.pred),
+                        batch.constant(0.0),
+                    ),
+                    axis=2,
+                    keepdims=True,
+                )
+            ),
         }
 
     @staticmethod
@@ -834,22 +835,27 @@ class JSDivergence(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         middle = (batch.label + batch.pred) / batch.constant(2.0)
-        t1 = ops.where(
-            nd.greater(batch.label, batch.constant(0.0)),
-            batch.label * nd.log(batch.label / middle),
-            batch.constant(0.0),
+        expected = nd.sum(
+            ops.where(
+                nd.greater(batch.label, batch.constant(0.0)),
+                batch.label * nd.log(batch.label / middle),
+                batch.constant(0.0),
+            ),
+            axis=2,
+            keepdims=True,
         )
-        t2 = ops.where(
-            nd.greater(batch.pred, batch.constant(0.0)),
-            batch.pred * nd.log(batch.pred / middle),
-            batch.constant(0.0),
+        other_expected = nd.sum(
+            ops.where(
+                nd.greater(batch.pred, batch.constant(0.0)),
+                batch.pred * nd.log(batch.pred / middle),
+                batch.constant(0.0),
+            ),
+            axis=2,
+            keepdims=True,
         )
         return {
             "seen": batch.count(),
-            "loss": batch.sum(
-                (nd.sum(t1, axis=2, keepdims=True) + nd.sum(t2, axis=2, keepdims=True))
-                / batch.constant(2.0)
-            ),
+            "loss": batch.sum((expected + other_expected) / batch.constant(2.0)),
         }
 
     @staticmethod
@@ -932,19 +938,20 @@ class LogLoss(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.log(
-            nd.maximum(
-                ops.where(
-                    nd.not_equal(batch.label, batch.constant(0.0)),
-                    batch.pred,
-                    batch.constant(1.0) - batch.pred,
-                ),
-                batch.constant(args.eps),
-            )
-        )
         return {
             "seen": batch.count(),
-            "loss": batch.sum(-t1),
+            "loss": batch.sum(
+                -nd.log(
+                    nd.maximum(
+                        ops.where(
+                            nd.not_equal(batch.label, batch.constant(0.0)),
+                            batch.pred,
+                            batch.constant(1.0) - batch.pred,
+                        ),
+                        batch.constant(args.eps),
+                    )
+                )
+            ),
         }
 
     @staticmethod
@@ -1024,18 +1031,21 @@ class SoftLogLoss(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = ops.where(
+        surprise = ops.where(
             nd.greater(batch.label, batch.constant(0.0)),
             -batch.label * nd.log(nd.maximum(batch.pred, batch.constant(args.eps))),
             batch.constant(0.0),
         )
-        t2 = batch.constant(1.0) - batch.label
-        t3 = -t2 * nd.log(nd.maximum(batch.constant(1.0) - batch.pred, batch.constant(args.eps)))
+        one_minus_label = batch.constant(1.0) - batch.label
+        other_surprise = ops.where(
+            nd.greater(one_minus_label, batch.constant(0.0)),
+            -one_minus_label
+            * nd.log(nd.maximum(batch.constant(1.0) - batch.pred, batch.constant(args.eps))),
+            batch.constant(0.0),
+        )
         return {
             "seen": batch.count(),
-            "loss": batch.sum(
-                t1 + ops.where(nd.greater(t2, batch.constant(0.0)), t3, batch.constant(0.0))
-            ),
+            "loss": batch.sum(surprise + other_surprise),
         }
 
     @staticmethod
@@ -1117,14 +1127,16 @@ class LogLossWithLogits(Metric):
             batch.constant(1.0) - batch.label,
             batch.label,
         )
-        t1 = nd.abs(batch.pred)
+        abs_pred = nd.abs(batch.pred)
         return {
             "seen": batch.count(),
             "loss": batch.sum(
                 ops.where(
-                    nd.greater(against, batch.constant(0.0)), against * t1, batch.constant(0.0)
+                    nd.greater(against, batch.constant(0.0)),
+                    against * abs_pred,
+                    batch.constant(0.0),
                 )
-                + nd.log1p(nd.exp(-t1))
+                + nd.log1p(nd.exp(-abs_pred))
             ),
         }
 

@@ -114,33 +114,47 @@ class MultilabelAccuracy(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        t2 = nd.logical_not(t1)
-        t3 = nd.logical_not(decision)
+        not_label_set = nd.logical_not(label_set)
+        not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(t2, decision)),
-            "fn": batch.sum(nd.logical_and(t1, t3)),
-            "tn": batch.sum(nd.logical_and(t2, t3)),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
+            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
+            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.tp + state.fp + state.fn + state.tn
-        t2 = np.sum(t1, axis=0, keepdims=True)
-        t3 = state.tp + state.tn
-        t4 = np.where(t1 != 0.0, t3 / t1, 0.0)
+        tp_plus_fp_plus_fn_plus_tn = state.tp + state.fp + state.fn + state.tn
+        averaged_sum = np.sum(tp_plus_fp_plus_fn_plus_tn, axis=0, keepdims=True)
+        tp_plus_tn = state.tp + state.tn
+        averaged = np.where(
+            tp_plus_fp_plus_fn_plus_tn != 0.0, tp_plus_tn / tp_plus_fp_plus_fn_plus_tn, 0.0
+        )
         support = state.tp + state.fn
-        t5 = np.sum(support, axis=0, keepdims=True)
-        t6 = np.sum(np.where(support > 0.0, t4 * support, 0.0), axis=0, keepdims=True) / t5
+        sum_support = np.sum(support, axis=0, keepdims=True)
         if args.average == "micro":
-            return np.squeeze(np.where(t2 != 0.0, np.sum(t3, axis=0, keepdims=True) / t2, 0.0))
+            return np.squeeze(
+                np.where(
+                    averaged_sum != 0.0,
+                    np.sum(tp_plus_tn, axis=0, keepdims=True) / averaged_sum,
+                    0.0,
+                )
+            )
         if args.average == "macro":
-            return np.squeeze(np.sum(t4, axis=0, keepdims=True) / args.num_classes)
+            return np.squeeze(np.sum(averaged, axis=0, keepdims=True) / args.num_classes)
         if args.average == "weighted":
-            return np.squeeze(np.where(t5 != 0.0, t6, 0.0))
-        return np.ravel(t4)
+            return np.squeeze(
+                np.where(
+                    sum_support != 0.0,
+                    np.sum(np.where(support > 0.0, averaged * support, 0.0), axis=0, keepdims=True)
+                    / sum_support,
+                    0.0,
+                )
+            )
+        return np.ravel(averaged)
 
 
 class MultilabelPrecision(Metric):
@@ -242,31 +256,41 @@ class MultilabelPrecision(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(nd.logical_not(t1), decision)),
-            "fn": batch.sum(nd.logical_and(t1, nd.logical_not(decision))),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
+            "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.tp + state.fp
-        t2 = np.sum(t1, axis=0, keepdims=True)
-        t3 = np.where(t1 != 0.0, state.tp / t1, 0.0)
+        tp_plus_fp = state.tp + state.fp
+        sum_tp_plus_fp = np.sum(tp_plus_fp, axis=0, keepdims=True)
+        divide_tp = np.where(tp_plus_fp != 0.0, state.tp / tp_plus_fp, 0.0)
         support = state.tp + state.fn
-        t4 = np.sum(support, axis=0, keepdims=True)
-        t5 = np.sum(np.where(support > 0.0, t3 * support, 0.0), axis=0, keepdims=True) / t4
+        sum_support = np.sum(support, axis=0, keepdims=True)
         if args.average == "micro":
             return np.squeeze(
-                np.where(t2 != 0.0, np.sum(state.tp, axis=0, keepdims=True) / t2, 0.0)
+                np.where(
+                    sum_tp_plus_fp != 0.0,
+                    np.sum(state.tp, axis=0, keepdims=True) / sum_tp_plus_fp,
+                    0.0,
+                )
             )
         if args.average == "macro":
-            return np.squeeze(np.sum(t3, axis=0, keepdims=True) / args.num_classes)
+            return np.squeeze(np.sum(divide_tp, axis=0, keepdims=True) / args.num_classes)
         if args.average == "weighted":
-            return np.squeeze(np.where(t4 != 0.0, t5, 0.0))
-        return np.ravel(t3)
+            return np.squeeze(
+                np.where(
+                    sum_support != 0.0,
+                    np.sum(np.where(support > 0.0, divide_tp * support, 0.0), axis=0, keepdims=True)
+                    / sum_support,
+                    0.0,
+                )
+            )
+        return np.ravel(divide_tp)
 
 
 class MultilabelRecall(Metric):
@@ -363,27 +387,37 @@ class MultilabelRecall(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fn": batch.sum(nd.logical_and(t1, nd.logical_not(decision))),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.tp + state.fn
-        t2 = np.sum(t1, axis=0, keepdims=True)
-        t3 = t2 != 0.0
-        t4 = np.where(t1 != 0.0, state.tp / t1, 0.0)
-        t5 = np.sum(np.where(t1 > 0.0, t4 * t1, 0.0), axis=0, keepdims=True) / t2
+        support = state.tp + state.fn
+        sum_support = np.sum(support, axis=0, keepdims=True)
+        sum_support_set = sum_support != 0.0
+        divide_tp = np.where(support != 0.0, state.tp / support, 0.0)
         if args.average == "micro":
-            return np.squeeze(np.where(t3, np.sum(state.tp, axis=0, keepdims=True) / t2, 0.0))
+            return np.squeeze(
+                np.where(
+                    sum_support_set, np.sum(state.tp, axis=0, keepdims=True) / sum_support, 0.0
+                )
+            )
         if args.average == "macro":
-            return np.squeeze(np.sum(t4, axis=0, keepdims=True) / args.num_classes)
+            return np.squeeze(np.sum(divide_tp, axis=0, keepdims=True) / args.num_classes)
         if args.average == "weighted":
-            return np.squeeze(np.where(t3, t5, 0.0))
-        return np.ravel(t4)
+            return np.squeeze(
+                np.where(
+                    sum_support_set,
+                    np.sum(np.where(support > 0.0, divide_tp * support, 0.0), axis=0, keepdims=True)
+                    / sum_support,
+                    0.0,
+                )
+            )
+        return np.ravel(divide_tp)
 
 
 class MultilabelF1(Metric):
@@ -485,30 +519,44 @@ class MultilabelF1(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(nd.logical_not(t1), decision)),
-            "fn": batch.sum(nd.logical_and(t1, nd.logical_not(decision))),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
+            "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = 2.0 * state.tp
-        t2 = t1 + state.fp + state.fn
-        t3 = np.sum(t2, axis=0, keepdims=True)
-        t4 = np.where(t2 != 0.0, t1 / t2, 0.0)
+        two_times_tp = 2.0 * state.tp
+        two_times_tp_plus_fp_plus_fn = two_times_tp + state.fp + state.fn
+        averaged_sum = np.sum(two_times_tp_plus_fp_plus_fn, axis=0, keepdims=True)
+        averaged = np.where(
+            two_times_tp_plus_fp_plus_fn != 0.0, two_times_tp / two_times_tp_plus_fp_plus_fn, 0.0
+        )
         support = state.tp + state.fn
-        t5 = np.sum(support, axis=0, keepdims=True)
-        t6 = np.sum(np.where(support > 0.0, t4 * support, 0.0), axis=0, keepdims=True) / t5
+        sum_support = np.sum(support, axis=0, keepdims=True)
         if args.average == "micro":
-            return np.squeeze(np.where(t3 != 0.0, np.sum(t1, axis=0, keepdims=True) / t3, 0.0))
+            return np.squeeze(
+                np.where(
+                    averaged_sum != 0.0,
+                    np.sum(two_times_tp, axis=0, keepdims=True) / averaged_sum,
+                    0.0,
+                )
+            )
         if args.average == "macro":
-            return np.squeeze(np.sum(t4, axis=0, keepdims=True) / args.num_classes)
+            return np.squeeze(np.sum(averaged, axis=0, keepdims=True) / args.num_classes)
         if args.average == "weighted":
-            return np.squeeze(np.where(t5 != 0.0, t6, 0.0))
-        return np.ravel(t4)
+            return np.squeeze(
+                np.where(
+                    sum_support != 0.0,
+                    np.sum(np.where(support > 0.0, averaged * support, 0.0), axis=0, keepdims=True)
+                    / sum_support,
+                    0.0,
+                )
+            )
+        return np.ravel(averaged)
 
 
 class MultilabelFbeta(Metric):
@@ -614,31 +662,43 @@ class MultilabelFbeta(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(nd.logical_not(t1), decision)),
-            "fn": batch.sum(nd.logical_and(t1, nd.logical_not(decision))),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
+            "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.square(args.beta)
-        t2 = state.tp + state.fn
-        t3 = t1 * t2 + state.tp + state.fp
-        t4 = np.sum(t3, axis=0, keepdims=True)
-        t5 = (1.0 + t1) * state.tp
-        t6 = np.where(t3 != 0.0, t5 / t3, 0.0)
-        t7 = np.sum(t2, axis=0, keepdims=True)
-        t8 = np.sum(np.where(t2 > 0.0, t6 * t2, 0.0), axis=0, keepdims=True) / t7
+        square_beta = np.square(args.beta)
+        support = state.tp + state.fn
+        averaged_term = square_beta * support + state.tp + state.fp
+        sum_averaged_term = np.sum(averaged_term, axis=0, keepdims=True)
+        other_averaged_term = (1.0 + square_beta) * state.tp
+        averaged = np.where(averaged_term != 0.0, other_averaged_term / averaged_term, 0.0)
+        sum_support = np.sum(support, axis=0, keepdims=True)
         if args.average == "micro":
-            return np.squeeze(np.where(t4 != 0.0, np.sum(t5, axis=0, keepdims=True) / t4, 0.0))
+            return np.squeeze(
+                np.where(
+                    sum_averaged_term != 0.0,
+                    np.sum(other_averaged_term, axis=0, keepdims=True) / sum_averaged_term,
+                    0.0,
+                )
+            )
         if args.average == "macro":
-            return np.squeeze(np.sum(t6, axis=0, keepdims=True) / args.num_classes)
+            return np.squeeze(np.sum(averaged, axis=0, keepdims=True) / args.num_classes)
         if args.average == "weighted":
-            return np.squeeze(np.where(t7 != 0.0, t8, 0.0))
-        return np.ravel(t6)
+            return np.squeeze(
+                np.where(
+                    sum_support != 0.0,
+                    np.sum(np.where(support > 0.0, averaged * support, 0.0), axis=0, keepdims=True)
+                    / sum_support,
+                    0.0,
+                )
+            )
+        return np.ravel(averaged)
 
 
 class MultilabelSpecificity(Metric):
@@ -743,34 +803,44 @@ class MultilabelSpecificity(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        t2 = nd.logical_not(t1)
-        t3 = nd.logical_not(decision)
+        not_label_set = nd.logical_not(label_set)
+        not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(t2, decision)),
-            "fn": batch.sum(nd.logical_and(t1, t3)),
-            "tn": batch.sum(nd.logical_and(t2, t3)),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
+            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
+            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.tn + state.fp
-        t2 = np.sum(t1, axis=0, keepdims=True)
-        t3 = np.where(t1 != 0.0, state.tn / t1, 0.0)
+        tn_plus_fp = state.tn + state.fp
+        sum_tn_plus_fp = np.sum(tn_plus_fp, axis=0, keepdims=True)
+        divide_tn = np.where(tn_plus_fp != 0.0, state.tn / tn_plus_fp, 0.0)
         support = state.tp + state.fn
-        t4 = np.sum(support, axis=0, keepdims=True)
-        t5 = np.sum(np.where(support > 0.0, t3 * support, 0.0), axis=0, keepdims=True) / t4
+        sum_support = np.sum(support, axis=0, keepdims=True)
         if args.average == "micro":
             return np.squeeze(
-                np.where(t2 != 0.0, np.sum(state.tn, axis=0, keepdims=True) / t2, 0.0)
+                np.where(
+                    sum_tn_plus_fp != 0.0,
+                    np.sum(state.tn, axis=0, keepdims=True) / sum_tn_plus_fp,
+                    0.0,
+                )
             )
         if args.average == "macro":
-            return np.squeeze(np.sum(t3, axis=0, keepdims=True) / args.num_classes)
+            return np.squeeze(np.sum(divide_tn, axis=0, keepdims=True) / args.num_classes)
         if args.average == "weighted":
-            return np.squeeze(np.where(t4 != 0.0, t5, 0.0))
-        return np.ravel(t3)
+            return np.squeeze(
+                np.where(
+                    sum_support != 0.0,
+                    np.sum(np.where(support > 0.0, divide_tn * support, 0.0), axis=0, keepdims=True)
+                    / sum_support,
+                    0.0,
+                )
+            )
+        return np.ravel(divide_tn)
 
 
 class MultilabelNegativePredictiveValue(Metric):
@@ -874,32 +944,42 @@ class MultilabelNegativePredictiveValue(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        t2 = nd.logical_not(decision)
+        not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fn": batch.sum(nd.logical_and(t1, t2)),
-            "tn": batch.sum(nd.logical_and(nd.logical_not(t1), t2)),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
+            "tn": batch.sum(nd.logical_and(nd.logical_not(label_set), not_decision)),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.tn + state.fn
-        t2 = np.sum(t1, axis=0, keepdims=True)
-        t3 = np.where(t1 != 0.0, state.tn / t1, 0.0)
+        tn_plus_fn = state.tn + state.fn
+        sum_tn_plus_fn = np.sum(tn_plus_fn, axis=0, keepdims=True)
+        divide_tn = np.where(tn_plus_fn != 0.0, state.tn / tn_plus_fn, 0.0)
         support = state.tp + state.fn
-        t4 = np.sum(support, axis=0, keepdims=True)
-        t5 = np.sum(np.where(support > 0.0, t3 * support, 0.0), axis=0, keepdims=True) / t4
+        sum_support = np.sum(support, axis=0, keepdims=True)
         if args.average == "micro":
             return np.squeeze(
-                np.where(t2 != 0.0, np.sum(state.tn, axis=0, keepdims=True) / t2, 0.0)
+                np.where(
+                    sum_tn_plus_fn != 0.0,
+                    np.sum(state.tn, axis=0, keepdims=True) / sum_tn_plus_fn,
+                    0.0,
+                )
             )
         if args.average == "macro":
-            return np.squeeze(np.sum(t3, axis=0, keepdims=True) / args.num_classes)
+            return np.squeeze(np.sum(divide_tn, axis=0, keepdims=True) / args.num_classes)
         if args.average == "weighted":
-            return np.squeeze(np.where(t4 != 0.0, t5, 0.0))
-        return np.ravel(t3)
+            return np.squeeze(
+                np.where(
+                    sum_support != 0.0,
+                    np.sum(np.where(support > 0.0, divide_tn * support, 0.0), axis=0, keepdims=True)
+                    / sum_support,
+                    0.0,
+                )
+            )
+        return np.ravel(divide_tn)
 
 
 class MultilabelJaccard(Metric):
@@ -1001,31 +1081,41 @@ class MultilabelJaccard(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(nd.logical_not(t1), decision)),
-            "fn": batch.sum(nd.logical_and(t1, nd.logical_not(decision))),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
+            "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.tp + state.fp + state.fn
-        t2 = np.sum(t1, axis=0, keepdims=True)
-        t3 = np.where(t1 != 0.0, state.tp / t1, 0.0)
+        tp_plus_fp_plus_fn = state.tp + state.fp + state.fn
+        sum_tp_plus_fp_plus_fn = np.sum(tp_plus_fp_plus_fn, axis=0, keepdims=True)
+        divide_tp = np.where(tp_plus_fp_plus_fn != 0.0, state.tp / tp_plus_fp_plus_fn, 0.0)
         support = state.tp + state.fn
-        t4 = np.sum(support, axis=0, keepdims=True)
-        t5 = np.sum(np.where(support > 0.0, t3 * support, 0.0), axis=0, keepdims=True) / t4
+        sum_support = np.sum(support, axis=0, keepdims=True)
         if args.average == "micro":
             return np.squeeze(
-                np.where(t2 != 0.0, np.sum(state.tp, axis=0, keepdims=True) / t2, 0.0)
+                np.where(
+                    sum_tp_plus_fp_plus_fn != 0.0,
+                    np.sum(state.tp, axis=0, keepdims=True) / sum_tp_plus_fp_plus_fn,
+                    0.0,
+                )
             )
         if args.average == "macro":
-            return np.squeeze(np.sum(t3, axis=0, keepdims=True) / args.num_classes)
+            return np.squeeze(np.sum(divide_tp, axis=0, keepdims=True) / args.num_classes)
         if args.average == "weighted":
-            return np.squeeze(np.where(t4 != 0.0, t5, 0.0))
-        return np.ravel(t3)
+            return np.squeeze(
+                np.where(
+                    sum_support != 0.0,
+                    np.sum(np.where(support > 0.0, divide_tp * support, 0.0), axis=0, keepdims=True)
+                    / sum_support,
+                    0.0,
+                )
+            )
+        return np.ravel(divide_tp)
 
 
 class MultilabelHammingLoss(Metric):
@@ -1130,33 +1220,47 @@ class MultilabelHammingLoss(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        t2 = nd.logical_not(t1)
-        t3 = nd.logical_not(decision)
+        not_label_set = nd.logical_not(label_set)
+        not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(t2, decision)),
-            "fn": batch.sum(nd.logical_and(t1, t3)),
-            "tn": batch.sum(nd.logical_and(t2, t3)),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
+            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
+            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.tp + state.fp + state.fn + state.tn
-        t2 = np.sum(t1, axis=0, keepdims=True)
-        t3 = state.fp + state.fn
-        t4 = np.where(t1 != 0.0, t3 / t1, 0.0)
+        tp_plus_fp_plus_fn_plus_tn = state.tp + state.fp + state.fn + state.tn
+        averaged_sum = np.sum(tp_plus_fp_plus_fn_plus_tn, axis=0, keepdims=True)
+        fp_plus_fn = state.fp + state.fn
+        averaged = np.where(
+            tp_plus_fp_plus_fn_plus_tn != 0.0, fp_plus_fn / tp_plus_fp_plus_fn_plus_tn, 0.0
+        )
         support = state.tp + state.fn
-        t5 = np.sum(support, axis=0, keepdims=True)
-        t6 = np.sum(np.where(support > 0.0, t4 * support, 0.0), axis=0, keepdims=True) / t5
+        sum_support = np.sum(support, axis=0, keepdims=True)
         if args.average == "micro":
-            return np.squeeze(np.where(t2 != 0.0, np.sum(t3, axis=0, keepdims=True) / t2, 0.0))
+            return np.squeeze(
+                np.where(
+                    averaged_sum != 0.0,
+                    np.sum(fp_plus_fn, axis=0, keepdims=True) / averaged_sum,
+                    0.0,
+                )
+            )
         if args.average == "macro":
-            return np.squeeze(np.sum(t4, axis=0, keepdims=True) / args.num_classes)
+            return np.squeeze(np.sum(averaged, axis=0, keepdims=True) / args.num_classes)
         if args.average == "weighted":
-            return np.squeeze(np.where(t5 != 0.0, t6, 0.0))
-        return np.ravel(t4)
+            return np.squeeze(
+                np.where(
+                    sum_support != 0.0,
+                    np.sum(np.where(support > 0.0, averaged * support, 0.0), axis=0, keepdims=True)
+                    / sum_support,
+                    0.0,
+                )
+            )
+        return np.ravel(averaged)
 
 
 class MultilabelBalancedAccuracy(Metric):
@@ -1262,41 +1366,58 @@ class MultilabelBalancedAccuracy(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        t2 = nd.logical_not(t1)
-        t3 = nd.logical_not(decision)
+        not_label_set = nd.logical_not(label_set)
+        not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(t2, decision)),
-            "fn": batch.sum(nd.logical_and(t1, t3)),
-            "tn": batch.sum(nd.logical_and(t2, t3)),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
+            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
+            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.sum(state.tp, axis=0, keepdims=True)
-        t2 = t1 + np.sum(state.fn, axis=0, keepdims=True)
-        t3 = np.sum(state.tn, axis=0, keepdims=True)
-        t4 = t3 + np.sum(state.fp, axis=0, keepdims=True)
-        t5 = state.tp + state.fn
-        t6 = state.tn + state.fp
-        t7 = t5 > 0.0
-        t8 = (np.where(t5 != 0.0, state.tp / t5, 0.0) + np.where(t6 != 0.0, state.tn / t6, 0.0)) / (
-            np.where(t7, 1.0, 0.0) + np.where(t6 > 0.0, 1.0, 0.0)
-        )
-        t9 = np.sum(t5, axis=0, keepdims=True)
-        t10 = np.sum(np.where(t7, t8 * t5, 0.0), axis=0, keepdims=True) / t9
+        sum_tp = np.sum(state.tp, axis=0, keepdims=True)
+        sum_tp_plus_sum_fn = sum_tp + np.sum(state.fn, axis=0, keepdims=True)
+        sum_tn = np.sum(state.tn, axis=0, keepdims=True)
+        sum_tn_plus_sum_fp = sum_tn + np.sum(state.fp, axis=0, keepdims=True)
+        support = state.tp + state.fn
+        tn_plus_fp = state.tn + state.fp
+        support_above_zero = support > 0.0
+        mean_recall = (
+            np.where(support != 0.0, state.tp / support, 0.0)
+            + np.where(tn_plus_fp != 0.0, state.tn / tn_plus_fp, 0.0)
+        ) / (np.where(support_above_zero, 1.0, 0.0) + np.where(tn_plus_fp > 0.0, 1.0, 0.0))
+        sum_support = np.sum(support, axis=0, keepdims=True)
         if args.average == "micro":
             return np.squeeze(
-                (np.where(t2 != 0.0, t1 / t2, 0.0) + np.where(t4 != 0.0, t3 / t4, 0.0))
-                / (np.where(t2 > 0.0, 1.0, 0.0) + np.where(t4 > 0.0, 1.0, 0.0))
+                (
+                    np.where(sum_tp_plus_sum_fn != 0.0, sum_tp / sum_tp_plus_sum_fn, 0.0)
+                    + np.where(sum_tn_plus_sum_fp != 0.0, sum_tn / sum_tn_plus_sum_fp, 0.0)
+                )
+                / (
+                    np.where(sum_tp_plus_sum_fn > 0.0, 1.0, 0.0)
+                    + np.where(sum_tn_plus_sum_fp > 0.0, 1.0, 0.0)
+                )
             )
         if args.average == "macro":
-            return np.squeeze(np.sum(t8, axis=0, keepdims=True) / args.num_classes)
+            return np.squeeze(np.sum(mean_recall, axis=0, keepdims=True) / args.num_classes)
         if args.average == "weighted":
-            return np.squeeze(np.where(t9 != 0.0, t10, 0.0))
-        return np.ravel(t8)
+            return np.squeeze(
+                np.where(
+                    sum_support != 0.0,
+                    np.sum(
+                        np.where(support_above_zero, mean_recall * support, 0.0),
+                        axis=0,
+                        keepdims=True,
+                    )
+                    / sum_support,
+                    0.0,
+                )
+            )
+        return np.ravel(mean_recall)
 
 
 class MultilabelMCC(Metric):
@@ -1400,40 +1521,60 @@ class MultilabelMCC(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        t2 = nd.logical_not(t1)
-        t3 = nd.logical_not(decision)
+        not_label_set = nd.logical_not(label_set)
+        not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(t2, decision)),
-            "fn": batch.sum(nd.logical_and(t1, t3)),
-            "tn": batch.sum(nd.logical_and(t2, t3)),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
+            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
+            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.sum(state.tp, axis=0, keepdims=True)
-        t2 = np.sum(state.fp, axis=0, keepdims=True)
-        t3 = np.sum(state.fn, axis=0, keepdims=True)
-        t4 = np.sum(state.tn, axis=0, keepdims=True)
-        t5 = (t1 + t2) * (t1 + t3) * (t4 + t2) * (t4 + t3)
-        t6 = np.sqrt(t5)
-        t7 = np.where(t6 != 0.0, (t1 * t4 - t2 * t3) / t6, 0.0)
-        t8 = state.tp + state.fn
-        t9 = (state.tp + state.fp) * t8 * (state.tn + state.fp) * (state.tn + state.fn)
-        t10 = np.sqrt(t9)
-        t11 = np.where(t10 != 0.0, (state.tp * state.tn - state.fp * state.fn) / t10, 0.0)
-        t12 = np.minimum(np.maximum(t11, -1.0), 1.0)
-        t13 = np.sum(t8, axis=0, keepdims=True)
-        t14 = np.sum(np.where(t8 > 0.0, t12 * t8, 0.0), axis=0, keepdims=True) / t13
+        sum_tp = np.sum(state.tp, axis=0, keepdims=True)
+        sum_fp = np.sum(state.fp, axis=0, keepdims=True)
+        sum_fn = np.sum(state.fn, axis=0, keepdims=True)
+        sum_tn = np.sum(state.tn, axis=0, keepdims=True)
+        combined_sqrt = np.sqrt(
+            (sum_tp + sum_fp) * (sum_tp + sum_fn) * (sum_tn + sum_fp) * (sum_tn + sum_fn)
+        )
+        combined_maximum = np.maximum(
+            np.where(
+                combined_sqrt != 0.0, (sum_tp * sum_tn - sum_fp * sum_fn) / combined_sqrt, 0.0
+            ),
+            -1.0,
+        )
+        support = state.tp + state.fn
+        matthews_sqrt = np.sqrt(
+            (state.tp + state.fp) * support * (state.tn + state.fp) * (state.tn + state.fn)
+        )
+        matthews_maximum = np.maximum(
+            np.where(
+                matthews_sqrt != 0.0,
+                (state.tp * state.tn - state.fp * state.fn) / matthews_sqrt,
+                0.0,
+            ),
+            -1.0,
+        )
+        matthews = np.minimum(matthews_maximum, 1.0)
+        sum_support = np.sum(support, axis=0, keepdims=True)
         if args.average == "micro":
-            return np.squeeze(np.minimum(np.maximum(t7, -1.0), 1.0))
+            return np.squeeze(np.minimum(combined_maximum, 1.0))
         if args.average == "macro":
-            return np.squeeze(np.sum(t12, axis=0, keepdims=True) / args.num_classes)
+            return np.squeeze(np.sum(matthews, axis=0, keepdims=True) / args.num_classes)
         if args.average == "weighted":
-            return np.squeeze(np.where(t13 != 0.0, t14, 0.0))
-        return np.ravel(t12)
+            return np.squeeze(
+                np.where(
+                    sum_support != 0.0,
+                    np.sum(np.where(support > 0.0, matthews * support, 0.0), axis=0, keepdims=True)
+                    / sum_support,
+                    0.0,
+                )
+            )
+        return np.ravel(matthews)
 
 
 class MultilabelCohenKappa(Metric):
@@ -1538,40 +1679,48 @@ class MultilabelCohenKappa(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        t2 = nd.logical_not(t1)
-        t3 = nd.logical_not(decision)
+        not_label_set = nd.logical_not(label_set)
+        not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(t2, decision)),
-            "fn": batch.sum(nd.logical_and(t1, t3)),
-            "tn": batch.sum(nd.logical_and(t2, t3)),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
+            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
+            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.sum(state.tp, axis=0, keepdims=True)
-        t2 = np.sum(state.tn, axis=0, keepdims=True)
-        t3 = np.sum(state.fp, axis=0, keepdims=True)
-        t4 = np.sum(state.fn, axis=0, keepdims=True)
-        t5 = state.tp + state.fn
-        t6 = (
+        sum_tp = np.sum(state.tp, axis=0, keepdims=True)
+        sum_tn = np.sum(state.tn, axis=0, keepdims=True)
+        sum_fp = np.sum(state.fp, axis=0, keepdims=True)
+        sum_fn = np.sum(state.fn, axis=0, keepdims=True)
+        support = state.tp + state.fn
+        agreement = (
             2.0
             * (state.tp * state.tn - state.fp * state.fn)
-            / ((state.tp + state.fp) * (state.fp + state.tn) + t5 * (state.fn + state.tn))
+            / ((state.tp + state.fp) * (state.fp + state.tn) + support * (state.fn + state.tn))
         )
-        t7 = np.sum(t5, axis=0, keepdims=True)
-        t8 = np.sum(np.where(t5 > 0.0, t6 * t5, 0.0), axis=0, keepdims=True) / t7
+        sum_support = np.sum(support, axis=0, keepdims=True)
         if args.average == "micro":
             return np.squeeze(
-                2.0 * (t1 * t2 - t3 * t4) / ((t1 + t3) * (t3 + t2) + (t1 + t4) * (t4 + t2))
+                2.0
+                * (sum_tp * sum_tn - sum_fp * sum_fn)
+                / ((sum_tp + sum_fp) * (sum_fp + sum_tn) + (sum_tp + sum_fn) * (sum_fn + sum_tn))
             )
         if args.average == "macro":
-            return np.squeeze(np.sum(t6, axis=0, keepdims=True) / args.num_classes)
+            return np.squeeze(np.sum(agreement, axis=0, keepdims=True) / args.num_classes)
         if args.average == "weighted":
-            return np.squeeze(np.where(t7 != 0.0, t8, 0.0))
-        return np.ravel(t6)
+            return np.squeeze(
+                np.where(
+                    sum_support != 0.0,
+                    np.sum(np.where(support > 0.0, agreement * support, 0.0), axis=0, keepdims=True)
+                    / sum_support,
+                    0.0,
+                )
+            )
+        return np.ravel(agreement)
 
 
 class MultilabelConfusionMatrix(Metric):
@@ -1673,15 +1822,15 @@ class MultilabelConfusionMatrix(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.not_equal(batch.label, batch.constant(0.0))
+        label_set = nd.not_equal(batch.label, batch.constant(0.0))
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        t2 = nd.logical_not(t1)
-        t3 = nd.logical_not(decision)
+        not_label_set = nd.logical_not(label_set)
+        not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(t1, decision)),
-            "fp": batch.sum(nd.logical_and(t2, decision)),
-            "fn": batch.sum(nd.logical_and(t1, t3)),
-            "tn": batch.sum(nd.logical_and(t2, t3)),
+            "tp": batch.sum(nd.logical_and(label_set, decision)),
+            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
+            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
+            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
 
     @staticmethod
@@ -1776,12 +1925,13 @@ class ExactMatch(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        t1 = nd.equal(
-            nd.sum(nd.logical_not(nd.equal(decision, batch.label)), axis=2, keepdims=True),
-            batch.constant(0.0),
-        )
         return {
-            "hits": batch.sum(t1),
+            "hits": batch.sum(
+                nd.equal(
+                    nd.sum(nd.logical_not(nd.equal(decision, batch.label)), axis=2, keepdims=True),
+                    batch.constant(0.0),
+                )
+            ),
             "seen": batch.count(),
         }
 

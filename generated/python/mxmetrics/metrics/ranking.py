@@ -263,7 +263,7 @@ class MultilabelMRR(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = ops.ranks(batch.pred)
+        pred_ranks = ops.ranks(batch.pred)
         return {
             "seen": batch.count(),
             "total": batch.sum(
@@ -271,9 +271,9 @@ class MultilabelMRR(Metric):
                     ops.where(
                         nd.logical_and(
                             nd.not_equal(batch.label, batch.constant(0.0)),
-                            nd.lesser(t1, batch.constant(args.top_k)),
+                            nd.lesser(pred_ranks, batch.constant(args.top_k)),
                         ),
-                        batch.constant(1.0) / (t1 + batch.constant(1.0)),
+                        batch.constant(1.0) / (pred_ranks + batch.constant(1.0)),
                         batch.constant(0.0),
                     ),
                     axis=2,
@@ -464,7 +464,7 @@ class RecallAtK(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.sum(batch.label, axis=2, keepdims=True)
+        sum_label = nd.sum(batch.label, axis=2, keepdims=True)
         found = nd.sum(
             nd.logical_and(
                 nd.not_equal(batch.label, batch.constant(0.0)),
@@ -476,7 +476,11 @@ class RecallAtK(Metric):
         return {
             "seen": batch.count(),
             "total": batch.sum(
-                ops.where(nd.not_equal(t1, batch.constant(0.0)), found / t1, batch.constant(0.0))
+                ops.where(
+                    nd.not_equal(sum_label, batch.constant(0.0)),
+                    found / sum_label,
+                    batch.constant(0.0),
+                )
             ),
         }
 
@@ -661,17 +665,16 @@ class DCG(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = ops.ranks(batch.pred)
-        t2 = batch.label / (nd.log(t1 + batch.constant(2.0)) / batch.constant(0.6931471805599453))
+        pred_ranks = ops.ranks(batch.pred)
+        gain_term = ops.where(
+            nd.lesser(pred_ranks, batch.constant(args.top_k)),
+            batch.label
+            / (nd.log(pred_ranks + batch.constant(2.0)) / batch.constant(0.6931471805599453)),
+            batch.constant(0.0),
+        )
         return {
             "seen": batch.count(),
-            "total": batch.sum(
-                nd.sum(
-                    ops.where(nd.lesser(t1, batch.constant(args.top_k)), t2, batch.constant(0.0)),
-                    axis=2,
-                    keepdims=True,
-                )
-            ),
+            "total": batch.sum(nd.sum(gain_term, axis=2, keepdims=True)),
         }
 
     @staticmethod
@@ -761,27 +764,29 @@ class NDCG(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = ops.ranks(batch.label)
-        t2 = batch.label / (nd.log(t1 + batch.constant(2.0)) / batch.constant(0.6931471805599453))
-        t3 = nd.sum(
-            ops.where(nd.lesser(t1, batch.constant(args.top_k)), t2, batch.constant(0.0)),
-            axis=2,
-            keepdims=True,
+        label_ranks = ops.ranks(batch.label)
+        gain_term = ops.where(
+            nd.lesser(label_ranks, batch.constant(args.top_k)),
+            batch.label
+            / (nd.log(label_ranks + batch.constant(2.0)) / batch.constant(0.6931471805599453)),
+            batch.constant(0.0),
         )
-        t4 = ops.ranks(batch.pred)
-        t5 = batch.label / (nd.log(t4 + batch.constant(2.0)) / batch.constant(0.6931471805599453))
-        t6 = (
-            nd.sum(
-                ops.where(nd.lesser(t4, batch.constant(args.top_k)), t5, batch.constant(0.0)),
-                axis=2,
-                keepdims=True,
-            )
-            / t3
+        gain = nd.sum(gain_term, axis=2, keepdims=True)
+        pred_ranks = ops.ranks(batch.pred)
+        other_gain_term = ops.where(
+            nd.lesser(pred_ranks, batch.constant(args.top_k)),
+            batch.label
+            / (nd.log(pred_ranks + batch.constant(2.0)) / batch.constant(0.6931471805599453)),
+            batch.constant(0.0),
         )
         return {
             "seen": batch.count(),
             "total": batch.sum(
-                ops.where(nd.not_equal(t3, batch.constant(0.0)), t6, batch.constant(0.0))
+                ops.where(
+                    nd.not_equal(gain, batch.constant(0.0)),
+                    nd.sum(other_gain_term, axis=2, keepdims=True) / gain,
+                    batch.constant(0.0),
+                )
             ),
         }
 

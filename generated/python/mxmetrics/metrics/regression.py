@@ -326,13 +326,14 @@ class PearsonCorrelation(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = (
+        value_maximum = np.maximum(
             state.m.xy
             / state.m.weight
             / np.sqrt(state.m.xx / state.m.weight)
-            / np.sqrt(state.m.yy / state.m.weight)
+            / np.sqrt(state.m.yy / state.m.weight),
+            -1.0,
         )
-        return np.minimum(np.maximum(t1, -1.0), 1.0)
+        return np.minimum(value_maximum, 1.0)
 
 
 class Concordance(Metric):
@@ -408,16 +409,17 @@ class Concordance(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = (
+        value_maximum = np.maximum(
             2.0
             * (state.m.xy / state.m.weight)
             / (
                 state.m.xx / state.m.weight
                 + state.m.yy / state.m.weight
                 + np.square(state.m.mean_x - state.m.mean_y)
-            )
+            ),
+            -1.0,
         )
-        return np.minimum(np.maximum(t1, -1.0), 1.0)
+        return np.minimum(value_maximum, 1.0)
 
 
 class R2(Metric):
@@ -501,9 +503,11 @@ class R2(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.m.xx / state.m.weight
-        t2 = state.total / state.m.weight
-        return 1.0 - np.where(t1 != 0.0, t2 / t1, np.where(t2 > 0.0, 1.0, 0.0))
+        m_xx_over_m = state.m.xx / state.m.weight
+        total_over_m = state.total / state.m.weight
+        return 1.0 - np.where(
+            m_xx_over_m != 0.0, total_over_m / m_xx_over_m, np.where(total_over_m > 0.0, 1.0, 0.0)
+        )
 
 
 class ExplainedVariance(Metric):
@@ -585,9 +589,11 @@ class ExplainedVariance(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.m.xx / state.m.weight
-        t2 = state.m.yy / state.m.weight
-        return 1.0 - np.where(t1 != 0.0, t2 / t1, np.where(t2 > 0.0, 1.0, 0.0))
+        m_xx_over_m = state.m.xx / state.m.weight
+        m_yy_over_m = state.m.yy / state.m.weight
+        return 1.0 - np.where(
+            m_xx_over_m != 0.0, m_yy_over_m / m_xx_over_m, np.where(m_yy_over_m > 0.0, 1.0, 0.0)
+        )
 
 
 class MeanError(Metric):
@@ -901,14 +907,14 @@ class SMAPE(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.abs(batch.label) + nd.abs(batch.pred)
+        abs_label_plus_abs_pred = nd.abs(batch.label) + nd.abs(batch.pred)
         error = batch.pred - batch.label
         return {
             "seen": batch.count(),
             "total": batch.sum(
                 ops.where(
-                    nd.not_equal(t1, batch.constant(0.0)),
-                    batch.constant(2.0) * nd.abs(error) / t1,
+                    nd.not_equal(abs_label_plus_abs_pred, batch.constant(0.0)),
+                    batch.constant(2.0) * nd.abs(error) / abs_label_plus_abs_pred,
                     batch.constant(0.0),
                 )
             ),
@@ -1229,11 +1235,11 @@ class Huber(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         error = batch.pred - batch.label
-        t1 = nd.abs(error)
-        inner = nd.minimum(t1, batch.constant(args.delta))
+        abs_error = nd.abs(error)
+        inner = nd.minimum(abs_error, batch.constant(args.delta))
         return {
             "seen": batch.count(),
-            "total": batch.sum(inner * (t1 - inner / batch.constant(2.0))),
+            "total": batch.sum(inner * (abs_error - inner / batch.constant(2.0))),
         }
 
     @staticmethod
@@ -1313,14 +1319,17 @@ class LogCosh(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         error = batch.pred - batch.label
-        t1 = nd.abs(error)
-        t2 = nd.square(error)
-        near = t2 * (batch.constant(0.5) - t2 / batch.constant(12.0))
-        t3 = t1 + nd.log1p(nd.exp(batch.constant(-2.0) * t1))
-        far = t3 - batch.constant(0.6931471805599453)
+        abs_error = nd.abs(error)
+        square_error = nd.square(error)
+        near = square_error * (batch.constant(0.5) - square_error / batch.constant(12.0))
+        far = (
+            abs_error
+            + nd.log1p(nd.exp(batch.constant(-2.0) * abs_error))
+            - batch.constant(0.6931471805599453)
+        )
         return {
             "seen": batch.count(),
-            "total": batch.sum(ops.where(nd.lesser(t1, batch.constant(0.01)), near, far)),
+            "total": batch.sum(ops.where(nd.lesser(abs_error, batch.constant(0.01)), near, far)),
         }
 
     @staticmethod
@@ -1490,10 +1499,18 @@ class PoissonDeviance(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         ratio = batch.label / batch.pred
-        t1 = ops.where(
-            nd.greater(ratio, batch.constant(0.0)), ratio * nd.log(ratio), batch.constant(0.0)
-        ) - (ratio - batch.constant(1.0))
-        poisson = batch.constant(2.0) * batch.pred * t1
+        poisson = (
+            batch.constant(2.0)
+            * batch.pred
+            * (
+                ops.where(
+                    nd.greater(ratio, batch.constant(0.0)),
+                    ratio * nd.log(ratio),
+                    batch.constant(0.0),
+                )
+                - (ratio - batch.constant(1.0))
+            )
+        )
         return {
             "seen": batch.count(),
             "total": batch.sum(poisson),
@@ -1665,30 +1682,48 @@ class TweedieDeviance(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         ratio = batch.label / batch.pred
-        t1 = nd.log(ratio)
-        t2 = ratio - batch.constant(1.0)
+        log_ratio = nd.log(ratio)
+        excess = ratio - batch.constant(1.0)
         poisson = (
             batch.constant(2.0)
             * batch.pred
             * (
-                ops.where(nd.greater(ratio, batch.constant(0.0)), ratio * t1, batch.constant(0.0))
-                - t2
+                ops.where(
+                    nd.greater(ratio, batch.constant(0.0)), ratio * log_ratio, batch.constant(0.0)
+                )
+                - excess
             )
         )
-        gamma = batch.constant(2.0) * (t2 - t1)
-        t3 = 2.0 - args.power
-        t4 = batch.constant(1.0) - batch.constant(args.power + 1.0) * t2 / batch.constant(4.0)
-        t5 = batch.constant(1.0) - batch.constant(args.power) * t2 / batch.constant(3.0) * t4
-        near = nd.square(t2) * t5
-        t6 = (nd.power(ratio, batch.constant(t3)) - batch.constant(1.0)) / batch.constant(t3) - t2
-        far = batch.constant(2.0) * t6 / batch.constant(1.0 - args.power)
-        tweedie = nd.power(batch.pred, batch.constant(t3)) * ops.where(
-            nd.lesser(nd.abs(t2), batch.constant(0.001)), near, far
+        gamma = batch.constant(2.0) * (excess - log_ratio)
+        two_minus_power = 2.0 - args.power
+        near_product = (
+            batch.constant(args.power)
+            * excess
+            / batch.constant(3.0)
+            * (
+                batch.constant(1.0)
+                - batch.constant(args.power + 1.0) * excess / batch.constant(4.0)
+            )
         )
-        t7 = ops.where(batch.constant(np.abs(args.power - 2.0) < 1e-08), gamma, tweedie)
+        near = nd.square(excess) * (batch.constant(1.0) - near_product)
+        far_product = batch.constant(2.0) * (
+            (nd.power(ratio, batch.constant(two_minus_power)) - batch.constant(1.0))
+            / batch.constant(two_minus_power)
+            - excess
+        )
+        far = far_product / batch.constant(1.0 - args.power)
+        tweedie = nd.power(batch.pred, batch.constant(two_minus_power)) * ops.where(
+            nd.lesser(nd.abs(excess), batch.constant(0.001)), near, far
+        )
         return {
             "seen": batch.count(),
-            "total": batch.sum(ops.where(batch.constant(args.power < 1.00000001), poisson, t7)),
+            "total": batch.sum(
+                ops.where(
+                    batch.constant(args.power < 1.00000001),
+                    poisson,
+                    ops.where(batch.constant(np.abs(args.power - 2.0) < 1e-08), gamma, tweedie),
+                )
+            ),
         }
 
     @staticmethod
@@ -1776,16 +1811,15 @@ class MeanCosineSimilarity(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = nd.sqrt(nd.sum(nd.square(batch.label), axis=2, keepdims=True)) * nd.sqrt(
-            nd.sum(nd.square(batch.pred), axis=2, keepdims=True)
-        )
-        t2 = nd.maximum(t1, batch.constant(args.eps))
+        norm_label = nd.sqrt(nd.sum(nd.square(batch.label), axis=2, keepdims=True))
+        norm_pred = nd.sqrt(nd.sum(nd.square(batch.pred), axis=2, keepdims=True))
+        total_maximum = nd.maximum(norm_label * norm_pred, batch.constant(args.eps))
         return {
             "seen": batch.count(),
             "total": batch.sum(
                 ops.where(
-                    nd.not_equal(t2, batch.constant(0.0)),
-                    nd.sum(batch.label * batch.pred, axis=2, keepdims=True) / t2,
+                    nd.not_equal(total_maximum, batch.constant(0.0)),
+                    nd.sum(batch.label * batch.pred, axis=2, keepdims=True) / total_maximum,
                     batch.constant(0.0),
                 )
             ),
@@ -1879,11 +1913,15 @@ class MeanPairwiseDistance(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         error = batch.pred - batch.label
-        t1 = nd.abs(error)
+        abs_error = nd.abs(error)
         powered = ops.where(
             batch.constant(args.p == 2.0),
             nd.square(error),
-            ops.where(batch.constant(args.p == 1.0), t1, nd.power(t1, batch.constant(args.p))),
+            ops.where(
+                batch.constant(args.p == 1.0),
+                abs_error,
+                nd.power(abs_error, batch.constant(args.p)),
+            ),
         )
         return {
             "seen": batch.count(),

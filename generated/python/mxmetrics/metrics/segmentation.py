@@ -194,12 +194,12 @@ class MeanIoU(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.actual + state.called
-        t2 = t1 - state.hits
-        iou = np.where(t2 != 0.0, state.hits / t2, 0.0)
+        actual_plus_called = state.actual + state.called
+        iou_difference = actual_plus_called - state.hits
+        iou = np.where(iou_difference != 0.0, state.hits / iou_difference, 0.0)
         return np.squeeze(
             np.sum(iou, axis=0, keepdims=True)
-            / np.sum(np.where(t1 > 0.0, 1.0, 0.0), axis=0, keepdims=True)
+            / np.sum(np.where(actual_plus_called > 0.0, 1.0, 0.0), axis=0, keepdims=True)
         )
 
 
@@ -299,8 +299,8 @@ class FrequencyWeightedIoU(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.actual + state.called - state.hits
-        iou = np.where(t1 != 0.0, state.hits / t1, 0.0)
+        iou_difference = state.actual + state.called - state.hits
+        iou = np.where(iou_difference != 0.0, state.hits / iou_difference, 0.0)
         return np.squeeze(
             np.sum(iou * state.actual, axis=0, keepdims=True)
             / np.sum(state.actual, axis=0, keepdims=True)
@@ -420,28 +420,34 @@ class Dice(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = state.actual + state.called
-        t2 = 2.0 * state.hits
-        t3 = np.where(t1 != 0.0, t2 / t1, 0.0)
-        t4 = np.sum(t1, axis=0, keepdims=True)
-        present = t1 > 0.0
-        t5 = np.where(present, 1.0, 0.0)
+        actual_plus_called = state.actual + state.called
+        two_times_hits = 2.0 * state.hits
+        averaged = np.where(actual_plus_called != 0.0, two_times_hits / actual_plus_called, 0.0)
+        sum_actual_plus_called = np.sum(actual_plus_called, axis=0, keepdims=True)
+        present = actual_plus_called > 0.0
         if args.average == "binary":
             return np.squeeze(
-                np.sum(np.where(args.arange("class") == 1.0, t3, 0.0), axis=0, keepdims=True)
+                np.sum(np.where(args.arange("class") == 1.0, averaged, 0.0), axis=0, keepdims=True)
             )
         if args.average == "micro":
-            return np.squeeze(np.where(t4 != 0.0, np.sum(t2, axis=0, keepdims=True) / t4, 0.0))
+            return np.squeeze(
+                np.where(
+                    sum_actual_plus_called != 0.0,
+                    np.sum(two_times_hits, axis=0, keepdims=True) / sum_actual_plus_called,
+                    0.0,
+                )
+            )
         if args.average == "macro":
             return np.squeeze(
-                np.sum(t3 * t5, axis=0, keepdims=True) / np.sum(t5, axis=0, keepdims=True)
+                np.sum(averaged * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
+                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
             )
         if args.average == "weighted":
             return np.squeeze(
-                np.sum(t3 * state.actual, axis=0, keepdims=True)
+                np.sum(averaged * state.actual, axis=0, keepdims=True)
                 / np.sum(state.actual, axis=0, keepdims=True)
             )
-        return np.ravel(t3)
+        return np.ravel(averaged)
 
 
 class PSNR(Metric):
@@ -525,5 +531,7 @@ class PSNR(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.log(np.square(args.data_range) * state.seen / state.total)
-        return 10.0 * (t1 / 2.302585092994046)
+        value_ratio = (
+            np.log(np.square(args.data_range) * state.seen / state.total) / 2.302585092994046
+        )
+        return 10.0 * value_ratio

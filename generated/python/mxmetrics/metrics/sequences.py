@@ -175,9 +175,12 @@ class SequenceAccuracy(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = batch.sum_steps(nd.logical_not(nd.equal(batch.argmax(), batch.label)))
+        hits_test = nd.equal(
+            batch.sum_steps(nd.logical_not(nd.equal(batch.argmax(), batch.label))),
+            batch.constant(0.0),
+        )
         return {
-            "hits": batch.sum(nd.equal(t1, batch.constant(0.0))),
+            "hits": batch.sum(hits_test),
             "seen": batch.count(),
         }
 

@@ -194,8 +194,8 @@ class StockMse(Metric):
 
     @staticmethod
     def _per_batch(state: State, args: Args) -> dict[str, Any]:
-        t1 = state.loss / state.seen
-        score = np.where(args.root != 0.0, np.sqrt(t1), t1)
+        loss_over_seen = state.loss / state.seen
+        score = np.where(args.root != 0.0, np.sqrt(loss_over_seen), loss_over_seen)
         return {"total": score, "batches": 1.0}
 
     @staticmethod
@@ -374,24 +374,26 @@ class StockPearsonr(Metric):
 
     @staticmethod
     def _per_batch(state: State, args: Args) -> dict[str, Any]:
-        t1 = (
+        score_maximum = np.maximum(
             state.m.xy
             / state.m.weight
             / np.sqrt(state.m.xx / state.m.weight)
-            / np.sqrt(state.m.yy / state.m.weight)
+            / np.sqrt(state.m.yy / state.m.weight),
+            -1.0,
         )
-        score = np.minimum(np.maximum(t1, -1.0), 1.0)
+        score = np.minimum(score_maximum, 1.0)
         return {"total": score, "batches": 1.0}
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = (
+        score_maximum = np.maximum(
             state.m.xy
             / state.m.weight
             / np.sqrt(state.m.xx / state.m.weight)
-            / np.sqrt(state.m.yy / state.m.weight)
+            / np.sqrt(state.m.yy / state.m.weight),
+            -1.0,
         )
-        score = np.minimum(np.maximum(t1, -1.0), 1.0)
+        score = np.minimum(score_maximum, 1.0)
         return {
             "pooled": score,
             "batch_mean": state.total / state.batches,
@@ -684,12 +686,12 @@ class StockLogloss(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        t1 = -nd.log(
+        surprise = -nd.log(
             nd.minimum(
                 nd.maximum(batch.pred, batch.constant(1e-15)), batch.constant(0.999999999999999)
             )
         )
-        t2 = nd.log(
+        other_surprise = -nd.log(
             nd.minimum(
                 nd.maximum(batch.constant(1.0) - batch.pred, batch.constant(1e-15)),
                 batch.constant(0.999999999999999),
@@ -697,7 +699,9 @@ class StockLogloss(Metric):
         )
         return {
             "seen": batch.count(),
-            "loss": batch.sum(batch.label * t1 + (batch.constant(1.0) - batch.label) * -t2),
+            "loss": batch.sum(
+                batch.label * surprise + (batch.constant(1.0) - batch.label) * other_surprise
+            ),
         }
 
     @staticmethod
@@ -965,57 +969,73 @@ class StockOutcomes(Metric):
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         positive = nd.equal(batch.label, batch.constant(1.0))
         decision = nd.equal(batch.argmax(), batch.constant(1.0))
-        t1 = nd.logical_not(positive)
-        t2 = nd.logical_not(decision)
+        not_positive = nd.logical_not(positive)
+        not_decision = nd.logical_not(decision)
         return {
             "tp": batch.sum(nd.logical_and(positive, decision)),
-            "fp": batch.sum(nd.logical_and(t1, decision)),
-            "fn": batch.sum(nd.logical_and(positive, t2)),
-            "tn": batch.sum(nd.logical_and(t1, t2)),
+            "fp": batch.sum(nd.logical_and(not_positive, decision)),
+            "fn": batch.sum(nd.logical_and(positive, not_decision)),
+            "tn": batch.sum(nd.logical_and(not_positive, not_decision)),
             "others": batch.sum(nd.greater(batch.label, batch.constant(1.0))),
         }
 
     @staticmethod
     def _per_batch(state: State, args: Args) -> dict[str, Any]:
-        t1 = state.others > 0.0
-        t2 = state.tp + state.fp
-        t3 = 2.0 * state.tp
-        t4 = t3 + state.fp + state.fn
-        t5 = t2 * (state.tp + state.fn) * (state.tn + state.fp) * (state.tn + state.fn)
-        t6 = np.sqrt(t5)
-        t7 = np.where(t6 != 0.0, (state.tp * state.tn - state.fp * state.fn) / t6, 0.0)
+        others_above_zero = state.others > 0.0
+        tp_plus_fp = state.tp + state.fp
+        two_times_tp = 2.0 * state.tp
+        two_times_tp_plus_fp_plus_fn = two_times_tp + state.fp + state.fn
+        matthews_sqrt = np.sqrt(
+            tp_plus_fp * (state.tp + state.fn) * (state.tn + state.fp) * (state.tn + state.fn)
+        )
+        matthews = np.where(
+            matthews_sqrt != 0.0, (state.tp * state.tn - state.fp * state.fn) / matthews_sqrt, 0.0
+        )
         return {
-            "hits": np.where(t1, 0.0, state.tp),
-            "false_alarms": np.where(t1, 0.0, state.fp),
-            "misses": np.where(t1, 0.0, state.fn),
-            "rejections": np.where(t1, 0.0, state.tn),
-            "examples": np.where(t1, 0.0, t2 + state.fn + state.tn),
-            "f_total": np.where(t1, 0.0, np.where(t4 != 0.0, t3 / t4, 0.0)),
-            "matthews_total": np.where(t1, 0.0, t7),
-            "batches": np.where(t1, 0.0, 1.0),
-            "refused": np.where(t1, 1.0, 0.0),
+            "hits": np.where(others_above_zero, 0.0, state.tp),
+            "false_alarms": np.where(others_above_zero, 0.0, state.fp),
+            "misses": np.where(others_above_zero, 0.0, state.fn),
+            "rejections": np.where(others_above_zero, 0.0, state.tn),
+            "examples": np.where(others_above_zero, 0.0, tp_plus_fp + state.fn + state.tn),
+            "f_total": np.where(
+                others_above_zero,
+                0.0,
+                np.where(
+                    two_times_tp_plus_fp_plus_fn != 0.0,
+                    two_times_tp / two_times_tp_plus_fp_plus_fn,
+                    0.0,
+                ),
+            ),
+            "matthews_total": np.where(others_above_zero, 0.0, matthews),
+            "batches": np.where(others_above_zero, 0.0, 1.0),
+            "refused": np.where(others_above_zero, 1.0, 0.0),
         }
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = 2.0 * state.hits
-        t2 = t1 + state.false_alarms + state.misses
-        t3 = state.hits + state.false_alarms
-        t4 = state.hits + state.misses
-        t5 = np.sqrt(
-            t3 * t4 * (state.rejections + state.false_alarms) * (state.rejections + state.misses)
+        two_times_hits = 2.0 * state.hits
+        f_sum = two_times_hits + state.false_alarms + state.misses
+        hits_plus_false_alarms = state.hits + state.false_alarms
+        hits_plus_misses = state.hits + state.misses
+        matthews_sqrt = np.sqrt(
+            hits_plus_false_alarms
+            * hits_plus_misses
+            * (state.rejections + state.false_alarms)
+            * (state.rejections + state.misses)
         )
         return {
-            "fscore": np.where(t2 != 0.0, t1 / t2, 0.0),
+            "fscore": np.where(f_sum != 0.0, two_times_hits / f_sum, 0.0),
             "correlation": np.where(
-                t5 != 0.0,
-                (state.hits * state.rejections - state.false_alarms * state.misses) / t5,
+                matthews_sqrt != 0.0,
+                (state.hits * state.rejections - state.false_alarms * state.misses) / matthews_sqrt,
                 0.0,
             ),
             "mean_fscore": state.f_total / state.batches,
             "mean_correlation": state.matthews_total / state.batches,
-            "precision": np.where(t3 != 0.0, state.hits / t3, 0.0),
-            "recall": np.where(t4 != 0.0, state.hits / t4, 0.0),
+            "precision": np.where(
+                hits_plus_false_alarms != 0.0, state.hits / hits_plus_false_alarms, 0.0
+            ),
+            "recall": np.where(hits_plus_misses != 0.0, state.hits / hits_plus_misses, 0.0),
             "true_positives": state.hits,
             "false_positives": state.false_alarms,
             "false_negatives": state.misses,
@@ -1132,13 +1152,13 @@ class StockPcc(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.sum(state.actual, axis=0, keepdims=True)
-        other_labels = t1 - state.actual
+        sum_actual = np.sum(state.actual, axis=0, keepdims=True)
+        other_labels = sum_actual - state.actual
         other_calls = np.sum(state.called, axis=0, keepdims=True) - state.called
         spread = np.sqrt(np.sum(state.actual * other_labels, axis=0, keepdims=True)) * np.sqrt(
             np.sum(state.called * other_calls, axis=0, keepdims=True)
         )
-        covariance = np.sum(state.hits, axis=0, keepdims=True) * t1 - np.sum(
+        covariance = np.sum(state.hits, axis=0, keepdims=True) * sum_actual - np.sum(
             state.actual * state.called, axis=0, keepdims=True
         )
         return {
@@ -1238,9 +1258,9 @@ class StockBinaryFbeta(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.square(args.beta)
-        t2 = t1 * state.actual + state.called
-        return np.where(t2 != 0.0, (1.0 + t1) * state.hits / t2, 0.0)
+        square_beta = np.square(args.beta)
+        f_sum = square_beta * state.actual + state.called
+        return np.where(f_sum != 0.0, (1.0 + square_beta) * state.hits / f_sum, 0.0)
 
 
 class StockMulticlassFbeta(Metric):
@@ -1347,20 +1367,24 @@ class StockMulticlassFbeta(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.square(args.beta)
-        t2 = t1 * np.sum(state.actual, axis=0, keepdims=True) + np.sum(
+        square_beta = np.square(args.beta)
+        f_sum = square_beta * np.sum(state.actual, axis=0, keepdims=True) + np.sum(
             state.called, axis=0, keepdims=True
         )
-        t3 = 1.0 + t1
-        t4 = t1 * state.actual + state.called
-        t5 = np.where(t4 != 0.0, t3 * state.hits / t4, 0.0)
+        one_plus_square_beta = 1.0 + square_beta
+        other_f_sum = square_beta * state.actual + state.called
+        f = np.where(other_f_sum != 0.0, one_plus_square_beta * state.hits / other_f_sum, 0.0)
         if args.average == "micro":
             return np.squeeze(
-                np.where(t2 != 0.0, t3 * np.sum(state.hits, axis=0, keepdims=True) / t2, 0.0)
+                np.where(
+                    f_sum != 0.0,
+                    one_plus_square_beta * np.sum(state.hits, axis=0, keepdims=True) / f_sum,
+                    0.0,
+                )
             )
         if args.average == "macro":
-            return np.squeeze(np.sum(t5, axis=0, keepdims=True) / args.num_classes)
-        return np.ravel(t5)
+            return np.squeeze(np.sum(f, axis=0, keepdims=True) / args.num_classes)
+        return np.ravel(f)
 
 
 class StockMultilabelFbeta(Metric):
@@ -1472,17 +1496,21 @@ class StockMultilabelFbeta(Metric):
 
     @staticmethod
     def _value(state: State, args: Args) -> Any:
-        t1 = np.square(args.beta)
-        t2 = t1 * np.sum(state.actual, axis=0, keepdims=True) + np.sum(
+        square_beta = np.square(args.beta)
+        f_sum = square_beta * np.sum(state.actual, axis=0, keepdims=True) + np.sum(
             state.called, axis=0, keepdims=True
         )
-        t3 = 1.0 + t1
-        t4 = t1 * state.actual + state.called
-        t5 = np.where(t4 != 0.0, t3 * state.hits / t4, 0.0)
+        one_plus_square_beta = 1.0 + square_beta
+        other_f_sum = square_beta * state.actual + state.called
+        f = np.where(other_f_sum != 0.0, one_plus_square_beta * state.hits / other_f_sum, 0.0)
         if args.average == "micro":
             return np.squeeze(
-                np.where(t2 != 0.0, t3 * np.sum(state.hits, axis=0, keepdims=True) / t2, 0.0)
+                np.where(
+                    f_sum != 0.0,
+                    one_plus_square_beta * np.sum(state.hits, axis=0, keepdims=True) / f_sum,
+                    0.0,
+                )
             )
         if args.average == "macro":
-            return np.squeeze(np.sum(t5, axis=0, keepdims=True) / args.num_classes)
-        return np.ravel(t5)
+            return np.squeeze(np.sum(f, axis=0, keepdims=True) / args.num_classes)
+        return np.ravel(f)

@@ -39,7 +39,7 @@ def render(kernel: Kernel) -> str:
     ranked = [given.name for given in metric.inputs if kernel.ranks(given.name)]
     needs: list[str] = [column.kind for column in kernel.columns if not column.generated]
     needs += ["elements"] * bool(kernel.stage("element")) + [f"{name}_ranks" for name in ranked]
-    return (
+    return cxx.fit(
         environment("cuda")
         .get_template("kernel.cuh.j2")
         .render(
@@ -83,7 +83,7 @@ def _cells(kernel: Kernel, slot: Slot) -> list[str]:
         return [f"return {len(MOMENT_FIELDS)};"]
     width = kernel.width(slot)
     show = cxx.Printer([width] if width else [], kernel.params, lambda node: None)
-    factors = ["in.classes()"] * (CLASS in slot.axes) + ([f"({show(width)})"] if width else [])
+    factors = ["in.classes()"] * (CLASS in slot.axes) + ([show.operand(width)] if width else [])
     return [*show.statements, f"return {' * '.join(factors)};"] if factors else []
 
 

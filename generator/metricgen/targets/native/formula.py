@@ -19,7 +19,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from metricgen.ir import CLASS, Domain, Node, Op, Slot
+from metricgen.ir import CLASS, MOMENT_FIELDS, Domain, Node, Op, Slot
 from metricgen.targets.common import environment, formula_lines, spec_name
 from metricgen.targets.native import cxx
 from metricgen.targets.native.lowering import Kernel, is_column, is_total, stage_of
@@ -43,14 +43,14 @@ def render(kernel: Kernel) -> str:
             show = _printer(kernel, column.node.args)
             terms.append(_Term(number, show.statements, show(column.node.args[0])))
     written = [slot for _, slot in kernel.stage("sample")]
-    return (
+    return cxx.fit(
         environment("native")
         .get_template("formula.h.j2")
         .render(
             kernel=kernel,
             comments=[
-                cxx.comment(line)
-                for line in (f"{metric.name}, from {spec_name(metric)}:", *formula_lines(metric))
+                *cxx.comment_lines(f"{metric.name}, from {spec_name(metric)}:"),
+                *(part for line in formula_lines(metric) for part in cxx.comment_lines(line, "  ")),
             ],
             binned=cxx.flag(any(slot.index for slot in written)),
             moments=cxx.flag(any(slot.kind == "moments" for slot in written)),
@@ -81,10 +81,12 @@ def _printer(kernel: Kernel, roots: Sequence[Node]) -> cxx.Printer:
         if node.op is Op.RANKS:
             return f"in.{node.args[0].attr}_rank()"
         if node.op is Op.STATE:
-            return f"in.state({slots.index(node.attr)}, {int(node.value)})"
+            slot, field = slots.index(node.attr), int(node.value)
+            part = f".{MOMENT_FIELDS[field]}" * (kernel.slots[slot].kind == "moments")
+            return f"in.state({slot}, {field} /* {node.attr}{part} */)"
         return "in.position()" if node.op is Op.ARANGE else None
 
-    return cxx.Printer(roots, kernel.params, leaf)
+    return cxx.Printer(roots, kernel.params, leaf, kernel.slots)
 
 
 def _stage(kernel: Kernel, name: str) -> list[str]:
@@ -109,7 +111,7 @@ def _cell(kernel: Kernel, slot: Slot, show: cxx.Printer) -> str:
     if width is None:
         return row
     column = f"cell_index({index[slot.axes[-1]]}, {show(width)})"
-    return f"{row} * ({show(width)}) + {column}" if row else column
+    return f"{row} * {show.operand(width)} + {column}" if row else column
 
 
 def _step(kernel: Kernel) -> list[str]:

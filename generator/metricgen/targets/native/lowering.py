@@ -46,8 +46,8 @@ class Kernel:
     @cached_property
     def key(self) -> str:
         metric = self.metric
-        parts: list[object] = [metric.layout, metric.pred.kind, metric.pred.domain]
-        parts.append(metric.label and metric.label.domain)
+        parts: list[object] = [metric.layout, metric.pred.kind]
+        parts += [(given.name, given.domain) for given in metric.inputs]
         for slot in self.slots:
             parts += [slot.kind, *slot.axes, *(node.key for node in self.slot_nodes(slot))]
             # per_batch terms read other slots by name.
@@ -137,13 +137,16 @@ def lower(metric: Metric) -> Kernel:
     by_rank = not _needs_argmax(metric)
     simple: dict[Node, Node] = {}
     for node in walk(node for slot in metric.state for node in slot.nodes):
-        args = tuple(simple[arg] for arg in node.args)
-        simple[node] = (by_rank and _rank_test(node)) or replace(node, args=args)
+        args = tuple(simple.get(arg, arg) for arg in node.args)
+        new = (by_rank and _rank_test(node)) or replace(node, args=args)
+        # The others stay as they were written, since equal nodes may have different names.
+        if new != node:
+            simple[node] = new
     slots = tuple(
         replace(
             slot,
-            terms=tuple(simple[term] for term in slot.terms),
-            index=tuple((axis, simple[node]) for axis, node in slot.index),
+            terms=tuple(simple.get(term, term) for term in slot.terms),
+            index=tuple((axis, simple.get(node, node)) for axis, node in slot.index),
         )
         for slot in metric.state
     )

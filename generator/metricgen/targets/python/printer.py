@@ -6,7 +6,7 @@ import keyword
 from collections.abc import Sequence
 
 from metricgen.ir import MOMENT_FIELDS, Metric, Node, Op, walk
-from metricgen.targets.common import name_subexpressions
+from metricgen.targets.naming import name_subexpressions
 from metricgen.targets.python import operators, text
 from metricgen.targets.python.operators import ATOM, COMPARISON, SIGN, Form
 
@@ -25,7 +25,8 @@ class Printer:
                 self._on_device.add(node)
         self._names: dict[Node, str] = {}
         self.statements: list[str] = []
-        for node, name in name_subexpressions(roots, (*_TAKEN, *keyword.kwlist)).items():
+        named = name_subexpressions(roots, (*_TAKEN, *keyword.kwlist), slots=metric.state)
+        for node, name in named.items():
             self.statements.append(f"{name} = {self(node)}")
             self._names[node] = name
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from metricgen.ir import CLASS, REDUCTIONS, STEP, Metric, Node, Op, Slot
 from metricgen.operators import is_symbol
-from metricgen.targets.common import NOTICE, name_subexpressions, reachable
+from metricgen.targets.common import NOTICE
+from metricgen.targets.naming import name_subexpressions, reachable
 from metricgen.targets.r import syntax
 from metricgen.targets.r.syntax import Call, Code, call
 
@@ -40,7 +41,7 @@ class Formula:
                 self._arrays.add(node)
         self._names = {
             node: name if syntax.is_name(name) else f"`{name}`"
-            for node, name in name_subexpressions(roots, _TAKEN).items()
+            for node, name in name_subexpressions(roots, _TAKEN, slots=slots).items()
         }
         self.statements: list[tuple[str, Code]] = [(x, f"batch${x}") for x in self._inputs]
         self.statements += [(name, self._lower(node)) for node, name in self._names.items()]
