@@ -4,7 +4,10 @@
 
 #include "mxm_kernel.h"
 
+#include <memory>
 #include <vector>
+
+#include "mxm_arguments.h"
 
 namespace mxm {
 
@@ -16,26 +19,40 @@ constexpr int64_t kMaxStateSize = int64_t(1) << 27;
 
 bool use_avx2();
 
-struct Definition {
-  Definition(const mxm_catalogue* catalogue, const char* fingerprint, const char* name,
-             const double* values, int64_t count, const mxm_options& options);
+struct Definition : Settings {
+  // Without `kernels`, the metric is on the ndarray back end whatever `given` says.
+  Definition(std::shared_ptr<const Description> description, const mxm_kernels* kernels,
+             const Value& given);
 
   // Refuses arguments that the spec rules out; `classes` is 0 while unknown.
   void check_requirements(int64_t classes) const;
+  // Equal for two metrics exactly when one may use the other's state.
+  std::string key() const;
   // Fills in the per_batch slots of one batch's state.
   void finish_batch(double* cells, const int64_t* offsets, int64_t classes) const;
 
-  const MetricInfo* info;
+  std::shared_ptr<const Description> info;
+  // On the ndarray back end, these only check a batch, which is then staged for the language.
+  bool staged;
   const Kernel* kernel;
   const KernelCode* code;
-  std::vector<double> params, kernel_params;
-  mxm_options options;
+  std::vector<double> kernel_params;
+};
+
+// The CUDA kernels report the first six by these numbers.
+enum FaultKind {
+  kNoFault, kBadLabel, kBadPred, kBadWeight, kOneHot, kUpstream, kOverwritten, kOutOfMemory
 };
 
 struct Fault {
-  int kind = MXM_FAULT_NONE;
+  int kind = kNoFault;
   int64_t row = 0;
   double value = 0;
+};
+
+// The samples of a batch that count, whole sequences of them, along sample, step and class.
+struct Staged {
+  std::vector<double> label, pred, weight;
 };
 
 // What one batch, or a part of one, adds to a state.
@@ -44,6 +61,7 @@ struct Partial {
   std::vector<double> cells;
   std::vector<Entry> journal;
   Fault fault;
+  std::shared_ptr<Staged> staged;  // If set, the slots are yet to be computed from it.
 };
 
 struct StatePlan {

@@ -1,34 +1,64 @@
-/* The C interface that the Python and R packages share.
+/* The C interface of the core. The ctypes and .Call bindings are generated from this file, so it
+ * keeps to what metricgen/abi.py reads: enums, structs and MXM_API functions of plain types.
  *
- * Every function may be called from any thread and throws nothing. One that returns int returns
- * an mxm_status, and mxm_last_error() then holds the message for the calling thread. Shapes are in
- * C order: R reverses its own before it calls.
+ * Every function may be called from any thread and throws nothing. One that returns int returns an
+ * mxm_status. Shapes are in C order: R reverses its own before it calls. What `out` points to stays
+ * valid until the calling thread's next call that has an `out`.
  *
- * A metric's state is a vector of doubles: the number of samples scored, the number of them with
- * a NaN prediction, then each slot of the spec in order. A slot with axes is row-major, `moments`
- * takes six cells, and an empty `max` or `min` is -Inf or Inf. */
+ * The core decides; a language converts arrays and values, and raises errors and warnings. */
 #ifndef MXMETRICS_H_
 #define MXMETRICS_H_
 
 #include <stdint.h>
 
 #define MXM_API __attribute__((visibility("default")))
-#define MXM_ABI_VERSION 1
-#define MXM_MAX_DIMS 8
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
+enum { MXM_ABI_VERSION = 2, MXM_MAX_DIMS = 8 };
+
 typedef enum {
   MXM_OK = 0,
-  MXM_REFUSED = 1,   /* Wrong shapes, types or arguments. Nothing changed. */
-  MXM_BAD_BATCH = 2, /* Earlier batches held bad data and were left out. */
-  MXM_BUSY = 3,      /* Waited 50 ms and did nothing. Check for an interrupt, then call again. */
-  MXM_WAIT = 4,      /* The update is queued and `sync` asks for a wait now. */
-  MXM_CONVERT = 5,   /* An NDArray is sparse or on a GPU. Nothing changed. */
-  MXM_FAILED = 6     /* MXNet or the system failed. */
+  /* Nothing was done. Score what mxm_next_batch has, allow for an interrupt, and call again. */
+  MXM_BUSY = 1,
+  MXM_WAIT = 2, /* The update is queued, and `sync` asks for a wait now. */
+  /* These are errors, which mxm_last_error describes. The call changed nothing. */
+  MXM_REFUSED = 3,    /* Shapes or arguments that do not fit. */
+  MXM_WRONG_TYPE = 4, /* An argument of the wrong type. */
+  MXM_BAD_BATCH = 5,  /* Earlier batches were left out. */
+  MXM_BAD_STATE = 6,  /* Saved state that is damaged, or another metric's. */
+  MXM_BAD_FILE = 7,   /* A file cannot be read or written; see mxm_last_errno. */
+  MXM_FAILED = 8,     /* MXNet or the system failed. */
+  MXM_WARNS = 16      /* Added to any other status while mxm_take_warnings has something. */
 } mxm_status;
+
+/* ---- Values: arguments, results and saved state. ---- */
+
+typedef enum {
+  MXM_NONE = 0,
+  MXM_FLAG = 1,    /* `number` is 0 or 1 */
+  MXM_INTEGER = 2, /* `number` */
+  MXM_NUMBER = 3,  /* `number` */
+  MXM_TEXT = 4,    /* `size` bytes of UTF-8 */
+  MXM_ARRAY = 5,   /* `size` doubles, row-major, with `ndim` and `shape` */
+  MXM_LIST = 6,    /* `size` values */
+  MXM_MAP = 7,     /* `size` values, each with a `key` */
+  MXM_OTHER = 8    /* Anything else that a user passed, as text that names its type. */
+} mxm_kind;
+
+typedef struct {
+  int32_t kind;
+  int32_t ndim;
+  const char* key;
+  double number;
+  const void* data;
+  int64_t size;
+  int64_t shape[MXM_MAX_DIMS];
+} mxm_value;
+
+/* ---- Inputs. ---- */
 
 /* MXNet's type flags. */
 typedef enum {
@@ -36,9 +66,10 @@ typedef enum {
   MXM_INT64 = 6, MXM_BOOL = 7, MXM_INT16 = 8, MXM_BFLOAT16 = 12
 } mxm_dtype;
 
-/* An MXNet NDArrayHandle or, if that is null, contiguous host memory. Host memory is not used
- * once the call has returned. */
+/* The array for the spec's input `name`, or for "weights": an MXNet NDArrayHandle or, if that is
+ * null, contiguous host memory, which is not used once the call has returned. */
 typedef struct {
+  const char* name;
   void* ndarray;
   const void* data;
   int32_t dtype;
@@ -46,145 +77,123 @@ typedef struct {
   int64_t shape[MXM_MAX_DIMS];
 } mxm_input;
 
-enum { MXM_ON_PRED = -1, MXM_ON_LABEL = -2 };
+typedef struct mxm_catalogue mxm_catalogue; /* A package's metrics, as data. It is never freed. */
+typedef struct mxm_metric mxm_metric;       /* A metric with its state, or a composite of such. */
 
+/* The arguments of one mxm_update, less its inputs. */
 typedef struct {
-  double ignore_label; /* NaN ignores the labels that are NaN. */
-  int64_t num_classes; /* 0: take it from the predictions. */
-  int64_t sync;        /* Wait after this many updates; 0 never does. */
-  int32_t has_ignore_label;
-  int32_t axis;
-  int32_t has_axis;
-  int32_t compute;     /* MXM_ON_PRED, MXM_ON_LABEL or the number of a CPU context. */
-  int32_t r_messages;  /* Messages reverse shapes and count rows from 1. */
-} mxm_options;
+  mxm_metric* metric;
+  int64_t input_count;
+  double pad;
+} mxm_batch;
 
-/* Each package's library exports `const mxm_catalogue* mxm_catalogue_<package>(void)`. */
-typedef struct mxm_catalogue mxm_catalogue;
-typedef struct mxm_metric mxm_metric;
+/* ---- The library. ---- */
 
-MXM_API int mxm_abi_version(void);
+MXM_API int64_t mxm_abi_version(void);
 MXM_API const char* mxm_last_error(void);
-
-/* Finds MXNet's C API in a dlopen handle, or among the global symbols if `library` is null.
- * Needed once before the first NDArray is passed. */
+MXM_API int64_t mxm_last_errno(void);
+/* A list of {kind, text}. The kind is "nan" or "other". */
+MXM_API int mxm_take_warnings(const mxm_value** out);
+/* From now on messages reverse shapes, count rows from 1 and spell values as R does. */
+MXM_API int mxm_speak_r(void);
+/* Finds MXNet's C API in a dlopen handle. Without this call, it is among the global symbols. */
 MXM_API int mxm_attach_mxnet(void* library);
-
 /* Threads for a large batch. 0, the default, takes as many as MXNet's operators do. */
-MXM_API void mxm_set_threads(int threads);
-/* "avx2" or "portable". The environment variable MXMETRICS_ISA=portable forces the latter. */
-MXM_API const char* mxm_instruction_set(void);
+MXM_API int mxm_set_threads(const mxm_value* threads);
+/* Says that the process was forked before the library was loaded, so that it takes no threads. */
+MXM_API int mxm_note_fork(void);
+/* {instruction_set: "avx2" or "portable", state_bytes: what all metrics' states hold} */
+MXM_API int mxm_about(const mxm_value** out);
 
-/* `fingerprint` is that of the catalogue the bindings were generated from. `params` holds one
- * value for each parameter of the spec, in order: a flag as 0 or 1, a choice as its position, an
- * array as its length. The values of the arrays follow, row-major, in the same order. */
-MXM_API int mxm_create(const mxm_catalogue* catalogue, const char* fingerprint, const char* name,
-                       const double* params, int64_t param_count, const mxm_options* options,
-                       mxm_metric** out);
+/* ---- Names. ---- */
+
+/* `json` is a package's catalogue.json. */
+MXM_API int mxm_open_catalogue(const char* json, mxm_catalogue** out);
+/* A metric's entry in that file. */
+MXM_API int mxm_describe(mxm_catalogue* catalogue, const char* name, const mxm_value** out);
+/* Makes its names known to mxm_find, in place of an earlier package's of the same name. */
+MXM_API int mxm_register(mxm_catalogue* catalogue);
+/* {package, metric} for a name, an alias or a class name, bare or after its package's. */
+MXM_API int mxm_find(const mxm_value* name, const mxm_value** out);
+/* For each member of a composite, the list of those `arguments` that go to it. A member is the
+ * list of the arguments that it takes or, if it is already made, the map of those that it has. */
+MXM_API int mxm_share_arguments(const mxm_value* members, const mxm_value* arguments,
+                                const mxm_value** out);
+/* The names that a composite reports for members with these. If `warn`, it warns of any change. */
+MXM_API int mxm_distinct_names(const mxm_value* names, int64_t warn, const mxm_value** out);
+
+/* ---- A metric's life. ---- */
+
+/* `kernels` is what the package's mxm_kernels_<package>() returns; null leaves it the ndarray back
+ * end alone. `arguments` is a map of all that the user gave, or left at its default. */
+MXM_API int mxm_create(mxm_catalogue* catalogue, const void* kernels, const char* name,
+                       const mxm_value* arguments, mxm_metric** out);
+/* A composite, which shares the states of `members`. */
+MXM_API int mxm_compose(mxm_metric* const* members, int64_t count, mxm_metric** out);
 /* Returns at once. Updates still queued finish harmlessly. */
 MXM_API void mxm_free(mxm_metric* metric);
+/* {name, backend: the one in use, arguments: as checked, key}. Metrics with equal keys can use one
+ * another's state. Not for a composite. */
+MXM_API int mxm_settings(mxm_metric* metric, const mxm_value** out);
 
-/* Scores one batch for all `metrics` with one engine push, sharing their common work. `label` is
- * null for metrics without one, `weight` may be, and the last `pad` rows are left out. If `pred`
- * is host memory, the batch is scored before this returns. MXM_BUSY is the bound on run-ahead. */
-MXM_API int mxm_update(mxm_metric* const* metrics, int32_t count, const mxm_input* label,
-                       const mxm_input* pred, const mxm_input* weight, int64_t pad);
-/* The same for two NDArrayHandles, with less to marshal. */
-MXM_API int mxm_update_ndarrays(mxm_metric* const* metrics, int32_t count, void* label, void* pred);
+/* ---- Updates. ---- */
+
+/* Scores or queues one batch, less its last `pad` rows. The members of a composite share one pass.
+ * Predictions in host memory are read before this returns. MXM_BUSY is the bound on run-ahead. */
+MXM_API int mxm_update(mxm_metric* metric, const mxm_input* inputs, int64_t count, double pad);
+/* The same for the NDArrayHandles of `label`, which may be null, and `pred`: less to marshal. */
+MXM_API int mxm_update_pair(mxm_metric* metric, void* label, void* pred);
+/* Several updates, or none if one is refused. Each takes the next of `inputs`. */
+MXM_API int mxm_update_all(const mxm_batch* batches, int64_t count, const mxm_input* inputs);
+/* Refuses what mxm_update would, and counts nothing. For each single metric, how the batch lines
+ * up: {samples, classes, inner, indices: whether predictions are class indices}. */
+MXM_API int mxm_check(mxm_metric* metric, const mxm_input* inputs, int64_t count, double pad,
+                      const mxm_value** out);
+
+/* The ndarray back end. The core queues, checks and arranges a batch as for the kernels, and the
+ * language then runs the metric's mx.nd formula on it. This gives the next such batch, or none:
+ * {member: the single metric's position, ticket, device, arguments, indices, sizes: of each axis,
+ * arrays}. `arrays` has each input, `weight` and `counted`, along sample, step and class. Samples
+ * that are left out are gone, and `counted` is 0 for an ignored step. A batch stays next until
+ * mxm_add_scored. */
+MXM_API int mxm_next_batch(mxm_metric* metric, const mxm_value** out);
+/* `cells` are the batch's slots in order, with a 0 for a per_batch one, or the text of the error
+ * that scoring it gave. Does nothing if `ticket` is no longer next. */
+MXM_API int mxm_add_scored(mxm_metric* metric, const mxm_value* ticket, const mxm_value* cells);
 
 /* MXM_OK once the updates queued so far have been scored. After MXM_BUSY, call it with `again` set
- * to go on waiting for the same ones. The functions below see only updates that have been scored.
- */
-MXM_API int mxm_wait(mxm_metric* metric, int again);
+ * to go on waiting for the same ones. The functions below see only updates that have been scored. */
+MXM_API int mxm_wait(mxm_metric* metric, int64_t again);
 /* MXM_BAD_BATCH, once, if batches were left out since the last call. */
-MXM_API int mxm_take_fault(mxm_metric* metric);
+MXM_API int mxm_raise_faults(mxm_metric* metric);
 
-/* LOCAL: since the last reset of either kind. EARLIER: what local resets set aside. GLOBAL: both.
- */
+/* ---- Results. ---- */
+
+/* LOCAL: since the last reset of either kind. EARLIER: what local resets set aside. GLOBAL: both. */
 typedef enum { MXM_LOCAL = 0, MXM_EARLIER = 1, MXM_GLOBAL = 2 } mxm_window;
 
 /* Forgets everything, queued updates and faults too. Needs no wait. */
 MXM_API int mxm_reset(mxm_metric* metric);
 MXM_API int mxm_reset_local(mxm_metric* metric);
+/* The names of the devices that have an accumulator. */
+MXM_API int mxm_devices(mxm_metric* metric, const mxm_value** out);
 
-/* One array of a result, row-major. `name` is "" for a metric's only output. */
-typedef struct {
-  const char* name;
-  const double* data;
-  int64_t ndim; /* 0, 1 or 2 */
-  int64_t shape[2];
-} mxm_output;
+/* These three are not for a composite. */
+MXM_API int mxm_samples(mxm_metric* metric, int64_t window, const mxm_value** out);
+/* A number, an array or a map of those. A warning calls the metric `name`; none warns of nothing. */
+MXM_API int mxm_result(mxm_metric* metric, int64_t window, const mxm_value* name,
+                       const mxm_value** out);
+/* {samples, nans, classes, slots: a map of arrays, empty while they await the classes} */
+MXM_API int mxm_slots(mxm_metric* metric, int64_t window, const mxm_value** out);
 
-/* It stays valid until the calling thread's next mxm_value or mxm_read_state. */
-typedef struct {
-  const mxm_output* outputs;
-  int64_t output_count;
-  double samples;
-  double nans; /* Above 0, every output is NaN and the caller should warn. */
-} mxm_result;
+/* ---- Saved state, as docs/state.md has it. A refusal leaves every member as it was. ---- */
 
-MXM_API int mxm_value(mxm_metric* metric, int window, mxm_result* out);
-/* The state as one output. It is empty while its size awaits the number of classes. */
-MXM_API int mxm_read_state(mxm_metric* metric, int window, mxm_result* out);
-/* Merges a state into MXM_LOCAL or MXM_EARLIER. `classes` is what mxm_classes gave for it. */
-MXM_API int mxm_add_state(mxm_metric* metric, int window, const double* state, int64_t size,
-                          int64_t classes);
-/* The number of classes that the state is laid out for; 0 if unknown or of no account. */
-MXM_API int64_t mxm_classes(mxm_metric* metric);
-
-/* MXNet's device types. */
-enum { MXM_CPU = 1, MXM_GPU = 2 };
-
-typedef struct {
-  int32_t type;
-  int32_t id;
-} mxm_device;
-
-/* Writes up to `capacity` of the devices that have an accumulator, and returns their number. */
-MXM_API int32_t mxm_devices(mxm_metric* metric, mxm_device* out, int32_t capacity);
-
-/* ---- For back ends that score a batch elsewhere: NDArray operators, or a GPU. ---- */
-
-typedef enum {
-  MXM_PRED_VALUES = 0,       /* one value for each sample */
-  MXM_PRED_ROWS = 1,         /* one value for each sample and class */
-  MXM_PRED_INDICES = 2,      /* one class index for each sample */
-  MXM_PRED_SECOND_COLUMN = 3 /* two values for each sample, of which the second counts */
-} mxm_pred_form;
-
-/* How a batch lines up. Rows are [samples / inner, classes, inner]. Where the spec has a step
- * axis, each step counts as a sample here and `steps` consecutive ones make a sequence. */
-typedef struct {
-  int64_t samples;
-  int64_t scored;        /* The first `scored` samples; the rest is padding. */
-  int64_t classes;       /* 0 without a class axis, or for indices without num_classes. */
-  int64_t inner;
-  int64_t steps;
-  int64_t weight_repeat; /* Consecutive samples that share a weight; 0 without weights. */
-  /* Above 0: refuse the batch if each run of that many labels is one-hot and, for MXM_PRED_VALUES,
-   * each pair of predictions adds up to 1, within 0.01. */
-  int64_t one_hot_width;
-  int64_t form;          /* mxm_pred_form */
-  int64_t update;        /* This update's number since the last reset, from 1. */
-  int64_t state_size;
-} mxm_geometry;
-
-/* Checks a batch's shapes as mxm_update would, NDArrays of any device and storage included, and
- * counts it as an update. Host inputs need no data. MXM_WAIT is success. */
-MXM_API int mxm_begin_batch(mxm_metric* metric, const mxm_input* label, const mxm_input* pred,
-                            const mxm_input* weight, int64_t pad, mxm_geometry* out);
-/* Merges a state into a device's accumulator. If `one_batch`, its per_batch slots are filled in. */
-MXM_API int mxm_add_batch(mxm_metric* metric, mxm_device device, const double* state, int64_t size,
-                          int one_batch);
-
-typedef enum {
-  MXM_FAULT_NONE = 0, MXM_FAULT_LABEL = 1, MXM_FAULT_PRED = 2, MXM_FAULT_WEIGHT = 3,
-  MXM_FAULT_ONE_HOT = 4, MXM_FAULT_UPSTREAM = 5, MXM_FAULT_OVERWRITTEN = 6
-} mxm_fault;
-
-/* Records that `batch` was left out because sample `row`, from 0, holds `value`. */
-MXM_API int mxm_add_fault(mxm_metric* metric, const mxm_geometry* batch, int fault, int64_t row,
-                          double value);
+MXM_API int mxm_state(mxm_metric* metric, const mxm_value** out);
+/* Adds a state to the metric's own or, if `replace`, puts it in its place. */
+MXM_API int mxm_restore(mxm_metric* metric, const mxm_value* state, int64_t replace);
+/* `path` is text in the file system's encoding. */
+MXM_API int mxm_save(mxm_metric* metric, const mxm_value* path);
+MXM_API int mxm_load(mxm_metric* metric, const mxm_value* path);
 
 #ifdef __cplusplus
 }

@@ -1,5 +1,5 @@
 // What a library of generated kernels and the runtime know of each other. They may be built apart,
-// so a change to any struct here raises MXM_ABI_VERSION.
+// so a change to any struct here raises kKernelAbi.
 #ifndef MXM_KERNEL_H_
 #define MXM_KERNEL_H_
 
@@ -13,8 +13,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "mxmetrics.h"
-
+#define MXM_EXPORT extern "C" __attribute__((visibility("default")))
 #define MXM_FN inline __attribute__((always_inline))
 #define MXM_COLD __attribute__((cold, noinline))
 
@@ -25,6 +24,8 @@
 #endif
 
 namespace mxm {
+
+constexpr int kKernelAbi = 2;
 
 constexpr double kInf = std::numeric_limits<double>::infinity();
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
@@ -107,26 +108,6 @@ struct KernelCode {
   void (*finish_batch)(Frame&, int64_t classes);
 };
 
-// A whole state, and where its value goes.
-struct Reading {
-  int64_t classes;
-  const double* cells;
-  const int64_t *offsets, *rows, *cols;  // of each slot
-  void (*emit)(void* sink, const mxm_output&);
-  void* sink;
-};
-
-struct MetricInfo {
-  const char* name;
-  int kernel, param_count;
-  const int *kernel_params, *array_params;  // Positions among the parameters, up to a -1.
-  bool accepts_indices, accepts_two_columns, needs_classes, fixes_classes;
-  // If set: the message of a requirement that fails, and the size of each slot's declared axis.
-  const char* (*unmet)(const Reading&, const double* params);
-  void (*measure)(const Reading&, const double* params, double* widths);
-  void (*value)(const Reading&, const double* params);
-};
-
 // Cells are weight, mean x, mean y, and the centred sums xx, yy and xy (Chan, Golub and LeVeque).
 inline void merge_moments(double* into, const double* from) {
   if (from[0] == 0) return;
@@ -146,10 +127,10 @@ inline double smaller(double a, double b) { return a < b || a != a ? a : b; }
 
 }  // namespace mxm
 
-struct mxm_catalogue {
+// Each package's library exports `const mxm_kernels* mxm_kernels_<package>()`.
+struct mxm_kernels {
   int abi_version;
   const char* fingerprint;
-  const mxm::MetricInfo* metrics;  // Up to one without a name.
   const mxm::Kernel* kernels;
   const mxm::KernelCode *portable, *avx2;
 };

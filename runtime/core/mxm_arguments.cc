@@ -1,0 +1,186 @@
+#include "mxm_arguments.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+#include "mxm_error.h"
+#include "mxm_words.h"
+
+namespace mxm {
+namespace {
+
+[[noreturn]] void must_be(mxm_status status, const std::string& name, const std::string& wanted,
+                          const Value& given) {
+  fail(status, name, " must be ", wanted, ", not ", show(given));
+}
+
+double number(const std::string& name, const Value& value) {
+  if (!value.is_number()) must_be(MXM_WRONG_TYPE, name, "a number", value);
+  return value.number;
+}
+
+double bounded(const std::string& name, double value, double low, double high) {
+  if (std::isnan(value)) refuse(name, " must not be NaN");
+  if (value < low) must_be(MXM_REFUSED, name, "at least " + show(low, 16), value);
+  if (value > high) must_be(MXM_REFUSED, name, "at most " + show(high, 16), value);
+  return value;
+}
+
+int64_t choice(const std::string& name, const Value& value, const std::vector<Value>& choices) {
+  std::vector<std::string> shown;
+  for (const Value& each : choices) {
+    // scikit-learn spells the choice "none" as None.
+    if (value.kind ? value.is_text(each.text) : each.text == "none") return &each - choices.data();
+    shown.push_back(show(each));
+  }
+  must_be(MXM_REFUSED, name, "one of " + join(shown), value);
+}
+
+Value array(const std::string& name, const Value& value, const std::vector<Value>& axes) {
+  std::vector<std::string> names(axes.size());
+  std::transform(axes.begin(), axes.end(), names.begin(), [](auto& axis) { return axis.text; });
+  const std::string wanted = "an array of numbers with the axes (" + join(names) + ")";
+  Value found = value.as_array();
+  if (!found.kind) must_be(MXM_WRONG_TYPE, name, wanted, value);
+  // R has no number that is not also a vector.
+  if (found.shape.empty()) found.shape = {1};
+  if (found.shape.size() != axes.size() || found.cells.empty()) {
+    must_be(MXM_REFUSED, name, wanted, value);
+  }
+  return found;
+}
+
+// The argument in its own type, and the number that stands for it in kernels.
+std::pair<Value, double> param(const std::string& name, const Value& kind, const Value& value) {
+  const double low = kind.has("min") ? kind["min"].number : -kInf;
+  const double high = kind.has("max") ? kind["max"].number : kInf;
+  const std::string& type = kind["type"].text;
+  if (type == "int") return {whole(name, value, low, high), value.number};
+  if (type == "float") return {bounded(name, number(name, value), low, high), value.number};
+  if (type == "bool") {
+    const std::string wanted = show(Value(true)) + " or " + show(Value(false));
+    if (value.kind != MXM_FLAG) must_be(MXM_WRONG_TYPE, name, wanted, value);
+    return {value, value.number};
+  }
+  if (type == "choice") {
+    const int64_t position = choice(name, value, kind["choices"].items);
+    return {kind["choices"].items[position], double(position)};
+  }
+  const Value found = array(name, value, kind["axes"].items);
+  for (const double cell : found.cells) bounded(name, cell, low, high);
+  return {found, double(found.cells.size())};
+}
+
+Value read_context(const Value& context, Options& options) {
+  if (!context.kind || context.is_text("pred")) return "pred";
+  options.compute = context.is_text("label") ? Compute::kOnLabel : Compute::kOnDevice;
+  if (options.compute == Compute::kOnLabel) return context;
+  const std::string given = context.is_text("cpu") ? "cpu(0)" : context.text;
+  const std::string type = given.substr(0, given.find('('));
+  char digits[10] = "";
+  std::sscanf(given.c_str() + type.size(), "(%9[0-9])", digits);
+  // Pinned and shared memory are plain host memory to us.
+  const bool on_host = type == "cpu" || type == "cpu_pinned" || type == "cpu_shared";
+  if ((!on_host && type != "gpu") || !*digits || given != type + "(" + digits + ")") {
+    must_be(MXM_REFUSED, "context", "'pred', 'label', 'cpu' or a context such as 'cpu(1)'", context);
+  }
+  options.device = {on_host ? kCpu : kGpu, std::stoi(digits)};
+  return name_of(options.device);
+}
+
+Value read_sync(const Value& sync, Options& options) {
+  if (sync.kind == MXM_TEXT && sync.text != "lazy" && sync.text != "eager") {
+    must_be(MXM_REFUSED, "sync", "'lazy', 'eager' or a number of updates", sync);
+  }
+  options.sync = !sync.kind || sync.kind == MXM_TEXT ? sync.text == "eager" : whole("sync", sync, 1);
+  return options.sync > 1 ? Value(options.sync) : Value(options.sync ? "eager" : "lazy");
+}
+
+// `{top_k}` stands for that parameter's value, and any other brace is text.
+std::string filled_in(const std::string& pattern, const Value& kinds, const Value& arguments) {
+  std::string name;
+  for (size_t at = 0; at < pattern.size(); ++at) {
+    const size_t end = pattern[at] == '{' ? pattern.find('}', at) : pattern.npos;
+    const std::string key = end == pattern.npos ? "" : pattern.substr(at + 1, end - at - 1);
+    if (!kinds.has(key)) {
+      name += pattern[at];
+      continue;
+    }
+    const Value& value = arguments[key];
+    if (value.kind == MXM_FLAG) name += value.number ? "True" : "False";
+    name += value.is_number() ? show(value.number, value.kind == MXM_INTEGER ? 16 : 15) : value.text;
+    at = end;
+  }
+  return name;
+}
+
+}  // namespace
+
+int64_t whole(const std::string& name, const Value& value, double low, double high) {
+  const double given = number(name, value);
+  if (!std::isfinite(given) || given != std::floor(given)) {
+    must_be(MXM_REFUSED, name, "a whole number", value);
+  }
+  return int64_t(bounded(name, given, std::max(low, -kLargestWhole), std::min(high, kLargestWhole)));
+}
+
+std::string name_of(Device device) {
+  return (device.type == kGpu ? "gpu(" : "cpu(") + text(device.id) + ")";
+}
+
+bool same_argument(const Value& first, const Value& second) {
+  const Value a = first.as_array(), b = second.as_array();
+  if (!a.kind || !b.kind) {
+    return first.kind == second.kind && first.number == second.number && first.text == second.text;
+  }
+  return std::equal(a.cells.begin(), a.cells.end(), b.cells.begin(), b.cells.end(),
+                    [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); });
+}
+
+Settings::Settings(const Description& description, const Value& given) {
+  const Value& kinds = description.entry["params"];
+  for (const std::string& name : kinds.keys) {
+    auto [value, packed] = param(name, kinds[name], given[name]);
+    arguments.set(name, std::move(value));
+    params.push_back(packed);
+  }
+  for (const Value& value : arguments.items) {
+    params.insert(params.end(), value.cells.begin(), value.cells.end());
+  }
+  if (description.checks.has_label) {
+    options.has_ignore_label = given["ignore_label"].kind != MXM_NONE;
+    if (options.has_ignore_label) {
+      const double label = number("ignore_label", given["ignore_label"]);
+      options.ignore_label = std::isnan(label) ? kNaN : label;  // R's NA has other bits.
+    }
+    arguments.set("ignore_label", options.has_ignore_label ? options.ignore_label : Value());
+  }
+  if (description.checks.layout != Layout::kValues) {
+    const Value &axis = given["axis"], &classes = given["num_classes"];
+    options.has_axis = axis.kind != MXM_NONE;
+    if (axis.kind) options.axis = int(whole("axis", axis, -MXM_MAX_DIMS, MXM_MAX_DIMS - 1));
+    if (classes.kind) options.num_classes = whole("num_classes", classes, 1);
+    arguments.set("axis", axis.kind ? int64_t{options.axis} : Value());
+    arguments.set("num_classes", classes.kind ? options.num_classes : Value());
+  }
+  // An array with a class axis tells how many classes there will be.
+  for (const std::string& name : kinds.keys) {
+    const std::vector<Value>& axes = kinds[name]["axes"].items;
+    if (!options.num_classes && !axes.empty() && axes[0].is_text("class")) {
+      options.num_classes = arguments[name].shape[0];
+    }
+  }
+  arguments.set("context", read_context(given["context"], options));
+  arguments.set("sync", read_sync(given["sync"], options));
+  const Value& backend = given["backend"];
+  options.fused = !backend.kind || choice("backend", backend, {"fused", "ndarray"}) == 0;
+  arguments.set("backend", options.fused ? "fused" : "ndarray");
+
+  const Value& name = given["name"];
+  if (name.kind && name.kind != MXM_TEXT) must_be(MXM_WRONG_TYPE, "name", "text", name);
+  display_name =
+      name.kind ? name.text : filled_in(description.entry["display_name"].text, kinds, arguments);
+}
+
+}  // namespace mxm

@@ -1,0 +1,147 @@
+#include "mxm_names.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "mxm_accumulator.h"
+#include "mxm_arguments.h"
+#include "mxm_error.h"
+#include "mxm_words.h"
+
+namespace mxm {
+namespace {
+
+constexpr size_t kMostTypos = 3, kLongestName = 200;
+
+// In the order in which they get a bare name: mxmetrics, then the latest. It needs the lock.
+std::vector<const mxm_catalogue*>& registered() {
+  static auto& catalogues = *new std::vector<const mxm_catalogue*>;
+  return catalogues;
+}
+
+// Names are matched in any case, and R spells a package's underscores as dots.
+std::string folded(std::string name) {
+  for (char& each : name) {
+    if (each >= 'A' && each <= 'Z') each += 'a' - 'A';
+    if (each == '.') each = '_';
+  }
+  return name;
+}
+
+size_t edit_distance(const std::string& first, const std::string& second) {
+  std::vector<size_t> row(second.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : first) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j < row.size(); ++j) {
+      const size_t least = std::min(diagonal + (letter != second[j - 1]), row[j - 1] + 1);
+      diagonal = std::exchange(row[j], std::min(least, row[j] + 1));
+    }
+  }
+  return row.back();
+}
+
+bool lists(const Value& names, const std::string& name) {
+  return std::any_of(names.items.begin(), names.items.end(),
+                     [&](const Value& each) { return each.is_text(name); });
+}
+
+}  // namespace
+
+void register_names(const mxm_catalogue& catalogue) {
+  const Lock lock = lock_accumulators();
+  auto& all = registered();
+  const std::string& package = catalogue.data["package"].text;
+  const auto named = [](std::string name) {
+    return [name = std::move(name)](auto* each) { return each->data["package"].text == name; };
+  };
+  all.reserve(all.size() + 1);
+  all.erase(std::remove_if(all.begin(), all.end(), named(package)), all.end());
+  all.insert(all.begin(), &catalogue);
+  std::stable_partition(all.begin(), all.end(), named("mxmetrics"));
+}
+
+Value find_metric(const Value& name) {
+  const std::string given = name.text.substr(0, kLongestName);
+  const size_t start = given.find_last_of(".:") + 1;
+  const std::string wanted = folded(given.substr(start));
+  const std::string package = start ? given.substr(0, std::min(start - 1, given.find(':'))) : "";
+  Lock lock = lock_accumulators();
+  std::vector<const mxm_catalogue*> searched = registered();
+  lock.unlock();
+  const auto other = [&](auto* each) { return folded(each->data["package"].text) != folded(package); };
+  if (start) searched.erase(std::remove_if(searched.begin(), searched.end(), other), searched.end());
+
+  std::vector<std::string> known;
+  // A class name, as MXNet's configs have it, gives way to any package's name or alias.
+  for (const bool by_class : {false, true}) {
+    for (const mxm_catalogue* catalogue : searched) {
+      for (const Value& entry : catalogue->data["metrics"].items) {
+        const size_t first = known.size();
+        known.push_back(entry[by_class ? "class_name" : "name"].text);
+        for (const Value& alias : entry["aliases"].items) known.push_back(alias.text);
+        for (size_t i = first; i < known.size(); ++i) {
+          if (folded(known[i]) != wanted || wanted.empty()) continue;
+          return Value::map({{"package", catalogue->data["package"]}, {"metric", entry["name"]}});
+        }
+      }
+    }
+  }
+  size_t least = kMostTypos + 1;
+  std::string hint = "see `metricgen list`, or load the package that has it";
+  for (const std::string& each : known) {
+    if (const size_t typos = edit_distance(wanted, folded(each)); typos < least) {
+      least = typos;
+      hint = "did you mean " + show(each) + "?";
+    }
+  }
+  refuse("there is no metric named ", show(name), "; ", hint);
+}
+
+Value share_arguments(const Value& members, const Value& arguments) {
+  Value shares = Value::list();
+  shares.items.assign(members.items.size(), Value::list());
+  for (const std::string& name : arguments.keys) {
+    bool taken = false, all_made = true;
+    for (size_t i = 0; i < members.items.size(); ++i) {
+      const Value& member = members.items[i];
+      if (member.kind != MXM_MAP) {
+        all_made = false;
+        if (lists(member, name)) shares.items[i].items.emplace_back(name);
+        taken |= lists(member, name);
+      } else if (name == "ignore_label" && (member.has(name) || member.items.empty())) {
+        // It would score other samples than the rest.
+        if (!same_argument(member[name], arguments[name])) {
+          fail(MXM_WRONG_TYPE, "a metric that is already made cannot take ", name);
+        }
+        taken = true;
+      }
+    }
+    if (taken) continue;
+    if (all_made) fail(MXM_WRONG_TYPE, "a metric that is already made cannot take ", printable(name));
+    fail(MXM_WRONG_TYPE, members.items.size() > 1 ? "no metric in the list takes "
+                                                  : "the metric does not take ", printable(name));
+  }
+  return shares;
+}
+
+Value distinct_names(const Value& names, bool warns) {
+  Value distinct = Value::list();
+  for (const Value& name : names.items) {
+    std::string chosen = name.text;
+    const bool repeated = lists(distinct, chosen);
+    for (int number = 2; repeated && (lists(distinct, chosen) || lists(names, chosen)); ++number) {
+      chosen = name.text + "#" + text(number);
+    }
+    if (repeated && warns) {
+      warn("other", "two members are named " + show(name) + ", so the later is reported as " +
+                        show(chosen) + "; name them yourself, as in " +
+                        (speaks_r() ? "mx.metric.create(list(first = a, second = b))"
+                                    : "create({'first': a, 'second': b})"));
+    }
+    distinct.items.emplace_back(chosen);
+  }
+  return distinct;
+}
+
+}  // namespace mxm
