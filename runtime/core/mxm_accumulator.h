@@ -60,6 +60,7 @@ struct Report {
 struct Queued {
   Ticket ticket;
   bool arrived = false;
+  int attempts = 0;  // To score it, if it is staged.
   Partial result;
   std::shared_ptr<Failure> failure;
 };

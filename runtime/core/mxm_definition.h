@@ -67,6 +67,9 @@ struct Partial {
 struct StatePlan {
   StatePlan(const Definition& definition, int64_t classes);
 
+  int64_t size_of(int slot) const {
+    return (slot + 1 < kernel->slot_count ? offsets[slot + 1] : size) - offsets[slot];
+  }
   std::vector<double> blank() const;
   void clear(Partial& partial, bool journaled) const;
   const int64_t* offsets_in(const Partial& partial) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "mxm_accumulator.h"
 #include "mxm_arguments.h"
@@ -127,13 +128,15 @@ Value share_arguments(const Value& members, const Value& arguments) {
 
 Value distinct_names(const Value& names, bool warns) {
   Value distinct = Value::list();
+  std::set<std::string> taken, seen;
+  for (const Value& name : names.items) taken.insert(name.text);
   for (const Value& name : names.items) {
     std::string chosen = name.text;
-    const bool repeated = lists(distinct, chosen);
-    for (int number = 2; repeated && (lists(distinct, chosen) || lists(names, chosen)); ++number) {
+    const bool repeated = !seen.insert(chosen).second;
+    for (int number = 2; repeated && !taken.insert(chosen).second; ++number) {
       chosen = name.text + "#" + text(number);
     }
-    if (repeated && warns) {
+    if (repeated && std::exchange(warns, false)) {
       warn("other", "two members are named " + show(name) + ", so the later is reported as " +
                         show(chosen) + "; name them yourself, as in " +
                         (speaks_r() ? "mx.metric.create(list(first = a, second = b))"

@@ -130,8 +130,8 @@ Value slots_of(const Accumulator& metric, int window) {
   const std::vector<std::string>& names = metric.definition.info->entry["slots"].keys;
   Value slots = Value::map();
   for (size_t k = 0; plan && k < names.size(); ++k) {
-    const int64_t end = k + 1 < names.size() ? plan->offsets[k + 1] : plan->size;
-    slots.set(names[k], Value::vector({state.begin() + plan->offsets[k], state.begin() + end}));
+    const auto first = state.begin() + plan->offsets[k];
+    slots.set(names[k], Value::vector({first, first + plan->size_of(int(k))}));
   }
   Value found = Value::map({{"samples", int64_t(plan ? state[kSamples] : 0)},
                             {"nans", int64_t(plan ? state[kNans] : 0)},

@@ -5,6 +5,24 @@
 namespace mxm {
 namespace {
 
+// Each of MXNet's scratch memories, four by default, can spoil one.
+constexpr int kMostAttempts = 6;
+
+// The cells of per_batch slots are not among `cells`.
+void fill_slots(const Definition& definition, const StatePlan& plan,
+                const std::vector<double>& cells, double* state) {
+  const Kernel& kernel = *definition.kernel;
+  int64_t taken = 0;
+  for (int k = 0; k < kernel.slot_count; ++k) {
+    const int64_t size = kernel.slots[k].kind == SlotKind::kPerBatch ? 0 : plan.size_of(k);
+    if (taken + size > int64_t(cells.size())) {
+      refuse(definition.info->name, ": its formula gave too few numbers for its slots");
+    }
+    std::copy_n(cells.begin() + taken, size, state + plan.offsets[k]);
+    taken += size;
+  }
+}
+
 Value name_of(int64_t member, const Ticket& ticket) {
   return Value::vector(
       {double(member), double(ticket.device.type), double(ticket.device.id), double(ticket.turn)});
@@ -68,18 +86,20 @@ void add_scored(const mxm_metric& metric, const Value& ticket, const Value& cell
   Queued* due = single.due();
   if (!due || name_of(member, due->ticket).cells != ticket.cells) return;
   if (cells.kind == MXM_TEXT) {
+    // After any operator has failed, MXNet skips those that share its scratch memory until it has
+    // raised the error to somebody, as it has now done to us.
+    if (++due->attempts < kMostAttempts) {
+      return warn("other", text(definition.info->name) + " ran into the failure of an earlier " +
+                               "operator, and scored its batch again: " + cells.text);
+    }
     auto failure = std::make_shared<Failure>();
     failure->message = cells.text;
     due->failure = std::move(failure);
     due->result.fault.kind = kUpstream;
   } else {
     const StatePlan& plan = *due->ticket.plan;
-    const std::vector<double> slots = cells.as_array().cells;
-    if (kHeaderSize + int64_t(slots.size()) != plan.size) {
-      refuse(definition.info->name, ": ", int64_t(slots.size()), " numbers do not fit its slots");
-    }
     double* const state = due->result.cells.data();
-    std::copy(slots.begin(), slots.end(), state + kHeaderSize);
+    fill_slots(definition, plan, cells.as_array().cells, state);
     definition.info->formulas->finish_batch(definition, plan, due->ticket.geometry.classes, state);
   }
   due->result.staged = nullptr;

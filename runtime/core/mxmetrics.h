@@ -157,8 +157,8 @@ MXM_API int mxm_check(mxm_metric* metric, const mxm_input* inputs, int64_t count
  * that are left out are gone, and `counted` is 0 for an ignored step. A batch stays next until
  * mxm_add_scored. */
 MXM_API int mxm_next_batch(mxm_metric* metric, const mxm_value** out);
-/* `cells` are the batch's slots in order, with a 0 for a per_batch one, or the text of the error
- * that scoring it gave. Does nothing if `ticket` is no longer next. */
+/* `cells` are the batch's slots in order, less the per_batch ones, or the text of the error that
+ * scoring it gave, after which it may be next again. Does nothing if `ticket` is no longer next. */
 MXM_API int mxm_add_scored(mxm_metric* metric, const mxm_value* ticket, const mxm_value* cells);
 
 /* MXM_OK once the updates queued so far have been scored. After MXM_BUSY, call it with `again` set

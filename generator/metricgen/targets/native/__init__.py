@@ -15,7 +15,7 @@ def sources(catalogue: Catalogue) -> dict[str, str]:
     copied = {
         PurePosixPath(path).name: f"/* {NOTICE} */\n{text}"
         for path, text in runtime_files("core").items()
-        if catalogue.is_core or path.startswith("kernel/") or path == "mxmetrics.h"
+        if catalogue.is_core or path.startswith("kernel/")
     }
     return copied | _generated(catalogue)
 
@@ -23,16 +23,11 @@ def sources(catalogue: Catalogue) -> dict[str, str]:
 def _generated(catalogue: Catalogue) -> dict[str, str]:
     by_metric = kernels_by_metric(catalogue.metrics)
     kernels = {kernel.key: kernel for kernel in by_metric.values()}
-    numbers = {key: number for number, key in enumerate(kernels)}
     context = {
         "catalogue": catalogue,
         "kernels": [describe.kernel_entry(kernel) for kernel in kernels.values()],
-        "metrics": [
-            describe.metric_entry(each, by_metric[each.name], numbers[by_metric[each.name].key])
-            for each in catalogue.metrics
-        ],
     }
-    names = ("mxm_formulas.h", "mxm_catalogue.cc")
+    names = ("mxm_formulas.h", "mxm_tables.cc")
     return {n: environment("native").get_template(f"{n}.j2").render(context) for n in names}
 
 

@@ -1,4 +1,4 @@
-"""The Python target: a class for each metric, and the runtime that they are built on."""
+"""The Python target: a class for each metric, and the ctypes side of the C interface."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import keyword
 from collections.abc import Iterator
 
 from metricgen.ir import Catalogue, Metric, Span
+from metricgen.targets import description
 from metricgen.targets.common import NOTICE, environment, runtime_files
 from metricgen.targets.python import classes, modules
 
@@ -15,17 +16,18 @@ _RESERVED_CLASSES = frozenset(
         *modules.TYPING_NAMES,
         *modules.RUNTIME_NAMES,
         # The other names in a generated module or package.
-        *("ArrayLike", "CLASSES", "Iterator", "LIBRARY", "Sequence", "annotations", "math", "np"),
-        *("compat", "load", "metrics", "runtime"),
+        *("ArrayLike", "CLASSES", "LIBRARY", "Sequence", "annotations", "math", "np"),
+        *("api", "compat", "load", "metrics", "runtime"),
         *("bool", "dict", "float", "int", "list", "staticmethod", "str", "super", "tuple"),
     )
 )
-# `metric` is the key of a config that names the class, and `arange` is a method of `Args`.
-_RESERVED_PARAMS = frozenset({"self", "super", "metric", "arange"})
+# `metric` is the key of a config that names the class.
+_RESERVED_PARAMS = frozenset({"self", "super", "metric"})
 
 
 def emit(catalogue: Catalogue) -> dict[str, str]:
     package = {**modules.render(catalogue), "py.typed": f"# {NOTICE}\n"}
+    package[description.FILE] = description.render(catalogue)
     files = {f"python/{catalogue.package}/{path}": text for path, text in package.items()}
     if not catalogue.is_core:
         template = environment("python").get_template("pyproject.toml.j2")

@@ -14,7 +14,7 @@ from pathlib import Path, PurePath
 
 from metricgen.ir import CORE_PACKAGE, Catalogue, Metric
 from metricgen.targets.common import environment
-from metricgen.targets.python import classes, compat, text
+from metricgen.targets.python import bindings, classes, compat, text
 
 #: What the core package exports beside its metrics.
 CORE_EXPORTS = (
@@ -23,10 +23,7 @@ CORE_EXPORTS = (
 )
 #: What a module of metrics may import.
 TYPING_NAMES = ("Any", "Literal")
-RUNTIME_NAMES = (
-    *("Args", "Batch", "Context", "Domain", "Metric", "Param", "Plot", "Slot", "Spec", "State"),
-    *("nd", "ops"),
-)
+RUNTIME_NAMES = ("Args", "Batch", "Context", "Metric", "Spec", "nd", "ops")
 
 
 def render(catalogue: Catalogue) -> dict[str, str]:
@@ -39,7 +36,7 @@ def render(catalogue: Catalogue) -> dict[str, str]:
     shown = [metric.class_name for metric in catalogue.metrics if not metric.hidden]
     context = {
         "catalogue": catalogue,
-        "runtime": ".runtime" if catalogue.is_core else f"{CORE_PACKAGE}.runtime",
+        "runtime": ".api" if catalogue.is_core else f"{CORE_PACKAGE}.api",
         "modules": {
             module: _sorted([metric.class_name for metric in metrics])
             for module, metrics in sorted(by_module.items(), key=lambda item: _natural(item[0]))
@@ -55,6 +52,8 @@ def render(catalogue: Catalogue) -> dict[str, str]:
         ("metrics/__init__.py", "metrics.py.j2"),
     ):
         files[path] = env.get_template(template).render(context)
+    if catalogue.is_core:
+        files |= bindings.files()
     if catalogue.stock.python:
         files["compat.py"] = compat.render(catalogue)
     return formatted(files)

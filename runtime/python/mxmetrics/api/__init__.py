@@ -1,0 +1,36 @@
+"""What users call, and what generated classes are built on, in users' own packages too."""
+
+from ..core.catalogue import Library, Spec
+from ..core.errors import BadBatchError, NaNWarning, StateError
+from ..core.mx import Context, nd
+from ..ndarray import ops
+from ..ndarray.batch import Batch
+from ..ndarray.scoring import Args
+from .composite import Composite
+from .handle import set_num_threads
+from .iterators import skip_padding
+from .loading import load
+from .metric import Metric
+from .registry import create, register
+from .workers import gather
+
+__all__ = [
+    "Args",
+    "BadBatchError",
+    "Batch",
+    "Composite",
+    "Context",
+    "Library",
+    "Metric",
+    "NaNWarning",
+    "Spec",
+    "StateError",
+    "create",
+    "gather",
+    "load",
+    "nd",
+    "ops",
+    "register",
+    "set_num_threads",
+    "skip_padding",
+]

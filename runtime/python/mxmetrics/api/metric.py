@@ -1,0 +1,224 @@
+"""The base class of generated metrics."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _abi as abi
+from .. import _calls as calls
+from ..arrays.inputs import Inputs, Reader, select
+from ..core.catalogue import Spec
+from ..core.library import CORE
+from ..core.mx import WHY_NO_MXNET, is_asked_by_stock_composite, mxnet
+from ..core.values import plain
+from ..ndarray.batch import Batch
+from ..ndarray.scoring import Args
+from . import plots
+from .handle import Handle, update
+from .padding import Padding
+from .protocol import BaseMetric, checked_names
+
+Vector = NDArray[np.float64]
+#: A number, an array, or named arrays.
+Value = float | Vector | dict[str, float | Vector]
+
+
+class Metric(BaseMetric):
+    """An `mx.metric.EvalMetric` whose value is that of all the samples it has seen."""
+
+    spec: ClassVar[Spec]
+    #: Whether a better model has a higher value or a lower one.
+    direction: ClassVar[Literal["maximize", "minimize", "none"]]
+    #: The least and the greatest value that it can have.
+    range: ClassVar[tuple[float, float]]
+
+    def __init__(
+        self,
+        params: Mapping[str, Any],
+        *,
+        name: str | None,
+        backend: str,
+        output_names: Sequence[str] | None,
+        label_names: Sequence[str] | None,
+        **options: Any,
+    ) -> None:
+        # EvalMetric.__init__ would only set these attributes and call reset().
+        self._asked_backend = backend
+        usual_name = self._start({**params, **options})
+        self.name = usual_name if name is None else str(name)
+        self.output_names = checked_names("output_names", output_names)
+        self.label_names = checked_names("label_names", label_names)
+
+    def _start(self, arguments: Mapping[str, Any]) -> str:
+        """Makes the metric in the core, and returns the name that its arguments give it."""
+        arguments = {**arguments, "backend": self._asked_backend}
+        # The class, not the instance: without a cycle, a dropped metric is freed at once.
+        self._handle = Handle.create(self.spec, arguments, type(self)._batch_state)
+        settings = calls.settings(self._handle)
+        self._arguments: dict[str, Any] = plain(settings["arguments"])
+        self._backend: str = settings["backend"]
+        if self._backend == "ndarray" and mxnet is None:
+            raise RuntimeError(f"the ndarray back end needs MXNet. {WHY_NO_MXNET}")
+        self._has_label = self.spec.has_label
+        self._pusher = self._handle.pusher()
+        self._set_padding(None)
+        return str(settings["name"])
+
+    @staticmethod
+    def _batch_state(batch: Batch, args: Args) -> Mapping[str, Any]:
+        """The `ndarray` back end: the slots of one batch."""
+        raise NotImplementedError
+
+    @property
+    def backend(self) -> str:
+        """The back end in use: "ndarray" also if its package has no kernels."""
+        return self._backend
+
+    def _generated(self) -> Handle:
+        return self._handle
+
+    def _whole(self) -> Handle:
+        return self._handle
+
+    def _set_padding(self, padding: Padding | None) -> None:
+        self._padding = padding
+        self._push = self._pusher if padding is None else None
+
+    def _batches(
+        self, reader: Reader, labels: Any, preds: Any, weights: Any, pad: int
+    ) -> list[Inputs]:
+        batches = reader.batches(labels, preds, weights, pad, self._has_label)
+        return batches if self._padding is None else self._padding.apply(batches, labels, self.spec)
+
+    def _update(self, labels: Any, preds: Any, weights: Any, pad: int) -> None:
+        update([(self._handle, self._batches(Reader(), labels, preds, weights, pad))])
+
+    def _select(self, label: Mapping[str, Any], pred: Mapping[str, Any]) -> tuple[Any, Any]:
+        labels = select(label, self.label_names, "label_names")
+        return labels, select(pred, self.output_names, "output_names")
+
+    def update_dict(self, label: Mapping[str, Any], pred: Mapping[str, Any]) -> None:
+        """`update` with arrays by name, of which `label_names` and `output_names` choose."""
+        if self.label_names is None and self.output_names is None:
+            self.update([*label.values()], [*pred.values()])
+        else:
+            self.update(*self._select(label, pred))
+
+    def reset(self) -> None:
+        """Forgets everything, queued updates and pending faults too. Does not wait."""
+        calls.reset(self._handle)
+
+    def reset_local(self) -> None:
+        """Starts a new window for `get`. `get_global` still covers the earlier samples."""
+        self._handle.settle()
+        calls.reset_local(self._handle)
+
+    def _read(self, window: int) -> Value:
+        self._handle.wait()
+        value: Value = calls.result(self._handle, window, str(self.name))
+        return value
+
+    def _samples(self, window: int) -> int:
+        self._handle.wait()
+        return int(calls.samples(self._handle, window))
+
+    def _total(self, window: int) -> Value:
+        samples = self._samples(window)
+        total: Value = _scaled(calls.result(self._handle, window, None), samples)
+        return total
+
+    def get(self) -> tuple[str, Value]:
+        """The name, and the value of the samples since the last reset of either kind.
+
+        The value is a number, an array, or a dict of those. Waits and raises as `wait` does.
+        """
+        return self._reported(self._read(abi.LOCAL))
+
+    def get_global(self) -> tuple[str, Value]:
+        """`get` for the samples since the last `reset`."""
+        return self._reported(self._read(abi.GLOBAL))
+
+    def _reported(self, value: Value) -> tuple[Any, Any]:
+        # MXNet's composite would pair an array's cells with the names of the members after it.
+        if not isinstance(value, float) and is_asked_by_stock_composite():
+            names, numbers = zip(*_flatten(self.name, value), strict=True)
+            return list(names), list(numbers)
+        return self.name, value
+
+    def get_name_value(self) -> list[tuple[str, float]]:
+        return _flatten(*self.get())
+
+    def get_global_name_value(self) -> list[tuple[str, float]]:
+        """`get_name_value` for the samples since the last `reset`."""
+        return _flatten(*self.get_global())
+
+    @property
+    def num_inst(self) -> int:
+        """The number of samples that `get` covers."""
+        return self._samples(abi.LOCAL)
+
+    @property
+    def global_num_inst(self) -> int:
+        return self._samples(abi.GLOBAL)
+
+    @property
+    def sum_metric(self) -> Value:
+        """The value times `num_inst`, so that their ratio is the value, as in MXNet."""
+        return self._total(abi.LOCAL)
+
+    @property
+    def global_sum_metric(self) -> Value:
+        return self._total(abi.GLOBAL)
+
+    def get_config(self) -> dict[str, Any]:
+        """Plain data from which `mxmetrics.create` makes a new metric like this one."""
+        package = self.spec.library.package
+        return {
+            "metric": self.spec.name if package == CORE else f"{package}.{self.spec.name}",
+            "name": self.name,
+            **plain(self._arguments),  # a copy
+            "output_names": self.output_names,
+            "label_names": self.label_names,
+        }
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draws the value on matplotlib axes, new ones by default, and returns them."""
+        if self.spec.plot is None:
+            raise TypeError(f"{self.spec.name} has no plot")
+        return plots.draw(plots.Plot(**self.spec.plot), *self.get(), ax)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A pending fault stays with the original, which raises it at its next `get`.
+        self._handle.settle()
+        live = ("_handle", "_arguments", "_backend", "_pusher", "_push", "_padding")
+        attributes = {key: value for key, value in vars(self).items() if key not in live}
+        return {**attributes, "_saved": (self._arguments, plain(calls.state(self._handle)))}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        arguments, saved = vars(self).pop("_saved")
+        self._start(arguments)
+        calls.restore(self._handle, saved, True)
+
+    def __repr__(self) -> str:
+        params = (f"{name}={self._arguments[name]!r}" for name in self.spec.params)
+        return f"{type(self).__name__}({', '.join(params)})"
+
+
+def _scaled(value: Any, samples: int) -> Any:
+    if isinstance(value, dict):
+        return {name: _scaled(part, samples) for name, part in value.items()}
+    return value * samples if samples else np.nan_to_num(value) * 0.0
+
+
+def _flatten(name: str, value: Value) -> list[tuple[str, float]]:
+    if isinstance(value, dict):
+        return [pair for key, part in value.items() for pair in _flatten(f"{name}.{key}", part)]
+    if isinstance(value, np.ndarray):
+        cells = np.ndenumerate(value)
+        return [(f"{name}[{','.join(map(str, index))}]", float(cell)) for index, cell in cells]
+    return [(name, value)]

@@ -1,0 +1,80 @@
+"""Which rows of an iterator's current batch are padding, across the updates that share it."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays.inputs import Inputs, on_host, outputs
+from ..core.catalogue import Spec
+
+
+class Padding:
+    """A module hands each of its contexts' slices of a batch to the metric in turn.
+
+    Args:
+        real: For each row of the whole batch, whether it is data.
+        axes: The batch axis of each label that the metric is given.
+    """
+
+    def __init__(self, real: NDArray[np.bool_], axes: list[int]) -> None:
+        self._real = real
+        self._axes = axes
+        self._start = 0
+        self._thread = threading.get_ident()
+        #: False once the iterator has moved on.
+        self.is_current = True
+
+    def apply(self, batches: list[Inputs], labels: Any, spec: Spec) -> list[Inputs]:
+        """`batches`, which are the next slice, with their padded rows left out."""
+        if threading.get_ident() != self._thread:
+            raise ValueError(
+                f"{spec.name}: another thread fetches the batches, perhaps ahead of their updates; "
+                "put skip_padding around the prefetching iterator, not inside it"
+            )
+        axes = self._axes if len(self._axes) == len(batches) else self._axes[:1] * len(batches)
+        # A metric without labels is still handed them, and they show the size of the slice.
+        first = batches[0].label if spec.has_label else outputs(labels)[0]
+        shape = getattr(first, "shape", ()) or batches[0].pred.shape
+        rows = shape[axes[0]] if axes[0] < len(shape) else 0
+        real = self._real[self._start : self._start + rows]
+        if not rows or len(real) < rows:
+            raise ValueError(
+                f"{spec.name}: an array of shape {shape} is not a slice of the iterator's batch "
+                f"of {len(self._real)} rows, so skip_padding cannot tell which rows are padding"
+            )
+        if not real.all():
+            batches = [
+                _leave_out(inputs, real, axis, inputs.label.shape if spec.has_label else shape, spec)
+                for inputs, axis in zip(batches, axes, strict=True)
+            ]
+        self._start = (self._start + rows) % len(self._real)
+        return batches
+
+
+def _leave_out(
+    inputs: Inputs, real: NDArray[np.bool_], axis: int, shape: tuple[int, ...], spec: Spec
+) -> Inputs:
+    rows, kept = len(real), int(real.sum())
+    counted = (inputs.label if spec.has_label else inputs.pred).shape
+    if shape[axis : axis + 1] != (rows,) or (axis == 0 and counted[0] % rows):
+        raise ValueError(f"{spec.name}: an array of shape {counted} has no axis of {rows} rows")
+    if axis == 0 and real[:kept].all():
+        pad = (rows - kept) * (counted[0] // rows)
+        if inputs.pad not in (0, pad):
+            raise ValueError(f"{spec.name}: pad is {inputs.pad:g}, but the iterator's is {pad}")
+        return inputs._replace(pad=pad)
+    if spec.layout == "sequences" and axis == len(shape) - 1:
+        raise ValueError(f"{spec.name}: whole sequences must be batch-major, with the step last")
+    weight = np.broadcast_to(real, shape[: axis + 1]).astype(np.float64, order="C")
+    if inputs.weight is not None:
+        own = on_host(inputs.weight)
+        if own.shape[: axis + 1] != weight.shape:
+            raise ValueError(
+                f"{spec.name}: with padding, the weights' shape must start with {weight.shape}"
+            )
+        weight = np.where(weight.reshape(weight.shape + (1,) * (own.ndim - weight.ndim)), own, 0)
+    return inputs._replace(weight=weight)

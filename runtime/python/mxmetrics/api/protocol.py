@@ -1,0 +1,137 @@
+"""The part of `mx.metric.EvalMetric` that single metrics and composites share."""
+
+from __future__ import annotations
+
+import os
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .. import _abi as abi
+from .. import _calls as calls
+from ..core.library import check
+from ..core.mx import DENSE_TYPES, EvalMetric, context_named
+from ..core.values import plain
+from .handle import Handle, Push
+
+
+def checked_names(argument: str, names: Sequence[str] | None) -> list[str] | None:
+    if names is None:
+        return None
+    listed = [names] if isinstance(names, str) else list(names)
+    if not all(isinstance(name, str) for name in listed):
+        raise TypeError(f"{argument} must be a list of names, not {names!r}")
+    return listed
+
+
+class BaseMetric(EvalMetric):
+    name: str
+    output_names: list[str] | None
+    label_names: list[str] | None
+    _has_global_stats = True
+
+    @abstractmethod
+    def _generated(self) -> Handle:
+        """All of it that is in the core."""
+
+    @abstractmethod
+    def _whole(self) -> Handle:
+        """The same, nested as its state is. Raises StateError if that is not all of it."""
+
+    @abstractmethod
+    def _update(self, labels: Any, preds: Any, weights: Any, pad: int) -> None:
+        """`update` for any input."""
+
+    @abstractmethod
+    def reset(self) -> None:
+        """Forgets everything."""
+
+    @abstractmethod
+    def get_name_value(self) -> list[tuple[str, float]]:
+        """The result of `get` as a list of names and single numbers, ready for a log."""
+
+    #: Updates with the handles of two NDArrays; None while anything else has to be done first.
+    _push: Push | None = None
+    _has_label = True
+
+    def update(self, labels: Any, preds: Any, weights: Any = None, pad: int = 0) -> None:
+        """Queues a batch and, unless `sync` says otherwise, returns without waiting for it.
+
+        Args:
+            labels: An array, or a list with one for each output.
+            preds: Likewise. Arrays may be MXNet's, NumPy's, any with DLPack, or lists of numbers.
+            weights: One for each sample; 0 leaves the sample out.
+            pad: Leaves out the last so many rows.
+
+        Raises:
+            ValueError, TypeError: Shapes or types do not fit. Nothing is counted.
+        """
+        # This runs for every batch. It reads no shape or context: the native library does.
+        push = self._push
+        if push is not None and weights is None and not pad:
+            label = labels[0] if type(labels) is list and len(labels) == 1 else labels
+            pred = preds[0] if type(preds) is list and len(preds) == 1 else preds
+            if type(pred) in DENSE_TYPES:
+                if not self._has_label:
+                    status = push(None, pred.handle)
+                elif type(label) in DENSE_TYPES:
+                    status = push(label.handle, pred.handle)
+                else:
+                    status = abi.BUSY  # Either way, the general path takes it.
+                if not status or self._is_queued(check(status)):
+                    return
+        self._update(labels, preds, weights, pad)
+
+    def _is_queued(self, status: int) -> bool:
+        if status == abi.WAIT:
+            self.wait()
+        return status != abi.BUSY
+
+    def wait(self) -> None:
+        """Waits until every queued update has been scored.
+
+        Raises:
+            BadBatchError: Once, if batches were left out for their data. All others still count.
+        """
+        self._generated().wait()
+
+    @property
+    def devices(self) -> list[Any]:
+        """The contexts that have an accumulator, once every queued update has been scored."""
+        handle = self._generated()
+        handle.settle()
+        return [context_named(name) for name in calls.devices(handle)]
+
+    def state_dict(self) -> dict[str, Any]:
+        """All that the metric has counted, as plain data. Waits, as `get` does."""
+        handle = self._whole()
+        handle.wait()
+        return dict(plain(calls.state(handle)))
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Replaces what the metric has counted with the result of a `state_dict`.
+
+        Raises:
+            StateError: It is damaged, or from another metric, formula or arguments.
+        """
+        calls.restore(self._whole(), state, True)
+
+    def merge(self, other: BaseMetric | Mapping[str, Any]) -> None:
+        """Adds the samples of another metric like this one, or of its `state_dict`."""
+        state = other.state_dict() if isinstance(other, BaseMetric) else other
+        handle = self._whole()
+        handle.settle()
+        calls.restore(handle, state, False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes `state_dict` to a file that Python and R can load, whole or not at all."""
+        handle = self._whole()
+        handle.wait()
+        calls.save(handle, os.fsencode(path))
+
+    def load(self, path: str | os.PathLike[str]) -> None:
+        """`load_state_dict` from a file that `save` wrote in either language."""
+        calls.load(self._whole(), os.fsencode(path))
+
+    def __str__(self) -> str:
+        return f"EvalMetric: {dict(self.get_name_value())}"

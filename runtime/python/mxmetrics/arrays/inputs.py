@@ -1,0 +1,177 @@
+"""What `update` is given, turned into NDArrays and contiguous NumPy or device arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _abi as abi
+from ..core.mx import NDARRAY_TYPES
+from ..core.values import NO_SHAPE, address
+from . import dlpack
+from .dtypes import BFLOAT16, TYPE_FLAGS
+from .gpu import DeviceArray, on_gpu
+
+_names: list[object] = []
+_NAMES = [address(name, _names) for name in (b"label", b"pred", b"weights")]
+
+
+class Inputs(NamedTuple):
+    """One batch of NDArrays, NumPy arrays or DeviceArrays. The label and weight may be None."""
+
+    label: Any
+    pred: Any
+    weight: Any
+    pad: float
+
+    @property
+    def arrays(self) -> tuple[Any, Any, Any]:
+        return self.label, self.pred, self.weight
+
+    def without_device_arrays(self) -> Inputs:
+        """The batch with PyTorch's and CuPy's GPU arrays copied to the host, which waits."""
+        label, pred, weight = (a.to_numpy() if type(a) is DeviceArray else a for a in self.arrays)
+        return Inputs(label, pred, weight, self.pad)
+
+    def packed(self) -> list[bytes]:
+        """An `mxm_input` for each array that it has."""
+        pairs = zip(_NAMES, self.arrays, strict=True)
+        return [_packed(name, array) for name, array in pairs if array is not None]
+
+
+def _packed(name: int, array: Any) -> bytes:
+    if not isinstance(array, np.ndarray):
+        return abi.INPUT.pack(name, array.handle.value, 0, 0, 0, *NO_SHAPE)
+    shape = (*array.shape, *NO_SHAPE)[: abi.MAX_DIMS]
+    return abi.INPUT.pack(name, 0, array.ctypes.data, TYPE_FLAGS[array.dtype], array.ndim, *shape)
+
+
+def on_host(array: Any) -> NDArray[Any]:
+    """Any of a batch's arrays as NumPy's. It waits for one that has to be copied."""
+    if type(array) is DeviceArray:
+        return array.to_numpy()
+    return np.asarray(array.asnumpy() if isinstance(array, NDARRAY_TYPES) else array)
+
+
+class Reader:
+    """Converts each object once, so that metrics given the same one can share a pass over it."""
+
+    def __init__(self) -> None:
+        self._seen: dict[int, tuple[Any, Any]] = {}
+
+    def batches(
+        self, labels: Any, preds: Any, weights: Any, pad: Any, has_label: bool
+    ) -> list[Inputs]:
+        """One batch for each output among `preds`."""
+        if pad is not None and not isinstance(pad, Real):
+            raise TypeError(f"pad must be a number, not {pad!r}")
+        given, preds = preds, outputs(preds)
+        count = len(preds)
+        listed = 0 if preds[0] is given else count
+        labels = outputs(labels, listed) if has_label else [None] * count
+        if len(labels) != count:
+            raise ValueError(
+                f"got {len(labels)} label array(s) for {count} prediction array(s); a list of "
+                "arrays counts as several outputs, so stack rows into one array, or choose among "
+                "a module's outputs with output_names and label_names"
+            )
+        weights = outputs(weights, listed)
+        if len(weights) not in (1, count):
+            raise ValueError(
+                f"got {len(weights)} weight arrays for {count} prediction array(s); "
+                "give one for all, or one for each"
+            )
+        return [
+            Inputs(
+                self.array(label, "labels") if has_label else None,
+                self.array(pred, "predictions"),
+                None if weight is None else self.array(weight, "weights"),
+                float(pad or 0),
+            )
+            for label, pred, weight in zip(labels, preds, weights * count, strict=False)
+        ]
+
+    def array(self, given: Any, role: str) -> Any:
+        if isinstance(given, NDARRAY_TYPES):
+            return given
+        if id(given) not in self._seen:
+            array = None if type(given) is np.ndarray else on_gpu(given, role)
+            self._seen[id(given)] = given, array or _host_array(given, role)
+        return self._seen[id(given)][1]
+
+
+def outputs(given: Any, expected: int = 0) -> list[Any]:
+    """A list of arrays is several outputs, and a list of numbers, nested or not, is one array.
+
+    Beside a list of `expected` predictions, as many inner lists are an array each.
+    """
+    if not isinstance(given, list | tuple) or not given:
+        return [given]
+    first = given[0]
+    if isinstance(first, list | tuple):
+        return list(given) if len(given) == expected else [given]
+    is_array = first is None or (hasattr(first, "shape") and not isinstance(first, np.generic))
+    return list(given) if is_array else [given]
+
+
+def select(arrays: Mapping[str, Any], names: Sequence[str] | None, argument: str) -> list[Any]:
+    """The arrays that `output_names` or `label_names` choose; all of them for None."""
+    if names is None:
+        return list(arrays.values())
+    for name in names:
+        if name not in arrays:
+            raise ValueError(f"{argument} has {name!r}, which is not among {list(arrays)}")
+    return [arrays[name] for name in names]
+
+
+def _host_array(given: Any, role: str) -> NDArray[Any]:
+    if given is None:
+        raise TypeError(f"the {role} are missing")
+    if type(given) is not np.ndarray:
+        given = _as_numpy(given, role)
+    array: NDArray[Any] = given
+    if array.dtype not in TYPE_FLAGS:
+        if array.dtype.name == "bfloat16":
+            array = array.view(BFLOAT16)
+        elif array.dtype.kind in "iuf":
+            # Unsigned, extended or of the other byte order.
+            is_single = array.dtype.kind == "f" and array.itemsize <= 4
+            array = array.astype(np.float32 if is_single else np.float64)
+        else:
+            raise TypeError(f"the {role} must be real numbers, not of type {array.dtype}")
+    flags = array.flags
+    return array if flags.c_contiguous and flags.aligned else array.copy(order="C")
+
+
+def _as_numpy(given: Any, role: str) -> NDArray[Any]:
+    if isinstance(given, np.ma.MaskedArray) and given.mask.any():
+        raise TypeError(f"the {role} are a masked array; leave samples out with weights of 0")
+    if type(given).__module__ == "torch":
+        # The same view as DLPack's but much sooner, for the tensors that NumPy can hold.
+        with suppress(TypeError, RuntimeError):
+            return np.asarray((given.detach() if given.requires_grad else given).numpy())
+    if hasattr(given, "__dlpack__") and not isinstance(given, np.ndarray):
+        return dlpack.view(given, role)
+    if hasattr(given, "toarray"):
+        given = given.toarray()
+    if isinstance(given, list | tuple):
+        given = _rectangular(given, role)
+    return np.asarray(given)
+
+
+def _rectangular(given: Sequence[Any], role: str) -> NDArray[Any]:
+    """Refuses ragged lists, which older releases of NumPy would turn into objects."""
+    first: Any = given
+    while isinstance(first, list | tuple):
+        first = first[0] if first else 0
+    if isinstance(first, str | bytes):
+        raise TypeError(f"the {role} must be real numbers, not text")
+    try:
+        return np.array(given, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"the {role} are not numbers in rows of equal length: {error}") from None

@@ -1,1 +1,0 @@
-"""Scores batches on a GPU with the generated CUDA kernels."""

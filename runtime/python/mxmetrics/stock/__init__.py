@@ -1,0 +1,1 @@
+"""What `mxmetrics.compat` is built on. It imitates `mx.metric`, and nothing else imports it."""
