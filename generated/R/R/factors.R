@@ -12,7 +12,7 @@ common_levels <- function(first, second, between) {
 }
 
 check_factor_kind <- function(definition, inputs, levels) {
-  kind <- definition$label$kind
+  kind <- definition$inputs$label$kind
   if (is.null(kind) && !is.factor(inputs$pred)) {
     return()
   }
@@ -70,7 +70,7 @@ check_levels_ascend <- function(pred, levels) {
 check_indices_match <- function(indices, levels, ignored) {
   misleading <- any(spelled_numbers(levels) != seq_along(levels) - 1)
   if (is_ndarray(indices)) {
-    indices <- on_device(c(cpu_type, 0L), as.array(mx.nd.cast(indices, dtype = "float32")))
+    indices <- on_device("cpu(0)", as.array(mx.nd.cast(indices, dtype = "float32")))
   }
   if (misleading || any(setdiff(indices, c(ignored, NA, NaN)) >= length(levels), na.rm = TRUE)) {
     refuse(
@@ -80,16 +80,21 @@ check_indices_match <- function(indices, levels, ignored) {
   }
 }
 
+takes_indices <- function(config) {
+  isTRUE(config$definition$accepts_indices)
+}
+
 check_numbers_match <- function(configs, inputs, levels) {
   numbers <- if (is.factor(inputs$label)) inputs$pred else inputs$label
-  size <- function(x) if (is_ndarray(x)) prod(.Call(C_nd_info, x)$dim) else length(x)
+  size <- function(x) if (is_ndarray(x)) prod(nd_dim(x)) else length(x)
   classes <- size(inputs$pred) / size(inputs$label)
-  indexed <- vapply(configs, function(config) config$definition$accepts_indices, NA)
+  indexed <- vapply(configs, takes_indices, NA)
   if (isTRUE(classes > 1)) {
     check_scores_match(classes, levels)
     check_names_match(inputs$pred, levels)
   } else if (any(indexed) || is.factor(inputs$pred)) {
-    check_indices_match(numbers, levels, unlist(lapply(configs, `[[`, "ignore_label")))
+    ignored <- lapply(configs, function(config) config$arguments$ignore_label)
+    check_indices_match(numbers, levels, unlist(ignored))
   }
   check_levels_ascend(inputs$pred, levels)
 }
@@ -100,8 +105,10 @@ level_indices <- function(x) {
 
 # Predictions as one-hot scores, which is how a metric learns the number of levels.
 scores_for <- function(configs, pred) {
-  unsized <- function(config) config$definition$needs_classes && is.null(config$num_classes)
-  takes_scores <- function(config) config$definition$accepts_indices && is.null(config$axis)
+  unsized <- function(config) {
+    isTRUE(config$definition$needs_classes) && is.null(config$arguments$num_classes)
+  }
+  takes_scores <- function(config) takes_indices(config) && is.null(config$arguments$axis)
   usable <- is.factor(pred) && is.null(dim(pred)) && all(vapply(configs, takes_scores, NA))
   if (usable && any(vapply(configs, unsized, NA))) {
     return(outer(seq_len(nlevels(pred)), as.integer(pred), "=="))

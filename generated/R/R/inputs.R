@@ -91,7 +91,7 @@ check_same_order <- function(first, second, between) {
 
 # The batch as arrays. `levels` are those of its factors, which must be the `known` ones.
 prepare_inputs <- function(configs, known, label, pred, weights) {
-  labelled <- any(vapply(configs, function(config) !is.null(config$definition$label), NA))
+  labelled <- any(vapply(configs, function(config) !is.null(config$definition$inputs$label), NA))
   inputs <- list(
     label = if (labelled) as_input(label, "label"),
     pred = as_input(pred, "pred"),

@@ -14,34 +14,7 @@ ndarray.accuracy <- function(batch, args) {
   )
 }
 
-definition.accuracy <- list(
-  name = "accuracy",
-  display_name = "accuracy",
-  catalogue = catalogue,
-  formula = "983a5228719c9b25",
-  ndarray = ndarray.accuracy,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
-)
+definition.accuracy <- list(package = "mxmetrics", name = "accuracy", ndarray = ndarray.accuracy)
 
 mx.metric.accuracy <- mxm_function(function(
   name = NULL,

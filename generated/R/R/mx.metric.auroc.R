@@ -42,27 +42,7 @@ ndarray.auroc <- function(batch, args) {
   )
 }
 
-definition.auroc <- list(
-  name = "auroc",
-  display_name = "auroc",
-  catalogue = catalogue,
-  formula = "7060563a17c89a17",
-  ndarray = ndarray.auroc,
-  params = list(bins = list(type = "int", min = 2, max = 1000000)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
-)
+definition.auroc <- list(package = "mxmetrics", name = "auroc", ndarray = ndarray.auroc)
 
 mx.metric.auroc <- mxm_function(function(
   bins = 4096,

@@ -39,25 +39,9 @@ ndarray.auroc_error_bound <- function(batch, args) {
 }
 
 definition.auroc_error_bound <- list(
+  package = "mxmetrics",
   name = "auroc_error_bound",
-  display_name = "auroc_error_bound",
-  catalogue = catalogue,
-  formula = "98f9341fbd114b13",
-  ndarray = ndarray.auroc_error_bound,
-  params = list(bins = list(type = "int", min = 2, max = 1000000)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "none",
-  range = c(0, 0.5)
+  ndarray = ndarray.auroc_error_bound
 )
 
 mx.metric.auroc_error_bound <- mxm_function(function(

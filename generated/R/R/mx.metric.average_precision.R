@@ -44,25 +44,9 @@ ndarray.average_precision <- function(batch, args) {
 }
 
 definition.average_precision <- list(
+  package = "mxmetrics",
   name = "average_precision",
-  display_name = "average_precision",
-  catalogue = catalogue,
-  formula = "f38ffe17580833b2",
-  ndarray = ndarray.average_precision,
-  params = list(bins = list(type = "int", min = 2, max = 1000000)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.average_precision
 )
 
 mx.metric.average_precision <- mxm_function(function(

@@ -23,32 +23,9 @@ ndarray.balanced_accuracy <- function(batch, args) {
 }
 
 definition.balanced_accuracy <- list(
+  package = "mxmetrics",
   name = "balanced_accuracy",
-  display_name = "balanced_accuracy",
-  catalogue = catalogue,
-  formula = "077b046a171e19bd",
-  ndarray = ndarray.balanced_accuracy,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.balanced_accuracy
 )
 
 mx.metric.balanced_accuracy <- mxm_function(function(

@@ -25,25 +25,9 @@ ndarray.binary_accuracy <- function(batch, args) {
 }
 
 definition.binary_accuracy <- list(
+  package = "mxmetrics",
   name = "binary_accuracy",
-  display_name = "binary_accuracy",
-  catalogue = catalogue,
-  formula = "e0635079ffe4714f",
-  ndarray = ndarray.binary_accuracy,
-  params = list(threshold = list(type = "float", min = 0, max = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.binary_accuracy
 )
 
 mx.metric.binary_accuracy <- mxm_function(function(

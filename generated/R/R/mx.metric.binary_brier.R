@@ -16,25 +16,9 @@ ndarray.binary_brier <- function(batch, args) {
 }
 
 definition.binary_brier <- list(
+  package = "mxmetrics",
   name = "binary_brier",
-  display_name = "binary_brier",
-  catalogue = catalogue,
-  formula = "3f7a9ce50af886d4",
-  ndarray = ndarray.binary_brier,
-  params = list(),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, 1)
+  ndarray = ndarray.binary_brier
 )
 
 mx.metric.binary_brier <- mxm_function(function(

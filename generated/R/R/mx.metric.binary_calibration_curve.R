@@ -26,34 +26,9 @@ ndarray.binary_calibration_curve <- function(batch, args) {
 }
 
 definition.binary_calibration_curve <- list(
+  package = "mxmetrics",
   name = "binary_calibration_curve",
-  display_name = "binary_calibration_curve",
-  catalogue = catalogue,
-  formula = "c2489d4061510859",
-  ndarray = ndarray.binary_calibration_curve,
-  params = list(bins = list(type = "int", min = 1, max = 1000000)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "none",
-  range = c(0, 1),
-  outputs = c("confidence", "frequency"),
-  plot = list(
-    kind = "curve",
-    x = "confidence",
-    y = "frequency",
-    x_label = "Mean probability",
-    y_label = "Observed frequency",
-    diagonal = TRUE
-  )
+  ndarray = ndarray.binary_calibration_curve
 )
 
 mx.metric.binary_calibration_curve <- mxm_function(function(

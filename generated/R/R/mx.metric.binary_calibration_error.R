@@ -28,28 +28,9 @@ ndarray.binary_calibration_error <- function(batch, args) {
 }
 
 definition.binary_calibration_error <- list(
+  package = "mxmetrics",
   name = "binary_calibration_error",
-  display_name = "binary_calibration_error",
-  catalogue = catalogue,
-  formula = "5f6506f429830f75",
-  ndarray = ndarray.binary_calibration_error,
-  params = list(
-    bins = list(type = "int", min = 1, max = 1000000),
-    norm = list(type = "choice", choices = c("l1", "l2", "max"))
-  ),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, 1)
+  ndarray = ndarray.binary_calibration_error
 )
 
 mx.metric.binary_calibration_error <- mxm_function(function(

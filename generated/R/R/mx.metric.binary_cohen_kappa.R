@@ -25,25 +25,9 @@ ndarray.binary_cohen_kappa <- function(batch, args) {
 }
 
 definition.binary_cohen_kappa <- list(
+  package = "mxmetrics",
   name = "binary_cohen_kappa",
-  display_name = "binary_cohen_kappa",
-  catalogue = catalogue,
-  formula = "b577254b54eff0f3",
-  ndarray = ndarray.binary_cohen_kappa,
-  params = list(threshold = list(type = "float", min = 0, max = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(-1, 1)
+  ndarray = ndarray.binary_cohen_kappa
 )
 
 mx.metric.binary_cohen_kappa <- mxm_function(function(

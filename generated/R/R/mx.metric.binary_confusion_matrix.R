@@ -28,26 +28,9 @@ ndarray.binary_confusion_matrix <- function(batch, args) {
 }
 
 definition.binary_confusion_matrix <- list(
+  package = "mxmetrics",
   name = "binary_confusion_matrix",
-  display_name = "binary_confusion_matrix",
-  catalogue = catalogue,
-  formula = "077e8edb2c541ff3",
-  ndarray = ndarray.binary_confusion_matrix,
-  params = list(threshold = list(type = "float", min = 0, max = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "none",
-  range = c(0, Inf),
-  outputs = c("true_positives", "false_positives", "false_negatives", "true_negatives")
+  ndarray = ndarray.binary_confusion_matrix
 )
 
 mx.metric.binary_confusion_matrix <- mxm_function(function(

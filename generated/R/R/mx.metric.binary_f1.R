@@ -19,27 +19,7 @@ ndarray.binary_f1 <- function(batch, args) {
   )
 }
 
-definition.binary_f1 <- list(
-  name = "binary_f1",
-  display_name = "binary_f1",
-  catalogue = catalogue,
-  formula = "b22932dc64876c6e",
-  ndarray = ndarray.binary_f1,
-  params = list(threshold = list(type = "float", min = 0, max = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
-)
+definition.binary_f1 <- list(package = "mxmetrics", name = "binary_f1", ndarray = ndarray.binary_f1)
 
 mx.metric.binary_f1 <- mxm_function(function(
   threshold = 0.5,

@@ -21,28 +21,9 @@ ndarray.binary_fbeta <- function(batch, args) {
 }
 
 definition.binary_fbeta <- list(
+  package = "mxmetrics",
   name = "binary_fbeta",
-  display_name = "binary_fbeta",
-  catalogue = catalogue,
-  formula = "53746aec0326f81d",
-  ndarray = ndarray.binary_fbeta,
-  params = list(
-    threshold = list(type = "float", min = 0, max = 1),
-    beta = list(type = "float", min = 0, max = 1000000)
-  ),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.binary_fbeta
 )
 
 mx.metric.binary_fbeta <- mxm_function(function(

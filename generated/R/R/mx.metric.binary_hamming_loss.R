@@ -25,25 +25,9 @@ ndarray.binary_hamming_loss <- function(batch, args) {
 }
 
 definition.binary_hamming_loss <- list(
+  package = "mxmetrics",
   name = "binary_hamming_loss",
-  display_name = "binary_hamming_loss",
-  catalogue = catalogue,
-  formula = "42cca52e9b21608b",
-  ndarray = ndarray.binary_hamming_loss,
-  params = list(threshold = list(type = "float", min = 0, max = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, 1)
+  ndarray = ndarray.binary_hamming_loss
 )
 
 mx.metric.binary_hamming_loss <- mxm_function(function(

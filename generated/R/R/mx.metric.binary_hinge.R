@@ -25,25 +25,9 @@ ndarray.binary_hinge <- function(batch, args) {
 }
 
 definition.binary_hinge <- list(
+  package = "mxmetrics",
   name = "binary_hinge",
-  display_name = "binary_hinge",
-  catalogue = catalogue,
-  formula = "a5a614923db2784e",
-  ndarray = ndarray.binary_hinge,
-  params = list(),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
+  ndarray = ndarray.binary_hinge
 )
 
 mx.metric.binary_hinge <- mxm_function(function(

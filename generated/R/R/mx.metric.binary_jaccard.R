@@ -21,25 +21,9 @@ ndarray.binary_jaccard <- function(batch, args) {
 }
 
 definition.binary_jaccard <- list(
+  package = "mxmetrics",
   name = "binary_jaccard",
-  display_name = "binary_jaccard",
-  catalogue = catalogue,
-  formula = "5a16720caff0675f",
-  ndarray = ndarray.binary_jaccard,
-  params = list(threshold = list(type = "float", min = 0, max = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.binary_jaccard
 )
 
 mx.metric.binary_jaccard <- mxm_function(function(

@@ -27,25 +27,9 @@ ndarray.binary_mcc <- function(batch, args) {
 }
 
 definition.binary_mcc <- list(
+  package = "mxmetrics",
   name = "binary_mcc",
-  display_name = "binary_mcc",
-  catalogue = catalogue,
-  formula = "9c353ce2119b5e28",
-  ndarray = ndarray.binary_mcc,
-  params = list(threshold = list(type = "float", min = 0, max = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(-1, 1)
+  ndarray = ndarray.binary_mcc
 )
 
 mx.metric.binary_mcc <- mxm_function(function(

@@ -20,25 +20,9 @@ ndarray.binary_negative_predictive_value <- function(batch, args) {
 }
 
 definition.binary_negative_predictive_value <- list(
+  package = "mxmetrics",
   name = "binary_negative_predictive_value",
-  display_name = "binary_negative_predictive_value",
-  catalogue = catalogue,
-  formula = "469336e255ee324f",
-  ndarray = ndarray.binary_negative_predictive_value,
-  params = list(threshold = list(type = "float", min = 0, max = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.binary_negative_predictive_value
 )
 
 mx.metric.binary_negative_predictive_value <- mxm_function(function(

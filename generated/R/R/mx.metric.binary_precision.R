@@ -19,25 +19,9 @@ ndarray.binary_precision <- function(batch, args) {
 }
 
 definition.binary_precision <- list(
+  package = "mxmetrics",
   name = "binary_precision",
-  display_name = "binary_precision",
-  catalogue = catalogue,
-  formula = "3cd78695212ff0ce",
-  ndarray = ndarray.binary_precision,
-  params = list(threshold = list(type = "float", min = 0, max = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.binary_precision
 )
 
 mx.metric.binary_precision <- mxm_function(function(

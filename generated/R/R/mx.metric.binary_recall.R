@@ -19,25 +19,9 @@ ndarray.binary_recall <- function(batch, args) {
 }
 
 definition.binary_recall <- list(
+  package = "mxmetrics",
   name = "binary_recall",
-  display_name = "binary_recall",
-  catalogue = catalogue,
-  formula = "dfdec57e901f8726",
-  ndarray = ndarray.binary_recall,
-  params = list(threshold = list(type = "float", min = 0, max = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.binary_recall
 )
 
 mx.metric.binary_recall <- mxm_function(function(

@@ -19,25 +19,9 @@ ndarray.binary_specificity <- function(batch, args) {
 }
 
 definition.binary_specificity <- list(
+  package = "mxmetrics",
   name = "binary_specificity",
-  display_name = "binary_specificity",
-  catalogue = catalogue,
-  formula = "85a3cafd0b071c42",
-  ndarray = ndarray.binary_specificity,
-  params = list(threshold = list(type = "float", min = 0, max = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.binary_specificity
 )
 
 mx.metric.binary_specificity <- mxm_function(function(

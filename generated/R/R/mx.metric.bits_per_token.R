@@ -19,32 +19,9 @@ ndarray.bits_per_token <- function(batch, args) {
 }
 
 definition.bits_per_token <- list(
+  package = "mxmetrics",
   name = "bits_per_token",
-  display_name = "bits_per_token",
-  catalogue = catalogue,
-  formula = "23f0981b23143732",
-  ndarray = ndarray.bits_per_token,
-  params = list(eps = list(type = "float", min = 0, max = 1)),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = TRUE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
+  ndarray = ndarray.bits_per_token
 )
 
 mx.metric.bits_per_token <- mxm_function(function(

@@ -24,34 +24,7 @@ ndarray.brier <- function(batch, args) {
   )
 }
 
-definition.brier <- list(
-  name = "brier",
-  display_name = "brier",
-  catalogue = catalogue,
-  formula = "8c39b0591bb6c405",
-  ndarray = ndarray.brier,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = TRUE,
-  direction = "minimize",
-  range = c(0, 2)
-)
+definition.brier <- list(package = "mxmetrics", name = "brier", ndarray = ndarray.brier)
 
 mx.metric.brier <- mxm_function(function(
   name = NULL,

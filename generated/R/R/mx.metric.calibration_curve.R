@@ -28,41 +28,9 @@ ndarray.calibration_curve <- function(batch, args) {
 }
 
 definition.calibration_curve <- list(
+  package = "mxmetrics",
   name = "calibration_curve",
-  display_name = "calibration_curve",
-  catalogue = catalogue,
-  formula = "815acb3c9b97e415",
-  ndarray = ndarray.calibration_curve,
-  params = list(bins = list(type = "int", min = 1, max = 1000000)),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "none",
-  range = c(0, 1),
-  outputs = c("confidence", "frequency"),
-  plot = list(
-    kind = "curve",
-    x = "confidence",
-    y = "frequency",
-    x_label = "Mean probability",
-    y_label = "Observed frequency",
-    diagonal = TRUE
-  )
+  ndarray = ndarray.calibration_curve
 )
 
 mx.metric.calibration_curve <- mxm_function(function(

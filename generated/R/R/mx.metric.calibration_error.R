@@ -29,35 +29,9 @@ ndarray.calibration_error <- function(batch, args) {
 }
 
 definition.calibration_error <- list(
+  package = "mxmetrics",
   name = "calibration_error",
-  display_name = "calibration_error",
-  catalogue = catalogue,
-  formula = "a2d2574fdbc3a374",
-  ndarray = ndarray.calibration_error,
-  params = list(
-    bins = list(type = "int", min = 1, max = 1000000),
-    norm = list(type = "choice", choices = c("l1", "l2", "max"))
-  ),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, 1)
+  ndarray = ndarray.calibration_error
 )
 
 mx.metric.calibration_error <- mxm_function(function(

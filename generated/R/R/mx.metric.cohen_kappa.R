@@ -27,32 +27,9 @@ ndarray.cohen_kappa <- function(batch, args) {
 }
 
 definition.cohen_kappa <- list(
+  package = "mxmetrics",
   name = "cohen_kappa",
-  display_name = "cohen_kappa",
-  catalogue = catalogue,
-  formula = "e8eae6964838ae1c",
-  ndarray = ndarray.cohen_kappa,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(-1, 1)
+  ndarray = ndarray.cohen_kappa
 )
 
 mx.metric.cohen_kappa <- mxm_function(function(

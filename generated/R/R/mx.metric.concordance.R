@@ -12,32 +12,9 @@ ndarray.concordance <- function(batch, args) {
 }
 
 definition.concordance <- list(
+  package = "mxmetrics",
   name = "concordance",
-  display_name = "concordance",
-  catalogue = catalogue,
-  formula = "7cd1fa8b3026a7ab",
-  ndarray = ndarray.concordance,
-  params = list(),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(-1, 1)
+  ndarray = ndarray.concordance
 )
 
 mx.metric.concordance <- mxm_function(function(

@@ -21,40 +21,9 @@ ndarray.confusion_matrix <- function(batch, args) {
 }
 
 definition.confusion_matrix <- list(
+  package = "mxmetrics",
   name = "confusion_matrix",
-  display_name = "confusion_matrix",
-  catalogue = catalogue,
-  formula = "73cf0782f8a66d64",
-  ndarray = ndarray.confusion_matrix,
-  params = list(normalize = list(type = "choice", choices = c("none", "true", "pred", "all"))),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "none",
-  range = c(0, Inf),
-  plot = list(
-    kind = "heatmap",
-    x = "",
-    y = "",
-    x_label = "Predicted class",
-    y_label = "Label",
-    diagonal = FALSE
-  )
+  ndarray = ndarray.confusion_matrix
 )
 
 mx.metric.confusion_matrix <- mxm_function(function(

@@ -29,25 +29,9 @@ ndarray.cosine_similarity <- function(batch, args) {
 }
 
 definition.cosine_similarity <- list(
+  package = "mxmetrics",
   name = "cosine_similarity",
-  display_name = "cos_sim",
-  catalogue = catalogue,
-  formula = "6e7931e68d69c947",
-  ndarray = ndarray.cosine_similarity,
-  params = list(eps = list(type = "float", min = 0)),
-  label = list(kind = "real", low = -Inf, high = Inf, low_open = FALSE, whole = FALSE, rows = TRUE),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(-1, 1)
+  ndarray = ndarray.cosine_similarity
 )
 
 mx.metric.cosine_similarity <- mxm_function(function(

@@ -19,32 +19,9 @@ ndarray.cross_entropy <- function(batch, args) {
 }
 
 definition.cross_entropy <- list(
+  package = "mxmetrics",
   name = "cross_entropy",
-  display_name = "cross-entropy",
-  catalogue = catalogue,
-  formula = "7ea0a17340ee17e5",
-  ndarray = ndarray.cross_entropy,
-  params = list(eps = list(type = "float", min = 0, max = 1)),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = TRUE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
+  ndarray = ndarray.cross_entropy
 )
 
 mx.metric.cross_entropy <- mxm_function(function(

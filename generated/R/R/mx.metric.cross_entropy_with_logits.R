@@ -22,32 +22,9 @@ ndarray.cross_entropy_with_logits <- function(batch, args) {
 }
 
 definition.cross_entropy_with_logits <- list(
+  package = "mxmetrics",
   name = "cross_entropy_with_logits",
-  display_name = "cross_entropy_with_logits",
-  catalogue = catalogue,
-  formula = "d448487d7eed4c3c",
-  ndarray = ndarray.cross_entropy_with_logits,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "logits",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
+  ndarray = ndarray.cross_entropy_with_logits
 )
 
 mx.metric.cross_entropy_with_logits <- mxm_function(function(

@@ -25,27 +25,7 @@ ndarray.dcg <- function(batch, args) {
   )
 }
 
-definition.dcg <- list(
-  name = "dcg",
-  display_name = c("dcg_at_", "top_k"),
-  catalogue = catalogue,
-  formula = "2d0076628c74cbe5",
-  ndarray = ndarray.dcg,
-  params = list(top_k = list(type = "int", min = 1)),
-  label = list(kind = "real", low = 0, high = Inf, low_open = FALSE, whole = FALSE, rows = TRUE),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, Inf)
-)
+definition.dcg <- list(package = "mxmetrics", name = "dcg", ndarray = ndarray.dcg)
 
 mx.metric.dcg <- mxm_function(function(
   top_k = 10,

@@ -29,36 +29,7 @@ ndarray.dice <- function(batch, args) {
   )
 }
 
-definition.dice <- list(
-  name = "dice",
-  display_name = "dice",
-  catalogue = catalogue,
-  formula = "8653d873b766a74f",
-  ndarray = ndarray.dice,
-  params = list(
-    average = list(type = "choice", choices = c("binary", "micro", "macro", "weighted", "none"))
-  ),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
-)
+definition.dice <- list(package = "mxmetrics", name = "dice", ndarray = ndarray.dice)
 
 mx.metric.dice <- mxm_function(function(
   average = "macro",

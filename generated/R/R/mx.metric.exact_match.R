@@ -28,25 +28,9 @@ ndarray.exact_match <- function(batch, args) {
 }
 
 definition.exact_match <- list(
+  package = "mxmetrics",
   name = "exact_match",
-  display_name = "exact_match",
-  catalogue = catalogue,
-  formula = "dd1456067dba8cfe",
-  ndarray = ndarray.exact_match,
-  params = list(threshold = list(type = "float", min = 0, max = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.exact_match
 )
 
 mx.metric.exact_match <- mxm_function(function(

@@ -16,32 +16,9 @@ ndarray.explained_variance <- function(batch, args) {
 }
 
 definition.explained_variance <- list(
+  package = "mxmetrics",
   name = "explained_variance",
-  display_name = "explained_variance",
-  catalogue = catalogue,
-  formula = "146bf25554150e40",
-  ndarray = ndarray.explained_variance,
-  params = list(),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(-Inf, 1)
+  ndarray = ndarray.explained_variance
 )
 
 mx.metric.explained_variance <- mxm_function(function(

@@ -28,36 +28,7 @@ ndarray.f1 <- function(batch, args) {
   )
 }
 
-definition.f1 <- list(
-  name = "f1",
-  display_name = "f1",
-  catalogue = catalogue,
-  formula = "8653d873b766a74f",
-  ndarray = ndarray.f1,
-  params = list(
-    average = list(type = "choice", choices = c("binary", "micro", "macro", "weighted", "none"))
-  ),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
-)
+definition.f1 <- list(package = "mxmetrics", name = "f1", ndarray = ndarray.f1)
 
 mx.metric.f1 <- mxm_function(function(
   average = "binary",

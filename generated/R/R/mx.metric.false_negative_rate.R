@@ -31,34 +31,9 @@ ndarray.false_negative_rate <- function(batch, args) {
 }
 
 definition.false_negative_rate <- list(
+  package = "mxmetrics",
   name = "false_negative_rate",
-  display_name = "false_negative_rate",
-  catalogue = catalogue,
-  formula = "cfbf4eb8e5566e97",
-  ndarray = ndarray.false_negative_rate,
-  params = list(
-    average = list(type = "choice", choices = c("binary", "micro", "macro", "weighted", "none"))
-  ),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "minimize",
-  range = c(0, 1)
+  ndarray = ndarray.false_negative_rate
 )
 
 mx.metric.false_negative_rate <- mxm_function(function(

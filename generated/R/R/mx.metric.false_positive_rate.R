@@ -32,34 +32,9 @@ ndarray.false_positive_rate <- function(batch, args) {
 }
 
 definition.false_positive_rate <- list(
+  package = "mxmetrics",
   name = "false_positive_rate",
-  display_name = "false_positive_rate",
-  catalogue = catalogue,
-  formula = "47b1d7a9fa197874",
-  ndarray = ndarray.false_positive_rate,
-  params = list(
-    average = list(type = "choice", choices = c("binary", "micro", "macro", "weighted", "none"))
-  ),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "minimize",
-  range = c(0, 1)
+  ndarray = ndarray.false_positive_rate
 )
 
 mx.metric.false_positive_rate <- mxm_function(function(

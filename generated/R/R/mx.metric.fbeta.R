@@ -29,37 +29,7 @@ ndarray.fbeta <- function(batch, args) {
   )
 }
 
-definition.fbeta <- list(
-  name = "fbeta",
-  display_name = "fbeta",
-  catalogue = catalogue,
-  formula = "cbe5187430de11c0",
-  ndarray = ndarray.fbeta,
-  params = list(
-    beta = list(type = "float", min = 0, max = 1000000),
-    average = list(type = "choice", choices = c("binary", "micro", "macro", "weighted", "none"))
-  ),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
-)
+definition.fbeta <- list(package = "mxmetrics", name = "fbeta", ndarray = ndarray.fbeta)
 
 mx.metric.fbeta <- mxm_function(function(
   beta = 1,

@@ -26,32 +26,9 @@ ndarray.frequency_weighted_iou <- function(batch, args) {
 }
 
 definition.frequency_weighted_iou <- list(
+  package = "mxmetrics",
   name = "frequency_weighted_iou",
-  display_name = "frequency_weighted_iou",
-  catalogue = catalogue,
-  formula = "9d8a59ffda2fc0cf",
-  ndarray = ndarray.frequency_weighted_iou,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.frequency_weighted_iou
 )
 
 mx.metric.frequency_weighted_iou <- mxm_function(function(

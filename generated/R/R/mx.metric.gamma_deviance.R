@@ -20,18 +20,9 @@ ndarray.gamma_deviance <- function(batch, args) {
 }
 
 definition.gamma_deviance <- list(
+  package = "mxmetrics",
   name = "gamma_deviance",
-  display_name = "gamma_deviance",
-  catalogue = catalogue,
-  formula = "59d1b4892d88b16d",
-  ndarray = ndarray.gamma_deviance,
-  params = list(),
-  label = list(kind = "real", low = 0, high = Inf, low_open = TRUE, whole = FALSE, rows = FALSE),
-  pred = list(kind = "real", low = 0, high = Inf, low_open = TRUE, whole = FALSE, picked = FALSE),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
+  ndarray = ndarray.gamma_deviance
 )
 
 mx.metric.gamma_deviance <- mxm_function(function(

@@ -15,32 +15,9 @@ ndarray.hamming_loss <- function(batch, args) {
 }
 
 definition.hamming_loss <- list(
+  package = "mxmetrics",
   name = "hamming_loss",
-  display_name = "hamming_loss",
-  catalogue = catalogue,
-  formula = "245dbbfc3f841e56",
-  ndarray = ndarray.hamming_loss,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, 1)
+  ndarray = ndarray.hamming_loss
 )
 
 mx.metric.hamming_loss <- mxm_function(function(

@@ -27,34 +27,7 @@ ndarray.hinge <- function(batch, args) {
   )
 }
 
-definition.hinge <- list(
-  name = "hinge",
-  display_name = "hinge",
-  catalogue = catalogue,
-  formula = "a0981e18902a90c2",
-  ndarray = ndarray.hinge,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
-)
+definition.hinge <- list(package = "mxmetrics", name = "hinge", ndarray = ndarray.hinge)
 
 mx.metric.hinge <- mxm_function(function(
   name = NULL,

@@ -22,25 +22,9 @@ ndarray.hit_rate_at_k <- function(batch, args) {
 }
 
 definition.hit_rate_at_k <- list(
+  package = "mxmetrics",
   name = "hit_rate_at_k",
-  display_name = c("hit_rate_at_", "top_k"),
-  catalogue = catalogue,
-  formula = "bbb0c8947dd9fde5",
-  ndarray = ndarray.hit_rate_at_k,
-  params = list(top_k = list(type = "int", min = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.hit_rate_at_k
 )
 
 mx.metric.hit_rate_at_k <- mxm_function(function(

@@ -23,34 +23,7 @@ ndarray.huber <- function(batch, args) {
   )
 }
 
-definition.huber <- list(
-  name = "huber",
-  display_name = "huber",
-  catalogue = catalogue,
-  formula = "f272bd064b598184",
-  ndarray = ndarray.huber,
-  params = list(delta = list(type = "float", min = 0)),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
-)
+definition.huber <- list(package = "mxmetrics", name = "huber", ndarray = ndarray.huber)
 
 mx.metric.huber <- mxm_function(function(
   delta = 1,

@@ -29,36 +29,7 @@ ndarray.jaccard <- function(batch, args) {
   )
 }
 
-definition.jaccard <- list(
-  name = "jaccard",
-  display_name = "jaccard",
-  catalogue = catalogue,
-  formula = "82028bd0801938c6",
-  ndarray = ndarray.jaccard,
-  params = list(
-    average = list(type = "choice", choices = c("binary", "micro", "macro", "weighted", "none"))
-  ),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
-)
+definition.jaccard <- list(package = "mxmetrics", name = "jaccard", ndarray = ndarray.jaccard)
 
 mx.metric.jaccard <- mxm_function(function(
   average = "binary",

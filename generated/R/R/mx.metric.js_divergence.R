@@ -37,32 +37,9 @@ ndarray.js_divergence <- function(batch, args) {
 }
 
 definition.js_divergence <- list(
+  package = "mxmetrics",
   name = "js_divergence",
-  display_name = "js_divergence",
-  catalogue = catalogue,
-  formula = "4f2a9d4f6fb4491d",
-  ndarray = ndarray.js_divergence,
-  params = list(),
-  label = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = TRUE
-  ),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, 0.6931471805599453)
+  ndarray = ndarray.js_divergence
 )
 
 mx.metric.js_divergence <- mxm_function(function(

@@ -29,32 +29,9 @@ ndarray.kl_divergence <- function(batch, args) {
 }
 
 definition.kl_divergence <- list(
+  package = "mxmetrics",
   name = "kl_divergence",
-  display_name = "kl_divergence",
-  catalogue = catalogue,
-  formula = "57fb28b5acad8a00",
-  ndarray = ndarray.kl_divergence,
-  params = list(),
-  label = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = TRUE
-  ),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
+  ndarray = ndarray.kl_divergence
 )
 
 mx.metric.kl_divergence <- mxm_function(function(

@@ -40,25 +40,9 @@ ndarray.ks_statistic <- function(batch, args) {
 }
 
 definition.ks_statistic <- list(
+  package = "mxmetrics",
   name = "ks_statistic",
-  display_name = "ks_statistic",
-  catalogue = catalogue,
-  formula = "2291c16e57647b16",
-  ndarray = ndarray.ks_statistic,
-  params = list(bins = list(type = "int", min = 2, max = 1000000)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.ks_statistic
 )
 
 mx.metric.ks_statistic <- mxm_function(function(

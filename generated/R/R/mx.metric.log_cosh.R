@@ -28,34 +28,7 @@ ndarray.log_cosh <- function(batch, args) {
   )
 }
 
-definition.log_cosh <- list(
-  name = "log_cosh",
-  display_name = "log_cosh",
-  catalogue = catalogue,
-  formula = "253c78f8bf41ecc4",
-  ndarray = ndarray.log_cosh,
-  params = list(),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
-)
+definition.log_cosh <- list(package = "mxmetrics", name = "log_cosh", ndarray = ndarray.log_cosh)
 
 mx.metric.log_cosh <- mxm_function(function(
   name = NULL,

@@ -25,27 +25,7 @@ ndarray.logloss <- function(batch, args) {
   )
 }
 
-definition.logloss <- list(
-  name = "logloss",
-  display_name = "logloss",
-  catalogue = catalogue,
-  formula = "774ee241af40d094",
-  ndarray = ndarray.logloss,
-  params = list(eps = list(type = "float", min = 0, max = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
-)
+definition.logloss <- list(package = "mxmetrics", name = "logloss", ndarray = ndarray.logloss)
 
 mx.metric.logloss <- mxm_function(function(
   eps = 0x1.0000000000000p-52,

@@ -25,32 +25,9 @@ ndarray.logloss_with_logits <- function(batch, args) {
 }
 
 definition.logloss_with_logits <- list(
+  package = "mxmetrics",
   name = "logloss_with_logits",
-  display_name = "logloss_with_logits",
-  catalogue = catalogue,
-  formula = "759af040eac6f7c0",
-  ndarray = ndarray.logloss_with_logits,
-  params = list(),
-  label = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "logits",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
+  ndarray = ndarray.logloss_with_logits
 )
 
 mx.metric.logloss_with_logits <- mxm_function(function(

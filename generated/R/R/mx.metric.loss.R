@@ -11,27 +11,7 @@ ndarray.loss <- function(batch, args) {
   list(seen = state_sum(batch, 1), loss = state_sum(batch, pred))
 }
 
-definition.loss <- list(
-  name = "loss",
-  display_name = "loss",
-  catalogue = catalogue,
-  formula = "d594158cb6f35291",
-  ndarray = ndarray.loss,
-  params = list(),
-  label = NULL,
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(-Inf, Inf)
-)
+definition.loss <- list(package = "mxmetrics", name = "loss", ndarray = ndarray.loss)
 
 mx.metric.loss <- mxm_function(function(
   name = NULL,

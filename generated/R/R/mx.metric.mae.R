@@ -13,34 +13,7 @@ ndarray.mae <- function(batch, args) {
   list(seen = state_sum(batch, 1), total = state_sum(batch, mx.nd.abs(error)))
 }
 
-definition.mae <- list(
-  name = "mae",
-  display_name = "mae",
-  catalogue = catalogue,
-  formula = "72a0b72f6349e894",
-  ndarray = ndarray.mae,
-  params = list(),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
-)
+definition.mae <- list(package = "mxmetrics", name = "mae", ndarray = ndarray.mae)
 
 mx.metric.mae <- mxm_function(function(
   name = NULL,

@@ -23,34 +23,7 @@ ndarray.mape <- function(batch, args) {
   )
 }
 
-definition.mape <- list(
-  name = "mape",
-  display_name = "mape",
-  catalogue = catalogue,
-  formula = "59d6c396f1c017fa",
-  ndarray = ndarray.mape,
-  params = list(),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
-)
+definition.mape <- list(package = "mxmetrics", name = "mape", ndarray = ndarray.mape)
 
 mx.metric.mape <- mxm_function(function(
   name = NULL,

@@ -12,34 +12,7 @@ ndarray.max_error <- function(batch, args) {
   list(worst = state_max(batch, mx.nd.abs(error)))
 }
 
-definition.max_error <- list(
-  name = "max_error",
-  display_name = "max_error",
-  catalogue = catalogue,
-  formula = "d1ed0851e3f1bb9e",
-  ndarray = ndarray.max_error,
-  params = list(),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
-)
+definition.max_error <- list(package = "mxmetrics", name = "max_error", ndarray = ndarray.max_error)
 
 mx.metric.max_error <- mxm_function(function(
   name = NULL,

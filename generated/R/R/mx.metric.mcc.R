@@ -28,34 +28,7 @@ ndarray.mcc <- function(batch, args) {
   )
 }
 
-definition.mcc <- list(
-  name = "mcc",
-  display_name = "mcc",
-  catalogue = catalogue,
-  formula = "afc1e9cef73d5120",
-  ndarray = ndarray.mcc,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(-1, 1)
-)
+definition.mcc <- list(package = "mxmetrics", name = "mcc", ndarray = ndarray.mcc)
 
 mx.metric.mcc <- mxm_function(function(
   name = NULL,

@@ -14,32 +14,9 @@ ndarray.mean_error <- function(batch, args) {
 }
 
 definition.mean_error <- list(
+  package = "mxmetrics",
   name = "mean_error",
-  display_name = "mean_error",
-  catalogue = catalogue,
-  formula = "4f52dd3329d0ab00",
-  ndarray = ndarray.mean_error,
-  params = list(),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "none",
-  range = c(-Inf, Inf)
+  ndarray = ndarray.mean_error
 )
 
 mx.metric.mean_error <- mxm_function(function(

@@ -25,34 +25,7 @@ ndarray.mean_iou <- function(batch, args) {
   )
 }
 
-definition.mean_iou <- list(
-  name = "mean_iou",
-  display_name = "mean_iou",
-  catalogue = catalogue,
-  formula = "ea827d0605d22410",
-  ndarray = ndarray.mean_iou,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
-)
+definition.mean_iou <- list(package = "mxmetrics", name = "mean_iou", ndarray = ndarray.mean_iou)
 
 mx.metric.mean_iou <- mxm_function(function(
   name = NULL,

@@ -28,25 +28,9 @@ ndarray.mean_pairwise_distance <- function(batch, args) {
 }
 
 definition.mean_pairwise_distance <- list(
+  package = "mxmetrics",
   name = "mean_pairwise_distance",
-  display_name = "mpd",
-  catalogue = catalogue,
-  formula = "7d7e19fa21f1ee50",
-  ndarray = ndarray.mean_pairwise_distance,
-  params = list(p = list(type = "float", min = 1, max = 16)),
-  label = list(kind = "real", low = -Inf, high = Inf, low_open = FALSE, whole = FALSE, rows = TRUE),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
+  ndarray = ndarray.mean_pairwise_distance
 )
 
 mx.metric.mean_pairwise_distance <- mxm_function(function(

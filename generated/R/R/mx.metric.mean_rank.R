@@ -14,34 +14,7 @@ ndarray.mean_rank <- function(batch, args) {
   )
 }
 
-definition.mean_rank <- list(
-  name = "mean_rank",
-  display_name = "mean_rank",
-  catalogue = catalogue,
-  formula = "74278165fe549b45",
-  ndarray = ndarray.mean_rank,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(1, Inf)
-)
+definition.mean_rank <- list(package = "mxmetrics", name = "mean_rank", ndarray = ndarray.mean_rank)
 
 mx.metric.mean_rank <- mxm_function(function(
   name = NULL,

@@ -14,34 +14,7 @@ ndarray.mrr <- function(batch, args) {
   )
 }
 
-definition.mrr <- list(
-  name = "mrr",
-  display_name = "mrr",
-  catalogue = catalogue,
-  formula = "6a9425231a429ff0",
-  ndarray = ndarray.mrr,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
-)
+definition.mrr <- list(package = "mxmetrics", name = "mrr", ndarray = ndarray.mrr)
 
 mx.metric.mrr <- mxm_function(function(
   name = NULL,

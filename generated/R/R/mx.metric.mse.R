@@ -13,34 +13,7 @@ ndarray.mse <- function(batch, args) {
   list(seen = state_sum(batch, 1), total = state_sum(batch, mx.nd.square(error)))
 }
 
-definition.mse <- list(
-  name = "mse",
-  display_name = "mse",
-  catalogue = catalogue,
-  formula = "edf1bd97b5567455",
-  ndarray = ndarray.mse,
-  params = list(),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
-)
+definition.mse <- list(package = "mxmetrics", name = "mse", ndarray = ndarray.mse)
 
 mx.metric.mse <- mxm_function(function(
   name = NULL,

@@ -18,20 +18,7 @@ ndarray.msle <- function(batch, args) {
   )
 }
 
-definition.msle <- list(
-  name = "msle",
-  display_name = "msle",
-  catalogue = catalogue,
-  formula = "d906e52a2016a9db",
-  ndarray = ndarray.msle,
-  params = list(),
-  label = list(kind = "real", low = -1, high = Inf, low_open = TRUE, whole = FALSE, rows = FALSE),
-  pred = list(kind = "real", low = -1, high = Inf, low_open = TRUE, whole = FALSE, picked = FALSE),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
-)
+definition.msle <- list(package = "mxmetrics", name = "msle", ndarray = ndarray.msle)
 
 mx.metric.msle <- mxm_function(function(
   name = NULL,

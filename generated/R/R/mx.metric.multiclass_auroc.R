@@ -55,35 +55,9 @@ ndarray.multiclass_auroc <- function(batch, args) {
 }
 
 definition.multiclass_auroc <- list(
+  package = "mxmetrics",
   name = "multiclass_auroc",
-  display_name = "multiclass_auroc",
-  catalogue = catalogue,
-  formula = "d7381825557434d3",
-  ndarray = ndarray.multiclass_auroc,
-  params = list(
-    bins = list(type = "int", min = 2, max = 1000000),
-    average = list(type = "choice", choices = c("micro", "macro", "weighted", "none"))
-  ),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.multiclass_auroc
 )
 
 mx.metric.multiclass_auroc <- mxm_function(function(

@@ -55,35 +55,9 @@ ndarray.multiclass_average_precision <- function(batch, args) {
 }
 
 definition.multiclass_average_precision <- list(
+  package = "mxmetrics",
   name = "multiclass_average_precision",
-  display_name = "multiclass_average_precision",
-  catalogue = catalogue,
-  formula = "fd7bcee019f18ab7",
-  ndarray = ndarray.multiclass_average_precision,
-  params = list(
-    bins = list(type = "int", min = 2, max = 1000000),
-    average = list(type = "choice", choices = c("micro", "macro", "weighted", "none"))
-  ),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.multiclass_average_precision
 )
 
 mx.metric.multiclass_average_precision <- mxm_function(function(

@@ -29,28 +29,9 @@ ndarray.multilabel_accuracy <- function(batch, args) {
 }
 
 definition.multilabel_accuracy <- list(
+  package = "mxmetrics",
   name = "multilabel_accuracy",
-  display_name = "multilabel_accuracy",
-  catalogue = catalogue,
-  formula = "eacaf10d75fa96d8",
-  ndarray = ndarray.multilabel_accuracy,
-  params = list(
-    threshold = list(type = "float", min = 0, max = 1),
-    average = list(type = "choice", choices = c("micro", "macro", "weighted", "none"))
-  ),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.multilabel_accuracy
 )
 
 mx.metric.multilabel_accuracy <- mxm_function(function(

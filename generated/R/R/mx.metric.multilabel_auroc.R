@@ -53,28 +53,9 @@ ndarray.multilabel_auroc <- function(batch, args) {
 }
 
 definition.multilabel_auroc <- list(
+  package = "mxmetrics",
   name = "multilabel_auroc",
-  display_name = "multilabel_auroc",
-  catalogue = catalogue,
-  formula = "17a85e020d74b7ff",
-  ndarray = ndarray.multilabel_auroc,
-  params = list(
-    bins = list(type = "int", min = 2, max = 1000000),
-    average = list(type = "choice", choices = c("micro", "macro", "weighted", "none"))
-  ),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.multilabel_auroc
 )
 
 mx.metric.multilabel_auroc <- mxm_function(function(

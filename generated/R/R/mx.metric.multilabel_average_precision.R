@@ -54,28 +54,9 @@ ndarray.multilabel_average_precision <- function(batch, args) {
 }
 
 definition.multilabel_average_precision <- list(
+  package = "mxmetrics",
   name = "multilabel_average_precision",
-  display_name = "multilabel_average_precision",
-  catalogue = catalogue,
-  formula = "12ec83187dc800ab",
-  ndarray = ndarray.multilabel_average_precision,
-  params = list(
-    bins = list(type = "int", min = 2, max = 1000000),
-    average = list(type = "choice", choices = c("micro", "macro", "weighted", "none"))
-  ),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.multilabel_average_precision
 )
 
 mx.metric.multilabel_average_precision <- mxm_function(function(

@@ -31,28 +31,9 @@ ndarray.multilabel_balanced_accuracy <- function(batch, args) {
 }
 
 definition.multilabel_balanced_accuracy <- list(
+  package = "mxmetrics",
   name = "multilabel_balanced_accuracy",
-  display_name = "multilabel_balanced_accuracy",
-  catalogue = catalogue,
-  formula = "ebdf3e0d75558659",
-  ndarray = ndarray.multilabel_balanced_accuracy,
-  params = list(
-    threshold = list(type = "float", min = 0, max = 1),
-    average = list(type = "choice", choices = c("micro", "macro", "weighted", "none"))
-  ),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.multilabel_balanced_accuracy
 )
 
 mx.metric.multilabel_balanced_accuracy <- mxm_function(function(

@@ -30,28 +30,9 @@ ndarray.multilabel_cohen_kappa <- function(batch, args) {
 }
 
 definition.multilabel_cohen_kappa <- list(
+  package = "mxmetrics",
   name = "multilabel_cohen_kappa",
-  display_name = "multilabel_cohen_kappa",
-  catalogue = catalogue,
-  formula = "ab68dc1aff7fb983",
-  ndarray = ndarray.multilabel_cohen_kappa,
-  params = list(
-    threshold = list(type = "float", min = 0, max = 1),
-    average = list(type = "choice", choices = c("micro", "macro", "weighted", "none"))
-  ),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(-1, 1)
+  ndarray = ndarray.multilabel_cohen_kappa
 )
 
 mx.metric.multilabel_cohen_kappa <- mxm_function(function(

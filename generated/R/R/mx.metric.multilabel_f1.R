@@ -25,28 +25,9 @@ ndarray.multilabel_f1 <- function(batch, args) {
 }
 
 definition.multilabel_f1 <- list(
+  package = "mxmetrics",
   name = "multilabel_f1",
-  display_name = "multilabel_f1",
-  catalogue = catalogue,
-  formula = "04ec02b3a373ea4c",
-  ndarray = ndarray.multilabel_f1,
-  params = list(
-    threshold = list(type = "float", min = 0, max = 1),
-    average = list(type = "choice", choices = c("micro", "macro", "weighted", "none"))
-  ),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.multilabel_f1
 )
 
 mx.metric.multilabel_f1 <- mxm_function(function(

@@ -26,29 +26,9 @@ ndarray.multilabel_fbeta <- function(batch, args) {
 }
 
 definition.multilabel_fbeta <- list(
+  package = "mxmetrics",
   name = "multilabel_fbeta",
-  display_name = "multilabel_fbeta",
-  catalogue = catalogue,
-  formula = "52cb38a162aea724",
-  ndarray = ndarray.multilabel_fbeta,
-  params = list(
-    threshold = list(type = "float", min = 0, max = 1),
-    average = list(type = "choice", choices = c("micro", "macro", "weighted", "none")),
-    beta = list(type = "float", min = 0, max = 1000000)
-  ),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.multilabel_fbeta
 )
 
 mx.metric.multilabel_fbeta <- mxm_function(function(

@@ -29,28 +29,9 @@ ndarray.multilabel_hamming_loss <- function(batch, args) {
 }
 
 definition.multilabel_hamming_loss <- list(
+  package = "mxmetrics",
   name = "multilabel_hamming_loss",
-  display_name = "multilabel_hamming_loss",
-  catalogue = catalogue,
-  formula = "07e166c1ad1bf9d3",
-  ndarray = ndarray.multilabel_hamming_loss,
-  params = list(
-    threshold = list(type = "float", min = 0, max = 1),
-    average = list(type = "choice", choices = c("micro", "macro", "weighted", "none"))
-  ),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = TRUE,
-  direction = "minimize",
-  range = c(0, 1)
+  ndarray = ndarray.multilabel_hamming_loss
 )
 
 mx.metric.multilabel_hamming_loss <- mxm_function(function(

@@ -31,28 +31,9 @@ ndarray.multilabel_mcc <- function(batch, args) {
 }
 
 definition.multilabel_mcc <- list(
+  package = "mxmetrics",
   name = "multilabel_mcc",
-  display_name = "multilabel_mcc",
-  catalogue = catalogue,
-  formula = "3ac5c20b0adecce7",
-  ndarray = ndarray.multilabel_mcc,
-  params = list(
-    threshold = list(type = "float", min = 0, max = 1),
-    average = list(type = "choice", choices = c("micro", "macro", "weighted", "none"))
-  ),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(-1, 1)
+  ndarray = ndarray.multilabel_mcc
 )
 
 mx.metric.multilabel_mcc <- mxm_function(function(

@@ -31,25 +31,9 @@ ndarray.multilabel_mrr <- function(batch, args) {
 }
 
 definition.multilabel_mrr <- list(
+  package = "mxmetrics",
   name = "multilabel_mrr",
-  display_name = c("mrr_at_", "top_k"),
-  catalogue = catalogue,
-  formula = "81a02e664724e93a",
-  ndarray = ndarray.multilabel_mrr,
-  params = list(top_k = list(type = "int", min = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.multilabel_mrr
 )
 
 mx.metric.multilabel_mrr <- mxm_function(function(

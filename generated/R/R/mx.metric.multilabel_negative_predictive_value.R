@@ -27,28 +27,9 @@ ndarray.multilabel_negative_predictive_value <- function(batch, args) {
 }
 
 definition.multilabel_negative_predictive_value <- list(
+  package = "mxmetrics",
   name = "multilabel_negative_predictive_value",
-  display_name = "multilabel_negative_predictive_value",
-  catalogue = catalogue,
-  formula = "a6ad204aeebee3ef",
-  ndarray = ndarray.multilabel_negative_predictive_value,
-  params = list(
-    threshold = list(type = "float", min = 0, max = 1),
-    average = list(type = "choice", choices = c("micro", "macro", "weighted", "none"))
-  ),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.multilabel_negative_predictive_value
 )
 
 mx.metric.multilabel_negative_predictive_value <- mxm_function(function(

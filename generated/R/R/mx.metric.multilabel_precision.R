@@ -26,28 +26,9 @@ ndarray.multilabel_precision <- function(batch, args) {
 }
 
 definition.multilabel_precision <- list(
+  package = "mxmetrics",
   name = "multilabel_precision",
-  display_name = "multilabel_precision",
-  catalogue = catalogue,
-  formula = "06f746f460b7853c",
-  ndarray = ndarray.multilabel_precision,
-  params = list(
-    threshold = list(type = "float", min = 0, max = 1),
-    average = list(type = "choice", choices = c("micro", "macro", "weighted", "none"))
-  ),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.multilabel_precision
 )
 
 mx.metric.multilabel_precision <- mxm_function(function(

@@ -24,28 +24,9 @@ ndarray.multilabel_recall <- function(batch, args) {
 }
 
 definition.multilabel_recall <- list(
+  package = "mxmetrics",
   name = "multilabel_recall",
-  display_name = "multilabel_recall",
-  catalogue = catalogue,
-  formula = "901d51d0b2310472",
-  ndarray = ndarray.multilabel_recall,
-  params = list(
-    threshold = list(type = "float", min = 0, max = 1),
-    average = list(type = "choice", choices = c("micro", "macro", "weighted", "none"))
-  ),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.multilabel_recall
 )
 
 mx.metric.multilabel_recall <- mxm_function(function(

@@ -30,28 +30,9 @@ ndarray.multilabel_specificity <- function(batch, args) {
 }
 
 definition.multilabel_specificity <- list(
+  package = "mxmetrics",
   name = "multilabel_specificity",
-  display_name = "multilabel_specificity",
-  catalogue = catalogue,
-  formula = "dd4c641160ca1c04",
-  ndarray = ndarray.multilabel_specificity,
-  params = list(
-    threshold = list(type = "float", min = 0, max = 1),
-    average = list(type = "choice", choices = c("micro", "macro", "weighted", "none"))
-  ),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.multilabel_specificity
 )
 
 mx.metric.multilabel_specificity <- mxm_function(function(

@@ -43,27 +43,7 @@ ndarray.ndcg <- function(batch, args) {
   )
 }
 
-definition.ndcg <- list(
-  name = "ndcg",
-  display_name = c("ndcg_at_", "top_k"),
-  catalogue = catalogue,
-  formula = "6885d93cc26e1f0e",
-  ndarray = ndarray.ndcg,
-  params = list(top_k = list(type = "int", min = 1)),
-  label = list(kind = "real", low = 0, high = Inf, low_open = FALSE, whole = FALSE, rows = TRUE),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
-)
+definition.ndcg <- list(package = "mxmetrics", name = "ndcg", ndarray = ndarray.ndcg)
 
 mx.metric.ndcg <- mxm_function(function(
   top_k = 10,

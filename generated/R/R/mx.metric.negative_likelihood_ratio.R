@@ -25,25 +25,9 @@ ndarray.negative_likelihood_ratio <- function(batch, args) {
 }
 
 definition.negative_likelihood_ratio <- list(
+  package = "mxmetrics",
   name = "negative_likelihood_ratio",
-  display_name = "negative_likelihood_ratio",
-  catalogue = catalogue,
-  formula = "036d64726906ab8b",
-  ndarray = ndarray.negative_likelihood_ratio,
-  params = list(threshold = list(type = "float", min = 0, max = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
+  ndarray = ndarray.negative_likelihood_ratio
 )
 
 mx.metric.negative_likelihood_ratio <- mxm_function(function(

@@ -32,34 +32,9 @@ ndarray.negative_predictive_value <- function(batch, args) {
 }
 
 definition.negative_predictive_value <- list(
+  package = "mxmetrics",
   name = "negative_predictive_value",
-  display_name = "negative_predictive_value",
-  catalogue = catalogue,
-  formula = "0640c4bc4f74aee9",
-  ndarray = ndarray.negative_predictive_value,
-  params = list(
-    average = list(type = "choice", choices = c("binary", "micro", "macro", "weighted", "none"))
-  ),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.negative_predictive_value
 )
 
 mx.metric.negative_predictive_value <- mxm_function(function(

@@ -18,34 +18,7 @@ ndarray.nll_loss <- function(batch, args) {
   )
 }
 
-definition.nll_loss <- list(
-  name = "nll_loss",
-  display_name = "nll-loss",
-  catalogue = catalogue,
-  formula = "7ea0a17340ee17e5",
-  ndarray = ndarray.nll_loss,
-  params = list(eps = list(type = "float", min = 0, max = 1)),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = TRUE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
-)
+definition.nll_loss <- list(package = "mxmetrics", name = "nll_loss", ndarray = ndarray.nll_loss)
 
 mx.metric.nll_loss <- mxm_function(function(
   eps = 1e-12,

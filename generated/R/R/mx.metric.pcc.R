@@ -27,34 +27,7 @@ ndarray.pcc <- function(batch, args) {
   )
 }
 
-definition.pcc <- list(
-  name = "pcc",
-  display_name = "pcc",
-  catalogue = catalogue,
-  formula = "afc1e9cef73d5120",
-  ndarray = ndarray.pcc,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(-1, 1)
-)
+definition.pcc <- list(package = "mxmetrics", name = "pcc", ndarray = ndarray.pcc)
 
 mx.metric.pcc <- mxm_function(function(
   name = NULL,

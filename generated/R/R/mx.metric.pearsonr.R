@@ -11,34 +11,7 @@ ndarray.pearsonr <- function(batch, args) {
   list(m = state_moments(batch, label, pred))
 }
 
-definition.pearsonr <- list(
-  name = "pearsonr",
-  display_name = "pearsonr",
-  catalogue = catalogue,
-  formula = "3b09e382ab0912b3",
-  ndarray = ndarray.pearsonr,
-  params = list(),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(-1, 1)
-)
+definition.pearsonr <- list(package = "mxmetrics", name = "pearsonr", ndarray = ndarray.pearsonr)
 
 mx.metric.pearsonr <- mxm_function(function(
   name = NULL,

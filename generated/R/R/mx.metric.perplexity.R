@@ -19,32 +19,9 @@ ndarray.perplexity <- function(batch, args) {
 }
 
 definition.perplexity <- list(
+  package = "mxmetrics",
   name = "perplexity",
-  display_name = "perplexity",
-  catalogue = catalogue,
-  formula = "8df53860a94e24a4",
-  ndarray = ndarray.perplexity,
-  params = list(eps = list(type = "float", min = 0, max = 1)),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = TRUE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(1, Inf)
+  ndarray = ndarray.perplexity
 )
 
 mx.metric.perplexity <- mxm_function(function(

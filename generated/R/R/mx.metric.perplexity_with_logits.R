@@ -22,32 +22,9 @@ ndarray.perplexity_with_logits <- function(batch, args) {
 }
 
 definition.perplexity_with_logits <- list(
+  package = "mxmetrics",
   name = "perplexity_with_logits",
-  display_name = "perplexity_with_logits",
-  catalogue = catalogue,
-  formula = "6fd70f4934a9bf68",
-  ndarray = ndarray.perplexity_with_logits,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "logits",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(1, Inf)
+  ndarray = ndarray.perplexity_with_logits
 )
 
 mx.metric.perplexity_with_logits <- mxm_function(function(

@@ -23,34 +23,7 @@ ndarray.pinball <- function(batch, args) {
   )
 }
 
-definition.pinball <- list(
-  name = "pinball",
-  display_name = "pinball",
-  catalogue = catalogue,
-  formula = "fa3ee698ae1a68aa",
-  ndarray = ndarray.pinball,
-  params = list(alpha = list(type = "float", min = 0, max = 1)),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
-)
+definition.pinball <- list(package = "mxmetrics", name = "pinball", ndarray = ndarray.pinball)
 
 mx.metric.pinball <- mxm_function(function(
   alpha = 0.5,

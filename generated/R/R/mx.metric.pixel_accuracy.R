@@ -15,32 +15,9 @@ ndarray.pixel_accuracy <- function(batch, args) {
 }
 
 definition.pixel_accuracy <- list(
+  package = "mxmetrics",
   name = "pixel_accuracy",
-  display_name = "pixel_accuracy",
-  catalogue = catalogue,
-  formula = "983a5228719c9b25",
-  ndarray = ndarray.pixel_accuracy,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.pixel_accuracy
 )
 
 mx.metric.pixel_accuracy <- mxm_function(function(

@@ -22,18 +22,9 @@ ndarray.poisson_deviance <- function(batch, args) {
 }
 
 definition.poisson_deviance <- list(
+  package = "mxmetrics",
   name = "poisson_deviance",
-  display_name = "poisson_deviance",
-  catalogue = catalogue,
-  formula = "f728139635e464f4",
-  ndarray = ndarray.poisson_deviance,
-  params = list(),
-  label = list(kind = "real", low = 0, high = Inf, low_open = FALSE, whole = FALSE, rows = FALSE),
-  pred = list(kind = "real", low = 0, high = Inf, low_open = TRUE, whole = FALSE, picked = FALSE),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
+  ndarray = ndarray.poisson_deviance
 )
 
 mx.metric.poisson_deviance <- mxm_function(function(

@@ -25,25 +25,9 @@ ndarray.positive_likelihood_ratio <- function(batch, args) {
 }
 
 definition.positive_likelihood_ratio <- list(
+  package = "mxmetrics",
   name = "positive_likelihood_ratio",
-  display_name = "positive_likelihood_ratio",
-  catalogue = catalogue,
-  formula = "c2e7d499ef832fd5",
-  ndarray = ndarray.positive_likelihood_ratio,
-  params = list(threshold = list(type = "float", min = 0, max = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, Inf)
+  ndarray = ndarray.positive_likelihood_ratio
 )
 
 mx.metric.positive_likelihood_ratio <- mxm_function(function(

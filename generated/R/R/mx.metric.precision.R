@@ -29,36 +29,7 @@ ndarray.precision <- function(batch, args) {
   )
 }
 
-definition.precision <- list(
-  name = "precision",
-  display_name = "precision",
-  catalogue = catalogue,
-  formula = "0d94c443d535b08f",
-  ndarray = ndarray.precision,
-  params = list(
-    average = list(type = "choice", choices = c("binary", "micro", "macro", "weighted", "none"))
-  ),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
-)
+definition.precision <- list(package = "mxmetrics", name = "precision", ndarray = ndarray.precision)
 
 mx.metric.precision <- mxm_function(function(
   average = "binary",

@@ -22,25 +22,9 @@ ndarray.precision_at_k <- function(batch, args) {
 }
 
 definition.precision_at_k <- list(
+  package = "mxmetrics",
   name = "precision_at_k",
-  display_name = c("precision_at_", "top_k"),
-  catalogue = catalogue,
-  formula = "abdc94a0bd2a2581",
-  ndarray = ndarray.precision_at_k,
-  params = list(top_k = list(type = "int", min = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.precision_at_k
 )
 
 mx.metric.precision_at_k <- mxm_function(function(

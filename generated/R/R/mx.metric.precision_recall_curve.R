@@ -46,34 +46,9 @@ ndarray.precision_recall_curve <- function(batch, args) {
 }
 
 definition.precision_recall_curve <- list(
+  package = "mxmetrics",
   name = "precision_recall_curve",
-  display_name = "precision_recall_curve",
-  catalogue = catalogue,
-  formula = "f9949e0509fcc3fe",
-  ndarray = ndarray.precision_recall_curve,
-  params = list(bins = list(type = "int", min = 2, max = 1000000)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "none",
-  range = c(0, Inf),
-  outputs = c("precision", "recall", "thresholds"),
-  plot = list(
-    kind = "curve",
-    x = "recall",
-    y = "precision",
-    x_label = "Recall",
-    y_label = "Precision",
-    diagonal = FALSE
-  )
+  ndarray = ndarray.precision_recall_curve
 )
 
 mx.metric.precision_recall_curve <- mxm_function(function(

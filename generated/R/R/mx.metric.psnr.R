@@ -14,34 +14,7 @@ ndarray.psnr <- function(batch, args) {
   list(seen = state_sum(batch, 1), total = state_sum(batch, mx.nd.square(error)))
 }
 
-definition.psnr <- list(
-  name = "psnr",
-  display_name = "psnr",
-  catalogue = catalogue,
-  formula = "6b28c03caef0b29b",
-  ndarray = ndarray.psnr,
-  params = list(data_range = list(type = "float", min = 0)),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(-Inf, Inf)
-)
+definition.psnr <- list(package = "mxmetrics", name = "psnr", ndarray = ndarray.psnr)
 
 mx.metric.psnr <- mxm_function(function(
   data_range = 1,

@@ -17,34 +17,7 @@ ndarray.r2 <- function(batch, args) {
   list(total = state_sum(batch, mx.nd.square(error)), m = state_moments(batch, label, label))
 }
 
-definition.r2 <- list(
-  name = "r2",
-  display_name = "r2",
-  catalogue = catalogue,
-  formula = "36b6067af2eec361",
-  ndarray = ndarray.r2,
-  params = list(),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(-Inf, 1)
-)
+definition.r2 <- list(package = "mxmetrics", name = "r2", ndarray = ndarray.r2)
 
 mx.metric.r2 <- mxm_function(function(
   name = NULL,

@@ -29,36 +29,7 @@ ndarray.recall <- function(batch, args) {
   )
 }
 
-definition.recall <- list(
-  name = "recall",
-  display_name = "recall",
-  catalogue = catalogue,
-  formula = "c4f10c7732107ca8",
-  ndarray = ndarray.recall,
-  params = list(
-    average = list(type = "choice", choices = c("binary", "micro", "macro", "weighted", "none"))
-  ),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
-)
+definition.recall <- list(package = "mxmetrics", name = "recall", ndarray = ndarray.recall)
 
 mx.metric.recall <- mxm_function(function(
   average = "binary",

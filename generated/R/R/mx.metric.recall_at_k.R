@@ -29,25 +29,9 @@ ndarray.recall_at_k <- function(batch, args) {
 }
 
 definition.recall_at_k <- list(
+  package = "mxmetrics",
   name = "recall_at_k",
-  display_name = c("recall_at_", "top_k"),
-  catalogue = catalogue,
-  formula = "e34713f5272a64fc",
-  ndarray = ndarray.recall_at_k,
-  params = list(top_k = list(type = "int", min = 1)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.recall_at_k
 )
 
 mx.metric.recall_at_k <- mxm_function(function(

@@ -13,34 +13,7 @@ ndarray.rmse <- function(batch, args) {
   list(seen = state_sum(batch, 1), total = state_sum(batch, mx.nd.square(error)))
 }
 
-definition.rmse <- list(
-  name = "rmse",
-  display_name = "rmse",
-  catalogue = catalogue,
-  formula = "f9ad88644321f0bc",
-  ndarray = ndarray.rmse,
-  params = list(),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
-)
+definition.rmse <- list(package = "mxmetrics", name = "rmse", ndarray = ndarray.rmse)
 
 mx.metric.rmse <- mxm_function(function(
   name = NULL,

@@ -18,20 +18,7 @@ ndarray.rmsle <- function(batch, args) {
   )
 }
 
-definition.rmsle <- list(
-  name = "rmsle",
-  display_name = "rmsle",
-  catalogue = catalogue,
-  formula = "e801bc3daae07d3e",
-  ndarray = ndarray.rmsle,
-  params = list(),
-  label = list(kind = "real", low = -1, high = Inf, low_open = TRUE, whole = FALSE, rows = FALSE),
-  pred = list(kind = "real", low = -1, high = Inf, low_open = TRUE, whole = FALSE, picked = FALSE),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
-)
+definition.rmsle <- list(package = "mxmetrics", name = "rmsle", ndarray = ndarray.rmsle)
 
 mx.metric.rmsle <- mxm_function(function(
   name = NULL,

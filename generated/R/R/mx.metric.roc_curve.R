@@ -44,36 +44,7 @@ ndarray.roc_curve <- function(batch, args) {
   )
 }
 
-definition.roc_curve <- list(
-  name = "roc_curve",
-  display_name = "roc_curve",
-  catalogue = catalogue,
-  formula = "d71638b189ea6065",
-  ndarray = ndarray.roc_curve,
-  params = list(bins = list(type = "int", min = 2, max = 1000000)),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "none",
-  range = c(0, Inf),
-  outputs = c("fpr", "tpr", "thresholds"),
-  plot = list(
-    kind = "curve",
-    x = "fpr",
-    y = "tpr",
-    x_label = "False positive rate",
-    y_label = "True positive rate",
-    diagonal = TRUE
-  )
-)
+definition.roc_curve <- list(package = "mxmetrics", name = "roc_curve", ndarray = ndarray.roc_curve)
 
 mx.metric.roc_curve <- mxm_function(function(
   bins = 4096,

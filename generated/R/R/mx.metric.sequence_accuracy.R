@@ -17,32 +17,9 @@ ndarray.sequence_accuracy <- function(batch, args) {
 }
 
 definition.sequence_accuracy <- list(
+  package = "mxmetrics",
   name = "sequence_accuracy",
-  display_name = "sequence_accuracy",
-  catalogue = catalogue,
-  formula = "5aaa368e0efb844b",
-  ndarray = ndarray.sequence_accuracy,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.sequence_accuracy
 )
 
 mx.metric.sequence_accuracy <- mxm_function(function(

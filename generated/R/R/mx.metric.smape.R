@@ -25,34 +25,7 @@ ndarray.smape <- function(batch, args) {
   )
 }
 
-definition.smape <- list(
-  name = "smape",
-  display_name = "smape",
-  catalogue = catalogue,
-  formula = "6e1b3793fa1dc366",
-  ndarray = ndarray.smape,
-  params = list(),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, 2)
-)
+definition.smape <- list(package = "mxmetrics", name = "smape", ndarray = ndarray.smape)
 
 mx.metric.smape <- mxm_function(function(
   name = NULL,

@@ -22,32 +22,9 @@ ndarray.soft_cross_entropy <- function(batch, args) {
 }
 
 definition.soft_cross_entropy <- list(
+  package = "mxmetrics",
   name = "soft_cross_entropy",
-  display_name = "soft_cross_entropy",
-  catalogue = catalogue,
-  formula = "26223c8572c32606",
-  ndarray = ndarray.soft_cross_entropy,
-  params = list(eps = list(type = "float", min = 0, max = 1)),
-  label = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = TRUE
-  ),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
+  ndarray = ndarray.soft_cross_entropy
 )
 
 mx.metric.soft_cross_entropy <- mxm_function(function(

@@ -33,32 +33,9 @@ ndarray.soft_cross_entropy_with_logits <- function(batch, args) {
 }
 
 definition.soft_cross_entropy_with_logits <- list(
+  package = "mxmetrics",
   name = "soft_cross_entropy_with_logits",
-  display_name = "soft_cross_entropy_with_logits",
-  catalogue = catalogue,
-  formula = "ec717658fd2b6d3e",
-  ndarray = ndarray.soft_cross_entropy_with_logits,
-  params = list(),
-  label = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = TRUE
-  ),
-  pred = list(
-    kind = "logits",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
+  ndarray = ndarray.soft_cross_entropy_with_logits
 )
 
 mx.metric.soft_cross_entropy_with_logits <- mxm_function(function(

@@ -31,32 +31,9 @@ ndarray.soft_logloss <- function(batch, args) {
 }
 
 definition.soft_logloss <- list(
+  package = "mxmetrics",
   name = "soft_logloss",
-  display_name = "soft_logloss",
-  catalogue = catalogue,
-  formula = "63f41a44ef309241",
-  ndarray = ndarray.soft_logloss,
-  params = list(eps = list(type = "float", min = 0, max = 1)),
-  label = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
+  ndarray = ndarray.soft_logloss
 )
 
 mx.metric.soft_logloss <- mxm_function(function(

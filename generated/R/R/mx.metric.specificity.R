@@ -33,34 +33,9 @@ ndarray.specificity <- function(batch, args) {
 }
 
 definition.specificity <- list(
+  package = "mxmetrics",
   name = "specificity",
-  display_name = "specificity",
-  catalogue = catalogue,
-  formula = "a9d1fee7c2e5b7e1",
-  ndarray = ndarray.specificity,
-  params = list(
-    average = list(type = "choice", choices = c("binary", "micro", "macro", "weighted", "none"))
-  ),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.specificity
 )
 
 mx.metric.specificity <- mxm_function(function(

@@ -14,34 +14,13 @@ ndarray.stock_binary_accuracy <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   decision <- mx.nd.broadcast.greater(pred, args$threshold)
-  list(
-    seen = state_sum(batch, 1),
-    total = 0,
-    batches = 0,
-    hits = state_sum(batch, mx.nd.broadcast.equal(decision, label))
-  )
+  list(seen = state_sum(batch, 1), hits = state_sum(batch, mx.nd.broadcast.equal(decision, label)))
 }
 
 definition.stock_binary_accuracy <- list(
+  package = "mxmetrics",
   name = "stock_binary_accuracy",
-  display_name = "stock_binary_accuracy",
-  catalogue = catalogue,
-  formula = "c4c72f71c39bbeee",
-  ndarray = ndarray.stock_binary_accuracy,
-  params = list(threshold = list(type = "float")),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(-Inf, Inf)
+  ndarray = ndarray.stock_binary_accuracy
 )
 
 mx.metric.stock_binary_accuracy <- mxm_function(function(

@@ -23,28 +23,9 @@ ndarray.stock_binary_fbeta <- function(batch, args) {
 }
 
 definition.stock_binary_fbeta <- list(
+  package = "mxmetrics",
   name = "stock_binary_fbeta",
-  display_name = "stock_binary_fbeta",
-  catalogue = catalogue,
-  formula = "56dbf98a5ed88db1",
-  ndarray = ndarray.stock_binary_fbeta,
-  params = list(
-    threshold = list(type = "float"),
-    beta = list(type = "float", min = 0, max = 1000000)
-  ),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = FALSE),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(-Inf, Inf)
+  ndarray = ndarray.stock_binary_fbeta
 )
 
 mx.metric.stock_binary_fbeta <- mxm_function(function(

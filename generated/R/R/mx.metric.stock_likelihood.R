@@ -16,8 +16,6 @@ ndarray.stock_likelihood <- function(batch, args) {
   chance <- nd_pick(pred, label)
   list(
     seen = state_sum(batch, 1),
-    total = 0,
-    batches = 0,
     loss = state_sum(
       batch,
       mx.nd.negative(
@@ -28,32 +26,9 @@ ndarray.stock_likelihood <- function(batch, args) {
 }
 
 definition.stock_likelihood <- list(
+  package = "mxmetrics",
   name = "stock_likelihood",
-  display_name = "stock_likelihood",
-  catalogue = catalogue,
-  formula = "74290fbbe3e20fc9",
-  ndarray = ndarray.stock_likelihood,
-  params = list(least = list(type = "float"), eps = list(type = "float")),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = TRUE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, 1)
+  ndarray = ndarray.stock_likelihood
 )
 
 mx.metric.stock_likelihood <- mxm_function(function(

@@ -26,8 +26,6 @@ ndarray.stock_logloss <- function(batch, args) {
   )
   list(
     seen = state_sum(batch, 1),
-    total = 0,
-    batches = 0,
     loss = state_sum(
       batch,
       mx.nd.broadcast.add(
@@ -39,32 +37,9 @@ ndarray.stock_logloss <- function(batch, args) {
 }
 
 definition.stock_logloss <- list(
+  package = "mxmetrics",
   name = "stock_logloss",
-  display_name = "stock_logloss",
-  catalogue = catalogue,
-  formula = "b7de6eb2801526c5",
-  ndarray = ndarray.stock_logloss,
-  params = list(),
-  label = list(
-    kind = "probabilities",
-    low = 0,
-    high = 0x1.0000100000000p+0,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(-Inf, Inf)
+  ndarray = ndarray.stock_logloss
 )
 
 mx.metric.stock_logloss <- mxm_function(function(

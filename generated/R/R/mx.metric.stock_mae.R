@@ -13,42 +13,10 @@ ndarray.stock_mae <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   error <- mx.nd.broadcast.sub(pred, label)
-  list(
-    seen = state_sum(batch, 1),
-    total = 0,
-    batches = 0,
-    loss = state_sum(batch, mx.nd.abs(error))
-  )
+  list(seen = state_sum(batch, 1), loss = state_sum(batch, mx.nd.abs(error)))
 }
 
-definition.stock_mae <- list(
-  name = "stock_mae",
-  display_name = "stock_mae",
-  catalogue = catalogue,
-  formula = "35f985a6a73ba67c",
-  ndarray = ndarray.stock_mae,
-  params = list(),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
-)
+definition.stock_mae <- list(package = "mxmetrics", name = "stock_mae", ndarray = ndarray.stock_mae)
 
 mx.metric.stock_mae <- mxm_function(function(
   name = NULL,

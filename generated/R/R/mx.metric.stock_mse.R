@@ -13,42 +13,10 @@ ndarray.stock_mse <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   error <- mx.nd.broadcast.sub(pred, label)
-  list(
-    seen = state_sum(batch, 1),
-    total = 0,
-    batches = 0,
-    loss = state_sum(batch, mx.nd.square(error))
-  )
+  list(seen = state_sum(batch, 1), loss = state_sum(batch, mx.nd.square(error)))
 }
 
-definition.stock_mse <- list(
-  name = "stock_mse",
-  display_name = "stock_mse",
-  catalogue = catalogue,
-  formula = "1ff69f2d60d53428",
-  ndarray = ndarray.stock_mse,
-  params = list(root = list(type = "bool")),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
-)
+definition.stock_mse <- list(package = "mxmetrics", name = "stock_mse", ndarray = ndarray.stock_mse)
 
 mx.metric.stock_mse <- mxm_function(function(
   root = FALSE,

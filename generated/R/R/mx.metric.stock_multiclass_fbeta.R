@@ -27,35 +27,9 @@ ndarray.stock_multiclass_fbeta <- function(batch, args) {
 }
 
 definition.stock_multiclass_fbeta <- list(
+  package = "mxmetrics",
   name = "stock_multiclass_fbeta",
-  display_name = "stock_multiclass_fbeta",
-  catalogue = catalogue,
-  formula = "6bd1eaf3ddb14459",
-  ndarray = ndarray.stock_multiclass_fbeta,
-  params = list(
-    beta = list(type = "float", min = 0, max = 1000000),
-    average = list(type = "choice", choices = c("micro", "macro", "none"))
-  ),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.stock_multiclass_fbeta
 )
 
 mx.metric.stock_multiclass_fbeta <- mxm_function(function(

@@ -24,29 +24,9 @@ ndarray.stock_multilabel_fbeta <- function(batch, args) {
 }
 
 definition.stock_multilabel_fbeta <- list(
+  package = "mxmetrics",
   name = "stock_multilabel_fbeta",
-  display_name = "stock_multilabel_fbeta",
-  catalogue = catalogue,
-  formula = "ab4547fa912df134",
-  ndarray = ndarray.stock_multilabel_fbeta,
-  params = list(
-    threshold = list(type = "float"),
-    beta = list(type = "float", min = 0, max = 1000000),
-    average = list(type = "choice", choices = c("micro", "macro", "none"))
-  ),
-  label = list(kind = "binary", low = 0, high = 1, low_open = FALSE, whole = TRUE, rows = TRUE),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(-Inf, Inf)
+  ndarray = ndarray.stock_multilabel_fbeta
 )
 
 mx.metric.stock_multilabel_fbeta <- mxm_function(function(

@@ -47,51 +47,14 @@ ndarray.stock_outcomes <- function(batch, args) {
     fp = state_sum(batch, mx.nd.broadcast.logical.and(not_positive, decision)),
     fn = state_sum(batch, mx.nd.broadcast.logical.and(positive, not_decision)),
     tn = state_sum(batch, mx.nd.broadcast.logical.and(not_positive, not_decision)),
-    others = state_sum(batch, mx.nd.broadcast.greater(label, 1)),
-    hits = 0,
-    false_alarms = 0,
-    misses = 0,
-    rejections = 0,
-    examples = 0,
-    f_total = 0,
-    matthews_total = 0,
-    batches = 0,
-    refused = 0
+    others = state_sum(batch, mx.nd.broadcast.greater(label, 1))
   )
 }
 
 definition.stock_outcomes <- list(
+  package = "mxmetrics",
   name = "stock_outcomes",
-  display_name = "stock_outcomes",
-  catalogue = catalogue,
-  formula = "ec5338ec830db9a0",
-  ndarray = ndarray.stock_outcomes,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = FALSE,
-  direction = "none",
-  range = c(0, 1),
-  outputs = c(
-    "fscore", "correlation", "mean_fscore", "mean_correlation", "precision", "recall",
-    "true_positives", "false_positives", "false_negatives", "true_negatives", "total_examples",
-    "refused_batches"
-  )
+  ndarray = ndarray.stock_outcomes
 )
 
 mx.metric.stock_outcomes <- mxm_function(function(

@@ -26,40 +26,11 @@ ndarray.stock_pcc <- function(batch, args) {
       sizes = batch$classes
     ),
     actual = state_scatter(batch, 1, index = list(class = label), sizes = batch$classes),
-    called = state_scatter(batch, 1, index = list(class = decision), sizes = batch$classes),
-    batches = 0
+    called = state_scatter(batch, 1, index = list(class = decision), sizes = batch$classes)
   )
 }
 
-definition.stock_pcc <- list(
-  name = "stock_pcc",
-  display_name = "stock_pcc",
-  catalogue = catalogue,
-  formula = "b9e71dda5b158627",
-  ndarray = ndarray.stock_pcc,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "none",
-  range = c(-1, 1),
-  outputs = c("correlation", "updates")
-)
+definition.stock_pcc <- list(package = "mxmetrics", name = "stock_pcc", ndarray = ndarray.stock_pcc)
 
 mx.metric.stock_pcc <- mxm_function(function(
   name = NULL,

@@ -11,37 +11,13 @@
 ndarray.stock_pearsonr <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  list(total = 0, batches = 0, m = state_moments(batch, label, pred))
+  list(m = state_moments(batch, label, pred))
 }
 
 definition.stock_pearsonr <- list(
+  package = "mxmetrics",
   name = "stock_pearsonr",
-  display_name = "stock_pearsonr",
-  catalogue = catalogue,
-  formula = "d888432112228fc5",
-  ndarray = ndarray.stock_pearsonr,
-  params = list(),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "none",
-  range = c(0, Inf),
-  outputs = c("pooled", "batch_mean")
+  ndarray = ndarray.stock_pearsonr
 )
 
 mx.metric.stock_pearsonr <- mxm_function(function(

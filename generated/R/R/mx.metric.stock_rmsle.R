@@ -13,8 +13,6 @@ ndarray.stock_rmsle <- function(batch, args) {
   pred <- batch$pred
   list(
     seen = state_sum(batch, 1),
-    total = 0,
-    batches = 0,
     loss = state_sum(
       batch,
       mx.nd.square(mx.nd.broadcast.sub(mx.nd.log1p(pred), mx.nd.log1p(label)))
@@ -23,18 +21,9 @@ ndarray.stock_rmsle <- function(batch, args) {
 }
 
 definition.stock_rmsle <- list(
+  package = "mxmetrics",
   name = "stock_rmsle",
-  display_name = "stock_rmsle",
-  catalogue = catalogue,
-  formula = "ad310f779bf8ea33",
-  ndarray = ndarray.stock_rmsle,
-  params = list(),
-  label = list(kind = "real", low = -1, high = Inf, low_open = TRUE, whole = FALSE, rows = FALSE),
-  pred = list(kind = "real", low = -1, high = Inf, low_open = TRUE, whole = FALSE, picked = FALSE),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(-Inf, Inf)
+  ndarray = ndarray.stock_rmsle
 )
 
 mx.metric.stock_rmsle <- mxm_function(function(

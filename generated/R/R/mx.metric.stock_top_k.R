@@ -14,39 +14,14 @@ ndarray.stock_top_k <- function(batch, args) {
   pred <- batch$pred
   list(
     seen = state_sum(batch, 1),
-    total = 0,
-    batches = 0,
     hits = state_sum(batch, mx.nd.broadcast.lesser(nd_rank(pred, label), args$top_k))
   )
 }
 
 definition.stock_top_k <- list(
+  package = "mxmetrics",
   name = "stock_top_k",
-  display_name = "stock_top_k",
-  catalogue = catalogue,
-  formula = "2a8fc349184f8448",
-  ndarray = ndarray.stock_top_k,
-  params = list(top_k = list(type = "int", min = 1)),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.stock_top_k
 )
 
 mx.metric.stock_top_k <- mxm_function(function(

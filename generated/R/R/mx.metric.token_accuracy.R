@@ -16,32 +16,9 @@ ndarray.token_accuracy <- function(batch, args) {
 }
 
 definition.token_accuracy <- list(
+  package = "mxmetrics",
   name = "token_accuracy",
-  display_name = "token_accuracy",
-  catalogue = catalogue,
-  formula = "983a5228719c9b25",
-  ndarray = ndarray.token_accuracy,
-  params = list(),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.token_accuracy
 )
 
 mx.metric.token_accuracy <- mxm_function(function(

@@ -16,32 +16,9 @@ ndarray.top_k_accuracy <- function(batch, args) {
 }
 
 definition.top_k_accuracy <- list(
+  package = "mxmetrics",
   name = "top_k_accuracy",
-  display_name = c("top_k_accuracy_", "top_k"),
-  catalogue = catalogue,
-  formula = "07c868b89d757c93",
-  ndarray = ndarray.top_k_accuracy,
-  params = list(top_k = list(type = "int", min = 1)),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "maximize",
-  range = c(0, 1)
+  ndarray = ndarray.top_k_accuracy
 )
 
 mx.metric.top_k_accuracy <- mxm_function(function(

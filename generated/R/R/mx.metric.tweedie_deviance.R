@@ -62,18 +62,9 @@ ndarray.tweedie_deviance <- function(batch, args) {
 }
 
 definition.tweedie_deviance <- list(
+  package = "mxmetrics",
   name = "tweedie_deviance",
-  display_name = "tweedie_deviance",
-  catalogue = catalogue,
-  formula = "04ee50f31c6ed1c2",
-  ndarray = ndarray.tweedie_deviance,
-  params = list(power = list(type = "float", min = 1)),
-  label = list(kind = "real", low = 0, high = Inf, low_open = FALSE, whole = FALSE, rows = FALSE),
-  pred = list(kind = "real", low = 0, high = Inf, low_open = TRUE, whole = FALSE, picked = FALSE),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
+  ndarray = ndarray.tweedie_deviance
 )
 
 mx.metric.tweedie_deviance <- mxm_function(function(

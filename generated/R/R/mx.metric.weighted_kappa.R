@@ -30,32 +30,9 @@ ndarray.weighted_kappa <- function(batch, args) {
 }
 
 definition.weighted_kappa <- list(
+  package = "mxmetrics",
   name = "weighted_kappa",
-  display_name = "weighted_kappa",
-  catalogue = catalogue,
-  formula = "d045c5b12551e250",
-  ndarray = ndarray.weighted_kappa,
-  params = list(weighting = list(type = "choice", choices = c("linear", "quadratic"))),
-  label = list(
-    kind = "class_index",
-    low = 0,
-    high = Inf,
-    low_open = FALSE,
-    whole = TRUE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "scores",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = TRUE,
-  needs_classes = TRUE,
-  direction = "maximize",
-  range = c(-1, 1)
+  ndarray = ndarray.weighted_kappa
 )
 
 mx.metric.weighted_kappa <- mxm_function(function(

@@ -13,34 +13,7 @@ ndarray.wmape <- function(batch, args) {
   list(total = state_sum(batch, mx.nd.abs(error)), volume = state_sum(batch, mx.nd.abs(label)))
 }
 
-definition.wmape <- list(
-  name = "wmape",
-  display_name = "wmape",
-  catalogue = catalogue,
-  formula = "8921f8f5ebb4a208",
-  ndarray = ndarray.wmape,
-  params = list(),
-  label = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    rows = FALSE
-  ),
-  pred = list(
-    kind = "real",
-    low = -Inf,
-    high = Inf,
-    low_open = FALSE,
-    whole = FALSE,
-    picked = FALSE
-  ),
-  accepts_indices = FALSE,
-  needs_classes = FALSE,
-  direction = "minimize",
-  range = c(0, Inf)
-)
+definition.wmape <- list(package = "mxmetrics", name = "wmape", ndarray = ndarray.wmape)
 
 mx.metric.wmape <- mxm_function(function(
   name = NULL,

@@ -3,8 +3,8 @@
 #
 # The mxnet package cuts scalars to six digits, ignores a call that fails, and leaves results to a
 # garbage collector that does not see their size. So the mx.nd.* functions of this namespace pass
-# numbers as float64 arrays, check each call, and free their results when the batch is queued.
-# Shapes that do not fit crash that package, so mxm_begin_batch must have accepted them first.
+# numbers as float64 arrays, check each call, and free their results when the batch is scored.
+# Shapes that do not fit crash that package, so the core must have accepted them first.
 
 # The device being computed on, and the arrays made for it so far.
 scope <- new.env(parent = emptyenv())
@@ -15,19 +15,21 @@ require_mxnet <- function() {
   }
 }
 
-# Evaluates `code`, then frees every array that it made but its value.
+is_ndarray <- function(x) {
+  inherits(x, "MXNDArray")
+}
+
+# Evaluates `code` for a device such as "gpu(1)", then frees every array that it made.
 on_device <- function(device, code) {
   outer <- as.list(scope)
-  value <- NULL
   on.exit({
-    .Call(C_nd_release, scope$made, value)
+    .Call(C_nd_release, scope$made)
     scope$device <- outer$device
     scope$made <- outer$made
   })
-  scope$device <- device
+  scope$device <- c(1L + startsWith(device, "gpu"), as.integer(gsub("[^0-9]", "", device)))
   scope$made <- list()
-  value <- code
-  value
+  code
 }
 
 temporary <- function(x) {
@@ -37,29 +39,12 @@ temporary <- function(x) {
 }
 
 nd_dim <- function(x) {
-  .Call(C_nd_info, x)$dim
-}
-
-# A dense array on the current device, of the same type; mx.nd.copyto() would make it float32.
-nd_move <- function(x) {
-  info <- .Call(C_nd_info, x)
-  if (info$sparse) x <- mx.nd.cast.storage(x, stype = "default")
-  if (identical(info$device, scope$device)) {
-    return(x)
-  }
-  target <- temporary(.Call(C_nd_empty, info$dim, info$dtype, scope$device))
-  mx.nd.internal.copyto(x, out = target)
-}
-
-# The CPU context through which numbers reach and leave the current device.
-staging_cpu <- function() {
-  if (is_gpu(scope$device)) 0L else scope$device[[2]]
+  .Call(C_nd_dim, x)
 }
 
 # Numbers as a float64 array on the current device. By default it broadcasts against any other.
 nd_array <- function(values, dim = c(1, 1, 1)) {
-  x <- temporary(.Call(C_nd_from_doubles, as.double(values), as.integer(dim), staging_cpu()))
-  if (is_gpu(scope$device)) nd_move(x) else x
+  temporary(.Call(C_nd_from_doubles, as.double(values), as.integer(dim), scope$device))
 }
 
 as_operand <- function(x) {
@@ -93,14 +78,11 @@ mx.nd.argsort <- nd_operator("argsort")
 mx.nd.broadcast.mod <- nd_operator("broadcast.mod")
 mx.nd.broadcast.to <- nd_operator("broadcast.to")
 mx.nd.cast <- nd_operator("cast")
-mx.nd.cast.storage <- nd_operator("cast.storage")
 mx.nd.concat <- nd_operator("concat")
 mx.nd.cumsum <- nd_operator("cumsum")
 mx.nd.internal.backward.gather.nd <- nd_operator("internal.backward.gather.nd")
-mx.nd.internal.copyto <- nd_operator("internal.copyto")
 mx.nd.pick <- nd_operator("pick")
 mx.nd.reshape <- nd_operator("reshape")
 mx.nd.slice.axis <- nd_operator("slice.axis")
 mx.nd.sort <- nd_operator("sort")
-mx.nd.swapaxes <- nd_operator("swapaxes")
 mx.nd.where <- nd_operator("where")

@@ -6,20 +6,8 @@ tally_result <- function(tally) {
     return(tally$foreign$get(tally$value))
   }
   config <- tally$config
-  native <- .Call(C_value, tally$handle)
-  if (native$nans > 0) {
-    text <- sprintf(
-      "%s is NaN because the predictions for %.0f of %.0f samples hold NaN or NA.",
-      config$name, native$nans, native$samples
-    )
-    warning(warningCondition(text, class = "mxmetrics_nan"))
-  }
-  value <- native$outputs
-  if (identical(names(value), "")) {
-    # Until a state has its size, one NaN stands for all of the named outputs too.
-    named <- config$definition$outputs
-    value <- if (is.null(named)) value[[1]] else structure(rep(value, length(named)), names = named)
-  }
+  # The global window, as a state that Python saved mid-epoch has part of its samples set aside.
+  value <- .Call(C_mxm_result, tally$handle, abi$GLOBAL, config$name)
   result <- list(name = config$name, value = value)
   plot <- config$definition$plot
   if (is.null(plot)) result else structure(result, plot = plot, class = "mxmetrics_result")
@@ -29,9 +17,13 @@ only_result <- function(results) {
   results[[1]]
 }
 
+distinct_names <- function(names, warn = FALSE) {
+  as.character(.Call(C_mxm_distinct_names, as.list(unname(names)), warn))
+}
+
 # `monitor` is NULL, or the position of the member whose number stands for them all.
 composite_result <- function(results, monitor) {
-  names <- vapply(results, function(result) as.character(result$name), "")
+  names <- distinct_names(vapply(results, function(result) as.character(result$name), ""))
   values <- lapply(results, function(result) result$value)
   numbers <- vapply(values, is_number, NA)
   names(values) <- names(results) <- names

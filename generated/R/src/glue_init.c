@@ -4,41 +4,88 @@
 #include <R_ext/Visibility.h>
 #include <Rinternals.h>
 
-#include "glue.h"
+const void* mxm_kernels_mxmetrics(void);
+SEXP glue_update(SEXP, SEXP, SEXP, SEXP, SEXP, SEXP);
+SEXP glue_nd_check(SEXP, SEXP);
+SEXP glue_nd_dim(SEXP);
+SEXP glue_nd_from_doubles(SEXP, SEXP, SEXP);
+SEXP glue_nd_read(SEXP);
+SEXP glue_nd_release(SEXP);
+SEXP glue_nd_last_error(void);
+SEXP glue_mxm_take_warnings(void);
+SEXP glue_mxm_speak_r(void);
+SEXP glue_mxm_set_threads(SEXP);
+SEXP glue_mxm_note_fork(void);
+SEXP glue_mxm_about(void);
+SEXP glue_mxm_open_catalogue(SEXP);
+SEXP glue_mxm_describe(SEXP, SEXP);
+SEXP glue_mxm_register(SEXP);
+SEXP glue_mxm_find(SEXP);
+SEXP glue_mxm_share_arguments(SEXP, SEXP);
+SEXP glue_mxm_distinct_names(SEXP, SEXP);
+SEXP glue_mxm_create(SEXP, SEXP, SEXP, SEXP);
+SEXP glue_mxm_compose(SEXP);
+SEXP glue_mxm_settings(SEXP);
+SEXP glue_mxm_update(SEXP, SEXP, SEXP);
+SEXP glue_mxm_check(SEXP, SEXP, SEXP);
+SEXP glue_mxm_next_batch(SEXP);
+SEXP glue_mxm_add_scored(SEXP, SEXP, SEXP);
+SEXP glue_mxm_wait(SEXP, SEXP);
+SEXP glue_mxm_raise_faults(SEXP);
+SEXP glue_mxm_reset(SEXP);
+SEXP glue_mxm_reset_local(SEXP);
+SEXP glue_mxm_devices(SEXP);
+SEXP glue_mxm_samples(SEXP, SEXP);
+SEXP glue_mxm_result(SEXP, SEXP, SEXP);
+SEXP glue_mxm_slots(SEXP, SEXP);
+SEXP glue_mxm_state(SEXP);
+SEXP glue_mxm_restore(SEXP, SEXP, SEXP);
+SEXP glue_mxm_save(SEXP, SEXP);
+SEXP glue_mxm_load(SEXP, SEXP);
 
-const struct mxm_catalogue* mxm_catalogue_mxmetrics(void);
-
-static SEXP catalogue(void) {
-  return R_MakeExternalPtr((void*)mxm_catalogue_mxmetrics(), R_NilValue, R_NilValue);
+static SEXP kernels(void) {
+  return R_MakeExternalPtr((void*)mxm_kernels_mxmetrics(), R_NilValue, R_NilValue);
 }
 
 static const R_CallMethodDef routines[] = {
-    {"catalogue", (DL_FUNC)catalogue, 0},
-    {"nd_info", (DL_FUNC)glue_nd_info, 1},
-    {"nd_empty", (DL_FUNC)glue_nd_empty, 3},
-    {"nd_from_doubles", (DL_FUNC)glue_nd_from_doubles, 3},
-    {"nd_wait", (DL_FUNC)glue_nd_wait, 1},
-    {"nd_read", (DL_FUNC)glue_nd_read, 1},
-    {"nd_recover", (DL_FUNC)glue_nd_recover, 0},
-    {"nd_check", (DL_FUNC)glue_nd_check, 2},
-    {"nd_release", (DL_FUNC)glue_nd_release, 2},
-    {"nd_last_error", (DL_FUNC)glue_nd_last_error, 0},
-    {"rtc_build", (DL_FUNC)glue_rtc_build, 5},
-    {"rtc_launch", (DL_FUNC)glue_rtc_launch, 5},
+    {"kernels", (DL_FUNC)kernels, 0},
     {"update", (DL_FUNC)glue_update, 6},
-    {"update_handles", (DL_FUNC)glue_update_handles, 5},
-    {"begin_batch", (DL_FUNC)glue_begin_batch, 5},
-    {"add_batch", (DL_FUNC)glue_add_batch, 4},
-    {"add_fault", (DL_FUNC)glue_add_fault, 5},
-    {"create", (DL_FUNC)glue_create, 5},
-    {"wait", (DL_FUNC)glue_wait, 1},
-    {"take_fault", (DL_FUNC)glue_take_fault, 1},
-    {"value", (DL_FUNC)glue_value, 1},
-    {"read_state", (DL_FUNC)glue_read_state, 2},
-    {"add_state", (DL_FUNC)glue_add_state, 4},
-    {"classes", (DL_FUNC)glue_classes, 1},
-    {"devices", (DL_FUNC)glue_devices, 1},
-    {"set_threads", (DL_FUNC)glue_set_threads, 1},
+    {"nd_check", (DL_FUNC)glue_nd_check, 2},
+    {"nd_dim", (DL_FUNC)glue_nd_dim, 1},
+    {"nd_from_doubles", (DL_FUNC)glue_nd_from_doubles, 3},
+    {"nd_read", (DL_FUNC)glue_nd_read, 1},
+    {"nd_release", (DL_FUNC)glue_nd_release, 1},
+    {"nd_last_error", (DL_FUNC)glue_nd_last_error, 0},
+    {"mxm_take_warnings", (DL_FUNC)glue_mxm_take_warnings, 0},
+    {"mxm_speak_r", (DL_FUNC)glue_mxm_speak_r, 0},
+    {"mxm_set_threads", (DL_FUNC)glue_mxm_set_threads, 1},
+    {"mxm_note_fork", (DL_FUNC)glue_mxm_note_fork, 0},
+    {"mxm_about", (DL_FUNC)glue_mxm_about, 0},
+    {"mxm_open_catalogue", (DL_FUNC)glue_mxm_open_catalogue, 1},
+    {"mxm_describe", (DL_FUNC)glue_mxm_describe, 2},
+    {"mxm_register", (DL_FUNC)glue_mxm_register, 1},
+    {"mxm_find", (DL_FUNC)glue_mxm_find, 1},
+    {"mxm_share_arguments", (DL_FUNC)glue_mxm_share_arguments, 2},
+    {"mxm_distinct_names", (DL_FUNC)glue_mxm_distinct_names, 2},
+    {"mxm_create", (DL_FUNC)glue_mxm_create, 4},
+    {"mxm_compose", (DL_FUNC)glue_mxm_compose, 1},
+    {"mxm_settings", (DL_FUNC)glue_mxm_settings, 1},
+    {"mxm_update", (DL_FUNC)glue_mxm_update, 3},
+    {"mxm_check", (DL_FUNC)glue_mxm_check, 3},
+    {"mxm_next_batch", (DL_FUNC)glue_mxm_next_batch, 1},
+    {"mxm_add_scored", (DL_FUNC)glue_mxm_add_scored, 3},
+    {"mxm_wait", (DL_FUNC)glue_mxm_wait, 2},
+    {"mxm_raise_faults", (DL_FUNC)glue_mxm_raise_faults, 1},
+    {"mxm_reset", (DL_FUNC)glue_mxm_reset, 1},
+    {"mxm_reset_local", (DL_FUNC)glue_mxm_reset_local, 1},
+    {"mxm_devices", (DL_FUNC)glue_mxm_devices, 1},
+    {"mxm_samples", (DL_FUNC)glue_mxm_samples, 2},
+    {"mxm_result", (DL_FUNC)glue_mxm_result, 3},
+    {"mxm_slots", (DL_FUNC)glue_mxm_slots, 2},
+    {"mxm_state", (DL_FUNC)glue_mxm_state, 1},
+    {"mxm_restore", (DL_FUNC)glue_mxm_restore, 3},
+    {"mxm_save", (DL_FUNC)glue_mxm_save, 2},
+    {"mxm_load", (DL_FUNC)glue_mxm_load, 2},
     {NULL, NULL, 0},
 };
 

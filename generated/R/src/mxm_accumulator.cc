@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 
@@ -12,8 +13,8 @@
 namespace mxm {
 namespace {
 
-// The bound on run-ahead, for each device. Two updates are always allowed, however large.
-constexpr int64_t kMaxQueued = 16, kMaxQueuedBytes = int64_t(256) << 20;
+std::atomic<int64_t> planned_cells{0};
+
 constexpr std::chrono::milliseconds kPatience{50};
 
 struct Monitor {
@@ -32,155 +33,202 @@ Monitor* monitor = [] {
 
 Lock lock_accumulators() { return Lock(monitor->mutex); }
 
+int64_t state_bytes() { return planned_cells * int64_t(sizeof(double)); }
+
+std::string Failure::cause() {
+  const std::lock_guard<std::mutex> lock(asking);
+  for (size_t i = 0; i < inputs.size() && message.empty(); ++i) {
+    message = mxnet::wait(inputs[i].get());
+  }
+  return message;
+}
+
 Accumulator::Accumulator(Definition given) : definition(std::move(given)) {
   const int64_t classes = definition.options.num_classes;
   if (classes || !definition.info->fixes_classes) {
-    plan_ = std::make_shared<StatePlan>(definition, classes);
+    adopt(std::make_shared<StatePlan>(definition, classes));
   }
 }
+
+Accumulator::~Accumulator() { adopt(nullptr); }
 
 bool Accumulator::idle() const {
   return std::all_of(lanes_.begin(), lanes_.end(),
                      [](auto& each) { return !each.second.queued(); });
 }
 
-bool Accumulator::empty() const {
-  const auto bare = [](const std::vector<double>& state) {
-    return state.empty() || !state[kSamples];
-  };
-  return idle() && bare(earlier_) && std::all_of(lanes_.begin(), lanes_.end(), [&](auto& each) {
-           return bare(each.second.state);
-         });
+int64_t Accumulator::bound_classes() const {
+  const bool bound = definition.options.num_classes || !idle() || count(MXM_GLOBAL, kSamples) > 0;
+  return plan_ && bound ? plan_->classes : 0;
 }
 
 // Another thread may keep the queue from ever being empty.
-bool Accumulator::wait(Lock& lock, bool again) {
-  if (!again) {
-    for (auto& each : lanes_) each.second.awaited = each.second.issued;
-  }
+void Accumulator::await_all() {
+  for (auto& each : lanes_) each.second.awaited = each.second.issued;
+}
+
+bool Accumulator::wait(Lock& lock) {
   const auto done = [this] {
     const auto reached = [](auto& each) { return each.second.committed >= each.second.awaited; };
     return std::all_of(lanes_.begin(), lanes_.end(), reached);
   };
-  return done() || monitor->progress.wait_for(lock, kPatience, done);
+  if (!done()) monitor->progress.wait_for(lock, kPatience, [&] { return done() || due(); });
+  return done();
 }
 
-bool Accumulator::make_room(Lock& lock, mxm_device device, int64_t classes) {
-  // Whether the number of classes may change depends on whether the queued batches count.
-  if (classes && plan_ && plan_->classes && plan_->classes != classes) return wait(lock, false);
-  const Lane& queue = lane(device);
+bool Accumulator::make_room(Lock& lock, Device device, int64_t classes) {
+  const Lane& queue = lanes_[device];
   const auto within = [&](int64_t most) {
     return queue.queued() < 2 || (queue.queued() <= most && queue.queued_bytes < kMaxQueuedBytes);
   };
+  // Whether the number of classes may change depends on whether the queued batches count.
+  const bool changes = classes && plan_ && plan_->classes && plan_->classes != classes;
+  if (!changes && within(kMaxQueued - 1)) return true;
+  if (changes || definition.staged) return await_all(), wait(lock);
   // Letting half of the queue drain costs one wake-up for several updates.
-  return within(kMaxQueued - 1) ||
-         monitor->progress.wait_for(lock, kPatience, [&] { return within(kMaxQueued / 2); });
+  return monitor->progress.wait_for(lock, kPatience, [&] { return within(kMaxQueued / 2); });
 }
 
 std::shared_ptr<const StatePlan> Accumulator::plan_for(int64_t classes) const {
   if (classes == 0) return plan_;
   if (classes != accepted_classes_) definition.check_requirements(classes);
   if (plan_ && (!plan_->classes || plan_->classes == classes)) return plan_;
-  if (plan_ && (!empty() || definition.options.num_classes)) {
-    refuse(definition.info->name, ": got ", classes, " classes, but its state is for ",
-           plan_->classes, "; reset it or use another instance");
-  }
+  if (bound_classes()) refuse_classes(definition, classes, plan_->classes);
   return std::make_shared<StatePlan>(definition, classes);
 }
 
-void Accumulator::adopt(const std::shared_ptr<const StatePlan>& plan) {
-  if (plan == plan_) return;
-  plan_ = plan;
-  earlier_.clear();
-  for (auto& each : lanes_) each.second.state.clear();
+void refuse_classes(const Definition& definition, int64_t got, int64_t held) {
+  refuse(definition.info->name, ": got ", got, " classes, but its state is for ", held,
+         "; reset it or use another instance");
 }
 
-bool Accumulator::begin(Ticket& ticket) {
+void Accumulator::adopt(const std::shared_ptr<const StatePlan>& plan) noexcept {
+  if (plan == plan_) return;
+  planned_cells += (plan ? plan->size : 0) - (plan_ ? plan_->size : 0);
+  plan_ = plan;
+  earlier_ = std::vector<double>();
+  for (auto& each : lanes_) each.second.state = std::vector<double>();
+}
+
+bool Accumulator::begin(Ticket& ticket) noexcept {
   adopt(ticket.plan);
   accepted_classes_ = ticket.geometry.classes;
   ticket.geometry.update = ++updates_;
-  ticket.geometry.state_size = plan_ ? plan_->size : 0;
+  if (ticket.geometry.scored) {
+    Lane& queue = lane(ticket.device);
+    queue.used = true;
+    queue.queued_bytes += ticket.bytes;
+    ticket.turn = queue.issued++;
+    ticket.generation = generation_;
+  }
   return definition.options.sync && updates_ % definition.options.sync == 0;
 }
 
-void Accumulator::enqueue(Ticket& ticket) {
+void Accumulator::commit(const Ticket& ticket, const Partial& result,
+                         const std::shared_ptr<Failure>& failure) noexcept {
   Lane& queue = lane(ticket.device);
-  queue.used = true;
-  queue.queued_bytes += ticket.bytes;
-  ticket.turn = queue.issued++;
-  ticket.generation = generation_;
+  if (ticket.turn == queue.committed && !result.staged) {
+    apply(queue, ticket, result, failure);
+  } else {
+    Queued& parked = queue.queue[ticket.turn - queue.committed];
+    parked.ticket = ticket;
+    parked.arrived = true;
+    parked.failure = failure;
+    try {
+      parked.result = result;
+    } catch (const std::bad_alloc&) {
+      parked.result.fault.kind = kOutOfMemory;
+    }
+    if (definition.staged) monitor->progress.notify_all();
+  }
+  advance();
 }
 
-void Accumulator::commit(const Ticket& ticket, const Partial& result,
-                         std::shared_ptr<Failure> failure) {
-  Lane& queue = lane(ticket.device);
-  if (ticket.turn != queue.committed) {
-    queue.parked.emplace(ticket.turn, Parked{ticket, result, std::move(failure)});
-    return;
+bool Accumulator::is_staged(const Queued& queued) const {
+  return queued.result.staged && !queued.result.staged->weight.empty() &&
+         !queued.result.fault.kind && queued.ticket.generation == generation_;
+}
+
+Queued* Accumulator::due() {
+  // Scoring one may clear the failure of another's input, so all must have been looked at.
+  Queued* found = nullptr;
+  for (auto& [device, queue] : lanes_) {
+    for (int64_t i = 0; i < queue.awaited - queue.committed; ++i) {
+      if (!queue.queue[i].arrived) return nullptr;
+      if (!found) found = &queue.queue[i];
+    }
   }
-  const bool was_long = queue.queued() > kMaxQueued / 2;
+  return found;
+}
+
+void Accumulator::advance() noexcept {
+  for (auto& [device, queue] : lanes_) {
+    while (queue.queued() && queue.queue[0].arrived && !is_staged(queue.queue[0])) {
+      const Queued& next = queue.queue[0];
+      apply(queue, next.ticket, next.result, next.failure);
+    }
+  }
+}
+
+std::vector<std::shared_ptr<Failure>> Accumulator::failures() const {
+  std::vector<std::shared_ptr<Failure>> found{report_.failure};
+  for (const auto& each : lanes_) {
+    for (const Queued& queued : each.second.queue) found.push_back(queued.failure);
+  }
+  found.erase(std::remove(found.begin(), found.end(), nullptr), found.end());
+  return found;
+}
+
+void Accumulator::apply(Lane& queue, const Ticket& ticket, const Partial& result,
+                        const std::shared_ptr<Failure>& failure) noexcept {
+  if (ticket.generation == generation_) {
+    Fault fault = result.fault;
+    try {
+      if (!fault.kind && queue.state.empty()) queue.state = plan_->blank();
+    } catch (const std::bad_alloc&) {
+      fault.kind = kOutOfMemory;
+    }
+    if (fault.kind) record({fault, ticket.geometry, failure});
+    else plan_->merge(queue.state.data(), result);
+  }
   const bool was_heavy = queue.queued_bytes >= kMaxQueuedBytes;
-  const bool was_awaited = queue.committed < queue.awaited;
-  apply(queue, ticket, result, std::move(failure));
-  while (!queue.parked.empty() && queue.parked.begin()->first == queue.committed) {
-    Parked& next = queue.parked.begin()->second;
-    apply(queue, next.ticket, next.result, std::move(next.failure));
-    queue.parked.erase(queue.parked.begin());
-  }
-  if ((was_awaited && queue.committed >= queue.awaited) || !queue.queued() || was_heavy ||
-      (was_long && queue.queued() <= kMaxQueued / 2)) {
+  ++queue.committed;
+  queue.queued_bytes -= ticket.bytes;
+  queue.queue.pop_front();  // The arguments may be its members.
+  if (queue.committed == queue.awaited || !queue.queued() || was_heavy ||
+      queue.queued() == kMaxQueued / 2) {
     monitor->progress.notify_all();
   }
 }
 
-void Accumulator::apply(Lane& queue, const Ticket& ticket, const Partial& result,
-                        std::shared_ptr<Failure> failure) {
-  ++queue.committed;
-  queue.queued_bytes -= ticket.bytes;
-  if (ticket.generation != generation_) return;
-  if (result.fault.kind) record(result.fault, ticket.geometry, std::move(failure));
-  else plan_->merge(cells(queue.state), result);
-}
-
-double* Accumulator::cells(std::vector<double>& state) const {
-  if (state.empty()) state = plan_->blank();
-  return state.data();
-}
-
-void Accumulator::record(const Fault& fault, const mxm_geometry& geometry,
-                         std::shared_ptr<Failure> failure) {
-  const int64_t more = report_.fault.kind ? report_.more + 1 : 0;
-  if (!more || geometry.update < report_.geometry.update)
-    report_ = {fault, geometry, std::move(failure)};
+void Accumulator::record(const Report& report) noexcept {
+  const int64_t more = report.more + (report_.fault.kind ? report_.more + 1 : 0);
+  if (!report_.fault.kind || report.geometry.update < report_.geometry.update) report_ = report;
   report_.more = more;
 }
 
-void Accumulator::add_batch(mxm_device device, std::vector<double> state, bool finish) {
-  if (!plan_ || int64_t(state.size()) != plan_->size) {
-    refuse(definition.info->name, ": a state of ", int64_t(state.size()), " numbers does not fit");
-  }
-  if (finish) definition.finish_batch(state.data(), plan_->offsets.data(), plan_->classes);
-  lane(device).used = true;
-  plan_->merge(cells(lane(device).state), state.data());
+void Accumulator::add_state(const std::shared_ptr<const StatePlan>& plan, std::vector<double> local,
+                            std::vector<double> earlier) noexcept {
+  adopt(plan);
+  const auto add = [&](std::vector<double>& own, std::vector<double>& given) {
+    if (own.empty()) own.swap(given);
+    else plan_->merge(own.data(), given.data());
+  };
+  add(lane(kHost).state, local);
+  add(earlier_, earlier);
 }
 
-void Accumulator::add_state(int window, const double* state, int64_t size, int64_t classes) {
-  if (size == 0) return;
-  const bool sized = classes >= 0 && (classes > 0) == definition.info->fixes_classes;
-  const auto plan = sized ? plan_for(classes) : nullptr;
-  if (!plan || plan->size != size) {
-    refuse(definition.info->name, ": a state of ", size, " numbers for ", classes,
-           " classes does not fit this metric");
+double Accumulator::count(int window, Header which) const {
+  double total = window != MXM_LOCAL && !earlier_.empty() ? earlier_[which] : 0;
+  for (const auto& each : lanes_) {
+    if (window != MXM_EARLIER && !each.second.state.empty()) total += each.second.state[which];
   }
-  adopt(plan);
-  if (window == MXM_EARLIER) plan_->merge(cells(earlier_), state);
-  else plan_->merge(cells(lane({MXM_CPU, 0}).state), state);
+  return total;
 }
 
 std::vector<double> Accumulator::state(int window) const {
   if (!plan_) return {};
-  std::vector<double> total = plan_->blank();
-  if (window != MXM_LOCAL && !earlier_.empty()) total = earlier_;
+  std::vector<double> total = window != MXM_LOCAL && !earlier_.empty() ? earlier_ : plan_->blank();
   if (window == MXM_EARLIER) return total;
   for (const auto& each : lanes_) {
     if (!each.second.state.empty()) plan_->merge(total.data(), each.second.state.data());
@@ -188,15 +236,15 @@ std::vector<double> Accumulator::state(int window) const {
   return total;
 }
 
-std::vector<mxm_device> Accumulator::devices() const {
-  std::vector<mxm_device> found;
+std::vector<Device> Accumulator::devices() const {
+  std::vector<Device> found;
   for (const auto& [device, queue] : lanes_) {
-    if (queue.used) found.push_back({device.first, device.second});
+    if (queue.used) found.push_back(device);
   }
   return found;
 }
 
-void Accumulator::reset() {
+void Accumulator::reset() noexcept {
   ++generation_;
   updates_ = 0;
   report_ = {};
@@ -205,7 +253,8 @@ void Accumulator::reset() {
     each.second.state.clear();
     each.second.used = false;
   }
-  if (plan_ && plan_->classes && !definition.options.num_classes) plan_ = nullptr;
+  if (plan_ && plan_->classes && !definition.options.num_classes) adopt(nullptr);
+  advance();
 }
 
 void Accumulator::reset_local() {

@@ -9,6 +9,7 @@
 
 #include "mxm_definition.h"
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -23,91 +24,118 @@ namespace mxm {
 using Lock = std::unique_lock<std::mutex>;
 Lock lock_accumulators();
 
+// The bound on run-ahead, for each device. Two updates are always allowed, however large.
+constexpr int64_t kMaxQueued = 16, kMaxQueuedBytes = int64_t(256) << 20;
+
+// What the states of all metrics hold, once each has a batch.
+int64_t state_bytes();
+
 // Why a batch could not be read at all.
 struct Failure {
+  // MXNet tells an operator's error once, so the answer is kept. Call it without the lock.
+  std::string cause();
+
   std::string message;
   std::vector<mxnet::Handle> inputs;  // MXNet keeps an operator's error with its output.
+  std::mutex asking;
 };
 
 struct Ticket {
-  mxm_device device;
+  Device device;
   int64_t turn, generation, bytes;
-  mxm_geometry geometry;
+  Geometry geometry;
   std::shared_ptr<const StatePlan> plan;
 };
 
 // A batch that was left out, and how many more were after it.
 struct Report {
   Fault fault;
-  mxm_geometry geometry{};
+  Geometry geometry{};
   std::shared_ptr<Failure> failure;
   int64_t more = 0;
 };
 
-// Every member function needs the lock.
+[[noreturn]] void refuse_classes(const Definition& definition, int64_t got, int64_t held);
+
+// An update that is not yet part of the state.
+struct Queued {
+  Ticket ticket;
+  bool arrived = false;
+  int attempts = 0;  // To score it, if it is staged.
+  Partial result;
+  std::shared_ptr<Failure> failure;
+};
+
+// Every member function needs the lock. Those that are noexcept are so even without memory: a
+// batch that was accepted is either counted or reported.
 class Accumulator {
  public:
   explicit Accumulator(Definition given);
+  ~Accumulator();
 
-  // These wait for up to 50 ms, and return false if that was not enough.
-  // `wait` is for the updates queued before the call or, if `again`, before the last call without.
-  bool wait(Lock& lock, bool again);
-  bool make_room(Lock& lock, mxm_device device, int64_t classes);
+  // Makes `wait` wait for the updates queued so far.
+  void await_all();
+  // These wait for up to 50 ms, and return false if that was not enough or a batch is `due`.
+  bool wait(Lock& lock);
+  bool make_room(Lock& lock, Device device, int64_t classes);
 
   // The plan for a batch with that many classes. Refuses, but changes nothing.
   std::shared_ptr<const StatePlan> plan_for(int64_t classes) const;
-  // Counts an update, and completes `ticket.geometry`. True if `sync` now asks for a wait.
-  bool begin(Ticket& ticket);
-  void enqueue(Ticket& ticket);
-  void commit(const Ticket& ticket, const Partial& result, std::shared_ptr<Failure> failure);
+  // The number of classes that it cannot leave; 0 if there is none.
+  int64_t bound_classes() const;
+  // Allocates what `add_state` needs, and what the next `begin` on that device needs.
+  void open(Device device) { lanes_[device]; }
+  void reserve(Device device) { lanes_[device].queue.emplace_back(); }
+  void cancel(Device device) noexcept { lane(device).queue.pop_back(); }
+  // Counts an update that has a place reserved, and completes its ticket. True if `sync` now asks
+  // for a wait. The ticket must then be committed, exactly once.
+  bool begin(Ticket& ticket) noexcept;
+  void commit(const Ticket& ticket, const Partial& result,
+              const std::shared_ptr<Failure>& failure) noexcept;
 
-  void add_batch(mxm_device device, std::vector<double> state, bool finish);
-  void add_state(int window, const double* state, int64_t size, int64_t classes);
-  void record(const Fault& fault, const mxm_geometry& geometry, std::shared_ptr<Failure> failure);
+  // The staged batch that holds up a wait, or null.
+  Queued* due();
+  // Goes on once that batch has its slots or a fault.
+  void advance() noexcept;
+  std::vector<std::shared_ptr<Failure>> failures() const;
+
+  void add_state(const std::shared_ptr<const StatePlan>& plan, std::vector<double> local,
+                 std::vector<double> earlier) noexcept;
+  void record(const Report& report) noexcept;
   Report take_report() { return std::exchange(report_, {}); }
 
+  double count(int window, Header which) const;
   std::vector<double> state(int window) const;
-  std::vector<mxm_device> devices() const;
+  std::vector<Device> devices() const;
   const std::shared_ptr<const StatePlan>& plan() const { return plan_; }
-  void reset();
+  void reset() noexcept;
   void reset_local();
 
   const Definition definition;
 
  private:
-  struct Parked {
-    Ticket ticket;
-    Partial result;
-    std::shared_ptr<Failure> failure;
-  };
-
   struct Lane {
     std::vector<double> state;  // Empty until it has a batch.
     int64_t issued = 0, awaited = 0, committed = 0, queued_bytes = 0;
-    std::map<int64_t, Parked> parked;
+    std::deque<Queued> queue;  // From the turn `committed` on.
     bool used = false;
     int64_t queued() const { return issued - committed; }
   };
 
-  Lane& lane(mxm_device device) { return lanes_[{device.type, device.id}]; }
-  double* cells(std::vector<double>& state) const;
+  Lane& lane(Device device) { return lanes_.find(device)->second; }
+  bool is_staged(const Queued& queued) const;
   void apply(Lane& lane, const Ticket& ticket, const Partial& result,
-             std::shared_ptr<Failure> failure);
-  void adopt(const std::shared_ptr<const StatePlan>& plan);
+             const std::shared_ptr<Failure>& failure) noexcept;
+  void adopt(const std::shared_ptr<const StatePlan>& plan) noexcept;
   bool idle() const;
-  bool empty() const;
 
   std::shared_ptr<const StatePlan> plan_;  // Null while it awaits the number of classes.
-  std::map<std::pair<int, int>, Lane> lanes_;
+  std::map<Device, Lane> lanes_;
   std::vector<double> earlier_;
   Report report_;
   int64_t updates_ = 0, generation_ = 0, accepted_classes_ = 0;
 };
 
 }  // namespace mxm
-
-struct mxm_metric {
-  std::shared_ptr<mxm::Accumulator> accumulator;  // Queued updates share it.
-};
 
 #endif  // MXM_ACCUMULATOR_H_

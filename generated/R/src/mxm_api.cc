@@ -2,167 +2,221 @@
 // The C interface: no logic, only locking and the translation of exceptions.
 #include "mxm_kernel.h"
 
-#include <algorithm>
-#include <exception>
+#include <set>
 
-#include "mxm_error.h"
-#include "mxm_geometry.h"
-#include "mxm_job.h"
+#include "mxm_boundary.h"
+#include "mxm_json.h"
+#include "mxm_names.h"
 #include "mxm_report.h"
+#include "mxm_saved.h"
 #include "mxm_score.h"
+#include "mxm_staging.h"
+#include "mxm_update.h"
+#include "mxm_words.h"
 
 using namespace mxm;
 
 namespace {
 
-thread_local std::string last_error;
+constexpr int kMostThreads = 4096;
 
+// Runs `body(accumulator)` for each single metric, under the lock.
 template <class Body>
-int guarded(Body body) noexcept {
-  try {
-    return body();
-  } catch (const Error& error) {
-    last_error = error.message;
-    return error.status;
-  } catch (const std::bad_alloc&) {
-    last_error = "out of memory";
-  } catch (const std::exception& error) {
-    last_error = error.what();
-  }
-  return MXM_FAILED;
-}
-
-// Runs `body(accumulator)` under the lock.
-template <class Body>
-int locked(mxm_metric* metric, Body body) noexcept {
+int for_singles(mxm_metric* metric, Body body) noexcept {
   return guarded([&] {
     const Lock lock = lock_accumulators();
-    body(*metric->accumulator);
-    return MXM_OK;
+    for (const auto& single : metric->singles) body(*single);
   });
+}
+
+std::string path_of(const mxm_value* given) {
+  Value path(given);
+  if (path.kind != MXM_TEXT) fail(MXM_WRONG_TYPE, "path must be text, not ", show(path));
+  return std::move(path.text);
 }
 
 }  // namespace
 
-int mxm_abi_version(void) { return MXM_ABI_VERSION; }
-const char* mxm_last_error(void) { return last_error.c_str(); }
-void mxm_set_threads(int threads) { set_threads(threads); }
-const char* mxm_instruction_set(void) { return use_avx2() ? "avx2" : "portable"; }
+int64_t mxm_abi_version(void) { return MXM_ABI_VERSION; }
+int mxm_speak_r(void) { return guarded(speak_r); }
+int mxm_note_fork(void) { return guarded(note_fork); }
 
 int mxm_attach_mxnet(void* library) {
-  return guarded([&] {
-    mxnet::attach(library);
-    return MXM_OK;
+  return guarded([&] { mxnet::attach(library); });
+}
+
+int mxm_set_threads(const mxm_value* threads) {
+  return guarded([&] { set_threads(int(whole("threads", Value(threads), 0, kMostThreads))); });
+}
+
+int mxm_about(const mxm_value** out) {
+  return answer(out, [] {
+    return Value::map(
+        {{"instruction_set", use_avx2() ? "avx2" : "portable"}, {"state_bytes", state_bytes()}});
   });
 }
 
-int mxm_create(const mxm_catalogue* catalogue, const char* fingerprint, const char* name,
-               const double* params, int64_t param_count, const mxm_options* options,
-               mxm_metric** out) {
+int mxm_open_catalogue(const char* json, mxm_catalogue** out) {
   return guarded([&] {
-    Definition definition(catalogue, fingerprint, name, params, param_count, *options);
-    *out = new mxm_metric{std::make_shared<Accumulator>(std::move(definition))};
-    return MXM_OK;
+    std::optional<Value> data = parse_json(json);
+    if (!data || (*data)["format"].number != kCatalogueFormat) {
+      refuse("a package's catalogue.json is damaged, or for a later release of mxmetrics; ",
+             "generate and install the package again");
+    }
+    *out = new mxm_catalogue{std::move(*data)};
+  });
+}
+
+int mxm_describe(mxm_catalogue* catalogue, const char* name, const mxm_value** out) {
+  return answer(out, [&] { return catalogue->entry(name); });
+}
+
+int mxm_register(mxm_catalogue* catalogue) {
+  return guarded([&] { register_names(*catalogue); });
+}
+
+int mxm_find(const mxm_value* name, const mxm_value** out) {
+  return answer(out, [&] { return find_metric(Value(name)); });
+}
+
+int mxm_share_arguments(const mxm_value* members, const mxm_value* arguments,
+                        const mxm_value** out) {
+  return answer(out, [&] { return share_arguments(Value(members), Value(arguments)); });
+}
+
+int mxm_distinct_names(const mxm_value* names, int64_t warn, const mxm_value** out) {
+  return answer(out, [&] { return distinct_names(Value(names), warn); });
+}
+
+int mxm_create(mxm_catalogue* catalogue, const void* kernels, const char* name,
+               const mxm_value* arguments, mxm_metric** out) {
+  return guarded([&] {
+    const auto* code = kernels ? static_cast<const mxm_kernels*>(kernels) : catalogue->kernels;
+    Definition definition(std::make_shared<Description>(*catalogue, name), code, Value(arguments));
+    *out = new mxm_metric{{std::make_shared<Accumulator>(std::move(definition))}};
+  });
+}
+
+int mxm_compose(mxm_metric* const* members, int64_t count, mxm_metric** out) {
+  return guarded([&] {
+    mxm_metric composite{{}, {}, true};
+    for (int64_t i = 0; i < count; ++i) {
+      const auto& more = composite.members.emplace_back(*members[i]).singles;
+      composite.singles.insert(composite.singles.end(), more.begin(), more.end());
+    }
+    *out = new mxm_metric(std::move(composite));
   });
 }
 
 void mxm_free(mxm_metric* metric) { delete metric; }
 
-int mxm_update(mxm_metric* const* metrics, int32_t count, const mxm_input* label,
-               const mxm_input* pred, const mxm_input* weight, int64_t pad) {
-  return guarded([&] { return update(metrics, count, describe(label, pred, weight, pad)); });
-}
-
-int mxm_update_ndarrays(mxm_metric* const* metrics, int32_t count, void* label, void* pred) {
-  mxm_input labels, preds;
-  labels.ndarray = label;
-  preds.ndarray = pred;
-  return mxm_update(metrics, count, label ? &labels : nullptr, pred ? &preds : nullptr, nullptr, 0);
-}
-
-int mxm_wait(mxm_metric* metric, int again) {
-  return guarded([&] {
-    Lock lock = lock_accumulators();
-    return metric->accumulator->wait(lock, again) ? MXM_OK : MXM_BUSY;
+int mxm_settings(mxm_metric* metric, const mxm_value** out) {
+  return answer(out, [&] {
+    const Definition& definition = metric->only().definition;
+    return Value::map({{"name", definition.display_name},
+                       {"backend", definition.staged ? "ndarray" : "fused"},
+                       {"arguments", definition.arguments},
+                       {"key", definition.key()}});
   });
 }
 
-int mxm_take_fault(mxm_metric* metric) {
+int mxm_update(mxm_metric* metric, const mxm_input* inputs, int64_t count, double pad) {
+  const mxm_batch batch{metric, count, pad};
+  return mxm_update_all(&batch, 1, inputs);
+}
+
+int mxm_update_pair(mxm_metric* metric, void* label, void* pred) {
+  mxm_input inputs[2];
+  inputs[0].name = "label", inputs[0].ndarray = label;
+  inputs[1].name = "pred", inputs[1].ndarray = pred;
+  return mxm_update(metric, inputs + !label, 2 - !label, 0);
+}
+
+int mxm_update_all(const mxm_batch* batches, int64_t count, const mxm_input* inputs) {
+  return guarded([&] { return update(batches, count, inputs); });
+}
+
+int mxm_check(mxm_metric* metric, const mxm_input* inputs, int64_t count, double pad,
+              const mxm_value** out) {
   return guarded([&] {
-    Lock lock = lock_accumulators();
-    const Report report = metric->accumulator->take_report();
-    lock.unlock();
-    if (!report.fault.kind) return MXM_OK;
-    last_error = describe(metric->accumulator->definition, report);
-    return MXM_BAD_BATCH;
+    *out = publish(check({metric, count, pad}, inputs));
+    return (*out)->kind ? MXM_OK : MXM_BUSY;
   });
 }
 
-int mxm_reset(mxm_metric* metric) {
-  return locked(metric, [](Accumulator& it) { it.reset(); });
+int mxm_next_batch(mxm_metric* metric, const mxm_value** out) {
+  return answer(out, [&] { return next_batch(*metric); });
 }
 
-int mxm_reset_local(mxm_metric* metric) {
-  return locked(metric, [](Accumulator& it) { it.reset_local(); });
+int mxm_add_scored(mxm_metric* metric, const mxm_value* ticket, const mxm_value* cells) {
+  return guarded([&] { add_scored(*metric, Value(ticket), Value(cells)); });
 }
 
-int mxm_value(mxm_metric* metric, int window, mxm_result* out) {
+int mxm_wait(mxm_metric* metric, int64_t again) {
   return guarded([&] {
     Lock lock = lock_accumulators();
-    const auto plan = metric->accumulator->plan();
-    auto state = metric->accumulator->state(window);
-    lock.unlock();
-    *out = evaluate(metric->accumulator->definition, plan.get(), std::move(state));
+    for (const auto& single : metric->singles) {
+      if (!again) single->await_all();
+    }
+    for (const auto& single : metric->singles) {
+      if (!single->wait(lock)) return MXM_BUSY;
+    }
     return MXM_OK;
   });
 }
 
-int mxm_read_state(mxm_metric* metric, int window, mxm_result* out) {
-  return locked(metric, [&](Accumulator& it) { *out = publish(it.state(window)); });
+int mxm_raise_faults(mxm_metric* metric) {
+  return guarded([&] { raise_faults(*metric); });
 }
 
-int mxm_add_state(mxm_metric* metric, int window, const double* state, int64_t size,
-                  int64_t classes) {
-  return locked(metric, [&](Accumulator& it) { it.add_state(window, state, size, classes); });
+int mxm_reset(mxm_metric* metric) {
+  return for_singles(metric, [](Accumulator& it) { it.reset(); });
 }
 
-int64_t mxm_classes(mxm_metric* metric) {
-  const Lock lock = lock_accumulators();
-  return metric->accumulator->plan() ? metric->accumulator->plan()->classes : 0;
+int mxm_reset_local(mxm_metric* metric) {
+  return for_singles(metric, [](Accumulator& it) { it.reset_local(); });
 }
 
-int32_t mxm_devices(mxm_metric* metric, mxm_device* out, int32_t capacity) {
-  int32_t count = 0;
-  locked(metric, [&](Accumulator& it) {
-    const std::vector<mxm_device> devices = it.devices();
-    count = int32_t(devices.size());
-    std::copy_n(devices.begin(), std::min(count, capacity), out);
-  });
-  return count;
-}
-
-int mxm_begin_batch(mxm_metric* metric, const mxm_input* label, const mxm_input* pred,
-                    const mxm_input* weight, int64_t pad, mxm_geometry* out) {
-  return guarded([&] {
-    Accumulator& it = *metric->accumulator;
-    Ticket ticket{};
-    ticket.geometry = resolve(it.definition, describe(label, pred, weight, pad));
+int mxm_devices(mxm_metric* metric, const mxm_value** out) {
+  return answer(out, [&] {
     const Lock lock = lock_accumulators();
-    ticket.plan = it.plan_for(ticket.geometry.classes);
-    const bool wait = it.begin(ticket);
-    *out = ticket.geometry;
-    return wait ? MXM_WAIT : MXM_OK;
+    std::set<Device> devices;
+    for (const auto& single : metric->singles) {
+      for (const Device device : single->devices()) devices.insert(device);
+    }
+    Value names = Value::list();
+    for (const Device device : devices) names.items.emplace_back(name_of(device));
+    return names;
   });
 }
 
-int mxm_add_batch(mxm_metric* metric, mxm_device device, const double* state, int64_t size,
-                  int one_batch) {
-  return locked(metric, [&](Accumulator& it) {
-    it.add_batch(device, {state, state + size}, one_batch);
+int mxm_samples(mxm_metric* metric, int64_t window, const mxm_value** out) {
+  return answer(out, [&] {
+    const Lock lock = lock_accumulators();
+    return Value(int64_t(metric->only().count(int(window), kSamples)));
   });
 }
 
-int mxm_add_fault(mxm_metric* metric, const mxm_geometry* batch, int fault, int64_t row,
-                  double value) {
-  return locked(metric, [&](Accumulator& it) { it.record({fault, row, value}, *batch, nullptr); });
+int mxm_result(mxm_metric* metric, int64_t window, const mxm_value* name, const mxm_value** out) {
+  return answer(out, [&] { return result_of(metric->only(), int(window), Value(name)); });
+}
+
+int mxm_slots(mxm_metric* metric, int64_t window, const mxm_value** out) {
+  return answer(out, [&] { return slots_of(metric->only(), int(window)); });
+}
+
+int mxm_state(mxm_metric* metric, const mxm_value** out) {
+  return answer(out, [&] { return state_of(*metric); });
+}
+
+int mxm_restore(mxm_metric* metric, const mxm_value* state, int64_t replace) {
+  return guarded([&] { restore(*metric, Value(state), replace); });
+}
+
+int mxm_save(mxm_metric* metric, const mxm_value* path) {
+  return guarded([&] { save(*metric, path_of(path)); });
+}
+
+int mxm_load(mxm_metric* metric, const mxm_value* path) {
+  return guarded([&] { load(*metric, path_of(path)); });
 }

@@ -5,7 +5,27 @@
 
 #include "mxm_kernel.h"
 
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mxmetrics.h"
+
 namespace mxm {
+
+// MXNet's device types.
+enum DeviceType : int32_t { kCpu = 1, kGpu = 2 };
+
+// As MXNet's Context lies in memory.
+struct Device {
+  DeviceType type;
+  int32_t id;
+
+  bool operator==(Device other) const { return type == other.type && id == other.id; }
+  bool operator<(Device other) const { return type != other.type ? type < other.type : id < other.id; }
+};
+
+constexpr Device kHost{kCpu, 0};
 
 struct Shape {
   int ndim = 0;
@@ -19,20 +39,53 @@ struct Shape {
 };
 
 struct Array {
+  std::string name;  // Of the spec's input, or "weights".
   bool present = false;
   void* ndarray = nullptr;     // The caller's handle, valid until its call returns; or null.
   const void* data = nullptr;  // An NDArray's is known only while the engine runs us.
   int dtype = MXM_FLOAT32;
   bool sparse = false;
-  mxm_device device{MXM_CPU, 0};
+  Device device = kHost;
   Shape shape;
 
   int64_t bytes() const;
 };
 
 struct Batch {
-  Array label, pred, weight;
+  std::vector<Array> inputs;
   int64_t pad = 0;
+
+  // One that is not `present` if there is none of that name.
+  const Array& operator[](std::string_view name) const {
+    static const Array& absent = *new Array;
+    for (const Array& input : inputs) {
+      if (input.name == name) return input;
+    }
+    return absent;
+  }
+};
+
+enum PredForm {
+  kPredValues,       // one value for each sample
+  kPredRows,         // one value for each sample and class
+  kPredIndices,      // one class index for each sample
+  kPredSecondColumn  // two values for each sample, of which the second counts
+};
+
+// How a batch lines up. Rows are [samples / inner, classes, inner]. Where the spec has a step
+// axis, each step counts as a sample here and `steps` consecutive ones make a sequence.
+struct Geometry {
+  int64_t samples;
+  int64_t scored;   // The first `scored` samples; the rest is padding.
+  int64_t classes;  // 0 without a class axis, or for indices without num_classes.
+  int64_t inner;
+  int64_t steps;
+  int64_t weight_repeat;  // Consecutive samples that share a weight; 0 without weights.
+  // Above 0: refuse the batch if each run of that many labels is one-hot and, for kPredValues,
+  // each pair of predictions adds up to 1, within 0.01.
+  int64_t one_hot_width;
+  PredForm form;
+  int64_t update;  // This update's number since the last reset, from 1.
 };
 
 // 0 for a type that we cannot read.

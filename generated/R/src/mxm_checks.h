@@ -57,8 +57,8 @@ inline Fault screen_labels(double* label, double* weight, int64_t count, bool we
   kept = total(counted);
   for (int64_t i = 0; any(wrong) && i < count; ++i) {
     if (weight[i] == 0) continue;
-    if (!inside(weight[i], kWeights)) return {MXM_FAULT_WEIGHT, i, weight[i]};
-    if (!inside(label[i], domain)) return {MXM_FAULT_LABEL, i, label[i]};
+    if (!inside(weight[i], kWeights)) return {kBadWeight, i, weight[i]};
+    if (!inside(label[i], domain)) return {kBadLabel, i, label[i]};
   }
   return {};
 }
@@ -70,7 +70,7 @@ inline Fault screen_column(const double* column, const double* weight, int64_t c
   for (int64_t i = 0; i < count; i += kLanes) {
     const Vec x = load(column + i);
     const unsigned wrong = lane_bits((load(weight + i) > 0.0 && x == x && !inside(x, domain)).bits);
-    if (wrong) return {MXM_FAULT_PRED, i + __builtin_ctz(wrong), column[i + __builtin_ctz(wrong)]};
+    if (wrong) return {kBadPred, i + __builtin_ctz(wrong), column[i + __builtin_ctz(wrong)]};
   }
   return {};
 }

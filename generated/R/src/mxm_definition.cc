@@ -5,9 +5,16 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "mxm_encoding.h"
 #include "mxm_error.h"
 
 namespace mxm {
+namespace {
+
+const KernelCode kNoFormula{[](const Tile&, Frame&) {},
+                            [](const float*, const float*, int64_t, Frame&) { return false; }};
+
+}  // namespace
 
 bool use_avx2() {
 #if MXM_HAS_AVX2
@@ -23,42 +30,41 @@ bool use_avx2() {
 #endif
 }
 
-Definition::Definition(const mxm_catalogue* catalogue, const char* fingerprint, const char* name,
-                       const double* values, int64_t count, const mxm_options& given)
-    : params(values, values + count), options(given) {
-  if (catalogue->abi_version != MXM_ABI_VERSION) {
-    refuse("the kernels of ", name, " were built for another version of mxmetrics; ",
+Definition::Definition(std::shared_ptr<const Description> description, const mxm_kernels* kernels,
+                       const Value& given)
+    : Settings(*description, given), info(std::move(description)),
+      staged(!kernels || !options.fused), kernel(&info->checks), code(&kNoFormula) {
+  check_requirements(options.num_classes);
+  if (staged) return;
+  if (kernels->abi_version != kKernelAbi) {
+    refuse("the kernels of ", info->name, " were built for another version of mxmetrics; ",
            "generate and install their package again");
   }
-  if (std::strcmp(catalogue->fingerprint, fingerprint) != 0) {
+  if (const Value& own = info->catalogue.data["fingerprint"]; own.text != kernels->fingerprint) {
     refuse("the native library was generated from another spec than these bindings (",
-           catalogue->fingerprint, ", not ", fingerprint, "); build and install the package again");
+           kernels->fingerprint, ", not ", own.text, "); build and install the package again");
   }
-  for (info = catalogue->metrics; info->name && std::strcmp(info->name, name) != 0;) ++info;
-  if (!info->name) refuse("the native library has no metric named ", name);
-  kernel = catalogue->kernels + info->kernel;
-  code = (use_avx2() ? catalogue->avx2 : catalogue->portable) + info->kernel;
-
-  double expected = info->param_count;
-  for (const int* at = info->array_params; *at >= 0 && *at < count; ++at) expected += params[*at];
-  if (expected != double(count)) refuse(name, ": got ", count, " parameter values, a wrong number");
-  for (const int* at = info->kernel_params; *at >= 0; ++at) kernel_params.push_back(params[*at]);
-
-  if (kernel->layout == Layout::kValues) options.num_classes = options.has_axis = 0;
-  if (options.num_classes < 0) refuse(name, ": num_classes must be above 0");
-  if (options.sync < 0) refuse(name, ": sync must be \"lazy\", \"eager\" or a number above 0");
-  if (options.compute < MXM_ON_LABEL) refuse(name, ": the context is not valid");
-  if (options.has_ignore_label && !kernel->has_label) refuse(name, " has no label to ignore");
-  check_requirements(options.num_classes);
+  const auto number = int(info->entry["kernel"].number);
+  kernel = kernels->kernels + number;
+  code = (use_avx2() ? kernels->avx2 : kernels->portable) + number;
+  for (const Value& name : info->entry["kernel_params"].items) {
+    kernel_params.push_back(params[info->position("params", name.text)]);
+  }
 }
 
 void Definition::check_requirements(int64_t classes) const {
-  Reading reading{};
-  reading.classes = classes;
-  const char* message = info->unmet ? info->unmet(reading, params.data()) : nullptr;
-  if (!message) return;
-  if (classes == 0) refuse(info->name, ": ", message);
-  refuse(info->name, ": ", message, " (the number of classes is ", classes, ")");
+  if (const char* message = info->formulas->unmet(*this, classes)) {
+    if (classes == 0) refuse(info->name, ": ", message);
+    refuse(info->name, ": ", message, " (the number of classes is ", classes, ")");
+  }
+}
+
+std::string Definition::key() const {
+  std::vector<double> numbers = params;
+  numbers.insert(numbers.end(), {double(options.has_axis), double(options.axis),
+                                 double(options.has_ignore_label), options.ignore_label,
+                                 double(options.num_classes)});
+  return text(info->name) + " " + info->entry["formula"].text + " " + md5(to_base64(numbers));
 }
 
 void Definition::finish_batch(double* cells, const int64_t* offsets, int64_t classes) const {
@@ -68,11 +74,8 @@ void Definition::finish_batch(double* cells, const int64_t* offsets, int64_t cla
 
 StatePlan::StatePlan(const Definition& definition, int64_t class_count)
     : kernel(definition.kernel), classes(definition.info->fixes_classes ? class_count : 0) {
-  const MetricInfo& info = *definition.info;
-  std::vector<double> widths(kernel->slot_count, 1);
-  Reading reading{};
-  reading.classes = classes;
-  if (info.measure) info.measure(reading, definition.params.data(), widths.data());
+  const Description& info = *definition.info;
+  const std::vector<double> widths = info.formulas->widths(definition, classes);
   for (int k = 0; k < kernel->slot_count; ++k) {
     const Slot& slot = kernel->slots[k];
     if (!(widths[k] >= 1) || widths[k] != std::floor(widths[k])) {
@@ -105,6 +108,7 @@ void StatePlan::clear(Partial& partial, bool journaled) const {
   partial.cells.assign(journaled ? compact_size : size, 0);
   partial.journal.clear();
   partial.fault = {};
+  partial.staged = nullptr;
   const int64_t* at = offsets_in(partial);
   for (int k = 0; k < kernel->slot_count; ++k) {
     if (kernel->slots[k].kind == SlotKind::kMax) partial.cells[at[k]] = -kInf;

@@ -5,7 +5,10 @@
 
 #include "mxm_kernel.h"
 
+#include <memory>
 #include <vector>
+
+#include "mxm_arguments.h"
 
 namespace mxm {
 
@@ -17,26 +20,40 @@ constexpr int64_t kMaxStateSize = int64_t(1) << 27;
 
 bool use_avx2();
 
-struct Definition {
-  Definition(const mxm_catalogue* catalogue, const char* fingerprint, const char* name,
-             const double* values, int64_t count, const mxm_options& options);
+struct Definition : Settings {
+  // Without `kernels`, the metric is on the ndarray back end whatever `given` says.
+  Definition(std::shared_ptr<const Description> description, const mxm_kernels* kernels,
+             const Value& given);
 
   // Refuses arguments that the spec rules out; `classes` is 0 while unknown.
   void check_requirements(int64_t classes) const;
+  // Equal for two metrics exactly when one may use the other's state.
+  std::string key() const;
   // Fills in the per_batch slots of one batch's state.
   void finish_batch(double* cells, const int64_t* offsets, int64_t classes) const;
 
-  const MetricInfo* info;
+  std::shared_ptr<const Description> info;
+  // On the ndarray back end, these only check a batch, which is then staged for the language.
+  bool staged;
   const Kernel* kernel;
   const KernelCode* code;
-  std::vector<double> params, kernel_params;
-  mxm_options options;
+  std::vector<double> kernel_params;
+};
+
+// The CUDA kernels report the first six by these numbers.
+enum FaultKind {
+  kNoFault, kBadLabel, kBadPred, kBadWeight, kOneHot, kUpstream, kOverwritten, kOutOfMemory
 };
 
 struct Fault {
-  int kind = MXM_FAULT_NONE;
+  int kind = kNoFault;
   int64_t row = 0;
   double value = 0;
+};
+
+// The samples of a batch that count, whole sequences of them, along sample, step and class.
+struct Staged {
+  std::vector<double> label, pred, weight;
 };
 
 // What one batch, or a part of one, adds to a state.
@@ -45,11 +62,15 @@ struct Partial {
   std::vector<double> cells;
   std::vector<Entry> journal;
   Fault fault;
+  std::shared_ptr<Staged> staged;  // If set, the slots are yet to be computed from it.
 };
 
 struct StatePlan {
   StatePlan(const Definition& definition, int64_t classes);
 
+  int64_t size_of(int slot) const {
+    return (slot + 1 < kernel->slot_count ? offsets[slot + 1] : size) - offsets[slot];
+  }
   std::vector<double> blank() const;
   void clear(Partial& partial, bool journaled) const;
   const int64_t* offsets_in(const Partial& partial) const;

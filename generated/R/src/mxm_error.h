@@ -7,11 +7,14 @@
 
 #include <string>
 
+#include "mxmetrics.h"
+
 namespace mxm {
 
 struct Error {
   mxm_status status;
   std::string message;
+  int system_error = 0;
 };
 
 inline std::string text(const char* part) { return part; }
@@ -19,9 +22,21 @@ inline std::string text(const std::string& part) { return part; }
 inline std::string text(int64_t part) { return std::to_string(part); }
 
 template <class... Parts>
-[[noreturn]] MXM_COLD void refuse(const Parts&... parts) {
-  throw Error{MXM_REFUSED, (text(parts) + ...)};
+[[noreturn]] MXM_COLD void fail(mxm_status status, const Parts&... parts) {
+  throw Error{status, (text(parts) + ...)};
 }
+
+template <class... Parts>
+[[noreturn]] MXM_COLD void refuse(const Parts&... parts) {
+  fail(MXM_REFUSED, parts...);
+}
+
+[[noreturn]] inline void refuse_dimensions(const std::string& input, int64_t ndim) {
+  refuse(input, " has ", ndim, " dimensions, and the most is ", MXM_MAX_DIMS, "; merge some");
+}
+
+// For the calling thread's next mxm_take_warnings.
+void warn(const char* kind, const std::string& message);
 
 }  // namespace mxm
 

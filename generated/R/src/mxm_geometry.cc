@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "mxm_error.h"
+#include "mxm_words.h"
 
 namespace mxm {
 namespace {
@@ -54,11 +55,13 @@ class Resolver {
  public:
   Resolver(const Definition& definition, const Batch& batch)
       : info_(*definition.info), kernel_(*definition.kernel), options_(definition.options),
-        batch_(batch), pred_(batch.pred.shape),
-        label_(kernel_.has_label ? batch.label.shape : pred_) {}
+        batch_(batch), pred_(batch["pred"].shape),
+        label_(kernel_.has_label ? batch["label"].shape : pred_) {}
 
-  mxm_geometry run() {
-    if (kernel_.has_label && !batch_.label.present) refuse(info_.name, " needs labels");
+  Geometry run() {
+    for (const std::string& name : info_.inputs.keys) {
+      if (!batch_[name].present) fail(MXM_WRONG_TYPE, info_.name, ": ", name, " is missing");
+    }
     out_.inner = out_.steps = 1;
     if (label_.size() == 0 && pred_.size() == 0) return out_;
     if (label_.size() == 0 || pred_.size() == 0) mismatch("one is empty and the other is not");
@@ -70,7 +73,7 @@ class Resolver {
     else scores();
     out_.samples = samples_.size();
     if (kernel_.layout == Layout::kSequences) sequences();
-    if (batch_.weight.present) weights();
+    if (batch_["weights"].present) weights();
     const int64_t lead = samples_.ndim ? samples_.dims[0] : 1;
     if (batch_.pad < 0 || batch_.pad > lead) {
       refuse(info_.name, ": pad is ", batch_.pad, ", but the batch has ", lead, " rows");
@@ -80,13 +83,7 @@ class Resolver {
   }
 
  private:
-  MXM_COLD std::string show(const Shape& shape) const {
-    std::string listed;
-    for (int i = 0; i < shape.ndim; ++i) {
-      listed += (i ? ", " : "") + text(shape.dims[options_.r_messages ? shape.ndim - 1 - i : i]);
-    }
-    return "(" + listed + (shape.ndim == 1 && !options_.r_messages ? ",)" : ")");
-  }
+  static std::string show(const Shape& shape) { return show_shape(shape.dims, shape.ndim); }
 
   template <class... Parts>
   [[noreturn]] MXM_COLD void mismatch(const Parts&... why) const {
@@ -106,7 +103,7 @@ class Resolver {
       mismatch("it needs one prediction for each label, in the same order, and does not ",
                "broadcast; reshape, transpose or slice one of them");
     }
-    out_.form = MXM_PRED_SECOND_COLUMN;
+    out_.form = kPredSecondColumn;
     pred_samples_ = without(pred_, last);
   }
 
@@ -132,7 +129,7 @@ class Resolver {
       mismatch("for predictions that are class indices pass num_classes; for one sigmoid column ",
                "use a binary metric; for one-hot labels take their argmax");
     }
-    out_.form = MXM_PRED_INDICES;
+    out_.form = kPredIndices;
     out_.classes = options_.num_classes;
     int last = label_.ndim - 1;
     while (last > 0 && label_.dims[last] == 1) --last;
@@ -152,7 +149,7 @@ class Resolver {
     }
     if (fit(axis) == 0) {
       mismatch("without their class axis, the predictions must have one entry for each label",
-               options_.r_messages ? "; R keeps a sample's scores in a column" : "",
+               speaks_r() ? "; R keeps a sample's scores in a column" : "",
                "; transpose them, or pass axis to say which axis holds the classes");
     }
     use_axis(axis);
@@ -171,7 +168,7 @@ class Resolver {
   }
 
   void use_axis(int axis) {
-    out_.form = MXM_PRED_ROWS;
+    out_.form = kPredRows;
     out_.classes = pred_.dims[axis];
     for (int i = axis + 1; i < pred_.ndim; ++i) out_.inner *= pred_.dims[i];
     pred_samples_ = without(pred_, axis);
@@ -188,7 +185,7 @@ class Resolver {
   }
 
   void weights() {
-    const Shape& shape = batch_.weight.shape;
+    const Shape& shape = batch_["weights"].shape;
     if (!leads(shape, samples_) && !leads(shape, pred_samples_)) {
       refuse(info_.name, ": weights of shape ", show(shape), " do not fit samples of shape ",
              show(samples_), "; give one weight for each sample");
@@ -196,18 +193,18 @@ class Resolver {
     out_.weight_repeat = out_.samples / shape.size();
   }
 
-  const MetricInfo& info_;
+  const Description& info_;
   const Kernel& kernel_;
-  const mxm_options& options_;
+  const Options& options_;
   const Batch& batch_;
   const Shape &pred_, &label_;
   Shape samples_, pred_samples_;  // The samples, as the labels and the predictions arrange them.
-  mxm_geometry out_{};
+  Geometry out_{};
 };
 
 }  // namespace
 
-mxm_geometry resolve(const Definition& definition, const Batch& batch) {
+Geometry resolve(const Definition& definition, const Batch& batch) {
   return Resolver(definition, batch).run();
 }
 

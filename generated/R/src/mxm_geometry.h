@@ -8,8 +8,8 @@
 
 namespace mxm {
 
-// Fills in all but `update` and `state_size`, or refuses.
-mxm_geometry resolve(const Definition& definition, const Batch& batch);
+// Fills in all but `update`, or refuses.
+Geometry resolve(const Definition& definition, const Batch& batch);
 
 }  // namespace mxm
 

@@ -19,7 +19,7 @@ class Guard {
  public:
   static constexpr int64_t kAlwaysCopied = 1 << 20;
 
-  explicit Guard(Array& array) : array_(&array) {}
+  void watch(Array& array) { array_ = &array; }
 
   // Makes the array outlive the caller's call: retains an NDArray, and copies host memory.
   void hold() {
@@ -72,7 +72,7 @@ class Guard {
     return hash;
   }
 
-  Array* array_;
+  Array* array_ = nullptr;
   std::mutex mutex_;
   mxnet::Handle reordered_;
   std::unique_ptr<char[]> copy_;

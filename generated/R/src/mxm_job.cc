@@ -5,9 +5,7 @@
 #include <exception>
 
 #include "mxm_error.h"
-#include "mxm_geometry.h"
 #include "mxm_guard.h"
-#include "mxm_score.h"
 
 namespace mxm {
 namespace {
@@ -18,93 +16,149 @@ constexpr int64_t kInlineWork = 288 << 10;
 class Job;
 thread_local Job* being_pushed = nullptr;
 
+// Commits a fault in place of each claim's result.
+void commit_fault(const std::vector<Claim>& claims, int fault,
+                  const std::shared_ptr<Failure>& failure) noexcept {
+  Partial nothing;
+  nothing.fault.kind = fault;
+  const Lock lock = lock_accumulators();
+  for (const Claim& claim : claims) claim.accumulator->commit(claim.ticket, nothing, failure);
+}
+
 class Job {
  public:
-  explicit Job(const Batch& given) : batch(given) {}
-
-  static void release(void* argument) {
-    Job* job = static_cast<Job*>(argument);
-    if (job->references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete job;
+  // It takes `batch` and `claims` only once it has its memory.
+  Job(Batch& batch, std::vector<Claim>& claims)
+      : inputs_(batch.inputs.size()), batch_(std::move(batch)), claims_(std::move(claims)) {
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      inputs_[i].job = this;
+      inputs_[i].array = &batch_.inputs[i];
+      inputs_[i].watch(batch_.inputs[i]);
+    }
   }
 
-  // Every ticket is committed exactly once, whatever happens here.
+  void release() {
+    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+  }
+
+  // Whatever `step` throws leaves the batch out.
+  template <class Step>
+  void attempt(Step step) noexcept {
+    try {
+      try {
+        step();
+      } catch (const Error& error) {
+        const auto failure = std::make_shared<Failure>();
+        failure->message = error.message;
+        leave_out(kUpstream, failure);
+      }
+    } catch (const std::exception&) {
+      leave_out(kOutOfMemory, nullptr);
+    }
+  }
+
   void start() {
     int64_t work = 0;
-    for (const Claim& claim : claims) {
+    for (const Claim& claim : claims_) {
       work = std::max(work, work_of(claim.accumulator->definition, claim.ticket.geometry));
     }
     // A batch whose labels would have to be copied is as good as scored by the time they are.
-    const int64_t label_bytes = batch.label.bytes();
+    const int64_t label_bytes = batch_["label"].bytes();
     small_ = work <= kInlineWork || (label_bytes <= Guard::kAlwaysCopied && work <= label_bytes);
     // The caller's handles: a worker may release ours at any moment after the push.
-    void* inputs[3];
-    int count = 0;
-    for (const Array* array : {&batch.label, &batch.weight, &batch.pred}) {
-      if (array->ndarray) inputs[count++] = array->ndarray;
+    std::vector<void*> handles;
+    std::vector<mxnet::Handle> copies;
+    handles.reserve(inputs_.size());
+    for (Array& array : batch_.inputs) {
+      if (array.sparse || array.device.type == kGpu) {
+        array.ndarray = copies.emplace_back(mxnet::copy_to(array, {kCpu, worker()})).get();
+      }
+      if (array.ndarray) handles.push_back(array.ndarray);
     }
-    if (!batch.pred.ndarray) return run_now(inputs, count);
+    if (!pred().ndarray) return run_now(handles);
 
     being_pushed = this;
-    push<&Job::run_queued, &Job::give_up>(inputs, count, small_);
+    attempt([&] { push<Job>(this, handles.data(), int(handles.size()), small_); });
     const bool ran_here = being_pushed == nullptr;
     being_pushed = nullptr;
     if (ran_here || !hold_inputs()) return;
     // These run here too, unless an operator has yet to write the array, which is then safe.
-    if (batch.label.ndarray) witness<&Job::label_>(inputs);
-    if (batch.weight.ndarray) witness<&Job::weight_>(inputs + count - 2);
-    witness<&Job::pred_>(inputs + count - 1);
+    for (Input& input : inputs_) {
+      try {
+        if (input.array->ndarray) push(&input, &input.array->ndarray, 1, true);
+      } catch (...) {
+        input_exposed_ = true;  // The batch is queued, so this is for its run to report.
+      }
+    }
   }
-
-  Batch batch;
-  std::vector<Claim> claims;
 
  private:
-  template <void (Job::*kRun)(), void (Job::*kLast)()>
-  void push(void** inputs, int count, bool here_if_ready) {
-    const auto run = [](void*, void* job) { (static_cast<Job*>(job)->*kRun)(); };
-    const auto last = [](void* job) {
-      (static_cast<Job*>(job)->*kLast)();
-      release(job);
-    };
-    references_.fetch_add(1, std::memory_order_relaxed);
-    mxnet::push(run, last, this, inputs, count, claims[0].ticket.device.id, here_if_ready);
-  }
-
   // MXNet forgets a failure once it has raised it to anybody, which may be before the batch's turn.
   // A function that needs one input alone is skipped as soon as that input has failed.
-  template <Guard Job::*kGuard>
-  void witness(void** input) {
-    push<&Job::look_at<kGuard>, &Job::miss<kGuard>>(input, 1, true);
+  struct Input : Guard {
+    Job* job;
+    Array* array;
+
+    void on_run() {
+      witnessed = true;
+      job->secure(*this);
+    }
+    void on_end() {
+      if (!witnessed) job->input_failed_ = true;
+      job->release();
+    }
+  };
+
+  const Array& pred() const { return batch_["pred"]; }
+  int worker() const {
+    const Device device = claims_[0].ticket.device;
+    return device.type == kCpu ? device.id : 0;
   }
-  template <Guard Job::*kGuard>
-  void look_at() {
-    (this->*kGuard).witnessed = true;
-    if (kGuard != &Job::pred_) secure(this->*kGuard);
-  }
-  template <Guard Job::*kGuard>
-  void miss() {
-    if (!(this->*kGuard).witnessed) input_failed_ = true;
+
+  // If the push itself fails, the engine may or may not call `on_end`. The job is then kept for
+  // good rather than freed twice.
+  template <class Task>
+  void push(Task* task, void** inputs, int count, bool here_if_ready) {
+    const auto run = [](void*, void* pushed) { static_cast<Task*>(pushed)->on_run(); };
+    const auto end = [](void* pushed) { static_cast<Task*>(pushed)->on_end(); };
+    references_.fetch_add(1, std::memory_order_relaxed);
+    mxnet::push(run, end, task, inputs, count, worker(), here_if_ready);
   }
 
   // The predictions are the caller's memory, so there is no later.
-  void run_now(void** inputs, int count) {
-    for (int i = 0; i < count; ++i) {
-      const std::string error = mxnet::wait(inputs[i]);
-      if (!error.empty()) return fail(error);
+  void run_now(const std::vector<void*>& handles) {
+    for (void* handle : handles) {
+      const std::string error = mxnet::wait(handle);
+      if (!error.empty()) fail(MXM_FAILED, error);
     }
     run(true);
   }
 
-  void run_queued() {
-    if (being_pushed == this) {
-      being_pushed = nullptr;
-      return run(!small_);
-    }
-    if (!hold_inputs()) return fail("out of memory");
-    if (input_failed_) return give_up();
-    secure(label_);
-    secure(weight_);
-    run(true);
+  void on_run() {
+    attempt([this] {
+      if (being_pushed == this) {
+        being_pushed = nullptr;
+        return run(!small_);
+      }
+      if (!hold_inputs()) throw std::bad_alloc();
+      if (input_failed_) return;
+      for (Input& input : inputs_) secure(input);
+      run(true);
+    });
+  }
+
+  // The engine drops a function without running it if an input's operator failed.
+  void on_end() {
+    attempt([this] {
+      if (committed_) return;
+      hold_inputs();
+      const auto failure = std::make_shared<Failure>();
+      for (Input& input : inputs_) {
+        if (input.handle) failure->inputs.push_back(mxnet::retain(input.handle.get()));
+      }
+      leave_out(kUpstream, failure);
+    });
+    release();
   }
 
   // A batch that does not run at once needs inputs of its own. The caller and the worker both ask
@@ -112,9 +166,9 @@ class Job {
   bool hold_inputs() {
     const std::lock_guard<std::mutex> lock(holding_);
     try {
-      if (asked_to_hold_) return held_;
+      if (asked_to_hold_ || committed_) return held_;
       asked_to_hold_ = true;
-      for (Guard* guard : {&label_, &weight_, &pred_}) guard->hold();
+      for (Input& input : inputs_) input.hold();
       held_ = true;
     } catch (...) {
       // Out of memory, which the run reports.
@@ -122,143 +176,61 @@ class Job {
     return held_;
   }
 
-  void secure(Guard& guard) {
+  void secure(Input& input) {
     try {
-      guard.secure(batch.pred.bytes());
+      if (input.array != &pred()) input.secure(pred().bytes());
     } catch (...) {
-      // Out of memory: `run` reads the array where it is, or reports that it cannot.
+      input_exposed_ = true;
     }
   }
 
   void run(bool may_use_threads) {
-    const std::vector<const Partial*>* results;
-    try {
-      for (Guard* guard : {&label_, &weight_, &pred_}) guard->locate();
-      results = &score(batch, claims, may_use_threads);
-    } catch (const Error& error) {
-      return fail(error.message);
-    } catch (const std::exception& error) {
-      return fail(error.what());
+    if (input_exposed_) throw std::bad_alloc();
+    for (Input& input : inputs_) input.locate();
+    const std::vector<Partial*>& results = score(batch_, claims_, may_use_threads);
+    for (const Input& input : inputs_) {
+      if (!input.intact()) return leave_out(kOverwritten, nullptr);
     }
-    if (!label_.intact() || !weight_.intact()) return leave_out(MXM_FAULT_OVERWRITTEN, nullptr);
-    conclude();
+    if (!conclude()) return;
     const Lock lock = lock_accumulators();
-    for (size_t i = 0; i < claims.size(); ++i) {
-      claims[i].accumulator->commit(claims[i].ticket, *(*results)[i], nullptr);
+    for (size_t i = 0; i < claims_.size(); ++i) {
+      claims_[i].accumulator->commit(claims_[i].ticket, *results[i], nullptr);
+      results[i]->staged = nullptr;
     }
   }
 
-  void fail(const std::string& message) {
-    leave_out(MXM_FAULT_UPSTREAM, std::make_shared<Failure>(Failure{message, {}}));
+  void leave_out(int fault, const std::shared_ptr<Failure>& failure) noexcept {
+    if (conclude()) commit_fault(claims_, fault, failure);
   }
 
-  // The engine drops a function without running it if an input's operator failed.
-  void give_up() {
-    if (committed_) return;
-    hold_inputs();
-    const auto failure = std::make_shared<Failure>();
-    for (Guard* guard : {&pred_, &label_, &weight_}) {
-      if (guard->handle) failure->inputs.push_back(mxnet::retain(guard->handle.get()));
-    }
-    leave_out(MXM_FAULT_UPSTREAM, failure);
+  // True once. It comes before anyone can see the result: freeing an array that Python lent takes
+  // the interpreter, which may be exiting right after `get`.
+  bool conclude() noexcept {
+    if (committed_.exchange(true)) return false;
+    if (!asked_to_hold_) return true;
+    for (Input& input : inputs_) input.release();
+    return true;
   }
 
-  void leave_out(int fault, const std::shared_ptr<Failure>& failure) {
-    Partial nothing;
-    nothing.fault.kind = fault;
-    conclude();
-    const Lock lock = lock_accumulators();
-    for (const Claim& claim : claims) claim.accumulator->commit(claim.ticket, nothing, failure);
-  }
-
-  // Before anyone can see the result: freeing an array that Python lent takes the interpreter,
-  // which may be exiting right after `get`.
-  void conclude() {
-    committed_ = true;
-    if (!asked_to_hold_) return;
-    for (Guard* guard : {&label_, &weight_, &pred_}) guard->release();
-  }
-
-  Guard label_{batch.label}, weight_{batch.weight}, pred_{batch.pred};
+  std::vector<Input> inputs_;
+  Batch batch_;
+  std::vector<Claim> claims_;
   std::mutex holding_;
   std::atomic<int> references_{1};
-  std::atomic<bool> input_failed_{false};
-  bool small_ = false, committed_ = false, asked_to_hold_ = false, held_ = false;
+  std::atomic<bool> input_failed_{false}, input_exposed_{false}, committed_{false};
+  bool small_ = false, asked_to_hold_ = false, held_ = false;
 };
-
-void describe(const mxm_input* input, const char* role, Array& out) {
-  if (!input) return;
-  if (input->ndarray) {
-    mxnet::describe(input->ndarray, out);
-  } else {
-    if (input->ndim < 0 || input->ndim > MXM_MAX_DIMS) {
-      refuse("the ", role, " have ", input->ndim, " dimensions; the most is ", MXM_MAX_DIMS);
-    }
-    out.present = true;
-    out.data = input->data;
-    out.dtype = input->dtype;
-    out.shape.ndim = input->ndim;
-    std::copy_n(input->shape, input->ndim, out.shape.dims);
-  }
-  if (!element_size(out.dtype))
-    refuse("the ", role, " have a type that is not supported (flag ", out.dtype, ")");
-  for (int i = 0; i < out.shape.ndim; ++i) {
-    if (out.shape.dims[i] < 0) refuse("the shape of the ", role, " is not known yet");
-  }
-}
-
-mxm_device device_for(const mxm_options& options, const Batch& batch) {
-  if (options.compute >= 0) return {MXM_CPU, options.compute};
-  return options.compute == MXM_ON_LABEL && batch.label.present ? batch.label.device
-                                                                : batch.pred.device;
-}
 
 }  // namespace
 
-Batch describe(const mxm_input* label, const mxm_input* pred, const mxm_input* weight,
-               int64_t pad) {
-  if (!pred) refuse("there are no predictions");
-  Batch batch;
-  describe(label, "labels", batch.label);
-  describe(pred, "predictions", batch.pred);
-  describe(weight, "weights", batch.weight);
-  batch.pad = pad;
-  return batch;
-}
-
-mxm_status update(mxm_metric* const* metrics, int count, const Batch& batch) {
-  for (const Array* array : {&batch.label, &batch.pred, &batch.weight}) {
-    if (array->sparse || array->device.type == MXM_GPU) return MXM_CONVERT;
+void start_job(Batch batch, std::vector<Claim> claims) noexcept {
+  try {
+    Job* const job = new Job(batch, claims);
+    job->attempt([job] { job->start(); });
+    job->release();
+  } catch (const std::bad_alloc&) {
+    commit_fault(claims, kOutOfMemory, nullptr);
   }
-  const std::unique_ptr<Job, void (*)(void*)> job(new Job(batch), Job::release);
-  std::vector<Claim>& claims = job->claims;
-  claims.resize(count);
-  const int64_t bytes = batch.label.bytes() + batch.pred.bytes();
-  for (int i = 0; i < count; ++i) {
-    claims[i].accumulator = metrics[i]->accumulator;
-    const Definition& definition = claims[i].accumulator->definition;
-    claims[i].ticket = {
-        device_for(definition.options, batch), 0, 0, bytes, resolve(definition, batch), nullptr};
-  }
-
-  bool wait = false;
-  {
-    Lock lock = lock_accumulators();
-    for (auto& [accumulator, ticket] : claims) {
-      if (!accumulator->make_room(lock, ticket.device, ticket.geometry.classes)) return MXM_BUSY;
-    }
-    // Nothing changes until every metric has accepted the batch.
-    for (auto& [accumulator, ticket] : claims)
-      ticket.plan = accumulator->plan_for(ticket.geometry.classes);
-    for (auto& [accumulator, ticket] : claims) {
-      wait |= accumulator->begin(ticket);
-      if (ticket.geometry.scored) accumulator->enqueue(ticket);
-    }
-  }
-  const auto nothing_to_do = [](const Claim& claim) { return claim.ticket.geometry.scored == 0; };
-  claims.erase(std::remove_if(claims.begin(), claims.end(), nothing_to_do), claims.end());
-  if (!claims.empty()) job->start();
-  return wait ? MXM_WAIT : MXM_OK;
 }
 
 }  // namespace mxm

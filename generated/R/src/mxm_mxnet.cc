@@ -29,6 +29,10 @@ struct Api {
   int (*data)(void*, void**);
   int (*detach)(void*, void**);
   int (*create_none)(void**);
+  int (*create)(const uint32_t*, uint32_t, int, int, int, int, void**);
+  int (*find_operator)(const char*, void**);
+  int (*invoke)(void*, int, void**, int*, void***, int, const char**, const char**);
+  int (*set_recording)(int, int*);
   int (*free)(void*);
   int (*wait)(void*);
   int (*push)(void (*)(void*, void*), void*, void (*)(void*), const void*, void**, int, void**, int,
@@ -75,6 +79,10 @@ void attach(void* library) {
   need(library, "MXNDArrayGetData", api.data);
   need(library, "MXNDArrayDetach", api.detach);
   need(library, "MXNDArrayCreateNone", api.create_none);
+  need(library, "MXNDArrayCreateEx", api.create);
+  need(library, "NNGetOpHandle", api.find_operator);
+  need(library, "MXImperativeInvoke", api.invoke);
+  need(library, "MXAutogradSetIsRecording", api.set_recording);
   need(library, "MXNDArrayFree", api.free);
   need(library, "MXNDArrayWaitToRead", api.wait);
   need(library, "MXEnginePushSyncND", api.push);
@@ -86,21 +94,21 @@ void attach(void* library) {
 
 void describe(void* ndarray, Array& out) {
   if (!attached) attach(nullptr);
-  int ndim, storage;
+  int ndim, storage, device_type;
   const int* dims;
   check(api.dtype(ndarray, &out.dtype));
   check(api.storage_type(ndarray, &storage));
-  check(api.context(ndarray, &out.device.type, &out.device.id));
+  check(api.context(ndarray, &device_type, &out.device.id));
   check(api.shape(ndarray, &ndim, &dims));
   if (out.dtype < 0 || ndim < 0) refuse("an NDArray has no data, or no shape yet");
-  if (ndim > MXM_MAX_DIMS) refuse("an array has ", ndim, " dimensions; the most is ", MXM_MAX_DIMS);
+  if (ndim > MXM_MAX_DIMS) refuse_dimensions(out.name, ndim);
   out.present = true;
   out.ndarray = ndarray;
   out.sparse = storage != kDenseStorage;
   out.shape.ndim = ndim;
   for (int i = 0; i < ndim; ++i) out.shape.dims[i] = dims[i];
   // Pinned and shared memory are plain host memory to us.
-  if (out.device.type != MXM_GPU) out.device.type = MXM_CPU;
+  out.device.type = device_type == kGpu ? kGpu : kCpu;
 }
 
 void Free::operator()(void* ndarray) const { api.free(ndarray); }
@@ -109,6 +117,22 @@ Handle retain(void* ndarray) {
   void* copy;
   check(api.detach(ndarray, &copy));
   return Handle(copy);
+}
+
+Handle copy_to(const Array& array, Device device) {
+  std::vector<uint32_t> dims(array.shape.dims, array.shape.dims + array.shape.ndim);
+  if (dims.empty()) dims = {1};
+  void *source = array.ndarray, *target, *copier;
+  check(api.find_operator("_copyto", &copier));
+  check(api.create(dims.data(), dims.size(), device.type, device.id, 1, array.dtype, &target));
+  Handle copy(target);
+  void** outputs = &target;
+  int count = 1, recording;
+  check(api.set_recording(0, &recording));
+  const int status = api.invoke(copier, 1, &source, &count, &outputs, 0, nullptr, nullptr);
+  api.set_recording(recording, &recording);
+  check(status);
+  return copy;
 }
 
 const void* elements(void* ndarray, Handle& scratch) {
@@ -131,7 +155,7 @@ std::string wait(void* ndarray) { return api.wait(ndarray) == 0 ? "" : api.last_
 
 void push(void (*run)(void*, void*), void (*release)(void*), void* argument, void** inputs,
           int count, int device, bool here_if_ready) {
-  const mxm_device context{MXM_CPU, device};
+  const Device context{kCpu, device};
   const int property = here_if_ready ? kAsyncFunction : kNormalFunction;
   // A priority keeps the function out of `mx.engine.bulk`, which would hold it back while we wait.
   check(api.push(run, argument, release, &context, inputs, count, nullptr, 0, &property, 1,

@@ -24,6 +24,9 @@ using Handle = std::unique_ptr<void, Free>;
 // Keeps an array's memory alive, which a push does not, but not its autograd graph.
 Handle retain(void* ndarray);
 
+// Queues a dense copy on `device`, which autograd does not record.
+Handle copy_to(const Array& array, Device device);
+
 // The elements in C order, for a function that the engine is running with `ndarray` as an input.
 // An array in an MKLDNN layout is copied into `scratch`.
 const void* elements(void* ndarray, Handle& scratch);

@@ -24,8 +24,8 @@ struct Pass {
     int member, number;
   };
 
-  const Batch* batch;
-  mxm_geometry geometry;
+  const Array *label, *pred, *weight;
+  Geometry geometry;
   std::vector<Member> members;
   std::vector<Shared> columns;
   std::vector<int> column_numbers;  // For each member's columns, their place in `columns`.

@@ -3,20 +3,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 
-#include "mxm_error.h"
+#include "mxm_words.h"
 
 namespace mxm {
 namespace {
 
 std::string number(double value) {
-  if (std::isnan(value)) return "nan";
-  char digits[32];
   // A float32 shows as it was typed, unless that would hide why it is not whole or is above 1.
   const bool nearly_whole = std::fabs(value - std::round(value)) <= 1e-6 * std::fabs(value);
-  std::snprintf(digits, sizeof digits, nearly_whole ? "%.16g" : "%.7g", value);
-  return digits;
+  return show(value, nearly_whole ? 16 : 7);
 }
 
 std::string class_index(int64_t classes) {
@@ -24,12 +20,9 @@ std::string class_index(int64_t classes) {
                  : "a class index, a whole number from 0";
 }
 
-std::string upstream(const Failure* failure) {
-  if (failure && !failure->message.empty()) return "it could not be scored: " + failure->message;
-  std::string cause;
-  for (size_t i = 0; failure && i < failure->inputs.size() && cause.empty(); ++i) {
-    cause = mxnet::wait(failure->inputs[i].get());
-  }
+std::string upstream(Failure* failure) {
+  const std::string cause = failure ? failure->cause() : "";
+  if (!cause.empty() && failure->inputs.empty()) return "it could not be scored: " + cause;
   return "the operator that made one of its inputs failed" + (cause.empty() ? "" : ": " + cause);
 }
 
@@ -37,61 +30,41 @@ std::string cause(const Definition& definition, const Report& report) {
   const Kernel& kernel = *definition.kernel;
   const Fault& fault = report.fault;
   const std::string found = number(fault.value) + " in row " +
-                            text(fault.row + definition.options.r_messages) + " is not ";
+                            text(fault.row + speaks_r()) + " is not ";
   const bool indexed = kernel.layout == Layout::kClasses || kernel.layout == Layout::kSequences;
   switch (fault.kind) {
-    case MXM_FAULT_LABEL:
+    case kBadLabel:
       return "the label " + found +
              (indexed ? class_index(report.geometry.classes) : kernel.label.text) +
              (indexed && fault.value == double(report.geometry.classes)
                   ? "; if the classes count from 1, subtract 1"
                   : "") +
              "; if it marks a sample to leave out, pass it as ignore_label";
-    case MXM_FAULT_PRED:
-      if (report.geometry.form != MXM_PRED_INDICES)
+    case kBadPred:
+      if (report.geometry.form != kPredIndices)
         return "the prediction " + found + kernel.pred.text;
       return "the prediction " + found + class_index(report.geometry.classes) +
              ", as it must be when there is one for each label; for one sigmoid column use a "
              "binary "
              "metric, and for one-hot labels take their argmax";
-    case MXM_FAULT_WEIGHT:
+    case kBadWeight:
       return "the weight " + found + "a finite number of 0 or more";
-    case MXM_FAULT_ONE_HOT:
-      if (report.geometry.form == MXM_PRED_VALUES) {
+    case kOneHot:
+      if (report.geometry.form == kPredValues) {
         return "its labels look one-hot and its predictions like a two-class softmax; take the "
                "argmax of the labels or, if each column is a task of its own, flatten both";
       }
       return "its labels look one-hot; take their argmax or, if they really are class indices, "
              "flatten them or pass num_classes";
-    case MXM_FAULT_OVERWRITTEN:
+    case kOverwritten:
       return "its labels or weights were overwritten before they were read, as some iterators do; "
              "pass a copy, or use sync=\"eager\"";
+    case kOutOfMemory:
+      return "memory ran out";
     default:
       return upstream(report.failure.get());
   }
 }
-
-struct Outputs {
-  std::vector<std::vector<double>> arrays;
-  std::vector<mxm_output> outputs;
-
-  void add(mxm_output output, std::vector<double> cells) {
-    arrays.push_back(std::move(cells));
-    output.data = arrays.back().data();
-    outputs.push_back(output);
-  }
-
-  mxm_result result(double samples, double nans) const {
-    return {outputs.data(), int64_t(outputs.size()), samples, nans};
-  }
-};
-
-Outputs& fresh_outputs() {
-  thread_local Outputs outputs;
-  return outputs = {};
-}
-
-}  // namespace
 
 std::string describe(const Definition& definition, const Report& report) {
   std::string message = text(definition.info->name) + ": update " + text(report.geometry.update) +
@@ -101,33 +74,71 @@ std::string describe(const Definition& definition, const Report& report) {
   return message + ". Every other batch still counts.";
 }
 
-mxm_result evaluate(const Definition& definition, const StatePlan* plan,
-                    std::vector<double> state) {
-  Outputs& out = fresh_outputs();
-  if (!plan) {
-    out.add({"", nullptr, 0, {1, 1}}, {kNaN});
-    return out.result(0, 0);
-  }
-  const auto emit = [](void* sink, const mxm_output& output) {
-    const double* end = output.data + output.shape[0] * output.shape[1];
-    static_cast<Outputs*>(sink)->add(output, {output.data, end});
-  };
-  definition.info->value({plan->classes, state.data(), plan->offsets.data(), plan->rows.data(),
-                          plan->cols.data(), emit, &out},
-                         definition.params.data());
-  if (state[kSamples] == 0 || state[kNans] > 0) {
-    for (auto& array : out.arrays) std::fill(array.begin(), array.end(), kNaN);
-  }
-  return out.result(state[kSamples], state[kNans]);
+std::pair<std::shared_ptr<const StatePlan>, std::vector<double>> read(const Accumulator& metric,
+                                                                      int window) {
+  const Lock lock = lock_accumulators();
+  return {metric.plan(), metric.state(window)};
 }
 
-mxm_result publish(std::vector<double> state) {
-  Outputs& out = fresh_outputs();
-  const double samples = state.empty() ? 0 : state[kSamples],
-               nans = state.empty() ? 0 : state[kNans];
-  const auto size = int64_t(state.size());
-  out.add({"", nullptr, 1, {size, 1}}, std::move(state));
-  return out.result(samples, nans);
+}  // namespace
+
+void raise_faults(const mxm_metric& metric) {
+  std::vector<Report> reports(metric.singles.size());
+  Lock lock = lock_accumulators();
+  for (size_t i = 0; i < reports.size(); ++i) reports[i] = metric.singles[i]->take_report();
+  lock.unlock();
+  try {
+    std::vector<std::string> lines;
+    for (size_t i = 0; i < reports.size(); ++i) {
+      if (!reports[i].fault.kind) continue;
+      const std::string line = describe(metric.singles[i]->definition, reports[i]);
+      if (std::find(lines.begin(), lines.end(), line) == lines.end()) lines.push_back(line);
+    }
+    if (!lines.empty()) fail(MXM_BAD_BATCH, join(lines, "\n"));
+  } catch (const std::bad_alloc&) {
+    // They are still to be told.
+    lock.lock();
+    for (size_t i = 0; i < reports.size(); ++i) {
+      if (reports[i].fault.kind) metric.singles[i]->record(reports[i]);
+    }
+    throw;
+  }
+}
+
+Value result_of(const Accumulator& metric, int window, const Value& name) {
+  const Description& info = *metric.definition.info;
+  const std::vector<std::string>& names = info.entry["outputs"].keys;
+  const auto [plan, state] = read(metric, window);
+  std::vector<Value> outputs =
+      plan ? info.formulas->value(metric.definition, *plan, state.data())
+           : std::vector<Value>(names.size(), Value::array({kNaN}, {}));
+  const bool has_nans = plan && state[kNans] > 0;
+  Value named = Value::map();
+  for (size_t i = 0; i < names.size(); ++i) {
+    std::vector<double>& cells = outputs[i].cells;
+    if (has_nans || (plan && state[kSamples] == 0)) std::fill(cells.begin(), cells.end(), kNaN);
+    named.set(names[i], outputs[i].shape.empty() ? Value(cells[0]) : std::move(outputs[i]));
+  }
+  if (has_nans && name.kind) {
+    warn("nan", name.text + " is NaN: " + show(state[kNans], 16) + " of " +
+                    show(state[kSamples], 16) + " samples had a NaN prediction");
+  }
+  return std::move(names[0].empty() ? named.items[0] : named);
+}
+
+Value slots_of(const Accumulator& metric, int window) {
+  const auto [plan, state] = read(metric, window);
+  const std::vector<std::string>& names = metric.definition.info->entry["slots"].keys;
+  Value slots = Value::map();
+  for (size_t k = 0; plan && k < names.size(); ++k) {
+    const auto first = state.begin() + plan->offsets[k];
+    slots.set(names[k], Value::vector({first, first + plan->size_of(int(k))}));
+  }
+  Value found = Value::map({{"samples", int64_t(plan ? state[kSamples] : 0)},
+                            {"nans", int64_t(plan ? state[kNans] : 0)},
+                            {"classes", plan ? plan->classes : int64_t{0}}});
+  found.set("slots", std::move(slots));
+  return found;
 }
 
 }  // namespace mxm

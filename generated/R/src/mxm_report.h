@@ -3,17 +3,16 @@
 #ifndef MXM_REPORT_H_
 #define MXM_REPORT_H_
 
-#include "mxm_accumulator.h"
+#include "mxm_metric.h"
 
 namespace mxm {
 
-// May wait for the inputs of an operator that failed, so call it without the lock.
-std::string describe(const Definition& definition, const Report& report);
+// Raises MXM_BAD_BATCH, once, for the batches that any of its members left out.
+void raise_faults(const mxm_metric& metric);
 
-// Both write to storage that the calling thread owns. `plan` is null, and `state` empty, while the
-// number of classes is unknown.
-mxm_result evaluate(const Definition& definition, const StatePlan* plan, std::vector<double> state);
-mxm_result publish(std::vector<double> state);
+// mxmetrics.h describes these two.
+Value result_of(const Accumulator& metric, int window, const Value& name);
+Value slots_of(const Accumulator& metric, int window);
 
 }  // namespace mxm
 

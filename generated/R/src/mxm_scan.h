@@ -39,9 +39,9 @@ class Scan {
  public:
   Scan(const Pass& pass, Workspace& space, Partial* partials)
       : pass_(pass), g_(pass.geometry), space_(space), partials_(partials),
-        members_(int(pass.members.size())), kernel_(kernel(0)), label_(view_of(pass.batch->label)),
-        pred_(view_of(pass.batch->pred)) {
-    const mxm_options& options = pass.members[0].definition->options;
+        members_(int(pass.members.size())), kernel_(kernel(0)), label_(view_of(*pass.label)),
+        pred_(view_of(*pass.pred)) {
+    const Options& options = pass.members[0].definition->options;
     const double ignored = options.ignore_label;
     ignore_ = {options.has_ignore_label != 0,
                label_.dtype == MXM_FLOAT32 ? double(float(ignored)) : ignored};
@@ -54,7 +54,7 @@ class Scan {
 
   void run(int64_t begin, int64_t end) {
     set_up(end - begin);
-    const bool direct = g_.form == MXM_PRED_VALUES && !g_.weight_repeat && !ignore_.on &&
+    const bool direct = g_.form == kPredValues && !g_.weight_repeat && !ignore_.on &&
                         pred_.fits_float() && (!kernel_.has_label || label_.fits_float());
     while (direct && end - begin >= kPadding) {
       const int64_t count = std::min(kBlock, (end - begin) / kPadding * kPadding);
@@ -173,15 +173,16 @@ class Scan {
         return;
       if (kept == 0) return;
     }
-    if (g_.form == MXM_PRED_ROWS) {
+    if (g_.form == kPredRows) {
       for (tile_.begin = 0; tile_.begin < count; tile_.begin = tile_.end) {
         tile_.end = std::min(tile_.begin + block_rows_, count);
         if (!read_rows(kept)) return;
       }
     } else {
-      const bool second = g_.form == MXM_PRED_SECOND_COLUMN;
+      const bool second = g_.form == kPredSecondColumn;
       read(pred_, second ? 2 * first_ + 1 : first_, second ? 2 : 1, count, preds());
-      if (g_.form == MXM_PRED_INDICES) columns_of_indices();
+      if (g_.form == kPredIndices) columns_of_indices();
+      stage(0, count);
     }
     for (int m = 0; kept > 0 && m < members_; ++m) {
       if (space_.due[m]) add_samples(m, kept);
@@ -190,7 +191,7 @@ class Scan {
 
   void read_weights(int64_t count) {
     double* out = weights();
-    const View given = view_of(pass_.batch->weight);
+    const View given = view_of(*pass_.weight);
     const int64_t repeat = g_.weight_repeat;
     if (repeat == 0) {
       for (int64_t i = 0; i < count; i += kLanes) store(out + i, 1.0);
@@ -258,9 +259,9 @@ class Scan {
     for (int64_t i = 0; i < count; ++i) {
       if (weight[i] == 0) continue;
       if (!inside(weight[i], kWeights))
-        return !blame_all({MXM_FAULT_WEIGHT, tile_.begin + i, weight[i]});
+        return !blame_all({kBadWeight, tile_.begin + i, weight[i]});
       if (!inside(worst[i], label_domain_))
-        return !blame_all({MXM_FAULT_LABEL, tile_.begin + i, worst[i]});
+        return !blame_all({kBadLabel, tile_.begin + i, worst[i]});
       ++kept;
     }
     if (label_ranks_) tile_.label_ranks = ranks_of(tile_.label_rows, space_.label_ranks);
@@ -298,7 +299,27 @@ class Scan {
     for (int m = 0; m < members_; ++m) {
       if (space_.due[m] && code(m).add_elements) code(m).add_elements(tile_, space_.frames[m]);
     }
+    stage(tile_.begin, tile_.end);
     return true;
+  }
+
+  // Keeps the tile's samples from `begin` to `end` for the ndarray back end, if they count.
+  void stage(int64_t begin, int64_t end) {
+    Staged* const out = partials_[0].staged.get();
+    for (int64_t i = begin, counts = 0; out && i < end; ++i) {
+      const double* sequence = weights() + i / g_.steps * g_.steps;
+      if (i == begin || i % g_.steps == 0)
+        counts = std::any_of(sequence, sequence + g_.steps, [](double w) { return w != 0; });
+      if (!counts) continue;
+      const auto keep = [&](std::vector<double>& to, bool is_row, const Rows& rows, double value) {
+        if (!is_row) return to.push_back(value);
+        const int64_t at = (i - begin) * g_.classes;
+        MXM_WITH_ROWS(rows, to.insert(to.end(), typed + at, typed + at + g_.classes))
+      };
+      out->weight.push_back(weights()[i]);
+      keep(out->label, kernel_.layout == Layout::kRows, tile_.label_rows, labels()[i]);
+      keep(out->pred, g_.form == kPredRows, tile_.pred_rows, preds()[i]);
+    }
   }
 
   void add_samples(int m, double kept) {
@@ -307,7 +328,7 @@ class Scan {
     const double** watched = space_.pointers.data() + pass_.column_numbers.size();
     int watching = 0;
     const double* checked = preds();
-    if (g_.form == MXM_PRED_ROWS) {
+    if (g_.form == kPredRows) {
       checked = own.checked_column < 0 ? nullptr : frame.columns[own.checked_column];
       for (int k = 0; k < own.column_count; ++k) {
         if (own.columns[k].kind < ColumnKind::kSum) watched[watching++] = frame.columns[k];
@@ -315,7 +336,7 @@ class Scan {
     } else {
       watched[watching++] = preds();
     }
-    const Domain domain = g_.form == MXM_PRED_INDICES ? class_indices(g_.classes) : own.pred;
+    const Domain domain = g_.form == kPredIndices ? class_indices(g_.classes) : own.pred;
     if (checked && blame(m, screen_column(checked, weights(), tile_.count, domain))) return;
     frame.cells[kNans] += count_nans(watched, watching, weights(), tile_.count);
     if (kernel_.layout == Layout::kSequences) return add_sequences(m, watched);
@@ -353,7 +374,7 @@ class Scan {
   }
 
   const Pass& pass_;
-  const mxm_geometry& g_;
+  const Geometry& g_;
   Workspace& space_;
   Partial* const partials_;
   const int members_;

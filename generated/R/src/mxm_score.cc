@@ -44,8 +44,9 @@ bool same_bits(double a, double b) { return std::memcmp(&a, &b, sizeof a) == 0; 
 bool share_a_pass(const Claim& first, const Claim& second) {
   const Definition &a = first.accumulator->definition, &b = second.accumulator->definition;
   const Domain &x = a.kernel->label, &y = b.kernel->label;
-  const mxm_geometry &g = first.ticket.geometry, &h = second.ticket.geometry;
-  return a.kernel->layout == b.kernel->layout && a.kernel->has_label == b.kernel->has_label &&
+  const Geometry &g = first.ticket.geometry, &h = second.ticket.geometry;
+  return !a.staged && !b.staged &&
+         a.kernel->layout == b.kernel->layout && a.kernel->has_label == b.kernel->has_label &&
          x.low == y.low && x.high == y.high && x.low_open == y.low_open && x.whole == y.whole &&
          a.options.has_ignore_label == b.options.has_ignore_label &&
          (!a.options.has_ignore_label ||
@@ -75,19 +76,19 @@ int join(Pass& pass, const Claim& claim) {
   return count;
 }
 
-bool journaled(const StatePlan& plan, const mxm_geometry& g) {
+bool journaled(const StatePlan& plan, const Geometry& g) {
   return plan.size - plan.compact_size > plan.scattered_slots * (g.scored + 64);
 }
 
 // The samples in a chunk: whole sequences, and whole vectors where rows are short.
 int64_t chunk_size(const Pass& pass) {
-  const mxm_geometry& g = pass.geometry;
+  const Geometry& g = pass.geometry;
   int64_t work = 0, cells = 0;
   for (const Pass::Member& member : pass.members) {
     work = std::max(work, work_of(*member.definition, g));
     cells += journaled(*member.plan, g) ? member.plan->compact_size : member.plan->size;
   }
-  if (work < 2 * kChunkWork) return g.scored;
+  if (work < 2 * kChunkWork || pass.members[0].definition->staged) return g.scored;
   // Keep the chunks' states within about 1 % of the input.
   const int64_t affordable = std::max<int64_t>(2, work / (200 * cells));
   const int64_t chunks = std::min({work / kChunkWork, kMaxChunks, affordable});
@@ -97,7 +98,7 @@ int64_t chunk_size(const Pass& pass) {
 
 // Leaves each member's result at the front of `partials`.
 void run(const Pass& pass, bool may_use_threads, std::vector<Partial>& partials) {
-  const mxm_geometry& g = pass.geometry;
+  const Geometry& g = pass.geometry;
   const auto scan = use_avx2() ? avx2::scan : portable::scan;
   const int64_t size = chunk_size(pass), chunks = (g.scored + size - 1) / size;
   const int64_t members = int64_t(pass.members.size());
@@ -106,6 +107,7 @@ void run(const Pass& pass, bool may_use_threads, std::vector<Partial>& partials)
     Partial* own = partials.data() + chunk * members;
     for (int64_t m = 0; m < members; ++m) {
       pass.members[m].plan->clear(own[m], journaled(*pass.members[m].plan, g));
+      if (pass.members[m].definition->staged) own[m].staged = std::make_shared<Staged>();
     }
     scan(pass, chunk * size, std::min(chunk * size + size, g.scored), own);
   };
@@ -134,7 +136,7 @@ void run(const Pass& pass, bool may_use_threads, std::vector<Partial>& partials)
     Partial& result = partials[m];
     for (int64_t chunk = 1; chunk < chunks; ++chunk)
       plan->merge(result, partials[chunk * members + m]);
-    if (one_hot) result.fault = {MXM_FAULT_ONE_HOT, 0, 0};
+    if (one_hot) result.fault = {kOneHot, 0, 0};
     definition->finish_batch(result.cells.data(), plan->offsets_in(result), g.classes);
   }
 }
@@ -143,14 +145,14 @@ struct Scratch {
   Pass pass;
   std::deque<std::vector<Partial>> partials;  // For each pass.
   std::vector<int> member_of;
-  std::vector<const Partial*> results;
+  std::vector<Partial*> results;
 };
 
 }  // namespace
 
-int64_t work_of(const Definition& definition, const mxm_geometry& g) {
+int64_t work_of(const Definition& definition, const Geometry& g) {
   const Kernel& kernel = *definition.kernel;
-  if (g.form != MXM_PRED_ROWS) return 2 * g.scored;
+  if (g.form != kPredRows) return 2 * g.scored;
   if (kernel.layout == Layout::kRows) return 2 * g.scored * g.classes;
   bool whole_rows = kernel.reads_rows;
   for (int k = 0; k < kernel.column_count; ++k)
@@ -158,14 +160,14 @@ int64_t work_of(const Definition& definition, const mxm_geometry& g) {
   return g.scored * (4 + (whole_rows ? g.classes : std::min<int64_t>(g.classes, 16)));
 }
 
-const std::vector<const Partial*>& score(const Batch& batch, const std::vector<Claim>& claims,
+const std::vector<Partial*>& score(const Batch& batch, const std::vector<Claim>& claims,
                                          bool may_use_threads) {
   thread_local Scratch owned;
   auto& [pass, partials, member_of, results] = owned;
   results.assign(claims.size(), nullptr);
   for (size_t first = 0, passes = 0; first < claims.size(); ++first) {
     if (results[first]) continue;
-    pass.batch = &batch;
+    pass.label = &batch["label"], pass.pred = &batch["pred"], pass.weight = &batch["weights"];
     pass.geometry = claims[first].ticket.geometry;
     pass.members.clear();
     pass.columns.clear();
@@ -186,5 +188,6 @@ const std::vector<const Partial*>& score(const Batch& batch, const std::vector<C
 }
 
 void set_threads(int threads) { requested_threads = std::max(threads, 0); }
+void note_fork() { forked = true; }
 
 }  // namespace mxm

@@ -15,13 +15,14 @@ struct Claim {
 };
 
 // About how many elements a metric reads, a scattered one counting as its cache line.
-int64_t work_of(const Definition& definition, const mxm_geometry& geometry);
+int64_t work_of(const Definition& definition, const Geometry& geometry);
 
 // One result for each claim. They belong to the calling thread, until it calls this again.
-const std::vector<const Partial*>& score(const Batch& batch, const std::vector<Claim>& claims,
+const std::vector<Partial*>& score(const Batch& batch, const std::vector<Claim>& claims,
                                          bool may_use_threads);
 
 void set_threads(int threads);
+void note_fork();
 
 }  // namespace mxm
 

@@ -6,7 +6,19 @@ import pkgutil
 # The hand-written half of the package, which a checkout keeps in runtime/python.
 __path__ = pkgutil.extend_path(__path__, __name__)
 
-from . import metrics, runtime
+from . import api, metrics
+from .api import (
+    BadBatchError,
+    Composite,
+    Metric,
+    NaNWarning,
+    StateError,
+    create,
+    gather,
+    load,
+    set_num_threads,
+    skip_padding,
+)
 from .metrics import (
     AUROC,
     DCG,
@@ -124,18 +136,6 @@ from .metrics import (
     TopKAccuracy,
     TweedieDeviance,
     WeightedKappa,
-)
-from .runtime import (
-    BadBatchError,
-    Composite,
-    Metric,
-    NaNWarning,
-    StateError,
-    create,
-    gather,
-    load,
-    set_num_threads,
-    skip_padding,
 )
 
 __all__ = [
@@ -267,4 +267,4 @@ __all__ = [
     "skip_padding",
 ]
 
-runtime.register(metrics.CLASSES)
+api.register(metrics.CLASSES)

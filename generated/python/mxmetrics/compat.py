@@ -10,17 +10,10 @@ import math
 from typing import Any
 
 from . import metrics
-from .runtime.stock_case import Case, Cases
-from .runtime.stock_composite import CompositeEvalMetric
-from .runtime.stock_metric import (
-    Argument,
-    Details,
-    StockMetric,
-    StockMetricWithoutLabels,
-    configure,
-    stock,
-)
-from .runtime.stock_registry import create, install, offer, uninstall
+from .stock.case import Case, Cases
+from .stock.composite import CompositeEvalMetric
+from .stock.metric import Argument, Details, StockMetric, StockMetricWithoutLabels, configure, stock
+from .stock.registry import create, install, offer, uninstall
 
 __all__ = [
     "Accuracy",

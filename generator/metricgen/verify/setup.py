@@ -47,7 +47,7 @@ def _add_python(setup: Setup, catalogue: Catalogue, folder: Path) -> None:
     if problem := _import_problem(CORE_PACKAGE):
         raise SetupError(f"Python cannot import {CORE_PACKAGE}: {problem}")
     if not catalogue.is_core:
-        from mxmetrics.runtime import building  # The other commands work without this package.
+        from mxmetrics.api import building  # The other commands work without this package.
 
         try:
             library = folder / "python" / package / f"lib{package}.so"

@@ -1,4 +1,4 @@
-# Errors, and the words that go into them.
+# Errors and warnings, and the words that go into them.
 
 refuse <- function(..., class = NULL) {
   stop(errorCondition(paste0(...), class = class))
@@ -6,6 +6,18 @@ refuse <- function(..., class = NULL) {
 
 refuse_state <- function(...) {
   refuse(..., class = "mxmetrics_state_error")
+}
+
+# The glue calls this for a status of the core that has warnings or is an error.
+signal_status <- function(status, message) {
+  if (status >= abi$WARNS) {
+    for (each in .Call(C_mxm_take_warnings)) {
+      warning(warningCondition(each$text, class = if (each$kind == "nan") "mxmetrics_nan"))
+    }
+  }
+  status <- status %% abi$WARNS
+  if (status %in% c(abi$BAD_STATE, abi$BAD_FILE)) refuse_state(message)
+  if (status > abi$WAIT) refuse(message, class = if (status == abi$BAD_BATCH) "mxmetrics_bad_batch")
 }
 
 quoted <- function(words) {
@@ -27,8 +39,4 @@ shown <- function(value) {
 
 is_string <- function(x) {
   is.character(x) && length(x) == 1 && !is.na(x)
-}
-
-is_whole <- function(x, low = -Inf, high = Inf) {
-  is.numeric(x) && length(x) == 1 && isTRUE(is.finite(x) & x == floor(x) & x >= low & x <= high)
 }

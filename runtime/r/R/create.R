@@ -1,38 +1,5 @@
 # Metrics by name, and composites.
 
-# For each loaded package, the functions that make its metrics, by name and alias.
-registry <- new.env(parent = emptyenv())
-
-mxm_register <- function(package, metrics) {
-  registry[[package]] <- metrics
-  invisible()
-}
-
-find_metric <- function(name) {
-  packages <- if (grepl("::", name, fixed = TRUE)) sub("::.*", "", name) else names(registry)
-  key <- sub(".*::", "", name)
-  offered <- mget(intersect(packages, names(registry)), registry)
-  known <- as.character(unlist(lapply(offered, names)))
-  if (!key %in% known) key <- tolower(key)
-  found <- Filter(function(metrics) key %in% names(metrics), offered)
-  if (length(found) > 1) {
-    refuse(
-      "Several packages have a metric ", quoted(name), "; ask for one of ",
-      quoted(paste0(sort(names(found)), "::", key)), "."
-    )
-  }
-  if (length(found) == 0) {
-    distances <- utils::adist(key, known, ignore.case = TRUE)
-    hint <- if (any(distances <= 3)) {
-      paste0("did you mean ", quoted(known[[which.min(distances)]]), "?")
-    } else {
-      "see help(package = \"mxmetrics\"), or load the package that has it."
-    }
-    refuse("There is no metric ", quoted(name), "; ", hint)
-  }
-  found[[1]][[key]]
-}
-
 # A name becomes the function that makes the metric; a metric stays as it is.
 resolve <- function(item) {
   if (is_string(item)) {
@@ -49,18 +16,22 @@ make_metrics <- function(items, arguments) {
   if (sum(nzchar(names(arguments))) < length(arguments)) {
     refuse("Name each argument of the metric, as in `axis = 1`.")
   }
-  accepted <- lapply(items, function(item) if (is.function(item)) names(formals(item)))
-  unused <- setdiff(names(arguments), unlist(accepted))
-  if (length(unused) > 0) {
-    taken <- unique(unlist(accepted))
-    refuse(
-      "No metric here takes the argument ", quoted(unused), "; ",
-      if (is.null(taken)) "they are made already" else paste("there are", quoted(taken)), "."
-    )
-  }
+  members <- lapply(unname(items), function(item) {
+    if (is.function(item)) list(as.list(names(formals(item)))) else arguments_of(item)
+  })
+  shares <- .Call(C_mxm_share_arguments, do.call(c, members), lapply(arguments, plain_argument))
+  firsts <- cumsum(lengths(members)) - lengths(members) + 1
   Map(function(item, names) {
-    if (is.function(item)) do.call(item, arguments[names(arguments) %in% names]) else item
-  }, items, accepted)
+    if (is.function(item)) do.call(item, arguments[as.character(names)]) else item
+  }, items, shares[firsts])
+}
+
+# Those of each member of a metric that is already made. A foreign one has none.
+arguments_of <- function(metric) {
+  members <- if (inherits(metric, "mxmetrics_metric")) attr(metric, "members") else list(metric)
+  lapply(members, function(member) {
+    if (is_foreign(member)) structure(list(), names = character()) else member$arguments
+  })
 }
 
 # Composites are flattened. A `name` renames a single metric of ours.
@@ -84,12 +55,12 @@ member_name <- function(member) {
 
 # By position, by reported name, or by the name in the spec.
 find_monitor <- function(monitor, members) {
-  if (is.null(monitor) || is_whole(monitor, 1, length(members))) {
+  if (is.null(monitor) || (is_number(monitor) && monitor %in% seq_along(members))) {
     return(monitor)
   }
   reported <- vapply(members, member_name, "")
   if (is_string(monitor)) {
-    found <- which(reported == monitor)
+    found <- which(reported == monitor | distinct_names(reported) == monitor)
     if (length(found) == 0) {
       found <- which(vapply(members, function(x) identical(x$definition$name, monitor), NA))
     }
@@ -107,7 +78,10 @@ composite_metric <- function(members, monitor) {
   force(monitor)
   present <- function(results) composite_result(results, monitor)
   metric <- assemble_metric(members, present, composite = TRUE)
-  if (!is.null(monitor)) metric$direction <- members[[monitor]]$definition$direction
+  if (!is.null(monitor)) {
+    member <- members[[monitor]]
+    metric$direction <- (if (is_foreign(member)) member else member$definition)$direction
+  }
   metric
 }
 
@@ -124,5 +98,6 @@ mx.metric.create <- function(.metric, ..., monitor = NULL) {
   }
   names <- if (is.null(names(items))) "" else names(items)
   members <- do.call(c, unname(Map(members_of, metrics, names)))
+  distinct_names(vapply(Filter(Negate(is_foreign), members), member_name, ""), warn = TRUE)
   composite_metric(members, find_monitor(monitor, members))
 }

@@ -2,13 +2,12 @@
 
 # `present` turns the members' results into the metric's.
 assemble_metric <- function(members, present, composite) {
-  keys <- vapply(members, function(member) if (is_foreign(member)) "" else config_key(member), "")
+  keys <- vapply(members, function(member) if (is_foreign(member)) "" else member$key, "")
   key <- paste(keys, collapse = ";")
   force(present)
   force(composite)
   init <- function() new_state(members, key)
   settled <- function(state) settle(check_state(state, key))
-  state_dict <- function(state) export_state(settled(state), composite)
   load_state_dict <- function(dict) import_state(init(), dict, composite)
   metric <- list(
     init = init,
@@ -20,17 +19,14 @@ assemble_metric <- function(members, present, composite) {
     get = function(state) present(lapply(settled(state)$tallies, tally_result)),
     wait = settled,
     devices = function(state) state_devices(check_state(state, key)),
-    state_dict = state_dict,
+    state_dict = function(state) export_state(settled(state), composite),
     load_state_dict = load_state_dict,
     merge = function(state, other) {
       if (!is.environment(other)) other <- load_state_dict(other)
       merge_states(settled(state), settle(check_state(other, key, "other")))
     },
-    save = function(state, path) {
-      write_state_file(state_dict(state), path)
-      invisible(state)
-    },
-    load = function(path) load_state_dict(read_state_file(path))
+    save = function(state, path) invisible(use_file(C_mxm_save, settled(state), path, composite)),
+    load = function(path) use_file(C_mxm_load, init(), path, composite)
   )
   record_protocol(structure(metric, members = members, class = c("mxmetrics_metric", "mx.metric")))
 }
@@ -38,15 +34,12 @@ assemble_metric <- function(members, present, composite) {
 single_metric <- function(config) {
   metric <- assemble_metric(list(config), only_result, composite = FALSE)
   metric$direction <- config$definition$direction
-  metric$range <- config$definition$range
+  metric$range <- as.double(config$definition$range)
   metric
 }
 
 mxm_metric <- function(definition, params, options) {
-  config <- new_config(definition, params, options)
-  # The native library checks the arguments against each other; better now than in the first epoch.
-  new_handle(config)
-  single_metric(config)
+  single_metric(new_config(definition, c(params, options)))
 }
 
 # A function that makes a metric, and that also stands for the metric with default arguments.
@@ -102,8 +95,6 @@ print.mxmetrics_metric <- function(x, ...) {
 }
 
 mx.metric.threads <- function(threads) {
-  if (!is_whole(threads, 0, 1024)) {
-    refuse("`threads` must be a whole number from 0 to 1024, not ", shown(threads), ".")
-  }
-  invisible(.Call(C_set_threads, threads))
+  .Call(C_mxm_set_threads, plain_numbers(threads))
+  invisible()
 }

@@ -41,7 +41,7 @@ nd_argmax <- function(batch, pred) {
   if (batch$indexed) pred else mx.nd.argmax(pred, axis = 2, keepdims = TRUE)
 }
 
-# The labels of samples that are left out may hold anything, hence the clipping.
+# The labels of ignored steps may hold anything, hence the clipping.
 nd_pick <- function(pred, label) {
   mx.nd.pick(pred, label, axis = 2, keepdims = TRUE, mode = "clip")
 }
@@ -76,10 +76,8 @@ nd_sum_steps <- function(batch, x) {
 
 # The rest reduce over the samples, to the cells of one slot.
 
-# A product would let NaN through from the samples that are left out.
 nd_weighted <- function(batch, x) {
-  if (!is.null(batch$weights)) x <- mx.nd.broadcast.mul(x, batch$weights)
-  nd_where(batch$kept, x, 0)
+  mx.nd.broadcast.mul(x, batch$weight)
 }
 
 state_sum <- function(batch, x) {
@@ -101,11 +99,11 @@ state_scatter <- function(batch, x, index, sizes) {
 }
 
 state_max <- function(batch, x) {
-  mx.nd.max(nd_where(batch$kept, x, -Inf), axis = 0, keepdims = TRUE)
+  mx.nd.max(x, axis = 0, keepdims = TRUE)
 }
 
 state_min <- function(batch, x) {
-  mx.nd.min(nd_where(batch$kept, x, Inf), axis = 0, keepdims = TRUE)
+  mx.nd.min(x, axis = 0, keepdims = TRUE)
 }
 
 # Measured from one of the values, so that constant data has no spread at all.

@@ -7,17 +7,6 @@ is_foreign <- function(member) {
   inherits(member, "mx.metric")
 }
 
-new_handle <- function(config) {
-  definition <- config$definition
-  catalogue <- definition$catalogue()
-  options <- list(
-    config$ignore_label, config$num_classes, config$sync, config$axis,
-    native_compute(config$context)
-  )
-  params <- pack_params(config$params, definition$params)
-  .Call(C_create, catalogue$pointer, catalogue$fingerprint, definition$name, params, options)
-}
-
 new_tally <- function(member) {
   tally <- new.env(parent = emptyenv())
   if (is_foreign(member)) {
@@ -26,29 +15,37 @@ new_tally <- function(member) {
   } else {
     tally$config <- member
     tally$handle <- new_handle(member)
-    tally$queues <- tally$accumulators <- list()
   }
   tally
 }
 
-is_fused <- function(tally) {
-  identical(tally$config$backend, "fused") && !is_gpu(tally$config$context)
+native_tallies <- function(state) {
+  Filter(function(tally) is.null(tally$foreign), state$tallies)
 }
 
-handles_of <- function(tallies) {
-  lapply(tallies, function(tally) tally$handle)
-}
+# R's collector does not see the core's memory, so it is run whenever that has doubled.
+collect_dropped_states <- local({
+  kept <- 0
+  function() {
+    held <- .Call(C_mxm_about)$state_bytes
+    if (held > 2 * kept + 2^25) {
+      gc(verbose = FALSE)
+      held <- kept <<- .Call(C_mxm_about)$state_bytes
+    }
+    kept <<- min(kept, held)
+  }
+})
 
+# `handle` is the composite of the members that the core scores. With the attribute "direct",
+# updates need no R code.
 new_state <- function(members, key) {
+  collect_dropped_states()
   state <- new.env(parent = emptyenv())
   state$key <- key
   state$tallies <- lapply(members, new_tally)
-  direct <- all(vapply(state$tallies, is_fused, NA))
-  structure(
-    state,
-    direct = if (direct) list(key, handles_of(state$tallies)),
-    class = "mxmetrics_state"
-  )
+  state$handle <- .Call(C_mxm_compose, lapply(native_tallies(state), `[[`, "handle"))
+  fused <- vapply(state$tallies, function(tally) identical(tally$config$backend, "fused"), NA)
+  structure(state, direct = if (all(fused)) list(key, state$handle), class = "mxmetrics_state")
 }
 
 check_state <- function(state, key, role = "state") {
@@ -64,34 +61,57 @@ check_state <- function(state, key, role = "state") {
   state
 }
 
-native_tallies <- function(state) {
-  Filter(function(tally) is.null(tally$foreign), state$tallies)
-}
-
-drain <- function(tally) {
-  .Call(C_wait, tally$handle)
-  for (device in names(tally$queues)) fold_queue(tally, device, keep = 0)
-  for (device in names(tally$accumulators)) fold_accumulator(tally, device)
-}
-
-# Waits for every queued update, then raises what they found, once for all members.
-settle <- function(state) {
-  tallies <- native_tallies(state)
-  for (tally in tallies) drain(tally)
-  faults <- unlist(lapply(tallies, function(tally) .Call(C_take_fault, tally$handle)))
-  if (length(faults) > 0) {
-    refuse(paste(unique(faults), collapse = "\n"), class = "mxmetrics_bad_batch")
+# Waits for every queued update. Each return to R lets an interrupt through.
+drain <- function(state) {
+  again <- FALSE
+  while (.Call(C_mxm_wait, state$handle, again) == abi$BUSY) {
+    again <- TRUE
+    score_staged(state)
   }
+  state
+}
+
+# The same, and then raises what the updates found.
+settle <- function(state) {
+  .Call(C_mxm_raise_faults, drain(state)$handle)
   invisible(state)
 }
 
 state_devices <- function(state) {
-  names <- lapply(native_tallies(state), function(tally) {
-    drain(tally)
-    devices <- .Call(C_devices, tally$handle)
-    vapply(seq_len(ncol(devices)), function(i) device_name(devices[, i]), "")
-  })
-  sort(unique(as.character(unlist(names))))
+  as.character(.Call(C_mxm_devices, drain(state)$handle))
+}
+
+# The handle whose state stands for the whole metric's.
+saved_handle <- function(state, composite) {
+  if (length(native_tallies(state)) < length(state$tallies)) {
+    refuse_state("The state of a stock or custom member cannot be saved, loaded or merged.")
+  }
+  if (composite) state$handle else state$tallies[[1]]$handle
+}
+
+export_state <- function(state, composite) {
+  .Call(C_mxm_state, saved_handle(state, composite))
+}
+
+# Fills a new `state`.
+import_state <- function(state, dict, composite) {
+  .Call(C_mxm_restore, saved_handle(state, composite), dict, TRUE)
+  state
+}
+
+merge_states <- function(state, other) {
+  levels <- common_levels(state$levels, other$levels, "the two states")
+  several <- length(state$tallies) > 1
+  .Call(C_mxm_restore, saved_handle(state, several), export_state(other, several), FALSE)
+  state$levels <- levels
+  state
+}
+
+# `routine` saves or loads.
+use_file <- function(routine, state, path, composite) {
+  if (is_string(path)) path <- charToRaw(enc2native(path.expand(path)))
+  .Call(routine, saved_handle(state, composite), path)
+  state
 }
 
 print.mxmetrics_state <- function(x, ...) {

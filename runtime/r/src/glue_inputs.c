@@ -1,4 +1,4 @@
-/* R values as the native library's inputs, without a copy. */
+/* R's arrays as the core's inputs, without a copy. */
 #include "glue.h"
 
 /* The kernels know NaN but not R's integer NA, so only a vector that holds one is copied. */
@@ -30,8 +30,9 @@ static void describe_shape(SEXP x, const char* role, mxm_input* out) {
   for (int i = 0; i < out->ndim; ++i) out->shape[i] = INTEGER(dim)[out->ndim - 1 - i];
 }
 
-int glue_input(SEXP x, const char* role, mxm_input* out) {
-  *out = (mxm_input){0};
+/* Returns 0 for what R code has to convert first. */
+static int describe(SEXP x, const char* role, mxm_input* out) {
+  *out = (mxm_input){.name = role};
   if (glue_is_ndarray(x)) {
     out->ndarray = glue_ndarray_handle(x, role);
     return 1;
@@ -54,4 +55,35 @@ int glue_input(SEXP x, const char* role, mxm_input* out) {
   }
   describe_shape(x, role, out);
   return 1;
+}
+
+mxm_input* glue_to_inputs(SEXP x) {
+  mxm_input* inputs = (mxm_input*)R_alloc(XLENGTH(x), sizeof(mxm_input));
+  for (R_xlen_t i = 0; i < XLENGTH(x); ++i) {
+    const char* role = CHAR(STRING_ELT(Rf_getAttrib(x, R_NamesSymbol), i));
+    if (!describe(VECTOR_ELT(x, i), role, &inputs[i])) Rf_error("`%s` is not an array", role);
+  }
+  return inputs;
+}
+
+/* The hot path. A state that R code need not see carries its handle in the attribute "direct",
+ * beside the key of its metric. R keeps one copy of each string, so keys compare by address.
+ * MXM_BUSY says that nothing was done, and R code takes over. */
+SEXP glue_update(SEXP state, SEXP key, SEXP label, SEXP pred, SEXP weights, SEXP pad) {
+  static SEXP direct_symbol;
+  if (!direct_symbol) direct_symbol = Rf_install("direct");
+  SEXP direct = TYPEOF(state) == ENVSXP ? Rf_getAttrib(state, direct_symbol) : R_NilValue;
+  mxm_input inputs[3];
+  int count = 0;
+  const int is_plain =
+      direct != R_NilValue && STRING_ELT(VECTOR_ELT(direct, 0), 0) == STRING_ELT(key, 0) &&
+      (TYPEOF(pad) == INTSXP || TYPEOF(pad) == REALSXP) && XLENGTH(pad) == 1 && !Rf_isObject(pad) &&
+      /* R code compares the names. */
+      (TYPEOF(pred) == EXTPTRSXP || Rf_getAttrib(label, R_DimNamesSymbol) == R_NilValue) &&
+      (label == R_NilValue || describe(label, "label", &inputs[count++])) &&
+      describe(pred, "pred", &inputs[count++]) &&
+      (weights == R_NilValue || describe(weights, "weights", &inputs[count++]));
+  if (!is_plain) return Rf_ScalarInteger(MXM_BUSY);
+  mxm_metric* metric = glue_to_metric(VECTOR_ELT(direct, 1));
+  return glue_checked(mxm_update(metric, inputs, count, Rf_asReal(pad)), NULL);
 }

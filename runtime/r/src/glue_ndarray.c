@@ -1,11 +1,8 @@
 /* MXNDArray objects, and the few things that MXNet's R package cannot do with them: make and read
  * float64 arrays, and free an array before the garbage collector does. */
 #include <dlfcn.h>
-#include <stdatomic.h>
 #include <stdbool.h>
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "glue.h"
 
@@ -16,6 +13,8 @@ typedef struct {
   bool moved;
 } blob;
 
+enum { CPU = 1 };
+
 static struct {
   int attached;
   const char* (*last_error)(void);
@@ -23,16 +22,12 @@ static struct {
   int (*release)(void*);
   int (*data)(void*, void**);
   int (*shape)(void*, int*, const int**);
-  int (*dtype)(void*, int*);
-  int (*storage)(void*, int*);
-  int (*context)(void*, int*, int*);
-  int (*push)(void (*)(void*, void*), void*, void (*)(void*), const int*, void**, int, void**, int,
-              const int*, int, const char*);
-  int (*wait_all)(void);
+  int (*write)(void*, const void*, size_t);
+  int (*read)(void*, void*, size_t);
 } mx;
 
 /* The mxnet package loads libmxnet globally, so nothing has to be linked against it. */
-void glue_find_mxnet(const char* name, void* function) {
+static void find(const char* name, void* function) {
   static void* process;
   if (!process) process = dlopen(NULL, RTLD_LAZY);
   void* address = dlsym(process, name);
@@ -42,21 +37,18 @@ void glue_find_mxnet(const char* name, void* function) {
 
 static void attach(void) {
   if (mx.attached) return;
-  glue_find_mxnet("MXGetLastError", &mx.last_error);
-  glue_find_mxnet("MXNDArrayCreateEx", &mx.create);
-  glue_find_mxnet("MXNDArrayFree", &mx.release);
-  glue_find_mxnet("MXNDArrayGetData", &mx.data);
-  glue_find_mxnet("MXNDArrayGetShapeEx", &mx.shape);
-  glue_find_mxnet("MXNDArrayGetDType", &mx.dtype);
-  glue_find_mxnet("MXNDArrayGetStorageType", &mx.storage);
-  glue_find_mxnet("MXNDArrayGetContext", &mx.context);
-  glue_find_mxnet("MXEnginePushSyncND", &mx.push);
-  glue_find_mxnet("MXNDArrayWaitAll", &mx.wait_all);
-  glue_check(mxm_attach_mxnet(NULL));
+  find("MXGetLastError", &mx.last_error);
+  find("MXNDArrayCreateEx", &mx.create);
+  find("MXNDArrayFree", &mx.release);
+  find("MXNDArrayGetData", &mx.data);
+  find("MXNDArrayGetShapeEx", &mx.shape);
+  find("MXNDArraySyncCopyFromCPU", &mx.write);
+  find("MXNDArraySyncCopyToCPU", &mx.read);
+  glue_checked(mxm_attach_mxnet(NULL), R_NilValue);
   mx.attached = 1;
 }
 
-void glue_check_mxnet(int status) {
+static void check(int status) {
   if (status) Rf_errorcall(R_NilValue, "MXNet failed: %s", mx.last_error());
 }
 
@@ -90,125 +82,61 @@ static void finalize(SEXP x) {
   R_ClearExternalPtr(x);
 }
 
-static SEXP new_ndarray(SEXP dim, int dtype, int device_type, int device_id) {
+/* `device` is MXNet's type of device, and its number. */
+SEXP glue_nd_from_doubles(SEXP values, SEXP dim, SEXP device) {
   attach();
-  int ndim = LENGTH(dim);
+  const int ndim = LENGTH(dim);
   uint32_t* shape = (uint32_t*)R_alloc(ndim, sizeof(uint32_t));
-  for (int i = 0; i < ndim; ++i) shape[i] = INTEGER(dim)[ndim - 1 - i];
+  R_xlen_t size = 1;
+  for (int i = 0; i < ndim; ++i) {
+    shape[i] = INTEGER(dim)[ndim - 1 - i];
+    size *= shape[i];
+  }
+  if (size != XLENGTH(values) || size == 0) Rf_error("the values do not fill the dimensions");
   SEXP memory = PROTECT(Rf_allocVector(RAWSXP, sizeof(blob)));
   blob* array = (blob*)RAW(memory);
   *array = (blob){NULL, true, false};
   SEXP x = PROTECT(R_MakeExternalPtr(array, R_NilValue, memory));
   R_RegisterCFinalizer(x, finalize);
   Rf_setAttrib(x, R_ClassSymbol, PROTECT(Rf_mkString("MXNDArray")));
-  glue_check_mxnet(mx.create(shape, ndim, device_type, device_id, 0, dtype, &array->handle));
+  const int type = INTEGER(device)[0];
+  check(mx.create(shape, ndim, type, INTEGER(device)[1], 0, MXM_FLOAT64, &array->handle));
+  if (type == CPU) {
+    /* Nothing is queued on a new array. MXNet's own copy would wait for whatever it is running. */
+    void* data = NULL;
+    check(mx.data(array->handle, &data));
+    memcpy(data, REAL_RO(values), size * sizeof(double));
+  } else {
+    check(mx.write(array->handle, REAL_RO(values), size));
+  }
   UNPROTECT(3);
   return x;
 }
 
-SEXP glue_nd_empty(SEXP dim, SEXP dtype, SEXP device) {
-  return new_ndarray(dim, Rf_asInteger(dtype), INTEGER(device)[0], INTEGER(device)[1]);
-}
-
-/* Nothing is queued on a new array, so it is filled directly. MXNet's own copy would wait behind
- * whatever the engine is running. */
-SEXP glue_nd_from_doubles(SEXP values, SEXP dim, SEXP cpu) {
-  double size = 1;
-  for (int i = 0; i < LENGTH(dim); ++i) size *= INTEGER(dim)[i];
-  if (size != XLENGTH(values) || size == 0) Rf_error("the values do not fill the dimensions");
-  SEXP x = PROTECT(new_ndarray(dim, MXM_FLOAT64, MXM_CPU, Rf_asInteger(cpu)));
-  void* data;
-  glue_check_mxnet(mx.data(glue_ndarray_handle(x, "x"), &data));
-  memcpy(data, REAL_RO(values), XLENGTH(values) * sizeof(double));
-  UNPROTECT(1);
-  return x;
-}
-
-SEXP glue_nd_info(SEXP x) {
+SEXP glue_nd_dim(SEXP x) {
   void* handle = glue_ndarray_handle(x, "x");
-  int dtype, storage, type, id, ndim;
-  const int* shape;
-  glue_check_mxnet(mx.dtype(handle, &dtype));
-  glue_check_mxnet(mx.storage(handle, &storage));
-  glue_check_mxnet(mx.context(handle, &type, &id));
-  glue_check_mxnet(mx.shape(handle, &ndim, &shape));
-  const char* names[] = {"dim", "dtype", "sparse", "device", ""};
-  SEXP info = PROTECT(Rf_mkNamed(VECSXP, names));
-  int* dim = INTEGER(SET_VECTOR_ELT(info, 0, Rf_allocVector(INTSXP, ndim > 0 ? ndim : 0)));
-  for (int i = 0; i < ndim; ++i) dim[i] = shape[ndim - 1 - i];
-  SET_VECTOR_ELT(info, 1, Rf_ScalarInteger(dtype));
-  SET_VECTOR_ELT(info, 2, Rf_ScalarLogical(storage > 0));
-  int* device = INTEGER(SET_VECTOR_ELT(info, 3, Rf_allocVector(INTSXP, 2)));
-  /* Pinned and shared memory are host memory too. */
-  device[0] = type == MXM_GPU ? MXM_GPU : MXM_CPU;
-  device[1] = id;
-  UNPROTECT(1);
-  return info;
+  int ndim = 0;
+  const int* shape = NULL;
+  check(mx.shape(handle, &ndim, &shape));
+  SEXP dim = Rf_allocVector(INTSXP, ndim > 0 ? ndim : 0);
+  for (int i = 0; i < ndim; ++i) INTEGER(dim)[i] = shape[ndim - 1 - i];
+  return dim;
 }
 
-/* Whichever of the engine and R lets go of a flag last frees it. */
-static void let_go(void* flag) {
-  if (atomic_exchange((atomic_bool*)flag, true)) free(flag);
-}
-
-static void finalize_flag(SEXP x) {
-  if (R_ExternalPtrAddr(x)) let_go(R_ExternalPtrAddr(x));
-}
-
-static void do_nothing(void* context, void* flag) {}
-
-/* Waits until the operators that write an array have run or been skipped. MXNet's own wait cannot
- * be interrupted, and it clears a failure, after which queued operators compute on garbage. */
-SEXP glue_nd_wait(SEXP x) {
-  void* handle = glue_ndarray_handle(x, "x");
-  SEXP owner = PROTECT(R_MakeExternalPtr(NULL, R_NilValue, R_NilValue));
-  R_RegisterCFinalizer(owner, finalize_flag);
-  atomic_bool* done = malloc(sizeof *done);
-  if (!done) Rf_error("out of memory");
-  atomic_init(done, false);
-  R_SetExternalPtrAddr(owner, done);
-  int context[2], run_here_if_ready = 4; /* FnProperty::kAsync */
-  glue_check_mxnet(mx.context(handle, &context[0], &context[1]));
-  glue_check_mxnet(mx.push(do_nothing, done, let_go, context, &handle, 1, NULL, 0,
-                           &run_here_if_ready, 1, "mxmetrics_wait"));
-  for (long pause = 20000; !atomic_load(done); pause += pause < 1000000 ? pause / 8 : 0) {
-    R_CheckUserInterrupt();
-    nanosleep(&(struct timespec){0, pause}, NULL);
-  }
-  UNPROTECT(1);
-  return R_NilValue;
-}
-
-/* The values of a float64 vector on the CPU that has been waited for. */
+/* Waits for the values of a float64 vector. Gives MXNet's message if it could not compute them. */
 SEXP glue_nd_read(SEXP x) {
-  void *handle = glue_ndarray_handle(x, "x"), *data;
-  int dtype, type, id, ndim;
-  const int* shape;
-  glue_check_mxnet(mx.dtype(handle, &dtype));
-  glue_check_mxnet(mx.context(handle, &type, &id));
-  glue_check_mxnet(mx.shape(handle, &ndim, &shape));
-  if (dtype != MXM_FLOAT64 || type != MXM_CPU || ndim != 1) Rf_error("not a float64 vector");
-  R_xlen_t size = shape[0];
-  glue_check_mxnet(mx.data(handle, &data));
-  SEXP values = Rf_allocVector(REALSXP, size);
-  memcpy(REAL(values), data, size * sizeof(double));
-  return values;
-}
-
-/* Lets the engine run dry and forget its failures, which would otherwise spread to every later
- * operator that shares scratch memory with a skipped one. */
-SEXP glue_nd_recover(void) {
-  attach();
-  mx.wait_all();
-  return R_NilValue;
+  SEXP values = PROTECT(Rf_allocVector(REALSXP, Rf_asInteger(glue_nd_dim(x))));
+  const int failed = mx.read(glue_ndarray_handle(x, "x"), REAL(values), XLENGTH(values));
+  UNPROTECT(1);
+  return failed ? glue_nd_last_error() : values;
 }
 
 /* Operators that are still queued keep the memory that they need. */
-SEXP glue_nd_release(SEXP arrays, SEXP except) {
+SEXP glue_nd_release(SEXP arrays) {
   for (R_xlen_t i = 0; i < XLENGTH(arrays); ++i) {
     SEXP x = VECTOR_ELT(arrays, i);
     blob* array = glue_is_ndarray(x) ? R_ExternalPtrAddr(x) : NULL;
-    if (!array || array->moved || x == except) continue;
+    if (!array || array->moved) continue;
     attach();
     array->moved = true;
     mx.release(array->handle);

@@ -7,10 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
-
 from .._library import LIBRARY
-from ..runtime import Args, Batch, Context, Domain, Metric, Param, Slot, Spec, State, nd, ops
+from ..api import Args, Batch, Context, Metric, Spec, nd, ops
 
 
 class BinaryAccuracy(Metric):
@@ -50,19 +48,7 @@ class BinaryAccuracy(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="binary_accuracy",
-        aliases=("logistic_acc",),
-        display_name="binary_accuracy",
-        formula="e0635079ffe4714f",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("threshold", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("tp", "sum"), Slot("fp", "sum"), Slot("fn", "sum"), Slot("tn", "sum")),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "binary_accuracy", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -100,10 +86,6 @@ class BinaryAccuracy(Metric):
             "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return (state.tp + state.tn) / (state.tp + state.fp + state.fn + state.tn)
-
 
 class BinaryPrecision(Metric):
     """Share of the samples above the threshold that are positive. 0 if none is above it.
@@ -140,18 +122,7 @@ class BinaryPrecision(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="binary_precision",
-        display_name="binary_precision",
-        formula="3cd78695212ff0ce",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("threshold", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("tp", "sum"), Slot("fp", "sum")),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "binary_precision", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -184,11 +155,6 @@ class BinaryPrecision(Metric):
             "tp": batch.sum(nd.logical_and(label_set, decision)),
             "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        tp_plus_fp = state.tp + state.fp
-        return np.where(tp_plus_fp != 0.0, state.tp / tp_plus_fp, 0.0)
 
 
 class BinaryRecall(Metric):
@@ -226,18 +192,7 @@ class BinaryRecall(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="binary_recall",
-        display_name="binary_recall",
-        formula="dfdec57e901f8726",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("threshold", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("tp", "sum"), Slot("fn", "sum")),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "binary_recall", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -270,11 +225,6 @@ class BinaryRecall(Metric):
             "tp": batch.sum(nd.logical_and(label_set, decision)),
             "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        tp_plus_fn = state.tp + state.fn
-        return np.where(tp_plus_fn != 0.0, state.tp / tp_plus_fn, 0.0)
 
 
 class BinaryF1(Metric):
@@ -313,18 +263,7 @@ class BinaryF1(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="binary_f1",
-        display_name="binary_f1",
-        formula="b22932dc64876c6e",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("threshold", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("tp", "sum"), Slot("fp", "sum"), Slot("fn", "sum")),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "binary_f1", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -358,14 +297,6 @@ class BinaryF1(Metric):
             "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
             "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        two_times_tp = 2.0 * state.tp
-        two_times_tp_plus_fp_plus_fn = two_times_tp + state.fp + state.fn
-        return np.where(
-            two_times_tp_plus_fp_plus_fn != 0.0, two_times_tp / two_times_tp_plus_fp_plus_fn, 0.0
-        )
 
 
 class BinaryFbeta(Metric):
@@ -406,21 +337,7 @@ class BinaryFbeta(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="binary_fbeta",
-        display_name="binary_fbeta",
-        formula="53746aec0326f81d",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("threshold", "float", minimum=0.0, maximum=1.0),
-            Param("beta", "float", minimum=0.0, maximum=1000000.0),
-        ),
-        slots=(Slot("tp", "sum"), Slot("fp", "sum"), Slot("fn", "sum")),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "binary_fbeta", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -455,12 +372,6 @@ class BinaryFbeta(Metric):
             "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
             "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        square_beta = np.square(args.beta)
-        value_sum = square_beta * (state.tp + state.fn) + state.tp + state.fp
-        return np.where(value_sum != 0.0, (1.0 + square_beta) * state.tp / value_sum, 0.0)
 
 
 class BinarySpecificity(Metric):
@@ -498,18 +409,7 @@ class BinarySpecificity(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="binary_specificity",
-        display_name="binary_specificity",
-        formula="85a3cafd0b071c42",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("threshold", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("fp", "sum"), Slot("tn", "sum")),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "binary_specificity", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -542,11 +442,6 @@ class BinarySpecificity(Metric):
             "fp": batch.sum(nd.logical_and(not_label_set, decision)),
             "tn": batch.sum(nd.logical_and(not_label_set, nd.logical_not(decision))),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        tn_plus_fp = state.tn + state.fp
-        return np.where(tn_plus_fp != 0.0, state.tn / tn_plus_fp, 0.0)
 
 
 class BinaryNegativePredictiveValue(Metric):
@@ -585,19 +480,7 @@ class BinaryNegativePredictiveValue(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="binary_negative_predictive_value",
-        aliases=("binary_npv",),
-        display_name="binary_negative_predictive_value",
-        formula="469336e255ee324f",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("threshold", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("fn", "sum"), Slot("tn", "sum")),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "binary_negative_predictive_value", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -631,11 +514,6 @@ class BinaryNegativePredictiveValue(Metric):
             "fn": batch.sum(nd.logical_and(label_set, not_decision)),
             "tn": batch.sum(nd.logical_and(nd.logical_not(label_set), not_decision)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        tn_plus_fn = state.tn + state.fn
-        return np.where(tn_plus_fn != 0.0, state.tn / tn_plus_fn, 0.0)
 
 
 class BinaryJaccard(Metric):
@@ -674,18 +552,7 @@ class BinaryJaccard(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="binary_jaccard",
-        display_name="binary_jaccard",
-        formula="5a16720caff0675f",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("threshold", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("tp", "sum"), Slot("fp", "sum"), Slot("fn", "sum")),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "binary_jaccard", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -719,11 +586,6 @@ class BinaryJaccard(Metric):
             "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
             "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        tp_plus_fp_plus_fn = state.tp + state.fp + state.fn
-        return np.where(tp_plus_fp_plus_fn != 0.0, state.tp / tp_plus_fp_plus_fn, 0.0)
 
 
 class BinaryHammingLoss(Metric):
@@ -763,18 +625,7 @@ class BinaryHammingLoss(Metric):
 
     direction = "minimize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="binary_hamming_loss",
-        display_name="binary_hamming_loss",
-        formula="42cca52e9b21608b",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("threshold", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("tp", "sum"), Slot("fp", "sum"), Slot("fn", "sum"), Slot("tn", "sum")),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "binary_hamming_loss", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -811,10 +662,6 @@ class BinaryHammingLoss(Metric):
             "fn": batch.sum(nd.logical_and(label_set, not_decision)),
             "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return (state.fp + state.fn) / (state.tp + state.fp + state.fn + state.tn)
 
 
 class BinaryBalancedAccuracy(Metric):
@@ -856,18 +703,7 @@ class BinaryBalancedAccuracy(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="binary_balanced_accuracy",
-        display_name="binary_balanced_accuracy",
-        formula="42996e0076ee3fb1",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("threshold", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("tp", "sum"), Slot("fp", "sum"), Slot("fn", "sum"), Slot("tn", "sum")),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "binary_balanced_accuracy", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -904,15 +740,6 @@ class BinaryBalancedAccuracy(Metric):
             "fn": batch.sum(nd.logical_and(label_set, not_decision)),
             "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        tp_plus_fn = state.tp + state.fn
-        tn_plus_fp = state.tn + state.fp
-        return (
-            np.where(tp_plus_fn != 0.0, state.tp / tp_plus_fn, 0.0)
-            + np.where(tn_plus_fp != 0.0, state.tn / tn_plus_fp, 0.0)
-        ) / (np.where(tp_plus_fn > 0.0, 1.0, 0.0) + np.where(tn_plus_fp > 0.0, 1.0, 0.0))
 
 
 class BinaryMCC(Metric):
@@ -954,18 +781,7 @@ class BinaryMCC(Metric):
 
     direction = "maximize"
     range = (-1.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="binary_mcc",
-        display_name="binary_mcc",
-        formula="9c353ce2119b5e28",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("threshold", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("tp", "sum"), Slot("fp", "sum"), Slot("fn", "sum"), Slot("tn", "sum")),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "binary_mcc", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1002,24 +818,6 @@ class BinaryMCC(Metric):
             "fn": batch.sum(nd.logical_and(label_set, not_decision)),
             "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        matthews_sqrt = np.sqrt(
-            (state.tp + state.fp)
-            * (state.tp + state.fn)
-            * (state.tn + state.fp)
-            * (state.tn + state.fn)
-        )
-        matthews_maximum = np.maximum(
-            np.where(
-                matthews_sqrt != 0.0,
-                (state.tp * state.tn - state.fp * state.fn) / matthews_sqrt,
-                0.0,
-            ),
-            -1.0,
-        )
-        return np.minimum(matthews_maximum, 1.0)
 
 
 class BinaryCohenKappa(Metric):
@@ -1060,18 +858,7 @@ class BinaryCohenKappa(Metric):
 
     direction = "maximize"
     range = (-1.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="binary_cohen_kappa",
-        display_name="binary_cohen_kappa",
-        formula="b577254b54eff0f3",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("threshold", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("tp", "sum"), Slot("fp", "sum"), Slot("fn", "sum"), Slot("tn", "sum")),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "binary_cohen_kappa", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1108,17 +895,6 @@ class BinaryCohenKappa(Metric):
             "fn": batch.sum(nd.logical_and(label_set, not_decision)),
             "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return (
-            2.0
-            * (state.tp * state.tn - state.fp * state.fn)
-            / (
-                (state.tp + state.fp) * (state.fp + state.tn)
-                + (state.tp + state.fn) * (state.fn + state.tn)
-            )
-        )
 
 
 class BinaryConfusionMatrix(Metric):
@@ -1167,19 +943,7 @@ class BinaryConfusionMatrix(Metric):
 
     direction = "none"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="binary_confusion_matrix",
-        display_name="binary_confusion_matrix",
-        formula="077e8edb2c541ff3",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("threshold", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("tp", "sum"), Slot("fp", "sum"), Slot("fn", "sum"), Slot("tn", "sum")),
-        outputs=("true_positives", "false_positives", "false_negatives", "true_negatives"),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "binary_confusion_matrix", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1215,15 +979,6 @@ class BinaryConfusionMatrix(Metric):
             "fp": batch.sum(nd.logical_and(not_label_set, decision)),
             "fn": batch.sum(nd.logical_and(label_set, not_decision)),
             "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
-        }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return {
-            "true_positives": state.tp,
-            "false_positives": state.fp,
-            "false_negatives": state.fn,
-            "true_negatives": state.tn,
         }
 
 
@@ -1266,18 +1021,7 @@ class PositiveLikelihoodRatio(Metric):
 
     direction = "maximize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="positive_likelihood_ratio",
-        display_name="positive_likelihood_ratio",
-        formula="c2e7d499ef832fd5",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("threshold", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("tp", "sum"), Slot("fp", "sum"), Slot("fn", "sum"), Slot("tn", "sum")),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "positive_likelihood_ratio", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1314,15 +1058,6 @@ class PositiveLikelihoodRatio(Metric):
             "fn": batch.sum(nd.logical_and(label_set, not_decision)),
             "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        fp_over_fp_plus_tn = state.fp / (state.fp + state.tn)
-        return np.where(
-            fp_over_fp_plus_tn != 0.0,
-            state.tp / (state.tp + state.fn) / fp_over_fp_plus_tn,
-            math.nan,
-        )
 
 
 class NegativeLikelihoodRatio(Metric):
@@ -1364,18 +1099,7 @@ class NegativeLikelihoodRatio(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="negative_likelihood_ratio",
-        display_name="negative_likelihood_ratio",
-        formula="036d64726906ab8b",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("threshold", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("tp", "sum"), Slot("fp", "sum"), Slot("fn", "sum"), Slot("tn", "sum")),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "negative_likelihood_ratio", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1413,15 +1137,6 @@ class NegativeLikelihoodRatio(Metric):
             "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        tn_over_fp_plus_tn = state.tn / (state.fp + state.tn)
-        return np.where(
-            tn_over_fp_plus_tn != 0.0,
-            state.fn / (state.tp + state.fn) / tn_over_fp_plus_tn,
-            math.nan,
-        )
-
 
 class BinaryHinge(Metric):
     """Mean amount by which a score falls short of 1 for class 1, or exceeds -1 for class 0.
@@ -1458,16 +1173,7 @@ class BinaryHinge(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="binary_hinge",
-        display_name="binary_hinge",
-        formula="a5a614923db2784e",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(Slot("loss", "sum"), Slot("seen", "sum")),
-    )
+    spec = Spec(LIBRARY, "binary_hinge", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1505,7 +1211,3 @@ class BinaryHinge(Metric):
             ),
             "seen": batch.count(),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.loss / state.seen

@@ -6,10 +6,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
-
 from .._library import LIBRARY
-from ..runtime import Args, Batch, Context, Domain, Metric, Param, Plot, Slot, Spec, State, nd
+from ..api import Args, Batch, Context, Metric, Spec, nd
 
 
 class CalibrationError(Metric):
@@ -57,26 +55,7 @@ class CalibrationError(Metric):
 
     direction = "minimize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="calibration_error",
-        aliases=("ece",),
-        display_name="calibration_error",
-        formula="a2d2574fdbc3a374",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("bins", "int", minimum=1.0, maximum=1000000.0),
-            Param("norm", "choice", choices=("l1", "l2", "max")),
-        ),
-        slots=(
-            Slot("claimed", "sum", axes=("bin",)),
-            Slot("observed", "sum", axes=("bin",)),
-            Slot("seen", "sum", axes=("bin",)),
-        ),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "calibration_error", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -120,22 +99,6 @@ class CalibrationError(Metric):
             "observed": batch.sum(outcome, cells={"bin": cell}),
             "seen": batch.count(cells={"bin": cell}),
         }
-
-    @staticmethod
-    def _axis_sizes(args: Args) -> dict[str, Any]:
-        return {"bin": args.bins}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        gap = np.where(state.seen != 0.0, np.abs(state.claimed - state.observed) / state.seen, 0.0)
-        sum_seen = np.sum(state.seen, axis=1, keepdims=True)
-        if args.norm == "l1":
-            return np.squeeze(np.sum(gap * state.seen, axis=1, keepdims=True) / sum_seen)
-        if args.norm == "l2":
-            return np.squeeze(
-                np.sqrt(np.sum(np.square(gap) * state.seen, axis=1, keepdims=True) / sum_seen)
-            )
-        return np.squeeze(np.max(gap, axis=1, keepdims=True))
 
 
 class CalibrationCurve(Metric):
@@ -183,31 +146,7 @@ class CalibrationCurve(Metric):
 
     direction = "none"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="calibration_curve",
-        display_name="calibration_curve",
-        formula="815acb3c9b97e415",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("bins", "int", minimum=1.0, maximum=1000000.0),),
-        slots=(
-            Slot("claimed", "sum", axes=("bin",)),
-            Slot("observed", "sum", axes=("bin",)),
-            Slot("seen", "sum", axes=("bin",)),
-        ),
-        outputs=("confidence", "frequency"),
-        plot=Plot(
-            "curve",
-            x="confidence",
-            y="frequency",
-            x_label="Mean probability",
-            y_label="Observed frequency",
-            diagonal=True,
-        ),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "calibration_curve", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -249,17 +188,6 @@ class CalibrationCurve(Metric):
             "claimed": batch.sum(claim, cells={"bin": cell}),
             "observed": batch.sum(outcome, cells={"bin": cell}),
             "seen": batch.count(cells={"bin": cell}),
-        }
-
-    @staticmethod
-    def _axis_sizes(args: Args) -> dict[str, Any]:
-        return {"bin": args.bins}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return {
-            "confidence": np.ravel(state.claimed / state.seen),
-            "frequency": np.ravel(state.observed / state.seen),
         }
 
 
@@ -308,25 +236,7 @@ class BinaryCalibrationError(Metric):
 
     direction = "minimize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="binary_calibration_error",
-        display_name="binary_calibration_error",
-        formula="5f6506f429830f75",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("bins", "int", minimum=1.0, maximum=1000000.0),
-            Param("norm", "choice", choices=("l1", "l2", "max")),
-        ),
-        slots=(
-            Slot("claimed", "sum", axes=("bin",)),
-            Slot("observed", "sum", axes=("bin",)),
-            Slot("seen", "sum", axes=("bin",)),
-        ),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "binary_calibration_error", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -364,22 +274,6 @@ class BinaryCalibrationError(Metric):
             "observed": batch.sum(batch.label, cells={"bin": cell}),
             "seen": batch.count(cells={"bin": cell}),
         }
-
-    @staticmethod
-    def _axis_sizes(args: Args) -> dict[str, Any]:
-        return {"bin": args.bins}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        gap = np.where(state.seen != 0.0, np.abs(state.claimed - state.observed) / state.seen, 0.0)
-        sum_seen = np.sum(state.seen, axis=1, keepdims=True)
-        if args.norm == "l1":
-            return np.squeeze(np.sum(gap * state.seen, axis=1, keepdims=True) / sum_seen)
-        if args.norm == "l2":
-            return np.squeeze(
-                np.sqrt(np.sum(np.square(gap) * state.seen, axis=1, keepdims=True) / sum_seen)
-            )
-        return np.squeeze(np.max(gap, axis=1, keepdims=True))
 
 
 class BinaryCalibrationCurve(Metric):
@@ -424,31 +318,7 @@ class BinaryCalibrationCurve(Metric):
 
     direction = "none"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="binary_calibration_curve",
-        display_name="binary_calibration_curve",
-        formula="c2489d4061510859",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("bins", "int", minimum=1.0, maximum=1000000.0),),
-        slots=(
-            Slot("claimed", "sum", axes=("bin",)),
-            Slot("observed", "sum", axes=("bin",)),
-            Slot("seen", "sum", axes=("bin",)),
-        ),
-        outputs=("confidence", "frequency"),
-        plot=Plot(
-            "curve",
-            x="confidence",
-            y="frequency",
-            x_label="Mean probability",
-            y_label="Observed frequency",
-            diagonal=True,
-        ),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "binary_calibration_curve", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -484,17 +354,6 @@ class BinaryCalibrationCurve(Metric):
             "claimed": batch.sum(batch.pred, cells={"bin": cell}),
             "observed": batch.sum(batch.label, cells={"bin": cell}),
             "seen": batch.count(cells={"bin": cell}),
-        }
-
-    @staticmethod
-    def _axis_sizes(args: Args) -> dict[str, Any]:
-        return {"bin": args.bins}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return {
-            "confidence": np.ravel(state.claimed / state.seen),
-            "frequency": np.ravel(state.observed / state.seen),
         }
 
 
@@ -535,19 +394,7 @@ class Brier(Metric):
 
     direction = "minimize"
     range = (0.0, 2.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="brier",
-        display_name="brier",
-        formula="8c39b0591bb6c405",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        slots=(Slot("loss", "sum"), Slot("seen", "sum")),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "brier", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -588,10 +435,6 @@ class Brier(Metric):
             "seen": batch.count(),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.loss / state.seen / np.where(args.num_classes == 2.0, 2.0, 1.0)
-
 
 class BinaryBrier(Metric):
     """Mean squared difference between the probability of class 1 and the label.
@@ -628,17 +471,7 @@ class BinaryBrier(Metric):
 
     direction = "minimize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="binary_brier",
-        display_name="binary_brier",
-        formula="3f7a9ce50af886d4",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        slots=(Slot("loss", "sum"), Slot("seen", "sum")),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "binary_brier", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -668,7 +501,3 @@ class BinaryBrier(Metric):
             "loss": batch.sum(nd.square(batch.pred - batch.label)),
             "seen": batch.count(),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.loss / state.seen

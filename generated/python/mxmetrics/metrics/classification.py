@@ -4,13 +4,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
-
 from .._library import LIBRARY
-from ..runtime import Args, Batch, Context, Domain, Metric, Param, Plot, Slot, Spec, State, nd, ops
+from ..api import Args, Batch, Context, Metric, Spec, nd, ops
 
 
 class Accuracy(Metric):
@@ -48,19 +46,7 @@ class Accuracy(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="accuracy",
-        aliases=("acc",),
-        display_name="accuracy",
-        formula="983a5228719c9b25",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(Slot("hits", "sum"), Slot("seen", "sum")),
-        accepts_indices=True,
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "accuracy", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -94,10 +80,6 @@ class Accuracy(Metric):
             "hits": batch.sum(nd.equal(batch.argmax(), batch.label)),
             "seen": batch.count(),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.hits / state.seen
 
 
 class TopKAccuracy(Metric):
@@ -136,19 +118,7 @@ class TopKAccuracy(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="top_k_accuracy",
-        aliases=("top_k_acc",),
-        display_name="top_k_accuracy_{top_k}",
-        formula="07c868b89d757c93",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(Param("top_k", "int", minimum=1.0),),
-        slots=(Slot("hits", "sum"), Slot("seen", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "top_k_accuracy", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -185,10 +155,6 @@ class TopKAccuracy(Metric):
             ),
             "seen": batch.count(),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.hits / state.seen
 
 
 class F1(Metric):
@@ -235,27 +201,7 @@ class F1(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="f1",
-        display_name="f1",
-        formula="8653d873b766a74f",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(
-            Param("average", "choice", choices=("binary", "micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("hits", "sum", axes=("class",)),
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-        ),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "f1", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -292,45 +238,6 @@ class F1(Metric):
             "actual": batch.count(cells={"class": batch.label}),
             "called": batch.count(cells={"class": decision}),
         }
-
-    @staticmethod
-    def _requirements(args: Args) -> Iterator[tuple[Any, str]]:
-        if args.num_classes:
-            yield (
-                np.logical_or(np.logical_not(args.average == "binary"), args.num_classes == 2.0),
-                'average="binary" needs two classes; choose micro, macro, weighted or none',
-            )
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        actual_plus_called = state.actual + state.called
-        two_times_hits = 2.0 * state.hits
-        averaged = np.where(actual_plus_called != 0.0, two_times_hits / actual_plus_called, 0.0)
-        sum_actual_plus_called = np.sum(actual_plus_called, axis=0, keepdims=True)
-        present = actual_plus_called > 0.0
-        if args.average == "binary":
-            return np.squeeze(
-                np.sum(np.where(args.arange("class") == 1.0, averaged, 0.0), axis=0, keepdims=True)
-            )
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    sum_actual_plus_called != 0.0,
-                    np.sum(two_times_hits, axis=0, keepdims=True) / sum_actual_plus_called,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(
-                np.sum(averaged * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-            )
-        if args.average == "weighted":
-            return np.squeeze(
-                np.sum(averaged * state.actual, axis=0, keepdims=True)
-                / np.sum(state.actual, axis=0, keepdims=True)
-            )
-        return np.ravel(averaged)
 
 
 class Precision(Metric):
@@ -378,27 +285,7 @@ class Precision(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="precision",
-        display_name="precision",
-        formula="0d94c443d535b08f",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(
-            Param("average", "choice", choices=("binary", "micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("hits", "sum", axes=("class",)),
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-        ),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "precision", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -435,43 +322,6 @@ class Precision(Metric):
             "actual": batch.count(cells={"class": batch.label}),
             "called": batch.count(cells={"class": decision}),
         }
-
-    @staticmethod
-    def _requirements(args: Args) -> Iterator[tuple[Any, str]]:
-        if args.num_classes:
-            yield (
-                np.logical_or(np.logical_not(args.average == "binary"), args.num_classes == 2.0),
-                'average="binary" needs two classes; choose micro, macro, weighted or none',
-            )
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        divide_hits = np.where(state.called != 0.0, state.hits / state.called, 0.0)
-        sum_called = np.sum(state.called, axis=0, keepdims=True)
-        present = state.actual + state.called > 0.0
-        if args.average == "binary":
-            return np.squeeze(
-                np.sum(
-                    np.where(args.arange("class") == 1.0, divide_hits, 0.0), axis=0, keepdims=True
-                )
-            )
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    sum_called != 0.0, np.sum(state.hits, axis=0, keepdims=True) / sum_called, 0.0
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(
-                np.sum(divide_hits * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-            )
-        if args.average == "weighted":
-            return np.squeeze(
-                np.sum(divide_hits * state.actual, axis=0, keepdims=True)
-                / np.sum(state.actual, axis=0, keepdims=True)
-            )
-        return np.ravel(divide_hits)
 
 
 class Recall(Metric):
@@ -519,28 +369,7 @@ class Recall(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="recall",
-        aliases=("sensitivity",),
-        display_name="recall",
-        formula="c4f10c7732107ca8",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(
-            Param("average", "choice", choices=("binary", "micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("hits", "sum", axes=("class",)),
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-        ),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "recall", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -577,42 +406,6 @@ class Recall(Metric):
             "actual": batch.count(cells={"class": batch.label}),
             "called": batch.count(cells={"class": decision}),
         }
-
-    @staticmethod
-    def _requirements(args: Args) -> Iterator[tuple[Any, str]]:
-        if args.num_classes:
-            yield (
-                np.logical_or(np.logical_not(args.average == "binary"), args.num_classes == 2.0),
-                'average="binary" needs two classes; choose micro, macro, weighted or none',
-            )
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        divide_hits = np.where(state.actual != 0.0, state.hits / state.actual, 0.0)
-        sum_actual = np.sum(state.actual, axis=0, keepdims=True)
-        present = state.actual + state.called > 0.0
-        if args.average == "binary":
-            return np.squeeze(
-                np.sum(
-                    np.where(args.arange("class") == 1.0, divide_hits, 0.0), axis=0, keepdims=True
-                )
-            )
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    sum_actual != 0.0, np.sum(state.hits, axis=0, keepdims=True) / sum_actual, 0.0
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(
-                np.sum(divide_hits * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-            )
-        if args.average == "weighted":
-            return np.squeeze(
-                np.sum(divide_hits * state.actual, axis=0, keepdims=True) / sum_actual
-            )
-        return np.ravel(divide_hits)
 
 
 class Fbeta(Metric):
@@ -661,28 +454,7 @@ class Fbeta(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="fbeta",
-        display_name="fbeta",
-        formula="cbe5187430de11c0",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(
-            Param("beta", "float", minimum=0.0, maximum=1000000.0),
-            Param("average", "choice", choices=("binary", "micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("hits", "sum", axes=("class",)),
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-        ),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "fbeta", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -720,46 +492,6 @@ class Fbeta(Metric):
             "actual": batch.count(cells={"class": batch.label}),
             "called": batch.count(cells={"class": decision}),
         }
-
-    @staticmethod
-    def _requirements(args: Args) -> Iterator[tuple[Any, str]]:
-        if args.num_classes:
-            yield (
-                np.logical_or(np.logical_not(args.average == "binary"), args.num_classes == 2.0),
-                'average="binary" needs two classes; choose micro, macro, weighted or none',
-            )
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        square_beta = np.square(args.beta)
-        averaged_term = square_beta * state.actual + state.called
-        other_averaged_term = (1.0 + square_beta) * state.hits
-        averaged = np.where(averaged_term != 0.0, other_averaged_term / averaged_term, 0.0)
-        sum_averaged_term = np.sum(averaged_term, axis=0, keepdims=True)
-        present = state.actual + state.called > 0.0
-        if args.average == "binary":
-            return np.squeeze(
-                np.sum(np.where(args.arange("class") == 1.0, averaged, 0.0), axis=0, keepdims=True)
-            )
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    sum_averaged_term != 0.0,
-                    np.sum(other_averaged_term, axis=0, keepdims=True) / sum_averaged_term,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(
-                np.sum(averaged * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-            )
-        if args.average == "weighted":
-            return np.squeeze(
-                np.sum(averaged * state.actual, axis=0, keepdims=True)
-                / np.sum(state.actual, axis=0, keepdims=True)
-            )
-        return np.ravel(averaged)
 
 
 class Specificity(Metric):
@@ -810,27 +542,7 @@ class Specificity(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="specificity",
-        display_name="specificity",
-        formula="a9d1fee7c2e5b7e1",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(
-            Param("average", "choice", choices=("binary", "micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("hits", "sum", axes=("class",)),
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-        ),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "specificity", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -867,50 +579,6 @@ class Specificity(Metric):
             "actual": batch.count(cells={"class": batch.label}),
             "called": batch.count(cells={"class": decision}),
         }
-
-    @staticmethod
-    def _requirements(args: Args) -> Iterator[tuple[Any, str]]:
-        if args.num_classes:
-            yield (
-                np.logical_or(np.logical_not(args.average == "binary"), args.num_classes == 2.0),
-                'average="binary" needs two classes; choose micro, macro, weighted or none',
-            )
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        sum_actual = np.sum(state.actual, axis=0, keepdims=True)
-        other_labels = sum_actual - state.actual
-        false_alarms = np.maximum(state.called - state.hits, 0.0)
-        rejections = np.maximum(other_labels - false_alarms, 0.0)
-        divide_rejections = np.where(other_labels != 0.0, rejections / other_labels, 0.0)
-        sum_other_labels = np.sum(other_labels, axis=0, keepdims=True)
-        present = state.actual + state.called > 0.0
-        if args.average == "binary":
-            return np.squeeze(
-                np.sum(
-                    np.where(args.arange("class") == 1.0, divide_rejections, 0.0),
-                    axis=0,
-                    keepdims=True,
-                )
-            )
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    sum_other_labels != 0.0,
-                    np.sum(rejections, axis=0, keepdims=True) / sum_other_labels,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(
-                np.sum(divide_rejections * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-            )
-        if args.average == "weighted":
-            return np.squeeze(
-                np.sum(divide_rejections * state.actual, axis=0, keepdims=True) / sum_actual
-            )
-        return np.ravel(divide_rejections)
 
 
 class NegativePredictiveValue(Metric):
@@ -961,28 +629,7 @@ class NegativePredictiveValue(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="negative_predictive_value",
-        aliases=("npv",),
-        display_name="negative_predictive_value",
-        formula="0640c4bc4f74aee9",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(
-            Param("average", "choice", choices=("binary", "micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("hits", "sum", axes=("class",)),
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-        ),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "negative_predictive_value", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1019,46 +666,6 @@ class NegativePredictiveValue(Metric):
             "actual": batch.count(cells={"class": batch.label}),
             "called": batch.count(cells={"class": decision}),
         }
-
-    @staticmethod
-    def _requirements(args: Args) -> Iterator[tuple[Any, str]]:
-        if args.num_classes:
-            yield (
-                np.logical_or(np.logical_not(args.average == "binary"), args.num_classes == 2.0),
-                'average="binary" needs two classes; choose micro, macro, weighted or none',
-            )
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        other_calls = np.sum(state.called, axis=0, keepdims=True) - state.called
-        misses = np.maximum(state.actual - state.hits, 0.0)
-        averaged_term = np.maximum(other_calls - misses, 0.0)
-        averaged = np.where(other_calls != 0.0, averaged_term / other_calls, 0.0)
-        sum_other_calls = np.sum(other_calls, axis=0, keepdims=True)
-        present = state.actual + state.called > 0.0
-        if args.average == "binary":
-            return np.squeeze(
-                np.sum(np.where(args.arange("class") == 1.0, averaged, 0.0), axis=0, keepdims=True)
-            )
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    sum_other_calls != 0.0,
-                    np.sum(averaged_term, axis=0, keepdims=True) / sum_other_calls,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(
-                np.sum(averaged * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-            )
-        if args.average == "weighted":
-            return np.squeeze(
-                np.sum(averaged * state.actual, axis=0, keepdims=True)
-                / np.sum(state.actual, axis=0, keepdims=True)
-            )
-        return np.ravel(averaged)
 
 
 class FalsePositiveRate(Metric):
@@ -1109,27 +716,7 @@ class FalsePositiveRate(Metric):
 
     direction = "minimize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="false_positive_rate",
-        display_name="false_positive_rate",
-        formula="47b1d7a9fa197874",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(
-            Param("average", "choice", choices=("binary", "micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("hits", "sum", axes=("class",)),
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-        ),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "false_positive_rate", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1166,49 +753,6 @@ class FalsePositiveRate(Metric):
             "actual": batch.count(cells={"class": batch.label}),
             "called": batch.count(cells={"class": decision}),
         }
-
-    @staticmethod
-    def _requirements(args: Args) -> Iterator[tuple[Any, str]]:
-        if args.num_classes:
-            yield (
-                np.logical_or(np.logical_not(args.average == "binary"), args.num_classes == 2.0),
-                'average="binary" needs two classes; choose micro, macro, weighted or none',
-            )
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        sum_actual = np.sum(state.actual, axis=0, keepdims=True)
-        other_labels = sum_actual - state.actual
-        false_alarms = np.maximum(state.called - state.hits, 0.0)
-        divide_false_alarms = np.where(other_labels != 0.0, false_alarms / other_labels, 0.0)
-        sum_other_labels = np.sum(other_labels, axis=0, keepdims=True)
-        present = state.actual + state.called > 0.0
-        if args.average == "binary":
-            return np.squeeze(
-                np.sum(
-                    np.where(args.arange("class") == 1.0, divide_false_alarms, 0.0),
-                    axis=0,
-                    keepdims=True,
-                )
-            )
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    sum_other_labels != 0.0,
-                    np.sum(false_alarms, axis=0, keepdims=True) / sum_other_labels,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(
-                np.sum(divide_false_alarms * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-            )
-        if args.average == "weighted":
-            return np.squeeze(
-                np.sum(divide_false_alarms * state.actual, axis=0, keepdims=True) / sum_actual
-            )
-        return np.ravel(divide_false_alarms)
 
 
 class FalseNegativeRate(Metric):
@@ -1258,27 +802,7 @@ class FalseNegativeRate(Metric):
 
     direction = "minimize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="false_negative_rate",
-        display_name="false_negative_rate",
-        formula="cfbf4eb8e5566e97",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(
-            Param("average", "choice", choices=("binary", "micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("hits", "sum", axes=("class",)),
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-        ),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "false_negative_rate", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1315,41 +839,6 @@ class FalseNegativeRate(Metric):
             "actual": batch.count(cells={"class": batch.label}),
             "called": batch.count(cells={"class": decision}),
         }
-
-    @staticmethod
-    def _requirements(args: Args) -> Iterator[tuple[Any, str]]:
-        if args.num_classes:
-            yield (
-                np.logical_or(np.logical_not(args.average == "binary"), args.num_classes == 2.0),
-                'average="binary" needs two classes; choose micro, macro, weighted or none',
-            )
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        misses = np.maximum(state.actual - state.hits, 0.0)
-        divide_misses = np.where(state.actual != 0.0, misses / state.actual, 0.0)
-        sum_actual = np.sum(state.actual, axis=0, keepdims=True)
-        present = state.actual + state.called > 0.0
-        if args.average == "binary":
-            return np.squeeze(
-                np.sum(
-                    np.where(args.arange("class") == 1.0, divide_misses, 0.0), axis=0, keepdims=True
-                )
-            )
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(sum_actual != 0.0, np.sum(misses, axis=0, keepdims=True) / sum_actual, 0.0)
-            )
-        if args.average == "macro":
-            return np.squeeze(
-                np.sum(divide_misses * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-            )
-        if args.average == "weighted":
-            return np.squeeze(
-                np.sum(divide_misses * state.actual, axis=0, keepdims=True) / sum_actual
-            )
-        return np.ravel(divide_misses)
 
 
 class Jaccard(Metric):
@@ -1397,27 +886,7 @@ class Jaccard(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="jaccard",
-        display_name="jaccard",
-        formula="82028bd0801938c6",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(
-            Param("average", "choice", choices=("binary", "micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("hits", "sum", axes=("class",)),
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-        ),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "jaccard", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1454,47 +923,6 @@ class Jaccard(Metric):
             "actual": batch.count(cells={"class": batch.label}),
             "called": batch.count(cells={"class": decision}),
         }
-
-    @staticmethod
-    def _requirements(args: Args) -> Iterator[tuple[Any, str]]:
-        if args.num_classes:
-            yield (
-                np.logical_or(np.logical_not(args.average == "binary"), args.num_classes == 2.0),
-                'average="binary" needs two classes; choose micro, macro, weighted or none',
-            )
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        actual_plus_called = state.actual + state.called
-        averaged_term = actual_plus_called - state.hits
-        divide_hits = np.where(averaged_term != 0.0, state.hits / averaged_term, 0.0)
-        sum_averaged_term = np.sum(averaged_term, axis=0, keepdims=True)
-        present = actual_plus_called > 0.0
-        if args.average == "binary":
-            return np.squeeze(
-                np.sum(
-                    np.where(args.arange("class") == 1.0, divide_hits, 0.0), axis=0, keepdims=True
-                )
-            )
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    sum_averaged_term != 0.0,
-                    np.sum(state.hits, axis=0, keepdims=True) / sum_averaged_term,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(
-                np.sum(divide_hits * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-            )
-        if args.average == "weighted":
-            return np.squeeze(
-                np.sum(divide_hits * state.actual, axis=0, keepdims=True)
-                / np.sum(state.actual, axis=0, keepdims=True)
-            )
-        return np.ravel(divide_hits)
 
 
 class BalancedAccuracy(Metric):
@@ -1534,20 +962,7 @@ class BalancedAccuracy(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="balanced_accuracy",
-        display_name="balanced_accuracy",
-        formula="077b046a171e19bd",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(Slot("hits", "sum", axes=("class",)), Slot("actual", "sum", axes=("class",))),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "balanced_accuracy", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1582,15 +997,6 @@ class BalancedAccuracy(Metric):
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return np.squeeze(
-            np.sum(
-                np.where(state.actual != 0.0, state.hits / state.actual, 0.0), axis=0, keepdims=True
-            )
-            / np.sum(np.where(state.actual > 0.0, 1.0, 0.0), axis=0, keepdims=True)
-        )
 
 
 class HammingLoss(Metric):
@@ -1629,18 +1035,7 @@ class HammingLoss(Metric):
 
     direction = "minimize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="hamming_loss",
-        display_name="hamming_loss",
-        formula="245dbbfc3f841e56",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(Slot("wrong", "sum"), Slot("seen", "sum")),
-        accepts_indices=True,
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "hamming_loss", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1674,10 +1069,6 @@ class HammingLoss(Metric):
             "wrong": batch.sum(nd.not_equal(batch.argmax(), batch.label)),
             "seen": batch.count(),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.wrong / state.seen
 
 
 class MCC(Metric):
@@ -1722,24 +1113,7 @@ class MCC(Metric):
 
     direction = "maximize"
     range = (-1.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="mcc",
-        display_name="mcc",
-        formula="afc1e9cef73d5120",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(
-            Slot("hits", "sum", axes=("class",)),
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-        ),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "mcc", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1775,21 +1149,6 @@ class MCC(Metric):
             "actual": batch.count(cells={"class": batch.label}),
             "called": batch.count(cells={"class": decision}),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        sum_actual = np.sum(state.actual, axis=0, keepdims=True)
-        other_labels = sum_actual - state.actual
-        other_calls = np.sum(state.called, axis=0, keepdims=True) - state.called
-        spread = np.sqrt(np.sum(state.actual * other_labels, axis=0, keepdims=True)) * np.sqrt(
-            np.sum(state.called * other_calls, axis=0, keepdims=True)
-        )
-        covariance = np.sum(state.hits, axis=0, keepdims=True) * sum_actual - np.sum(
-            state.actual * state.called, axis=0, keepdims=True
-        )
-        return np.squeeze(
-            np.minimum(np.maximum(np.where(spread != 0.0, covariance / spread, 0.0), -1.0), 1.0)
-        )
 
 
 class PCC(Metric):
@@ -1833,24 +1192,7 @@ class PCC(Metric):
 
     direction = "maximize"
     range = (-1.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="pcc",
-        display_name="pcc",
-        formula="afc1e9cef73d5120",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(
-            Slot("hits", "sum", axes=("class",)),
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-        ),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "pcc", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1886,21 +1228,6 @@ class PCC(Metric):
             "actual": batch.count(cells={"class": batch.label}),
             "called": batch.count(cells={"class": decision}),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        sum_actual = np.sum(state.actual, axis=0, keepdims=True)
-        other_labels = sum_actual - state.actual
-        other_calls = np.sum(state.called, axis=0, keepdims=True) - state.called
-        spread = np.sqrt(np.sum(state.actual * other_labels, axis=0, keepdims=True)) * np.sqrt(
-            np.sum(state.called * other_calls, axis=0, keepdims=True)
-        )
-        covariance = np.sum(state.hits, axis=0, keepdims=True) * sum_actual - np.sum(
-            state.actual * state.called, axis=0, keepdims=True
-        )
-        return np.squeeze(
-            np.minimum(np.maximum(np.where(spread != 0.0, covariance / spread, 0.0), -1.0), 1.0)
-        )
 
 
 class CohenKappa(Metric):
@@ -1943,25 +1270,7 @@ class CohenKappa(Metric):
 
     direction = "maximize"
     range = (-1.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="cohen_kappa",
-        aliases=("kappa",),
-        display_name="cohen_kappa",
-        formula="e8eae6964838ae1c",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(
-            Slot("hits", "sum", axes=("class",)),
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-        ),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "cohen_kappa", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1997,17 +1306,6 @@ class CohenKappa(Metric):
             "actual": batch.count(cells={"class": batch.label}),
             "called": batch.count(cells={"class": decision}),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        misses = np.maximum(state.actual - state.hits, 0.0)
-        other_calls = np.sum(state.called, axis=0, keepdims=True) - state.called
-        return np.squeeze(
-            1.0
-            - np.sum(misses, axis=0, keepdims=True)
-            * np.sum(state.actual, axis=0, keepdims=True)
-            / np.sum(state.actual * other_calls, axis=0, keepdims=True)
-        )
 
 
 class WeightedKappa(Metric):
@@ -2057,26 +1355,7 @@ class WeightedKappa(Metric):
 
     direction = "maximize"
     range = (-1.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="weighted_kappa",
-        display_name="weighted_kappa",
-        formula="d045c5b12551e250",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(Param("weighting", "choice", choices=("linear", "quadratic")),),
-        slots=(
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-            Slot("distance", "sum"),
-            Slot("squared", "sum"),
-        ),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "weighted_kappa", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -2115,28 +1394,6 @@ class WeightedKappa(Metric):
             "distance": batch.sum(nd.abs(decision_minus_label)),
             "squared": batch.sum(nd.square(decision_minus_label)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        sum_actual = np.sum(state.actual, axis=0, keepdims=True)
-        cumsum_actual = np.cumsum(state.actual, axis=0)
-        cumsum_called = np.cumsum(state.called, axis=0)
-        chance_distance = np.sum(
-            cumsum_actual * (np.sum(state.called, axis=0, keepdims=True) - cumsum_called)
-            + cumsum_called * (sum_actual - cumsum_actual),
-            axis=0,
-            keepdims=True,
-        )
-        offset = (
-            args.arange("class")
-            - np.sum(args.arange("class") * state.actual, axis=0, keepdims=True) / sum_actual
-        )
-        chance_squared = np.sum(
-            np.square(offset) * (state.actual + state.called), axis=0, keepdims=True
-        )
-        if args.weighting == "linear":
-            return np.squeeze(1.0 - state.distance * sum_actual / chance_distance)
-        return np.squeeze(1.0 - state.squared / chance_squared)
 
 
 class ConfusionMatrix(Metric):
@@ -2178,22 +1435,7 @@ class ConfusionMatrix(Metric):
 
     direction = "none"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="confusion_matrix",
-        display_name="confusion_matrix",
-        formula="73cf0782f8a66d64",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(Param("normalize", "choice", choices=("none", "true", "pred", "all")),),
-        slots=(Slot("cells", "sum", axes=("class", "predicted")),),
-        plot=Plot("heatmap", x_label="Predicted class", y_label="Label"),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "confusion_matrix", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -2227,22 +1469,6 @@ class ConfusionMatrix(Metric):
         return {
             "cells": batch.count(cells={"class": batch.label, "predicted": batch.argmax()}),
         }
-
-    @staticmethod
-    def _axis_sizes(args: Args) -> dict[str, Any]:
-        return {"predicted": args.num_classes}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        sum_cells = np.sum(state.cells, axis=1, keepdims=True)
-        divide_cells_sum = np.sum(state.cells, axis=0, keepdims=True)
-        if args.normalize == "none":
-            return state.cells
-        if args.normalize == "true":
-            return np.where(sum_cells != 0.0, state.cells / sum_cells, 0.0)
-        if args.normalize == "pred":
-            return np.where(divide_cells_sum != 0.0, state.cells / divide_cells_sum, 0.0)
-        return state.cells / np.sum(sum_cells, axis=0, keepdims=True)
 
 
 class Hinge(Metric):
@@ -2281,17 +1507,7 @@ class Hinge(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="hinge",
-        display_name="hinge",
-        formula="a0981e18902a90c2",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(Slot("loss", "sum"), Slot("seen", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "hinge", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -2335,7 +1551,3 @@ class Hinge(Metric):
             ),
             "seen": batch.count(),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.loss / state.seen

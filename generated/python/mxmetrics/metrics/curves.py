@@ -7,10 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
-
 from .._library import LIBRARY
-from ..runtime import Args, Batch, Context, Domain, Metric, Param, Plot, Slot, Spec, State, nd, ops
+from ..api import Args, Batch, Context, Metric, Spec, nd, ops
 
 
 class AUROC(Metric):
@@ -59,19 +57,7 @@ class AUROC(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="auroc",
-        aliases=("auc", "roc_auc", "binary_auroc"),
-        display_name="auroc",
-        formula="7060563a17c89a17",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("bins", "int", minimum=2.0, maximum=1000000.0),),
-        slots=(Slot("positives", "sum", axes=("bin",)), Slot("negatives", "sum", axes=("bin",))),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "auroc", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -115,26 +101,6 @@ class AUROC(Metric):
             "positives": batch.sum(batch.label, cells={"bin": cell}),
             "negatives": batch.sum(batch.constant(1.0) - batch.label, cells={"bin": cell}),
         }
-
-    @staticmethod
-    def _axis_sizes(args: Args) -> dict[str, Any]:
-        return {"bin": args.bins + 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        sum_positives = np.sum(state.positives, axis=1, keepdims=True)
-        return np.squeeze(
-            np.sum(
-                state.negatives
-                / np.sum(state.negatives, axis=1, keepdims=True)
-                * (
-                    np.cumsum(state.positives, axis=1) / sum_positives
-                    - state.positives / sum_positives / 2.0
-                ),
-                axis=1,
-                keepdims=True,
-            )
-        )
 
 
 class AUROCErrorBound(Metric):
@@ -176,18 +142,7 @@ class AUROCErrorBound(Metric):
 
     direction = "none"
     range = (0.0, 0.5)
-    spec = Spec(
-        library=LIBRARY,
-        name="auroc_error_bound",
-        display_name="auroc_error_bound",
-        formula="98f9341fbd114b13",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("bins", "int", minimum=2.0, maximum=1000000.0),),
-        slots=(Slot("positives", "sum", axes=("bin",)), Slot("negatives", "sum", axes=("bin",))),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "auroc_error_bound", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -231,23 +186,6 @@ class AUROCErrorBound(Metric):
             "positives": batch.sum(batch.label, cells={"bin": cell}),
             "negatives": batch.sum(batch.constant(1.0) - batch.label, cells={"bin": cell}),
         }
-
-    @staticmethod
-    def _axis_sizes(args: Args) -> dict[str, Any]:
-        return {"bin": args.bins + 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return np.squeeze(
-            np.sum(
-                state.positives
-                / np.sum(state.positives, axis=1, keepdims=True)
-                * (state.negatives / np.sum(state.negatives, axis=1, keepdims=True)),
-                axis=1,
-                keepdims=True,
-            )
-            / 2.0
-        )
 
 
 class AveragePrecision(Metric):
@@ -296,19 +234,7 @@ class AveragePrecision(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="average_precision",
-        aliases=("binary_average_precision",),
-        display_name="average_precision",
-        formula="f38ffe17580833b2",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("bins", "int", minimum=2.0, maximum=1000000.0),),
-        slots=(Slot("positives", "sum", axes=("bin",)), Slot("negatives", "sum", axes=("bin",))),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "average_precision", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -352,25 +278,6 @@ class AveragePrecision(Metric):
             "positives": batch.sum(batch.label, cells={"bin": cell}),
             "negatives": batch.sum(batch.constant(1.0) - batch.label, cells={"bin": cell}),
         }
-
-    @staticmethod
-    def _axis_sizes(args: Args) -> dict[str, Any]:
-        return {"bin": args.bins + 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        sum_positives = np.sum(state.positives, axis=1, keepdims=True)
-        precisions_cumsum = np.cumsum(state.positives + state.negatives, axis=1)
-        precisions = np.where(
-            precisions_cumsum != 0.0, np.cumsum(state.positives, axis=1) / precisions_cumsum, 1.0
-        )
-        return np.squeeze(
-            np.where(
-                sum_positives != 0.0,
-                np.sum(state.positives * precisions, axis=1, keepdims=True) / sum_positives,
-                0.0,
-            )
-        )
 
 
 class ROCCurve(Metric):
@@ -425,28 +332,7 @@ class ROCCurve(Metric):
 
     direction = "none"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="roc_curve",
-        aliases=("roc",),
-        display_name="roc_curve",
-        formula="d71638b189ea6065",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("bins", "int", minimum=2.0, maximum=1000000.0),),
-        slots=(Slot("positives", "sum", axes=("bin",)), Slot("negatives", "sum", axes=("bin",))),
-        outputs=("fpr", "tpr", "thresholds"),
-        plot=Plot(
-            "curve",
-            x="fpr",
-            y="tpr",
-            x_label="False positive rate",
-            y_label="True positive rate",
-            diagonal=True,
-        ),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "roc_curve", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -489,27 +375,6 @@ class ROCCurve(Metric):
         return {
             "positives": batch.sum(batch.label, cells={"bin": cell}),
             "negatives": batch.sum(batch.constant(1.0) - batch.label, cells={"bin": cell}),
-        }
-
-    @staticmethod
-    def _axis_sizes(args: Args) -> dict[str, Any]:
-        return {"bin": args.bins + 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        edge = 1.0 - args.arange("bin") / args.bins
-        cutoff_choice = np.where(
-            edge < 0.5, 2.0 * np.square(edge), 1.0 - 2.0 * np.square(1.0 - edge)
-        )
-        cutoff = np.where(edge == 1.0, math.inf, cutoff_choice)
-        return {
-            "fpr": np.ravel(
-                np.cumsum(state.negatives, axis=1) / np.sum(state.negatives, axis=1, keepdims=True)
-            ),
-            "tpr": np.ravel(
-                np.cumsum(state.positives, axis=1) / np.sum(state.positives, axis=1, keepdims=True)
-            ),
-            "thresholds": np.ravel(cutoff),
         }
 
 
@@ -566,21 +431,7 @@ class PrecisionRecallCurve(Metric):
 
     direction = "none"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="precision_recall_curve",
-        aliases=("pr_curve",),
-        display_name="precision_recall_curve",
-        formula="f9949e0509fcc3fe",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("bins", "int", minimum=2.0, maximum=1000000.0),),
-        slots=(Slot("positives", "sum", axes=("bin",)), Slot("negatives", "sum", axes=("bin",))),
-        outputs=("precision", "recall", "thresholds"),
-        plot=Plot("curve", x="recall", y="precision", x_label="Recall", y_label="Precision"),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "precision_recall_curve", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -623,35 +474,6 @@ class PrecisionRecallCurve(Metric):
         return {
             "positives": batch.sum(batch.label, cells={"bin": cell}),
             "negatives": batch.sum(batch.constant(1.0) - batch.label, cells={"bin": cell}),
-        }
-
-    @staticmethod
-    def _axis_sizes(args: Args) -> dict[str, Any]:
-        return {"bin": args.bins + 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        precisions_cumsum = np.cumsum(state.positives + state.negatives, axis=1)
-        cumsum_positives = np.cumsum(state.positives, axis=1)
-        sum_positives = np.sum(state.positives, axis=1, keepdims=True)
-        edge = 1.0 - args.arange("bin") / args.bins
-        cutoff_choice = np.where(
-            edge < 0.5, 2.0 * np.square(edge), 1.0 - 2.0 * np.square(1.0 - edge)
-        )
-        cutoff = np.where(edge == 1.0, math.inf, cutoff_choice)
-        return {
-            "precision": np.ravel(
-                np.flip(
-                    np.where(precisions_cumsum != 0.0, cumsum_positives / precisions_cumsum, 1.0),
-                    axis=1,
-                )
-            ),
-            "recall": np.ravel(
-                np.flip(
-                    np.where(sum_positives != 0.0, cumsum_positives / sum_positives, 1.0), axis=1
-                )
-            ),
-            "thresholds": np.ravel(np.flip(cutoff, axis=1)),
         }
 
 
@@ -697,18 +519,7 @@ class KSStatistic(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="ks_statistic",
-        display_name="ks_statistic",
-        formula="2291c16e57647b16",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("bins", "int", minimum=2.0, maximum=1000000.0),),
-        slots=(Slot("positives", "sum", axes=("bin",)), Slot("negatives", "sum", axes=("bin",))),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "ks_statistic", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -752,25 +563,6 @@ class KSStatistic(Metric):
             "positives": batch.sum(batch.label, cells={"bin": cell}),
             "negatives": batch.sum(batch.constant(1.0) - batch.label, cells={"bin": cell}),
         }
-
-    @staticmethod
-    def _axis_sizes(args: Args) -> dict[str, Any]:
-        return {"bin": args.bins + 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return np.squeeze(
-            np.max(
-                np.abs(
-                    np.cumsum(state.positives, axis=1)
-                    / np.sum(state.positives, axis=1, keepdims=True)
-                    - np.cumsum(state.negatives, axis=1)
-                    / np.sum(state.negatives, axis=1, keepdims=True)
-                ),
-                axis=1,
-                keepdims=True,
-            )
-        )
 
 
 class MulticlassAUROC(Metric):
@@ -829,26 +621,7 @@ class MulticlassAUROC(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="multiclass_auroc",
-        display_name="multiclass_auroc",
-        formula="d7381825557434d3",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("bins", "int", minimum=2.0, maximum=1000000.0),
-            Param("average", "choice", choices=("micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("positives", "sum", axes=("class", "bin")),
-            Slot("negatives", "sum", axes=("class", "bin")),
-        ),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "multiclass_auroc", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -900,50 +673,6 @@ class MulticlassAUROC(Metric):
                 batch.constant(1.0) - truth, cells={"class": batch.arange(), "bin": cell}
             ),
         }
-
-    @staticmethod
-    def _axis_sizes(args: Args) -> dict[str, Any]:
-        return {"bin": args.bins + 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        all_negatives = np.sum(state.negatives, axis=0, keepdims=True)
-        all_positives = np.sum(state.positives, axis=0, keepdims=True)
-        sum_all_positives = np.sum(all_positives, axis=1, keepdims=True)
-        support = np.sum(state.positives, axis=1, keepdims=True)
-        roc_area = np.sum(
-            state.negatives
-            / np.sum(state.negatives, axis=1, keepdims=True)
-            * (np.cumsum(state.positives, axis=1) / support - state.positives / support / 2.0),
-            axis=1,
-            keepdims=True,
-        )
-        sum_support = np.sum(support, axis=0, keepdims=True)
-        if args.average == "micro":
-            return np.squeeze(
-                np.sum(
-                    all_negatives
-                    / np.sum(all_negatives, axis=1, keepdims=True)
-                    * (
-                        np.cumsum(all_positives, axis=1) / sum_all_positives
-                        - all_positives / sum_all_positives / 2.0
-                    ),
-                    axis=1,
-                    keepdims=True,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(np.sum(roc_area, axis=0, keepdims=True) / args.num_classes)
-        if args.average == "weighted":
-            return np.squeeze(
-                np.where(
-                    sum_support != 0.0,
-                    np.sum(np.where(support > 0.0, roc_area * support, 0.0), axis=0, keepdims=True)
-                    / sum_support,
-                    0.0,
-                )
-            )
-        return np.ravel(roc_area)
 
 
 class MulticlassAveragePrecision(Metric):
@@ -1002,26 +731,7 @@ class MulticlassAveragePrecision(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="multiclass_average_precision",
-        display_name="multiclass_average_precision",
-        formula="fd7bcee019f18ab7",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("bins", "int", minimum=2.0, maximum=1000000.0),
-            Param("average", "choice", choices=("micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("positives", "sum", axes=("class", "bin")),
-            Slot("negatives", "sum", axes=("class", "bin")),
-        ),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "multiclass_average_precision", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1073,57 +783,6 @@ class MulticlassAveragePrecision(Metric):
                 batch.constant(1.0) - truth, cells={"class": batch.arange(), "bin": cell}
             ),
         }
-
-    @staticmethod
-    def _axis_sizes(args: Args) -> dict[str, Any]:
-        return {"bin": args.bins + 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        all_positives = np.sum(state.positives, axis=0, keepdims=True)
-        sum_all_positives = np.sum(all_positives, axis=1, keepdims=True)
-        all_negatives = np.sum(state.negatives, axis=0, keepdims=True)
-        precisions_cumsum = np.cumsum(all_positives + all_negatives, axis=1)
-        precisions = np.where(
-            precisions_cumsum != 0.0, np.cumsum(all_positives, axis=1) / precisions_cumsum, 1.0
-        )
-        support = np.sum(state.positives, axis=1, keepdims=True)
-        other_precisions_cumsum = np.cumsum(state.positives + state.negatives, axis=1)
-        other_precisions = np.where(
-            other_precisions_cumsum != 0.0,
-            np.cumsum(state.positives, axis=1) / other_precisions_cumsum,
-            1.0,
-        )
-        precision_area = np.where(
-            support != 0.0,
-            np.sum(state.positives * other_precisions, axis=1, keepdims=True) / support,
-            0.0,
-        )
-        sum_support = np.sum(support, axis=0, keepdims=True)
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    sum_all_positives != 0.0,
-                    np.sum(all_positives * precisions, axis=1, keepdims=True) / sum_all_positives,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(np.sum(precision_area, axis=0, keepdims=True) / args.num_classes)
-        if args.average == "weighted":
-            return np.squeeze(
-                np.where(
-                    sum_support != 0.0,
-                    np.sum(
-                        np.where(support > 0.0, precision_area * support, 0.0),
-                        axis=0,
-                        keepdims=True,
-                    )
-                    / sum_support,
-                    0.0,
-                )
-            )
-        return np.ravel(precision_area)
 
 
 class MultilabelAUROC(Metric):
@@ -1181,26 +840,7 @@ class MultilabelAUROC(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="multilabel_auroc",
-        display_name="multilabel_auroc",
-        formula="17a85e020d74b7ff",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("bins", "int", minimum=2.0, maximum=1000000.0),
-            Param("average", "choice", choices=("micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("positives", "sum", axes=("class", "bin")),
-            Slot("negatives", "sum", axes=("class", "bin")),
-        ),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "multilabel_auroc", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1251,50 +891,6 @@ class MultilabelAUROC(Metric):
                 batch.constant(1.0) - batch.label, cells={"class": batch.arange(), "bin": cell}
             ),
         }
-
-    @staticmethod
-    def _axis_sizes(args: Args) -> dict[str, Any]:
-        return {"bin": args.bins + 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        all_negatives = np.sum(state.negatives, axis=0, keepdims=True)
-        all_positives = np.sum(state.positives, axis=0, keepdims=True)
-        sum_all_positives = np.sum(all_positives, axis=1, keepdims=True)
-        support = np.sum(state.positives, axis=1, keepdims=True)
-        roc_area = np.sum(
-            state.negatives
-            / np.sum(state.negatives, axis=1, keepdims=True)
-            * (np.cumsum(state.positives, axis=1) / support - state.positives / support / 2.0),
-            axis=1,
-            keepdims=True,
-        )
-        sum_support = np.sum(support, axis=0, keepdims=True)
-        if args.average == "micro":
-            return np.squeeze(
-                np.sum(
-                    all_negatives
-                    / np.sum(all_negatives, axis=1, keepdims=True)
-                    * (
-                        np.cumsum(all_positives, axis=1) / sum_all_positives
-                        - all_positives / sum_all_positives / 2.0
-                    ),
-                    axis=1,
-                    keepdims=True,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(np.sum(roc_area, axis=0, keepdims=True) / args.num_classes)
-        if args.average == "weighted":
-            return np.squeeze(
-                np.where(
-                    sum_support != 0.0,
-                    np.sum(np.where(support > 0.0, roc_area * support, 0.0), axis=0, keepdims=True)
-                    / sum_support,
-                    0.0,
-                )
-            )
-        return np.ravel(roc_area)
 
 
 class MultilabelAveragePrecision(Metric):
@@ -1354,26 +950,7 @@ class MultilabelAveragePrecision(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="multilabel_average_precision",
-        display_name="multilabel_average_precision",
-        formula="12ec83187dc800ab",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("bins", "int", minimum=2.0, maximum=1000000.0),
-            Param("average", "choice", choices=("micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("positives", "sum", axes=("class", "bin")),
-            Slot("negatives", "sum", axes=("class", "bin")),
-        ),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "multilabel_average_precision", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1424,54 +1001,3 @@ class MultilabelAveragePrecision(Metric):
                 batch.constant(1.0) - batch.label, cells={"class": batch.arange(), "bin": cell}
             ),
         }
-
-    @staticmethod
-    def _axis_sizes(args: Args) -> dict[str, Any]:
-        return {"bin": args.bins + 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        all_positives = np.sum(state.positives, axis=0, keepdims=True)
-        sum_all_positives = np.sum(all_positives, axis=1, keepdims=True)
-        all_negatives = np.sum(state.negatives, axis=0, keepdims=True)
-        precisions_cumsum = np.cumsum(all_positives + all_negatives, axis=1)
-        precisions = np.where(
-            precisions_cumsum != 0.0, np.cumsum(all_positives, axis=1) / precisions_cumsum, 1.0
-        )
-        support = np.sum(state.positives, axis=1, keepdims=True)
-        other_precisions_cumsum = np.cumsum(state.positives + state.negatives, axis=1)
-        other_precisions = np.where(
-            other_precisions_cumsum != 0.0,
-            np.cumsum(state.positives, axis=1) / other_precisions_cumsum,
-            1.0,
-        )
-        precision_area = np.where(
-            support != 0.0,
-            np.sum(state.positives * other_precisions, axis=1, keepdims=True) / support,
-            0.0,
-        )
-        sum_support = np.sum(support, axis=0, keepdims=True)
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    sum_all_positives != 0.0,
-                    np.sum(all_positives * precisions, axis=1, keepdims=True) / sum_all_positives,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(np.sum(precision_area, axis=0, keepdims=True) / args.num_classes)
-        if args.average == "weighted":
-            return np.squeeze(
-                np.where(
-                    sum_support != 0.0,
-                    np.sum(
-                        np.where(support > 0.0, precision_area * support, 0.0),
-                        axis=0,
-                        keepdims=True,
-                    )
-                    / sum_support,
-                    0.0,
-                )
-            )
-        return np.ravel(precision_area)

@@ -7,10 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
-
 from .._library import LIBRARY
-from ..runtime import Args, Batch, Context, Domain, Metric, Param, Slot, Spec, State, nd, ops
+from ..api import Args, Batch, Context, Metric, Spec, nd, ops
 
 
 class CrossEntropy(Metric):
@@ -49,18 +47,7 @@ class CrossEntropy(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="cross_entropy",
-        aliases=("ce",),
-        display_name="cross-entropy",
-        formula="7ea0a17340ee17e5",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("eps", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("loss", "sum"), Slot("seen", "sum")),
-    )
+    spec = Spec(LIBRARY, "cross_entropy", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -97,10 +84,6 @@ class CrossEntropy(Metric):
             ),
             "seen": batch.count(),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.loss / state.seen
 
 
 class NegativeLogLikelihood(Metric):
@@ -140,17 +123,7 @@ class NegativeLogLikelihood(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="nll_loss",
-        display_name="nll-loss",
-        formula="7ea0a17340ee17e5",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("eps", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("loss", "sum"), Slot("seen", "sum")),
-    )
+    spec = Spec(LIBRARY, "nll_loss", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -187,10 +160,6 @@ class NegativeLogLikelihood(Metric):
             ),
             "seen": batch.count(),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.loss / state.seen
 
 
 class Perplexity(Metric):
@@ -229,17 +198,7 @@ class Perplexity(Metric):
 
     direction = "minimize"
     range = (1.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="perplexity",
-        display_name="perplexity",
-        formula="8df53860a94e24a4",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("eps", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("loss", "sum"), Slot("seen", "sum")),
-    )
+    spec = Spec(LIBRARY, "perplexity", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -276,10 +235,6 @@ class Perplexity(Metric):
             ),
             "seen": batch.count(),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return np.exp(state.loss / state.seen)
 
 
 class CrossEntropyWithLogits(Metric):
@@ -318,17 +273,7 @@ class CrossEntropyWithLogits(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="cross_entropy_with_logits",
-        display_name="cross_entropy_with_logits",
-        formula="d448487d7eed4c3c",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(Slot("seen", "sum"), Slot("loss", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "cross_entropy_with_logits", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -367,10 +312,6 @@ class CrossEntropyWithLogits(Metric):
             "seen": batch.count(),
             "loss": batch.sum(logsumexp_pred - ops.pick(batch.scores, batch.label)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.loss / state.seen
 
 
 class PerplexityWithLogits(Metric):
@@ -409,17 +350,7 @@ class PerplexityWithLogits(Metric):
 
     direction = "minimize"
     range = (1.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="perplexity_with_logits",
-        display_name="perplexity_with_logits",
-        formula="6fd70f4934a9bf68",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(Slot("seen", "sum"), Slot("loss", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "perplexity_with_logits", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -458,10 +389,6 @@ class PerplexityWithLogits(Metric):
             "seen": batch.count(),
             "loss": batch.sum(logsumexp_pred - ops.pick(batch.scores, batch.label)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return np.exp(state.loss / state.seen)
 
 
 class SoftCrossEntropy(Metric):
@@ -501,18 +428,7 @@ class SoftCrossEntropy(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="soft_cross_entropy",
-        display_name="soft_cross_entropy",
-        formula="26223c8572c32606",
-        layout="rows",
-        label=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("eps", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("seen", "sum"), Slot("loss", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "soft_cross_entropy", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -553,10 +469,6 @@ class SoftCrossEntropy(Metric):
             "loss": batch.sum(nd.sum(expected_term, axis=2, keepdims=True)),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.loss / state.seen
-
 
 class SoftCrossEntropyWithLogits(Metric):
     """Cross-entropy of the softmax of the predictions against labels that are distributions.
@@ -595,17 +507,7 @@ class SoftCrossEntropyWithLogits(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="soft_cross_entropy_with_logits",
-        display_name="soft_cross_entropy_with_logits",
-        formula="ec717658fd2b6d3e",
-        layout="rows",
-        label=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        pred=Domain("a finite number"),
-        slots=(Slot("seen", "sum"), Slot("loss", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "soft_cross_entropy_with_logits", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -652,10 +554,6 @@ class SoftCrossEntropyWithLogits(Metric):
             ),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.loss / state.seen
-
 
 class KLDivergence(Metric):
     """Mean Kullback-Leibler divergence KL(label || pred), in nats.
@@ -696,17 +594,7 @@ class KLDivergence(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="kl_divergence",
-        display_name="kl_divergence",
-        formula="57fb28b5acad8a00",
-        layout="rows",
-        label=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        slots=(Slot("seen", "sum"), Slot("loss", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "kl_divergence", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -751,10 +639,6 @@ class KLDivergence(Metric):
             ),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.loss / state.seen
-
 
 class JSDivergence(Metric):
     """Mean Jensen-Shannon divergence between the rows of labels and of predictions, in nats.
@@ -794,17 +678,7 @@ class JSDivergence(Metric):
 
     direction = "minimize"
     range = (0.0, 0.6931471805599453)
-    spec = Spec(
-        library=LIBRARY,
-        name="js_divergence",
-        display_name="js_divergence",
-        formula="4f2a9d4f6fb4491d",
-        layout="rows",
-        label=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        slots=(Slot("seen", "sum"), Slot("loss", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "js_divergence", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -858,10 +732,6 @@ class JSDivergence(Metric):
             "loss": batch.sum((expected + other_expected) / batch.constant(2.0)),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.loss / state.seen
-
 
 class LogLoss(Metric):
     """Mean negative logarithm of the probability given to a label of 0 or 1.
@@ -899,19 +769,7 @@ class LogLoss(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="logloss",
-        aliases=("log_loss", "binary_cross_entropy"),
-        display_name="logloss",
-        formula="774ee241af40d094",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("eps", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("seen", "sum"), Slot("loss", "sum")),
-        accepts_two_columns=True,
-    )
+    spec = Spec(LIBRARY, "logloss", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -954,10 +812,6 @@ class LogLoss(Metric):
             ),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.loss / state.seen
-
 
 class SoftLogLoss(Metric):
     """Log loss against labels that are themselves probabilities of class 1.
@@ -994,17 +848,7 @@ class SoftLogLoss(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="soft_logloss",
-        display_name="soft_logloss",
-        formula="63f41a44ef309241",
-        layout="values",
-        label=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("eps", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("seen", "sum"), Slot("loss", "sum")),
-    )
+    spec = Spec(LIBRARY, "soft_logloss", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1048,10 +892,6 @@ class SoftLogLoss(Metric):
             "loss": batch.sum(surprise + other_surprise),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.loss / state.seen
-
 
 class LogLossWithLogits(Metric):
     """Log loss of the sigmoid of the predictions. Labels may be 0, 1 or any probability between.
@@ -1087,16 +927,7 @@ class LogLossWithLogits(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="logloss_with_logits",
-        display_name="logloss_with_logits",
-        formula="759af040eac6f7c0",
-        layout="values",
-        label=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        pred=Domain("a finite number"),
-        slots=(Slot("seen", "sum"), Slot("loss", "sum")),
-    )
+    spec = Spec(LIBRARY, "logloss_with_logits", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1140,10 +971,6 @@ class LogLossWithLogits(Metric):
             ),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.loss / state.seen
-
 
 class Loss(Metric):
     """Mean of the predictions, for a network whose output is its loss. It takes no labels.
@@ -1176,17 +1003,7 @@ class Loss(Metric):
 
     direction = "minimize"
     range = (-math.inf, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="loss",
-        aliases=("torch", "caffe"),
-        display_name="loss",
-        formula="d594158cb6f35291",
-        layout="values",
-        label=None,
-        pred=Domain("a finite number"),
-        slots=(Slot("seen", "sum"), Slot("loss", "sum")),
-    )
+    spec = Spec(LIBRARY, "loss", inputs=("pred",))
 
     def __init__(
         self,
@@ -1214,7 +1031,3 @@ class Loss(Metric):
             "seen": batch.count(),
             "loss": batch.sum(batch.pred),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.loss / state.seen

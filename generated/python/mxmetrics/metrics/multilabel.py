@@ -7,10 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
-
 from .._library import LIBRARY
-from ..runtime import Args, Batch, Context, Domain, Metric, Param, Slot, Spec, State, nd
+from ..api import Args, Batch, Context, Metric, Spec, nd
 
 
 class MultilabelAccuracy(Metric):
@@ -61,28 +59,7 @@ class MultilabelAccuracy(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="multilabel_accuracy",
-        display_name="multilabel_accuracy",
-        formula="eacaf10d75fa96d8",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("threshold", "float", minimum=0.0, maximum=1.0),
-            Param("average", "choice", choices=("micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("tp", "sum", axes=("class",)),
-            Slot("fp", "sum", axes=("class",)),
-            Slot("fn", "sum", axes=("class",)),
-            Slot("tn", "sum", axes=("class",)),
-        ),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "multilabel_accuracy", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -124,37 +101,6 @@ class MultilabelAccuracy(Metric):
             "fn": batch.sum(nd.logical_and(label_set, not_decision)),
             "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        tp_plus_fp_plus_fn_plus_tn = state.tp + state.fp + state.fn + state.tn
-        averaged_sum = np.sum(tp_plus_fp_plus_fn_plus_tn, axis=0, keepdims=True)
-        tp_plus_tn = state.tp + state.tn
-        averaged = np.where(
-            tp_plus_fp_plus_fn_plus_tn != 0.0, tp_plus_tn / tp_plus_fp_plus_fn_plus_tn, 0.0
-        )
-        support = state.tp + state.fn
-        sum_support = np.sum(support, axis=0, keepdims=True)
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    averaged_sum != 0.0,
-                    np.sum(tp_plus_tn, axis=0, keepdims=True) / averaged_sum,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(np.sum(averaged, axis=0, keepdims=True) / args.num_classes)
-        if args.average == "weighted":
-            return np.squeeze(
-                np.where(
-                    sum_support != 0.0,
-                    np.sum(np.where(support > 0.0, averaged * support, 0.0), axis=0, keepdims=True)
-                    / sum_support,
-                    0.0,
-                )
-            )
-        return np.ravel(averaged)
 
 
 class MultilabelPrecision(Metric):
@@ -204,27 +150,7 @@ class MultilabelPrecision(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="multilabel_precision",
-        display_name="multilabel_precision",
-        formula="06f746f460b7853c",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("threshold", "float", minimum=0.0, maximum=1.0),
-            Param("average", "choice", choices=("micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("tp", "sum", axes=("class",)),
-            Slot("fp", "sum", axes=("class",)),
-            Slot("fn", "sum", axes=("class",)),
-        ),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "multilabel_precision", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -263,34 +189,6 @@ class MultilabelPrecision(Metric):
             "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
             "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        tp_plus_fp = state.tp + state.fp
-        sum_tp_plus_fp = np.sum(tp_plus_fp, axis=0, keepdims=True)
-        divide_tp = np.where(tp_plus_fp != 0.0, state.tp / tp_plus_fp, 0.0)
-        support = state.tp + state.fn
-        sum_support = np.sum(support, axis=0, keepdims=True)
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    sum_tp_plus_fp != 0.0,
-                    np.sum(state.tp, axis=0, keepdims=True) / sum_tp_plus_fp,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(np.sum(divide_tp, axis=0, keepdims=True) / args.num_classes)
-        if args.average == "weighted":
-            return np.squeeze(
-                np.where(
-                    sum_support != 0.0,
-                    np.sum(np.where(support > 0.0, divide_tp * support, 0.0), axis=0, keepdims=True)
-                    / sum_support,
-                    0.0,
-                )
-            )
-        return np.ravel(divide_tp)
 
 
 class MultilabelRecall(Metric):
@@ -339,23 +237,7 @@ class MultilabelRecall(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="multilabel_recall",
-        display_name="multilabel_recall",
-        formula="901d51d0b2310472",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("threshold", "float", minimum=0.0, maximum=1.0),
-            Param("average", "choice", choices=("micro", "macro", "weighted", "none")),
-        ),
-        slots=(Slot("tp", "sum", axes=("class",)), Slot("fn", "sum", axes=("class",))),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "multilabel_recall", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -393,31 +275,6 @@ class MultilabelRecall(Metric):
             "tp": batch.sum(nd.logical_and(label_set, decision)),
             "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        support = state.tp + state.fn
-        sum_support = np.sum(support, axis=0, keepdims=True)
-        sum_support_set = sum_support != 0.0
-        divide_tp = np.where(support != 0.0, state.tp / support, 0.0)
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    sum_support_set, np.sum(state.tp, axis=0, keepdims=True) / sum_support, 0.0
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(np.sum(divide_tp, axis=0, keepdims=True) / args.num_classes)
-        if args.average == "weighted":
-            return np.squeeze(
-                np.where(
-                    sum_support_set,
-                    np.sum(np.where(support > 0.0, divide_tp * support, 0.0), axis=0, keepdims=True)
-                    / sum_support,
-                    0.0,
-                )
-            )
-        return np.ravel(divide_tp)
 
 
 class MultilabelF1(Metric):
@@ -467,27 +324,7 @@ class MultilabelF1(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="multilabel_f1",
-        display_name="multilabel_f1",
-        formula="04ec02b3a373ea4c",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("threshold", "float", minimum=0.0, maximum=1.0),
-            Param("average", "choice", choices=("micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("tp", "sum", axes=("class",)),
-            Slot("fp", "sum", axes=("class",)),
-            Slot("fn", "sum", axes=("class",)),
-        ),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "multilabel_f1", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -526,37 +363,6 @@ class MultilabelF1(Metric):
             "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
             "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        two_times_tp = 2.0 * state.tp
-        two_times_tp_plus_fp_plus_fn = two_times_tp + state.fp + state.fn
-        averaged_sum = np.sum(two_times_tp_plus_fp_plus_fn, axis=0, keepdims=True)
-        averaged = np.where(
-            two_times_tp_plus_fp_plus_fn != 0.0, two_times_tp / two_times_tp_plus_fp_plus_fn, 0.0
-        )
-        support = state.tp + state.fn
-        sum_support = np.sum(support, axis=0, keepdims=True)
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    averaged_sum != 0.0,
-                    np.sum(two_times_tp, axis=0, keepdims=True) / averaged_sum,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(np.sum(averaged, axis=0, keepdims=True) / args.num_classes)
-        if args.average == "weighted":
-            return np.squeeze(
-                np.where(
-                    sum_support != 0.0,
-                    np.sum(np.where(support > 0.0, averaged * support, 0.0), axis=0, keepdims=True)
-                    / sum_support,
-                    0.0,
-                )
-            )
-        return np.ravel(averaged)
 
 
 class MultilabelFbeta(Metric):
@@ -608,28 +414,7 @@ class MultilabelFbeta(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="multilabel_fbeta",
-        display_name="multilabel_fbeta",
-        formula="52cb38a162aea724",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("threshold", "float", minimum=0.0, maximum=1.0),
-            Param("average", "choice", choices=("micro", "macro", "weighted", "none")),
-            Param("beta", "float", minimum=0.0, maximum=1000000.0),
-        ),
-        slots=(
-            Slot("tp", "sum", axes=("class",)),
-            Slot("fp", "sum", axes=("class",)),
-            Slot("fn", "sum", axes=("class",)),
-        ),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "multilabel_fbeta", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -669,36 +454,6 @@ class MultilabelFbeta(Metric):
             "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
             "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        square_beta = np.square(args.beta)
-        support = state.tp + state.fn
-        averaged_term = square_beta * support + state.tp + state.fp
-        sum_averaged_term = np.sum(averaged_term, axis=0, keepdims=True)
-        other_averaged_term = (1.0 + square_beta) * state.tp
-        averaged = np.where(averaged_term != 0.0, other_averaged_term / averaged_term, 0.0)
-        sum_support = np.sum(support, axis=0, keepdims=True)
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    sum_averaged_term != 0.0,
-                    np.sum(other_averaged_term, axis=0, keepdims=True) / sum_averaged_term,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(np.sum(averaged, axis=0, keepdims=True) / args.num_classes)
-        if args.average == "weighted":
-            return np.squeeze(
-                np.where(
-                    sum_support != 0.0,
-                    np.sum(np.where(support > 0.0, averaged * support, 0.0), axis=0, keepdims=True)
-                    / sum_support,
-                    0.0,
-                )
-            )
-        return np.ravel(averaged)
 
 
 class MultilabelSpecificity(Metric):
@@ -750,28 +505,7 @@ class MultilabelSpecificity(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="multilabel_specificity",
-        display_name="multilabel_specificity",
-        formula="dd4c641160ca1c04",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("threshold", "float", minimum=0.0, maximum=1.0),
-            Param("average", "choice", choices=("micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("tp", "sum", axes=("class",)),
-            Slot("fp", "sum", axes=("class",)),
-            Slot("fn", "sum", axes=("class",)),
-            Slot("tn", "sum", axes=("class",)),
-        ),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "multilabel_specificity", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -813,34 +547,6 @@ class MultilabelSpecificity(Metric):
             "fn": batch.sum(nd.logical_and(label_set, not_decision)),
             "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        tn_plus_fp = state.tn + state.fp
-        sum_tn_plus_fp = np.sum(tn_plus_fp, axis=0, keepdims=True)
-        divide_tn = np.where(tn_plus_fp != 0.0, state.tn / tn_plus_fp, 0.0)
-        support = state.tp + state.fn
-        sum_support = np.sum(support, axis=0, keepdims=True)
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    sum_tn_plus_fp != 0.0,
-                    np.sum(state.tn, axis=0, keepdims=True) / sum_tn_plus_fp,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(np.sum(divide_tn, axis=0, keepdims=True) / args.num_classes)
-        if args.average == "weighted":
-            return np.squeeze(
-                np.where(
-                    sum_support != 0.0,
-                    np.sum(np.where(support > 0.0, divide_tn * support, 0.0), axis=0, keepdims=True)
-                    / sum_support,
-                    0.0,
-                )
-            )
-        return np.ravel(divide_tn)
 
 
 class MultilabelNegativePredictiveValue(Metric):
@@ -891,28 +597,7 @@ class MultilabelNegativePredictiveValue(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="multilabel_negative_predictive_value",
-        aliases=("multilabel_npv",),
-        display_name="multilabel_negative_predictive_value",
-        formula="a6ad204aeebee3ef",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("threshold", "float", minimum=0.0, maximum=1.0),
-            Param("average", "choice", choices=("micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("tp", "sum", axes=("class",)),
-            Slot("fn", "sum", axes=("class",)),
-            Slot("tn", "sum", axes=("class",)),
-        ),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "multilabel_negative_predictive_value", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -952,34 +637,6 @@ class MultilabelNegativePredictiveValue(Metric):
             "fn": batch.sum(nd.logical_and(label_set, not_decision)),
             "tn": batch.sum(nd.logical_and(nd.logical_not(label_set), not_decision)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        tn_plus_fn = state.tn + state.fn
-        sum_tn_plus_fn = np.sum(tn_plus_fn, axis=0, keepdims=True)
-        divide_tn = np.where(tn_plus_fn != 0.0, state.tn / tn_plus_fn, 0.0)
-        support = state.tp + state.fn
-        sum_support = np.sum(support, axis=0, keepdims=True)
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    sum_tn_plus_fn != 0.0,
-                    np.sum(state.tn, axis=0, keepdims=True) / sum_tn_plus_fn,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(np.sum(divide_tn, axis=0, keepdims=True) / args.num_classes)
-        if args.average == "weighted":
-            return np.squeeze(
-                np.where(
-                    sum_support != 0.0,
-                    np.sum(np.where(support > 0.0, divide_tn * support, 0.0), axis=0, keepdims=True)
-                    / sum_support,
-                    0.0,
-                )
-            )
-        return np.ravel(divide_tn)
 
 
 class MultilabelJaccard(Metric):
@@ -1029,27 +686,7 @@ class MultilabelJaccard(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="multilabel_jaccard",
-        display_name="multilabel_jaccard",
-        formula="fc8d030957d7e255",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("threshold", "float", minimum=0.0, maximum=1.0),
-            Param("average", "choice", choices=("micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("tp", "sum", axes=("class",)),
-            Slot("fp", "sum", axes=("class",)),
-            Slot("fn", "sum", axes=("class",)),
-        ),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "multilabel_jaccard", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1088,34 +725,6 @@ class MultilabelJaccard(Metric):
             "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
             "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        tp_plus_fp_plus_fn = state.tp + state.fp + state.fn
-        sum_tp_plus_fp_plus_fn = np.sum(tp_plus_fp_plus_fn, axis=0, keepdims=True)
-        divide_tp = np.where(tp_plus_fp_plus_fn != 0.0, state.tp / tp_plus_fp_plus_fn, 0.0)
-        support = state.tp + state.fn
-        sum_support = np.sum(support, axis=0, keepdims=True)
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    sum_tp_plus_fp_plus_fn != 0.0,
-                    np.sum(state.tp, axis=0, keepdims=True) / sum_tp_plus_fp_plus_fn,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(np.sum(divide_tp, axis=0, keepdims=True) / args.num_classes)
-        if args.average == "weighted":
-            return np.squeeze(
-                np.where(
-                    sum_support != 0.0,
-                    np.sum(np.where(support > 0.0, divide_tp * support, 0.0), axis=0, keepdims=True)
-                    / sum_support,
-                    0.0,
-                )
-            )
-        return np.ravel(divide_tp)
 
 
 class MultilabelHammingLoss(Metric):
@@ -1167,28 +776,7 @@ class MultilabelHammingLoss(Metric):
 
     direction = "minimize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="multilabel_hamming_loss",
-        display_name="multilabel_hamming_loss",
-        formula="07e166c1ad1bf9d3",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("threshold", "float", minimum=0.0, maximum=1.0),
-            Param("average", "choice", choices=("micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("tp", "sum", axes=("class",)),
-            Slot("fp", "sum", axes=("class",)),
-            Slot("fn", "sum", axes=("class",)),
-            Slot("tn", "sum", axes=("class",)),
-        ),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "multilabel_hamming_loss", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1230,37 +818,6 @@ class MultilabelHammingLoss(Metric):
             "fn": batch.sum(nd.logical_and(label_set, not_decision)),
             "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        tp_plus_fp_plus_fn_plus_tn = state.tp + state.fp + state.fn + state.tn
-        averaged_sum = np.sum(tp_plus_fp_plus_fn_plus_tn, axis=0, keepdims=True)
-        fp_plus_fn = state.fp + state.fn
-        averaged = np.where(
-            tp_plus_fp_plus_fn_plus_tn != 0.0, fp_plus_fn / tp_plus_fp_plus_fn_plus_tn, 0.0
-        )
-        support = state.tp + state.fn
-        sum_support = np.sum(support, axis=0, keepdims=True)
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    averaged_sum != 0.0,
-                    np.sum(fp_plus_fn, axis=0, keepdims=True) / averaged_sum,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(np.sum(averaged, axis=0, keepdims=True) / args.num_classes)
-        if args.average == "weighted":
-            return np.squeeze(
-                np.where(
-                    sum_support != 0.0,
-                    np.sum(np.where(support > 0.0, averaged * support, 0.0), axis=0, keepdims=True)
-                    / sum_support,
-                    0.0,
-                )
-            )
-        return np.ravel(averaged)
 
 
 class MultilabelBalancedAccuracy(Metric):
@@ -1313,28 +870,7 @@ class MultilabelBalancedAccuracy(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="multilabel_balanced_accuracy",
-        display_name="multilabel_balanced_accuracy",
-        formula="ebdf3e0d75558659",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("threshold", "float", minimum=0.0, maximum=1.0),
-            Param("average", "choice", choices=("micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("tp", "sum", axes=("class",)),
-            Slot("fp", "sum", axes=("class",)),
-            Slot("fn", "sum", axes=("class",)),
-            Slot("tn", "sum", axes=("class",)),
-        ),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "multilabel_balanced_accuracy", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1376,48 +912,6 @@ class MultilabelBalancedAccuracy(Metric):
             "fn": batch.sum(nd.logical_and(label_set, not_decision)),
             "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        sum_tp = np.sum(state.tp, axis=0, keepdims=True)
-        sum_tp_plus_sum_fn = sum_tp + np.sum(state.fn, axis=0, keepdims=True)
-        sum_tn = np.sum(state.tn, axis=0, keepdims=True)
-        sum_tn_plus_sum_fp = sum_tn + np.sum(state.fp, axis=0, keepdims=True)
-        support = state.tp + state.fn
-        tn_plus_fp = state.tn + state.fp
-        support_above_zero = support > 0.0
-        mean_recall = (
-            np.where(support != 0.0, state.tp / support, 0.0)
-            + np.where(tn_plus_fp != 0.0, state.tn / tn_plus_fp, 0.0)
-        ) / (np.where(support_above_zero, 1.0, 0.0) + np.where(tn_plus_fp > 0.0, 1.0, 0.0))
-        sum_support = np.sum(support, axis=0, keepdims=True)
-        if args.average == "micro":
-            return np.squeeze(
-                (
-                    np.where(sum_tp_plus_sum_fn != 0.0, sum_tp / sum_tp_plus_sum_fn, 0.0)
-                    + np.where(sum_tn_plus_sum_fp != 0.0, sum_tn / sum_tn_plus_sum_fp, 0.0)
-                )
-                / (
-                    np.where(sum_tp_plus_sum_fn > 0.0, 1.0, 0.0)
-                    + np.where(sum_tn_plus_sum_fp > 0.0, 1.0, 0.0)
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(np.sum(mean_recall, axis=0, keepdims=True) / args.num_classes)
-        if args.average == "weighted":
-            return np.squeeze(
-                np.where(
-                    sum_support != 0.0,
-                    np.sum(
-                        np.where(support_above_zero, mean_recall * support, 0.0),
-                        axis=0,
-                        keepdims=True,
-                    )
-                    / sum_support,
-                    0.0,
-                )
-            )
-        return np.ravel(mean_recall)
 
 
 class MultilabelMCC(Metric):
@@ -1468,28 +962,7 @@ class MultilabelMCC(Metric):
 
     direction = "maximize"
     range = (-1.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="multilabel_mcc",
-        display_name="multilabel_mcc",
-        formula="3ac5c20b0adecce7",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("threshold", "float", minimum=0.0, maximum=1.0),
-            Param("average", "choice", choices=("micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("tp", "sum", axes=("class",)),
-            Slot("fp", "sum", axes=("class",)),
-            Slot("fn", "sum", axes=("class",)),
-            Slot("tn", "sum", axes=("class",)),
-        ),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "multilabel_mcc", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1531,50 +1004,6 @@ class MultilabelMCC(Metric):
             "fn": batch.sum(nd.logical_and(label_set, not_decision)),
             "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        sum_tp = np.sum(state.tp, axis=0, keepdims=True)
-        sum_fp = np.sum(state.fp, axis=0, keepdims=True)
-        sum_fn = np.sum(state.fn, axis=0, keepdims=True)
-        sum_tn = np.sum(state.tn, axis=0, keepdims=True)
-        combined_sqrt = np.sqrt(
-            (sum_tp + sum_fp) * (sum_tp + sum_fn) * (sum_tn + sum_fp) * (sum_tn + sum_fn)
-        )
-        combined_maximum = np.maximum(
-            np.where(
-                combined_sqrt != 0.0, (sum_tp * sum_tn - sum_fp * sum_fn) / combined_sqrt, 0.0
-            ),
-            -1.0,
-        )
-        support = state.tp + state.fn
-        matthews_sqrt = np.sqrt(
-            (state.tp + state.fp) * support * (state.tn + state.fp) * (state.tn + state.fn)
-        )
-        matthews_maximum = np.maximum(
-            np.where(
-                matthews_sqrt != 0.0,
-                (state.tp * state.tn - state.fp * state.fn) / matthews_sqrt,
-                0.0,
-            ),
-            -1.0,
-        )
-        matthews = np.minimum(matthews_maximum, 1.0)
-        sum_support = np.sum(support, axis=0, keepdims=True)
-        if args.average == "micro":
-            return np.squeeze(np.minimum(combined_maximum, 1.0))
-        if args.average == "macro":
-            return np.squeeze(np.sum(matthews, axis=0, keepdims=True) / args.num_classes)
-        if args.average == "weighted":
-            return np.squeeze(
-                np.where(
-                    sum_support != 0.0,
-                    np.sum(np.where(support > 0.0, matthews * support, 0.0), axis=0, keepdims=True)
-                    / sum_support,
-                    0.0,
-                )
-            )
-        return np.ravel(matthews)
 
 
 class MultilabelCohenKappa(Metric):
@@ -1626,28 +1055,7 @@ class MultilabelCohenKappa(Metric):
 
     direction = "maximize"
     range = (-1.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="multilabel_cohen_kappa",
-        display_name="multilabel_cohen_kappa",
-        formula="ab68dc1aff7fb983",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(
-            Param("threshold", "float", minimum=0.0, maximum=1.0),
-            Param("average", "choice", choices=("micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("tp", "sum", axes=("class",)),
-            Slot("fp", "sum", axes=("class",)),
-            Slot("fn", "sum", axes=("class",)),
-            Slot("tn", "sum", axes=("class",)),
-        ),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "multilabel_cohen_kappa", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1689,38 +1097,6 @@ class MultilabelCohenKappa(Metric):
             "fn": batch.sum(nd.logical_and(label_set, not_decision)),
             "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        sum_tp = np.sum(state.tp, axis=0, keepdims=True)
-        sum_tn = np.sum(state.tn, axis=0, keepdims=True)
-        sum_fp = np.sum(state.fp, axis=0, keepdims=True)
-        sum_fn = np.sum(state.fn, axis=0, keepdims=True)
-        support = state.tp + state.fn
-        agreement = (
-            2.0
-            * (state.tp * state.tn - state.fp * state.fn)
-            / ((state.tp + state.fp) * (state.fp + state.tn) + support * (state.fn + state.tn))
-        )
-        sum_support = np.sum(support, axis=0, keepdims=True)
-        if args.average == "micro":
-            return np.squeeze(
-                2.0
-                * (sum_tp * sum_tn - sum_fp * sum_fn)
-                / ((sum_tp + sum_fp) * (sum_fp + sum_tn) + (sum_tp + sum_fn) * (sum_fn + sum_tn))
-            )
-        if args.average == "macro":
-            return np.squeeze(np.sum(agreement, axis=0, keepdims=True) / args.num_classes)
-        if args.average == "weighted":
-            return np.squeeze(
-                np.where(
-                    sum_support != 0.0,
-                    np.sum(np.where(support > 0.0, agreement * support, 0.0), axis=0, keepdims=True)
-                    / sum_support,
-                    0.0,
-                )
-            )
-        return np.ravel(agreement)
 
 
 class MultilabelConfusionMatrix(Metric):
@@ -1772,26 +1148,7 @@ class MultilabelConfusionMatrix(Metric):
 
     direction = "none"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="multilabel_confusion_matrix",
-        display_name="multilabel_confusion_matrix",
-        formula="caae5a7eda742d8d",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("threshold", "float", minimum=0.0, maximum=1.0),),
-        slots=(
-            Slot("tp", "sum", axes=("class",)),
-            Slot("fp", "sum", axes=("class",)),
-            Slot("fn", "sum", axes=("class",)),
-            Slot("tn", "sum", axes=("class",)),
-        ),
-        outputs=("true_positives", "false_positives", "false_negatives", "true_negatives"),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "multilabel_confusion_matrix", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1833,15 +1190,6 @@ class MultilabelConfusionMatrix(Metric):
             "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return {
-            "true_positives": np.ravel(state.tp),
-            "false_positives": np.ravel(state.fp),
-            "false_negatives": np.ravel(state.fn),
-            "true_negatives": np.ravel(state.tn),
-        }
-
 
 class ExactMatch(Metric):
     """Share of samples for which the decision on every class is right.
@@ -1881,19 +1229,7 @@ class ExactMatch(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="exact_match",
-        aliases=("subset_accuracy",),
-        display_name="exact_match",
-        formula="dd1456067dba8cfe",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("threshold", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("hits", "sum"), Slot("seen", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "exact_match", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1934,7 +1270,3 @@ class ExactMatch(Metric):
             ),
             "seen": batch.count(),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.hits / state.seen

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from .._library import LIBRARY
-from ..runtime import Args, Batch, Context, Domain, Metric, Param, Slot, Spec, State, nd, ops
+from ..api import Args, Batch, Context, Metric, Spec, nd, ops
 
 
 class MRR(Metric):
@@ -46,18 +46,7 @@ class MRR(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="mrr",
-        aliases=("mean_reciprocal_rank",),
-        display_name="mrr",
-        formula="6a9425231a429ff0",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(Slot("total", "sum"), Slot("seen", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "mrr", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -93,10 +82,6 @@ class MRR(Metric):
             ),
             "seen": batch.count(),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
 
 
 class MeanRank(Metric):
@@ -134,17 +119,7 @@ class MeanRank(Metric):
 
     direction = "minimize"
     range = (1.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="mean_rank",
-        display_name="mean_rank",
-        formula="74278165fe549b45",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(Slot("total", "sum"), Slot("seen", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "mean_rank", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -178,10 +153,6 @@ class MeanRank(Metric):
             "total": batch.sum(ops.rank(batch.scores, batch.label) + batch.constant(1.0)),
             "seen": batch.count(),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
 
 
 class MultilabelMRR(Metric):
@@ -221,18 +192,7 @@ class MultilabelMRR(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="multilabel_mrr",
-        display_name="mrr_at_{top_k}",
-        formula="81a02e664724e93a",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(Param("top_k", "int", minimum=1.0),),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "multilabel_mrr", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -282,10 +242,6 @@ class MultilabelMRR(Metric):
             ),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
-
 
 class PrecisionAtK(Metric):
     """Mean number of relevant items among a query's top_k highest scores, divided by top_k.
@@ -324,18 +280,7 @@ class PrecisionAtK(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="precision_at_k",
-        display_name="precision_at_{top_k}",
-        formula="abdc94a0bd2a2581",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(Param("top_k", "int", minimum=1.0),),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "precision_at_k", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -379,10 +324,6 @@ class PrecisionAtK(Metric):
             "total": batch.sum(found),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen / args.top_k
-
 
 class RecallAtK(Metric):
     """Mean share of a query's relevant items that are among its top_k highest scores. 0 if it has
@@ -422,18 +363,7 @@ class RecallAtK(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="recall_at_k",
-        display_name="recall_at_{top_k}",
-        formula="e34713f5272a64fc",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(Param("top_k", "int", minimum=1.0),),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "recall_at_k", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -484,10 +414,6 @@ class RecallAtK(Metric):
             ),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
-
 
 class HitRateAtK(Metric):
     """Share of queries with a relevant item among their top_k highest scores.
@@ -526,18 +452,7 @@ class HitRateAtK(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="hit_rate_at_k",
-        display_name="hit_rate_at_{top_k}",
-        formula="bbb0c8947dd9fde5",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(Param("top_k", "int", minimum=1.0),),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "hit_rate_at_k", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -581,10 +496,6 @@ class HitRateAtK(Metric):
             "total": batch.sum(nd.greater(found, batch.constant(0.0))),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
-
 
 class DCG(Metric):
     """Mean discounted cumulative gain of the top_k highest scores. Labels are the items' gains.
@@ -623,18 +534,7 @@ class DCG(Metric):
 
     direction = "maximize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="dcg",
-        display_name="dcg_at_{top_k}",
-        formula="2d0076628c74cbe5",
-        layout="rows",
-        label=Domain("a number of at least 0", low=0.0),
-        pred=Domain("a finite number"),
-        params=(Param("top_k", "int", minimum=1.0),),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "dcg", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -677,10 +577,6 @@ class DCG(Metric):
             "total": batch.sum(nd.sum(gain_term, axis=2, keepdims=True)),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
-
 
 class NDCG(Metric):
     """Mean discounted cumulative gain of the top_k highest scores, over that of the best order.
@@ -722,18 +618,7 @@ class NDCG(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="ndcg",
-        display_name="ndcg_at_{top_k}",
-        formula="6885d93cc26e1f0e",
-        layout="rows",
-        label=Domain("a number of at least 0", low=0.0),
-        pred=Domain("a finite number"),
-        params=(Param("top_k", "int", minimum=1.0),),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "ndcg", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -789,7 +674,3 @@ class NDCG(Metric):
                 )
             ),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._library import LIBRARY
-from ..runtime import Args, Batch, Context, Domain, Metric, Param, Slot, Spec, State, nd, ops
+from ..api import Args, Batch, Context, Metric, Spec, nd, ops
 
 
 class MAE(Metric):
@@ -47,16 +47,7 @@ class MAE(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="mae",
-        display_name="mae",
-        formula="72a0b72f6349e894",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-    )
+    spec = Spec(LIBRARY, "mae", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -87,10 +78,6 @@ class MAE(Metric):
             "seen": batch.count(),
             "total": batch.sum(nd.abs(error)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
 
 
 class MSE(Metric):
@@ -127,16 +114,7 @@ class MSE(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="mse",
-        display_name="mse",
-        formula="edf1bd97b5567455",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-    )
+    spec = Spec(LIBRARY, "mse", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -167,10 +145,6 @@ class MSE(Metric):
             "seen": batch.count(),
             "total": batch.sum(nd.square(error)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
 
 
 class RMSE(Metric):
@@ -207,16 +181,7 @@ class RMSE(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="rmse",
-        display_name="rmse",
-        formula="f9ad88644321f0bc",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-    )
+    spec = Spec(LIBRARY, "rmse", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -247,10 +212,6 @@ class RMSE(Metric):
             "seen": batch.count(),
             "total": batch.sum(nd.square(error)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return np.sqrt(state.total / state.seen)
 
 
 class PearsonCorrelation(Metric):
@@ -285,16 +246,7 @@ class PearsonCorrelation(Metric):
 
     direction = "maximize"
     range = (-1.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="pearsonr",
-        display_name="pearsonr",
-        formula="3b09e382ab0912b3",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        slots=(Slot("m", "moments"),),
-    )
+    spec = Spec(LIBRARY, "pearsonr", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -323,17 +275,6 @@ class PearsonCorrelation(Metric):
         return {
             "m": batch.moments(batch.label, batch.pred),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        value_maximum = np.maximum(
-            state.m.xy
-            / state.m.weight
-            / np.sqrt(state.m.xx / state.m.weight)
-            / np.sqrt(state.m.yy / state.m.weight),
-            -1.0,
-        )
-        return np.minimum(value_maximum, 1.0)
 
 
 class Concordance(Metric):
@@ -368,16 +309,7 @@ class Concordance(Metric):
 
     direction = "maximize"
     range = (-1.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="concordance",
-        display_name="concordance",
-        formula="7cd1fa8b3026a7ab",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        slots=(Slot("m", "moments"),),
-    )
+    spec = Spec(LIBRARY, "concordance", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -406,20 +338,6 @@ class Concordance(Metric):
         return {
             "m": batch.moments(batch.label, batch.pred),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        value_maximum = np.maximum(
-            2.0
-            * (state.m.xy / state.m.weight)
-            / (
-                state.m.xx / state.m.weight
-                + state.m.yy / state.m.weight
-                + np.square(state.m.mean_x - state.m.mean_y)
-            ),
-            -1.0,
-        )
-        return np.minimum(value_maximum, 1.0)
 
 
 class R2(Metric):
@@ -460,16 +378,7 @@ class R2(Metric):
 
     direction = "maximize"
     range = (-math.inf, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="r2",
-        display_name="r2",
-        formula="36b6067af2eec361",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        slots=(Slot("total", "sum"), Slot("m", "moments")),
-    )
+    spec = Spec(LIBRARY, "r2", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -500,14 +409,6 @@ class R2(Metric):
             "total": batch.sum(nd.square(error)),
             "m": batch.moments(batch.label, batch.label),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        m_xx_over_m = state.m.xx / state.m.weight
-        total_over_m = state.total / state.m.weight
-        return 1.0 - np.where(
-            m_xx_over_m != 0.0, total_over_m / m_xx_over_m, np.where(total_over_m > 0.0, 1.0, 0.0)
-        )
 
 
 class ExplainedVariance(Metric):
@@ -547,16 +448,7 @@ class ExplainedVariance(Metric):
 
     direction = "maximize"
     range = (-math.inf, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="explained_variance",
-        display_name="explained_variance",
-        formula="146bf25554150e40",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        slots=(Slot("m", "moments"),),
-    )
+    spec = Spec(LIBRARY, "explained_variance", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -586,14 +478,6 @@ class ExplainedVariance(Metric):
         return {
             "m": batch.moments(batch.label, error),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        m_xx_over_m = state.m.xx / state.m.weight
-        m_yy_over_m = state.m.yy / state.m.weight
-        return 1.0 - np.where(
-            m_xx_over_m != 0.0, m_yy_over_m / m_xx_over_m, np.where(m_yy_over_m > 0.0, 1.0, 0.0)
-        )
 
 
 class MeanError(Metric):
@@ -630,16 +514,7 @@ class MeanError(Metric):
 
     direction = "none"
     range = (-math.inf, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="mean_error",
-        display_name="mean_error",
-        formula="4f52dd3329d0ab00",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-    )
+    spec = Spec(LIBRARY, "mean_error", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -670,10 +545,6 @@ class MeanError(Metric):
             "seen": batch.count(),
             "total": batch.sum(error),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
 
 
 class MaxError(Metric):
@@ -709,16 +580,7 @@ class MaxError(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="max_error",
-        display_name="max_error",
-        formula="d1ed0851e3f1bb9e",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        slots=(Slot("worst", "max"),),
-    )
+    spec = Spec(LIBRARY, "max_error", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -748,10 +610,6 @@ class MaxError(Metric):
         return {
             "worst": batch.max(nd.abs(error)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.worst
 
 
 class MAPE(Metric):
@@ -788,16 +646,7 @@ class MAPE(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="mape",
-        display_name="mape",
-        formula="59d6c396f1c017fa",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-    )
+    spec = Spec(LIBRARY, "mape", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -831,10 +680,6 @@ class MAPE(Metric):
                 / nd.maximum(nd.abs(batch.label), batch.constant(2.220446049250313e-16))
             ),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
 
 
 class SMAPE(Metric):
@@ -872,16 +717,7 @@ class SMAPE(Metric):
 
     direction = "minimize"
     range = (0.0, 2.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="smape",
-        display_name="smape",
-        formula="6e1b3793fa1dc366",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-    )
+    spec = Spec(LIBRARY, "smape", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -920,10 +756,6 @@ class SMAPE(Metric):
             ),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
-
 
 class WMAPE(Metric):
     """Total absolute error over the total size of the labels.
@@ -959,16 +791,7 @@ class WMAPE(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="wmape",
-        display_name="wmape",
-        formula="8921f8f5ebb4a208",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        slots=(Slot("total", "sum"), Slot("volume", "sum")),
-    )
+    spec = Spec(LIBRARY, "wmape", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -999,10 +822,6 @@ class WMAPE(Metric):
             "total": batch.sum(nd.abs(error)),
             "volume": batch.sum(nd.abs(batch.label)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.volume
 
 
 class MSLE(Metric):
@@ -1038,16 +857,7 @@ class MSLE(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="msle",
-        display_name="msle",
-        formula="d906e52a2016a9db",
-        layout="values",
-        label=Domain("a number above -1", low=-1.0, low_open=True),
-        pred=Domain("a number above -1", low=-1.0, low_open=True),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-    )
+    spec = Spec(LIBRARY, "msle", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1077,10 +887,6 @@ class MSLE(Metric):
             "seen": batch.count(),
             "total": batch.sum(nd.square(nd.log1p(batch.pred) - nd.log1p(batch.label))),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
 
 
 class RMSLE(Metric):
@@ -1116,16 +922,7 @@ class RMSLE(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="rmsle",
-        display_name="rmsle",
-        formula="e801bc3daae07d3e",
-        layout="values",
-        label=Domain("a number above -1", low=-1.0, low_open=True),
-        pred=Domain("a number above -1", low=-1.0, low_open=True),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-    )
+    spec = Spec(LIBRARY, "rmsle", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1155,10 +952,6 @@ class RMSLE(Metric):
             "seen": batch.count(),
             "total": batch.sum(nd.square(nd.log1p(batch.pred) - nd.log1p(batch.label))),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return np.sqrt(state.total / state.seen)
 
 
 class Huber(Metric):
@@ -1197,17 +990,7 @@ class Huber(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="huber",
-        display_name="huber",
-        formula="f272bd064b598184",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        params=(Param("delta", "float", minimum=0.0),),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-    )
+    spec = Spec(LIBRARY, "huber", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1241,10 +1024,6 @@ class Huber(Metric):
             "seen": batch.count(),
             "total": batch.sum(inner * (abs_error - inner / batch.constant(2.0))),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
 
 
 class LogCosh(Metric):
@@ -1283,16 +1062,7 @@ class LogCosh(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="log_cosh",
-        display_name="log_cosh",
-        formula="253c78f8bf41ecc4",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-    )
+    spec = Spec(LIBRARY, "log_cosh", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1332,10 +1102,6 @@ class LogCosh(Metric):
             "total": batch.sum(ops.where(nd.lesser(abs_error, batch.constant(0.01)), near, far)),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
-
 
 class Pinball(Metric):
     """Mean pinball loss, which the alpha quantile of the labels minimises.
@@ -1372,18 +1138,7 @@ class Pinball(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="pinball",
-        aliases=("quantile_loss",),
-        display_name="pinball",
-        formula="fa3ee698ae1a68aa",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        params=(Param("alpha", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-    )
+    spec = Spec(LIBRARY, "pinball", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1423,10 +1178,6 @@ class Pinball(Metric):
             ),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
-
 
 class PoissonDeviance(Metric):
     """Mean Poisson deviance, for counts.
@@ -1463,16 +1214,7 @@ class PoissonDeviance(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="poisson_deviance",
-        display_name="poisson_deviance",
-        formula="f728139635e464f4",
-        layout="values",
-        label=Domain("a number of at least 0", low=0.0),
-        pred=Domain("a number above 0", low=0.0, low_open=True),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-    )
+    spec = Spec(LIBRARY, "poisson_deviance", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1516,10 +1258,6 @@ class PoissonDeviance(Metric):
             "total": batch.sum(poisson),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
-
 
 class GammaDeviance(Metric):
     """Mean gamma deviance, for positive amounts. It depends on relative errors alone.
@@ -1556,16 +1294,7 @@ class GammaDeviance(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="gamma_deviance",
-        display_name="gamma_deviance",
-        formula="59d1b4892d88b16d",
-        layout="values",
-        label=Domain("a number above 0", low=0.0, low_open=True),
-        pred=Domain("a number above 0", low=0.0, low_open=True),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-    )
+    spec = Spec(LIBRARY, "gamma_deviance", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1597,10 +1326,6 @@ class GammaDeviance(Metric):
             "seen": batch.count(),
             "total": batch.sum(gamma),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
 
 
 class TweedieDeviance(Metric):
@@ -1644,17 +1369,7 @@ class TweedieDeviance(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="tweedie_deviance",
-        display_name="tweedie_deviance",
-        formula="04ee50f31c6ed1c2",
-        layout="values",
-        label=Domain("a number of at least 0", low=0.0),
-        pred=Domain("a number above 0", low=0.0, low_open=True),
-        params=(Param("power", "float", minimum=1.0),),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-    )
+    spec = Spec(LIBRARY, "tweedie_deviance", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1726,10 +1441,6 @@ class TweedieDeviance(Metric):
             ),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
-
 
 class MeanCosineSimilarity(Metric):
     """Mean cosine of the angle between a row of labels and its row of predictions.
@@ -1768,19 +1479,7 @@ class MeanCosineSimilarity(Metric):
 
     direction = "maximize"
     range = (-1.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="cosine_similarity",
-        aliases=("cos_sim",),
-        display_name="cos_sim",
-        formula="6e7931e68d69c947",
-        layout="rows",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        params=(Param("eps", "float", minimum=0.0),),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "cosine_similarity", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1825,10 +1524,6 @@ class MeanCosineSimilarity(Metric):
             ),
         }
 
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen
-
 
 class MeanPairwiseDistance(Metric):
     """Mean distance, in the p-norm, between a row of labels and its row of predictions.
@@ -1869,19 +1564,7 @@ class MeanPairwiseDistance(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="mean_pairwise_distance",
-        aliases=("mpd",),
-        display_name="mpd",
-        formula="7d7e19fa21f1ee50",
-        layout="rows",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        params=(Param("p", "float", minimum=1.0, maximum=16.0),),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "mean_pairwise_distance", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1929,7 +1612,3 @@ class MeanPairwiseDistance(Metric):
                 nd.power(nd.sum(powered, axis=2, keepdims=True), batch.constant(1.0 / args.p))
             ),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.seen

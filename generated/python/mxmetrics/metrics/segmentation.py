@@ -4,13 +4,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
-
 from .._library import LIBRARY
-from ..runtime import Args, Batch, Context, Domain, Metric, Param, Slot, Spec, State, nd
+from ..api import Args, Batch, Context, Metric, Spec, nd
 
 
 class PixelAccuracy(Metric):
@@ -48,18 +46,7 @@ class PixelAccuracy(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="pixel_accuracy",
-        display_name="pixel_accuracy",
-        formula="983a5228719c9b25",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(Slot("hits", "sum"), Slot("seen", "sum")),
-        accepts_indices=True,
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "pixel_accuracy", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -93,10 +80,6 @@ class PixelAccuracy(Metric):
             "hits": batch.sum(nd.equal(batch.argmax(), batch.label)),
             "seen": batch.count(),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.hits / state.seen
 
 
 class MeanIoU(Metric):
@@ -137,25 +120,7 @@ class MeanIoU(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="mean_iou",
-        aliases=("miou",),
-        display_name="mean_iou",
-        formula="ea827d0605d22410",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(
-            Slot("hits", "sum", axes=("class",)),
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-        ),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "mean_iou", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -191,16 +156,6 @@ class MeanIoU(Metric):
             "actual": batch.count(cells={"class": batch.label}),
             "called": batch.count(cells={"class": decision}),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        actual_plus_called = state.actual + state.called
-        iou_difference = actual_plus_called - state.hits
-        iou = np.where(iou_difference != 0.0, state.hits / iou_difference, 0.0)
-        return np.squeeze(
-            np.sum(iou, axis=0, keepdims=True)
-            / np.sum(np.where(actual_plus_called > 0.0, 1.0, 0.0), axis=0, keepdims=True)
-        )
 
 
 class FrequencyWeightedIoU(Metric):
@@ -242,25 +197,7 @@ class FrequencyWeightedIoU(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="frequency_weighted_iou",
-        aliases=("fwiou",),
-        display_name="frequency_weighted_iou",
-        formula="9d8a59ffda2fc0cf",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(
-            Slot("hits", "sum", axes=("class",)),
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-        ),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "frequency_weighted_iou", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -296,15 +233,6 @@ class FrequencyWeightedIoU(Metric):
             "actual": batch.count(cells={"class": batch.label}),
             "called": batch.count(cells={"class": decision}),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        iou_difference = state.actual + state.called - state.hits
-        iou = np.where(iou_difference != 0.0, state.hits / iou_difference, 0.0)
-        return np.squeeze(
-            np.sum(iou * state.actual, axis=0, keepdims=True)
-            / np.sum(state.actual, axis=0, keepdims=True)
-        )
 
 
 class Dice(Metric):
@@ -352,27 +280,7 @@ class Dice(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="dice",
-        display_name="dice",
-        formula="8653d873b766a74f",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(
-            Param("average", "choice", choices=("binary", "micro", "macro", "weighted", "none")),
-        ),
-        slots=(
-            Slot("hits", "sum", axes=("class",)),
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-        ),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "dice", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -409,45 +317,6 @@ class Dice(Metric):
             "actual": batch.count(cells={"class": batch.label}),
             "called": batch.count(cells={"class": decision}),
         }
-
-    @staticmethod
-    def _requirements(args: Args) -> Iterator[tuple[Any, str]]:
-        if args.num_classes:
-            yield (
-                np.logical_or(np.logical_not(args.average == "binary"), args.num_classes == 2.0),
-                'average="binary" needs two classes; choose micro, macro, weighted or none',
-            )
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        actual_plus_called = state.actual + state.called
-        two_times_hits = 2.0 * state.hits
-        averaged = np.where(actual_plus_called != 0.0, two_times_hits / actual_plus_called, 0.0)
-        sum_actual_plus_called = np.sum(actual_plus_called, axis=0, keepdims=True)
-        present = actual_plus_called > 0.0
-        if args.average == "binary":
-            return np.squeeze(
-                np.sum(np.where(args.arange("class") == 1.0, averaged, 0.0), axis=0, keepdims=True)
-            )
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    sum_actual_plus_called != 0.0,
-                    np.sum(two_times_hits, axis=0, keepdims=True) / sum_actual_plus_called,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(
-                np.sum(averaged * np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-                / np.sum(np.where(present, 1.0, 0.0), axis=0, keepdims=True)
-            )
-        if args.average == "weighted":
-            return np.squeeze(
-                np.sum(averaged * state.actual, axis=0, keepdims=True)
-                / np.sum(state.actual, axis=0, keepdims=True)
-            )
-        return np.ravel(averaged)
 
 
 class PSNR(Metric):
@@ -486,17 +355,7 @@ class PSNR(Metric):
 
     direction = "maximize"
     range = (-math.inf, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="psnr",
-        display_name="psnr",
-        formula="6b28c03caef0b29b",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        params=(Param("data_range", "float", minimum=0.0),),
-        slots=(Slot("seen", "sum"), Slot("total", "sum")),
-    )
+    spec = Spec(LIBRARY, "psnr", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -528,10 +387,3 @@ class PSNR(Metric):
             "seen": batch.count(),
             "total": batch.sum(nd.square(error)),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        value_ratio = (
-            np.log(np.square(args.data_range) * state.seen / state.total) / 2.302585092994046
-        )
-        return 10.0 * value_ratio

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from .._library import LIBRARY
-from ..runtime import Args, Batch, Context, Domain, Metric, Param, Slot, Spec, State, nd, ops
+from ..api import Args, Batch, Context, Metric, Spec, nd, ops
 
 
 class TokenAccuracy(Metric):
@@ -47,18 +47,7 @@ class TokenAccuracy(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="token_accuracy",
-        display_name="token_accuracy",
-        formula="983a5228719c9b25",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(Slot("hits", "sum"), Slot("seen", "sum")),
-        accepts_indices=True,
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "token_accuracy", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -92,10 +81,6 @@ class TokenAccuracy(Metric):
             "hits": batch.sum(nd.equal(batch.argmax(), batch.label)),
             "seen": batch.count(),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.hits / state.seen
 
 
 class SequenceAccuracy(Metric):
@@ -134,18 +119,7 @@ class SequenceAccuracy(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="sequence_accuracy",
-        display_name="sequence_accuracy",
-        formula="5aaa368e0efb844b",
-        layout="sequences",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(Slot("hits", "sum"), Slot("seen", "sum")),
-        accepts_indices=True,
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "sequence_accuracy", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -183,10 +157,6 @@ class SequenceAccuracy(Metric):
             "hits": batch.sum(hits_test),
             "seen": batch.count(),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.hits / state.seen
 
 
 class BitsPerToken(Metric):
@@ -226,18 +196,7 @@ class BitsPerToken(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="bits_per_token",
-        aliases=("bpc",),
-        display_name="bits_per_token",
-        formula="23f0981b23143732",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        params=(Param("eps", "float", minimum=0.0, maximum=1.0),),
-        slots=(Slot("loss", "sum"), Slot("seen", "sum")),
-    )
+    spec = Spec(LIBRARY, "bits_per_token", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -274,7 +233,3 @@ class BitsPerToken(Metric):
             ),
             "seen": batch.count(),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.loss / state.seen / 0.6931471805599453

@@ -7,10 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
-
 from .._library import LIBRARY
-from ..runtime import Args, Batch, Context, Domain, Metric, Param, Slot, Spec, State, nd, ops
+from ..api import Args, Batch, Context, Metric, Spec, nd, ops
 
 
 class StockMae(Metric):
@@ -50,21 +48,7 @@ class StockMae(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="stock_mae",
-        display_name="stock_mae",
-        formula="35f985a6a73ba67c",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        slots=(
-            Slot("seen", "sum"),
-            Slot("total", "per_batch"),
-            Slot("batches", "per_batch"),
-            Slot("loss", "sum"),
-        ),
-    )
+    spec = Spec(LIBRARY, "stock_mae", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -95,15 +79,6 @@ class StockMae(Metric):
             "seen": batch.count(),
             "loss": batch.sum(nd.abs(error)),
         }
-
-    @staticmethod
-    def _per_batch(state: State, args: Args) -> dict[str, Any]:
-        score = state.loss / state.seen
-        return {"total": score, "batches": 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.batches
 
 
 class StockMse(Metric):
@@ -144,22 +119,7 @@ class StockMse(Metric):
 
     direction = "minimize"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="stock_mse",
-        display_name="stock_mse",
-        formula="1ff69f2d60d53428",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        params=(Param("root", "bool"),),
-        slots=(
-            Slot("seen", "sum"),
-            Slot("total", "per_batch"),
-            Slot("batches", "per_batch"),
-            Slot("loss", "sum"),
-        ),
-    )
+    spec = Spec(LIBRARY, "stock_mse", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -191,16 +151,6 @@ class StockMse(Metric):
             "seen": batch.count(),
             "loss": batch.sum(nd.square(error)),
         }
-
-    @staticmethod
-    def _per_batch(state: State, args: Args) -> dict[str, Any]:
-        loss_over_seen = state.loss / state.seen
-        score = np.where(args.root != 0.0, np.sqrt(loss_over_seen), loss_over_seen)
-        return {"total": score, "batches": 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.batches
 
 
 class StockRmsle(Metric):
@@ -239,21 +189,7 @@ class StockRmsle(Metric):
 
     direction = "minimize"
     range = (-math.inf, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="stock_rmsle",
-        display_name="stock_rmsle",
-        formula="ad310f779bf8ea33",
-        layout="values",
-        label=Domain("a number above -1", low=-1.0, low_open=True),
-        pred=Domain("a number above -1", low=-1.0, low_open=True),
-        slots=(
-            Slot("seen", "sum"),
-            Slot("total", "per_batch"),
-            Slot("batches", "per_batch"),
-            Slot("loss", "sum"),
-        ),
-    )
+    spec = Spec(LIBRARY, "stock_rmsle", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -283,15 +219,6 @@ class StockRmsle(Metric):
             "seen": batch.count(),
             "loss": batch.sum(nd.square(nd.log1p(batch.pred) - nd.log1p(batch.label))),
         }
-
-    @staticmethod
-    def _per_batch(state: State, args: Args) -> dict[str, Any]:
-        score = np.sqrt(state.loss / state.seen)
-        return {"total": score, "batches": 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.batches
 
 
 class StockPearsonr(Metric):
@@ -332,17 +259,7 @@ class StockPearsonr(Metric):
 
     direction = "none"
     range = (0.0, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="stock_pearsonr",
-        display_name="stock_pearsonr",
-        formula="d888432112228fc5",
-        layout="values",
-        label=Domain("a finite number"),
-        pred=Domain("a finite number"),
-        slots=(Slot("total", "per_batch"), Slot("batches", "per_batch"), Slot("m", "moments")),
-        outputs=("pooled", "batch_mean"),
-    )
+    spec = Spec(LIBRARY, "stock_pearsonr", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -370,33 +287,6 @@ class StockPearsonr(Metric):
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         return {
             "m": batch.moments(batch.label, batch.pred),
-        }
-
-    @staticmethod
-    def _per_batch(state: State, args: Args) -> dict[str, Any]:
-        score_maximum = np.maximum(
-            state.m.xy
-            / state.m.weight
-            / np.sqrt(state.m.xx / state.m.weight)
-            / np.sqrt(state.m.yy / state.m.weight),
-            -1.0,
-        )
-        score = np.minimum(score_maximum, 1.0)
-        return {"total": score, "batches": 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        score_maximum = np.maximum(
-            state.m.xy
-            / state.m.weight
-            / np.sqrt(state.m.xx / state.m.weight)
-            / np.sqrt(state.m.yy / state.m.weight),
-            -1.0,
-        )
-        score = np.minimum(score_maximum, 1.0)
-        return {
-            "pooled": score,
-            "batch_mean": state.total / state.batches,
         }
 
 
@@ -439,23 +329,7 @@ class StockTopK(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="stock_top_k",
-        display_name="stock_top_k",
-        formula="2a8fc349184f8448",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(Param("top_k", "int", minimum=1.0),),
-        slots=(
-            Slot("seen", "sum"),
-            Slot("total", "per_batch"),
-            Slot("batches", "per_batch"),
-            Slot("hits", "sum"),
-        ),
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "stock_top_k", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -492,15 +366,6 @@ class StockTopK(Metric):
                 nd.lesser(ops.rank(batch.scores, batch.label), batch.constant(args.top_k))
             ),
         }
-
-    @staticmethod
-    def _per_batch(state: State, args: Args) -> dict[str, Any]:
-        score = state.hits / state.seen
-        return {"total": score, "batches": 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.batches
 
 
 class StockLikelihood(Metric):
@@ -544,22 +409,7 @@ class StockLikelihood(Metric):
 
     direction = "minimize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="stock_likelihood",
-        display_name="stock_likelihood",
-        formula="74290fbbe3e20fc9",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(Param("least", "float"), Param("eps", "float")),
-        slots=(
-            Slot("seen", "sum"),
-            Slot("total", "per_batch"),
-            Slot("batches", "per_batch"),
-            Slot("loss", "sum"),
-        ),
-    )
+    spec = Spec(LIBRARY, "stock_likelihood", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -599,15 +449,6 @@ class StockLikelihood(Metric):
             ),
         }
 
-    @staticmethod
-    def _per_batch(state: State, args: Args) -> dict[str, Any]:
-        score = np.exp(state.loss / state.seen)
-        return {"total": score, "batches": 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.batches
-
 
 class StockLogloss(Metric):
     """Mean over batches of the log loss, with probabilities kept 1e-15 away from 0 and 1.
@@ -646,21 +487,7 @@ class StockLogloss(Metric):
 
     direction = "minimize"
     range = (-math.inf, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="stock_logloss",
-        display_name="stock_logloss",
-        formula="b7de6eb2801526c5",
-        layout="values",
-        label=Domain("a probability between 0 and 1", low=0.0, high=1.0000009536743164),
-        pred=Domain("a finite number"),
-        slots=(
-            Slot("seen", "sum"),
-            Slot("total", "per_batch"),
-            Slot("batches", "per_batch"),
-            Slot("loss", "sum"),
-        ),
-    )
+    spec = Spec(LIBRARY, "stock_logloss", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -704,15 +531,6 @@ class StockLogloss(Metric):
             ),
         }
 
-    @staticmethod
-    def _per_batch(state: State, args: Args) -> dict[str, Any]:
-        score = state.loss / state.seen
-        return {"total": score, "batches": 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.batches
-
 
 class StockBinaryAccuracy(Metric):
     """Mean over batches of the share of scores on the label's side of the threshold.
@@ -752,22 +570,7 @@ class StockBinaryAccuracy(Metric):
 
     direction = "maximize"
     range = (-math.inf, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="stock_binary_accuracy",
-        display_name="stock_binary_accuracy",
-        formula="c4c72f71c39bbeee",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(Param("threshold", "float"),),
-        slots=(
-            Slot("seen", "sum"),
-            Slot("total", "per_batch"),
-            Slot("batches", "per_batch"),
-            Slot("hits", "sum"),
-        ),
-    )
+    spec = Spec(LIBRARY, "stock_binary_accuracy", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -799,15 +602,6 @@ class StockBinaryAccuracy(Metric):
             "seen": batch.count(),
             "hits": batch.sum(nd.equal(decision, batch.label)),
         }
-
-    @staticmethod
-    def _per_batch(state: State, args: Args) -> dict[str, Any]:
-        score = state.hits / state.seen
-        return {"total": score, "batches": 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        return state.total / state.batches
 
 
 class StockOutcomes(Metric):
@@ -897,47 +691,7 @@ class StockOutcomes(Metric):
 
     direction = "none"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="stock_outcomes",
-        display_name="stock_outcomes",
-        formula="ec5338ec830db9a0",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(
-            Slot("tp", "sum"),
-            Slot("fp", "sum"),
-            Slot("fn", "sum"),
-            Slot("tn", "sum"),
-            Slot("others", "sum"),
-            Slot("hits", "per_batch"),
-            Slot("false_alarms", "per_batch"),
-            Slot("misses", "per_batch"),
-            Slot("rejections", "per_batch"),
-            Slot("examples", "per_batch"),
-            Slot("f_total", "per_batch"),
-            Slot("matthews_total", "per_batch"),
-            Slot("batches", "per_batch"),
-            Slot("refused", "per_batch"),
-        ),
-        outputs=(
-            "fscore",
-            "correlation",
-            "mean_fscore",
-            "mean_correlation",
-            "precision",
-            "recall",
-            "true_positives",
-            "false_positives",
-            "false_negatives",
-            "true_negatives",
-            "total_examples",
-            "refused_batches",
-        ),
-        accepts_indices=True,
-        reads_whole_rows=True,
-    )
+    spec = Spec(LIBRARY, "stock_outcomes", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -977,71 +731,6 @@ class StockOutcomes(Metric):
             "fn": batch.sum(nd.logical_and(positive, not_decision)),
             "tn": batch.sum(nd.logical_and(not_positive, not_decision)),
             "others": batch.sum(nd.greater(batch.label, batch.constant(1.0))),
-        }
-
-    @staticmethod
-    def _per_batch(state: State, args: Args) -> dict[str, Any]:
-        others_above_zero = state.others > 0.0
-        tp_plus_fp = state.tp + state.fp
-        two_times_tp = 2.0 * state.tp
-        two_times_tp_plus_fp_plus_fn = two_times_tp + state.fp + state.fn
-        matthews_sqrt = np.sqrt(
-            tp_plus_fp * (state.tp + state.fn) * (state.tn + state.fp) * (state.tn + state.fn)
-        )
-        matthews = np.where(
-            matthews_sqrt != 0.0, (state.tp * state.tn - state.fp * state.fn) / matthews_sqrt, 0.0
-        )
-        return {
-            "hits": np.where(others_above_zero, 0.0, state.tp),
-            "false_alarms": np.where(others_above_zero, 0.0, state.fp),
-            "misses": np.where(others_above_zero, 0.0, state.fn),
-            "rejections": np.where(others_above_zero, 0.0, state.tn),
-            "examples": np.where(others_above_zero, 0.0, tp_plus_fp + state.fn + state.tn),
-            "f_total": np.where(
-                others_above_zero,
-                0.0,
-                np.where(
-                    two_times_tp_plus_fp_plus_fn != 0.0,
-                    two_times_tp / two_times_tp_plus_fp_plus_fn,
-                    0.0,
-                ),
-            ),
-            "matthews_total": np.where(others_above_zero, 0.0, matthews),
-            "batches": np.where(others_above_zero, 0.0, 1.0),
-            "refused": np.where(others_above_zero, 1.0, 0.0),
-        }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        two_times_hits = 2.0 * state.hits
-        f_sum = two_times_hits + state.false_alarms + state.misses
-        hits_plus_false_alarms = state.hits + state.false_alarms
-        hits_plus_misses = state.hits + state.misses
-        matthews_sqrt = np.sqrt(
-            hits_plus_false_alarms
-            * hits_plus_misses
-            * (state.rejections + state.false_alarms)
-            * (state.rejections + state.misses)
-        )
-        return {
-            "fscore": np.where(f_sum != 0.0, two_times_hits / f_sum, 0.0),
-            "correlation": np.where(
-                matthews_sqrt != 0.0,
-                (state.hits * state.rejections - state.false_alarms * state.misses) / matthews_sqrt,
-                0.0,
-            ),
-            "mean_fscore": state.f_total / state.batches,
-            "mean_correlation": state.matthews_total / state.batches,
-            "precision": np.where(
-                hits_plus_false_alarms != 0.0, state.hits / hits_plus_false_alarms, 0.0
-            ),
-            "recall": np.where(hits_plus_misses != 0.0, state.hits / hits_plus_misses, 0.0),
-            "true_positives": state.hits,
-            "false_positives": state.false_alarms,
-            "false_negatives": state.misses,
-            "true_negatives": state.rejections,
-            "total_examples": state.examples,
-            "refused_batches": state.refused,
         }
 
 
@@ -1090,26 +779,7 @@ class StockPcc(Metric):
 
     direction = "none"
     range = (-1.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="stock_pcc",
-        display_name="stock_pcc",
-        formula="b9e71dda5b158627",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        slots=(
-            Slot("hits", "sum", axes=("class",)),
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-            Slot("batches", "per_batch"),
-        ),
-        outputs=("correlation", "updates"),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "stock_pcc", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1144,26 +814,6 @@ class StockPcc(Metric):
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),
             "called": batch.count(cells={"class": decision}),
-        }
-
-    @staticmethod
-    def _per_batch(state: State, args: Args) -> dict[str, Any]:
-        return {"batches": 1.0}
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        sum_actual = np.sum(state.actual, axis=0, keepdims=True)
-        other_labels = sum_actual - state.actual
-        other_calls = np.sum(state.called, axis=0, keepdims=True) - state.called
-        spread = np.sqrt(np.sum(state.actual * other_labels, axis=0, keepdims=True)) * np.sqrt(
-            np.sum(state.called * other_calls, axis=0, keepdims=True)
-        )
-        covariance = np.sum(state.hits, axis=0, keepdims=True) * sum_actual - np.sum(
-            state.actual * state.called, axis=0, keepdims=True
-        )
-        return {
-            "correlation": np.squeeze(np.where(spread != 0.0, covariance / spread, math.nan)),
-            "updates": state.batches,
         }
 
 
@@ -1206,20 +856,7 @@ class StockBinaryFbeta(Metric):
 
     direction = "maximize"
     range = (-math.inf, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="stock_binary_fbeta",
-        display_name="stock_binary_fbeta",
-        formula="56dbf98a5ed88db1",
-        layout="values",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(
-            Param("threshold", "float"),
-            Param("beta", "float", minimum=0.0, maximum=1000000.0),
-        ),
-        slots=(Slot("hits", "sum"), Slot("actual", "sum"), Slot("called", "sum")),
-    )
+    spec = Spec(LIBRARY, "stock_binary_fbeta", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1255,12 +892,6 @@ class StockBinaryFbeta(Metric):
             "actual": batch.sum(batch.label),
             "called": batch.sum(decision),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        square_beta = np.square(args.beta)
-        f_sum = square_beta * state.actual + state.called
-        return np.where(f_sum != 0.0, (1.0 + square_beta) * state.hits / f_sum, 0.0)
 
 
 class StockMulticlassFbeta(Metric):
@@ -1305,28 +936,7 @@ class StockMulticlassFbeta(Metric):
 
     direction = "maximize"
     range = (0.0, 1.0)
-    spec = Spec(
-        library=LIBRARY,
-        name="stock_multiclass_fbeta",
-        display_name="stock_multiclass_fbeta",
-        formula="6bd1eaf3ddb14459",
-        layout="classes",
-        label=Domain("a class index", low=0.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(
-            Param("beta", "float", minimum=0.0, maximum=1000000.0),
-            Param("average", "choice", choices=("micro", "macro", "none")),
-        ),
-        slots=(
-            Slot("hits", "sum", axes=("class",)),
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-        ),
-        accepts_indices=True,
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "stock_multiclass_fbeta", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1364,27 +974,6 @@ class StockMulticlassFbeta(Metric):
             "actual": batch.count(cells={"class": batch.label}),
             "called": batch.count(cells={"class": decision}),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        square_beta = np.square(args.beta)
-        f_sum = square_beta * np.sum(state.actual, axis=0, keepdims=True) + np.sum(
-            state.called, axis=0, keepdims=True
-        )
-        one_plus_square_beta = 1.0 + square_beta
-        other_f_sum = square_beta * state.actual + state.called
-        f = np.where(other_f_sum != 0.0, one_plus_square_beta * state.hits / other_f_sum, 0.0)
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    f_sum != 0.0,
-                    one_plus_square_beta * np.sum(state.hits, axis=0, keepdims=True) / f_sum,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(np.sum(f, axis=0, keepdims=True) / args.num_classes)
-        return np.ravel(f)
 
 
 class StockMultilabelFbeta(Metric):
@@ -1431,28 +1020,7 @@ class StockMultilabelFbeta(Metric):
 
     direction = "maximize"
     range = (-math.inf, math.inf)
-    spec = Spec(
-        library=LIBRARY,
-        name="stock_multilabel_fbeta",
-        display_name="stock_multilabel_fbeta",
-        formula="ab4547fa912df134",
-        layout="rows",
-        label=Domain("0 or 1", low=0.0, high=1.0, whole=True),
-        pred=Domain("a finite number"),
-        params=(
-            Param("threshold", "float"),
-            Param("beta", "float", minimum=0.0, maximum=1000000.0),
-            Param("average", "choice", choices=("micro", "macro", "none")),
-        ),
-        slots=(
-            Slot("hits", "sum", axes=("class",)),
-            Slot("actual", "sum", axes=("class",)),
-            Slot("called", "sum", axes=("class",)),
-        ),
-        reads_whole_rows=True,
-        fixes_classes=True,
-        needs_classes=True,
-    )
+    spec = Spec(LIBRARY, "stock_multilabel_fbeta", inputs=("label", "pred"))
 
     def __init__(
         self,
@@ -1493,24 +1061,3 @@ class StockMultilabelFbeta(Metric):
             "actual": batch.sum(batch.label),
             "called": batch.sum(decision),
         }
-
-    @staticmethod
-    def _value(state: State, args: Args) -> Any:
-        square_beta = np.square(args.beta)
-        f_sum = square_beta * np.sum(state.actual, axis=0, keepdims=True) + np.sum(
-            state.called, axis=0, keepdims=True
-        )
-        one_plus_square_beta = 1.0 + square_beta
-        other_f_sum = square_beta * state.actual + state.called
-        f = np.where(other_f_sum != 0.0, one_plus_square_beta * state.hits / other_f_sum, 0.0)
-        if args.average == "micro":
-            return np.squeeze(
-                np.where(
-                    f_sum != 0.0,
-                    one_plus_square_beta * np.sum(state.hits, axis=0, keepdims=True) / f_sum,
-                    0.0,
-                )
-            )
-        if args.average == "macro":
-            return np.squeeze(np.sum(f, axis=0, keepdims=True) / args.num_classes)
-        return np.ravel(f)

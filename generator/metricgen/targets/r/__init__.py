@@ -6,10 +6,10 @@ import re
 from pathlib import PurePosixPath
 
 from metricgen import __version__
-from metricgen.ir import Catalogue, Metric
-from metricgen.targets import native
+from metricgen.ir import CORE_PACKAGE, Catalogue, Metric
+from metricgen.targets import description, native
 from metricgen.targets.common import NOTICE, environment, runtime_files
-from metricgen.targets.r import functions, help_pages, stock, syntax
+from metricgen.targets.r import bindings, functions, help_pages, stock, syntax
 from metricgen.targets.r.names import conflicts, package_name, runtime_definitions
 from metricgen.targets.r.operators import Formula, wrappers
 
@@ -19,7 +19,7 @@ _NOTICES = {".R": f"# {NOTICE}\n", ".Rd": f"% {NOTICE}\n"}
 
 
 def explain(metric: Metric) -> str:
-    return functions.render(metric, Formula(metric))
+    return functions.render(metric, Formula(metric), CORE_PACKAGE)
 
 
 def emit(catalogue: Catalogue) -> dict[str, str]:
@@ -31,10 +31,10 @@ def emit(catalogue: Catalogue) -> dict[str, str]:
     formulas = [Formula(metric) for metric in catalogue.metrics]
     files["R/catalogue.R"] = _catalogue(catalogue, formulas)
     if catalogue.is_core:
-        files |= stock.files(catalogue) | {"R/nd-operators.R": wrappers()}
+        files |= stock.files(catalogue) | {"R/nd-operators.R": wrappers()} | bindings.files()
     for metric, formula in zip(catalogue.metrics, formulas, strict=True):
         name = functions.function_name(metric.name)
-        files[f"R/{name}.R"] = functions.render(metric, formula)
+        files[f"R/{name}.R"] = functions.render(metric, formula, catalogue.package)
         if not metric.hidden:
             files[f"man/{name}.Rd"] = help_pages.render(metric, catalogue.is_core)
     # The runtime comes first, as the metrics' files call it while the package is built.
@@ -43,7 +43,8 @@ def emit(catalogue: Catalogue) -> dict[str, str]:
     files["NAMESPACE"] = _namespace(catalogue)
 
     files |= {f"src/{name}": text for name, text in native.sources(catalogue).items()}
-    routines = _routines(runtime.get("src/glue.h", ""))
+    files[f"inst/{description.FILE}"] = description.render(catalogue)
+    routines = bindings.routines() if catalogue.is_core else []
     files["src/glue_init.c"] = _render(
         "init.c", catalogue, catalogue=catalogue.package, routines=routines
     )
@@ -58,17 +59,15 @@ def _render(template: str, source: Catalogue, /, **values: object) -> str:
 
 def _catalogue(catalogue: Catalogue, formulas: list[Formula]) -> str:
     makers = syntax.named_list(
-        (name, functions.function_name(metric.name))
-        for metric in catalogue.metrics
-        for name in (metric.name, *metric.aliases)
+        (metric.name, functions.function_name(metric.name)) for metric in catalogue.metrics
     )
+    register = syntax.call("mxm_register", "pkgname", makers, syntax.call(".Call", "C_kernels"))
     called = sorted({name for formula in formulas for name in formula.functions()})
     borrowed = syntax.call("globalVariables", syntax.vector(map(syntax.quote, called)))
     return _render(
         "catalogue.R",
         catalogue,
-        fingerprint=catalogue.fingerprint,
-        register=syntax.layout(syntax.call("mxm_register", "pkgname", makers), 2),
+        register=syntax.layout(register, 2),
         borrowed="" if catalogue.is_core else syntax.layout(borrowed),
     )
 
@@ -91,12 +90,6 @@ def _method(name: str) -> tuple[str, str]:
         return f"vctrs::{generic}", classes
     generic, owner = name.rsplit(".", 1)
     return syntax.quote(generic), owner
-
-
-def _routines(header: str) -> list[tuple[str, int]]:
-    """The .Call routines that the glue declares, each with its number of arguments."""
-    declared = re.findall(r"(?m)^SEXP glue_(\w+)\(([^)]*)\);", header)
-    return [(name, arguments.count("SEXP")) for name, arguments in declared]
 
 
 def _objects(files: dict[str, str]) -> list[tuple[str, list[str]]]:

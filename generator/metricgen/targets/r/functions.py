@@ -1,11 +1,8 @@
-"""The R file of one metric: its formula, its description and the function that makes it."""
+"""The R file of one metric: its formula, and the function that makes it."""
 
 from __future__ import annotations
 
-import math
-import re
-
-from metricgen.ir import CLASS, Input, Layout, Metric, Param, ParamValue
+from metricgen.ir import Layout, Metric, ParamValue
 from metricgen.targets.common import environment, formula_lines, spec_name
 from metricgen.targets.r import syntax
 from metricgen.targets.r.operators import Formula
@@ -54,68 +51,17 @@ def formals(metric: Metric, also: str = "") -> list[tuple[str, Code]]:
     return [*own, *options(metric).items()]
 
 
-def _param(param: Param) -> Code:
-    fields: dict[str, Code] = {"type": string(param.type)}
-    for key, bound in (("min", param.minimum), ("max", param.maximum)):
-        if bound is not None and math.isfinite(bound):
-            fields[key] = number(bound)
-    if param.choices:
-        fields["choices"] = syntax.vector(map(string, param.choices))
-    if param.axes:
-        fields["rank"] = str(len(param.axes))
-    return call("list", **fields)
+def _definition(metric: Metric, package: str) -> Code:
+    """The rest is in catalogue.json."""
+    names = {"package": string(package), "name": string(metric.name)}
+    return call("list", **names, ndarray=f"ndarray.{metric.name}")
 
 
-def _input(given: Input, **more: bool) -> Code:
-    domain = given.domain
-    flags = {"low_open": domain.low_open, "whole": domain.whole, **more}
-    return call(
-        "list",
-        kind=string(given.kind),
-        low=number(domain.low),
-        high=number(domain.high),
-        **{key: logical(flag) for key, flag in flags.items()},
-    )
-
-
-def _display_name(metric: Metric) -> Code:
-    """Text and the names of parameters, in turn."""
-    names = "|".join(re.escape(param.name) for param in metric.params) or "(?!)"
-    pieces = re.split(rf"\{{({names})\}}", metric.display_name)
-    return syntax.vector(map(string, pieces if pieces[-1] or len(pieces) == 1 else pieces[:-1]))
-
-
-def _definition(metric: Metric) -> Code:
-    label, plot = metric.label, metric.plot
-    picked = metric.layout is not Layout.VALUES and not metric.reads_whole_rows
-    fields: dict[str, Code] = {
-        "name": string(metric.name),
-        "display_name": _display_name(metric),
-        "catalogue": "catalogue",
-        "formula": string(metric.fingerprint),
-        "ndarray": f"ndarray.{metric.name}",
-        "params": named_list((param.name, _param(param)) for param in metric.params),
-        "label": _input(label, rows=CLASS in label.axes) if label else "NULL",
-        "pred": _input(metric.pred, picked=picked and metric.layout is not Layout.ROWS),
-        "accepts_indices": logical(metric.accepts_indices),
-        "needs_classes": logical(metric.needs_classes),
-        "direction": string(metric.direction),
-        "range": syntax.vector(map(number, metric.range)),
-    }
-    if metric.outputs[0].name:
-        fields["outputs"] = syntax.vector(string(output.name) for output in metric.outputs)
-    if plot:
-        texts = {"kind": plot.kind, "x": plot.x, "y": plot.y}
-        texts |= {"x_label": plot.x_label or plot.x, "y_label": plot.y_label or plot.y}
-        strings = {key: string(text) for key, text in texts.items()}
-        fields["plot"] = call("list", **strings, diagonal=logical(plot.diagonal))
-    return call("list", **fields)
-
-
-def render(metric: Metric, formula: Formula) -> str:
+def render(metric: Metric, formula: Formula, package: str) -> str:
     function, *aliases = function_names(metric)
     header = [syntax.comment(f"{metric.name}, from {spec_name(metric)}. {metric.doc}"), "#"]
     header += [syntax.comment(line, indent=2) for line in formula_lines(metric)]
+    definition = _definition(metric, package)
     body = call(
         "mxm_metric",
         f"definition.{metric.name}",
@@ -128,7 +74,7 @@ def render(metric: Metric, formula: Formula) -> str:
         .render(
             header="\n".join(header),
             formula=formula.text(f"ndarray.{metric.name}"),
-            definition=syntax.layout(_definition(metric), 0, f"definition.{metric.name} <- "),
+            definition=syntax.layout(definition, 0, f"definition.{metric.name} <- "),
             function=function,
             formals=syntax.arguments_block(formals(metric), 2),
             body=syntax.layout(body, 2),

@@ -16,7 +16,7 @@ _STOCK = {"mx.metric.custom", "mx.metric.logger"}
 # R's own packages, and those that ours load.
 _PACKAGES = frozenset(
     {"base", "compiler", "datasets", "graphics", "grDevices", "grid", "methods", "parallel"}
-    | {"splines", "stats", "stats4", "tcltk", "tools", "utils", "jsonlite", "mxnet", "Rcpp"}
+    | {"splines", "stats", "stats4", "tcltk", "tools", "utils", "mxnet", "Rcpp"}
 )
 
 # The longest path that R CMD build stores portably.

@@ -23,7 +23,7 @@ def wrappers() -> str:
 
 
 class Formula:
-    """A function from a batch to the cells of each slot, in calls of mx.nd operators."""
+    """A function from a batch to the cells of its slots, less the `per_batch` ones."""
 
     def __init__(self, metric: Metric) -> None:
         self._metric = metric
@@ -45,7 +45,7 @@ class Formula:
         }
         self.statements: list[tuple[str, Code]] = [(x, f"batch${x}") for x in self._inputs]
         self.statements += [(name, self._lower(node)) for node, name in self._names.items()]
-        self.result = syntax.named_list((slot.name, self._slot(slot)) for slot in metric.state)
+        self.result = syntax.named_list((slot.name, self._slot(slot)) for slot in slots)
 
     def text(self, name: str) -> str:
         lines = [syntax.layout(code, 2, f"{target} <- ") for target, code in self.statements]
@@ -111,8 +111,6 @@ class Formula:
         return self._apply(Op.MULTIPLY, node, [operand, _NUM_CLASSES])
 
     def _slot(self, slot: Slot) -> Code:
-        if slot.kind == "per_batch":
-            return "0"  # The native library fills it in.
         terms = [self._use(term) for term in slot.terms]
         if not slot.index and slot.axes == tuple(a for a in slot.terms[0].axes if a == CLASS):
             return call(f"state_{slot.kind}", "batch", *terms)

@@ -21,8 +21,8 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 
+from ..core.errors import warn
 from . import building
-from .errors import warn
 from .registry import register
 
 _SEALS = ".seals"
@@ -91,14 +91,13 @@ def _files_under(folder: Path) -> list[Path]:
 @cache
 def _toolchain() -> str:
     """Stands for all but the specs that a build depends on. Finds the generator unimported."""
-    library = importlib.import_module("mxmetrics._library").LIBRARY  # which imports this package
     found = importlib.util.find_spec("metricgen")
     if found is None or found.origin is None:
         raise RuntimeError("mxmetrics.load needs the generator: install metricgen")
     shipped = runpy.run_path(found.origin)["shipped"]
     folders = (Path(found.origin).resolve().parent, shipped("runtime"), shipped("spec"))
     sources = dict.fromkeys(file for folder in folders for file in _files_under(folder))
-    return f"{sys.platform}-{platform.machine()}-{library.fingerprint[:16]}-{_digest(sources)}"
+    return f"{sys.platform}-{platform.machine()}-{_digest(sources)}"
 
 
 def _cache_folder() -> Path:
@@ -203,7 +202,7 @@ def _bind_kernels(module: ModuleType, is_built: bool) -> None:
     """Opens the library now, while it is known to be sound, or keeps the package from it."""
     library = module._library.LIBRARY
     if not is_built:
-        library.catalogue = None
-    elif library.catalogue is None:  # An earlier call had no compiler.
-        del library.catalogue
-        _ = library.catalogue
+        library.kernels = None
+    elif library.kernels is None:  # An earlier call had no compiler.
+        del library.kernels
+        _ = library.kernels

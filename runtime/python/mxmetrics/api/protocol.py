@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import _abi as abi
 from .. import _calls as calls
-from ..core.library import check
+from ..core.library import checked
 from ..core.mx import DENSE_TYPES, EvalMetric, context_named
 from ..core.values import plain
 from .handle import Handle, Push
@@ -78,7 +78,7 @@ class BaseMetric(EvalMetric):
                     status = push(label.handle, pred.handle)
                 else:
                     status = abi.BUSY  # Either way, the general path takes it.
-                if not status or self._is_queued(check(status)):
+                if not status or self._is_queued(checked(status)):
                     return
         self._update(labels, preds, weights, pad)
 

@@ -57,7 +57,7 @@ def core() -> Any:
     return library
 
 
-def check(status: int) -> int:
+def checked(status: int) -> int:
     """Gives the warnings and raises the error that `status` stands for, or returns it."""
     if status <= abi.WAIT:
         return status
@@ -75,5 +75,5 @@ def check(status: int) -> int:
 def answer(status: int, out: ctypes.c_void_p) -> Any:
     # First, as taking the warnings reuses the memory.
     value = decode(out.value) if out.value else None
-    check(status)
+    checked(status)
     return value

@@ -1,0 +1,41 @@
+# The loaded packages of metrics, as the core knows them.
+
+# For each, by its name in the spec: its catalogue, its kernels and the functions that make metrics.
+packages <- new.env(parent = emptyenv())
+
+mxm_register <- function(package, metrics, kernels = NULL) {
+  .Call(C_mxm_speak_r)
+  path <- system.file("catalogue.json", package = package, mustWork = TRUE)
+  catalogue <- .Call(C_mxm_open_catalogue, readChar(path, file.size(path), useBytes = TRUE))
+  .Call(C_mxm_register, catalogue)
+  packages[[chartr(".", "_", package)]] <- list(
+    catalogue = catalogue, kernels = kernels, metrics = metrics
+  )
+  invisible()
+}
+
+find_metric <- function(name) {
+  found <- .Call(C_mxm_find, name)
+  packages[[found$package]]$metrics[[found$metric]]
+}
+
+# What the core takes for an argument that a user gave.
+plain_argument <- function(x) {
+  if (inherits(x, "MXContext")) sprintf("%s(%d)", x$device, x$device_id) else plain_numbers(x)
+}
+
+new_handle <- function(config) {
+  package <- packages[[config$definition$package]]
+  .Call(C_mxm_create, package$catalogue, package$kernels, config$definition$name, config$arguments)
+}
+
+# All that is fixed about one metric: mxm_settings, and its entry in the catalogue beside its
+# formula. It holds no pointer, so it survives saveRDS().
+new_config <- function(definition, arguments) {
+  handle <- new_handle(list(definition = definition, arguments = lapply(arguments, plain_argument)))
+  config <- .Call(C_mxm_settings, handle)
+  entry <- .Call(C_mxm_describe, packages[[definition$package]]$catalogue, definition$name)
+  config$definition <- c(definition, entry[!names(entry) %in% c("name", "nodes")])
+  config$class_names <- lapply(arguments, function(x) if (is.matrix(x)) rownames(x) else names(x))
+  config
+}
