@@ -13,9 +13,7 @@ import pytest
 from mxnet.gluon.contrib.estimator import Estimator
 
 import mxmetrics
-from mxmetrics import compat
-from mxmetrics.runtime import native
-from mxmetrics.runtime.tally import Window
+from mxmetrics import _abi, _calls, compat
 from support.engine import gate
 
 
@@ -128,9 +126,8 @@ def test_update_does_not_wait(outputs, backend):
 
 
 def test_a_mixed_composite_is_one_push(monkeypatch):
-    library, pushes = native.core(), []
-    push = library.mxm_update_ndarrays
-    monkeypatch.setattr(library, "mxm_update_ndarrays", lambda *a: pushes.append(a[1]) or push(*a))
+    push, pushes = _calls.update_all, []
+    monkeypatch.setattr(_calls, "update_all", lambda *a: pushes.append(a[1]) or push(*a))
     members = [
         "acc",
         compat.F1(),
@@ -329,7 +326,7 @@ def test_a_read_in_another_thread_does_not_make_ours_stale():
         seen.append(metric.num_inst)
 
     with source.held():
-        assert source.read(Window.LOCAL).samples == 1
+        assert source.read(_abi.LOCAL).samples == 1
         other = threading.Thread(target=update_and_read)
         other.start()
         other.join()

@@ -96,4 +96,4 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     mxmetrics.set_num_threads(int(sys.argv[2]))
     with open(sys.argv[1], "wb") as file:
-        pickle.dump((mxmetrics.runtime.native.core().mxm_instruction_set(), sweep()), file)
+        pickle.dump((mxmetrics._calls.about()["instruction_set"], sweep()), file)

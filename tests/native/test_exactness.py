@@ -1,13 +1,10 @@
 """Counts past 2^32, the vector logarithm and exponential, and libraries that do not match."""
 
-import dataclasses
-
 import mxnet as mx
 import numpy as np
 import pytest
 
 import mxmetrics
-from mxmetrics.runtime.native import Library
 
 
 def test_counts_stay_exact_past_two_to_the_32():
@@ -46,13 +43,3 @@ def test_exponential_is_accurate_until_it_underflows():
         metric = mxmetrics.create("cross_entropy_with_logits")
         metric.update([0], np.array([[0, -x]]))
         assert metric.get()[1] == pytest.approx(np.log1p(np.exp(-x)), rel=1e-14, abs=0)
-
-
-def test_bindings_refuse_a_library_from_another_spec():
-    library = Library("mxmetrics", "0" * 16, "mxmetrics")
-
-    class Stale(mxmetrics.Accuracy):
-        spec = dataclasses.replace(mxmetrics.Accuracy.spec, library=library)
-
-    with pytest.raises(ValueError, match="generated from another spec"):
-        Stale()

@@ -79,7 +79,7 @@ def test_sanitizers_find_nothing_in_the_kernels(usual, sanitized, tmp_path):
 
 def test_the_portable_build_agrees_under_the_sanitizers(usual, sanitized, tmp_path):
     name, results = sweep(tmp_path, threads=2, MXMETRICS_ISA="portable", **sanitized)
-    assert name == b"portable"
+    assert name == "portable"
     assert not differences(usual, results, tolerance=1e-9)
 
 

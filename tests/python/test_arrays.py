@@ -6,6 +6,8 @@ import scipy.sparse
 from sklearn.metrics import mean_absolute_error
 
 import mxmetrics
+from mxmetrics import _calls
+from mxmetrics.core.library import packaged
 
 LABEL, PRED = [[0, 1], [1, 0]], [[0.5, 3], [-2, 8]]
 
@@ -79,7 +81,9 @@ def test_what_is_not_an_array_of_numbers(pred, message):
 
 
 def test_a_library_from_another_spec_is_refused(monkeypatch):
-    monkeypatch.setattr(mxmetrics.MAE.spec.library, "fingerprint", "0" * 16)
+    text = packaged("mxmetrics", "catalogue.json").read_text()
+    stale = _calls.open_catalogue(text.replace('"fingerprint": "', '"fingerprint": "0'))
+    monkeypatch.setattr(mxmetrics.MAE.spec.library, "catalogue", stale)
     with pytest.raises(ValueError, match="generated from another spec"):
         mxmetrics.MAE()
 
@@ -117,18 +121,26 @@ print(metric.get()[1])
     assert "MXNet does not import with NumPy 1.26.4" in line and "numpy<1.24" in line
 
 
-def test_without_the_native_library_and_with_mxnet_untouched(run_python, tmp_path):
+def test_mxnet_is_left_untouched(run_python):
     code = """
-import mxnet as mx, warnings
+import mxnet as mx
 before = dict(vars(mx.metric)), mx.registry.get_registry(mx.metric.EvalMetric)
-warnings.simplefilter("always", RuntimeWarning)
 import mxmetrics
 metric = mxmetrics.create(["mae", "mse"])
 metric.update([1], [3])
-mxmetrics.set_num_threads(2)
-print(metric.get()[1], metric.metrics[1].backend)
+print(metric.get()[1])
 assert before == (vars(mx.metric), mx.registry.get_registry(mx.metric.EvalMetric))
 """
+    assert run_python(code).stdout == "[2.0, 4.0]\n"
+
+
+def test_a_missing_native_library_is_named(run_python, tmp_path):
+    code = """
+import mxmetrics
+try:
+    mxmetrics.MAE()
+except RuntimeError as error:
+    print(error)
+"""
     done = run_python(code, MXMETRICS_LIBRARY=str(tmp_path / "missing.so"))
-    assert done.stdout == "[2.0, 4.0] ndarray\n"
-    assert done.stderr.count("has no native library") == 1
+    assert done.stdout.startswith("mxmetrics has no native library") and "missing.so" in done.stdout

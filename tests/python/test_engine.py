@@ -12,8 +12,6 @@ from mxnet import nd
 from sklearn.metrics import accuracy_score
 
 import mxmetrics
-from mxmetrics.runtime.inputs import Inputs
-from mxmetrics.runtime.mx import Device
 from support.engine import failing, gate
 
 LABEL, PRED = [0, 1, 1, 1], [[0.7, 0.3], [0.2, 0.8], [0.6, 0.4], [0.1, 0.9]]
@@ -110,18 +108,6 @@ def test_a_failure_that_was_raised_to_another_reader_is_still_a_fault(backend):
     with pytest.raises(mxmetrics.BadBatchError):
         metric.get()
     assert metric.num_inst == 0
-
-
-def test_a_lane_and_the_kernels_share_a_native_tally():
-    # What happens to data on a GPU, with a CPU context in its place.
-    metric = mxmetrics.F1()
-    label, pred = arrays(mx.cpu(0), mx.cpu(1))
-    metric._scorer.submit(Inputs(label, pred, None, 0), Device.of(pred.context))
-    metric._scorer.submit(Inputs(label + 1, pred, None, 0), Device.of(pred.context))
-    metric.update([0], [[0, 1]])
-    with pytest.raises(mxmetrics.BadBatchError, match=r"update 2\b.*label 2 in row 1"):
-        metric.get()
-    assert (metric.get()[1], metric.devices) == (4 / 6, [mx.cpu(0), mx.cpu(1)])
 
 
 def test_a_convolutions_output_and_its_views(backend):
@@ -288,19 +274,19 @@ def test_get_does_not_wait_for_updates_that_come_after_it():
 def test_a_child_forked_while_another_thread_reads(run_python):
     code = """
 import os, threading, signal, mxmetrics
-metric, held = mxmetrics.MAE(), threading.Event()
+metric = mxmetrics.MAE()
 metric.update([1], [3])
 def read():
-    with metric._scorer.settled():
-        held.set(), threading.Event().wait()
+    while True:
+        metric.get()
 threading.Thread(target=read, daemon=True).start()
-held.wait()
-if not os.fork():
-    signal.alarm(20)
-    os._exit(int(metric.get()[1]))
-print(os.waitstatus_to_exitcode(os.wait()[1]))
+for _ in range(20):
+    if not os.fork():
+        signal.alarm(20)
+        os._exit(int(metric.get()[1]))
+    print(os.waitstatus_to_exitcode(os.wait()[1]))
 """
-    assert run_python(code).stdout == "2\n"
+    assert run_python(code).stdout == 20 * "2\n"
 
 
 @pytest.mark.torch

@@ -14,7 +14,7 @@ from mxnet.gluon.contrib.estimator import Estimator
 from sklearn.metrics import accuracy_score, f1_score
 
 import mxmetrics
-from mxmetrics.runtime import fused
+from mxmetrics import _calls
 
 
 def test_local_and_global_windows(backend):
@@ -108,7 +108,7 @@ def test_a_config_survives_json_and_create(backend):
 def test_create():
     assert type(mxmetrics.create("ACC")) is mxmetrics.Accuracy
     assert type(mxmetrics.create("PearsonCorrelation")) is mxmetrics.PearsonCorrelation
-    assert type(mxmetrics.create(lambda label, pred: 0.0)) is mx.metric.CustomMetric
+    assert isinstance(mxmetrics.create(lambda label, pred: 0.0), mx.metric.CustomMetric)
     metric = mxmetrics.MAE()
     assert mxmetrics.create(metric) is metric
     both = mxmetrics.create(["acc", "top_k_acc"], top_k=3, ignore_label=9)
@@ -159,8 +159,8 @@ def test_copies_carry_the_state_and_then_go_their_own_way(backend, duplicate):
 
 
 def test_fused_members_share_one_call(data, monkeypatch):
-    calls, update = [], fused.update
-    monkeypatch.setattr(fused, "update", lambda *args: calls.append(len(args[0])) or update(*args))
+    calls, update = [], _calls.update_all
+    monkeypatch.setattr(_calls, "update_all", lambda *args: calls.append(args[1]) or update(*args))
     metric = mxmetrics.create(["acc", "top_k_acc", "ce", mx.metric.Accuracy(name="stock")])
     assert isinstance(metric, mx.metric.CompositeEvalMetric)
     metric.update_dict({"label": nd.array(data[0])}, {"output": nd.array(data[1])})
@@ -180,7 +180,7 @@ def test_a_composite_notices_new_members_and_subclasses():
     metric.update(*batch)
     metric.metrics.append(mxmetrics.MSE())
     metric.update(*batch)
-    metric.add(Doubled())
+    metric.add(Doubled(), name="doubled")
     metric.update(*batch)
     assert metric.get()[1] == [3, 9, 6]
     assert [member.num_inst for member in metric.metrics] == [3, 2, 1]

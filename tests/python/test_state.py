@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import random
+import resource
 from pathlib import Path
 
 import mxnet as mx
@@ -119,14 +120,15 @@ def test_array_and_flag_arguments_in_a_file(extra, tmp_path):
         extra.PricedErrors(price=np.transpose(price), halve=True).load(tmp_path / "state")
 
 
-def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
-    def full_disk(descriptor):
-        raise OSError(28, "No space left on device")
-
+def test_a_failed_save_leaves_the_old_file(tmp_path):
     (tmp_path / "state").write_text("old")
-    monkeypatch.setattr("os.fsync", full_disk)
-    with pytest.raises(OSError, match=r"No space.*state"):
-        mxmetrics.MAE().save(tmp_path / "state")
+    metric, limits = mxmetrics.MAE(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(OSError, match=r"state: File too large"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (40, limits[1]))
+        try:
+            metric.save(tmp_path / "state")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 

@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import mean_absolute_error
 
 import mxmetrics
-from mxmetrics.runtime.inputs import Reader
+from mxmetrics.arrays.inputs import Reader
 
 pytestmark = pytest.mark.torch
 torch = pytest.importorskip("torch", reason="PyTorch is not installed")

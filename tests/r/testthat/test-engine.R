@@ -7,7 +7,7 @@ slow_scores <- function() {
 }
 
 scored_so_far <- function(state) {
-  .Call(mxmetrics:::C_value, state$tallies[[1]]$handle)$samples
+  .Call(mxmetrics:::C_mxm_samples, state$tallies[[1]]$handle, 0)
 }
 
 for_backends("contexts each have an accumulator, which get merges", function(backend) {
@@ -71,12 +71,9 @@ for_backends("an operator that fails upstream is reported and adds nothing", fun
   state <- metric$update(label, pred, metric$init())
   metric$update(label, mx.nd.random.normal(scale = -1, shape = 2), state)
   metric$update(label, pred, state)
-  error <- expect_error(metric$get(state), "update 2", class = "mxmetrics_bad_batch")
+  expect_error(metric$get(state), "update 2", class = "mxmetrics_bad_batch")
   metric$update(label, pred, state)
-  # MXNet also skips the operators that are queued behind the failed one and share its scratch.
-  lost_next <- backend == "ndarray" && grepl("1 later update", conditionMessage(error))
-  samples <- if (lost_next) 4 else 6
-  expect_identical(metric$state_dict(state)$members[[2]]$local[1:2], c(samples, 0))
+  expect_identical(metric$state_dict(state)$members[[2]]$local[1:2], c(6, 0))
   expect_identical(metric$get(state)$value[1:2], c(mae = 2, mse = 4))
 })
 
@@ -111,7 +108,7 @@ for_backends("an interrupted wait loses nothing", function(backend) {
 
 test_that("a failed operator call is an error", {
   cast <- function() mxmetrics:::mx.nd.cast(nd(1:2), dtype = "words")
-  expect_error(mxmetrics:::on_device(c(1L, 0L), cast()), "mx.nd.cast failed: .*words")
+  expect_error(mxmetrics:::on_device("cpu(0)", cast()), "mx.nd.cast failed: .*words")
 })
 
 test_that("100,000 fused updates without get hold memory flat", {

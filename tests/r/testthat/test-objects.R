@@ -26,18 +26,18 @@ test_that("a state serves only an equal metric", {
 })
 
 test_that("bad arguments are refused by name", {
-  expect_error(mx.metric.top_k_accuracy(top_k = 0), "`top_k` must be a whole number, at least 1")
+  expect_error(mx.metric.top_k_accuracy(top_k = 0), "top_k must be at least 1")
   expect_error(mx.metric.top_k_accuracy(top_k = 1.5), "not 1.5")
-  expect_error(mx.metric.f1(average = "mean"), "one of \"binary\"")
-  expect_error(mx.metric.accuracy(sync = 0), "`sync`")
-  expect_error(mx.metric.accuracy(context = "gpu"), "`context`")
-  expect_error(mx.metric.accuracy(backend = NA), "`backend`")
-  expect_error(mx.metric.accuracy(ignore_label = "a"), "`ignore_label`")
-  expect_error(mx.metric.create("acuracy"), "did you mean \"accuracy\"")
-  expect_error(mx.metric.create("mse", top_k = 1), "takes the argument \"top_k\"")
+  expect_error(mx.metric.f1(average = "mean"), "one of 'binary'")
+  expect_error(mx.metric.accuracy(sync = 0), "sync must")
+  expect_error(mx.metric.accuracy(context = "gpu"), "context must")
+  expect_error(mx.metric.accuracy(backend = NA), "backend must")
+  expect_error(mx.metric.accuracy(ignore_label = "a"), "ignore_label must")
+  expect_error(mx.metric.create("acuracy"), "did you mean 'accuracy'")
+  expect_error(mx.metric.create("mse", top_k = 1), "does not take top_k")
   expect_error(mx.metric.create(list()), "at least one")
   expect_error(mx.metric.create(c("mse", "mae"), name = "both"), "rename its members")
-  expect_error(value_of(mx.metric.accuracy, labels, scores, pad = -1), "`pad`")
+  expect_error(value_of(mx.metric.accuracy, labels, scores, pad = -1), "pad must")
 })
 
 test_that("a restored metric works, and a restored state or NDArray says what to do", {

@@ -31,7 +31,9 @@ class Handle:
     @classmethod
     def create(cls, spec: Spec, arguments: Mapping[str, Any], formula: scoring.Formula) -> Handle:
         library = spec.library
-        return cls(calls.create(library.catalogue, library.kernels, spec.name, arguments), [formula])
+        return cls(
+            calls.create(library.catalogue, library.kernels, spec.name, arguments), [formula]
+        )
 
     @classmethod
     def compose(cls, members: Iterable[Handle]) -> Handle:

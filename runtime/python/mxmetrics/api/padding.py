@@ -48,7 +48,9 @@ class Padding:
             )
         if not real.all():
             batches = [
-                _leave_out(inputs, real, axis, inputs.label.shape if spec.has_label else shape, spec)
+                _leave_out(
+                    inputs, real, axis, inputs.label.shape if spec.has_label else shape, spec
+                )
                 for inputs, axis in zip(batches, axes, strict=True)
             ]
         self._start = (self._start + rows) % len(self._real)

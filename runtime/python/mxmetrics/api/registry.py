@@ -136,4 +136,6 @@ def _offers(item: Any) -> list[Any]:
     if isinstance(item, str) and item != "composite" and not item.startswith(_MARKS):
         item = _find(item)
     # Any other is handed `ignore_label` to take or refuse, rather than score other samples.
-    return [list(inspect.signature(item).parameters) if isinstance(item, type) else ["ignore_label"]]
+    return [
+        list(inspect.signature(item).parameters) if isinstance(item, type) else ["ignore_label"]
+    ]

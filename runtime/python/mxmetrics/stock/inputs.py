@@ -16,7 +16,9 @@ from ..core.mx import NDARRAY_TYPES, Context, NDArray, mxnet, nd
 def _context_of(array: Any) -> Context:
     if not isinstance(array, NDARRAY_TYPES):
         return mxnet.cpu()
-    return array.context if array.context.device_type == "gpu" else mxnet.cpu(array.context.device_id)
+    return (
+        array.context if array.context.device_type == "gpu" else mxnet.cpu(array.context.device_id)
+    )
 
 
 def _dense(array: Any) -> Any:

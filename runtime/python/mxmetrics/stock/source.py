@@ -156,5 +156,7 @@ class Source:
         total = self.case.metric(**self._keywords, num_classes=widest["classes"] or None)
         counts = [sum(part[key] for part in parts) for key in ("samples", "nans")]
         if slots:
-            total.merge(calls.state(total._handle) | {"local": np.hstack([counts, *slots.values()])})
+            total.merge(
+                calls.state(total._handle) | {"local": np.hstack([counts, *slots.values()])}
+            )
         return Reading(total, abi.LOCAL)
