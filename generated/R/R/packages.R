@@ -4,10 +4,14 @@
 # For each, by its name in the spec: its catalogue, its kernels and the functions that make metrics.
 packages <- new.env(parent = emptyenv())
 
+read_catalogue <- function(package) {
+  path <- system.file("catalogue.json", package = package, mustWork = TRUE)
+  .Call(C_mxm_open_catalogue, readChar(path, file.size(path), useBytes = TRUE))
+}
+
 mxm_register <- function(package, metrics, kernels = NULL) {
   .Call(C_mxm_speak_r)
-  path <- system.file("catalogue.json", package = package, mustWork = TRUE)
-  catalogue <- .Call(C_mxm_open_catalogue, readChar(path, file.size(path), useBytes = TRUE))
+  catalogue <- if (is.null(kernels)) released_catalogue(package, metrics) else read_catalogue(package)
   .Call(C_mxm_register, catalogue)
   packages[[chartr(".", "_", package)]] <- list(
     catalogue = catalogue, kernels = kernels, metrics = metrics

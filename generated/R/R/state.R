@@ -40,6 +40,7 @@ collect_dropped_states <- local({
 # `handle` is the composite of the members that the core scores. With the attribute "direct",
 # updates need no R code.
 new_state <- function(members, key) {
+  renew_stored(parent.frame()) # before `members` and `key` are evaluated
   collect_dropped_states()
   state <- new.env(parent = emptyenv())
   state$key <- key
@@ -53,7 +54,7 @@ check_state <- function(state, key, role = "state") {
   if (!inherits(state, "mxmetrics_state")) {
     refuse_state("`", role, "` must come from this metric's init(), not be ", shown(state), ".")
   }
-  if (!identical(state$key, key)) {
+  if (!identical(state$key, key) && !identical(state$key, renew_stored(parent.frame())$key)) {
     refuse_state(
       "`", role, "` belongs to another metric, or to this one with other arguments; ",
       "make one with this metric's init()."

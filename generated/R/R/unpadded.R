@@ -53,7 +53,7 @@ first_rows <- function(x, rows) {
 }
 
 # How many of the batch's padded rows fall into the slice of the device being scored.
-padding_in_loop <- function(loop, label) {
+padded_rows <- function(loop, label) {
   frame <- loop$frame
   pad <- (if (loop$training) frame$train.data else frame$eval.data)$num.pad()
   if (pad == 0) {
@@ -117,7 +117,7 @@ mx.metric.unpadded <- function(.metric, ...) {
   metric$update <- function(label, pred, state, weights = NULL, pad = NULL) {
     if (is.null(pad)) {
       loop <- find_loop(parent.frame(), state)
-      pad <- padding_in_loop(loop, label)
+      pad <- padded_rows(loop, label)
     }
     inner(label, pred, state, weights, pad)
   }

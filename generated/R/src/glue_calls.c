@@ -35,6 +35,12 @@ SEXP glue_mxm_open_catalogue(SEXP json) {
   return glue_checked(status, glue_from_address(out));
 }
 
+SEXP glue_mxm_open_released(SEXP data, SEXP library) {
+  mxm_catalogue* out = NULL;
+  const int status = mxm_open_released(glue_to_value(data), glue_to_address(library), &out);
+  return glue_checked(status, glue_from_address(out));
+}
+
 SEXP glue_mxm_describe(SEXP catalogue, SEXP name) {
   const mxm_value* out = NULL;
   const int status = mxm_describe(glue_to_address(catalogue), glue_to_text(name), &out);

@@ -18,6 +18,7 @@ SEXP glue_mxm_set_threads(SEXP);
 SEXP glue_mxm_note_fork(void);
 SEXP glue_mxm_about(void);
 SEXP glue_mxm_open_catalogue(SEXP);
+SEXP glue_mxm_open_released(SEXP, SEXP);
 SEXP glue_mxm_describe(SEXP, SEXP);
 SEXP glue_mxm_register(SEXP);
 SEXP glue_mxm_find(SEXP);
@@ -62,6 +63,7 @@ static const R_CallMethodDef routines[] = {
     {"mxm_note_fork", (DL_FUNC)glue_mxm_note_fork, 0},
     {"mxm_about", (DL_FUNC)glue_mxm_about, 0},
     {"mxm_open_catalogue", (DL_FUNC)glue_mxm_open_catalogue, 1},
+    {"mxm_open_released", (DL_FUNC)glue_mxm_open_released, 2},
     {"mxm_describe", (DL_FUNC)glue_mxm_describe, 2},
     {"mxm_register", (DL_FUNC)glue_mxm_register, 1},
     {"mxm_find", (DL_FUNC)glue_mxm_find, 1},

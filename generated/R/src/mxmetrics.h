@@ -110,6 +110,9 @@ MXM_API int mxm_about(const mxm_value** out);
 
 /* `json` is a package's catalogue.json. */
 MXM_API int mxm_open_catalogue(const char* json, mxm_catalogue** out);
+/* For a package that release 52ff666 generated: `data` is as much of that file as the language can
+ * tell, and `library` what the package's mxm_catalogue_<package>() returns, or null. */
+MXM_API int mxm_open_released(const mxm_value* data, const void* library, mxm_catalogue** out);
 /* A metric's entry in that file. */
 MXM_API int mxm_describe(mxm_catalogue* catalogue, const char* name, const mxm_value** out);
 /* Makes its names known to mxm_find, in place of an earlier package's of the same name. */

@@ -60,6 +60,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "mxm_note_fork": (c_int,),
     "mxm_about": (c_int, c_void_p),
     "mxm_open_catalogue": (c_int, c_char_p, c_void_p),
+    "mxm_open_released": (c_int, c_void_p, c_void_p, c_void_p),
     "mxm_describe": (c_int, c_void_p, c_char_p, c_void_p),
     "mxm_register": (c_int, c_void_p),
     "mxm_find": (c_int, c_void_p, c_void_p),

@@ -42,6 +42,12 @@ def open_catalogue(json: str) -> Any:
     return out
 
 
+def open_released(data: object, library: Any) -> Any:
+    out = c_void_p()
+    checked(core().mxm_open_released(encode(data), library, byref(out)))
+    return out
+
+
 def describe(catalogue: Any, name: str) -> Any:
     out = c_void_p()
     return answer(core().mxm_describe(catalogue, name.encode(), byref(out)), out)

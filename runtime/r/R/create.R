@@ -8,7 +8,7 @@ resolve <- function(item) {
   if (!inherits(item, "mx.metric")) {
     refuse("Expected a metric, its name or a list of those, not ", shown(item), ".")
   }
-  item
+  with_current_members(item)
 }
 
 # Each argument goes to every metric that is still to be made and that takes it.

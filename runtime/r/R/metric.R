@@ -39,6 +39,7 @@ single_metric <- function(config) {
 }
 
 mxm_metric <- function(definition, params, options) {
+  if (is.null(definition$package)) definition <- released_definition(definition)
   single_metric(new_config(definition, c(params, options)))
 }
 

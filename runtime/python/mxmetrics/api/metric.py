@@ -41,6 +41,9 @@ class Metric(BaseMetric):
         params: Mapping[str, Any],
         *,
         name: str | None,
+        axis: int | None = None,
+        num_classes: int | None = None,
+        ignore_label: float | None = None,
         backend: str,
         output_names: Sequence[str] | None,
         label_names: Sequence[str] | None,
@@ -48,6 +51,7 @@ class Metric(BaseMetric):
     ) -> None:
         # EvalMetric.__init__ would only set these attributes and call reset().
         self._asked_backend = backend
+        options |= {"axis": axis, "num_classes": num_classes, "ignore_label": ignore_label}
         usual_name = self._start({**params, **options})
         self.name = usual_name if name is None else str(name)
         self.output_names = checked_names("output_names", output_names)
