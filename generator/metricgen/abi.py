@@ -1,4 +1,4 @@
-"""The C interface, as runtime/core/mxmetrics.h declares it. Each language's side is made from it."""
+"""The C interface, as runtime/core/mxmetrics.h declares it. The bindings are made from it."""
 
 from __future__ import annotations
 

@@ -1,7 +1,8 @@
 """Every operation of the IR: its types, its value on constants and its spelling in each target.
 
-The front end, the verifier and the printers all read this table. What an operation computes on a
-batch is in the runtime: `mxm_vec.h` for the CPU, and `1_numbers.cuh` where CUDA lacks it.
+The front end, the verifier and the printers all read this table. What an operation computes is in
+the runtime: `mxm_vec.h` for CPU kernels, `1_numbers.cuh` where CUDA lacks it, and `mxm_table.cc`
+for values.
 """
 
 from __future__ import annotations
@@ -32,6 +33,7 @@ class Operator:
     #: Whether a spec can call it by its name.
     offered: bool = False
     cxx: str = ""
+    #: On single numbers in Python.
     numpy: str = ""
     #: On NDArrays in Python, where booleans are 0 and 1.
     python_nd: str = ""
@@ -204,8 +206,8 @@ class Op(str, enum.Enum):
     MAX = _function("max", None)
     MIN = _function("min", None)
     # Along any axis, in a value only.
-    CUMSUM = Operator("cumsum", "n>n", cxx="cumsum", numpy="np.cumsum")
-    FLIP = Operator("flip", "n>n", cxx="flip", numpy="np.flip")
+    CUMSUM = Operator("cumsum", "n>n")
+    FLIP = Operator("flip", "n>n")
 
 
 ELEMENTWISE = tuple(op for op in Op if op.declared.fold)

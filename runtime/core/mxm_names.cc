@@ -70,8 +70,11 @@ Value find_metric(const Value& name) {
   Lock lock = lock_accumulators();
   std::vector<const mxm_catalogue*> searched = registered();
   lock.unlock();
-  const auto other = [&](auto* each) { return folded(each->data["package"].text) != folded(package); };
-  if (start) searched.erase(std::remove_if(searched.begin(), searched.end(), other), searched.end());
+  const auto other = [&](auto* each) {
+    return folded(each->data["package"].text) != folded(package);
+  };
+  if (start)
+    searched.erase(std::remove_if(searched.begin(), searched.end(), other), searched.end());
 
   std::vector<std::string> known;
   // A class name, as MXNet's configs have it, gives way to any package's name or alias.
@@ -119,9 +122,11 @@ Value share_arguments(const Value& members, const Value& arguments) {
       }
     }
     if (taken) continue;
-    if (all_made) fail(MXM_WRONG_TYPE, "a metric that is already made cannot take ", printable(name));
-    fail(MXM_WRONG_TYPE, members.items.size() > 1 ? "no metric in the list takes "
-                                                  : "the metric does not take ", printable(name));
+    if (all_made)
+      fail(MXM_WRONG_TYPE, "a metric that is already made cannot take ", printable(name));
+    fail(MXM_WRONG_TYPE,
+         members.items.size() > 1 ? "no metric in the list takes " : "the metric does not take ",
+         printable(name));
   }
   return shares;
 }

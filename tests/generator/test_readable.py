@@ -21,7 +21,7 @@ def cuda(metric):
 
 def python(metric):
     slots = [slot for slot in metric.state if slot.kind != "per_batch"]
-    return "\n".join(Printer(metric, [x for slot in slots for x in slot.nodes], True).statements)
+    return "\n".join(Printer(metric, [x for slot in slots for x in slot.nodes]).statements)
 
 
 def r(metric):

@@ -84,7 +84,8 @@ Value read_context(const Value& context, Options& options) {
   // Pinned and shared memory are plain host memory to us.
   const bool on_host = type == "cpu" || type == "cpu_pinned" || type == "cpu_shared";
   if ((!on_host && type != "gpu") || !*digits || given != type + "(" + digits + ")") {
-    must_be(MXM_REFUSED, "context", "'pred', 'label', 'cpu' or a context such as 'cpu(1)'", context);
+    must_be(MXM_REFUSED, "context", "'pred', 'label', 'cpu' or a context such as 'cpu(1)'",
+            context);
   }
   options.device = {on_host ? kCpu : kGpu, std::stoi(digits)};
   return name_of(options.device);
@@ -94,7 +95,8 @@ Value read_sync(const Value& sync, Options& options) {
   if (sync.kind == MXM_TEXT && sync.text != "lazy" && sync.text != "eager") {
     must_be(MXM_REFUSED, "sync", "'lazy', 'eager' or a number of updates", sync);
   }
-  options.sync = !sync.kind || sync.kind == MXM_TEXT ? sync.text == "eager" : whole("sync", sync, 1);
+  options.sync =
+      !sync.kind || sync.kind == MXM_TEXT ? sync.text == "eager" : whole("sync", sync, 1);
   return options.sync > 1 ? Value(options.sync) : Value(options.sync ? "eager" : "lazy");
 }
 
@@ -110,7 +112,8 @@ std::string filled_in(const std::string& pattern, const Value& kinds, const Valu
     }
     const Value& value = arguments[key];
     if (value.kind == MXM_FLAG) name += value.number ? "True" : "False";
-    name += value.is_number() ? show(value.number, value.kind == MXM_INTEGER ? 16 : 15) : value.text;
+    name +=
+        value.is_number() ? show(value.number, value.kind == MXM_INTEGER ? 16 : 15) : value.text;
     at = end;
   }
   return name;
@@ -123,7 +126,8 @@ int64_t whole(const std::string& name, const Value& value, double low, double hi
   if (!std::isfinite(given) || given != std::floor(given)) {
     must_be(MXM_REFUSED, name, "a whole number", value);
   }
-  return int64_t(bounded(name, given, std::max(low, -kLargestWhole), std::min(high, kLargestWhole)));
+  return int64_t(
+      bounded(name, given, std::max(low, -kLargestWhole), std::min(high, kLargestWhole)));
 }
 
 std::string name_of(Device device) {

@@ -20,7 +20,7 @@ struct Options {
   int axis = 0;
   bool has_ignore_label = false, has_axis = false;
   Compute compute = Compute::kOnPred;
-  Device device{};
+  Device device{kCpu, 0};
   bool fused = true;
 };
 

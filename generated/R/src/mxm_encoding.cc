@@ -34,7 +34,8 @@ class Md5 {
 
  private:
   void add_block(const char* block) {
-    constexpr int kTurns[4][4] = {{7, 12, 17, 22}, {5, 9, 14, 20}, {4, 11, 16, 23}, {6, 10, 15, 21}};
+    constexpr int kTurns[4][4] = {
+        {7, 12, 17, 22}, {5, 9, 14, 20}, {4, 11, 16, 23}, {6, 10, 15, 21}};
     constexpr int kFirstWord[] = {0, 1, 5, 0}, kWordStep[] = {1, 5, 3, 7};
     uint32_t words[16];
     std::memcpy(words, block, kBlock);

@@ -140,9 +140,10 @@ std::shared_ptr<const StatePlan> plan_of(const Part& part, bool replace) {
 }
 
 void check_cells(const std::vector<double>& cells, int64_t size) {
-  if (int64_t(cells.size()) != size) damaged("it has ", int64_t(cells.size()), " numbers, not ", size);
-  if (size && !(is_count(cells[kSamples]) && is_count(cells[kNans]) &&
-                cells[kNans] <= cells[kSamples])) {
+  if (int64_t(cells.size()) != size)
+    damaged("it has ", int64_t(cells.size()), " numbers, not ", size);
+  if (size &&
+      !(is_count(cells[kSamples]) && is_count(cells[kNans]) && cells[kNans] <= cells[kSamples])) {
     damaged("its count of samples is impossible");
   }
 }

@@ -28,7 +28,8 @@ void require(bool done, const char* verb, const std::string& path) {
   if (done) return;
   const int number = errno;
   throw Error{MXM_BAD_FILE,
-              text("cannot ") + verb + " " + printable(path) + ": " + std::strerror(number), number};
+              text("cannot ") + verb + " " + printable(path) + ": " + std::strerror(number),
+              number};
 }
 
 void check_path(const std::string& path) {

@@ -87,7 +87,8 @@ bool accept(std::vector<Request>& requests, Lock& lock) {
       // The batches of one call must also fit one another.
       for (auto earlier = requests.begin(); earlier <= request; ++earlier) {
         for (const auto& [accumulator, ticket] : earlier->claims) {
-          if (accumulator != claim.accumulator || !ticket.plan || !ticket.geometry.classes) continue;
+          if (accumulator != claim.accumulator || !ticket.plan || !ticket.geometry.classes)
+            continue;
           if (classes && ticket.plan->classes && ticket.plan->classes != classes) {
             refuse_classes(accumulator->definition, classes, ticket.plan->classes);
           }

@@ -1,7 +1,7 @@
 """C++ text: literals, and a printer that both CPU and CUDA code use.
 
-Expressions are written for a number type `T`, which is a SIMD vector in CPU kernels, a double in
-CUDA kernels and a broadcasting array in values.
+Expressions are written for a number type `T`, which is a SIMD vector in CPU kernels and a double in
+CUDA kernels.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 
-from metricgen.ir import CLASS, Node, Op, Slot
+from metricgen.ir import Node, Op, Slot
 from metricgen.operators import is_symbol
 from metricgen.targets.naming import name_subexpressions
 
@@ -137,11 +137,6 @@ def _outline(code: str) -> str:
     return outline
 
 
-def dimension(axis: str) -> str:
-    """Where an axis lies in the two-dimensional arrays of values."""
-    return "kRows" if axis == CLASS else "kCols"
-
-
 class Printer:
     """Prints the expressions of one function. `leaf` spells the nodes that it does not compute."""
 
@@ -176,8 +171,7 @@ class Printer:
         if is_symbol(spelling):
             operands = [self.operand(arg) for arg in node.args]
             return f" {spelling} ".join(operands) if operands[1:] else spelling + operands[0]
-        along = [dimension(node.attr)] if node.attr else []
-        return f"{spelling}({', '.join([*map(self, node.args), *along])})"
+        return f"{spelling}({', '.join(map(self, node.args))})"
 
     def operand(self, node: Node) -> str:
         """`node`, in parentheses if it needs them beside an operator."""

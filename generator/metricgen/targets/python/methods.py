@@ -14,7 +14,7 @@ def _mapping(entries: dict[str, str], one_a_line: bool = False) -> str:
 
 def batch_state(metric: Metric) -> list[str]:
     slots = [slot for slot in metric.state if slot.kind != "per_batch"]
-    show = Printer(metric, [node for slot in slots for node in slot.nodes], in_batch=True)
+    show = Printer(metric, [node for slot in slots for node in slot.nodes])
     entries = {slot.name: _reduction(slot, show) for slot in slots}
     return [*show.statements, f"return {_mapping(entries, one_a_line=True)}"]
 

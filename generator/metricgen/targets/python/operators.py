@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from metricgen.ir import CLASS, REDUCTIONS, STEP, Node
+from metricgen.ir import REDUCTIONS, STEP, Node
 from metricgen.operators import is_symbol
 
 COMPARISON, SUM, PRODUCT, SIGN, ATOM = range(5)
@@ -19,18 +19,17 @@ class Form(NamedTuple):
 
 
 def in_numpy(node: Node) -> Form:
-    """Arrays have two dimensions: the class axis, then the declared one."""
-    return _form(node.op.declared.numpy, node, axis=int(node.attr != CLASS))
+    return _form(node.op.declared.numpy, node)
 
 
 def on_ndarrays(node: Node) -> Form:
     """Arrays have three dimensions: sample, step and class."""
     if node.attr == STEP:
         return Form("batch.sum_steps({0})")  # It skips ignored steps.
-    return _form(node.op.declared.python_nd, node, axis=2)
+    return _form(node.op.declared.python_nd, node)
 
 
-def _form(spelling: str, node: Node, axis: int) -> Form:
+def _form(spelling: str, node: Node) -> Form:
     if is_symbol(spelling):
         if len(node.args) == 1:
             return Form(f"{spelling}{{0}}", SIGN)
@@ -38,5 +37,5 @@ def _form(spelling: str, node: Node, axis: int) -> Form:
     if "(" in spelling:
         return Form(spelling)
     arguments = [f"{{{position}}}" for position in range(len(node.args))]
-    arguments += [f"axis={axis}"] * bool(node.attr) + ["keepdims=True"] * (node.op in REDUCTIONS)
+    arguments += ["axis=2", "keepdims=True"] * (node.op in REDUCTIONS)
     return Form(f"{spelling}({', '.join(arguments)})")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import keyword
 from collections.abc import Sequence
 
-from metricgen.ir import MOMENT_FIELDS, Metric, Node, Op, walk
+from metricgen.ir import Metric, Node, Op, walk
 from metricgen.targets.naming import name_subexpressions
 from metricgen.targets.python import operators, text
 from metricgen.targets.python.operators import ATOM, COMPARISON, SIGN, Form
@@ -17,10 +17,10 @@ _TAKEN = ("args", "batch", "state", "math", "nd", "np", "ops", "I", "O", "l")
 class Printer:
     """Prints `roots`. `statements` define the variables that they use."""
 
-    def __init__(self, metric: Metric, roots: Sequence[Node], in_batch: bool = False) -> None:
+    def __init__(self, metric: Metric, roots: Sequence[Node]) -> None:
         self._metric = metric
         self._on_device: set[Node] = set()
-        for node in walk(roots if in_batch else ()):
+        for node in walk(roots):
             if node.op in (Op.INPUT, Op.ARANGE) or not self._on_device.isdisjoint(node.args):
                 self._on_device.add(node)
         self._names: dict[Node, str] = {}
@@ -68,12 +68,7 @@ class Printer:
             param = next(param for param in self._metric.params if param.name == node.attr)
             choice = text.string(param.choices[int(node.value)])
             return Form(f"args.{node.attr} == {choice}", COMPARISON)
-        if node.op is Op.STATE:
-            slot = next(slot for slot in self._metric.state if slot.name == node.attr)
-            field = f".{MOMENT_FIELDS[int(node.value)]}" if slot.kind == "moments" else ""
-            return Form(f"state.{node.attr}{field}")
         leaves = {
-            Op.ARANGE: f"args.arange({node.attr!r})",
             Op.PARAM: f"args.{node.attr}",
             Op.PARAM_SIZE: f"args.{node.attr}.size",
             Op.NUM_CLASSES: "args.num_classes",

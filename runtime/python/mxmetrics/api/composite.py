@@ -60,9 +60,7 @@ class Composite(BaseMetric, CompositeEvalMetric):
             raise ValueError(f"{metric.name} is in this composite already, and would count twice")
         if name is not None:
             if isinstance(metric, CompositeEvalMetric):
-                raise ValueError(
-                    f"only a single metric can be renamed, so remove the name {name!r}"
-                )
+                raise ValueError(f"only a single metric can be renamed; remove the name {name!r}")
             metric.name = str(name)
         self.metrics.append(metric)
 

@@ -10,7 +10,7 @@ from ..arrays.inputs import Reader, on_host, outputs
 from ..core.mx import mxnet
 
 
-class CustomMetric(mxnet.metric.CustomMetric):  # type: ignore[misc,name-defined]
+class CustomMetric(mxnet.metric.CustomMetric):  # type: ignore[misc]
     """MXNet's class of this name, for any arrays that generated metrics take."""
 
     def update(self, labels: Any, preds: Any) -> None:
