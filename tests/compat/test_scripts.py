@@ -13,7 +13,8 @@ import pytest
 from mxnet.gluon.contrib.estimator import Estimator
 
 import mxmetrics
-from mxmetrics import _abi, _calls, compat
+from mxmetrics import _abi, compat
+from mxmetrics.api.handle import Handle
 from support.engine import gate
 
 
@@ -126,8 +127,12 @@ def test_update_does_not_wait(outputs, backend):
 
 
 def test_a_mixed_composite_is_one_push(monkeypatch):
-    push, pushes = _calls.update_all, []
-    monkeypatch.setattr(_calls, "update_all", lambda *a: pushes.append(a[1]) or push(*a))
+    pusher, pushes = Handle.pusher, []
+
+    def counting(handle):
+        return lambda *arrays: pushes.append(len(handle._formulas)) or pusher(handle)(*arrays)
+
+    monkeypatch.setattr(Handle, "pusher", counting)
     members = [
         "acc",
         compat.F1(),

@@ -50,5 +50,5 @@ test_that("stock metrics take arguments and join composites", {
 
 test_that("mistakes are named", {
   expect_error(mx.metric.stock("f1"), "has the metrics \"accuracy\"")
-  expect_error(mx.metric.stock("mae", batch = 2), "takes the argument \"batch\"")
+  expect_error(mx.metric.stock("mae", batch = 2), "does not take batch")
 })

@@ -116,7 +116,7 @@ def test_create():
     assert [member.get_config()["ignore_label"] for member in both.metrics] == [9, 9]
     with pytest.raises(ValueError, match="did you mean 'accuracy'"):
         mxmetrics.create("acuracy")
-    with pytest.raises(TypeError, match="no metric in the list takes topk"):
+    with pytest.raises(TypeError, match="does not take topk"):
         mxmetrics.create(["acc"], topk=3)
     with pytest.raises(TypeError, match="already made cannot take ignore_label"):
         mxmetrics.create(["acc", metric], ignore_label=0)
