@@ -171,8 +171,13 @@ Settings::Settings(const Description& description, const Value& given) {
   // An array with a class axis tells how many classes there will be.
   for (const std::string& name : kinds.keys) {
     const std::vector<Value>& axes = kinds[name]["axes"].items;
-    if (!options.num_classes && !axes.empty() && axes[0].is_text("class")) {
-      options.num_classes = arguments[name].shape[0];
+    if (axes.empty() || !axes[0].is_text("class")) continue;
+    const int64_t rows = arguments[name].shape[0];
+    if (!options.num_classes) options.num_classes = rows;
+    // The spec's requirements see only how many numbers a matrix has.
+    if (axes.size() > 1 && rows != options.num_classes) {
+      refuse(name, " must have a row for each of the ", options.num_classes, " classes, not ",
+             rows);
     }
   }
   arguments.set("context", read_context(given["context"], options));

@@ -106,7 +106,7 @@ def check_python(release, values, *spec, site="", **environment):
         [sys.executable, "-m", "released.use_package", release.stored, *spec],
         env={**os.environ, "PYTHONPATH": os.pathsep.join(paths), **environment},
     )
-    facts = dict.fromkeys(["hidden", "refuses", "from_config"], True)
+    facts = dict.fromkeys(["hidden", "refuses", "refuses_shape", "from_config"], True)
     facts |= {"name": "gaps_1.5", "direction": "maximize"}
     found = json.loads(output)
     assert record.differences(found, {"fused": values, "ndarray": values, "facts": facts}) == []

@@ -2,6 +2,7 @@
 
 import pickle
 
+import numpy as np
 import pytest
 
 import mxmetrics
@@ -87,7 +88,31 @@ from <- function(restore) {
 }
 composite <- mx.metric.create(c("accuracy", "balanced_accuracy"))
 state <- composite$load(stored("composite.state"))
+# Each use reads the metric afresh, as its first call is the one that finds it to be an old one.
+old <- function(name) readRDS(stored("objects.rds"))[[name]]$metric
+new <- mx.metric.top_k_accuracy(top_k = 2, ignore_label = 0)
+part <- function(metric, which, ...) feed(metric, metric$init(), "classes", which, ...)
+beside <- mx.metric.create(list(renamed = old("single"), old("composite")))
+in_loop <- local({
+  train.data <- eval.data <- list(num.pad = function() 2)
+  batch <- cases$data$classes[[1]]
+  labels <- list(as_input(batch$label))
+  i <- 1
+  metric <- old("unpadded")
+  train.metric <- metric$init()
+  value_of(metric, metric$update(labels[[1]], as_input(batch$pred), train.metric))
+})
 report(list(
+  mixed = list(
+    new = value_of(new, part(new, 1:3)),
+    old_state = value_of(new, feed(new, part(old("single"), 1), "classes", 2:3)),
+    new_state = value_of(old("single"), feed(old("single"), part(new, 1), "classes", 2:3)),
+    merged = value_of(new, new$merge(part(new, 1), part(old("single"), 2:3))),
+    merged_by_old = value_of(new, old("single")$merge(part(new, 1), part(new, 2:3))),
+    member = value_of(beside, part(beside, 1:3))$renamed
+  ),
+  other_state = tryCatch(old("single")$get(mx.metric.top_k_accuracy$init()), error = class),
+  in_loop = in_loop$accuracy,
   python = from(function(metric, name) metric$load(stored("python", paste0(name, ".state")))),
   r = from(function(metric, name) metric$load(stored("r", paste0(name, ".state")))),
   dict = from(function(metric, name) metric$load_state_dict(dicts[[name]])),
@@ -112,3 +137,12 @@ def test_r_resumes_a_composite(release, in_r):
 def test_r_metrics_from_saverds_and_by_stock_name(release, in_r, kind):
     assert release.expected["r"][kind]
     assert record.differences(in_r[kind], release.expected["r"][kind]) == []
+
+
+def test_r_stored_metrics_mix_with_new_ones(release, in_r):
+    batches = release.cases["data"]["classes"]
+    label, pred = (np.concatenate([batch[key] for batch in batches]) for key in ("label", "pred"))
+    top_two = (pred.argmin(1) != label)[label != 0].mean()
+    assert record.differences(in_r["mixed"], dict.fromkeys(in_r["mixed"], top_two)) == []
+    assert "mxmetrics_state_error" in in_r["other_state"]
+    assert in_r["in_loop"] == pytest.approx((pred.argmax(1) == label)[:10].mean())

@@ -103,7 +103,11 @@ def test_create_knows_every_name_and_config(release):
 
 
 def test_r_exports_fields_and_names(release, run_r):
-    found = run_r("report(list(surface = surface(), names = reported_names()))")
+    found = run_r("""
+classed <- mx.metric.create(I("f1"), average = I("macro"), name = I("a"), ignore_label = array(0))
+report(list(surface = surface(), names = reported_names(), a = classed$get(classed$init())$name))
+""")
+    assert found["a"] == "a"
     for form, new in found["surface"].items():
         assert broken_members(form, entries(release, f"r {form}"), new) == []
     assert found["names"] == release.expected["r"]["names"]

@@ -68,6 +68,7 @@ found["facts"] = {
     "direction": own.Rows.direction,
     "hidden": "BatchMean" not in own.__all__,
     "refuses": refuses(lambda: own.Gaps(scale=0)) and refuses(lambda: own.Rows(top_k=0)),
+    "refuses_shape": refuses(lambda: own.Costs(cost=[[1, 2, 3, 4]], num_classes=2)),
     "from_config": type(mxmetrics.create(own.Rows().get_config())) is own.Rows,
 }
 if not sys.argv[2:]:

@@ -10,7 +10,8 @@ read_catalogue <- function(package) {
 
 mxm_register <- function(package, metrics, kernels = NULL) {
   .Call(C_mxm_speak_r)
-  catalogue <- if (is.null(kernels)) released_catalogue(package, metrics) else read_catalogue(package)
+  is_current <- !is.null(kernels)
+  catalogue <- if (is_current) read_catalogue(package) else released_catalogue(package, metrics)
   .Call(C_mxm_register, catalogue)
   packages[[chartr(".", "_", package)]] <- list(
     catalogue = catalogue, kernels = kernels, metrics = metrics
@@ -19,13 +20,17 @@ mxm_register <- function(package, metrics, kernels = NULL) {
 }
 
 find_metric <- function(name) {
-  found <- .Call(C_mxm_find, name)
+  found <- .Call(C_mxm_find, plain_argument(name))
   packages[[found$package]]$metrics[[found$metric]]
 }
 
 # What the core takes for an argument that a user gave.
 plain_argument <- function(x) {
-  if (inherits(x, "MXContext")) sprintf("%s(%d)", x$device, x$device_id) else plain_numbers(x)
+  if (inherits(x, "MXContext")) {
+    return(sprintf("%s(%d)", x$device, x$device_id))
+  }
+  x <- plain_numbers(x)
+  if (is.character(x) || (is.numeric(x) && length(dim(x)) == 1)) as.vector(x) else x
 }
 
 new_handle <- function(config) {

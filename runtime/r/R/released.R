@@ -35,7 +35,9 @@ released_entry <- function(definition, makers) {
 released_param <- function(param) {
   param$choices <- as.list(param$choices)
   # The names of the axes are not recorded, but a matrix has a row for each class.
-  if (param$type == "array") param$axes <- list(list("entry"), list("class", "column"))[[param$rank]]
+  if (param$type == "array") {
+    param$axes <- if (param$rank == 1) list("entry") else list("class", "column")
+  }
   param
 }
 
@@ -65,7 +67,8 @@ current_member <- function(member) {
   options <- member[c("name", "axis", "num_classes", "ignore_label", "context", "sync", "backend")]
   if (options$sync == 0) options$sync <- "lazy"
   if (is.numeric(options$context)) {
-    options$context <- sprintf(c("cpu(%d)", "gpu(%d)")[[options$context[[1]]]], options$context[[2]])
+    type <- c("cpu", "gpu")[[options$context[[1]]]]
+    options$context <- sprintf("%s(%d)", type, options$context[[2]])
   }
   current <- attr(do.call(make, c(member$params, Filter(Negate(is.null), options))), "members")[[1]]
   current$class_names <- member$class_names

@@ -78,4 +78,5 @@ class _Moved(ModuleType):
         return getattr(import_module(_MOVED[self.__name__.rpartition(".")[2]], __name__), name)
 
 
-sys.modules.update({f"{__name__}.{old}": _Moved(f"{__name__}.{old}") for old in _MOVED})
+for _old in _MOVED:
+    sys.modules[f"{__name__}.{_old}"] = globals().setdefault(_old, _Moved(f"{__name__}.{_old}"))
