@@ -9,6 +9,7 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 add_library(mxmetrics MODULE
+  mxm_cuda.cc
   mxm_tables.cc
 )
 target_compile_features(mxmetrics PRIVATE cxx_std_17)
@@ -18,7 +19,7 @@ set_target_properties(mxmetrics PROPERTIES
 set(MXMETRICS_CORE ${CMAKE_CURRENT_SOURCE_DIR}/../R/src CACHE PATH
   "runtime/core of a checkout; by default the R package's copy of it")
 file(GLOB_RECURSE core CONFIGURE_DEPENDS ${MXMETRICS_CORE}/*.cc)
-list(FILTER core EXCLUDE REGEX "/(mxm_tables.cc)$")
+list(FILTER core EXCLUDE REGEX "/(mxm_cuda.cc|mxm_tables.cc)$")
 target_sources(mxmetrics PRIVATE ${core})
 # Headers are included by their bare names, as R's copy has no folders.
 file(GLOB_RECURSE folders CONFIGURE_DEPENDS ${MXMETRICS_CORE}/*.h)

@@ -4,8 +4,10 @@
 #include <set>
 
 #include "mxm_boundary.h"
+#include "mxm_gpu.h"
 #include "mxm_json.h"
 #include "mxm_names.h"
+#include "mxm_nvrtc.h"
 #include "mxm_report.h"
 #include "mxm_saved.h"
 #include "mxm_score.h"
@@ -42,6 +44,10 @@ int mxm_note_fork(void) { return guarded(note_fork); }
 
 int mxm_attach_mxnet(void* library) {
   return guarded([&] { mxnet::attach(library); });
+}
+
+int mxm_suggest_nvrtc(const mxm_value* paths) {
+  return guarded([&] { gpu::suggest_nvrtc(Value(paths)); });
 }
 
 int mxm_set_threads(const mxm_value* threads) {
@@ -153,6 +159,9 @@ int mxm_add_scored(mxm_metric* metric, const mxm_value* ticket, const mxm_value*
 
 int mxm_wait(mxm_metric* metric, int64_t again) {
   return guarded([&] {
+    for (const auto& single : metric->singles) {
+      if (!again) gpu::collect(*single);
+    }
     Lock lock = lock_accumulators();
     for (const auto& single : metric->singles) {
       if (!again) single->await_all();

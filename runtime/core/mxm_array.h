@@ -45,6 +45,7 @@ struct Array {
   int dtype = MXM_FLOAT32;
   bool sparse = false;
   Device device = kHost;
+  void* stream = nullptr;  // That orders the work on `data`, if that is on a GPU.
   Shape shape;
 
   int64_t bytes() const;

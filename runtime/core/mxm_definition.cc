@@ -46,6 +46,7 @@ Definition::Definition(std::shared_ptr<const Description> description, const mxm
   const auto number = int(info->entry["kernel"].number);
   kernel = kernels->kernels + number;
   code = (use_avx2() ? kernels->avx2 : kernels->portable) + number;
+  if (kernels->cuda) cuda = kernels->cuda + number;
   for (const Value& name : info->entry["kernel_params"].items) {
     kernel_params.push_back(params[info->position("params", name.text)]);
   }

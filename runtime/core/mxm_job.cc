@@ -15,15 +15,6 @@ constexpr int64_t kInlineWork = 288 << 10;
 class Job;
 thread_local Job* being_pushed = nullptr;
 
-// Commits a fault in place of each claim's result.
-void commit_fault(const std::vector<Claim>& claims, int fault,
-                  const std::shared_ptr<Failure>& failure) noexcept {
-  Partial nothing;
-  nothing.fault.kind = fault;
-  const Lock lock = lock_accumulators();
-  for (const Claim& claim : claims) claim.accumulator->commit(claim.ticket, nothing, failure);
-}
-
 class Job {
  public:
   // It takes `batch` and `claims` only once it has its memory.
@@ -221,6 +212,14 @@ class Job {
 };
 
 }  // namespace
+
+void commit_fault(const std::vector<Claim>& claims, int fault,
+                  const std::shared_ptr<Failure>& failure) noexcept {
+  Partial nothing;
+  nothing.fault.kind = fault;
+  const Lock lock = lock_accumulators();
+  for (const Claim& claim : claims) claim.accumulator->commit(claim.ticket, nothing, failure);
+}
 
 void start_job(Batch batch, std::vector<Claim> claims) noexcept {
   try {

@@ -9,6 +9,10 @@ namespace mxm {
 // Scores the batch on the host, now or on the engine, and commits every claim whatever happens.
 void start_job(Batch batch, std::vector<Claim> claims) noexcept;
 
+// Commits a fault in place of each claim's result. With kNoFault, the result is on a GPU.
+void commit_fault(const std::vector<Claim>& claims, int fault,
+                  const std::shared_ptr<Failure>& failure) noexcept;
+
 }  // namespace mxm
 
 #endif  // MXM_JOB_H_

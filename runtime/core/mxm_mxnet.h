@@ -10,7 +10,16 @@
 namespace mxm {
 namespace mxnet {
 
+// A library that is given takes the place of an earlier one.
 void attach(void* library);
+
+// For the rest of the C API, by name. Both throw.
+void* find(const char* name);
+void check(int status);
+template <class... Argument>
+void call(const char* name, Argument... arguments) {
+  check(reinterpret_cast<int (*)(Argument...)>(find(name))(arguments...));
+}
 
 // Fills in all but `data`. Does not wait.
 void describe(void* ndarray, Array& out);

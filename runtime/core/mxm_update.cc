@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mxm_geometry.h"
+#include "mxm_gpu.h"
 #include "mxm_job.h"
 
 namespace mxm {
@@ -23,6 +24,7 @@ void describe(const mxm_input& input, Array& out) {
     out.present = true;
     out.data = input.data;
     out.dtype = input.dtype;
+    if (input.on_gpu) out.device = {kGpu, input.gpu}, out.stream = input.stream;
     out.shape.ndim = input.ndim;
     std::copy_n(input.shape, input.ndim, out.shape.dims);
   }
@@ -76,7 +78,10 @@ void add_request(const mxm_batch& given, const mxm_input* inputs, std::vector<Re
 bool accept(std::vector<Request>& requests, Lock& lock) {
   for (Request& request : requests) {
     for (auto& [accumulator, ticket] : request.claims) {
-      if (!accumulator->make_room(lock, ticket.device, ticket.geometry.classes)) return false;
+      if (accumulator->make_room(lock, ticket.device, ticket.geometry.classes)) continue;
+      lock.unlock();
+      gpu::collect(*accumulator);
+      return false;
     }
   }
   for (auto request = requests.begin(); request != requests.end(); ++request) {
@@ -141,7 +146,8 @@ mxm_status update(const mxm_batch* batches, int64_t count, const mxm_input* inpu
   for (auto& [batch, claims] : requests) {
     const auto is_empty = [](const Claim& claim) { return claim.ticket.geometry.scored == 0; };
     claims.erase(std::remove_if(claims.begin(), claims.end(), is_empty), claims.end());
-    if (!claims.empty()) start_job(std::move(batch), std::move(claims));
+    if (claims.empty()) continue;
+    (gpu::is_involved(batch, claims) ? gpu::start : start_job)(std::move(batch), std::move(claims));
   }
   return wait ? MXM_WAIT : MXM_OK;
 }

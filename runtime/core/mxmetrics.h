@@ -67,7 +67,8 @@ typedef enum {
 } mxm_dtype;
 
 /* The array for the spec's input `name`, or for "weights": an MXNet NDArrayHandle or, if that is
- * null, contiguous host memory, which is not used once the call has returned. */
+ * null, contiguous memory. Host memory is not used once the call has returned. Memory `on_gpu`
+ * number `gpu` is used in the order of the CUDA `stream`, as an operator on that stream would. */
 typedef struct {
   const char* name;
   void* ndarray;
@@ -75,6 +76,9 @@ typedef struct {
   int32_t dtype;
   int32_t ndim;
   int64_t shape[MXM_MAX_DIMS];
+  int32_t on_gpu;
+  int32_t gpu;
+  void* stream;
 } mxm_input;
 
 typedef struct mxm_catalogue mxm_catalogue; /* A package's metrics, as data. It is never freed. */
@@ -98,6 +102,8 @@ MXM_API int mxm_take_warnings(const mxm_value** out);
 MXM_API int mxm_speak_r(void);
 /* Finds MXNet's C API in a dlopen handle. Without this call, it is among the global symbols. */
 MXM_API int mxm_attach_mxnet(void* library);
+/* A list of paths at which libnvrtc may be, in the file system's encoding. */
+MXM_API int mxm_suggest_nvrtc(const mxm_value* paths);
 /* Threads for a large batch. 0, the default, takes as many as MXNet's operators do. */
 MXM_API int mxm_set_threads(const mxm_value* threads);
 /* Says that the process was forked before the library was loaded, so that it takes no threads. */

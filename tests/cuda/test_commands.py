@@ -9,7 +9,6 @@ import pytest
 
 from benchmarks import cells, gpu, gpu_libraries
 from benchmarks.timing import Effort
-from support import gpus
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -28,9 +27,8 @@ def test_fails_without_a_gpu_and_says_why(target):
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "mse"])
-def test_the_benchmark_checks_and_times_a_cell(monkeypatch, metric):
-    upload = gpus.open_gpu("cupy", monkeypatch).upload
-    library = gpu_libraries.Library("cupy", 1, upload, lambda source, _: source.get(), tuple)
+def test_the_benchmark_checks_and_times_a_cell(cupy, metric):
+    library = gpu_libraries.Library("cupy", 1, cupy.upload, lambda source, _: source.get(), tuple)
     row = gpu.measure(cells.Cell(metric, 16, 128), [library], None, Effort(1, 0))
     assert list(row["us"]) == ["cupy"] and gpu.bandwidth(library, 1024, Effort(1, 0)) > 0
 

@@ -1,79 +1,99 @@
-"""Every kernel compiles under NVRTC 11, the release that mxnet-cu112 uses."""
+"""The kernels compile under NVRTC 11, the release that mxnet-cu112 uses.
 
+The core finds and calls the real compiler. The emulator's driver keeps the code and cannot run it.
+"""
+
+import ctypes
+import importlib.util
 import itertools
 import locale
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mxmetrics.metrics import CLASSES
-from mxmetrics.runtime.gpu import nvrtc
-from mxmetrics.runtime.gpu.program import ABSENT, Program, kernel_of
-from mxmetrics.runtime.shapes import Form
+import mxmetrics
+from metricgen.targets.native.lowering import kernels_by_metric
+from metricgen.verify import data
+from metricgen.verify.scenarios import trial_of
+from metricgen.verify.settings import settings
+from mxmetrics.arrays.dtypes import BFLOAT16
+from support import gpu_cover, gpus
+from support.cuda_emulator.libraries import emulator, unused_gpus, variable
 
-SPECS = {kernel_of(kind.spec): kind.spec for kind in reversed(CLASSES)}
+pytestmark = pytest.mark.skipif(
+    not (importlib.util.find_spec("nvidia") and importlib.util.find_spec("nvidia.cuda_nvrtc")),
+    reason="nvidia-cuda-nvrtc-cu11 is not installed",
+)
+
+KERNELS = {kernel.key: kernel for kernel in kernels_by_metric(gpu_cover.chosen().values()).values()}
+METRICS = [kernel.metric for kernel in KERNELS.values()]
 #: Each architecture with other types of labels, predictions and weights.
 TARGETS = {
-    "sm_60": (0, 0, ABSENT),
-    "sm_70": (4, 2, ABSENT),
-    "sm_75": (1, 1, ABSENT),
-    "sm_80": (6, 12, ABSENT),
-    "sm_86": (0, 0, 0),
+    60: ("f4", "f4", None),
+    70: ("i4", "f2", None),
+    75: ("f8", "f8", None),
+    80: ("i8", "bfloat16", None),
+    86: ("f4", "f4", "f4"),
 }
+CUBIN = b"\x7fELF"
 
 
-@pytest.fixture(scope="module")
-def compiler():
-    try:
-        return nvrtc.find(newest=11)
-    except RuntimeError as error:
-        pytest.skip(str(error))
+def built(capability, metric, label, pred, weights=None, says="this is NVRTC's code"):
+    """The code that the core gives the driver for that update, up to its first zero byte."""
+    with gpus.open_gpu("cupy", next(unused_gpus)) as gpu, pytest.MonkeyPatch.context() as patch:
+        patch.delenv("MXMETRICS_NVRTC")
+        patch.setattr(variable("capability"), "value", capability)
+        with pytest.warns(RuntimeWarning, match=says) as said:
+            metric.update(gpu.array(label), gpu.array(pred), gpu.array(weights))
+    assert all(says in str(each.message) for each in said)
+    emulator().emulator_last_image.restype = ctypes.c_char_p
+    return emulator().emulator_last_image()
 
 
-def program_of(specs, types, form=None):
-    label = ABSENT if specs[0].label is None else types[0]
-    form = form or (Form.VALUES if specs[0].layout == "values" else Form.ROWS)
-    return Program(tuple(map(kernel_of, specs)), (label, *types[1:]), form)
+def typed(array, dtype):
+    if array is None or dtype is None:
+        return None
+    if dtype == "bfloat16":
+        return (array.astype("f4").view("u4") >> 16).astype("u2").view(BFLOAT16)
+    return array.astype(dtype)
 
 
-@pytest.mark.parametrize("spec", SPECS.values(), ids=lambda spec: spec.name)
-def test_kernel(compiler, spec):
-    for target, types in TARGETS.items():
-        assert compiler.compile(program_of([spec], types).source(), target)[:4] == b"\x7fELF"
+def pairs():
+    if gpus.IS_FULL:
+        return itertools.product(METRICS, TARGETS)
+    return zip(METRICS, itertools.cycle(TARGETS))
 
 
-@pytest.mark.parametrize("layout", ["values", "classes", "rows", "sequences"])
-def test_a_composite_as_mxnet_builds_it(compiler, layout):
-    specs = (spec for spec in SPECS.values() if spec.layout == layout and spec.label)
-    program = program_of(list(itertools.islice(specs, 8)), (0, 0, 0))
-    assert b".entry mxm_update" in compiler.compile(program.source(), "compute_60")
+@pytest.mark.parametrize("metric, capability", pairs(), ids=lambda it: getattr(it, "name", it))
+def test_kernel(metric, capability):
+    setting = settings(metric)[-1]
+    batch = data.samples(metric, 5, setting.classes)
+    made = mxmetrics.create(metric.name, **trial_of(metric, setting.arguments).arguments)
+    arrays = map(typed, (batch.label, batch.pred, data.weights(5)), TARGETS[capability])
+    assert built(capability, made, *arrays).startswith(CUBIN)
 
 
 @pytest.mark.parametrize(
-    "form, flag", [(Form.INDICES, "accepts_indices"), (Form.SECOND_COLUMN, "accepts_two_columns")]
+    "names, pred",
+    [
+        (["accuracy", "confusion_matrix"], [0, 1, 1]),
+        (["binary_precision", "auroc"], [[0.9, 0.1], [0.2, 0.8], [0.4, 0.6]]),
+    ],
+    ids=["class indices", "two columns"],
 )
-def test_other_forms_of_predictions(compiler, form, flag):
-    specs = [spec for spec in SPECS.values() if getattr(spec, flag) and spec.layout != "sequences"]
-    assert compiler.compile(program_of(specs[:8], (6, 0, ABSENT), form).source(), "sm_86")
+def test_composites_on_other_forms_of_predictions(names, pred):
+    metric = mxmetrics.create(names, **{"num_classes": 2} if "accuracy" in names else {})
+    assert built(86, metric, [0, 1, 0], pred).startswith(CUBIN)
 
 
-def test_loads_are_vectorised_and_nothing_spills_to_local_memory(compiler):
-    spec = next(spec for spec in SPECS.values() if spec.name == "accuracy")
-    ptx = compiler.compile(program_of([spec], (0, 0, ABSENT)).source(), "compute_80")
+def test_a_newer_card_gets_ptx_with_vector_loads_and_nothing_in_local_memory():
+    ptx = built(990, mxmetrics.create("accuracy"), [0], [[0.9, 0.1]])
+    assert b".entry mxm_update" in ptx
     assert b"ld.global.nc.v4" in ptx and b"shfl.sync.down" in ptx and b"st.local" not in ptx
-
-
-def test_an_error_quotes_the_compiler(compiler):
-    with pytest.raises(RuntimeError, match="undefined"):
-        compiler.compile("__global__ void f() { nothing(); }", "sm_60")
-
-
-def test_compiling_leaves_the_locale_alone(compiler):
-    compiler.compile("__global__ void f() {}", "sm_60")
     ours = locale.nl_langinfo(locale.CODESET)
     with ThreadPoolExecutor() as untouched:
         assert ours == untouched.submit(locale.nl_langinfo, locale.CODESET).result()
 
 
-def test_a_newer_card_gets_ptx(compiler):
-    assert (compiler.target(86), compiler.target(990)[:8]) == ("sm_86", "compute_")
+def test_a_card_that_is_too_old():
+    built(20, mxmetrics.create("accuracy"), [0], [[0.9, 0.1]], says="no longer builds for sm_20")

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import threading
+import warnings
 
 import mxnet as mx
 import numpy as np
@@ -13,7 +14,7 @@ import pytest
 
 import mxmetrics
 from support import gpus
-from support.cuda_emulator.libraries import Stream, emulator, launches
+from support.cuda_emulator.libraries import Stream, emulator, launches, spoil, unused_gpus, variable
 from support.engine import failing, gate
 from support.specs import CLASSES, spec_text
 
@@ -23,37 +24,36 @@ LABEL, PRED = [0, 1, 1, 0], [[0.9, 0.1], [0.2, 0.8], [0.7, 0.3], [0.6, 0.4]]
 
 
 def warmed_up(gpu, names):
-    metric = gpu.create(names)
+    metric = mxmetrics.create(names)
     metric.update(gpu.array(LABEL), gpu.array(PRED))
     metric.reset()
     return metric
 
 
-def test_one_launch_on_the_callers_stream_and_no_wait(monkeypatch):
-    gpu = gpus.open_gpu("cupy", monkeypatch)
-    metric = warmed_up(gpu, ["accuracy", "f1", "cross_entropy"])
+def test_one_launch_on_the_callers_stream_and_no_wait(cupy):
+    metric = warmed_up(cupy, ["accuracy", "top_k_accuracy", "cross_entropy"])
     streams, before = [Stream(), Stream()], launches()
+    waits = variable("waits").value
     for stream in streams * 20:
         with stream:
-            metric.update(gpu.array(LABEL), gpu.array(PRED))
+            metric.update(cupy.array(LABEL), cupy.array(PRED))
         assert ctypes.c_void_p.in_dll(emulator(), "emulator_last_stream").value == stream.ptr
-    assert (launches() - before, [stream.waits for stream in streams]) == (40, [0, 0])
-    assert metric.get()[1][:2] == [0.75, 2 / 3] and metric.metrics[0].num_inst == 160
-    assert all(stream.waits for stream in streams)
+    assert (launches() - before, variable("waits").value) == (40, waits)
+    assert metric.get()[1][:2] == [0.75, 1] and metric.metrics[0].num_inst == 160
+    assert variable("waits").value > waits
 
 
-def test_a_new_stream_for_every_batch(monkeypatch):
-    gpu = gpus.open_gpu("cupy", monkeypatch)
-    metric = gpu.create("accuracy")
+def test_a_new_stream_for_every_batch(cupy):
+    metric = mxmetrics.create("accuracy")
+    events = variable("events").value  # One for each stream that the core holds.
     for _ in range(150):
         with Stream():
-            metric.update(gpu.array(LABEL), gpu.array(PRED))
-    assert len(metric._scorer.gpu._accumulators) <= 64 and metric.num_inst == 600
+            metric.update(cupy.array(LABEL), cupy.array(PRED))
+    assert 0 < variable("events").value - events <= 64 and metric.num_inst == 600
 
 
-def test_mxnet_runs_ahead_up_to_the_bound(monkeypatch):
-    gpu = gpus.open_gpu("mxnet", monkeypatch)
-    metric, label, pred = warmed_up(gpu, "accuracy"), gpu.array(LABEL), gpu.array(PRED)
+def test_mxnet_runs_ahead_up_to_the_bound(engine):
+    metric, label, pred = warmed_up(engine, "accuracy"), engine.array(LABEL), engine.array(PRED)
     with gate(pred, on=7):
         for _ in range(16):
             metric.update(label, pred)
@@ -65,9 +65,8 @@ def test_mxnet_runs_ahead_up_to_the_bound(monkeypatch):
     assert (metric.get()[1], metric.num_inst) == (0.75, 68)
 
 
-def test_mxnet_reads_a_buffer_before_the_next_batch_overwrites_it(monkeypatch):
-    gpu = gpus.open_gpu("mxnet", monkeypatch)
-    metric, label, pred = warmed_up(gpu, "accuracy"), mx.nd.array(LABEL), gpu.array(PRED)
+def test_mxnet_reads_a_buffer_before_the_next_batch_overwrites_it(engine):
+    metric, label, pred = warmed_up(engine, "accuracy"), mx.nd.array(LABEL), engine.array(PRED)
     with gate(pred, on=7), mx.autograd.record():
         metric.update(label, pred)
         with mx.autograd.pause():
@@ -76,9 +75,8 @@ def test_mxnet_reads_a_buffer_before_the_next_batch_overwrites_it(monkeypatch):
 
 
 @pytest.mark.parametrize("later", [0, 3, 40])
-def test_batches_that_mxnet_skips_are_reported(monkeypatch, later):
-    gpu = gpus.open_gpu("mxnet", monkeypatch)
-    metric, label, pred = warmed_up(gpu, "accuracy"), gpu.array(LABEL), gpu.array(PRED)
+def test_batches_that_mxnet_skips_are_reported(engine, later):
+    metric, label, pred = warmed_up(engine, "accuracy"), engine.array(LABEL), engine.array(PRED)
     metric.update(label, pred)
     metric.update(label, failing(pred))
     for _ in range(later):
@@ -91,27 +89,87 @@ def test_batches_that_mxnet_skips_are_reported(monkeypatch, later):
     assert (metric.get()[1], metric.num_inst) == (0.75, 4 * (2 + later - lost))
 
 
-def test_without_mxnet_and_the_native_library(tmp_path):
+def test_host_labels_are_read_before_an_iterator_refills_them(engine):
+    metric, label, pred = warmed_up(engine, "accuracy"), mx.nd.array(LABEL), engine.array(PRED)
+    label.wait_to_read()
+    data = ctypes.c_void_p()
+    mx.base.check_call(mx.base._LIB.MXNDArrayGetData(label.handle, ctypes.byref(data)))
+    with gate(pred, on=7), gate(mx.nd.zeros(1), on=0):
+        metric.update(label, pred)
+        ctypes.memset(data, 0, 4 * len(LABEL))
+    assert metric.get()[1] == 0.75
+
+
+@pytest.mark.parametrize("dtype, stype", [("bool", "default"), ("float32", "row_sparse")])
+def test_ndarrays_that_a_kernel_cannot_read_are_converted(engine, dtype, stype):
+    metric, label = mxmetrics.create("accuracy"), mx.nd.array(LABEL).astype(dtype)
+    metric.update(label if stype == "default" else label.tostype(stype), engine.array(PRED))
+    assert (metric.get()[1], metric.devices) == (0.75, [mx.gpu(0)])
+
+
+@pytest.mark.parametrize("first, second", [("cupy", "mxnet"), ("mxnet", "cupy")])
+def test_two_libraries_on_two_gpus(first, second):
+    metric = mxmetrics.create("accuracy")
+    with gpus.open_gpu(first, 0) as one, gpus.open_gpu(second, 1) as other:
+        metric.update(one.array(LABEL), other.array(PRED))
+        metric.update(other.array(LABEL), one.array(PRED), pad=2)
+        assert (metric.get()[1], metric.devices) == (5 / 6, [mx.gpu(0), mx.gpu(1)])
+
+
+def test_a_full_gpu_leaves_the_batch_out(cupy, monkeypatch):
+    metric = warmed_up(cupy, "accuracy")
+    with Stream(), monkeypatch.context() as patch:
+        patch.setattr(variable("is_full"), "value", 1)
+        metric.update(cupy.array(LABEL), cupy.array(PRED))
+    metric.update(cupy.array(LABEL), cupy.array(PRED))
+    with pytest.raises(mxmetrics.BadBatchError, match="update 1 .*CUDA error .*out of memory"):
+        metric.get()
+    assert (metric.get()[1], metric.num_inst) == (0.75, 4)
+
+
+@pytest.mark.parametrize("library", ["cupy", "mxnet"])
+@pytest.mark.parametrize(
+    "old, new, reason",
+    [
+        ("namespace mxm {", "#include <none>\n", "compile"),
+        ("distance *= 2", "distance *= 4", "disagrees"),
+    ],
+    ids=["does not build", "is wrong"],
+)
+def test_a_bad_kernel_warns_once_and_falls_back(monkeypatch, library, old, new, reason):
+    spoil(monkeypatch, old, new)
+    metric = mxmetrics.create("accuracy")
+    with gpus.open_gpu(library, next(unused_gpus)) as gpu:
+        with warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always", RuntimeWarning)
+            for _ in range(3):
+                metric.update(gpu.array(LABEL), gpu.array(PRED))
+        assert (metric.get()[1], metric.num_inst) == (0.75, 12)
+    [warning] = [str(each.message) for each in said]
+    assert warning.startswith(
+        "accuracy cannot use its CUDA kernel, so it copies batches to the CPU"
+    )
+    assert reason in warning
+
+
+def test_without_mxnet():
     code = f"""
 import sys; sys.modules["mxnet"] = None
-import pytest
 from support import gpus
-gpu = gpus.open_gpu("cupy", pytest.MonkeyPatch())
-print(gpu.score(["accuracy", "f1"], {LABEL}, {PRED}))
+with gpus.open_gpu("cupy") as gpu:
+    print(gpu.score("accuracy", {LABEL}, {PRED}))
 """
-    paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
-    env = {**os.environ, **paths, "MXMETRICS_LIBRARY": str(tmp_path / "none.so")}
+    env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == (f"{[0.75, 2 / 3]}\n", "")
+    assert (done.stdout, done.stderr) == ("0.75\n", "")
 
 
-def test_a_users_metric_shares_a_launch_with_ours(monkeypatch, tmp_path):
+def test_a_users_metric_shares_a_launch_with_ours(cupy, monkeypatch, tmp_path):
     spec = tmp_path / "own.yaml"
     spec.write_text(spec_text(inputs=CLASSES, state={"s": "sum(square(pick(pred, label)))"}))
     monkeypatch.setenv("MXMETRICS_CACHE", str(tmp_path))
-    gpu = gpus.open_gpu("cupy", monkeypatch)
-    metric = warmed_up(gpu, [mxmetrics.load(spec).M(), "accuracy"])
+    metric = warmed_up(cupy, [mxmetrics.load(spec).M(), "accuracy"])
     before = launches()
-    metric.update(gpu.array(LABEL), gpu.array(PRED))
+    metric.update(cupy.array(LABEL), cupy.array(PRED))
     assert metric.get()[1] == pytest.approx([0.81 + 0.64 + 0.09 + 0.36, 0.75])
     assert launches() - before == 1

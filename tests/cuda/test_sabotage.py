@@ -1,13 +1,15 @@
 """The checks on the emulator fail when a reduction or a barrier is broken on purpose."""
 
 import re
+from functools import partial
 
 import pytest
 
-from mxmetrics.runtime.gpu import dispatch, program, trial
-from support import gpu_cases, gpus
+from metricgen.targets.common import runtime_files
+from support import gpu_cases
+from support.cuda_emulator.libraries import spoil
 
-RUNTIME = program.read("mxmetrics", "runtime.cuh")
+RUNTIME = "\n".join(runtime_files("cuda").values())
 # One barrier only orders memory fences, which the emulator has no need of.
 BARRIERS = re.findall(r"(?<!__threadfence\(\);\n  )__syncthreads\(\);.*", RUNTIME)
 
@@ -28,30 +30,24 @@ FAULTS = {
 }
 
 
-def run_checks(gpu):
-    for _ in range(3):  # The emulator's order changes from launch to launch.
-        gpu_cases.check_rows(gpu, 67, 129)
-        gpu_cases.check_values(gpu, 9001, 1)
-        gpu_cases.check_bins(gpu, 700, 3)
-        gpu_cases.check_two_sweeps(gpu, 9, 1999)
-
-
-@pytest.fixture
-def gpu(monkeypatch):
-    monkeypatch.setattr(dispatch, "_functions", {})
-    monkeypatch.setattr(trial, "check", lambda *_: None)
-    return gpus.open_gpu("cupy", monkeypatch)
+CHECKS = {
+    "rows": partial(gpu_cases.check_rows, count=67, width=129),
+    "values": partial(gpu_cases.check_values, count=9001, offset=1),
+    "bins": partial(gpu_cases.check_bins, count=700, width=3),
+    "sweeps": partial(gpu_cases.check_two_sweeps, count=9, width=1999),
+}
 
 
 @pytest.mark.filterwarnings("error:.*CUDA kernel", "ignore:.* is NaN")
-@pytest.mark.parametrize("old, new", FAULTS.values(), ids=FAULTS.keys())
-def test_fault_is_found(gpu, monkeypatch, old, new):
+@pytest.mark.parametrize("name", FAULTS)
+def test_fault_is_found(cupy, monkeypatch, name):
+    old, new = FAULTS[name]
     assert RUNTIME.count(old) == 1
-    source = program.Program.source
-    monkeypatch.setattr(program.Program, "source", lambda self: source(self).replace(old, new))
-    with pytest.raises((AssertionError, RuntimeError, ValueError)):
-        run_checks(gpu)
-
-
-def test_the_same_checks_pass_without_one(gpu):
-    run_checks(gpu)
+    for key, check in CHECKS.items():
+        check(cupy)
+    spoil(monkeypatch, old, new)
+    with pytest.raises((AssertionError, ValueError)):
+        for key, check in CHECKS.items():
+            print("TRY", name, key)
+            for _ in range(3):  # The emulator's order changes from launch to launch.
+                check(cupy)

@@ -45,7 +45,7 @@ def test_no_variable_of_the_catalogue_is_a_number(catalogue, printer):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["native/cuda/kernels.cuh", "python/mxmetrics/metrics/*.py", "R/R/mx.metric.*.R"]
+    "pattern", ["native/mxm_cuda.cc", "python/mxmetrics/metrics/*.py", "R/R/mx.metric.*.R"]
 )
 def test_the_catalogue_fits_its_lines(pattern):
     files = (shipped("spec").parent / "generated").glob(pattern)

@@ -11,10 +11,11 @@ def pytest_collection_modifyitems():
         pytest.exit(f"there is no GPU to test on: {reasons}", returncode=1)
 
 
-def _open(library, monkeypatch):
+def _open(library):
     if reason := gpus.why_not(library):
         pytest.skip(reason)
-    return gpus.open_gpu(library, monkeypatch)
+    with gpus.open_gpu(library) as opened:
+        yield opened
 
 
 def _name(library):
@@ -26,11 +27,11 @@ def _marked(library):
 
 
 @pytest.fixture(params=list(map(_marked, gpus.LIBRARIES)), ids=_name)
-def gpu(request, monkeypatch):
-    return _open(request.param, monkeypatch)
+def gpu(request):
+    yield from _open(request.param)
 
 
 @pytest.fixture(params=gpus.LIBRARIES if gpus.IS_REAL else ["cupy"], ids=_name)
-def any_gpu(request, monkeypatch):
+def any_gpu(request):
     """For tests of the kernels alone, which one emulated library runs as well as three."""
-    return _open(request.param, monkeypatch)
+    yield from _open(request.param)

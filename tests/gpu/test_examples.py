@@ -7,8 +7,11 @@ import pytest
 
 import mxmetrics
 from mxmetrics.metrics import CLASSES
+from support import gpus
 
 DOCUMENTED = [kind for kind in CLASSES if ">>>" in (kind.__doc__ or "")]
+# By default, test_references.py has the covering kernels.
+TESTED = DOCUMENTED if gpus.IS_FULL else [mxmetrics.Accuracy, mxmetrics.MSE]
 
 pytestmark = pytest.mark.filterwarnings("error:.*CUDA kernel")
 
@@ -17,7 +20,7 @@ def test_the_catalogue_has_examples():
     assert {mxmetrics.Accuracy, mxmetrics.MSE} < set(DOCUMENTED)
 
 
-@pytest.mark.parametrize("kind", DOCUMENTED, ids=lambda kind: kind.spec.name)
+@pytest.mark.parametrize("kind", TESTED, ids=lambda kind: kind.spec.name)
 def test_worked_example(kind, any_gpu):
     made = []
 

@@ -12,7 +12,7 @@ from metricgen.verify import data  # noqa: E402
 from metricgen.verify.model import Scenario  # noqa: E402
 from metricgen.verify.scenarios import all_scenarios, trial_of  # noqa: E402
 from metricgen.verify.settings import fit, settings  # noqa: E402
-from support import gpus  # noqa: E402
+from support import gpu_cover, gpus  # noqa: E402
 from support.cross import metrics  # noqa: E402
 from support.gpu_engines import PythonOnGpu, ROnGpu, failures  # noqa: E402
 
@@ -34,7 +34,7 @@ def shapes_of(metric):
             yield Scenario(f"{count} x {classes}", trial, clean)
 
 
-@pytest.mark.parametrize("metric", metrics().values(), ids=metrics().keys())
+@pytest.mark.parametrize("metric", gpu_cover.chosen().values(), ids=gpu_cover.chosen().keys())
 def test_in_python(metric, any_gpu):
     engine = PythonOnGpu("fused", gpu=any_gpu)
     assert not failures([*scenarios_of(metric), *shapes_of(metric)], engine)

@@ -39,9 +39,11 @@ def test_values_at_any_alignment(any_gpu, count, offset):
 
 
 def test_fewer_blocks_than_the_work(any_gpu, monkeypatch):
-    from mxmetrics.runtime.gpu import program
+    if gpus.IS_REAL:
+        pytest.skip("only the emulator can be held to fewer blocks")
+    from support.cuda_emulator import libraries
 
-    monkeypatch.setattr(program, "_blocks", lambda threads: 2)
+    monkeypatch.setattr(libraries.variable("most_blocks"), "value", 2)
     gpu_cases.check_rows(any_gpu, 67, 129)
     gpu_cases.check_bins(any_gpu, 700, 90)
     gpu_cases.check_values(any_gpu, 9001)

@@ -5,18 +5,21 @@ Importing this needs NumPy and pytest alone.
 
 import importlib.util
 import os
-import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+import pytest
 
 import mxmetrics
 from benchmarks import gpu_libraries
 
 IS_REAL = os.environ.get("TEST_GPU") == "1"
 LIBRARIES = gpu_libraries.NAMES
+#: Each program takes a second or more to build, so by default the emulator gets a covering few.
+IS_FULL = IS_REAL or os.environ.get("TEST_ALL_KERNELS") == "1"
 
 
 @cache
@@ -36,8 +39,6 @@ def why_not(library):
 class Gpu:
     library: str
     upload: Callable
-    #: The arguments that have a metric score there.
-    options: dict = field(default_factory=dict)
 
     def array(self, values, dtype=None):
         """Lists become float32, and arrays keep their type."""
@@ -45,23 +46,18 @@ class Gpu:
             return None
         return self.upload(np.asarray(values, dtype or getattr(values, "dtype", np.float32)))
 
-    def create(self, metric, **arguments):
-        return mxmetrics.create(metric, **{**self.options, **arguments})
-
     def score(self, metric, label, pred, weights=None, pad=0, **arguments):
-        metric = self.create(metric, **arguments)
+        metric = mxmetrics.create(metric, **arguments)
         metric.update(self.array(label), self.array(pred), self.array(weights), pad)
         return metric.get()[1]
 
 
-def open_gpu(library, patch):
-    with warnings.catch_warnings():
-        # That the CPU kernels are not built is said once, and is no fault here.
-        warnings.simplefilter("ignore")
-        mxmetrics.create("accuracy")
+@contextmanager
+def open_gpu(library, number=0):
     if IS_REAL:
-        return Gpu(library, _real(library).upload)
+        yield Gpu(library, _real(library).upload)
+        return
     from support.cuda_emulator import libraries
 
-    options = {"context": libraries.MXNET_DEVICE} if library == "mxnet" else {}
-    return Gpu(library, getattr(libraries, library)(patch), options)
+    with pytest.MonkeyPatch.context() as patch, libraries.opened(library, patch, number) as upload:
+        yield Gpu(library, upload)

@@ -13,6 +13,11 @@ SEXP glue_mxm_speak_r(void) {
   return glue_checked(status, NULL);
 }
 
+SEXP glue_mxm_suggest_nvrtc(SEXP paths) {
+  const int status = mxm_suggest_nvrtc(glue_to_value(paths));
+  return glue_checked(status, NULL);
+}
+
 SEXP glue_mxm_set_threads(SEXP threads) {
   const int status = mxm_set_threads(glue_to_value(threads));
   return glue_checked(status, NULL);

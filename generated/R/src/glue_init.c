@@ -14,6 +14,7 @@ SEXP glue_nd_release(SEXP);
 SEXP glue_nd_last_error(void);
 SEXP glue_mxm_take_warnings(void);
 SEXP glue_mxm_speak_r(void);
+SEXP glue_mxm_suggest_nvrtc(SEXP);
 SEXP glue_mxm_set_threads(SEXP);
 SEXP glue_mxm_note_fork(void);
 SEXP glue_mxm_about(void);
@@ -59,6 +60,7 @@ static const R_CallMethodDef routines[] = {
     {"nd_last_error", (DL_FUNC)glue_nd_last_error, 0},
     {"mxm_take_warnings", (DL_FUNC)glue_mxm_take_warnings, 0},
     {"mxm_speak_r", (DL_FUNC)glue_mxm_speak_r, 0},
+    {"mxm_suggest_nvrtc", (DL_FUNC)glue_mxm_suggest_nvrtc, 1},
     {"mxm_set_threads", (DL_FUNC)glue_mxm_set_threads, 1},
     {"mxm_note_fork", (DL_FUNC)glue_mxm_note_fork, 0},
     {"mxm_about", (DL_FUNC)glue_mxm_about, 0},

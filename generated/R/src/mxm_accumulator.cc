@@ -53,8 +53,8 @@ Accumulator::Accumulator(Definition given) : definition(std::move(given)) {
 Accumulator::~Accumulator() { adopt(nullptr); }
 
 bool Accumulator::idle() const {
-  return std::all_of(lanes_.begin(), lanes_.end(),
-                     [](auto& each) { return !each.second.queued(); });
+  return !lent_ && std::all_of(lanes_.begin(), lanes_.end(),
+                               [](auto& each) { return !each.second.queued(); });
 }
 
 int64_t Accumulator::bound_classes() const {
@@ -84,7 +84,7 @@ bool Accumulator::make_room(Lock& lock, Device device, int64_t classes) {
   // Whether the number of classes may change depends on whether the queued batches count.
   const bool changes = classes && plan_ && plan_->classes && plan_->classes != classes;
   if (!changes && within(kMaxQueued - 1)) return true;
-  if (changes || definition.staged) return await_all(), wait(lock);
+  if (changes || definition.staged) return await_all(), wait(lock) && !lent_;
   // Letting half of the queue drain costs one wake-up for several updates.
   return monitor->progress.wait_for(lock, kPatience, [&] { return within(kMaxQueued / 2); });
 }
@@ -181,7 +181,7 @@ std::vector<std::shared_ptr<Failure>> Accumulator::failures() const {
 
 void Accumulator::apply(Lane& queue, const Ticket& ticket, const Partial& result,
                         const std::shared_ptr<Failure>& failure) noexcept {
-  if (ticket.generation == generation_) {
+  if (ticket.generation == generation_ && (result.fault.kind || !result.cells.empty())) {
     Fault fault = result.fault;
     try {
       if (!fault.kind && queue.state.empty()) queue.state = plan_->blank();
@@ -199,6 +199,18 @@ void Accumulator::apply(Lane& queue, const Ticket& ticket, const Partial& result
       queue.queued() == kMaxQueued / 2) {
     monitor->progress.notify_all();
   }
+}
+
+void Accumulator::take_back(const Ticket& ticket, const std::vector<double>& cells,
+                            const Report& report) {
+  if (!is_current(ticket)) return;
+  if (!cells.empty()) {
+    std::vector<double>& state = lane(ticket.device).state;
+    if (state.empty()) state = plan_->blank();
+    plan_->merge(state.data(), cells.data());
+  }
+  if (report.fault.kind) record(report);
+  --lent_;
 }
 
 void Accumulator::record(const Report& report) noexcept {
@@ -246,7 +258,7 @@ std::vector<Device> Accumulator::devices() const {
 
 void Accumulator::reset() noexcept {
   ++generation_;
-  updates_ = 0;
+  updates_ = lent_ = 0;
   report_ = {};
   earlier_.clear();
   for (auto& each : lanes_) {

@@ -20,6 +20,10 @@
 
 namespace mxm {
 
+namespace gpu {
+struct Member;
+}
+
 // Guards every accumulator. It is held only to count and to merge, never while a batch is scored.
 using Lock = std::unique_lock<std::mutex>;
 Lock lock_accumulators();
@@ -101,6 +105,10 @@ class Accumulator {
 
   void add_state(const std::shared_ptr<const StatePlan>& plan, std::vector<double> local,
                  std::vector<double> earlier) noexcept;
+  // A state on a GPU is named by its first batch's ticket, and binds the classes until it is back.
+  bool is_current(const Ticket& ticket) const { return ticket.generation == generation_; }
+  void lend(const Ticket& ticket) noexcept { lent_ += is_current(ticket); }
+  void take_back(const Ticket& ticket, const std::vector<double>& cells, const Report& report);
   void record(const Report& report) noexcept;
   Report take_report() { return std::exchange(report_, {}); }
 
@@ -112,6 +120,7 @@ class Accumulator {
   void reset_local();
 
   const Definition definition;
+  std::shared_ptr<gpu::Member> gpu;  // Set at its first batch there.
 
  private:
   struct Lane {
@@ -133,7 +142,7 @@ class Accumulator {
   std::map<Device, Lane> lanes_;
   std::vector<double> earlier_;
   Report report_;
-  int64_t updates_ = 0, generation_ = 0, accepted_classes_ = 0;
+  int64_t updates_ = 0, generation_ = 0, accepted_classes_ = 0, lent_ = 0;
 };
 
 }  // namespace mxm

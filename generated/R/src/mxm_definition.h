@@ -37,6 +37,7 @@ struct Definition : Settings {
   bool staged;
   const Kernel* kernel;
   const KernelCode* code;
+  const CudaKernel* cuda = nullptr;
   std::vector<double> kernel_params;
 };
 

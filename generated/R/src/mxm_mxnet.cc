@@ -43,34 +43,42 @@ struct Api {
 };
 
 Api api;
+void* source = nullptr;
 std::atomic<bool> attached{false};
 
 // Values of MXNet's enumerations.
 constexpr int kDenseStorage = 0, kNormalFunction = 0, kAsyncFunction = 4;
 
 template <class Function>
-bool find(void* library, const char* name, Function& out) {
+bool has(void* library, const char* name, Function& out) {
   out = reinterpret_cast<Function>(dlsym(library ? library : RTLD_DEFAULT, name));
   return out != nullptr;
 }
 
 template <class Function>
 void need(void* library, const char* name, Function& out) {
-  if (!find(library, name, out)) {
+  if (!has(library, name, out)) {
     throw Error{MXM_FAILED, text("MXNet is not loaded, or is too old to have ") + name};
   }
 }
+
+}  // namespace
 
 void check(int status) {
   if (status != 0) throw Error{MXM_FAILED, api.last_error()};
 }
 
-}  // namespace
+void* find(const char* name) {
+  if (!attached) attach(nullptr);
+  void* function;
+  need(source, name, function);
+  return function;
+}
 
 void attach(void* library) {
   static std::mutex mutex;
   const std::lock_guard<std::mutex> lock(mutex);
-  if (attached) return;
+  if (attached && !library) return;
   need(library, "MXGetLastError", api.last_error);
   need(library, "MXNDArrayGetShapeEx", api.shape);
   need(library, "MXNDArrayGetDType", api.dtype);
@@ -86,9 +94,10 @@ void attach(void* library) {
   need(library, "MXNDArrayFree", api.free);
   need(library, "MXNDArrayWaitToRead", api.wait);
   need(library, "MXEnginePushSyncND", api.push);
-  if (find(library, "_ZNK5mxnet7NDArray5Chunk8IsMKLDNNEv", api.chunk_is_mkldnn)) {
+  if (has(library, "_ZNK5mxnet7NDArray5Chunk8IsMKLDNNEv", api.chunk_is_mkldnn)) {
     need(library, "_ZNK5mxnet7NDArray15Reorder2DefaultEv", api.reordered);
   }
+  source = library;
   attached = true;
 }
 

@@ -9,6 +9,9 @@ extern const KernelCode code_mxmetrics[];
 namespace avx2 {
 extern const KernelCode code_mxmetrics[];
 }
+namespace gpu {
+extern const CudaKernel cuda_mxmetrics[];
+}
 
 namespace {
 
@@ -1130,6 +1133,6 @@ const Kernel kKernels[] = {
 MXM_EXPORT const mxm_kernels* mxm_kernels_mxmetrics() {
   static const mxm_kernels kernels = {
       mxm::kKernelAbi, "42edeb61958f2922", mxm::kKernels,
-      mxm::portable::code_mxmetrics, mxm::avx2::code_mxmetrics};
+      mxm::portable::code_mxmetrics, mxm::avx2::code_mxmetrics, mxm::gpu::cuda_mxmetrics};
   return &kernels;
 }

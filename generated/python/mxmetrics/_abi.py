@@ -43,8 +43,8 @@ GLOBAL = 2
 # Packing bytes is several times faster than filling a ctypes structure.
 #: kind, ndim, key, number, data, size, shape
 VALUE = struct.Struct("iiPdPq8q")
-#: name, ndarray, data, dtype, ndim, shape
-INPUT = struct.Struct("PPPii8q")
+#: name, ndarray, data, dtype, ndim, shape, on_gpu, gpu, stream
+INPUT = struct.Struct("PPPii8qiiP")
 #: metric, input_count, pad
 BATCH = struct.Struct("Pqd")
 
@@ -56,6 +56,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "mxm_take_warnings": (c_int, c_void_p),
     "mxm_speak_r": (c_int,),
     "mxm_attach_mxnet": (c_int, c_void_p),
+    "mxm_suggest_nvrtc": (c_int, c_void_p),
     "mxm_set_threads": (c_int, c_void_p),
     "mxm_note_fork": (c_int,),
     "mxm_about": (c_int, c_void_p),

@@ -23,6 +23,10 @@ def attach_mxnet(library: Any) -> int:
     return checked(core().mxm_attach_mxnet(library))
 
 
+def suggest_nvrtc(paths: object) -> int:
+    return checked(core().mxm_suggest_nvrtc(encode(paths)))
+
+
 def set_threads(threads: object) -> int:
     return checked(core().mxm_set_threads(encode(threads)))
 

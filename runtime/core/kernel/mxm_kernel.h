@@ -125,6 +125,14 @@ inline void merge_moments(double* into, const double* from) {
 inline double larger(double a, double b) { return a > b || a != a ? a : b; }
 inline double smaller(double a, double b) { return a < b || a != a ? a : b; }
 
+// The same kernel for a GPU, which the core compiles at first use.
+struct CudaKernel {
+  const char *name, *source;
+  bool whole_rows, has_bins;
+  int parts;  // The numbers that each block publishes.
+  int param_count;
+};
+
 }  // namespace mxm
 
 // Each package's library exports `const mxm_kernels* mxm_kernels_<package>()`.
@@ -133,6 +141,7 @@ struct mxm_kernels {
   const char* fingerprint;
   const mxm::Kernel* kernels;
   const mxm::KernelCode *portable, *avx2;
+  const mxm::CudaKernel* cuda;  // Null: a batch on a GPU is copied to the host.
 };
 
 #endif  // MXM_KERNEL_H_

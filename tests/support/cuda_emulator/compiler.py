@@ -37,10 +37,17 @@ def _build(key, arguments, source=None):
 
 @cache
 def emulator_library():
-    """The scheduler, with the driver's and mx.rtc's functions."""
+    """The scheduler, with the functions of the driver and of NVRTC."""
     key = b"".join(path.read_bytes() for path in sorted([*HERE.glob("*.cc"), *HERE.glob("*.h")]))
+    units = [HERE / name for name in ("scheduler.cc", "driver.cc", "nvrtc.cc")]
     # Fortified longjmp refuses to change stacks.
-    return _build(key, ["-std=c++17", "-O2", "-U_FORTIFY_SOURCE", *HERE.glob("*.cc"), "-ldl"])
+    return _build(key, ["-std=c++17", "-O2", "-U_FORTIFY_SOURCE", *units, "-ldl"])
+
+
+def mxnet_library(libmxnet):
+    """MXNet with GPUs, for a process that has loaded any copy of `libmxnet`."""
+    linked = ["-Wl,--no-as-needed,-Bsymbolic", emulator_library(), libmxnet, "-ldl"]
+    return _build(bytes(emulator_library()), ["-std=c++17", HERE / "rtc.cc", *linked])
 
 
 def compile_program(source):

@@ -1,25 +1,32 @@
-"""Array libraries whose "GPU" is the emulator. The product's own launchers run on them unchanged.
+"""Array libraries whose "GPU" is the emulator. The core's own launchers run on them unchanged.
 
 CuPy is a mock over NumPy. PyTorch is the real one, with tensors that claim to be on a GPU. MXNet is
-the real one, with cpu(7) counted as a GPU and the emulator's mx.rtc.
+the real one, behind a library that adds mx.rtc and shows the core cpu(7) as gpu(0).
 """
 
 import contextlib
 import ctypes
+import itertools
 import shlex
 import sys
-import weakref
 from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
 
-from mxmetrics.runtime import mx as runtime_mx
-from mxmetrics.runtime.gpu import arrays, driver, nvrtc, rtc
+from mxmetrics.core.library import core
 from support.cuda_emulator import compiler
 
-MXNET_DEVICE = "cpu(7)"
-COMPILER = shlex.join([sys.executable, "-S", compiler.__file__])
+FIRST_MXNET_GPU = 7
+
+#: The core builds and tries a program once for each GPU, so a test that spoils one takes a new GPU.
+unused_gpus = itertools.count(2)
+
+
+def environment():
+    library = str(compiler.emulator_library())
+    command = shlex.join([sys.executable, "-S", compiler.__file__])
+    return dict(MXMETRICS_CUDA_DRIVER=library, MXMETRICS_NVRTC=library, EMULATOR_COMPILER=command)
 
 
 @cache
@@ -27,8 +34,18 @@ def emulator():
     return ctypes.CDLL(str(compiler.emulator_library()))
 
 
+def variable(name):
+    """One of the emulator's counters and settings."""
+    return ctypes.c_int.in_dll(emulator(), f"emulator_{name}")
+
+
 def launches():
-    return ctypes.c_int.in_dll(emulator(), "emulator_launches").value
+    return variable("launches").value
+
+
+def spoil(patch, old, new):
+    patch.setenv("EMULATOR_REPLACE", old)
+    patch.setenv("EMULATOR_WITH", new)
 
 
 def _allocation(address, size):
@@ -36,16 +53,11 @@ def _allocation(address, size):
 
 
 class Stream:
-    """Work is done as it is queued, so only the waits are counted."""
-
     current = None
+    _handles = itertools.count(0x1000)
 
     def __init__(self):
-        self.ptr = self.cuda_stream = id(self)
-        self.waits = 0
-
-    def synchronize(self):
-        self.waits += 1
+        self.ptr = self.cuda_stream = next(self._handles)
 
     def __enter__(self):
         self._outer, Stream.current = Stream.current, self
@@ -65,10 +77,8 @@ class _Device(contextlib.nullcontext):
 
 
 class CuPyArray:
-    device = _Device(0)
-
-    def __init__(self, values):
-        self._values = values
+    def __init__(self, values, device):
+        self._values, self.device = values, device
         self.shape, self.dtype, self.flags = values.shape, values.dtype, values.flags
 
     @property
@@ -77,45 +87,30 @@ class CuPyArray:
         return SimpleNamespace(ptr=self._values.ctypes.data)
 
     def __getitem__(self, index):
-        return CuPyArray(self._values[index])
+        return CuPyArray(self._values[index], self.device)
 
     def astype(self, dtype, order):
-        return CuPyArray(self._values.astype(dtype, order=order))
+        return CuPyArray(self._values.astype(dtype, order=order), self.device)
 
     def get(self):
         return self._values.copy()
 
 
-def _on_driver(patch):
-    build = SimpleNamespace(
-        target=str, compile=lambda source, _: bytes(compiler.compile_program(source))
-    )
-    patch.setattr(driver, "_libcuda", emulator)
-    patch.setattr(driver, "_card", cache(driver.Card))
-    patch.setattr(driver, "_launchers", weakref.WeakValueDictionary())
-    patch.setattr(nvrtc, "find", lambda newest: build)
+def cupy(patch, number):
+    runtime = SimpleNamespace(is_hip=False)
+    cuda = SimpleNamespace(runtime=runtime, get_current_stream=lambda: Stream.current)
+    patch.setitem(sys.modules, "cupy", SimpleNamespace(ndarray=CuPyArray, cuda=cuda))
+    return lambda values: CuPyArray(np.array(values), _Device(number))
 
 
-def cupy(patch):
-    class Module:
-        ndarray = CuPyArray
-        cuda = SimpleNamespace(Device=_Device, get_current_stream=lambda: Stream.current)
-        asarray = staticmethod(lambda values: CuPyArray(np.array(values)))
-        zeros = staticmethod(lambda size, dtype: CuPyArray(np.zeros(size, dtype)))
-
-    _on_driver(patch)
-    patch.setitem(sys.modules, "cupy", Module)
-    return Module.asarray
-
-
-def torch(patch):
+def torch(patch, number):
     import torch
 
     class OnGpu(torch.Tensor):
         is_cuda = True
 
         def get_device(self):
-            return 0
+            return number
 
         def cpu(self):
             return self.as_subclass(torch.Tensor).clone()
@@ -124,25 +119,27 @@ def torch(patch):
             _allocation(super().data_ptr(), self.nbytes)
             return super().data_ptr()
 
-    to, zeros = torch.Tensor.to, torch.zeros
-
-    def move(tensor, where, **options):
-        return tensor.clone().as_subclass(OnGpu) if where == "cuda:0" else to(tensor, where)
-
-    _on_driver(patch)
-    patch.setattr(torch.Tensor, "to", move)
-    patch.setattr(torch, "zeros", lambda *a, device, **k: zeros(*a, **k).to(device))
     patch.setattr(torch.cuda, "current_stream", lambda gpu: Stream.current)
     patch.setattr(torch._C, "_cuda_getCurrentRawStream", None, raising=False)
-    patch.setattr(arrays, "_torch", cache(arrays.Torch))
-    return lambda values: torch.from_numpy(np.array(values)).to("cuda:0")
+    return lambda values: torch.from_numpy(np.array(values)).as_subclass(OnGpu)
 
 
-def mxnet(patch):
+def mxnet(patch, number):
     import mxnet as mx
 
-    emulator().emulator_attach(ctypes.c_void_p(mx.base._LIB._handle))
-    patch.setenv("EMULATOR_COMPILER", COMPILER)
-    patch.setattr(rtc, "_libmxnet", emulator)
-    patch.setattr(runtime_mx.Device, "is_gpu", property(lambda it: str(it) == MXNET_DEVICE))
-    return lambda values: mx.nd.array(values, mx.cpu(7), values.dtype)
+    library = ctypes.CDLL(str(compiler.mxnet_library(mx.base._LIB._name)))
+    assert core().mxm_attach_mxnet(library._handle) == 0
+    context = mx.cpu(FIRST_MXNET_GPU + number)
+    return lambda values: mx.nd.array(values, context, values.dtype)
+
+
+@contextlib.contextmanager
+def opened(library, patch, number):
+    """Gives the function that makes a NumPy array one of that library on that GPU."""
+    for name, value in environment().items():
+        patch.setenv(name, value)
+    try:
+        yield globals()[library](patch, number)
+    finally:
+        if library == "mxnet":
+            core().mxm_attach_mxnet(sys.modules["mxnet"].base._LIB._handle)

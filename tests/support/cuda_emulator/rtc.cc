@@ -1,7 +1,7 @@
 // The mx.rtc functions that MXNet's CPU build lacks, on its real engine and NDArrays. Like the real
 // ones, they check the arrays' types and device, and push with the constant arrays as reads.
+// This library is linked to libmxnet, and shows the core cpu(7) as gpu(0), cpu(8) as gpu(1) and so on.
 #include <dlfcn.h>
-#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -11,7 +11,8 @@
 
 namespace {
 
-void* libmxnet = RTLD_DEFAULT;
+constexpr int kFirstGpu = 7;
+void* libmxnet = dlopen("libmxnet.so", RTLD_LAZY | RTLD_NOLOAD);
 
 template <class... Argument>
 int mx(const char* name, Argument... arguments) {
@@ -65,22 +66,38 @@ extern "C" {
 
 extern int emulator_launches;
 
-void emulator_attach(void* library) { libmxnet = library; }
+// Has the core, which is loaded from that path, find MXNet's functions here first. R can call it.
+void emulator_attach(const char** core) {
+  Dl_info own;
+  dladdr(&libmxnet, &own);
+  const auto attach = dlsym(dlopen(*core, RTLD_LAZY | RTLD_NOLOAD), "mxm_attach_mxnet");
+  reinterpret_cast<int (*)(void*)>(attach)(dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD));
+}
 void emulator_count_launches(int* count) { *count = emulator_launches; }
+
+int MXNDArrayGetContext(void* array, int* kind, int* number) {
+  const int status = mx("MXNDArrayGetContext", array, kind, number);
+  if (*number >= kFirstGpu) *kind = 2, *number -= kFirstGpu;
+  return status;
+}
+
+int MXNDArrayCreateEx(const uint32_t* shape, uint32_t ndim, int kind, int number, int later,
+                      int type, void** array) {
+  if (kind == 2) kind = 1, number += kFirstGpu;
+  return mx("MXNDArrayCreateEx", shape, ndim, kind, number, later, type, array);
+}
+
+int MXNDArrayGetData(void* array, void** data) {
+  int kind, number;
+  MXNDArrayGetContext(array, &kind, &number);
+  return kind == 2 ? fail("the host cannot read a GPU's memory") : mx("MXNDArrayGetData", array, data);
+}
 
 int MXGetGPUMemoryInformation64(int, uint64_t*, uint64_t*) { return 0; }
 
-// The command in EMULATOR_COMPILER takes the source's file and prints the library's path.
 int MXRtcCudaModuleCreate(const char* source, int, const char**, int, const char**,
                           const void** module) {
-  char file[] = "/tmp/emulatorXXXXXX", path[4096] = "";
-  FILE* out = fdopen(mkstemp(file), "w");
-  std::fputs(source, out), std::fclose(out);
-  FILE* compiler = popen((std::getenv("EMULATOR_COMPILER") + (" " + std::string(file))).c_str(), "r");
-  if (std::fgets(path, sizeof path, compiler)) path[std::strcspn(path, "\n")] = 0;
-  const bool built = pclose(compiler) == 0;
-  unlink(file);
-  return built && (*module = load_kernel(path)) ? 0 : fail("the source does not compile");
+  return (*module = build_kernel(source)) ? 0 : fail("the source does not compile");
 }
 
 int MXRtcCudaKernelCreate(const Kernel* module, const char*, int count, int* is_array,
@@ -93,6 +110,7 @@ int MXRtcCudaKernelCreate(const Kernel* module, const char*, int count, int* is_
 int MXRtcCudaKernelCall(const Function* function, int device, void** arguments, uint32_t blocks,
                         uint32_t, uint32_t, uint32_t threads, uint32_t, uint32_t, uint32_t) {
   ++emulator_launches;
+  device += kFirstGpu;
   Call* call = new Call{function, blocks, threads, std::vector<void*>(function->type.size())};
   std::vector<void*> reads, writes;
   for (size_t i = 0; i < call->words.size(); ++i) {

@@ -15,6 +15,9 @@ struct Kernel {
 // The kernel in that shared library, or null.
 const Kernel* load_kernel(const char* path);
 
+// Null if it does not compile. The text in EMULATOR_REPLACE first becomes that in EMULATOR_WITH.
+const Kernel* build_kernel(std::string source);
+
 using Range = std::pair<uintptr_t, uintptr_t>;
 
 // Returns what went wrong, or nothing. Inputs may be loaded from `readable` alone.

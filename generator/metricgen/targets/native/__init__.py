@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import PurePosixPath
 
 from metricgen.ir import Catalogue, Metric
+from metricgen.targets import cuda
 from metricgen.targets.common import NOTICE, environment, runtime_files
 from metricgen.targets.native import describe, formula
 from metricgen.targets.native.lowering import kernels_by_metric, lower
@@ -28,7 +29,8 @@ def _generated(catalogue: Catalogue) -> dict[str, str]:
         "kernels": [describe.kernel_entry(kernel) for kernel in kernels.values()],
     }
     names = ("mxm_formulas.h", "mxm_tables.cc")
-    return {n: environment("native").get_template(f"{n}.j2").render(context) for n in names}
+    files = {n: environment("native").get_template(f"{n}.j2").render(context) for n in names}
+    return files | {cuda.FILE: cuda.render(catalogue)}
 
 
 def emit(catalogue: Catalogue) -> dict[str, str]:

@@ -66,7 +66,6 @@ class Handle:
 
     def check(self, batch: Inputs) -> list[dict[str, Any]]:
         """Refuses what `update` would, and says how the batch lines up for each single metric."""
-        batch = batch.without_device_arrays()
         inputs = batch.packed()
         while (found := calls.check(self, b"".join(inputs), len(inputs), batch.pad)) is None:
             self.score_staged()
@@ -76,7 +75,7 @@ class Handle:
 def update(requests: Sequence[tuple[Handle, Sequence[Inputs]]]) -> None:
     """Queues all the batches or, if one is refused, none."""
     heads, inputs = [], []
-    pairs = [(handle, b.without_device_arrays()) for handle, batches in requests for b in batches]
+    pairs = [(handle, batch) for handle, batches in requests for batch in batches]
     for handle, batch in pairs:
         packed = batch.packed()
         heads.append(abi.BATCH.pack(handle._as_parameter_.value, len(packed), batch.pad))

@@ -2,152 +2,110 @@
 
 from __future__ import annotations
 
+import os
 import sys
-from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .dtypes import BFLOAT16, TYPE_FLAGS, without_bfloat16
+from .. import _calls as calls
+from .dtypes import BFLOAT16, TYPE_FLAGS
+
+_NVRTC_IN_WHEELS = ("nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib", "torch/lib")
 
 
 class DeviceArray(NamedTuple):
     """A contiguous array of a type that the kernels read."""
 
-    library: Library
     owner: Any
     gpu: int
+    #: Its library's current stream, on which the core queues its work as an operator would.
+    stream: int
     address: int
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
+    download: Callable[[Any], NDArray[Any]]
 
     def to_numpy(self) -> NDArray[Any]:
         """A copy, for which it waits."""
-        return self.library.download(self.owner)
+        return self.download(self.owner)
 
 
-class Library(ABC):
-    """All work is queued on the library's current stream, as its own operators would be."""
+def on_gpu(given: Any, role: str) -> DeviceArray | NDArray[Any] | None:
+    """None for anything but a PyTorch or CuPy array on a GPU.
 
-    @abstractmethod
-    def describe(self, array: Any, role: str) -> DeviceArray:
-        """Copies only an array that is strided, sparse or of a type that no kernel reads."""
-
-    @abstractmethod
-    def stream(self, gpu: int) -> Any:
-        """The current stream, as an object with `synchronize`."""
-
-    @abstractmethod
-    def stream_handle(self, gpu: int) -> int: ...
-
-    @abstractmethod
-    def zeros(self, size: int, gpu: int) -> Any: ...
-
-    @abstractmethod
-    def upload(self, array: NDArray[Any], gpu: int) -> Any: ...
-
-    @abstractmethod
-    def move(self, array: Any, gpu: int) -> Any: ...
-
-    @abstractmethod
-    def download(self, array: Any) -> NDArray[Any]: ...
+    It copies only an array that is strided, sparse, of a type that no kernel reads, or on AMD's GPU.
+    """
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch is not None and isinstance(given, torch.Tensor) and given.is_cuda:
+        array, is_amd = _from_torch(torch, given, role), torch.version.hip
+    elif cupy is not None and isinstance(given, cupy.ndarray):
+        array, is_amd = _from_cupy(cupy, given, role), cupy.cuda.runtime.is_hip
+    else:
+        return None
+    _suggest_nvrtc()
+    return array.to_numpy() if is_amd else array
 
 
 def _not_real(role: str, dtype: object) -> TypeError:
     return TypeError(f"the {role} must be real numbers, not of type {dtype}")
 
 
-class Torch(Library):
-    def __init__(self, torch: Any) -> None:
-        self._torch = torch
-        self._dtypes = {
-            getattr(torch, "bfloat16" if dtype == BFLOAT16 else dtype.name): dtype
-            for dtype in TYPE_FLAGS
-        }
-        # What PyTorch's own compiler calls, as the public way takes longer than a launch.
-        self._raw_stream = getattr(torch._C, "_cuda_getCurrentRawStream", None)
-
-    def describe(self, array: Any, role: str) -> DeviceArray:
-        if array.layout is not self._torch.strided:
-            array = array.detach().to_dense()
-        if array.dtype not in self._dtypes:
-            if array.is_complex():
-                raise _not_real(role, array.dtype)
-            array = array.detach().double()
-        if array.is_neg() or not array.is_contiguous():
-            array = array.detach().resolve_neg().contiguous()
-        shape, dtype = tuple(array.shape), self._dtypes[array.dtype]
-        return DeviceArray(self, array, array.get_device(), array.data_ptr(), shape, dtype)
-
-    def stream(self, gpu: int) -> Any:
-        return self._torch.cuda.current_stream(gpu)
-
-    def stream_handle(self, gpu: int) -> int:
-        return int(self._raw_stream(gpu) if self._raw_stream else self.stream(gpu).cuda_stream)
-
-    def zeros(self, size: int, gpu: int) -> Any:
-        return self._torch.zeros(size, dtype=self._torch.float64, device=f"cuda:{gpu}")
-
-    def upload(self, array: NDArray[Any], gpu: int) -> Any:
-        torch = self._torch
-        if array.dtype == BFLOAT16:
-            return self.upload(array.view(np.int16), gpu).view(torch.bfloat16)
-        # The copy is ours, so the caller may change the array, be it in pinned memory.
-        return torch.from_numpy(array.copy()).to(f"cuda:{gpu}", non_blocking=True)
-
-    def move(self, array: Any, gpu: int) -> Any:
-        return array.detach().to(f"cuda:{gpu}")
-
-    def download(self, array: Any) -> NDArray[Any]:
-        host = array.detach().cpu()
-        return np.asarray((host.float() if host.dtype is self._torch.bfloat16 else host).numpy())
+@cache
+def _torch_types(torch: Any) -> dict[Any, np.dtype[Any]]:
+    return {getattr(torch, "bfloat16" if t == BFLOAT16 else t.name): t for t in TYPE_FLAGS}
 
 
-class CuPy(Library):
-    def __init__(self, cupy: Any) -> None:
-        self._cupy = cupy
-
-    def describe(self, array: Any, role: str) -> DeviceArray:
-        if array.dtype.kind == "c":
+def _from_torch(torch: Any, array: Any, role: str) -> DeviceArray:
+    types = _torch_types(torch)
+    if array.layout is not torch.strided:
+        array = array.detach().to_dense()
+    if array.dtype not in types:
+        if array.is_complex():
             raise _not_real(role, array.dtype)
+        array = array.detach().double()
+    if array.is_neg() or not array.is_contiguous():
+        array = array.detach().resolve_neg().contiguous()
+    gpu = array.get_device()
+    # What PyTorch's own compiler calls, as the public way takes longer than a launch.
+    raw_stream = getattr(torch._C, "_cuda_getCurrentRawStream", None)
+    stream = raw_stream(gpu) if raw_stream else torch.cuda.current_stream(gpu).cuda_stream
+    shape, dtype = tuple(array.shape), types[array.dtype]
+    return DeviceArray(array, gpu, stream, array.data_ptr(), shape, dtype, _download_tensor)
+
+
+def _download_tensor(array: Any) -> NDArray[Any]:
+    host = array.detach().cpu()
+    is_bfloat16 = host.dtype is sys.modules["torch"].bfloat16
+    return np.asarray((host.float() if is_bfloat16 else host).numpy())
+
+
+def _from_cupy(cupy: Any, array: Any, role: str) -> DeviceArray:
+    if array.dtype.kind == "c":
+        raise _not_real(role, array.dtype)
+    with array.device:
         if array.dtype not in TYPE_FLAGS or not array.flags.c_contiguous:
-            with array.device:
-                array = array.astype(array.dtype if array.dtype in TYPE_FLAGS else "f8", order="C")
-        return DeviceArray(self, array, array.device.id, array.data.ptr, array.shape, array.dtype)
-
-    def stream(self, gpu: int) -> Any:
-        with self._cupy.cuda.Device(gpu):
-            return self._cupy.cuda.get_current_stream()
-
-    def stream_handle(self, gpu: int) -> int:
-        return int(self.stream(gpu).ptr)
-
-    def zeros(self, size: int, gpu: int) -> Any:
-        with self._cupy.cuda.Device(gpu):
-            return self._cupy.zeros(size, "f8")
-
-    def upload(self, array: NDArray[Any], gpu: int) -> Any:
-        return self.move(without_bfloat16(array).copy(), gpu)
-
-    def move(self, array: Any, gpu: int) -> Any:
-        with self._cupy.cuda.Device(gpu):
-            return self._cupy.asarray(array)
-
-    def download(self, array: Any) -> NDArray[Any]:
-        with array.device:
-            return np.asarray(array.get())
+            array = array.astype(array.dtype if array.dtype in TYPE_FLAGS else "f8", order="C")
+        stream = cupy.cuda.get_current_stream().ptr
+    gpu, address = array.device.id, array.data.ptr
+    return DeviceArray(array, gpu, stream, address, array.shape, array.dtype, _download_cupy)
 
 
-_torch, _cupy = cache(Torch), cache(CuPy)
+def _download_cupy(array: Any) -> NDArray[Any]:
+    with array.device:
+        return np.asarray(array.get())
 
 
-def on_gpu(given: Any, role: str) -> DeviceArray | None:
-    """None for anything but a PyTorch or CuPy array on a GPU."""
-    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
-    if torch is not None and isinstance(given, torch.Tensor):
-        return _torch(torch).describe(given, role) if given.is_cuda else None
-    if cupy is not None and isinstance(given, cupy.ndarray):
-        return _cupy(cupy).describe(given, role)
-    return None
+@cache
+def _suggest_nvrtc() -> None:
+    """Tells the core of the copies that wheels and conda have installed."""
+    folders = [Path(entry, folder) for entry in sys.path if entry for folder in _NVRTC_IN_WHEELS]
+    paths: list[Path] = []
+    for folder in (*folders, Path(sys.prefix, "lib")):
+        found = [*folder.glob("libnvrtc.so.*"), *folder.glob("libnvrtc-[0-9a-f]???????.so.*")]
+        paths += sorted(found, reverse=True)
+    calls.suggest_nvrtc([os.fsencode(path) for path in paths])

@@ -45,10 +45,14 @@ class Inputs(NamedTuple):
 
 
 def _packed(name: int, array: Any) -> bytes:
-    if not isinstance(array, np.ndarray):
-        return abi.INPUT.pack(name, array.handle.value, 0, 0, 0, *NO_SHAPE)
+    if isinstance(array, np.ndarray):
+        data, place = array.ctypes.data, (0, 0, 0)
+    elif type(array) is DeviceArray:
+        data, place = array.address, (1, array.gpu, array.stream)
+    else:
+        return abi.INPUT.pack(name, array.handle.value, 0, 0, 0, *NO_SHAPE, 0, 0, 0)
     shape = (*array.shape, *NO_SHAPE)[: abi.MAX_DIMS]
-    return abi.INPUT.pack(name, 0, array.ctypes.data, TYPE_FLAGS[array.dtype], array.ndim, *shape)
+    return abi.INPUT.pack(name, 0, data, TYPE_FLAGS[array.dtype], len(array.shape), *shape, *place)
 
 
 def on_host(array: Any) -> NDArray[Any]:
@@ -101,7 +105,7 @@ class Reader:
             return given
         if id(given) not in self._seen:
             array = None if type(given) is np.ndarray else on_gpu(given, role)
-            self._seen[id(given)] = given, array or _host_array(given, role)
+            self._seen[id(given)] = given, _host_array(given, role) if array is None else array
         return self._seen[id(given)][1]
 
 

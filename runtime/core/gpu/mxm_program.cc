@@ -1,0 +1,100 @@
+#include "mxm_program.h"
+
+#include <algorithm>
+#include <set>
+
+#include "mxm_error.h"
+#include "mxm_words.h"
+
+namespace mxm::gpu {
+namespace {
+
+// Above this many cells, a second launch commits the bins.
+constexpr int64_t kLargeState = 4096;
+// What a thread reads of a row before more threads share it.
+constexpr double kPerThread = 16;
+
+// The least power of two that is enough, up to a block.
+int team(double threads) {
+  int size = 1;
+  while (size < std::min<double>(threads, kThreads)) size *= 2;
+  return size;
+}
+
+int blocks(int64_t threads) {
+  return int(std::clamp<int64_t>((threads + kThreads - 1) / kThreads, 1, kMaxBlocks));
+}
+
+}  // namespace
+
+std::vector<Parameter> Program::parameters() const {
+  std::vector<Parameter> all;
+  for (size_t i = 0; i < types.size(); ++i)
+    all.push_back({Parameter::kInput, types[i], kInputs[i]});
+  int64_t numbers = 0;
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    all.push_back({Parameter::kState, MXM_FLOAT64, "state" + text(int64_t(i))});
+    // This update's number, the previous one's, and the parameters.
+    numbers += 2 + kernels[i]->param_count;
+  }
+  for (const char* name : {"phase", "scored", "classes", "inner", "steps", "weight_repeat",
+                           "one_hot_width", "lanes", "crew", "has_ignore_label"}) {
+    all.push_back({Parameter::kScalar, MXM_INT64, name});
+  }
+  all.push_back({Parameter::kScalar, MXM_FLOAT64, "ignore_label"});
+  for (int64_t i = 0; i < numbers; ++i) {
+    all.push_back({Parameter::kScalar, MXM_FLOAT64, "number" + text(i)});
+  }
+  return all;
+}
+
+std::string Program::source() const {
+  std::string code = kRuntimeSource;
+  std::vector<std::string> declared, states, numbers, others;
+  for (const auto& [kind, dtype, name] : parameters()) {
+    const char* type = kind == Parameter::kInput   ? "const void* "
+                       : kind == Parameter::kState ? "double* "
+                       : dtype == MXM_INT64        ? "long long "
+                                                   : "double ";
+    declared.push_back(type + name);
+    const bool is_number = name.rfind("number", 0) == 0;
+    (kind == Parameter::kState ? states : is_number ? numbers : others).push_back(name);
+  }
+  std::vector<std::string> batch, names;
+  for (const int flag : {types[0], types[1], types[2], int(form)}) batch.push_back(text(flag));
+  // Two packages may have the same kernel.
+  std::set<std::string> included;
+  for (const CudaKernel* kernel : kernels) {
+    names.emplace_back(kernel->name);
+    if (included.insert(kernel->name).second) code += kernel->source;
+  }
+  code += text("extern \"C\" __global__ void __launch_bounds__(mxm::kThreads) ") + kEntry;
+  code += "(" + join(declared) + ") {\n";
+  code += "  double* const states[] = {" + join(states) + "};\n";
+  code += "  const double numbers[] = {" + join(numbers) + "};\n";
+  code += "  mxm::update<mxm::Batch<" + join(batch) + ">, " + join(names) + ">(\n";
+  return code + "      {" + join(others) + "}, states, numbers);\n}\n";
+}
+
+Grid grid_for(const Program& program, const Geometry& g, int64_t binned) {
+  const auto reads_rows = [](const CudaKernel* kernel) { return kernel->whole_rows; };
+  int lanes = 1;
+  if (g.form == kPredRows &&
+      std::any_of(program.kernels.begin(), program.kernels.end(), reads_rows)) {
+    lanes = team(double(g.classes) / kPerThread);
+    if (g.inner > 1) {
+      // Neighbouring samples lie side by side, so sharing a row pays only while they are few.
+      const double wanted = std::max(64.0 * kThreads / double(g.scored), 32 / double(g.inner));
+      lanes = std::min(lanes, team(wanted));
+    } else if ((lanes == 64 || lanes == 128) && g.scored >= kMaxBlocks) {
+      // Enough rows to fill the card with teams that need no barrier.
+      lanes = 32;
+    }
+  }
+  const int crew = team(double(lanes * g.steps));
+  const bool has_rows = g.form == kPredRows || g.form == kPredIndices;
+  const int64_t threads = has_rows ? g.scored / g.steps * crew : g.scored / 4;
+  return {blocks(threads), lanes, crew, binned > kLargeState ? blocks(binned / 4) : 0};
+}
+
+}  // namespace mxm::gpu
