@@ -8,7 +8,7 @@
 \usage{
 mxm_metric(definition, params, options)
 mxm_function(make)
-mxm_register(package, metrics)
+mxm_register(package, metrics, kernels = NULL)
 }
 \arguments{
   \item{definition}{A generated description of one metric.}
@@ -16,7 +16,8 @@ mxm_register(package, metrics)
   \item{options}{The arguments that all metrics share, by name.}
   \item{make}{A function that makes a metric.}
   \item{package}{The name of the calling package.}
-  \item{metrics}{Its metrics' functions, by name and alias.}
+  \item{metrics}{Its metrics' functions, by name.}
+  \item{kernels}{The address of its compiled kernels.}
 }
 \value{A metric; a function that is also a metric; and \code{NULL}.}
 \keyword{internal}

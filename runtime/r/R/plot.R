@@ -46,7 +46,10 @@ plot.mxmetrics_result <- function(x, ...) {
     refuse("There is nothing to plot: ", x$name, " has seen no samples, or NaN predictions.")
   }
   plot <- attr(x, "plot")
-  labels <- list(main = x$name, xlab = plot$x_label, ylab = plot$y_label)
+  label <- function(given, output) if (nzchar(given)) given else output
+  labels <- list(
+    main = x$name, xlab = label(plot$x_label, plot[["x"]]), ylab = label(plot$y_label, plot[["y"]])
+  )
   if (plot$kind == "heatmap") {
     plot_heatmap(x$value, labels, list(...))
   } else {

@@ -20,7 +20,7 @@ for_backends("matrices are indexed as in Python", function(backend) {
   path <- tempfile()
   metric$save(metric$init(), path)
   expect_s3_class(metric$load(path), "mxmetrics_state")
-  expect_error(mx.metric.costs(t(cost))$load(path), "`cost`")
+  expect_error(mx.metric.costs(t(cost))$load(path), "saved with cost=")
   expect_error(mx.metric.costs$init(), "no default for \"cost\"")
 })
 
@@ -48,9 +48,9 @@ for_backends("a hidden metric without a label is made by name only", function(ba
   expect_identical(metric$get(metric$update(nd(c(0, 0, 0)), nd(c(10, 10, 1)), state))$value, 4.5)
 })
 
-test_that("packages compose, and a name that two have must be qualified", {
-  expect_error(mx.metric.create("mae"), "\"mxmetrics::mae\", \"own.metrics::mae\"")
-  metric <- mx.metric.create(c("own.metrics::mae", "mxmetrics::mae", "batch_mean"))
+test_that("packages compose, and a name that two have stays with mxmetrics", {
+  expect_identical(value_of(mx.metric.create("mae"), c(0, 1), c(1, 3)), 1.5)
+  metric <- mx.metric.create(c(own = "own.metrics::mae", "mxmetrics::mae", "batch_mean"))
   expect_identical(unname(value_of(metric, nd(c(0, 1)), nd(c(1, 3)))[1:3]), c(3, 1.5, 2))
 })
 

@@ -23,7 +23,7 @@ test_that("a file of format 1 is read, with the samples that Python set aside", 
   expect_identical(parsed(path), parsed(fixture))
   writeLines(readLines(fixture), path, sep = "\r\n", useBytes = TRUE)
   expect_identical(metric$get(metric$load(path))$value, value)
-  expect_error(mx.metric.create(list("acc"))$load(fixture), "2 members, not 1")
+  expect_error(mx.metric.create(list("acc"))$load(fixture), "2 members, but this has 1")
   expect_error(metric$load(write_signed(charToRaw(strrep("[", 1e6)), path)), "damaged")
 })
 

@@ -75,7 +75,8 @@ test_that("logging and early stopping work with a composite that has a stock mem
     batch.end.callback = mx.callback.log.train.metric(4, logger),
     epoch.end.callback = mx.callback.early.stop(train.metric = 0.7)
   ))
-  expect_match(log, "Train-accuracy=([0-9.]+) accuracy=\\1 cross-entropy=[0-9.]+\n", all = FALSE)
+  line <- "Train-accuracy=([0-9.]+) accuracy#2=\\1 cross-entropy=[0-9.]+\n"
+  expect_match(log, line, all = FALSE)
   expect_identical(which(logger$train < 0.7), length(logger$train))
   expect_lt(length(logger$train), 30)
 })
