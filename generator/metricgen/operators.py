@@ -147,7 +147,7 @@ class Op(str, enum.Enum):
     SUBTRACT = _arithmetic("subtract", "-", operator.sub, "sub", "minus", "difference")
     MULTIPLY = _arithmetic("multiply", "*", operator.mul, "mul", "times", "product")
     DIVIDE = _arithmetic("divide", "/", _divide, "div", "over", "ratio")
-    POWER = _function("power", _power, "nn>n", r="{}^{}", phrase="{}_to_the_{}")
+    POWER = _function("power", _power, "nn>n", r="ieee_power", phrase="{}_to_the_{}")
     MAXIMUM = _function("maximum", _extreme(max), "nn>n", r="max", phrase="larger_of_{}_{}")
     MINIMUM = _function("minimum", _extreme(min), "nn>n", r="min", phrase="smaller_of_{}_{}")
 

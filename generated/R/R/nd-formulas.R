@@ -19,6 +19,15 @@ nd_where <- function(condition, x, y) {
   do.call(mx.nd.where, lapply(parts, nd_expand, dim))
 }
 
+# A power of single numbers. R's `^` has other results than C's pow() at zeros and infinities.
+ieee_power <- function(x, y) {
+  if (is.na(x) || is.na(y) || all(is.finite(c(x, y)), x != 0)) {
+    return(x^y)
+  }
+  is_odd <- y == floor(y) && y / 2 != floor(y / 2)
+  if (is_odd && min(x, 1 / x) < 0) -abs(x)^y else abs(x)^y
+}
+
 nd_is_nan <- function(x) {
   mx.nd.broadcast.not.equal(x, x)
 }
