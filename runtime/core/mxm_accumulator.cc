@@ -268,8 +268,8 @@ void Accumulator::reset() noexcept {
   advance();
 }
 
-void Accumulator::reset_local() {
-  earlier_ = state(MXM_GLOBAL);
+void Accumulator::reset_local(std::vector<double> global) noexcept {
+  earlier_ = std::move(global);
   for (auto& each : lanes_) each.second.state.clear();
 }
 

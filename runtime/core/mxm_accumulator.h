@@ -116,7 +116,8 @@ class Accumulator {
   std::vector<Device> devices() const;
   const std::shared_ptr<const StatePlan>& plan() const { return plan_; }
   void reset() noexcept;
-  void reset_local();
+  // Takes state(MXM_GLOBAL), so that a composite can allocate for every member first.
+  void reset_local(std::vector<double> global) noexcept;
 
   const Definition definition;
   std::shared_ptr<gpu::Member> gpu;  // Set at its first batch there.

@@ -21,15 +21,6 @@ namespace {
 
 constexpr int kMostThreads = 4096;
 
-// Runs `body(accumulator)` for each single metric, under the lock.
-template <class Body>
-int for_singles(mxm_metric* metric, Body body) noexcept {
-  return guarded([&] {
-    const Lock lock = lock_accumulators();
-    for (const auto& single : metric->singles) body(*single);
-  });
-}
-
 std::string path_of(const mxm_value* given) {
   Value path(given);
   if (path.kind != MXM_TEXT) fail(MXM_WRONG_TYPE, "path must be text, not ", show(path));
@@ -178,11 +169,22 @@ int mxm_raise_faults(mxm_metric* metric) {
 }
 
 int mxm_reset(mxm_metric* metric) {
-  return for_singles(metric, [](Accumulator& it) { it.reset(); });
+  return guarded([&] {
+    const Lock lock = lock_accumulators();
+    for (const auto& single : metric->singles) single->reset();
+  });
 }
 
 int mxm_reset_local(mxm_metric* metric) {
-  return for_singles(metric, [](Accumulator& it) { it.reset_local(); });
+  return guarded([&] {
+    const Lock lock = lock_accumulators();
+    std::vector<std::vector<double>> states;
+    states.reserve(metric->singles.size());
+    for (const auto& single : metric->singles) states.push_back(single->state(MXM_GLOBAL));
+    for (size_t i = 0; i < states.size(); ++i) {
+      metric->singles[i]->reset_local(std::move(states[i]));
+    }
+  });
 }
 
 int mxm_devices(mxm_metric* metric, const mxm_value** out) {

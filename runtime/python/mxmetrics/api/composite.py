@@ -118,8 +118,12 @@ class Composite(BaseMetric, CompositeEvalMetric):
             member.reset()
 
     def reset_local(self) -> None:
+        # In one call, so that neither Ctrl-C nor a lack of memory leaves them different windows.
+        ours = [m for m in self.metrics if type(m).reset_local is Metric.reset_local]
+        Handle.compose(member._handle for member in ours).reset_local()
         for member in self.metrics:
-            member.reset_local()
+            if member not in ours:
+                member.reset_local()
 
     def get(self) -> tuple[list[str], list[Any]]:
         """The names and the values of all members."""

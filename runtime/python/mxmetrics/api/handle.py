@@ -64,6 +64,10 @@ class Handle:
         self.settle()
         calls.raise_faults(self)
 
+    def reset_local(self) -> None:
+        self.settle()
+        calls.reset_local(self)
+
     def check(self, batch: Inputs) -> list[dict[str, Any]]:
         """Refuses what `update` would, and says how the batch lines up for each single metric."""
         inputs = batch.packed()

@@ -118,8 +118,7 @@ class Metric(BaseMetric):
 
     def reset_local(self) -> None:
         """Starts a new window for `get`. `get_global` still covers the earlier samples."""
-        self._handle.settle()
-        calls.reset_local(self._handle)
+        self._handle.reset_local()
 
     def _read(self, window: int) -> Value:
         self._handle.wait()
