@@ -15,7 +15,7 @@ static void describe_integers(const int* values, R_xlen_t size, mxm_input* out) 
   out->dtype = MXM_FLOAT64;
 }
 
-static void describe_shape(SEXP x, const char* role, mxm_input* out) {
+static void describe_shape(SEXP x, mxm_input* out) {
   SEXP dim = Rf_getAttrib(x, R_DimSymbol);
   if (dim == R_NilValue) {
     out->ndim = 1;
@@ -23,10 +23,7 @@ static void describe_shape(SEXP x, const char* role, mxm_input* out) {
     return;
   }
   out->ndim = LENGTH(dim);
-  if (out->ndim > MXM_MAX_DIMS) {
-    Rf_errorcall(R_NilValue, "`%s` has %d dimensions, and the limit is %d; merge some of them.",
-                 role, out->ndim, MXM_MAX_DIMS);
-  }
+  if (out->ndim > MXM_MAX_DIMS) return; /* The core refuses it. */
   /* Column-major data with reversed dimensions is the same memory as row-major data. */
   for (int i = 0; i < out->ndim; ++i) out->shape[i] = INTEGER(dim)[out->ndim - 1 - i];
 }
@@ -54,7 +51,7 @@ static int describe(SEXP x, const char* role, mxm_input* out) {
     default:
       return 0;
   }
-  describe_shape(x, role, out);
+  describe_shape(x, out);
   return 1;
 }
 

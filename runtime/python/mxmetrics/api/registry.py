@@ -65,7 +65,7 @@ def create(metric: Any, **arguments: Any) -> Any:
             `Composite`.
         **arguments: For the class. With a list, each goes to the members that take it.
     """
-    from .composite import Composite  # which imports this module
+    from .composite import Composite, leaves  # which imports this module
 
     if isinstance(metric, EvalMetric):
         _shares([metric], arguments)
@@ -76,7 +76,10 @@ def create(metric: Any, **arguments: Any) -> Any:
         pairs = zip(items, _shares(items, arguments), strict=True)
         members = [create(item, **share) for item, share in pairs]
         is_named = isinstance(metric, Mapping)
-        return Composite(dict(zip(metric, members, strict=True)) if is_named else members, name)
+        made = Composite(dict(zip(metric, members, strict=True)) if is_named else members, name)
+        # Warns of namesakes before training starts, and not at its first log line.
+        made._distinct([str(leaf.name) for leaf in leaves(made) if isinstance(leaf, Metric)])
+        return made
     if isinstance(metric, Mapping):
         config = {**metric, **arguments}
         if "metric" not in config:
@@ -86,7 +89,9 @@ def create(metric: Any, **arguments: Any) -> Any:
         compat = importlib.import_module("mxmetrics.compat")
         return compat.create(metric.removeprefix(_COMPAT), **arguments)
     if isinstance(metric, str) and not metric.startswith(_STOCK):
-        return (Composite if metric == "composite" else _find(metric))(**arguments)
+        cls = Composite if metric == "composite" else _find(metric)
+        _shares([cls], arguments)
+        return cls(**arguments)
     if isinstance(metric, type) and issubclass(metric, EvalMetric):
         return metric(**arguments)
     if not callable(metric) and not isinstance(metric, str):
