@@ -1,0 +1,46 @@
+# One entry for each operator, under its name in generator/metricgen/operators.py.
+#
+#   formula  how a spec writes it, on `x` and `y`; along a row, on `x`, `pred` and `label`
+#   numpy    what it must give, from the same names
+#   ulps     by how many units in the last place it may differ; 0 by default
+#   any_zero whether 0 and -0 count as the same result
+
+negative: {formula: -x, numpy: -x}
+abs: {formula: abs(x), numpy: np.abs(x)}
+square: {formula: square(x), numpy: x * x}
+sqrt: {formula: sqrt(x), numpy: np.sqrt(x)}
+exp: {formula: exp(x), numpy: np.exp(x), ulps: 3}
+log: {formula: log(x), numpy: np.log(x), ulps: 3}
+log1p: {formula: log1p(x), numpy: np.log1p(x), ulps: 3}
+floor: {formula: floor(x), numpy: np.floor(x)}
+add: {formula: x + y, numpy: x + y}
+subtract: {formula: x - y, numpy: x - y}
+multiply: {formula: x * y, numpy: x * y}
+divide: {formula: x / y, numpy: x / y}
+power: {formula: x ** y, numpy: "np.power(x, y)", ulps: 3} # cases/powers.yaml has the exact ones
+# Which of 0 and -0 NumPy gives depends on the processor.
+maximum: {formula: "maximum(x, y)", numpy: "np.maximum(x, y)", any_zero: true}
+minimum: {formula: "minimum(x, y)", numpy: "np.minimum(x, y)", any_zero: true}
+
+less: {formula: x < y, numpy: x < y}
+less_equal: {formula: x <= y, numpy: x <= y}
+greater: {formula: x > y, numpy: x > y}
+greater_equal: {formula: x >= y, numpy: x >= y}
+equal: {formula: x == y, numpy: x == y}
+not_equal: {formula: x != y, numpy: x != y}
+
+and: {formula: x and y, numpy: "np.logical_and(x, y)"}
+or: {formula: x or y, numpy: "np.logical_or(x, y)"}
+not: {formula: not (x < y), numpy: ~(x < y)}
+indicator: {formula: (x < y) * y, numpy: (x < y) * y}
+where: {formula: "where(x > 0, x, y)", numpy: "np.where(x > 0, x, y)"}
+
+argmax: {formula: argmax(pred), numpy: np.argmax(pred)}
+pick: {formula: "pick(pred, label)", numpy: "pred[label]"}
+rank: {formula: "rank(pred, label)", numpy: "np.argsort(-pred, kind='stable').argsort()[label]"}
+ranks: {formula: rank(pred), numpy: "np.argsort(-pred, kind='stable').argsort()"}
+sum: {formula: "sum(x, axis=class)", numpy: np.sum(x)}
+max: {formula: "max(x, axis=class)", numpy: np.max(x)}
+min: {formula: "min(x, axis=class)", numpy: np.min(x)}
+cumsum: {formula: "cumsum(x, axis=class)", numpy: np.cumsum(x)}
+flip: {formula: "flip(x, axis=class)", numpy: np.flip(x)}
