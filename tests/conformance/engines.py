@@ -24,7 +24,7 @@ class Engine(NamedTuple):
     #: "python", "r", or "portable" for Python on that instruction set.
     process: str
     backend: str
-    #: Batches are "host" arrays of float64, or "mxnet" arrays of float32.
+    #: Batches are "host" arrays of float64, "mxnet" arrays of float32, or on the emulated "gpu".
     holder: str = "host"
 
     def __str__(self):
@@ -54,7 +54,8 @@ def play(process, cases, folder):
         r.rscript(code, "real" if r.has_real_mxnet() else "standin", [library])
         return wire.decode(target.read_bytes())
     source.write_bytes(pickle.dumps(calls))
-    path = os.pathsep.join(filter(None, [str(folder / "python"), os.environ.get("PYTHONPATH")]))
+    paths = str(folder / "python"), str(HERE.parent), os.environ.get("PYTHONPATH")
+    path = os.pathsep.join(filter(None, paths))
     environment = {**os.environ, "PYTHONPATH": path}
     if process == "portable":
         environment["MXMETRICS_ISA"] = process

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import mxnet as mx
 import numpy as np
+import pytest
 
 import mxmetrics
+from support.cuda_emulator import libraries
 
 # The first that fits names an error's kind.
 KINDS = {
@@ -20,6 +22,7 @@ KINDS = {
     ValueError: "refused",
     Exception: "failed",
 }
+HOLDERS = {"host": np.asarray, "mxnet": mx.nd.array}
 
 
 def item(given):
@@ -35,7 +38,7 @@ def array(given):
         return given
     cells = np.empty([int(size) for size in given["shape"]])
     cells.flat[:] = given["cells"]
-    return mx.nd.array(cells) if given["holder"] == "mxnet" else cells
+    return HOLDERS[given["holder"]](cells)
 
 
 class Player:
@@ -44,7 +47,9 @@ class Player:
 
     def update(self, given):
         given = {key: array(value) for key, value in given.items()}
-        self.metric.update(given.pop("label", None), given.pop("pred", None), **given)
+        launches = libraries.launches()
+        self.metric.update(given.pop("label", None), given.pop("pred"), **given)
+        return libraries.launches() - launches
 
     def get(self, _):
         names, values = self.metric.get()
@@ -89,4 +94,5 @@ if __name__ == "__main__":
     package, source, target = sys.argv[1:]
     importlib.import_module(package)
     cases = pickle.loads(Path(source).read_bytes())
-    Path(target).write_bytes(pickle.dumps([play(steps) for steps in cases]))
+    with libraries.opened("cupy", pytest.MonkeyPatch(), 0) as HOLDERS["gpu"]:
+        Path(target).write_bytes(pickle.dumps([play(steps) for steps in cases]))

@@ -19,9 +19,9 @@ from support import r
 
 LANGUAGES, BACKENDS = ("python", "r"), ("fused", "ndarray")
 ENGINES = [Engine(*each) for each in itertools.product(LANGUAGES, BACKENDS, ("host", "mxnet"))]
-# Only host arrays hold every float64 in both languages.
+# NDArrays would round the edge values to float32.
 OPERATOR_ENGINES = [each for each in ENGINES if each.holder == "host"]
-OPERATOR_ENGINES.append(Engine("portable", "fused"))
+OPERATOR_ENGINES += [Engine("portable", "fused"), Engine("python", "fused", "gpu")]
 
 #: Each kind of refusal, with the class of R's condition.
 KINDS = {
@@ -131,6 +131,8 @@ def test_operators_at_their_edge_values(place, engine, outcome):
     for i, steps in enumerate(place.cases()):
         for step, done in zip(steps, outcome((place.name, i), engine), strict=True):
             check(step, done, engine.process == "r")
+            if "update" in step and engine.holder == "gpu":
+                assert done["gave"] > 0, "no kernel was launched"
         values.append(done["gave"][1][0])
     found = {name: operators.mistakes(place, name, values) for name in place.operators}
     report = [f"{name}: {each}" for name in found for each in found[name][:12]]

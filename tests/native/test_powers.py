@@ -1,4 +1,4 @@
-"""The kernels' functions, compiled apart from any metric, against NumPy and exact arithmetic."""
+"""The kernels' powers, compiled apart from any metric, against NumPy and exact arithmetic."""
 
 import ctypes
 import itertools
@@ -9,10 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from metricgen.operators import Op
-
 ROOT = Path(__file__).resolve().parents[2]
-FUNCTIONS = [op for op in Op if op.declared.offered and not any(op.declared.takes)]
 
 _CPU = """
 #include "mxm_vec.h"
@@ -33,9 +30,9 @@ inline double load(const double* from) { return *from; }
 inline void store(double* to, double x) { *to = x; }
 """
 _LOOP = """
-extern "C" void run_{name}(long size, double* out, const double* x, const double* y) {{
-  for (long i = 0; i < size; i += kLanes) store(out + i, {call});
-}}
+extern "C" void run(long size, double* out, const double* x, const double* y) {
+  for (long i = 0; i < size; i += kLanes) store(out + i, power(load(x + i), load(y + i)));
+}
 """
 BUILDS = {
     "avx2": ("-std=c++17", f"#define MXM_WANT_AVX2\n{_CPU}", "MXM_ISA_END"),
@@ -49,26 +46,25 @@ EDGES = [np.nan, *(sign * size for size in SIZES for sign in (1.0, -1.0))]
 
 
 @pytest.fixture(scope="module", params=BUILDS)
-def run(request, tmp_path_factory):
+def power(request, tmp_path_factory):
     if request.param == "avx2" and not {"avx2", "fma"} <= {
         *Path("/proc/cpuinfo").read_text().split()
     }:
         pytest.skip("this processor lacks AVX2")
     standard, source, end = BUILDS[request.param]
-    for op in FUNCTIONS:
-        operands = ["load(x + i)", "load(y + i)"][: len(op.declared.takes)]
-        source += _LOOP.format(name=op.value, call=f"{op.declared.cxx}({', '.join(operands)})")
     path = tmp_path_factory.mktemp("operators") / "operators.so"
     folders = ("runtime/core", "runtime/core/kernel", "runtime/cuda", "tests/support/cuda_emulator")
     options = [standard, "-O2", "-shared", "-fPIC", *(f"-I{ROOT / name}" for name in folders)]
     subprocess.run(
-        ["g++", *options, "-o", path, "-xc++", "-"], input=(source + end).encode(), check=True
+        ["g++", *options, "-o", path, "-xc++", "-"],
+        input=(source + _LOOP + end).encode(),
+        check=True,
     )
     library = ctypes.CDLL(str(path))
 
-    def call(name, x, y):
+    def call(x, y):
         arrays = [np.pad(np.asarray(a, float), (0, -len(x) % 4)) for a in (x, x, y)]
-        library[f"run_{name}"](ctypes.c_long(len(arrays[0])), *(a.ctypes for a in arrays))
+        library.run(ctypes.c_long(len(arrays[0])), *(a.ctypes for a in arrays))
         return arrays[0][: len(x)]
 
     return call
@@ -84,20 +80,7 @@ def assert_near(actual, expected, places):
     assert np.abs(actual.view(np.int64) - expected.view(np.int64)).max() <= places
 
 
-@pytest.mark.parametrize("op", FUNCTIONS, ids=lambda op: op.value)
-def test_edge_values(run, op):
-    x, y = np.array(list(itertools.product(EDGES, repeat=2))).T
-    function = getattr(np, op.value)
-    with np.errstate(all="ignore"):
-        expected = function(*(x, y)[: function.nin])
-    actual = run(op.value, x, y)
-    if op in (Op.MAXIMUM, Op.MINIMUM):
-        # Which of 0 and -0 NumPy gives depends on the processor.
-        actual, expected = actual + 0.0, expected + 0.0
-    assert_near(actual, expected, 3)
-
-
-def test_powers_that_a_double_holds_are_exact(run):
+def test_powers_that_a_double_holds_are_exact(power):
     """With x = root^n, x^(m/n) is root^m."""
     rng = np.random.default_rng(0)
     cases = [(2.5, 3, 15.625), (4, 1.5, 8), *((i, 3, i**3) for i in range(-199, 200))]
@@ -114,15 +97,15 @@ def test_powers_that_a_double_holds_are_exact(run):
             assert float(root**n) == root**n and float(root**m) == root**m
             cases.append((float(root**n), m / n, float(root**m)))
     x, y, expected = np.array(cases).T
-    np.testing.assert_array_equal(run("power", x, y), expected)
+    np.testing.assert_array_equal(power(x, y), expected)
 
 
-def test_other_powers_are_near_and_ignore_their_neighbours(run):
+def test_other_powers_are_near_and_ignore_their_neighbours(power):
     rng = np.random.default_rng(0)
     x = np.exp(rng.normal(size=40_000) * rng.choice([1e-8, 0.3, 3, 100], 40_000))
     x *= rng.choice([1, 1, -1], len(x))
     y = np.where(rng.random(len(x)) < 0.5, rng.uniform(-10, 10, len(x)), rng.choice(EDGES, len(x)))
-    mixed = run("power", x, y)
+    mixed = power(x, y)
     with np.errstate(all="ignore"):
         assert_near(mixed, np.power(x, y), 3)
-    assert_near(mixed, run("power", x.repeat(4), y.repeat(4))[::4], 0)
+    assert_near(mixed, power(x.repeat(4), y.repeat(4))[::4], 0)
