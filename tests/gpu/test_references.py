@@ -13,13 +13,12 @@ from metricgen.verify.model import Scenario  # noqa: E402
 from metricgen.verify.scenarios import all_scenarios, trial_of  # noqa: E402
 from metricgen.verify.settings import fit, settings  # noqa: E402
 from support import gpu_cover, gpus  # noqa: E402
-from support.cross import metrics  # noqa: E402
 from support.gpu_engines import PythonOnGpu, ROnGpu, failures  # noqa: E402
 
 
-def scenarios_of(metric, with_properties=True):
+def scenarios_of(metric):
     # test_examples.py has the worked examples.
-    found = all_scenarios(metric, with_properties=with_properties)
+    found = all_scenarios(metric)
     return [scenario for scenario in found if scenario.name != "worked example"]
 
 
@@ -43,11 +42,7 @@ def test_in_python(metric, any_gpu):
 def test_in_r():
     if reason := gpus.why_not("mxnet") or (not shutil.which("Rscript") and "R is not installed"):
         pytest.skip(reason)
-    # One metric of each layout and each kind of state goes through the properties too.
-    kinds = {(m.layout, *{s.kind for s in m.state}): m for m in metrics().values()}
-    scenarios = [
-        scenario
-        for metric in metrics().values()
-        for scenario in scenarios_of(metric, gpus.IS_REAL or metric in kinds.values())
-    ]
-    assert not failures(scenarios, ROnGpu())
+    # The core is Python's, so by default one metric of each layout is enough.
+    chosen = gpu_cover.chosen().values()
+    tested = chosen if gpus.IS_FULL else {metric.layout: metric for metric in chosen}.values()
+    assert not failures([it for metric in tested for it in scenarios_of(metric)], ROnGpu())

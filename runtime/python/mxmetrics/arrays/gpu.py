@@ -38,7 +38,7 @@ class DeviceArray(NamedTuple):
 def on_gpu(given: Any, role: str) -> DeviceArray | NDArray[Any] | None:
     """None for anything but a PyTorch or CuPy array on a GPU.
 
-    It copies only an array that is strided, sparse, of a type that no kernel reads, or on AMD's GPU.
+    It copies only one that is strided, sparse, of a type that no kernel reads, or on AMD's GPU.
     """
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     if torch is not None and isinstance(given, torch.Tensor) and given.is_cuda:
