@@ -17,7 +17,7 @@ export PATH := /usr/lib/ccache:$(PATH)
 # With relative paths, the installs of copies of the checkout reuse what `native` compiled.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: demo test test-torch lint bench test-gpu bench-gpu generate native tools clean
+.PHONY: demo test test-torch lint bench test-gpu bench-gpu generate native library tools clean
 .NOTPARALLEL:
 
 demo: generate native
@@ -43,17 +43,19 @@ bench: tools native
 	R_LIBS="$$(PYTHONPATH=tests $(BIN)/python -c 'from support import r; print(r.r_library())'):$$R_LIBS" \
 	  $(BIN)/python -m benchmarks $(ARGS)
 
-# These two install and build nothing: they run on $(PYTHON) as it is, from the checkout.
-test-gpu:
+# These two install nothing: they run on $(PYTHON) as it is, from the checkout.
+test-gpu: library
 	TEST_GPU=1 $(FROM_CHECKOUT) -m pytest tests/gpu $(ARGS)
 
-bench-gpu:
+bench-gpu: library
 	$(FROM_CHECKOUT) -m benchmarks.gpu $(ARGS)
 
 generate: $(VENV)/.demo
 	$(BIN)/metricgen generate
 
-native: $(VENV)/.demo
+native: $(VENV)/.demo library
+
+library:
 	cmake -S generated/native -B build/native -DMXMETRICS_CORE="$(CURDIR)/runtime/core" --log-level=WARNING
 	cmake --build build/native --parallel "$$(getconf _NPROCESSORS_ONLN)"
 	cmake --install build/native --prefix generated/python

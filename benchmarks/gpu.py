@@ -1,4 +1,4 @@
-"""The command behind `make bench-gpu`. It needs only NumPy and a library that sees a GPU."""
+"""The command behind `make bench-gpu`. It needs NumPy and a library that sees a GPU."""
 
 from __future__ import annotations
 

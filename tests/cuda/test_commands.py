@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 @pytest.mark.parametrize("target", ["test-gpu", "bench-gpu"])
 def test_fails_without_a_gpu_and_says_why(target):
     done = subprocess.run(
-        ["make", target, f"PYTHON={sys.executable}", "ARGS="],
+        ["make", "--old-file=library", target, f"PYTHON={sys.executable}", "ARGS="],
         cwd=ROOT,
         env={**os.environ, "CUDA_VISIBLE_DEVICES": ""},
         capture_output=True,

@@ -60,8 +60,8 @@ def typed(array, dtype):
 
 def pairs():
     if gpus.IS_FULL:
-        return itertools.product(METRICS, TARGETS)
-    return zip(METRICS, itertools.cycle(TARGETS))
+        return list(itertools.product(METRICS, TARGETS))
+    return list(zip(METRICS, itertools.cycle(TARGETS)))
 
 
 @pytest.mark.parametrize("metric, capability", pairs(), ids=lambda it: getattr(it, "name", it))

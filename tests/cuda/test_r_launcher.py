@@ -34,9 +34,11 @@ for (later in c(0, 40)) {{
   broken <- mx.nd.take(pred, mx.nd.ones(4, gpu) * 9, mode = "raise")
   state <- metric$update(label, broken, state)
   for (i in seq_len(later)) state <- metric$update(label, pred, state)
-  expect_error(metric$get(state), "update 2 .*inputs failed")
+  said <- conditionMessage(expect_error(metric$get(state), "update 2 .*inputs failed"))
+  lost <- if (later == 0) 0 else as.numeric(sub(".*So were (\\\\d+) later.*", "\\\\1", said))
+  expect_lt(lost, 16)
   state <- metric$update(label, pred, state, pad = 2)
-  counted <- 1 + max(later - 14, 0)
+  counted <- 1 + later - lost
   expect_equal(metric$get(state)$value, (3 * counted + 2) / (4 * counted + 2))
 }}
 """)

@@ -30,24 +30,27 @@ FAULTS = {
 }
 
 
-CHECKS = {
-    "rows": partial(gpu_cases.check_rows, count=67, width=129),
-    "values": partial(gpu_cases.check_values, count=9001, offset=1),
-    "bins": partial(gpu_cases.check_bins, count=700, width=3),
-    "sweeps": partial(gpu_cases.check_two_sweeps, count=9, width=1999),
+ROWS = partial(gpu_cases.check_rows, count=67, width=129)
+VALUES = partial(gpu_cases.check_values, count=9001, offset=1)
+BINS = partial(gpu_cases.check_bins, count=700, width=3)
+SWEEPS = partial(gpu_cases.check_two_sweeps, count=9, width=1999)
+#: The check that finds a fault, where that is not ROWS.
+FOUND_BY = {
+    "moments lose their cross term": VALUES,
+    "The first thread has written.": SWEEPS,
+    "All have read.": SWEEPS,
+    "The shared bins are empty.": BINS,
+    "The shared bins are complete.": BINS,
 }
 
 
 @pytest.mark.filterwarnings("error:.*CUDA kernel", "ignore:.* is NaN")
 @pytest.mark.parametrize("name", FAULTS)
 def test_fault_is_found(cupy, monkeypatch, name):
-    old, new = FAULTS[name]
+    (old, new), check = FAULTS[name], FOUND_BY.get(name, ROWS)
     assert RUNTIME.count(old) == 1
-    for key, check in CHECKS.items():
-        check(cupy)
+    check(cupy)
     spoil(monkeypatch, old, new)
     with pytest.raises((AssertionError, ValueError)):
-        for key, check in CHECKS.items():
-            print("TRY", name, key)
-            for _ in range(3):  # The emulator's order changes from launch to launch.
-                check(cupy)
+        for _ in range(5):  # The emulator's order changes from launch to launch.
+            check(cupy)

@@ -26,7 +26,11 @@ unused_gpus = itertools.count(2)
 def environment():
     library = str(compiler.emulator_library())
     command = shlex.join([sys.executable, "-S", compiler.__file__])
-    return {"MXMETRICS_CUDA_DRIVER": library, "MXMETRICS_NVRTC": library, "EMULATOR_COMPILER": command}
+    return {
+        "MXMETRICS_CUDA_DRIVER": library,
+        "MXMETRICS_NVRTC": library,
+        "EMULATOR_COMPILER": command,
+    }
 
 
 @cache
