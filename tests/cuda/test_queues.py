@@ -43,6 +43,22 @@ def test_one_launch_on_the_callers_stream_and_no_wait(cupy):
     assert variable("waits").value > waits
 
 
+@pytest.mark.parametrize(
+    "shape, blocks",
+    [
+        ((700, 10), 3),  # a thread for each row
+        ((67, 129), 5),  # teams of 16
+        ((9, 1999), 5),  # of 128
+        ((1025, 1024), 129),  # of a warp, as there are enough rows
+        ((2, 80_000), 2),  # a block for each row
+    ],
+    ids=str,
+)
+def test_the_grid(cupy, shape, blocks):
+    assert cupy.score("accuracy", np.zeros(shape[0], "f4"), np.zeros(shape, "f4")) == 1
+    assert variable("blocks").value == blocks
+
+
 def test_a_new_stream_for_every_batch(cupy):
     metric = mxmetrics.create("accuracy")
     events = variable("events").value  # One for each stream that the core holds.

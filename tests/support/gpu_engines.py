@@ -32,7 +32,8 @@ dyn.load({json.dumps(str(compiler.mxnet_library(r.wheel_libmxnet())))})
 invisible(.C("emulator_attach", getLoadedDLLs()$mxmetrics[["path"]]))
 launches <- function() .C("emulator_count_launches", 0L)[[1]]
 """
-    return r.rscript(prelude + code, "real" if r.has_real_mxnet() else "standin")
+    # MXNet's own package takes longer to load than these tests to run.
+    return r.rscript(prelude + code, "real" if gpus.IS_FULL and r.has_real_mxnet() else "standin")
 
 
 @dataclass(frozen=True)

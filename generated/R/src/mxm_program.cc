@@ -30,6 +30,7 @@ int blocks(int64_t threads) {
 
 std::vector<Parameter> Program::parameters() const {
   std::vector<Parameter> all;
+  all.reserve(types.size());
   for (size_t i = 0; i < types.size(); ++i)
     all.push_back({Parameter::kInput, types[i], kInputs[i]});
   int64_t numbers = 0;
