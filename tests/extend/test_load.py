@@ -85,7 +85,7 @@ def test_edits_take_effect_and_a_compiler_is_used_once_there_is_one(tmp_path, mo
     new = mxmetrics.load(path).Edited()
     assert new.backend == "fused"
     assert scored(mxmetrics.create("edited")) == 41
-    both = mxmetrics.create([old, new, "mae"])
+    both = mxmetrics.create({"old": old, "new": new, "mae": "mae"})
     assert both._push is not None, "they should share one native call"
     assert scored(both) == [14, 41, 2]
     assert pickle.loads(pickle.dumps(both)).get() == both.get()
@@ -188,7 +188,7 @@ def test_any_damage_to_any_file_is_repaired_before_use(tmp_path, cache, monkeypa
     package = mxmetrics.load(path).__name__
     sound = used.pop()
     kinds = {file.suffix for file in sound}
-    assert kinds >= {".py", ".cc", ".h", ".so", ".cuh", ".tsv", ".yaml", ""} and ".pyc" not in kinds
+    assert kinds >= {".py", ".cc", ".h", ".so", ".json", ".yaml", ""} and ".pyc" not in kinds
     for file in sound:
         for name, fault in FAULTS.items():
             fault(file)

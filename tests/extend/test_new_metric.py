@@ -48,7 +48,7 @@ for (backend in c("fused", "ndarray")) {
     # Python's library has the same sources as R's, so it can have the same objects.
     units = sorted((generated / "native").glob("*.cc"))
     assert all(unit.read_bytes() == (sources / "src" / unit.name).read_bytes() for unit in units)
-    objects = [sources / "src" / f"{unit.stem}.o" for unit in units]
+    objects = sorted((sources / "src").glob("mxm_*.o"))
     run(["c++", "-shared", "-fopenmp", *objects, "-o", "libmxmetrics.so"], tmp_path)
     shutil.move(tmp_path / "libmxmetrics.so", generated / "python" / "mxmetrics")
     code = """

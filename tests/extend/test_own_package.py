@@ -54,7 +54,7 @@ def squeezed(text):
 
 def check(found):
     """What either language reported: the errors are 1 and 3, and the scale is 10."""
-    assert found["names"] == [NAME, NAME, "plain", "mae"]
+    assert found["names"] == [NAME, f"{NAME}#2", "plain", "mae"]
     assert found["values"] == [20, 20, 2, 2]
     assert found["backends"] == ["fused", "ndarray", "fused", "fused"]
     assert f"message {TEXT}" in found["refusal"]
