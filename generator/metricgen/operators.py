@@ -107,6 +107,12 @@ def _log1p(x: float) -> float:
     return x if abs(x) < 1e-17 else float(_EXACT.ln(_EXACT.add(Decimal(x), 1)))
 
 
+def _tanh(x: float) -> float:
+    if abs(x) < 1e-9:
+        return x
+    return float(_EXACT.subtract(1, _EXACT.divide(2, _EXACT.add(_EXACT.exp(Decimal(2 * x)), 1))))
+
+
 def _extreme(choose: Callable[[float, float], float]) -> _Fold:
     return lambda x, y: math.nan if math.isnan(x) or math.isnan(y) else choose(x, y)
 
@@ -142,6 +148,7 @@ class Op(str, enum.Enum):
     EXP = _function("exp", lambda x: float(_EXACT.exp(Decimal(x))))
     LOG = _function("log", lambda x: float(_EXACT.ln(Decimal(x))))
     LOG1P = _function("log1p", _log1p)
+    TANH = _function("tanh", _tanh)
     FLOOR = _function("floor", lambda x: math.floor(x) if math.isfinite(x) else x)
     ADD = _arithmetic("add", "+", operator.add, "add", "plus", "sum")
     SUBTRACT = _arithmetic("subtract", "-", operator.sub, "sub", "minus", "difference")

@@ -12,6 +12,7 @@ sqrt: {formula: sqrt(x), numpy: np.sqrt(x)}
 exp: {formula: exp(x), numpy: np.exp(x), ulps: 3}
 log: {formula: log(x), numpy: np.log(x), ulps: 3}
 log1p: {formula: log1p(x), numpy: np.log1p(x), ulps: 3}
+tanh: {formula: tanh(x), numpy: np.tanh(x), ulps: 3}
 floor: {formula: floor(x), numpy: np.floor(x)}
 add: {formula: x + y, numpy: x + y}
 subtract: {formula: x - y, numpy: x - y}

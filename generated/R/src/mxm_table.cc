@@ -78,6 +78,7 @@ const TableOperator& table_operator(const std::string& name) {
       {"exp", each([](double x) { return std::exp(x); })},
       {"log", each([](double x) { return std::log(x); })},
       {"log1p", each([](double x) { return std::log1p(x); })},
+      {"tanh", each([](double x) { return std::tanh(x); })},
       {"floor", each([](double x) { return std::floor(x); })},
       {"add", each(std::plus<double>())},
       {"subtract", each(std::minus<double>())},

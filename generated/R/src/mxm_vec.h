@@ -140,6 +140,18 @@ inline Vec exp(Vec x) {
   return series * first * second;
 }
 
+// Below 1, where the exponential would cancel, Lambert's continued fraction.
+inline Vec tanh(Vec x) {
+  Vec top = 19.0, bottom = 1.0;
+  for (double odd = 17; odd > 0; odd -= 2) {
+    const Vec next = muladd(x * x, bottom, top * odd);
+    bottom = top;
+    top = next;
+  }
+  const Vec far = 1.0 - 2.0 / (exp(2.0 * abs(x)) + 1.0);
+  return where(abs(x) < 1.0, x * (bottom / top), where(x < 0.0, -far, far));
+}
+
 // Powers follow C's pow, and are exact whenever a double can hold the result.
 
 // A number as the sum of two, the second being the smaller.
