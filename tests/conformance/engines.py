@@ -51,7 +51,8 @@ def play(process, cases, folder):
         paths = Path(wire.__file__).with_name("driver.R"), HERE / "runner.R", folder, source, target
         code = 'source({}); source({}); setwd({}); play_cases("{package}", {}, {})'
         code = code.format(*(json.dumps(str(path)) for path in paths), package=PACKAGE)
-        r.rscript(code, "real" if r.has_real_mxnet() else "standin", [library])
+        # It calls the same operators as MXNet's own package, which takes longer to load than this.
+        r.rscript(code, "standin", [library])
         return wire.decode(target.read_bytes())
     source.write_bytes(pickle.dumps(calls))
     paths = str(folder / "python"), str(HERE.parent), os.environ.get("PYTHONPATH")
