@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mxmetrics
-from support import gpu_cases
+from support import gpu_cases, gpus
 
 pytestmark = pytest.mark.filterwarnings("error:.*CUDA kernel")
 
@@ -106,7 +106,9 @@ def test_the_policy_can_send_a_batch_to_the_cpu(gpu):
 
 def test_the_ndarray_back_end_takes_a_copy(gpu):
     pytest.importorskip("mxnet", reason="the ndarray back end needs MXNet")
-    metric = mxmetrics.create("accuracy", backend="ndarray", context="cpu")
+    # The emulator gives only the core a GPU, and not MXNet's operators.
+    context = "cpu" if gpu.library == "mxnet" and not gpus.IS_REAL else "pred"
+    metric = mxmetrics.create("accuracy", backend="ndarray", context=context)
     metric.update(gpu.array(LABEL), gpu.array(PRED))
     assert metric.get()[1] == 0.75
 

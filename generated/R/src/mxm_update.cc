@@ -48,7 +48,9 @@ Device device_for(const Definition& definition, const Batch& batch) {
   const Options& options = definition.options;
   if (options.compute == Compute::kOnDevice) return options.device;
   const bool on_label = options.compute == Compute::kOnLabel && definition.kernel->has_label;
-  return batch[on_label ? "label" : "pred"].device;
+  const Array& input = batch[on_label ? "label" : "pred"];
+  // That another library has a GPU does not mean that MXNet's operators can run there.
+  return definition.staged && !input.ndarray ? kHost : input.device;
 }
 
 // Metrics that are given the same arrays share a request, and so a pass over them.
