@@ -2,9 +2,11 @@
 
 import copy
 import json
+import locale
 import logging
 import math
 import pickle
+import subprocess
 
 import mxnet as mx
 import numpy as np
@@ -103,6 +105,29 @@ def test_a_config_survives_json_and_create(backend):
     mixed = mxmetrics.create([metric, mx.metric.Accuracy()])
     kinds = [type(member) for member in mxmetrics.create(mixed.get_config()).metrics]
     assert kinds == [mxmetrics.TopKAccuracy, mx.metric.Accuracy]
+
+
+def test_a_lists_argument_reaches_every_member_of_a_config():
+    metric = mxmetrics.create([{"metric": ["acc", "top_k_acc"]}, "mae"], top_k=2)
+    assert metric.get()[0] == ["accuracy", "top_k_accuracy_2", "mae"]
+
+
+def test_ctrl_c_in_the_first_create_loses_no_names(monkeypatch):
+    heard = []
+
+    def register(catalogue):
+        heard.append(catalogue)
+        if len(heard) == 1:
+            raise KeyboardInterrupt
+
+    library = mxmetrics.MAE.spec.library
+    monkeypatch.setattr("mxmetrics.api.registry._unregistered", [library])
+    monkeypatch.setattr(_calls, "register", register)
+    monkeypatch.setattr(_calls, "find", lambda name: {"package": "mxmetrics", "metric": name})
+    with pytest.raises(KeyboardInterrupt):
+        mxmetrics.create("mae")
+    mxmetrics.create("mae")
+    assert heard == [library.catalogue] * 2
 
 
 def test_create():
@@ -260,3 +285,20 @@ def test_the_estimator_hands_loss_the_loss():
     metric, batch = mxmetrics.Loss(), {"pred": [mx.nd.zeros(2)], "label": [mx.nd.zeros(2)]}
     MetricHandler([metric]).batch_end(None, loss=[mx.nd.array([1, 3])], **batch)
     assert metric.get()[1] == 2
+
+
+def test_numbers_keep_their_point_in_a_locale_with_a_decimal_comma(tmp_path, monkeypatch):
+    source = tmp_path / "source"
+    source.write_text('LC_NUMERIC\ndecimal_point ","\ngrouping -1\nEND LC_NUMERIC\n')
+    subprocess.run(["localedef", "-c", "-i", source, tmp_path / "comma"], capture_output=True)
+    if not (tmp_path / "comma/LC_NUMERIC").exists():
+        pytest.skip("localedef needs the character maps of the package `locales`")
+    monkeypatch.setenv("LOCPATH", str(tmp_path))
+    before = locale.setlocale(locale.LC_NUMERIC)
+    locale.setlocale(locale.LC_NUMERIC, "comma")
+    try:
+        assert locale.str(2.5) == "2,5"
+        with pytest.raises(ValueError, match=r"not 2\.5"):
+            mxmetrics.TopKAccuracy(top_k=2.5)
+    finally:
+        locale.setlocale(locale.LC_NUMERIC, before)

@@ -43,6 +43,24 @@ size_t edit_distance(const std::string& first, const std::string& second) {
   return row.back();
 }
 
+// The closest name or, failing that, the first that `wanted` is the start of.
+std::string hint_for(const std::string& wanted, const std::vector<std::string>& known) {
+  // Any short word is within three typos of some short name.
+  const size_t allowed = std::min(kMostTypos, (wanted.size() + 1) / 3);
+  size_t least = allowed + 2;
+  std::string hint = "see `metricgen list`, or load the package that has it";
+  for (const std::string& each : known) {
+    size_t typos = edit_distance(wanted, folded(each));
+    if (typos > allowed && (!allowed || folded(each).rfind(wanted, 0) != 0)) continue;
+    typos = std::min(typos, allowed + 1);
+    if (typos < least) {
+      least = typos;
+      hint = "did you mean " + show(each) + "?";
+    }
+  }
+  return hint;
+}
+
 bool lists(const Value& names, const std::string& name) {
   return std::any_of(names.items.begin(), names.items.end(),
                      [&](const Value& each) { return each.is_text(name); });
@@ -92,15 +110,7 @@ Value find_metric(const Value& name) {
       }
     }
   }
-  size_t least = kMostTypos + 1;
-  std::string hint = "see `metricgen list`, or load the package that has it";
-  for (const std::string& each : known) {
-    if (const size_t typos = edit_distance(wanted, folded(each)); typos < least) {
-      least = typos;
-      hint = "did you mean " + show(each) + "?";
-    }
-  }
-  refuse("there is no metric named ", show(name), "; ", hint);
+  refuse("there is no metric named ", show(name), "; ", hint_for(wanted, known));
 }
 
 Value share_arguments(const Value& members, const Value& arguments) {

@@ -31,7 +31,7 @@ const Value& field(const Value& state, const char* key, mxm_kind kind) {
   return state[key];
 }
 
-bool is_count(double x) { return x >= 0 && x < kInf && x == std::floor(x); }
+bool is_count(double x) { return x >= 0 && x <= kLargestWhole && x == std::floor(x); }
 
 int64_t count(const Value& state, const char* key) {
   const Value& value = state[key];

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <cstring>
 
 namespace mxm {
 namespace {
@@ -42,6 +43,8 @@ std::string show(double number, int digits) {
   if (std::isnan(number)) return "nan";
   char spelled[32];
   std::snprintf(spelled, sizeof spelled, "%.*g", digits, number);
+  // A metric's name must not follow the locale's decimal mark.
+  std::replace(spelled, spelled + std::strlen(spelled), ',', '.');
   return spelled;
 }
 

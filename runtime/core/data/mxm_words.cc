@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <cstring>
 
 namespace mxm {
 namespace {
@@ -41,6 +42,8 @@ std::string show(double number, int digits) {
   if (std::isnan(number)) return "nan";
   char spelled[32];
   std::snprintf(spelled, sizeof spelled, "%.*g", digits, number);
+  // A metric's name must not follow the locale's decimal mark.
+  std::replace(spelled, spelled + std::strlen(spelled), ',', '.');
   return spelled;
 }
 

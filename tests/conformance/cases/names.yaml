@@ -19,6 +19,10 @@ the catalogue keeps a bare name, and a package's goes after the package's:
 a name that no metric has:
   - create: acuracy
     refused: there is no metric named 'acuracy'; did you mean 'accuracy'?
+  - create: top_k
+    refused: there is no metric named 'top_k'; did you mean 'top_k_accuracy'?
+  - create: xyz
+    refused: there is no metric named 'xyz'; see `metricgen list`, or load the package that has it
   - create: [mae, something_else_entirely]
     refused: >-
       there is no metric named 'something_else_entirely'; see `metricgen list`, or load the package

@@ -27,6 +27,7 @@ a count of samples that cannot be:
   - {load_state_dict: {<<: *mae, local: [1.5, 0, 2, 4]}, bad_state: *impossible}
   - {load_state_dict: {<<: *mae, local: [.nan, 0, 2, 4]}, bad_state: *impossible}
   - {load_state_dict: {<<: *mae, local: [.inf, 0, 2, 4]}, bad_state: *impossible}
+  - {load_state_dict: {<<: *mae, local: [1.0e+30, 0, 2, 4]}, bad_state: *impossible}
   - {load_state_dict: {<<: *mae, local: [2, 3, 2, 4]}, bad_state: *impossible}
   - get:
     gives: {mae: 7}

@@ -40,7 +40,8 @@ def register(classes: Iterable[type[Metric]]) -> None:
 def _find(name: str) -> type[Metric]:
     with _registering:
         while _unregistered:
-            calls.register(_unregistered.pop(0).catalogue)
+            calls.register(_unregistered[0].catalogue)
+            del _unregistered[0]  # only now, or Ctrl-C would lose the package's names
     found = calls.find(name)
     return _classes[found["package"], found["metric"]]
 
@@ -137,7 +138,8 @@ def _offers(item: Any) -> list[Any]:
     if isinstance(item, EvalMetric):
         return [item._arguments if isinstance(item, Metric) else {}]
     if isinstance(item, Mapping):
-        return [[name for name in _offers(item.get("metric"))[0] if name not in item]]
+        offers = _offers(item.get("metric"))
+        return [o if isinstance(o, dict) else [n for n in o if n not in item] for o in offers]
     if isinstance(item, str) and item != "composite" and not item.startswith(_MARKS):
         item = _find(item)
     # Any other is handed `ignore_label` to take or refuse, rather than score other samples.
