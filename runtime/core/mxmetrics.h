@@ -2,8 +2,8 @@
  * keeps to what metricgen/abi.py reads: enums, structs and MXM_API functions of plain types.
  *
  * Every function may be called from any thread and throws nothing. One that returns int returns an
- * mxm_status. Shapes are in C order: R reverses its own before it calls. What `out` points to stays
- * valid until the calling thread's next call that has an `out`.
+ * mxm_status. Shapes are in C order: R reverses its own before it calls. A value that `out` is given is
+ * the caller's, until mxm_free_value.
  *
  * The core decides; a language converts arrays and values, and raises errors and warnings. */
 #ifndef MXMETRICS_H_
@@ -57,6 +57,9 @@ typedef struct {
   int64_t size;
   int64_t shape[MXM_MAX_DIMS];
 } mxm_value;
+
+/* Frees a value that the core gave, with all that is in it. Null is ignored. */
+MXM_API void mxm_free_value(const mxm_value* value);
 
 /* ---- Inputs. ---- */
 

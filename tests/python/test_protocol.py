@@ -17,6 +17,7 @@ from sklearn.metrics import accuracy_score, f1_score
 
 import mxmetrics
 from mxmetrics import _calls
+from mxmetrics.core import library
 
 
 def test_local_and_global_windows(backend):
@@ -120,14 +121,14 @@ def test_ctrl_c_in_the_first_create_loses_no_names(monkeypatch):
         if len(heard) == 1:
             raise KeyboardInterrupt
 
-    library = mxmetrics.MAE.spec.library
-    monkeypatch.setattr("mxmetrics.api.registry._unregistered", [library])
+    package = mxmetrics.MAE.spec.library
+    monkeypatch.setattr("mxmetrics.api.registry._unregistered", [package])
     monkeypatch.setattr(_calls, "register", register)
     monkeypatch.setattr(_calls, "find", lambda name: {"package": "mxmetrics", "metric": name})
     with pytest.raises(KeyboardInterrupt):
         mxmetrics.create("mae")
     mxmetrics.create("mae")
-    assert heard == [library.catalogue] * 2
+    assert heard == [package.catalogue] * 2
 
 
 def test_create():
@@ -302,3 +303,18 @@ def test_numbers_keep_their_point_in_a_locale_with_a_decimal_comma(tmp_path, mon
             mxmetrics.TopKAccuracy(top_k=2.5)
     finally:
         locale.setlocale(locale.LC_NUMERIC, before)
+
+
+def test_a_signal_handler_may_read_another_metric_while_a_result_is_copied(monkeypatch):
+    first, second = mxmetrics.MAE(), mxmetrics.MAE()
+    first.update([0], [1])
+    second.update([0], [7])
+    decode = library.decode
+
+    def interrupted(at):
+        monkeypatch.undo()
+        assert second.get()[1] == 7
+        return decode(at)
+
+    monkeypatch.setattr(library, "decode", interrupted)
+    assert first.get()[1] == 1

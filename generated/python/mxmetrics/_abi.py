@@ -50,6 +50,7 @@ BATCH = struct.Struct("Pqd")
 
 #: The type of each function's result, then those of its arguments.
 SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "mxm_free_value": (None, c_void_p),
     "mxm_abi_version": (c_int64,),
     "mxm_last_error": (c_char_p,),
     "mxm_last_errno": (c_int64,),

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <deque>
+#include <memory>
 
 namespace mxm {
 namespace {
 
-struct Published {
+struct Published : mxm_value {
   Value value;
   std::deque<std::vector<mxm_value>> views;
 
@@ -117,12 +118,12 @@ Value Value::as_array() const {
 }
 
 const mxm_value* publish(Value value) {
-  thread_local Published published;
-  thread_local mxm_value root;
-  published.views.clear();
-  published.value = std::move(value);
-  root = published.view_of(published.value);
-  return &root;
+  auto published = std::make_unique<Published>();
+  published->value = std::move(value);
+  static_cast<mxm_value&>(*published) = published->view_of(published->value);
+  return published.release();
 }
 
 }  // namespace mxm
+
+void mxm_free_value(const mxm_value* value) { delete static_cast<const mxm::Published*>(value); }

@@ -46,7 +46,7 @@ struct Value {
   std::vector<std::string> keys;  // Of a map's items.
 };
 
-// Keeps `value` for the calling thread until it calls this again.
+// Keeps `value` until mxm_free_value. A signal handler may call the core while a language reads it.
 const mxm_value* publish(Value value);
 
 }  // namespace mxm

@@ -17,6 +17,7 @@ const mxm_value* glue_to_value(SEXP x);
 const char* glue_to_text(SEXP x);
 double glue_to_number(SEXP x);
 int64_t glue_to_integer(SEXP x);
+/* It frees `value`, even if R runs out of memory. */
 SEXP glue_from_value(const mxm_value* value);
 
 /* glue_handles.c */

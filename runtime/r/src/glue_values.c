@@ -117,10 +117,12 @@ static SEXP array_from(const mxm_value* value) {
   return x;
 }
 
+static SEXP decode(const mxm_value* value);
+
 static SEXP list_from(const mxm_value* value) {
   const mxm_value* all = value->data;
   SEXP x = PROTECT(Rf_allocVector(VECSXP, value->size));
-  for (int64_t i = 0; i < value->size; ++i) SET_VECTOR_ELT(x, i, glue_from_value(&all[i]));
+  for (int64_t i = 0; i < value->size; ++i) SET_VECTOR_ELT(x, i, decode(&all[i]));
   if (value->kind == MXM_MAP) {
     SEXP names = PROTECT(Rf_allocVector(STRSXP, value->size));
     for (int64_t i = 0; i < value->size; ++i) {
@@ -133,7 +135,7 @@ static SEXP list_from(const mxm_value* value) {
   return x;
 }
 
-SEXP glue_from_value(const mxm_value* value) {
+static SEXP decode(const mxm_value* value) {
   switch (value ? value->kind : MXM_NONE) {
     case MXM_FLAG:
       return Rf_ScalarLogical(value->number != 0);
@@ -150,4 +152,11 @@ SEXP glue_from_value(const mxm_value* value) {
     default:
       return R_NilValue;
   }
+}
+
+static SEXP decode_given(void* value) { return decode(value); }
+static void free_given(void* value) { mxm_free_value(value); }
+
+SEXP glue_from_value(const mxm_value* value) {
+  return R_ExecWithCleanup(decode_given, (void*)value, free_given, (void*)value);
 }

@@ -73,7 +73,9 @@ def checked(status: int) -> int:
 
 
 def answer(status: int, out: ctypes.c_void_p) -> Any:
-    # First, as taking the warnings reuses the memory.
-    value = decode(out.value) if out.value else None
+    try:
+        value = decode(out.value) if out.value else None
+    finally:
+        core().mxm_free_value(out)
     checked(status)
     return value
