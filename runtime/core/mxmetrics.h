@@ -142,7 +142,7 @@ MXM_API int mxm_create(mxm_catalogue* catalogue, const void* kernels, const char
                        const mxm_value* arguments, mxm_metric** out);
 /* A composite, which shares the states of `members`. */
 MXM_API int mxm_compose(mxm_metric* const* members, int64_t count, mxm_metric** out);
-/* Returns at once. Updates still queued finish harmlessly. */
+/* Updates still queued finish harmlessly. It waits only for a GPU stream that no other metric uses. */
 MXM_API void mxm_free(mxm_metric* metric);
 /* {name, backend: the one in use, arguments: as checked, key}. Metrics with equal keys can use one
  * another's state. Not for a composite. */
@@ -174,10 +174,13 @@ MXM_API int mxm_next_batch(mxm_metric* metric, const mxm_value** out);
 MXM_API int mxm_add_scored(mxm_metric* metric, const mxm_value* ticket, const mxm_value* cells);
 
 /* MXM_OK once the updates queued so far have been scored. After MXM_BUSY, call it with `again` set
- * to go on waiting for the same ones. The functions below see only updates that have been scored. */
+ * to go on waiting for the same ones. A wait for a GPU is never MXM_BUSY. The functions below see
+ * only updates that have been scored. */
 MXM_API int mxm_wait(mxm_metric* metric, int64_t again);
-/* MXM_BAD_BATCH, once, if batches were left out since the last call. */
+/* MXM_BAD_BATCH if batches were left out. */
 MXM_API int mxm_raise_faults(mxm_metric* metric);
+/* Says that that error is on its way to the user. An interrupt before this leaves it to be raised. */
+MXM_API int mxm_forget_faults(mxm_metric* metric);
 
 /* ---- Results. ---- */
 

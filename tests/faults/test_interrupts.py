@@ -9,6 +9,7 @@ import mxnet as mx
 import numpy as np
 import pytest
 
+import mxmetrics
 from faults.ledger import batch, counts, used
 from support import r
 
@@ -93,6 +94,29 @@ def test_an_update_that_waits(kind, backend, make):
     allowed, inputs = {(2, 3), (6, 7)}, batch(4, make)
     found = outcomes(lambda: used(kind, backend, sync=2), lambda it: it.update(*inputs), allowed)
     assert found == allowed
+
+
+def test_the_error_for_a_bad_batch_is_raised_then_or_later():
+    def make():
+        metric = mxmetrics.Accuracy()
+        metric.update([7], [[0, 1]])
+        metric.told = False
+        return metric
+
+    def get(metric):
+        try:
+            metric.get()
+        except mxmetrics.BadBatchError:
+            metric.told = True
+        except KeyboardInterrupt as interrupt:
+            # Its traceback shows the error that it struck.
+            metric.told = isinstance(interrupt.__context__, mxmetrics.BadBatchError)
+            raise
+
+    for metric, target in interrupted(make, get):
+        if not metric.told:
+            get(metric)
+        assert metric.told, target
 
 
 def test_r():

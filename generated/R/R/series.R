@@ -23,7 +23,9 @@ as_series <- function(x) {
 table_writers <- c("utils", "readr", "vroom")
 
 as.character.mxmetrics_series <- function(x, ...) {
-  if (environmentName(topenv(parent.frame())) %in% table_writers) {
+  # These take the names one by one whatever their class, so they must take the values so too.
+  by_element <- vapply(list(paste, paste0, sprintf), identical, NA, sys.function(sys.parent()))
+  if (any(by_element) || environmentName(topenv(parent.frame())) %in% table_writers) {
     return(as.character(plain_vector(x)))
   }
   parts <- if (is.character(x)) unclass(x) else vapply(unclass(x), value_text, "")

@@ -75,7 +75,10 @@ drain <- function(state) {
 
 # The same, and then raises what the updates found.
 settle <- function(state) {
-  .Call(C_mxm_raise_faults, drain(state)$handle)
+  withCallingHandlers(
+    .Call(C_mxm_raise_faults, drain(state)$handle),
+    mxmetrics_bad_batch = function(error) .Call(C_mxm_forget_faults, state$handle)
+  )
   invisible(state)
 }
 

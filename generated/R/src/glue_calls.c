@@ -125,6 +125,11 @@ SEXP glue_mxm_raise_faults(SEXP metric) {
   return glue_checked(status, NULL);
 }
 
+SEXP glue_mxm_forget_faults(SEXP metric) {
+  const int status = mxm_forget_faults(glue_to_metric(metric));
+  return glue_checked(status, NULL);
+}
+
 SEXP glue_mxm_reset(SEXP metric) {
   const int status = mxm_reset(glue_to_metric(metric));
   return glue_checked(status, NULL);

@@ -34,6 +34,7 @@ SEXP glue_mxm_next_batch(SEXP);
 SEXP glue_mxm_add_scored(SEXP, SEXP, SEXP);
 SEXP glue_mxm_wait(SEXP, SEXP);
 SEXP glue_mxm_raise_faults(SEXP);
+SEXP glue_mxm_forget_faults(SEXP);
 SEXP glue_mxm_reset(SEXP);
 SEXP glue_mxm_reset_local(SEXP);
 SEXP glue_mxm_devices(SEXP);
@@ -80,6 +81,7 @@ static const R_CallMethodDef routines[] = {
     {"mxm_add_scored", (DL_FUNC)glue_mxm_add_scored, 3},
     {"mxm_wait", (DL_FUNC)glue_mxm_wait, 2},
     {"mxm_raise_faults", (DL_FUNC)glue_mxm_raise_faults, 1},
+    {"mxm_forget_faults", (DL_FUNC)glue_mxm_forget_faults, 1},
     {"mxm_reset", (DL_FUNC)glue_mxm_reset, 1},
     {"mxm_reset_local", (DL_FUNC)glue_mxm_reset_local, 1},
     {"mxm_devices", (DL_FUNC)glue_mxm_devices, 1},

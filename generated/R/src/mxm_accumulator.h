@@ -110,7 +110,9 @@ class Accumulator {
   void lend(const Ticket& ticket) noexcept { lent_ += is_current(ticket); }
   void take_back(const Ticket& ticket, const std::vector<double>& cells, const Report& report);
   void record(const Report& report) noexcept;
-  Report take_report() { return std::exchange(report_, {}); }
+  // What is to be told. It is so again next time, unless `forget_told` comes between.
+  Report tell() noexcept;
+  void forget_told() noexcept { told_ = {}; }
 
   double count(int window, Header which) const;
   std::vector<double> state(int window) const;
@@ -142,7 +144,7 @@ class Accumulator {
   std::shared_ptr<const StatePlan> plan_;  // Null while it awaits the number of classes.
   std::map<Device, Lane> lanes_;
   std::vector<double> earlier_;
-  Report report_;
+  Report report_, told_;
   int64_t updates_ = 0, generation_ = 0, accepted_classes_ = 0, lent_ = 0;
 };
 

@@ -169,6 +169,13 @@ int mxm_raise_faults(mxm_metric* metric) {
   return guarded([&] { raise_faults(*metric); });
 }
 
+int mxm_forget_faults(mxm_metric* metric) {
+  return guarded([&] {
+    const Lock lock = lock_accumulators();
+    for (const auto& single : metric->singles) single->forget_told();
+  });
+}
+
 int mxm_reset(mxm_metric* metric) {
   return guarded([&] {
     const Lock lock = lock_accumulators();

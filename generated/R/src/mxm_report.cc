@@ -85,24 +85,15 @@ std::pair<std::shared_ptr<const StatePlan>, std::vector<double>> read(const Accu
 void raise_faults(const mxm_metric& metric) {
   std::vector<Report> reports(metric.singles.size());
   Lock lock = lock_accumulators();
-  for (size_t i = 0; i < reports.size(); ++i) reports[i] = metric.singles[i]->take_report();
+  for (size_t i = 0; i < reports.size(); ++i) reports[i] = metric.singles[i]->tell();
   lock.unlock();
-  try {
-    std::vector<std::string> lines;
-    for (size_t i = 0; i < reports.size(); ++i) {
-      if (!reports[i].fault.kind) continue;
-      const std::string line = describe(metric.singles[i]->definition, reports[i]);
-      if (std::find(lines.begin(), lines.end(), line) == lines.end()) lines.push_back(line);
-    }
-    if (!lines.empty()) fail(MXM_BAD_BATCH, join(lines, "\n"));
-  } catch (const std::bad_alloc&) {
-    // They are still to be told.
-    lock.lock();
-    for (size_t i = 0; i < reports.size(); ++i) {
-      if (reports[i].fault.kind) metric.singles[i]->record(reports[i]);
-    }
-    throw;
+  std::vector<std::string> lines;
+  for (size_t i = 0; i < reports.size(); ++i) {
+    if (!reports[i].fault.kind) continue;
+    const std::string line = describe(metric.singles[i]->definition, reports[i]);
+    if (std::find(lines.begin(), lines.end(), line) == lines.end()) lines.push_back(line);
   }
+  if (!lines.empty()) fail(MXM_BAD_BATCH, join(lines, "\n"));
 }
 
 Value result_of(const Accumulator& metric, int window, const Value& name) {

@@ -80,6 +80,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "mxm_add_scored": (c_int, c_void_p, c_void_p, c_void_p),
     "mxm_wait": (c_int, c_void_p, c_int64),
     "mxm_raise_faults": (c_int, c_void_p),
+    "mxm_forget_faults": (c_int, c_void_p),
     "mxm_reset": (c_int, c_void_p),
     "mxm_reset_local": (c_int, c_void_p),
     "mxm_devices": (c_int, c_void_p, c_void_p),

@@ -127,6 +127,10 @@ def raise_faults(metric: Any) -> int:
     return checked(core().mxm_raise_faults(metric))
 
 
+def forget_faults(metric: Any) -> int:
+    return checked(core().mxm_forget_faults(metric))
+
+
 def reset(metric: Any) -> int:
     return checked(core().mxm_reset(metric))
 

@@ -212,6 +212,11 @@ void Accumulator::take_back(const Ticket& ticket, const std::vector<double>& cel
   --lent_;
 }
 
+Report Accumulator::tell() noexcept {
+  if (told_.fault.kind) record(told_);
+  return told_ = std::exchange(report_, {});
+}
+
 void Accumulator::record(const Report& report) noexcept {
   const int64_t more = report.more + (report_.fault.kind ? report_.more + 1 : 0);
   if (!report_.fault.kind || report.geometry.update < report_.geometry.update) report_ = report;
@@ -258,7 +263,7 @@ std::vector<Device> Accumulator::devices() const {
 void Accumulator::reset() noexcept {
   ++generation_;
   updates_ = lent_ = 0;
-  report_ = {};
+  report_ = told_ = {};
   earlier_.clear();
   for (auto& each : lanes_) {
     each.second.state.clear();

@@ -59,3 +59,11 @@ test_that("outside a table a series is one string", {
   expect_identical(paste0("=", result$value), "=1.5/2.5")
   expect_identical(as.character(two_results(monitor = "mse")$name), "mae=1.5 mse")
 })
+
+test_that("paste and sprintf pair each name with its own value", {
+  metric <- mx.metric.create(c("mae", "mse"))
+  result <- metric$get(metric$update(0, 3, metric$init()))
+  expect_identical(paste0(result$name, "=", result$value), c("mae=3", "mse=9"))
+  expect_identical(sprintf("%s=%s", result$name, result$value), c("mae=3", "mse=9"))
+  expect_message(message(result$name, "=", result$value), "^mae/mse=3/9")
+})

@@ -12,6 +12,7 @@ from .. import _abi as abi
 from .. import _calls as calls
 from ..arrays.inputs import Inputs
 from ..core.catalogue import Spec
+from ..core.errors import BadBatchError
 from ..core.library import core
 from ..ndarray import scoring
 
@@ -62,7 +63,11 @@ class Handle:
 
     def wait(self) -> None:
         self.settle()
-        calls.raise_faults(self)
+        try:
+            calls.raise_faults(self)
+        except BadBatchError:
+            calls.forget_faults(self)
+            raise
 
     def reset_local(self) -> None:
         self.settle()
