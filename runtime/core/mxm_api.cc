@@ -230,10 +230,24 @@ int mxm_restore(mxm_metric* metric, const mxm_value* state, int64_t replace) {
   return guarded([&] { restore(*metric, Value(state), replace); });
 }
 
-int mxm_save(mxm_metric* metric, const mxm_value* path) {
-  return guarded([&] { save(*metric, path_of(path)); });
+int mxm_save(const mxm_value* state, const mxm_value* path) {
+  return guarded([&] { save(Value(state), path_of(path)); });
+}
+
+int mxm_read(const mxm_value* path, const mxm_value** out) {
+  return answer(out, [&] {
+    Value state;
+    load(path_of(path), [&](Value found) { state = std::move(found); });
+    return state;
+  });
 }
 
 int mxm_load(mxm_metric* metric, const mxm_value* path) {
-  return guarded([&] { load(*metric, path_of(path)); });
+  return guarded([&] {
+    load(path_of(path), [&](const Value& state) { restore(*metric, state, true); });
+  });
+}
+
+int mxm_refuse(int64_t cause, const mxm_value* what) {
+  return guarded([&] { refuse_for(int(cause), Value(what)); });
 }

@@ -207,8 +207,21 @@ MXM_API int mxm_state(mxm_metric* metric, const mxm_value** out);
 /* Adds a state to the metric's own or, if `replace`, puts it in its place. */
 MXM_API int mxm_restore(mxm_metric* metric, const mxm_value* state, int64_t replace);
 /* `path` is text in the file system's encoding. */
-MXM_API int mxm_save(mxm_metric* metric, const mxm_value* path);
+MXM_API int mxm_save(const mxm_value* state, const mxm_value* path);
+MXM_API int mxm_read(const mxm_value* path, const mxm_value** out);
+/* Reads a state and puts it in the place of the metric's own. */
 MXM_API int mxm_load(mxm_metric* metric, const mxm_value* path);
+
+/* ---- Refusals whose cause only a language can see. ---- */
+
+typedef enum {
+  MXM_PAD_TYPE = 0,       /* `what` was given as pad, and is no number. */
+  MXM_FOREIGN_BATCH = 1,  /* The member named `what` is not generated, and got weights or pad. */
+  MXM_FOREIGN_STATE = 2,  /* Likewise, and its state was asked for. */
+  MXM_RENAMED_SEVERAL = 3 /* A member that is a composite was given the name `what`. */
+} mxm_cause;
+
+MXM_API int mxm_refuse(int64_t cause, const mxm_value* what);
 
 #ifdef __cplusplus
 }

@@ -132,6 +132,27 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
+def test_a_subclass_keeps_its_own_keys_in_a_file(tmp_path):
+    class Noted(mxmetrics.MAE):
+        def state_dict(self):
+            return {**super().state_dict(), "notes": self.notes}
+
+        def load_state_dict(self, state):
+            super().load_state_dict(state)
+            self.notes = state["notes"]
+
+    metric, again = Noted(), Noted()
+    metric.notes = {"epoch": 3, "best": [0.1, float("inf")], "by": "é"}
+    metric.update([0], [2])
+    metric.save(tmp_path / "state")
+    again.load(tmp_path / "state")
+    assert (repr(again.notes), again.get()[1]) == (repr(metric.notes), 2)
+    assert mxmetrics.create([metric]).state_dict()["members"][0]["notes"] == metric.notes
+    with pytest.raises(FileNotFoundError) as caught:
+        again.load(tmp_path / "absent")
+    assert caught.value.filename == str(tmp_path / "absent")
+
+
 def test_windows_line_ends_are_no_damage(tmp_path):
     (tmp_path / "state").write_bytes(FORMAT_1.read_bytes().replace(b"\n", b"\r\n"))
     converted, original = saved_kind(), saved_kind()

@@ -35,5 +35,9 @@ abi <- list(
   BFLOAT16 = 12L,
   LOCAL = 0L,
   EARLIER = 1L,
-  GLOBAL = 2L
+  GLOBAL = 2L,
+  PAD_TYPE = 0L,
+  FOREIGN_BATCH = 1L,
+  FOREIGN_STATE = 2L,
+  RENAMED_SEVERAL = 3L
 )

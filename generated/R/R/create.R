@@ -35,17 +35,26 @@ arguments_of <- function(metric) {
   })
 }
 
-# Composites are flattened. A `name` renames a single metric of ours.
+renamed <- function(member, name) {
+  force(name)
+  get <- member[["get"]]
+  if (is_foreign(member)) {
+    member$get <- function(state) replace(get(state), "name", name)
+  } else {
+    member$name <- name
+  }
+  member
+}
+
+# Composites are flattened. A `name` renames a single metric.
 members_of <- function(metric, name) {
   if (inherits(metric, "mxmetrics_unpadded")) {
     refuse("Apply mx.metric.unpadded() to the whole composite, not to a member.")
   }
   members <- if (is_intact(metric)) attr(metric, "members") else list(metric)
   if (nzchar(name)) {
-    if (length(members) > 1 || is_foreign(members[[1]])) {
-      refuse("Only a single generated metric can be renamed, so remove the name ", quoted(name))
-    }
-    members[[1]]$name <- name
+    if (length(members) > 1) .Call(C_mxm_refuse, abi$RENAMED_SEVERAL, name)
+    members[[1]] <- renamed(members[[1]], name)
   }
   members
 }

@@ -26,8 +26,8 @@ assemble_metric <- function(members, present, composite) {
       if (!is.environment(other)) other <- load_state_dict(other)
       merge_states(settled(state), settle(check_state(other, key, "other")))
     },
-    save = function(state, path) invisible(use_file(C_mxm_save, settled(state), path, composite)),
-    load = function(path) use_file(C_mxm_load, init(), path, composite)
+    save = function(state, path) save_state(settled(state), path, composite),
+    load = function(path) load_state(init(), path, composite)
   )
   record_protocol(structure(metric, members = members, class = c("mxmetrics_metric", "mx.metric")))
 }

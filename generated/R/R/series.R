@@ -22,10 +22,15 @@ as_series <- function(x) {
 # packages write a column through as.character(), so only the caller tells a column from a log line.
 table_writers <- c("utils", "readr", "vroom")
 
+# paste() and sprintf() take names one by one whatever their class, so values must follow suit.
+beside_names <- function(frame) {
+  is_names <- function(x) is.character(x) && inherits(x, "mxmetrics_series")
+  any(vapply(list(paste, paste0, sprintf), identical, NA, sys.function(frame))) &&
+    any(vapply(eval(quote(list(...)), sys.frame(frame)), is_names, NA))
+}
+
 as.character.mxmetrics_series <- function(x, ...) {
-  # These take the names one by one whatever their class, so they must take the values so too.
-  by_element <- vapply(list(paste, paste0, sprintf), identical, NA, sys.function(sys.parent()))
-  if (any(by_element) || environmentName(topenv(parent.frame())) %in% table_writers) {
+  if (beside_names(sys.parent()) || environmentName(topenv(parent.frame())) %in% table_writers) {
     return(as.character(plain_vector(x)))
   }
   parts <- if (is.character(x)) unclass(x) else vapply(unclass(x), value_text, "")

@@ -88,8 +88,8 @@ state_devices <- function(state) {
 
 # The handle whose state stands for the whole metric's.
 saved_handle <- function(state, composite) {
-  if (length(native_tallies(state)) < length(state$tallies)) {
-    refuse_state("The state of a stock or custom member cannot be saved, loaded or merged.")
+  for (tally in state$tallies) {
+    if (!is.null(tally$foreign)) .Call(C_mxm_refuse, abi$FOREIGN_STATE, member_name(tally$foreign))
   }
   if (composite) state$handle else state$tallies[[1]]$handle
 }
@@ -112,10 +112,17 @@ merge_states <- function(state, other) {
   state
 }
 
-# `routine` saves or loads.
-use_file <- function(routine, state, path, composite) {
-  if (is_string(path)) path <- charToRaw(enc2native(path.expand(path)))
-  .Call(routine, saved_handle(state, composite), path)
+native_path <- function(path) {
+  if (is_string(path)) charToRaw(enc2native(path.expand(path))) else path
+}
+
+save_state <- function(state, path, composite) {
+  .Call(C_mxm_save, export_state(state, composite), native_path(path))
+  invisible(state)
+}
+
+load_state <- function(state, path, composite) {
+  .Call(C_mxm_load, saved_handle(state, composite), native_path(path))
   state
 }
 

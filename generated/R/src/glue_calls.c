@@ -175,12 +175,23 @@ SEXP glue_mxm_restore(SEXP metric, SEXP state, SEXP replace) {
   return glue_checked(status, NULL);
 }
 
-SEXP glue_mxm_save(SEXP metric, SEXP path) {
-  const int status = mxm_save(glue_to_metric(metric), glue_to_value(path));
+SEXP glue_mxm_save(SEXP state, SEXP path) {
+  const int status = mxm_save(glue_to_value(state), glue_to_value(path));
   return glue_checked(status, NULL);
+}
+
+SEXP glue_mxm_read(SEXP path) {
+  const mxm_value* out = NULL;
+  const int status = mxm_read(glue_to_value(path), &out);
+  return glue_checked(status, glue_from_value(out));
 }
 
 SEXP glue_mxm_load(SEXP metric, SEXP path) {
   const int status = mxm_load(glue_to_metric(metric), glue_to_value(path));
+  return glue_checked(status, NULL);
+}
+
+SEXP glue_mxm_refuse(SEXP cause, SEXP what) {
+  const int status = mxm_refuse(glue_to_integer(cause), glue_to_value(what));
   return glue_checked(status, NULL);
 }

@@ -44,7 +44,9 @@ SEXP glue_mxm_slots(SEXP, SEXP);
 SEXP glue_mxm_state(SEXP);
 SEXP glue_mxm_restore(SEXP, SEXP, SEXP);
 SEXP glue_mxm_save(SEXP, SEXP);
+SEXP glue_mxm_read(SEXP);
 SEXP glue_mxm_load(SEXP, SEXP);
+SEXP glue_mxm_refuse(SEXP, SEXP);
 
 static SEXP kernels(void) {
   return R_MakeExternalPtr((void*)mxm_kernels_mxmetrics(), R_NilValue, R_NilValue);
@@ -91,7 +93,9 @@ static const R_CallMethodDef routines[] = {
     {"mxm_state", (DL_FUNC)glue_mxm_state, 1},
     {"mxm_restore", (DL_FUNC)glue_mxm_restore, 3},
     {"mxm_save", (DL_FUNC)glue_mxm_save, 2},
+    {"mxm_read", (DL_FUNC)glue_mxm_read, 1},
     {"mxm_load", (DL_FUNC)glue_mxm_load, 2},
+    {"mxm_refuse", (DL_FUNC)glue_mxm_refuse, 2},
     {NULL, NULL, 0},
 };
 

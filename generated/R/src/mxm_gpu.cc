@@ -168,7 +168,8 @@ class Dispatch {
     for (const Claim& claim : claims) {
       if (!claim.accumulator->gpu->has_kernels.exchange(false)) continue;
       warn("other", text(claim.accumulator->definition.info->name) +
-                        " cannot use its CUDA kernel, so it copies batches to the CPU: " + why);
+                        " cannot use its CUDA kernel, so it copies batches to the CPU: " +
+                        why.substr(0, why.find("\nStack trace")));
     }
   }
 

@@ -7,7 +7,9 @@
 
 namespace mxm {
 
-// Raises MXM_BAD_BATCH, once, for the batches that any of its members left out.
+// `cause` is an mxm_cause.
+void refuse_for(int cause, const Value& what);
+// Raises MXM_BAD_BATCH for the batches that any of its members left out.
 void raise_faults(const mxm_metric& metric);
 
 // mxmetrics.h describes these two.

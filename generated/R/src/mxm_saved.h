@@ -3,6 +3,8 @@
 #ifndef MXM_SAVED_H_
 #define MXM_SAVED_H_
 
+#include <functional>
+
 #include "mxm_metric.h"
 
 namespace mxm {
@@ -14,8 +16,9 @@ Value state_of(const mxm_metric& metric);
 void restore(const mxm_metric& metric, const Value& state, bool replace);
 
 // The file appears whole or not at all.
-void save(const mxm_metric& metric, const std::string& path);
-void load(const mxm_metric& metric, const std::string& path);
+void save(Value state, const std::string& path);
+// Hands the file's state to `take`, and names the file in a refusal by either.
+void load(const std::string& path, const std::function<void(Value)>& take);
 
 }  // namespace mxm
 

@@ -39,6 +39,10 @@ BFLOAT16 = 12
 LOCAL = 0
 EARLIER = 1
 GLOBAL = 2
+PAD_TYPE = 0
+FOREIGN_BATCH = 1
+FOREIGN_STATE = 2
+RENAMED_SEVERAL = 3
 
 # Packing bytes is several times faster than filling a ctypes structure.
 #: kind, ndim, key, number, data, size, shape
@@ -90,5 +94,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "mxm_state": (c_int, c_void_p, c_void_p),
     "mxm_restore": (c_int, c_void_p, c_void_p, c_int64),
     "mxm_save": (c_int, c_void_p, c_void_p),
+    "mxm_read": (c_int, c_void_p, c_void_p),
     "mxm_load": (c_int, c_void_p, c_void_p),
+    "mxm_refuse": (c_int, c_int64, c_void_p),
 }

@@ -168,9 +168,18 @@ def restore(metric: Any, state: object, replace: int) -> int:
     return checked(core().mxm_restore(metric, encode(state), replace))
 
 
-def save(metric: Any, path: object) -> int:
-    return checked(core().mxm_save(metric, encode(path)))
+def save(state: object, path: object) -> int:
+    return checked(core().mxm_save(encode(state), encode(path)))
+
+
+def read(path: object) -> Any:
+    out = c_void_p()
+    return answer(core().mxm_read(encode(path), byref(out)), out)
 
 
 def load(metric: Any, path: object) -> int:
     return checked(core().mxm_load(metric, encode(path)))
+
+
+def refuse(cause: int, what: object) -> int:
+    return checked(core().mxm_refuse(cause, encode(what)))

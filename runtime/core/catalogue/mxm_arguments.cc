@@ -16,6 +16,7 @@ namespace {
 }
 
 double number(const std::string& name, const Value& value) {
+  if (value.cells.size() == 1) return value.cells[0];
   if (!value.is_number()) must_be(MXM_WRONG_TYPE, name, "a number", value);
   return value.number;
 }
@@ -56,8 +57,8 @@ std::pair<Value, double> param(const std::string& name, const Value& kind, const
   const double low = kind.has("min") ? kind["min"].number : -kInf;
   const double high = kind.has("max") ? kind["max"].number : kInf;
   const std::string& type = kind["type"].text;
-  if (type == "int") return {whole(name, value, low, high), value.number};
-  if (type == "float") return {bounded(name, number(name, value), low, high), value.number};
+  if (type == "int") return {whole(name, value, low, high), number(name, value)};
+  if (type == "float") return {bounded(name, number(name, value), low, high), number(name, value)};
   if (type == "bool") {
     const std::string wanted = show(Value(true)) + " or " + show(Value(false));
     if (value.kind != MXM_FLAG) must_be(MXM_WRONG_TYPE, name, wanted, value);

@@ -5,6 +5,9 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "mxm_error.h"
+#include "mxm_words.h"
+
 namespace mxm {
 namespace {
 
@@ -89,7 +92,9 @@ class Parser {
       exponent += direction * std::min(std::strtod(digits().c_str(), nullptr), 1e9);
     }
     const std::string plain = whole + fraction + "e" + std::to_string(int64_t(exponent));
-    return sign * std::strtod(plain.c_str(), nullptr);
+    Value value = sign * std::strtod(plain.c_str(), nullptr);
+    if (fraction.empty() && exponent == 0 && std::isfinite(value.number)) value.kind = MXM_INTEGER;
+    return value;
   }
 
   uint32_t code_unit() {
@@ -171,8 +176,16 @@ void write_json(const Value& value, std::string& out, int depth) {
     write_string(value.text, out);
   } else if (value.kind == MXM_FLAG) {
     out += value.number ? "true" : "false";
+  } else if (value.kind == MXM_ARRAY) {
+    Value list = Value::list();
+    list.items.assign(value.cells.begin(), value.cells.end());
+    write_json(list, out, depth);
+  } else if (value.kind == MXM_OTHER) {
+    fail(MXM_WRONG_TYPE, "JSON cannot hold ", show(value));
+  } else if (std::isfinite(value.number)) {
+    out += value.kind ? show(value.number, 17) : "null";
   } else {
-    out += value.is_number() ? std::to_string(int64_t(value.number)) : "null";
+    out += std::isnan(value.number) ? "NaN" : value.number > 0 ? "Infinity" : "-Infinity";
   }
 }
 

@@ -81,6 +81,14 @@ std::pair<std::shared_ptr<const StatePlan>, std::vector<double>> read(const Accu
 
 }  // namespace
 
+void refuse_for(int cause, const Value& what) {
+  const std::string foreign = show(what) + " is not a generated metric, so it ";
+  if (cause == MXM_PAD_TYPE) fail(MXM_WRONG_TYPE, "pad must be a number, not ", show(what));
+  if (cause == MXM_FOREIGN_BATCH) refuse(foreign, "cannot take weights or pad; score it on its own");
+  if (cause == MXM_FOREIGN_STATE) fail(MXM_BAD_STATE, foreign, "has no saved state");
+  refuse("only a single metric can be renamed; remove the name ", show(what));
+}
+
 void raise_faults(const mxm_metric& metric) {
   std::vector<Report> reports(metric.singles.size());
   Lock lock = lock_accumulators();

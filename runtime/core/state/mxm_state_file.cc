@@ -49,12 +49,19 @@ std::string behind_links(std::string path) {
 }
 
 // JSON has no NaN or infinity, and not every reader of it keeps every bit.
-void encode_numbers(Value& value, bool is_argument) {
-  if (value.kind == MXM_ARRAY) value = to_base64(value.cells);
-  if (value.is_number() && is_argument) value = to_base64({value.number});
-  for (size_t i = 0; i < value.items.size(); ++i) {
-    encode_numbers(value.items[i],
-                   is_argument || (value.kind == MXM_MAP && value.keys[i] == "arguments"));
+void encode_numbers(Value& value) {
+  if (const Value array = value.as_array(); array.kind) value = to_base64(array.cells);
+}
+
+// Any further keys, which a subclass may add, stay as they are.
+void encode_state(Value& state) {
+  for (size_t i = 0; i < state.keys.size(); ++i) {
+    const std::string& key = state.keys[i];
+    if (key == "local" || key == "earlier") encode_numbers(state.items[i]);
+    for (Value& item : state.items[i].items) {
+      if (key == "arguments") encode_numbers(item);
+      if (key == "members") encode_state(item);
+    }
   }
 }
 
@@ -112,20 +119,19 @@ Value read_file(const std::string& path) {
 
 }  // namespace
 
-void save(const mxm_metric& metric, const std::string& path) {
+void save(Value state, const std::string& path) {
   check_path(path);
-  Value state = state_of(metric);
-  encode_numbers(state, false);
+  encode_state(state);
   std::string body;
   write_json(state, body);
   body += '\n';
   write_whole(path, "mxmetrics-state " + text(kStateFormat) + " " + md5(body) + "\n", body);
 }
 
-void load(const mxm_metric& metric, const std::string& path) {
+void load(const std::string& path, const std::function<void(Value)>& take) {
   check_path(path);
   try {
-    restore(metric, read_file(path), true);
+    take(read_file(path));
   } catch (const Error& error) {
     if (error.status != MXM_BAD_STATE) throw;
     fail(MXM_BAD_STATE, "cannot load ", printable(path), ": ", error.message);

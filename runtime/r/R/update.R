@@ -5,7 +5,7 @@
 update_native <- function(state, label, pred, weights, pad) {
   configs <- lapply(native_tallies(state), `[[`, "config")
   if (any(vapply(configs, `[[`, "", "backend") == "ndarray")) require_mxnet()
-  if (!is_number(pad)) refuse("`pad` must be a number of rows, not ", shown(pad), ".")
+  if (!is_number(pad)) .Call(C_mxm_refuse, abi$PAD_TYPE, pad)
   inputs <- prepare_inputs(configs, state$levels, label, pred, weights)
   arrays <- Filter(Negate(is.null), inputs[names(inputs) != "levels"])
   repeat {
@@ -20,7 +20,7 @@ update_native <- function(state, label, pred, weights, pad) {
 update_members <- function(state, label, pred, weights, pad) {
   foreign <- Filter(function(tally) !is.null(tally$foreign), state$tallies)
   if (length(foreign) > 0 && (!is.null(weights) || !isTRUE(pad == 0))) {
-    refuse("A stock or custom member cannot take `weights` or `pad`; score it on its own.")
+    .Call(C_mxm_refuse, abi$FOREIGN_BATCH, member_name(foreign[[1]]$foreign))
   }
   # Their states are values, so they can go first and be kept only if no member refuses the batch.
   values <- lapply(foreign, function(tally) tally$foreign$update(label, pred, tally$value))

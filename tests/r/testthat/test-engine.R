@@ -24,9 +24,10 @@ for_backends("contexts each have an accumulator, which get merges", function(bac
   expect_identical(devices(mx.cpu(4)), "cpu(4)")
 })
 
-test_that("a GPU that is not there is an error", {
+test_that("a GPU that is not there gives a warning, and the CPU scores the batch", {
   metric <- mx.metric.accuracy(context = mx.gpu(999))
-  expect_error(value_of(metric, nd(labels), nd(scores)), "MXNet failed")
+  expect_warning(value <- value_of(metric, nd(labels), nd(scores)), "copies batches to the CPU")
+  expect_identical(value, 0.75)
 })
 
 for_backends("sync says which update waits", function(backend) {

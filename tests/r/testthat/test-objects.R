@@ -76,8 +76,18 @@ test_that("a composite mixes back ends, arrays and custom metrics, and refuses a
   metric <- mx.metric.create(list(mx.metric.create(list("acc", f1)), batches))
   state <- metric$update(nd(labels), nd(scores), metric$init())
   expect_error(metric$update(nd(c(0, 1, 1, 0, 1)), nd(scores), state))
-  expect_error(metric$update(nd(labels), nd(scores), state, pad = 1), "stock or custom")
+  expect_error(metric$update(nd(labels), nd(scores), state, pad = 1), "not a generated metric")
   expected <- list(accuracy = 0.75, f1 = c(1, 2 / 3, 0), size = 4)
   expect_equal(unclass(metric$get(state)$value), expected)
-  expect_error(metric$state_dict(state), "stock or custom")
+  expect_error(metric$state_dict(state), "not a generated metric")
+})
+
+test_that("a custom member can be renamed", {
+  custom <- structure(class = "mx.metric", list(
+    init = function() 0,
+    update = function(label, pred, state) state + 1,
+    get = function(state) list(name = "mae", value = state)
+  ))
+  metric <- mx.metric.create(list("mae", batches = custom))
+  expect_identical(c(value_of(metric, 0, 3)), c(mae = 3, batches = 1))
 })

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from .. import _abi as abi
 from .. import _calls as calls
 from ..arrays.inputs import Reader
-from ..core.errors import StateError
 from ..core.mx import CompositeEvalMetric
 from . import registry
 from .handle import Handle, Push, update
@@ -60,7 +60,7 @@ class Composite(BaseMetric, CompositeEvalMetric):
             raise ValueError(f"{metric.name} is in this composite already, and would count twice")
         if name is not None:
             if isinstance(metric, CompositeEvalMetric):
-                raise ValueError(f"only a single metric can be renamed; remove the name {name!r}")
+                calls.refuse(abi.RENAMED_SEVERAL, name)
             metric.name = str(name)
         self.metrics.append(metric)
 
@@ -73,8 +73,15 @@ class Composite(BaseMetric, CompositeEvalMetric):
     def _whole(self) -> Handle:
         for member in self.metrics:
             if not isinstance(member, BaseMetric):
-                raise StateError(f"{member.name} is not a generated metric, so has no saved state")
+                calls.refuse(abi.FOREIGN_STATE, member.name)
         return Handle.compose(member._whole() for member in self.metrics)
+
+    def state_dict(self) -> dict[str, Any]:
+        state = super().state_dict()
+        for position, member in enumerate(self.metrics):
+            if type(member).state_dict is not BaseMetric.state_dict:
+                state["members"][position] = member.state_dict()
+        return state
 
     @property
     def _push(self) -> Push | None:  # type: ignore[override]
@@ -91,8 +98,9 @@ class Composite(BaseMetric, CompositeEvalMetric):
         ours = [(member, labels, preds) for member in self.metrics if _is_plain(member)]
         others = [member for member in self.metrics if not _is_plain(member)]
         extras = {} if weights is None and not pad else {"weights": weights, "pad": pad}
-        if extras:
-            require_generated(self, "weights or pad", ValueError)
+        for member in leaves(self) if extras else ():
+            if not isinstance(member, Metric):
+                calls.refuse(abi.FOREIGN_BATCH, member.name)
         _score(ours, weights, pad, others, lambda other: other.update(labels, preds, **extras))
 
     def update_dict(self, labels: Mapping[str, Any], preds: Mapping[str, Any]) -> None:
@@ -181,18 +189,6 @@ def leaves(metric: Any) -> list[Any]:
     if isinstance(metric, CompositeEvalMetric):
         return [leaf for member in vars(metric)["metrics"] for leaf in leaves(member)]
     return [metric]
-
-
-def require_generated(metric: Any, what: str, error: type[Exception]) -> list[Metric]:
-    """The single metrics in `metric`, if none of them would silently ignore `what`."""
-    members = leaves(metric)
-    for member in members:
-        if not isinstance(member, Metric):
-            raise error(
-                f"{getattr(member, 'name', member)!r} is not a generated metric, so it cannot "
-                f"take {what}; use one from mxmetrics.create"
-            )
-    return members
 
 
 def _is_plain(member: Any) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.mx import DataIter
-from .composite import require_generated
+from .composite import leaves
 from .metric import Metric
 from .padding import Padding
 
@@ -26,7 +26,11 @@ def skip_padding(iterator: Any, metric: Any, *more: Any) -> PaddedIterator:
 
 
 def _members(metrics: list[Any]) -> list[Metric]:
-    members = (m for given in metrics for m in require_generated(given, "pad", TypeError))
+    members = [member for given in metrics for member in leaves(given)]
+    for member in members:
+        if not isinstance(member, Metric):
+            name = getattr(member, "name", member)
+            raise TypeError(f"{name!r} is not a generated metric, so it cannot skip padding")
     return list(dict.fromkeys(members))
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from .. import _abi as abi
@@ -22,6 +23,15 @@ def checked_names(argument: str, names: Sequence[str] | None) -> list[str] | Non
     if not all(isinstance(name, str) for name in listed):
         raise TypeError(f"{argument} must be a list of names, not {names!r}")
     return listed
+
+
+@contextmanager
+def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        error.filename = os.fspath(path)
+        raise
 
 
 class BaseMetric(EvalMetric):
@@ -125,13 +135,16 @@ class BaseMetric(EvalMetric):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes `state_dict` to a file that Python and R can load, whole or not at all."""
-        handle = self._whole()
-        handle.wait()
-        calls.save(handle, os.fsencode(path))
+        with _naming(path):
+            calls.save(self.state_dict(), os.fsencode(path))
 
     def load(self, path: str | os.PathLike[str]) -> None:
         """`load_state_dict` from a file that `save` wrote in either language."""
-        calls.load(self._whole(), os.fsencode(path))
+        with _naming(path):
+            if type(self).load_state_dict is BaseMetric.load_state_dict:
+                calls.load(self._whole(), os.fsencode(path))
+            else:
+                self.load_state_dict(calls.read(os.fsencode(path)))
 
     def __str__(self) -> str:
         return f"EvalMetric: {dict(self.get_name_value())}"

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _abi as abi
+from .. import _calls as calls
 from ..core.mx import NDARRAY_TYPES
 from ..core.values import NO_SHAPE, address
 from . import dlpack
@@ -73,7 +74,7 @@ class Reader:
     ) -> list[Inputs]:
         """One batch for each output among `preds`."""
         if pad is not None and not isinstance(pad, Real):
-            raise TypeError(f"pad must be a number, not {pad!r}")
+            calls.refuse(abi.PAD_TYPE, pad)
         given, preds = preds, outputs(preds)
         count = len(preds)
         listed = 0 if preds[0] is given else count
