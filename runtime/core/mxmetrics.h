@@ -73,7 +73,7 @@ typedef enum {
  * null, contiguous memory. Host memory is not used once the call has returned. Memory `on_gpu`
  * number `gpu` is used in the order of the CUDA `stream`, as an operator on that stream would. */
 typedef struct {
-  const char* name;
+  const char* name; /* It is never freed. */
   void* ndarray;
   const void* data;
   int32_t dtype;

@@ -58,7 +58,9 @@ static int describe(SEXP x, const char* role, mxm_input* out) {
 mxm_input* glue_to_inputs(SEXP x) {
   mxm_input* inputs = (mxm_input*)R_alloc(XLENGTH(x), sizeof(mxm_input));
   for (R_xlen_t i = 0; i < XLENGTH(x); ++i) {
-    const char* role = CHAR(STRING_ELT(Rf_getAttrib(x, R_NamesSymbol), i));
+    /* A symbol is never freed. */
+    SEXP symbol = Rf_installChar(STRING_ELT(Rf_getAttrib(x, R_NamesSymbol), i));
+    const char* role = CHAR(PRINTNAME(symbol));
     if (!describe(VECTOR_ELT(x, i), role, &inputs[i])) Rf_error("`%s` is not an array", role);
   }
   return inputs;

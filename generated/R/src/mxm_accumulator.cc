@@ -110,6 +110,12 @@ void Accumulator::adopt(const std::shared_ptr<const StatePlan>& plan) noexcept {
   for (auto& each : lanes_) each.second.state = std::vector<double>();
 }
 
+void Accumulator::reserve(Device device) {
+  Lane& queue = lanes_[device];
+  if (queue.places == queue.queue.size()) queue.queue.emplace_back();
+  ++queue.places;
+}
+
 bool Accumulator::begin(Ticket& ticket) noexcept {
   adopt(ticket.plan);
   accepted_classes_ = ticket.geometry.classes;
@@ -194,7 +200,8 @@ void Accumulator::apply(Lane& queue, const Ticket& ticket, const Partial& result
   const bool was_heavy = queue.queued_bytes >= kMaxQueuedBytes;
   ++queue.committed;
   queue.queued_bytes -= ticket.bytes;
-  queue.queue.pop_front();  // The arguments may be its members.
+  // The arguments may be its members. The last place, if it was not needed, serves the next update.
+  if (--queue.places || queue.queue[0].arrived) queue.queue.pop_front();
   if (queue.committed == queue.awaited || !queue.queued() || was_heavy ||
       queue.queued() == kMaxQueued / 2) {
     monitor->progress.notify_all();

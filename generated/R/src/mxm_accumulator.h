@@ -89,8 +89,8 @@ class Accumulator {
   int64_t bound_classes() const;
   // Allocates what `add_state` needs, and what the next `begin` on that device needs.
   void open(Device device) { lanes_[device]; }
-  void reserve(Device device) { lanes_[device].queue.emplace_back(); }
-  void cancel(Device device) noexcept { lane(device).queue.pop_back(); }
+  void reserve(Device device);
+  void cancel(Device device) noexcept { --lane(device).places; }
   // Counts an update that has a place reserved, and completes its ticket. True if `sync` now asks
   // for a wait. The ticket must then be committed, exactly once.
   bool begin(Ticket& ticket) noexcept;
@@ -129,7 +129,8 @@ class Accumulator {
   struct Lane {
     std::vector<double> state;  // Empty until it has a batch.
     int64_t issued = 0, awaited = 0, committed = 0, queued_bytes = 0;
-    std::deque<Queued> queue;  // From the turn `committed` on.
+    std::deque<Queued> queue;  // From the turn `committed` on. Those past `places` are spare.
+    size_t places = 0;
     bool used = false;
     int64_t queued() const { return issued - committed; }
   };

@@ -5,7 +5,6 @@
 
 #include "mxm_kernel.h"
 
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -39,7 +38,7 @@ struct Shape {
 };
 
 struct Array {
-  std::string name;  // Of the spec's input, or "weights".
+  std::string_view name;  // Of the spec's input, or "weights".
   bool present = false;
   void* ndarray = nullptr;     // The caller's handle, valid until its call returns; or null.
   const void* data = nullptr;  // An NDArray's is known only while the engine runs us.
@@ -51,6 +50,8 @@ struct Array {
 
   int64_t bytes() const;
 };
+
+constexpr int kMostInputs = 32;
 
 struct Batch {
   std::vector<Array> inputs;

@@ -57,19 +57,19 @@ class Job {
     const int64_t label_bytes = batch_["label"].bytes();
     small_ = work <= kInlineWork || (label_bytes <= Guard::kAlwaysCopied && work <= label_bytes);
     // The caller's handles: a worker may release ours at any moment after the push.
-    std::vector<void*> handles;
+    void* handles[kMostInputs];
+    int count = 0;
     std::vector<mxnet::Handle> copies;
-    handles.reserve(inputs_.size());
     for (Array& array : batch_.inputs) {
       if (array.sparse || array.device.type == kGpu) {
         array.ndarray = copies.emplace_back(mxnet::copy_to(array, {kCpu, worker()})).get();
       }
-      if (array.ndarray) handles.push_back(array.ndarray);
+      if (array.ndarray) handles[count++] = array.ndarray;
     }
-    if (!pred().ndarray) return run_now(handles);
+    if (!pred().ndarray) return run_now(handles, count);
 
     being_pushed = this;
-    attempt([&] { push<Job>(this, handles.data(), int(handles.size()), small_); });
+    attempt([&] { push<Job>(this, handles, count, small_); });
     const bool ran_here = being_pushed == nullptr;
     being_pushed = nullptr;
     if (ran_here || !hold_inputs()) return;
@@ -117,9 +117,9 @@ class Job {
   }
 
   // The predictions are the caller's memory, so there is no later.
-  void run_now(const std::vector<void*>& handles) {
-    for (void* handle : handles) {
-      const std::string error = mxnet::wait(handle);
+  void run_now(void* const* handles, int count) {
+    for (int i = 0; i < count; ++i) {
+      const std::string error = mxnet::wait(handles[i]);
       if (!error.empty()) fail(MXM_FAILED, error);
     }
     run(true);

@@ -80,7 +80,7 @@ void attach(void* library) {
   const std::lock_guard<std::mutex> lock(mutex);
   if (attached && !library) return;
   need(library, "MXGetLastError", api.last_error);
-  need(library, "MXNDArrayGetShapeEx", api.shape);
+  need(library, "MXNDArrayGetShape", api.shape);
   need(library, "MXNDArrayGetDType", api.dtype);
   need(library, "MXNDArrayGetContext", api.context);
   need(library, "MXNDArrayGetStorageType", api.storage_type);
@@ -108,8 +108,8 @@ void describe(void* ndarray, Array& out) {
   check(api.dtype(ndarray, &out.dtype));
   check(api.storage_type(ndarray, &storage));
   check(api.context(ndarray, &device_type, &out.device.id));
-  check(api.shape(ndarray, &ndim, &dims));
-  if (out.dtype < 0 || ndim < 0) refuse("an NDArray has no data, or no shape yet");
+  // MXNDArrayGetShapeEx would take longer. This fails for a shape that is unknown.
+  if (out.dtype < 0 || api.shape(ndarray, &ndim, &dims)) refuse("an NDArray has no data, or no shape yet");
   if (ndim > MXM_MAX_DIMS) refuse_dimensions(out.name, ndim);
   out.present = true;
   out.ndarray = ndarray;

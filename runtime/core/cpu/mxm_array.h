@@ -4,7 +4,6 @@
 
 #include "mxm_kernel.h"
 
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -38,7 +37,7 @@ struct Shape {
 };
 
 struct Array {
-  std::string name;  // Of the spec's input, or "weights".
+  std::string_view name;  // Of the spec's input, or "weights".
   bool present = false;
   void* ndarray = nullptr;     // The caller's handle, valid until its call returns; or null.
   const void* data = nullptr;  // An NDArray's is known only while the engine runs us.
@@ -50,6 +49,8 @@ struct Array {
 
   int64_t bytes() const;
 };
+
+constexpr int kMostInputs = 32;
 
 struct Batch {
   std::vector<Array> inputs;

@@ -17,7 +17,7 @@ struct Error {
 };
 
 inline std::string text(const char* part) { return part; }
-inline std::string text(const std::string& part) { return part; }
+inline std::string text(std::string_view part) { return std::string(part); }
 inline std::string text(int64_t part) { return std::to_string(part); }
 
 template <class... Parts>
@@ -30,7 +30,7 @@ template <class... Parts>
   fail(MXM_REFUSED, parts...);
 }
 
-[[noreturn]] inline void refuse_dimensions(const std::string& input, int64_t ndim) {
+[[noreturn]] inline void refuse_dimensions(std::string_view input, int64_t ndim) {
   refuse(input, " has ", ndim, " dimensions, and the most is ", MXM_MAX_DIMS, "; merge some");
 }
 

@@ -56,7 +56,8 @@ Device device_for(const Definition& definition, const Batch& batch) {
 void add_request(const mxm_batch& given, const mxm_input* inputs, std::vector<Request>& requests) {
   Batch batch;
   if (given.pad != 0) batch.pad = whole("pad", given.pad, 0);
-  batch.inputs.resize(given.input_count);
+  if (given.input_count > kMostInputs) refuse("a batch has at most ", kMostInputs, " inputs");
+  batch.inputs = std::vector<Array>(given.input_count);
   int64_t bytes = 0;
   for (Array& array : batch.inputs) {
     describe(*inputs++, array);
@@ -132,7 +133,9 @@ void reserve(const std::vector<Request>& requests) {
 }  // namespace
 
 mxm_status update(const mxm_batch* batches, int64_t count, const mxm_input* inputs) {
-  std::vector<Request> requests;
+  // Its memory serves call after call. It is taken, as MXNet may call the language back meanwhile.
+  thread_local std::vector<Request> spare;
+  std::vector<Request> requests = std::move(spare);
   for (int64_t i = 0; i < count; inputs += batches[i++].input_count) {
     add_request(batches[i], inputs, requests);
   }
@@ -151,6 +154,8 @@ mxm_status update(const mxm_batch* batches, int64_t count, const mxm_input* inpu
     if (claims.empty()) continue;
     (gpu::is_involved(batch, claims) ? gpu::start : start_job)(std::move(batch), std::move(claims));
   }
+  requests.clear();
+  spare = std::move(requests);
   return wait ? MXM_WAIT : MXM_OK;
 }
 
