@@ -312,6 +312,7 @@ class Scan {
         counts = std::any_of(sequence, sequence + g_.steps, [](double w) { return w != 0; });
       if (!counts) continue;
       const auto keep = [&](std::vector<double>& to, bool is_row, const Rows& rows, double value) {
+        to.reserve(g_.scored * (is_row ? g_.classes : 1));
         if (!is_row) return to.push_back(value);
         const int64_t at = (i - begin) * g_.classes;
         MXM_WITH_ROWS(rows, to.insert(to.end(), typed + at, typed + at + g_.classes))
