@@ -10,7 +10,7 @@ BIN := $(VENV)/bin
 # The kernels are built by the `native` target, which rebuilds only what changed.
 INSTALL := $(BIN)/pip install --quiet --config-settings=wheel.cmake=false \
   --config-settings=editable.mode=inplace --editable
-PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 FROM_CHECKOUT := PYTHONPATH="generator:generated/python:runtime/python$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON)
 # The tests build the kernels several times: for R, and for each way to install.
 export PATH := /usr/lib/ccache:$(PATH)

@@ -7,6 +7,11 @@ import pytest
 pytest.register_assert_rewrite("support.cross")
 
 
+def pytest_collection_modifyitems(items):
+    # It takes longest, and needs no R package, so it runs while the other worker builds that.
+    items.sort(key=lambda item: item.path.name != "test_sweep.py")
+
+
 @pytest.fixture(scope="session")
 def r_session():
     """Runs R code in this process, with mxmetrics and MXNet attached."""

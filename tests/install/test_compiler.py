@@ -75,7 +75,7 @@ def test_zig_builds_the_library_for_any_processor(package, tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert "mine/libmine.so" in wheel.namelist()
     calls = (tmp_path / "log").read_text().splitlines()
-    kernels = [line for line in calls if "mxm_catalogue.cc" in line]
+    kernels = [line for line in calls if "mxm_tables.cc" in line]
     assert [line.split()[:2] for line in kernels] == [["c++", "-mcpu=baseline"]] * 2  # and the link
 
 

@@ -77,7 +77,7 @@ def test_different_numbers_of_classes_are_refused_by_all():
 def test_a_member_without_saved_state_is_refused_by_all():
     metrics = [mxmetrics.create(["mae"]), mxmetrics.create([mx.metric.MAE()])]
     for future in gather_all(metrics):
-        with pytest.raises(mxmetrics.StateError, match="worker 1: mae is not a generated metric"):
+        with pytest.raises(mxmetrics.StateError, match="worker 1: 'mae' is not a generated"):
             future.result()
 
 
