@@ -1132,7 +1132,7 @@ const Kernel kKernels[] = {
 
 MXM_EXPORT const mxm_kernels* mxm_kernels_mxmetrics() {
   static const mxm_kernels kernels = {
-      mxm::kKernelAbi, "42edeb61958f2922", mxm::kKernels,
+      mxm::kKernelAbi, "870935764246b5b4", mxm::kKernels,
       mxm::portable::code_mxmetrics, mxm::avx2::code_mxmetrics, mxm::gpu::cuda_mxmetrics};
   return &kernels;
 }

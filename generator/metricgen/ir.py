@@ -6,7 +6,7 @@ import enum
 import hashlib
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -353,11 +353,10 @@ class Catalogue:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Ties bindings to the native library that was generated with them."""
-        parts: list[object] = [self.package]
+        """Ties bindings to their native library. It omits what no kernel reads, to save builds."""
+        parts: list[object] = []
         for metric in self.metrics:
-            parts += [metric.name, metric.fingerprint]
+            parts += [metric.name, replace(metric, outputs=()).fingerprint]
             parts += [(given.name, given.domain) for given in metric.inputs]
             parts += [(param.name, param.type, param.choices) for param in metric.params]
-            parts += [need.condition.key for need in metric.requirements]
         return digest(*parts)

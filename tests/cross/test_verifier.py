@@ -1,6 +1,7 @@
 """`metricgen test`: it passes sound specs, and each of its checks can fail."""
 
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass, replace
@@ -8,12 +9,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 
+from metricgen.commands.test import command
 from metricgen.frontend import compile_specs
 from metricgen.verify.engines import PythonEngine
 from metricgen.verify.judge import judge
 from metricgen.verify.scenarios import all_scenarios
 from metricgen.verify.settings import settings
-from support.cross import metrics
+from support.cross import ROOT, metrics
 
 SPEC = """
 version: 1
@@ -58,7 +60,8 @@ def spec(tmp_path):
 
 def run(spec, *options, **environment):
     command = [sys.executable, "-m", "metricgen", "test", *options]
-    environment = {**os.environ, **environment}
+    cache = spec.parent.with_name(f"{spec.parent.name} cache")
+    environment = {**os.environ, "MXMETRICS_CACHE": str(cache), **environment}
     return subprocess.run(command, cwd=spec.parent, env=environment, capture_output=True, text=True)
 
 
@@ -74,6 +77,19 @@ def test_a_users_spec_in_both_languages(spec, r_session):
     )
     assert [path.name for path in spec.parent.iterdir()] == [spec.name]
 
+    # Neither Python nor R finds a compiler now, and the new value counts.
+    text = SPEC.replace("Its example is wrong.", "It is right.")
+    spec.write_text(text.replace("value: total / seen", "value: -total / seen"), encoding="utf-8")
+    done = run(spec, spec.name, R_LIBS=libraries, CXX="false", MAKE="false")
+    assert "3 of 3 metrics passed on Python fused, Python ndarray, R fused" in done.stdout, done
+
+
+def test_every_flag_is_documented():
+    page = (ROOT / "docs" / "cli.md").read_text("utf-8")
+    section = page.partition("## Testing a spec")[2].partition("\n## ")[0]
+    documented = set(re.findall(r"(?m)^\| `(--[\w-]+)", section))
+    assert documented == {flag for param in command.params for flag in param.opts} - {"specs"}
+
 
 def test_it_says_what_it_did_not_run(spec):
     done = run(spec, "--metric", "mse", PATH=str(spec.parent))
@@ -84,8 +100,8 @@ def test_it_says_what_it_did_not_run(spec):
     ]
 
 
-def test_a_missing_compiler_is_named(spec):
-    done = run(spec, spec.name, CXX="no-such-compiler")
+def test_a_missing_compiler_is_named_and_an_unusable_cache_is_no_obstacle(spec):
+    done = run(spec, spec.name, CXX="no-such-compiler", MXMETRICS_CACHE=str(spec))
     assert done.returncode == 1
     assert "no C++ compiler (no-such-compiler" in done.stderr
     assert "Traceback" not in done.stderr

@@ -16,7 +16,7 @@ import mxmetrics
 from support.user import user_environment
 
 loading = importlib.import_module(mxmetrics.load.__module__)
-building = loading.building
+building, caching = loading.building, loading.caching
 
 SPEC = """\
 version: 1
@@ -99,6 +99,20 @@ def test_edits_take_effect_and_a_compiler_is_used_once_there_is_one(tmp_path, mo
     assert scored(mxmetrics.create("edited")) == 14
 
 
+def test_only_an_edit_that_reaches_the_kernels_compiles(tmp_path, monkeypatch):
+    path = write(tmp_path / "my.yaml", "reworded", 2)
+    first = mxmetrics.load(path).Reworded()
+    monkeypatch.setenv("CXX", str(tmp_path / "no-such-compiler"))
+    text = path.read_text().replace("Mean of a", "Twice a").replace("total /", "2 * total /")
+    path.write_text(text + "    example: {label: [0], pred: [1], value: 2}\n")
+    second = mxmetrics.load(path).Reworded()
+    assert (first.__doc__[:9], second.__doc__[:7]) == ("Mean of a", "Twice a")
+    assert second.backend == "fused"
+    assert scored(mxmetrics.create({"first": first, "second": second})) == [5, 10]
+    path.write_text(text.replace("pred - label", "pred + label"))
+    assert scored(load_slowly(path).Reworded()) == 26
+
+
 def test_processes_share_one_build_repair_it_and_never_import_the_generator(tmp_path):
     write(tmp_path / "my.yaml", "shared", 2)
     code = (
@@ -117,16 +131,19 @@ def test_processes_share_one_build_repair_it_and_never_import_the_generator(tmp_
 
     racing = [start(), start()]
     assert [each.communicate(timeout=300)[0] for each in racing] == ["fused 5.0 False\n"] * 2
-    assert len(list((tmp_path / "xdg" / "mxmetrics").glob("*/*"))) == 1
+    assert (
+        len(list((tmp_path / "xdg" / "mxmetrics").glob("*/*"))) == 2
+    )  # the package and its kernels
     assert not list((tmp_path / "xdg").rglob(".building-*"))
     assert start(CXX="false").communicate(timeout=300)[0] == "fused 5.0 False\n"
 
     (library,) = (tmp_path / "xdg").rglob("*.so")
+    (package,) = (file.parent for file in (tmp_path / "xdg").rglob("_library.py"))
     shutil.copy(library, tmp_path / "sound")
     FAULTS["truncated"](library)
-    FAULTS["emptied"](library.with_name("__init__.py"))
+    FAULTS["emptied"](package / "__init__.py")
     assert start(CXX="false").communicate(timeout=300)[0] == "ndarray 5.0 False\n"
-    FAULTS["missing"](library.with_name("_library.py"))
+    FAULTS["missing"](package / "_library.py")
     copier = """sh -c 'for out; do :; done; cp sound "$out"'"""  # Quicker than compiling again.
     racing = [start(CXX=copier), start(CXX=copier)]
     assert [each.communicate(timeout=300)[0] for each in racing] == ["fused 5.0 False\n"] * 2
@@ -183,8 +200,8 @@ def test_any_damage_to_any_file_is_repaired_before_use(tmp_path, cache, monkeypa
         return {file: file.read_bytes() for file in cache.rglob("*") if file.is_file()}
 
     monkeypatch.setattr(building, "generate", lambda _, __, out: shutil.copytree(replay, out))
-    monkeypatch.setattr(building, "compile_library", lambda _, out: out.write_bytes(b"kernels"))
-    monkeypatch.setattr(loading, "_bind_kernels", lambda *_, **__: used.append(contents()))
+    monkeypatch.setattr(building, "compile_library", lambda _, out, __: out.write_bytes(b"kernels"))
+    monkeypatch.setattr(building, "bind", lambda *_: used.append(contents()))
     package = mxmetrics.load(path).__name__
     sound = used.pop()
     kinds = {file.suffix for file in sound}
@@ -196,12 +213,13 @@ def test_any_damage_to_any_file_is_repaired_before_use(tmp_path, cache, monkeypa
             assert used.pop() == sound, f"{file} was {name}"
 
     (library,) = cache.rglob("*.so")
-    library.with_name("stray.py").write_text("not generated")
+    (folder,) = cache.glob(f"*/{package}/python/{package}")
+    (folder / "stray.py").write_text("not generated")
     with library.open("r+b") as held:
         held.truncate(4)
         for name in [name for name in sys.modules if name.startswith(package)]:
             del sys.modules[name]
-        FAULTS["truncated"](library.parent / "metrics" / "my.py")
+        FAULTS["truncated"](folder / "metrics" / "my.py")
         assert mxmetrics.load(path).Damaged.__doc__.startswith("Mean of a power")
         assert used.pop() == sound
         assert held.read() == b"kern", "a file that a process holds is replaced, not written to"
@@ -215,10 +233,10 @@ def test_the_cache_is_keyed_by_all_that_the_generator_reads(tmp_path, monkeypatc
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(metricgen.__file__, tmp_path / name)
     monkeypatch.setattr(metricgen.__spec__, "origin", str(tmp_path / name))
-    before = loading._toolchain.__wrapped__()
-    assert loading._toolchain.__wrapped__() == before
+    before = caching.toolchain.__wrapped__()
+    assert caching.toolchain.__wrapped__() == before
     (tmp_path / part).write_text("edited")
-    assert loading._toolchain.__wrapped__() != before
+    assert caching.toolchain.__wrapped__() != before
 
 
 def test_an_unusable_cache_names_the_setting(tmp_path, cache):

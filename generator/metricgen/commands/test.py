@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
-from metricgen import output, pipeline
+from metricgen import pipeline
 from metricgen.commands import counted, specs_argument
 from metricgen.frontend import paths
 from metricgen.ir import CORE_PACKAGE, Catalogue, Metric
 from metricgen.verify.engines import Engine
 from metricgen.verify.judge import judge
 from metricgen.verify.scenarios import all_scenarios, depends_on_batching
-from metricgen.verify.setup import SetupError, prepare
+from metricgen.verify.setup import SetupError, prepared
 
 _PACKAGE = "candidates"
 
@@ -40,16 +39,14 @@ def command(specs: tuple[Path, ...], names: tuple[str, ...], seed: int, no_r: bo
     built_in = not specs and paths.default().resolve() == paths.built_in().resolve()
     catalogue = _only(pipeline.load(specs, CORE_PACKAGE if built_in else _PACKAGE), names)
     metrics = catalogue.metrics
-    with tempfile.TemporaryDirectory(prefix="metricgen-") as folder:
-        try:
-            if not built_in:
-                click.echo(f"Building {counted(len(metrics), 'metric')}.")
-                output.apply(output.plan(Path(folder), pipeline.render(catalogue)))
-            setup = prepare(catalogue, Path(folder), with_r=not no_r)
+    if not built_in:
+        click.echo(f"Building {counted(len(metrics), 'metric')}.")
+    try:
+        with prepared(catalogue, with_r=not no_r) as setup:
             groups = (metrics[start : start + _GROUP] for start in range(0, len(metrics), _GROUP))
             failed = sum(_report(group, setup.engines, seed) for group in groups)
-        except SetupError as error:
-            raise click.ClickException(str(error)) from None
+    except SetupError as error:
+        raise click.ClickException(str(error)) from None
     engines = ", ".join(engine.name for engine in setup.engines)
     click.echo(f"{len(metrics) - failed} of {counted(len(metrics), 'metric')} passed on {engines}.")
     for missing in setup.missing:

@@ -38,6 +38,10 @@ class Engine(Protocol):
     def play(self, trials: Sequence[Trial]) -> list[Outcome]: ...
 
 
+def r_strings(*texts: object) -> str:
+    return ", ".join(json.dumps(str(text), ensure_ascii=False) for text in texts)
+
+
 def as_result(value: Any) -> Result:
     parts = value if isinstance(value, dict) else {"": value}
     return {name: np.array(part, np.float64) for name, part in parts.items()}
@@ -117,11 +121,8 @@ class REngine:
         with tempfile.TemporaryDirectory() as folder:
             asked, answered = Path(folder, "trials"), Path(folder, "outcomes")
             asked.write_bytes(wire.encode([self._trial(trial) for trial in trials]))
-            driver, package, source, target = (
-                json.dumps(str(text), ensure_ascii=False)
-                for text in (_DRIVER, self.package, asked, answered)
-            )
-            self.evaluate(_PLAY.format(driver=driver, arguments=f"{package}, {source}, {target}"))
+            arguments = r_strings(self.package, asked, answered)
+            self.evaluate(_PLAY.format(driver=r_strings(_DRIVER), arguments=arguments))
             answers = wire.decode(answered.read_bytes())
         return [
             Outcome(

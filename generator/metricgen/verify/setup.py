@@ -1,4 +1,4 @@
-"""Builds a catalogue's packages in a folder, and finds the engines that this machine can run."""
+"""Builds a catalogue's packages, and finds the engines that this machine can run."""
 
 from __future__ import annotations
 
@@ -8,12 +8,17 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from metricgen import output, pipeline
 from metricgen.ir import CORE_PACKAGE, Catalogue
-from metricgen.verify.engines import Engine, PythonEngine, REngine
+from metricgen.verify.engines import Engine, PythonEngine, REngine, r_strings
+
+_SESSION = Path(__file__).with_name("session.R")
 
 
 class SetupError(Exception):
@@ -27,38 +32,46 @@ class Setup:
     missing: list[str] = field(default_factory=list)
 
 
-def prepare(catalogue: Catalogue, folder: Path, with_r: bool = True) -> Setup:
-    """`folder` holds the generated files. The core's are not built: it is tested as installed."""
-    setup = Setup()
-    _add_python(setup, catalogue, folder)
-    if not with_r:
-        setup.missing.append("R, because of --no-r")
-    elif not shutil.which("Rscript"):
-        setup.missing.append("R, because Rscript is not on the PATH")
-    elif not _r_loads(CORE_PACKAGE):
-        setup.missing.append(f"R, because it cannot load {CORE_PACKAGE}; R CMD INSTALL generated/R")
-    else:
-        _add_r(setup, catalogue, folder)
-    return setup
-
-
-def _add_python(setup: Setup, catalogue: Catalogue, folder: Path) -> None:
-    package = catalogue.package
+@contextmanager
+def prepared(catalogue: Catalogue, with_r: bool = True) -> Iterator[Setup]:
+    """The core's packages are not built: they are tested as installed."""
     if problem := _import_problem(CORE_PACKAGE):
         raise SetupError(f"Python cannot import {CORE_PACKAGE}: {problem}")
-    if not catalogue.is_core:
-        from mxmetrics.api import building  # The other commands work without this package.
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="metricgen-")))
+        kernels = None if catalogue.is_core else _build_python(catalogue, folder)
+        setup = Setup()
+        _add_python(setup, catalogue.package)
+        if not with_r:
+            setup.missing.append("R, because of --no-r")
+        elif not shutil.which("Rscript"):
+            setup.missing.append("R, because Rscript is not on the PATH")
+        else:
+            _add_r(setup, catalogue.package, folder, kernels, stack)
+        yield setup
 
+
+def _build_python(catalogue: Catalogue, folder: Path) -> Path:
+    """Generates the packages in `folder`, imports Python's, and returns the kernels' library."""
+    from mxmetrics.api import building, caching  # The other commands work without this package.
+
+    output.apply(output.plan(folder, pipeline.render(catalogue)))
+    try:
         try:
-            library = folder / "python" / package / f"lib{package}.so"
-            building.compile_library(folder / "native", library)
-        except building.CompilerError as error:
-            raise SetupError(str(error)) from None
-        sys.path.insert(0, str(folder / "python"))
-        try:
-            importlib.import_module(package)
-        finally:
-            sys.path.remove(str(folder / "python"))
+            kernels = building.kernels(folder / "native", catalogue.package, caching.root())
+        except OSError:  # A cache that cannot be written only costs time.
+            kernels = building.kernels(folder / "native", catalogue.package, folder)
+    except building.CompilerError as error:
+        raise SetupError(str(error)) from None
+    sys.path.insert(0, str(folder / "python"))
+    try:
+        building.bind(importlib.import_module(catalogue.package), kernels)
+    finally:
+        sys.path.remove(str(folder / "python"))
+    return kernels
+
+
+def _add_python(setup: Setup, package: str) -> None:
     problem = _import_problem("mxnet")
     setup.engines.append(PythonEngine("fused", package, use_mxnet=not problem))
     if problem:
@@ -69,26 +82,86 @@ def _add_python(setup: Setup, catalogue: Catalogue, folder: Path) -> None:
         setup.engines.append(PythonEngine("ndarray", package))
 
 
-def _add_r(setup: Setup, catalogue: Catalogue, folder: Path) -> None:
+def _add_r(
+    setup: Setup, package: str, folder: Path, kernels: Path | None, stack: ExitStack
+) -> None:
     library = folder / "r-library"
     library.mkdir()
     paths = os.pathsep.join(filter(None, [str(library), os.environ.get("R_LIBS")]))
-    environment = {**os.environ, "R_LIBS": paths}
-    if not catalogue.is_core:
-        install = ["R", "CMD", "INSTALL", "--no-docs", f"--library={library}", str(folder / "R")]
-        _run(install, environment)
-    use_mxnet = _r_loads("mxnet")
+    # R's compiler takes longer than the few calls that it would speed up.
+    environment = {**os.environ, "R_LIBS": paths, "R_ENABLE_JIT": "0", "TMPDIR": str(folder)}
 
-    def evaluate(code: str) -> None:
-        script = folder / "play.R"
-        script.write_text("library(mxnet)\n" * use_mxnet + code, encoding="utf-8")
-        _run(["Rscript", str(script)], environment)
+    def attached(*packages: str) -> _RSession | None:
+        session = stack.enter_context(closing(_RSession(folder, environment)))
+        try:
+            session.evaluate("".join(f"library({name})\n" for name in packages))
+        except SetupError:
+            return None
+        return session
 
-    setup.engines.append(REngine("fused", evaluate, catalogue.package, use_mxnet))
-    if use_mxnet:
-        setup.engines.append(REngine("ndarray", evaluate, catalogue.package))
+    with_mxnet = attached(CORE_PACKAGE, "mxnet")
+    session = with_mxnet or attached(CORE_PACKAGE)
+    if session is None:
+        setup.missing.append(f"R, because it cannot load {CORE_PACKAGE}; R CMD INSTALL generated/R")
+        return
+    if kernels:
+        _install(session, folder / "R", library / package, kernels)
+    setup.engines.append(REngine("fused", session.evaluate, package, bool(with_mxnet)))
+    if with_mxnet:
+        setup.engines.append(REngine("ndarray", session.evaluate, package))
     else:
         setup.missing.append("R's NDArrays, contexts and ndarray back end, because R has no mxnet")
+
+
+def _install(session: _RSession, source: Path, target: Path, kernels: Path) -> None:
+    """Installs an R package on the kernels of Python's, so that only its glue is compiled, once."""
+    from mxmetrics.api import building, caching
+
+    glue = source / "src" / "glue_init.c"
+
+    def compile_glue(out: Path) -> None:
+        shutil.copy(glue, out.parent)
+        environment = {**os.environ, "PKG_CPPFLAGS": building.entry_flag(target.name)}
+        _run(["R", "CMD", "SHLIB", "-o", out.name, glue.name], out.parent, environment)
+
+    inputs = (glue.read_text("utf-8"), session.evaluate("cat(R.home(), R.version.string)"))
+    compiled = caching.built(kernels.parents[1], f"{target.name}.so", inputs, compile_glue)
+    shutil.copytree(source / "inst", target)
+    shutil.copytree(compiled.parent, target / "libs")
+    shutil.copy(source / "NAMESPACE", target)
+    session.evaluate(f"install({r_strings(source, target, kernels)})")
+
+
+class _RSession:
+    """One R process for all the checks, since it takes longer to load MXNet than to run them."""
+
+    def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
+        self._script = folder / "play.R"
+        self._process = subprocess.Popen(
+            ["Rscript", str(_SESSION), str(self._script)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=environment,
+            bufsize=0,
+        )
+
+    def evaluate(self, code: str) -> str:
+        """What the code printed. An error ends the session."""
+        assert self._process.stdin and self._process.stdout
+        self._script.write_text(code, encoding="utf-8")
+        with suppress(BrokenPipeError):  # What R said before it ended is reported below.
+            self._process.stdin.write(b"\n")
+        said = ""
+        for line in self._process.stdout:
+            if line == b"metricgen: done\n":
+                return said
+            said += line.decode(errors="replace")
+        raise SetupError(f"R failed:\n{said[-4000:]}")
+
+    def close(self) -> None:
+        with self._process:
+            self._process.kill()
 
 
 def _import_problem(module: str) -> str | None:
@@ -99,14 +172,11 @@ def _import_problem(module: str) -> str | None:
     return None
 
 
-def _r_loads(package: str) -> bool:
-    command = ["Rscript", "-e", f"library({package})"]
-    return subprocess.run(command, capture_output=True, check=False).returncode == 0
-
-
-def _run(command: Sequence[str], environment: Mapping[str, str] | None = None) -> None:
+def _run(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> None:
     try:
-        done = subprocess.run(command, capture_output=True, env=environment, check=False)
+        done = subprocess.run(
+            command, capture_output=True, cwd=folder, env=environment, check=False
+        )
     except OSError as error:
         raise SetupError(f"cannot run {command[0]} ({error.strerror}); install it") from None
     if done.returncode:

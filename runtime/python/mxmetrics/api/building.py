@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -10,9 +12,15 @@ import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import ModuleType
+
+from . import caching
 
 # Those of the generated CMakeLists.txt.
 _FLAGS = ("-std=c++17", "-O2", "-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden")
+
+_ENTRY = "mxm_cached_kernels"
+_COMMENT = re.compile(r"(?m)^ *//.*\n")
 
 
 class CompilerError(Exception):
@@ -36,11 +44,34 @@ def generate(specs: Sequence[Path], package: str, out: Path) -> None:
         raise ValueError(f"cannot load {', '.join(map(str, specs))}:\n{report}")
 
 
-def compile_library(sources: Path, library: Path) -> None:
+def entry_flag(package: str) -> str:
+    """Gives the one function that a package's kernels export the same name in every package."""
+    return f"-Dmxm_kernels_{package}={_ENTRY}"
+
+
+def kernels(sources: Path, package: str, cache: Path) -> Path:
+    """The library of `sources`, shared by all that differ only in comments and the package."""
+    files = sorted([*sources.glob("*.h"), *sources.glob("*.cc")])
+    texts = (file.read_text("utf-8") for file in files)
+    code = (_COMMENT.sub("", text).replace(f"_{package}", "\0") for text in texts)
+    return caching.built(
+        cache, "kernels.so", code, lambda out: compile_library(sources, out, entry_flag(package))
+    )
+
+
+def bind(module: ModuleType, library: Path | None) -> None:
+    """Gives a generated package its `kernels` now, while they are known to be sound, or none."""
+    entry = library and ctypes.CFUNCTYPE(ctypes.c_void_p)((_ENTRY, ctypes.CDLL(str(library))))
+    module._library.LIBRARY.kernels = entry() if entry else None
+
+
+def compile_library(sources: Path, library: Path, *flags: str) -> None:
     compiler = shlex.split(os.environ.get("CXX", "")) or ["c++"]
     with tempfile.TemporaryDirectory(dir=library.parent, prefix=".building-") as folder:
         objects = {unit: Path(folder, f"{unit.stem}.o") for unit in sorted(sources.glob("*.cc"))}
-        commands = [[*_FLAGS, "-c", str(unit), "-o", str(out)] for unit, out in objects.items()]
+        commands = [
+            [*_FLAGS, *flags, "-c", str(unit), "-o", str(out)] for unit, out in objects.items()
+        ]
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda arguments: _run(compiler, arguments), commands))
         _run(compiler, ["-shared", *map(str, objects.values()), "-o", str(library)])
