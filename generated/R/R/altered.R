@@ -17,6 +17,11 @@ is_intact <- function(metric) {
   inherits(metric, "mxmetrics_metric") && !is_altered(metric)
 }
 
+# Whether its update() takes `weights` and `pad`.
+takes_pad <- function(metric) {
+  is_intact(metric) && all(vapply(Filter(is_foreign, attr(metric, "members")), takes_pad, NA))
+}
+
 # The result is the metric with default arguments. Were it still a function, a call would drop
 # the replacement.
 `[[<-.mxmetrics_function` <- function(x, i, value) {

@@ -39,7 +39,9 @@ renamed <- function(member, name) {
   force(name)
   get <- member[["get"]]
   if (is_foreign(member)) {
+    was_intact <- is_intact(member)
     member$get <- function(state) replace(get(state), "name", name)
+    if (was_intact) member <- record_protocol(member)
   } else {
     member$name <- name
   }
@@ -51,7 +53,8 @@ members_of <- function(metric, name) {
   if (inherits(metric, "mxmetrics_unpadded")) {
     refuse("Apply mx.metric.unpadded() to the whole composite, not to a member.")
   }
-  members <- if (is_intact(metric)) attr(metric, "members") else list(metric)
+  is_flat <- is_intact(metric) && !inherits(metric, "mxmetrics_fed")
+  members <- if (is_flat) attr(metric, "members") else list(metric)
   if (nzchar(name)) {
     if (length(members) > 1) .Call(C_mxm_refuse, abi$RENAMED_SEVERAL, name)
     members[[1]] <- renamed(members[[1]], name)

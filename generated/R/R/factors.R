@@ -24,6 +24,21 @@ check_factor_kind <- function(definition, inputs, levels) {
   }
 }
 
+# A factor of classes must have the `levels` of the labels and predictions, which guard its order.
+check_further_factor <- function(config, name, x, levels) {
+  kind <- config$definition$inputs[[name]]$kind
+  if (kind == "binary" && nlevels(x) == 2) {
+    check_levels_ascend(NULL, levels(x))
+  } else if (kind == "class_index" && !is.null(levels)) {
+    common_levels(levels, levels(x), paste0("`label` and `", name, "`"))
+  } else {
+    refuse(
+      "`", name, "` can be a factor only if it is binary and has two levels, or holds classes as ",
+      "a factor `label` does; convert it to the numbers that it stands for."
+    )
+  }
+}
+
 # A level that was dropped, or rows in another order, would shift the classes unnoticed.
 check_scores_match <- function(classes, levels) {
   if (classes != length(levels) && classes == floor(classes)) {

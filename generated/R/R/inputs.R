@@ -106,3 +106,21 @@ prepare_inputs <- function(configs, known, label, pred, weights) {
   }
   inputs
 }
+
+# Those of the `given` further inputs that `configs` declare, as arrays.
+prepare_further <- function(configs, given, levels) {
+  arrays <- list()
+  for (config in configs) {
+    for (name in further_inputs(config)) {
+      if (is.null(given[[name]])) {
+        refuse(
+          config$name, " needs `", name, "`; call update(label, pred, state, ", name, " = ...), ",
+          "or see ?mx.metric.feed for a training loop."
+        )
+      }
+      if (is.null(arrays[[name]])) arrays[[name]] <- as_input(given[[name]], name)
+      if (is.factor(arrays[[name]])) check_further_factor(config, name, arrays[[name]], levels)
+    }
+  }
+  lapply(arrays, level_indices)
+}

@@ -12,7 +12,8 @@ is_loop <- function(frame) {
 
 # The loop that called `update`, perhaps through wrappers, and whether it is training. A wrapper may
 # keep a state of its own, so the loop's call tells; that of a callback names neither state.
-find_loop <- function(caller, state) {
+find_loop <- function(caller, state, what = "mx.metric.unpadded()",
+                      instead = "pad = iterator$num.pad()") {
   if (is_loop(caller)) {
     return(list(frame = caller, training = identical(state, caller$train.metric)))
   }
@@ -21,8 +22,8 @@ find_loop <- function(caller, state) {
   passed <- c("train.metric", "eval.metric") %in% if (!is.na(called)) all.vars(sys.call(called))
   if (sum(passed) != 1) {
     refuse(
-      "mx.metric.unpadded() works in mx.model.buckets() and mx.model.FeedForward.create(); ",
-      "in your own loop, call update(label, pred, state, pad = iterator$num.pad())."
+      what, " works in mx.model.buckets() and mx.model.FeedForward.create(); ",
+      "in your own loop, call update(label, pred, state, ", instead, ")."
     )
   }
   list(frame = sys.frame(parents[[called]]), training = passed[[1]])
@@ -72,11 +73,22 @@ padded_rows <- function(loop, label) {
   pad
 }
 
+padding_update <- function(update) {
+  force(update)
+  function(label, pred, state, weights, pad, inputs) {
+    if (length(inputs) == 0) {
+      return(update(label, pred, state, weights, pad))
+    }
+    call_update(update, label, pred, state, c(list(weights = weights, pad = pad), inputs))
+  }
+}
+
 # For an `update` that knows nothing of `pad`. Predictions and weights may be flattened, with
 # several rows for each row of labels.
 cutting_update <- function(update) {
   force(update)
-  function(label, pred, state, weights, pad) {
+  function(label, pred, state, weights, pad, inputs) {
+    inputs <- Filter(Negate(is.null), c(list(weights = weights), inputs))
     if (!isTRUE(pad == 0)) {
       rows <- count_rows(if (is.null(label)) pred else label)
       if (!is.numeric(pad) || !isTRUE(pad %in% 0:rows)) {
@@ -87,9 +99,12 @@ cutting_update <- function(update) {
       }
       label <- cut_padding(label, "label", rows, pad)
       pred <- cut_padding(pred, "pred", rows, pad)
-      weights <- cut_padding(weights, "weights", rows, pad)
+      inputs <- Map(cut_padding, inputs, names(inputs), rows, pad)
     }
-    if (is.null(weights)) update(label, pred, state) else update(label, pred, state, weights)
+    if (identical(names(inputs), "weights")) {
+      return(update(label, pred, state, inputs$weights)) # by position, whatever it calls them
+    }
+    call_update(update, label, pred, state, inputs)
   }
 }
 
@@ -112,15 +127,16 @@ mx.metric.unpadded <- function(.metric, ...) {
   if (inherits(metric, "mxmetrics_unpadded") && !is_altered(metric)) {
     return(metric)
   }
-  takes_pad <- is_intact(metric) && !any(vapply(attr(metric, "members"), is_foreign, NA))
-  inner <- if (takes_pad) metric$update else cutting_update(metric$update)
-  metric$update <- function(label, pred, state, weights = NULL, pad = NULL) {
+  inner <- if (takes_pad(metric)) padding_update(metric$update) else cutting_update(metric$update)
+  further <- further_inputs(metric)
+  metric$update <- keyword_update(function(label, pred, state, weights, pad, inputs) {
+    if (length(inputs) > 0) check_keywords(inputs, further)
     if (is.null(pad)) {
-      loop <- find_loop(parent.frame(), state)
+      loop <- find_loop(parent.frame(2), state)
       pad <- padded_rows(loop, label)
     }
-    inner(label, pred, state, weights, pad)
-  }
+    inner(label, pred, state, weights, pad, inputs)
+  }, further, pad = NULL)
   class(metric) <- union("mxmetrics_unpadded", class(metric))
   record_protocol(metric)
 }

@@ -9,9 +9,10 @@
 \section{Functions}{
   \describe{
     \item{\code{init()}}{A new, empty state.}
-    \item{\code{update(label, pred, state, weights = NULL, pad = 0)}}{Scores a batch and returns the
-      state. Work on an \code{MXNDArray} is only queued. \code{weights} has one number for each
-      sample, and \code{pad} leaves out the last samples of the batch.}
+    \item{\code{update(label, pred, state, weights = NULL, pad = 0, ...)}}{Scores a batch and
+      returns the state. Work on an \code{MXNDArray} is only queued. \code{weights} has one number for each
+      sample, and \code{pad} leaves out the last samples of the batch. The spec's other inputs
+      are given by name.}
     \item{\code{get(state)}}{Waits, and returns \code{list(name, value)} for all samples seen.}
     \item{\code{wait(state)}}{Waits for the queued updates.}
     \item{\code{devices(state)}}{The devices that have an accumulator, such as \code{"cpu(0)"}.}
@@ -36,4 +37,5 @@
   metric raises \code{mxmetrics_state_error}. \code{NaN} among the predictions makes the value
   \code{NaN}, with a warning of class \code{mxmetrics_nan}.
 }
-\seealso{\code{\link{mx.metric.create}}, \code{\link{mx.metric.unpadded}}}
+\seealso{\code{\link{mx.metric.create}}, \code{\link{mx.metric.feed}},
+  \code{\link{mx.metric.unpadded}}}

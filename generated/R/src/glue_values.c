@@ -26,7 +26,7 @@ static mxm_value numbers(SEXP x) {
   if (value.size == 1 && dim == R_NilValue) {
     return (mxm_value){.kind = MXM_NUMBER, .number = Rf_asReal(x)};
   }
-  if (Rf_length(dim) > 2) return text(MXM_OTHER, "array");
+  if (Rf_length(dim) > MXM_MAX_DIMS) return text(MXM_OTHER, "array");
   if (TYPEOF(x) == REALSXP) {
     value.data = REAL_RO(x);
   } else {
@@ -42,6 +42,9 @@ static mxm_value numbers(SEXP x) {
     value.shape[1] = INTEGER(dim)[1];
     transpose(value.data, value.shape[1], value.shape[0], cells);
     value.data = cells;
+  } else if (dim != R_NilValue) {
+    value.ndim = LENGTH(dim);
+    for (int i = 0; i < value.ndim; ++i) value.shape[i] = INTEGER(dim)[value.ndim - 1 - i];
   }
   return value;
 }

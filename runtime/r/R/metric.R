@@ -6,12 +6,14 @@ assemble_metric <- function(members, present, composite) {
   key <- paste(keys, collapse = ";")
   force(present)
   force(composite)
+  further <- unique(as.character(unlist(lapply(members, further_inputs))))
   init <- function() new_state(members, key)
   settled <- function(state) settle(check_state(state, key))
   load_state_dict <- function(dict) import_state(init(), dict, composite)
   metric <- list(
     init = init,
-    update = function(label, pred, state, weights = NULL, pad = 0L) {
+    update = function(label, pred, state, weights = NULL, pad = 0L, ...) {
+      if (...length()) check_keywords(list(...), further)
       status <- .Call(C_update, state, key, label, pred, weights, pad)
       if (status) finish_update(status, check_state(state, key), label, pred, weights, pad)
       state
@@ -28,6 +30,13 @@ assemble_metric <- function(members, present, composite) {
     save = function(state, path) save_state(settled(state), path, composite),
     load = function(path) load_state(init(), path, composite)
   )
+  if (length(further) > 0) {
+    metric$update <- keyword_update(function(label, pred, state, weights, pad, inputs) {
+      check_keywords(inputs, further)
+      finish_update(abi$BUSY, check_state(state, key), label, pred, weights, pad, inputs)
+      state
+    }, further)
+  }
   record_protocol(structure(metric, members = members, class = c("mxmetrics_metric", "mx.metric")))
 }
 
@@ -87,9 +96,11 @@ print.mxmetrics_function <- function(x, ...) {
 print.mxmetrics_metric <- function(x, ...) {
   for (member in attr(x, "members")) {
     if (is_foreign(member)) {
-      cat("<mx.metric from another package>\n")
+      if (is_intact(member)) print(member) else cat("<mx.metric from another package>\n")
     } else {
-      cat("<mx.metric ", member$name, ", ", member$backend, " back end>\n", sep = "")
+      further <- further_inputs(member)
+      inputs <- if (length(further) > 0) paste0(", with ", toString(further))
+      cat("<mx.metric ", member$name, inputs, ", ", member$backend, " back end>\n", sep = "")
     }
   }
   invisible(x)

@@ -30,7 +30,7 @@ plain_argument <- function(x) {
     return(sprintf("%s(%d)", x$device, x$device_id))
   }
   x <- plain_numbers(x)
-  if (is.character(x) || (is.numeric(x) && length(dim(x)) == 1)) as.vector(x) else x
+  if (is.character(x) || (is.numeric(x) && length(dim(x)) == 1)) as.vector(x) else other_order(x)
 }
 
 new_handle <- function(config) {

@@ -1,5 +1,10 @@
 # What get() returns.
 
+# Results and arguments are indexed as in Python. The glue sees to that up to two dimensions.
+other_order <- function(x) {
+  if (length(dim(x)) > 2) aperm(x) else x
+}
+
 tally_result <- function(tally) {
   if (!is.null(tally$foreign)) {
     return(tally$foreign$get(tally$value))
@@ -7,6 +12,7 @@ tally_result <- function(tally) {
   config <- tally$config
   # The global window, as a state that Python saved mid-epoch has part of its samples set aside.
   value <- .Call(C_mxm_result, tally$handle, abi$GLOBAL, config$name)
+  value <- if (is.list(value)) lapply(value, other_order) else other_order(value)
   result <- list(name = config$name, value = value)
   plot <- config$definition$plot
   if (is.null(plot)) result else structure(result, plot = plot, class = "mxmetrics_result")

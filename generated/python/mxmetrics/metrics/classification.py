@@ -34,7 +34,10 @@ class Accuracy(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -60,6 +63,8 @@ class Accuracy(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -72,6 +77,8 @@ class Accuracy(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -106,7 +113,10 @@ class TopKAccuracy(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -133,6 +143,8 @@ class TopKAccuracy(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"top_k": top_k},
@@ -145,6 +157,8 @@ class TopKAccuracy(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -189,7 +203,10 @@ class F1(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -216,6 +233,8 @@ class F1(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"average": average},
@@ -228,6 +247,8 @@ class F1(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -272,7 +293,10 @@ class Precision(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -300,6 +324,8 @@ class Precision(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"average": average},
@@ -312,6 +338,8 @@ class Precision(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -356,7 +384,10 @@ class Recall(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -384,6 +415,8 @@ class Recall(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"average": average},
@@ -396,6 +429,8 @@ class Recall(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -441,7 +476,10 @@ class Fbeta(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -470,6 +508,8 @@ class Fbeta(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"beta": beta, "average": average},
@@ -482,6 +522,8 @@ class Fbeta(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -529,7 +571,10 @@ class Specificity(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -557,6 +602,8 @@ class Specificity(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"average": average},
@@ -569,6 +616,8 @@ class Specificity(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -616,7 +665,10 @@ class NegativePredictiveValue(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -644,6 +696,8 @@ class NegativePredictiveValue(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"average": average},
@@ -656,6 +710,8 @@ class NegativePredictiveValue(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -703,7 +759,10 @@ class FalsePositiveRate(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -731,6 +790,8 @@ class FalsePositiveRate(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"average": average},
@@ -743,6 +804,8 @@ class FalsePositiveRate(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -789,7 +852,10 @@ class FalseNegativeRate(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -817,6 +883,8 @@ class FalseNegativeRate(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"average": average},
@@ -829,6 +897,8 @@ class FalseNegativeRate(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -873,7 +943,10 @@ class Jaccard(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -901,6 +974,8 @@ class Jaccard(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"average": average},
@@ -913,6 +988,8 @@ class Jaccard(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -949,7 +1026,10 @@ class BalancedAccuracy(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -976,6 +1056,8 @@ class BalancedAccuracy(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -988,6 +1070,8 @@ class BalancedAccuracy(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -1022,7 +1106,10 @@ class HammingLoss(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -1049,6 +1136,8 @@ class HammingLoss(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -1061,6 +1150,8 @@ class HammingLoss(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -1100,7 +1191,10 @@ class MCC(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -1127,6 +1221,8 @@ class MCC(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -1139,6 +1235,8 @@ class MCC(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -1180,7 +1278,10 @@ class PCC(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -1206,6 +1307,8 @@ class PCC(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -1218,6 +1321,8 @@ class PCC(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -1257,7 +1362,10 @@ class CohenKappa(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -1284,6 +1392,8 @@ class CohenKappa(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -1296,6 +1406,8 @@ class CohenKappa(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -1343,7 +1455,10 @@ class WeightedKappa(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -1370,6 +1485,8 @@ class WeightedKappa(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"weighting": weighting},
@@ -1382,6 +1499,8 @@ class WeightedKappa(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -1422,7 +1541,10 @@ class ConfusionMatrix(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -1450,6 +1572,8 @@ class ConfusionMatrix(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"normalize": normalize},
@@ -1462,6 +1586,8 @@ class ConfusionMatrix(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -1495,7 +1621,10 @@ class Hinge(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -1521,6 +1650,8 @@ class Hinge(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -1533,6 +1664,8 @@ class Hinge(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod

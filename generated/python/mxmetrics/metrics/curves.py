@@ -45,7 +45,10 @@ class AUROC(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -70,6 +73,8 @@ class AUROC(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"bins": bins},
@@ -80,6 +85,8 @@ class AUROC(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -130,7 +137,10 @@ class AUROCErrorBound(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -155,6 +165,8 @@ class AUROCErrorBound(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"bins": bins},
@@ -165,6 +177,8 @@ class AUROCErrorBound(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -222,7 +236,10 @@ class AveragePrecision(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -247,6 +264,8 @@ class AveragePrecision(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"bins": bins},
@@ -257,6 +276,8 @@ class AveragePrecision(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -316,7 +337,10 @@ class ROCCurve(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -345,6 +369,8 @@ class ROCCurve(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"bins": bins},
@@ -355,6 +381,8 @@ class ROCCurve(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -415,7 +443,10 @@ class PrecisionRecallCurve(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -444,6 +475,8 @@ class PrecisionRecallCurve(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"bins": bins},
@@ -454,6 +487,8 @@ class PrecisionRecallCurve(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -507,7 +542,10 @@ class KSStatistic(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -532,6 +570,8 @@ class KSStatistic(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"bins": bins},
@@ -542,6 +582,8 @@ class KSStatistic(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -608,7 +650,10 @@ class MulticlassAUROC(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -637,6 +682,8 @@ class MulticlassAUROC(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"bins": bins, "average": average},
@@ -649,6 +696,8 @@ class MulticlassAUROC(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -718,7 +767,10 @@ class MulticlassAveragePrecision(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -747,6 +799,8 @@ class MulticlassAveragePrecision(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"bins": bins, "average": average},
@@ -759,6 +813,8 @@ class MulticlassAveragePrecision(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -827,7 +883,10 @@ class MultilabelAUROC(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -856,6 +915,8 @@ class MultilabelAUROC(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"bins": bins, "average": average},
@@ -868,6 +929,8 @@ class MultilabelAUROC(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -937,7 +1000,10 @@ class MultilabelAveragePrecision(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -966,6 +1032,8 @@ class MultilabelAveragePrecision(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"bins": bins, "average": average},
@@ -978,6 +1046,8 @@ class MultilabelAveragePrecision(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod

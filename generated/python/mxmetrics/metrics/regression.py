@@ -35,7 +35,10 @@ class MAE(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -59,6 +62,8 @@ class MAE(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -69,6 +74,8 @@ class MAE(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -102,7 +109,10 @@ class MSE(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -126,6 +136,8 @@ class MSE(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -136,6 +148,8 @@ class MSE(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -169,7 +183,10 @@ class RMSE(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -193,6 +210,8 @@ class RMSE(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -203,6 +222,8 @@ class RMSE(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -234,7 +255,10 @@ class PearsonCorrelation(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -258,6 +282,8 @@ class PearsonCorrelation(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -268,6 +294,8 @@ class PearsonCorrelation(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -297,7 +325,10 @@ class Concordance(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -321,6 +352,8 @@ class Concordance(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -331,6 +364,8 @@ class Concordance(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -366,7 +401,10 @@ class R2(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -390,6 +428,8 @@ class R2(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -400,6 +440,8 @@ class R2(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -436,7 +478,10 @@ class ExplainedVariance(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -460,6 +505,8 @@ class ExplainedVariance(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -470,6 +517,8 @@ class ExplainedVariance(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -502,7 +551,10 @@ class MeanError(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -526,6 +578,8 @@ class MeanError(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -536,6 +590,8 @@ class MeanError(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -568,7 +624,10 @@ class MaxError(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -592,6 +651,8 @@ class MaxError(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -602,6 +663,8 @@ class MaxError(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -634,7 +697,10 @@ class MAPE(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -658,6 +724,8 @@ class MAPE(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -668,6 +736,8 @@ class MAPE(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -705,7 +775,10 @@ class SMAPE(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -729,6 +802,8 @@ class SMAPE(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -739,6 +814,8 @@ class SMAPE(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -779,7 +856,10 @@ class WMAPE(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -803,6 +883,8 @@ class WMAPE(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -813,6 +895,8 @@ class WMAPE(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -845,7 +929,10 @@ class MSLE(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -869,6 +956,8 @@ class MSLE(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -879,6 +968,8 @@ class MSLE(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -910,7 +1001,10 @@ class RMSLE(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -934,6 +1028,8 @@ class RMSLE(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -944,6 +1040,8 @@ class RMSLE(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -978,7 +1076,10 @@ class Huber(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -1003,6 +1104,8 @@ class Huber(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"delta": delta},
@@ -1013,6 +1116,8 @@ class Huber(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -1050,7 +1155,10 @@ class LogCosh(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -1074,6 +1182,8 @@ class LogCosh(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -1084,6 +1194,8 @@ class LogCosh(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -1126,7 +1238,10 @@ class Pinball(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -1151,6 +1266,8 @@ class Pinball(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"alpha": alpha},
@@ -1161,6 +1278,8 @@ class Pinball(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -1202,7 +1321,10 @@ class PoissonDeviance(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -1226,6 +1348,8 @@ class PoissonDeviance(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -1236,6 +1360,8 @@ class PoissonDeviance(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -1282,7 +1408,10 @@ class GammaDeviance(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -1306,6 +1435,8 @@ class GammaDeviance(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -1316,6 +1447,8 @@ class GammaDeviance(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -1357,7 +1490,10 @@ class TweedieDeviance(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -1382,6 +1518,8 @@ class TweedieDeviance(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"power": power},
@@ -1392,6 +1530,8 @@ class TweedieDeviance(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -1467,7 +1607,10 @@ class MeanCosineSimilarity(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -1494,6 +1637,8 @@ class MeanCosineSimilarity(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"eps": eps},
@@ -1506,6 +1651,8 @@ class MeanCosineSimilarity(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -1552,7 +1699,10 @@ class MeanPairwiseDistance(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -1579,6 +1729,8 @@ class MeanPairwiseDistance(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"p": p},
@@ -1591,6 +1743,8 @@ class MeanPairwiseDistance(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod

@@ -34,7 +34,10 @@ class TokenAccuracy(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -61,6 +64,8 @@ class TokenAccuracy(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -73,6 +78,8 @@ class TokenAccuracy(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -106,7 +113,10 @@ class SequenceAccuracy(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -133,6 +143,8 @@ class SequenceAccuracy(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -145,6 +157,8 @@ class SequenceAccuracy(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -183,7 +197,10 @@ class BitsPerToken(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -211,6 +228,8 @@ class BitsPerToken(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"eps": eps},
@@ -223,6 +242,8 @@ class BitsPerToken(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod

@@ -36,7 +36,10 @@ class StockMae(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -60,6 +63,8 @@ class StockMae(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -70,6 +75,8 @@ class StockMae(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -107,7 +114,10 @@ class StockMse(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -132,6 +142,8 @@ class StockMse(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"root": root},
@@ -142,6 +154,8 @@ class StockMse(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -177,7 +191,10 @@ class StockRmsle(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -201,6 +218,8 @@ class StockRmsle(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -211,6 +230,8 @@ class StockRmsle(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -245,7 +266,10 @@ class StockPearsonr(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -271,6 +295,8 @@ class StockPearsonr(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -281,6 +307,8 @@ class StockPearsonr(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -317,7 +345,10 @@ class StockTopK(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -344,6 +375,8 @@ class StockTopK(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"top_k": top_k},
@@ -356,6 +389,8 @@ class StockTopK(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -397,7 +432,10 @@ class StockLikelihood(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -425,6 +463,8 @@ class StockLikelihood(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"least": least, "eps": eps},
@@ -437,6 +477,8 @@ class StockLikelihood(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -475,7 +517,10 @@ class StockLogloss(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -499,6 +544,8 @@ class StockLogloss(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -509,6 +556,8 @@ class StockLogloss(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -558,7 +607,10 @@ class StockBinaryAccuracy(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -583,6 +635,8 @@ class StockBinaryAccuracy(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"threshold": threshold},
@@ -593,6 +647,8 @@ class StockBinaryAccuracy(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -657,7 +713,10 @@ class StockOutcomes(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -705,6 +764,8 @@ class StockOutcomes(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -717,6 +778,8 @@ class StockOutcomes(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -765,7 +828,10 @@ class StockPcc(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -793,6 +859,8 @@ class StockPcc(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {},
@@ -805,6 +873,8 @@ class StockPcc(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -844,7 +914,10 @@ class StockBinaryFbeta(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -870,6 +943,8 @@ class StockBinaryFbeta(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"threshold": threshold, "beta": beta},
@@ -880,6 +955,8 @@ class StockBinaryFbeta(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -924,7 +1001,10 @@ class StockMulticlassFbeta(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -952,6 +1032,8 @@ class StockMulticlassFbeta(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"beta": beta, "average": average},
@@ -964,6 +1046,8 @@ class StockMulticlassFbeta(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod
@@ -1008,7 +1092,10 @@ class StockMultilabelFbeta(Metric):
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
         output_names: The outputs that `update_dict` scores.
-        label_names: The labels that `update_dict` uses.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
 
     Example:
         >>> import numpy as np
@@ -1037,6 +1124,8 @@ class StockMultilabelFbeta(Metric):
         backend: Literal["fused", "ndarray"] = "fused",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
             {"threshold": threshold, "beta": beta, "average": average},
@@ -1049,6 +1138,8 @@ class StockMultilabelFbeta(Metric):
             backend=backend,
             output_names=output_names,
             label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
         )
 
     @staticmethod

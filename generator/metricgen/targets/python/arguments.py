@@ -54,6 +54,16 @@ def common(metric: Metric) -> list[Argument]:
         ignore = "Samples with this label are left out."
         found.append(Argument("ignore_label", "float | None", "None", ignore))
     sync = {0: "lazy", 1: "eager"}.get(metric.policy.sync, metric.policy.sync)
+    sources = [
+        Argument("weight_names", _NAMES, "None", "The labels or outputs that are its weights."),
+        Argument(
+            "input_names",
+            "dict[str, Any] | Sequence[str] | None",
+            "None",
+            "For an input, the label or output that it is. By default, that of its own name.",
+        ),
+    ]
+    taken = {param.name for param in metric.params}
     return [
         *found,
         Argument(
@@ -75,5 +85,6 @@ def common(metric: Metric) -> list[Argument]:
             'One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").',
         ),
         Argument("output_names", _NAMES, "None", "The outputs that `update_dict` scores."),
-        Argument("label_names", _NAMES, "None", "The labels that `update_dict` uses."),
+        Argument("label_names", _NAMES, "None", "The labels or outputs that are its labels."),
+        *(argument for argument in sources if argument.name not in taken),
     ]

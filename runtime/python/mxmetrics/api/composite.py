@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from .. import _abi as abi
@@ -12,7 +13,19 @@ from ..core.mx import CompositeEvalMetric
 from . import registry
 from .handle import Handle, Push, update
 from .metric import Metric
-from .protocol import BaseMetric, checked_names
+from .protocol import BaseMetric
+from .roles import (
+    Call,
+    InputNames,
+    Named,
+    Place,
+    check_keywords,
+    read_surplus,
+    roles_of,
+    with_weights,
+)
+
+_SIDES = ("label", "pred")
 
 
 class _Plan(NamedTuple):
@@ -29,7 +42,9 @@ class Composite(BaseMetric, CompositeEvalMetric):
         metrics: Anything that `create` takes, MXNet's own metrics too. A dict names its members.
         name: The composite's own name; `get` reports those of its members.
         output_names: The outputs that `update_dict` passes on; None passes all.
-        label_names: Likewise for labels.
+        label_names: Likewise for labels. Either may name arrays of the other kind.
+        weight_names: The arrays that are the weights of each member that names none.
+        input_names: Likewise for the members' further inputs.
     """
 
     _planned = _Plan([])
@@ -41,10 +56,11 @@ class Composite(BaseMetric, CompositeEvalMetric):
         name: str = "composite",
         output_names: Sequence[str] | None = None,
         label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: InputNames | None = None,
     ) -> None:
         self.name = str(name)
-        self.output_names = checked_names("output_names", output_names)
-        self.label_names = checked_names("label_names", label_names)
+        self._set_names(output_names, label_names, weight_names, input_names)
         self.metrics: list[Any] = []
         for metric in metrics or ():
             if isinstance(metrics, Mapping):
@@ -94,32 +110,100 @@ class Composite(BaseMetric, CompositeEvalMetric):
                     return None
         return push
 
-    def _update(self, labels: Any, preds: Any, weights: Any, pad: int) -> None:
-        ours = [(member, labels, preds) for member in self.metrics if _is_plain(member)]
-        others = [member for member in self.metrics if not _is_plain(member)]
-        extras = {} if weights is None and not pad else {"weights": weights, "pad": pad}
-        for member in leaves(self) if extras else ():
-            if not isinstance(member, Metric):
-                calls.refuse(abi.FOREIGN_BATCH, member.name)
-        _score(ours, weights, pad, others, lambda other: other.update(labels, preds, **extras))
+    @property
+    def _further(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(dict.fromkeys(name for each in self.metrics for name in _further_of(each)))
+
+    def _update(self, call: Call) -> None:
+        weights: dict[str, Any] = {}
+        if call.inputs or self.weight_names or any(map(_may_take_more, self.metrics)):
+            parts = [part for part in _parts(self) if isinstance(part, BaseMetric)]
+            names = dict.fromkeys(name for part in parts for name in part.weight_names or ())
+            has_label = any(getattr(leaf, "_has_label", True) for leaf in leaves(self))
+            further = self._further
+            check_keywords(self.name, call.inputs, further)
+            call, weights = read_surplus(call, has_label, further, list(names))
+        ours, others = [], []
+        for member, share in self._shares(call, weights):
+            if _is_plain(member):
+                ours.append((member, share))
+                continue
+            if share.weights is not None or share.pad:
+                _refuse_foreign(member)
+            others.append(partial(share.make, member))
+        _score(ours, others)
+
+    def _shares(self, call: Call, weights: Mapping[str, Any]) -> Iterator[tuple[Any, Call]]:
+        """What each member is given. Those of a composite within count as this one's."""
+        call = with_weights(call, self, weights)
+        for member in self.metrics:
+            if isinstance(member, Composite) and type(member).update is Composite.update:
+                yield from member._shares(call, weights)
+            elif call.inputs or weights:
+                taken = {k: v for k, v in call.inputs.items() if k in _further_of(member)}
+                yield member, with_weights(call, member, weights)._replace(inputs=taken)
+            else:
+                yield member, call
 
     def update_dict(self, labels: Mapping[str, Any], preds: Mapping[str, Any]) -> None:
-        """`update` with arrays by name. Each member chooses among those passed on."""
-        if self.label_names is not None:
-            labels = {name: array for name, array in labels.items() if name in self.label_names}
-        if self.output_names is not None:
-            preds = {name: array for name, array in preds.items() if name in self.output_names}
+        """`update` with arrays by name. Each member chooses among those passed on.
+
+        An array that one member takes for weights or a further input is no other's by default.
+        """
         members, push, _ = self._planned
         is_fused = push is not None and members == self.metrics
         for member in self.metrics:
             if not (is_fused or _is_plain(member)) or member.label_names or member.output_names:
                 break
+            if member.weight_names or member.input_names or member._further:
+                break
         else:
-            self.update([*labels.values()], [*preds.values()])
-            return
-        ours = [(m, *m._select(labels, preds)) for m in self.metrics if _is_plain(m)]
-        others = [member for member in self.metrics if not _is_plain(member)]
-        _score(ours, None, 0, others, lambda other: other.update_dict(labels, preds))
+            if not (self.weight_names or self.input_names):
+                if self.label_names is not None or self.output_names is not None:
+                    labels, preds = self._passed_on(Named(labels, preds), set())
+                self.update([*labels.values()], [*preds.values()])
+                return
+        self._update_dict(Named(labels, preds), {})
+
+    def _passed_on(self, named: Named, kept: set[Place]) -> Named:
+        """The arrays that its own names for labels and outputs choose, and those in `kept`."""
+        roles = {role: names for role, names in roles_of(self).items() if role in _SIDES}
+        moved = named.places(roles, borrowed=True)
+        sides = []
+        for side, role in enumerate(_SIDES):
+            own = named[side]
+            names = roles.get(role, [name for name in own if (side, name) not in moved])
+            arrays = {name: own[name] for name in own if name in names or (side, name) in kept}
+            other = named[1 - side]
+            sides.append(arrays | {n: other[n] for n in names if n not in own and n in other})
+        return Named(*sides)
+
+    def _update_dict(self, named: Named, inherited: Mapping[str, Any]) -> None:
+        roles = {role: names for role, names in roles_of(self).items() if role not in _SIDES}
+        found = {role: named.find(self.name, role, names) for role, names in roles.items()}
+        inherited = {**inherited, **found}
+        borrowed = named.places(roles)
+        for member in self.metrics:
+            borrowed |= _claims(member, named, inherited, borrowed=True)
+        passed = self._passed_on(named, borrowed)
+        borrowed -= self._own()
+        ours, others = [], []
+        for member in self.metrics:
+            share = passed.without(borrowed - _claims(member, passed, inherited))
+            if _is_plain(member):
+                ours.append((member, member._choose(share, inherited)))
+            elif type(member).update_dict in (Metric.update_dict, Composite.update_dict):
+                others.append(partial(member._update_dict, share, inherited))
+            else:
+                if "weights" in inherited or inherited.keys() & _further_of(member):
+                    calls.refuse(abi.FOREIGN_BATCH, member.name)
+                others.append(partial(member.update_dict, *share))
+        _score(ours, others)
+
+    def _own(self) -> set[Place]:
+        """Where its own names put the labels and the predictions."""
+        roles = roles_of(self)
+        return {(side, name) for side, role in enumerate(_SIDES) for name in roles.get(role, ())}
 
     def reset(self) -> None:
         for member in self.metrics:
@@ -172,8 +256,7 @@ class Composite(BaseMetric, CompositeEvalMetric):
         return {
             "metric": "composite",
             "name": self.name,
-            "output_names": self.output_names,
-            "label_names": self.label_names,
+            **self._names_config(),
             "metrics": [registry.config_of(member) for member in self.metrics],
         }
 
@@ -191,6 +274,40 @@ def leaves(metric: Any) -> list[Any]:
     return [metric]
 
 
+def _parts(metric: Any) -> list[Any]:
+    """`metric`, and the composites and single metrics in it."""
+    members = vars(metric)["metrics"] if isinstance(metric, CompositeEvalMetric) else ()
+    return [metric, *(part for member in members for part in _parts(member))]
+
+
+def _further_of(member: Any) -> tuple[str, ...]:
+    return member._further if isinstance(member, BaseMetric) else ()
+
+
+def _may_take_more(member: Any) -> bool:
+    if isinstance(member, Metric):
+        return bool(member._further or member.weight_names)
+    return isinstance(member, Composite)
+
+
+def _claims(
+    member: Any, named: Named, inherited: Mapping[str, Any], borrowed: bool = False
+) -> set[Place]:
+    """The arrays that `member`, or any in it, asks for by name."""
+    found: set[Place] = set()
+    for part in _parts(member):
+        further = part._further if isinstance(part, Metric) else ()
+        roles = {name: [name] for name in further if name not in inherited} | roles_of(part)
+        found |= named.places(roles, borrowed)
+    return found
+
+
+def _refuse_foreign(member: Any) -> None:
+    for leaf in leaves(member):
+        if not isinstance(leaf, Metric):
+            calls.refuse(abi.FOREIGN_BATCH, leaf.name)
+
+
 def _is_plain(member: Any) -> bool:
     """Whether going round the member's own methods skips nothing that a subclass added."""
     kind = type(member)
@@ -204,23 +321,14 @@ def _plan(members: list[Any]) -> _Plan:
     return _Plan(members, handle.pusher(), handle)
 
 
-def _score(
-    ours: list[tuple[Metric, Any, Any]],
-    weights: Any,
-    pad: int,
-    others: list[Any],
-    update_other: Callable[[Any], None],
-) -> None:
+def _score(ours: list[tuple[Metric, Call]], others: Sequence[Callable[[], None]]) -> None:
     reader = Reader()
-    requests = [
-        (member._handle, member._batches(reader, labels, preds, weights, pad))
-        for member, labels, preds in ours
-    ]
+    requests = [(member._handle, member._batches(reader, call)) for member, call in ours]
     if others:
         # The others cannot be asked beforehand, so they go between our checks and our updates.
         for handle, batches in requests:
             for batch in batches:
                 handle.check(batch)
-        for other in others:
-            update_other(other)
+        for update_other in others:
+            update_other()
     update(requests)

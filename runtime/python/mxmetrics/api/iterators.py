@@ -127,4 +127,4 @@ class PaddedIterator(DataIter):
             [np.arange(n) < n - (part.pad or 0) for n, part in zip(sizes, parts, strict=True)]
         )
         names = [name for name in metric.label_names or () if name in axes] or axes
-        return Padding(real, [max(axes[name], 0) for name in names])
+        return Padding(real, [max(axes[name], 0) for name in names], (list(axes)[position], axis))

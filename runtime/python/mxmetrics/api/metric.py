@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .. import _abi as abi
 from .. import _calls as calls
-from ..arrays.inputs import Inputs, Reader, select
+from ..arrays.inputs import Inputs, Reader
 from ..core.catalogue import Spec
 from ..core.library import CORE
 from ..core.mx import WHY_NO_MXNET, is_asked_by_stock_composite, mxnet
@@ -20,7 +20,8 @@ from ..ndarray.scoring import Args
 from . import plots
 from .handle import Handle, update
 from .padding import Padding
-from .protocol import BaseMetric, checked_names
+from .protocol import BaseMetric
+from .roles import Call, InputNames, Named, check_keywords, read_surplus, roles_of, with_weights
 
 Vector = NDArray[np.float64]
 #: A number, an array, or named arrays.
@@ -47,6 +48,8 @@ class Metric(BaseMetric):
         backend: str,
         output_names: Sequence[str] | None,
         label_names: Sequence[str] | None,
+        weight_names: Sequence[str] | None = None,
+        input_names: InputNames | None = None,
         **options: Any,
     ) -> None:
         # EvalMetric.__init__ would only set these attributes and call reset().
@@ -54,8 +57,9 @@ class Metric(BaseMetric):
         options |= {"axis": axis, "num_classes": num_classes, "ignore_label": ignore_label}
         usual_name = self._start({**params, **options})
         self.name = usual_name if name is None else str(name)
-        self.output_names = checked_names("output_names", output_names)
-        self.label_names = checked_names("label_names", label_names)
+        self._set_names(output_names, label_names, weight_names, input_names)
+        if input_names:
+            roles_of(self)  # which refuses them now, not in the first epoch
 
     def _start(self, arguments: Mapping[str, Any]) -> str:
         """Makes the metric in the core, and returns the name that its arguments give it."""
@@ -68,7 +72,8 @@ class Metric(BaseMetric):
         if self._backend == "ndarray" and mxnet is None:
             raise RuntimeError(f"the ndarray back end needs MXNet. {WHY_NO_MXNET}")
         self._has_label = self.spec.has_label
-        self._pusher = self._handle.pusher()
+        self._further = self.spec.further
+        self._pusher = None if self._further else self._handle.pusher()
         self._set_padding(None)
         return str(settings["name"])
 
@@ -92,25 +97,58 @@ class Metric(BaseMetric):
         self._padding = padding
         self._push = self._pusher if padding is None else None
 
-    def _batches(
-        self, reader: Reader, labels: Any, preds: Any, weights: Any, pad: int
-    ) -> list[Inputs]:
+    def _batches(self, reader: Reader, call: Call) -> list[Inputs]:
+        labels, preds, weights, pad, inputs = call
+        for name in self._further:
+            if inputs.get(name) is None:
+                raise TypeError(
+                    f"{self.name}: {name} is missing; call update(labels, preds, {name}=...)"
+                )
         batches = reader.batches(labels, preds, weights, pad, self._has_label)
+        if inputs:
+            batches = reader.with_further(batches, preds, inputs)
         return batches if self._padding is None else self._padding.apply(batches, labels, self.spec)
 
-    def _update(self, labels: Any, preds: Any, weights: Any, pad: int) -> None:
-        update([(self._handle, self._batches(Reader(), labels, preds, weights, pad))])
+    def _update(self, call: Call) -> None:
+        if call.inputs or self._further or self.weight_names:
+            check_keywords(self.name, call.inputs, self._further)
+            names = self.weight_names or ()
+            call, weights = read_surplus(call, self._has_label, self._further, names)
+            call = with_weights(call, self, weights)
+        update([(self._handle, self._batches(Reader(), call))])
 
-    def _select(self, label: Mapping[str, Any], pred: Mapping[str, Any]) -> tuple[Any, Any]:
-        labels = select(label, self.label_names, "label_names")
-        return labels, select(pred, self.output_names, "output_names")
+    def _choose(self, named: Named, inherited: Mapping[str, Any]) -> Call:
+        roles = {name: [name] for name in self._further if name not in inherited} | roles_of(self)
+        found = {role: named.find(self.name, role, names) for role, names in roles.items()}
+        found = {**inherited, **found}
+        rest = named.without(named.places(roles))
+        if self._padding is not None:
+            self._padding.note_labels(named.labels)
+        return Call(
+            found.get("label", [*rest.labels.values()]),
+            found.get("pred", [*rest.preds.values()]),
+            found.get("weights"),
+            inputs={name: found[name] for name in self._further},
+        )
+
+    def _update_dict(self, named: Named, inherited: Mapping[str, Any]) -> None:
+        self._choose(named, inherited).make(self)
 
     def update_dict(self, label: Mapping[str, Any], pred: Mapping[str, Any]) -> None:
-        """`update` with arrays by name, of which `label_names` and `output_names` choose."""
-        if self.label_names is None and self.output_names is None:
+        """`update` with a module's labels and outputs by name.
+
+        `label_names`, `output_names`, `weight_names` and `input_names` choose among both. Without
+        them, a further input is the array of its own name, and the labels and predictions are the
+        labels and outputs that have no other role.
+        """
+        if (
+            self.label_names is None
+            and self.output_names is None
+            and not (self.weight_names or self.input_names or self._further)
+        ):
             self.update([*label.values()], [*pred.values()])
         else:
-            self.update(*self._select(label, pred))
+            self._update_dict(Named(label, pred), {})
 
     def reset(self) -> None:
         """Forgets everything, queued updates and pending faults too. Does not wait."""
@@ -184,8 +222,7 @@ class Metric(BaseMetric):
             "metric": self.spec.name if package == CORE else f"{package}.{self.spec.name}",
             "name": self.name,
             **plain(self._arguments),  # a copy
-            "output_names": self.output_names,
-            "label_names": self.label_names,
+            **self._names_config(),
         }
 
     def plot(self, ax: Any = None) -> Any:

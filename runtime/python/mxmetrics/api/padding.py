@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -18,15 +19,24 @@ class Padding:
     Args:
         real: For each row of the whole batch, whether it is data.
         axes: The batch axis of each label that the metric is given.
+        measure: The name of one of the iterator's labels, and its batch axis.
     """
 
-    def __init__(self, real: NDArray[np.bool_], axes: list[int]) -> None:
+    def __init__(self, real: NDArray[np.bool_], axes: list[int], measure: tuple[str, int]) -> None:
+        self._measure = measure
+        self._rows = 0
         self._real = real
         self._axes = axes
         self._start = 0
         self._thread = threading.get_ident()
         #: False once the iterator has moved on.
         self.is_current = True
+
+    def note_labels(self, labels: Mapping[str, Any]) -> None:
+        """The iterator's own labels tell the next slice's size, which an output may not."""
+        name, axis = self._measure
+        shape = getattr(labels.get(name), "shape", ())
+        self._rows = shape[axis] if axis < len(shape) else 0
 
     def apply(self, batches: list[Inputs], labels: Any, spec: Spec) -> list[Inputs]:
         """`batches`, which are the next slice, with their padded rows left out."""
@@ -40,6 +50,10 @@ class Padding:
         first = batches[0].label if spec.has_label else outputs(labels)[0]
         shape = getattr(first, "shape", ()) or batches[0].pred.shape
         rows = shape[axes[0]] if axes[0] < len(shape) else 0
+        noted, self._rows = self._rows, 0
+        is_own = noted in (0, rows)
+        if not is_own and self._measure[1] == 0:
+            rows, shape = noted, (noted,)  # Each row of the batch has several in a row here.
         real = self._real[self._start : self._start + rows]
         if not rows or len(real) < rows:
             raise ValueError(
@@ -47,10 +61,9 @@ class Padding:
                 f"of {len(self._real)} rows, so skip_padding cannot tell which rows are padding"
             )
         if not real.all():
+            is_own = is_own and spec.has_label
             batches = [
-                _leave_out(
-                    inputs, real, axis, inputs.label.shape if spec.has_label else shape, spec
-                )
+                _leave_out(inputs, real, axis, inputs.label.shape if is_own else shape, spec)
                 for inputs, axis in zip(batches, axes, strict=True)
             ]
         self._start = (self._start + rows) % len(self._real)

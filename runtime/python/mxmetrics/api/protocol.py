@@ -14,15 +14,7 @@ from ..core.library import checked
 from ..core.mx import DENSE_TYPES, EvalMetric, context_named
 from ..core.values import plain
 from .handle import Handle, Push
-
-
-def checked_names(argument: str, names: Sequence[str] | None) -> list[str] | None:
-    if names is None:
-        return None
-    listed = [names] if isinstance(names, str) else list(names)
-    if not all(isinstance(name, str) for name in listed):
-        raise TypeError(f"{argument} must be a list of names, not {names!r}")
-    return listed
+from .roles import Call, InputNames, Named, checked_input_names, checked_names
 
 
 @contextmanager
@@ -38,7 +30,30 @@ class BaseMetric(EvalMetric):
     name: str
     output_names: list[str] | None
     label_names: list[str] | None
+    weight_names: list[str] | None = None
+    input_names: InputNames | None = None
     _has_global_stats = True
+
+    def _set_names(
+        self,
+        output_names: Sequence[str] | None,
+        label_names: Sequence[str] | None,
+        weight_names: Sequence[str] | None,
+        input_names: InputNames | None,
+    ) -> None:
+        self.output_names = checked_names("output_names", output_names)
+        self.label_names = checked_names("label_names", label_names)
+        self.weight_names = checked_names("weight_names", weight_names)
+        self.input_names = checked_input_names(input_names)
+
+    def _names_config(self) -> dict[str, Any]:
+        # Not every class takes these two: a spec's parameter of the same name comes first.
+        optional = {"weight_names": self.weight_names, "input_names": self.input_names}
+        return {
+            "output_names": self.output_names,
+            "label_names": self.label_names,
+            **{key: plain(names) for key, names in optional.items() if names is not None},
+        }
 
     @abstractmethod
     def _generated(self) -> Handle:
@@ -49,8 +64,12 @@ class BaseMetric(EvalMetric):
         """The same, nested as its state is. Raises StateError if that is not all of it."""
 
     @abstractmethod
-    def _update(self, labels: Any, preds: Any, weights: Any, pad: int) -> None:
+    def _update(self, call: Call) -> None:
         """`update` for any input."""
+
+    @abstractmethod
+    def _update_dict(self, named: Named, inherited: Mapping[str, Any]) -> None:
+        """`update_dict`. A composite's weights and inputs serve where a member names none."""
 
     @abstractmethod
     def reset(self) -> None:
@@ -63,8 +82,12 @@ class BaseMetric(EvalMetric):
     #: Updates with the handles of two NDArrays; None while anything else has to be done first.
     _push: Push | None = None
     _has_label = True
+    #: The inputs that are keywords of `update`.
+    _further: tuple[str, ...] = ()
 
-    def update(self, labels: Any, preds: Any, weights: Any = None, pad: int = 0) -> None:
+    def update(
+        self, labels: Any, preds: Any, weights: Any = None, pad: int = 0, **inputs: Any
+    ) -> None:
         """Queues a batch and, unless `sync` says otherwise, returns without waiting for it.
 
         Args:
@@ -72,25 +95,27 @@ class BaseMetric(EvalMetric):
             preds: Likewise. Arrays may be MXNet's, NumPy's, any with DLPack, or lists of numbers.
             weights: One for each sample; 0 leaves the sample out.
             pad: Leaves out the last so many rows.
+            **inputs: The spec's other inputs. They, and then the arrays of `weight_names`, may
+                instead end the list of labels or that of predictions.
 
         Raises:
             ValueError, TypeError: Shapes or types do not fit. Nothing is counted.
         """
         # This runs for every batch. It reads no shape or context: the native library does.
         push = self._push
-        if push is not None and weights is None and not pad:
+        if push is not None and weights is None and not pad and not inputs:
             label = labels[0] if type(labels) is list and len(labels) == 1 else labels
             pred = preds[0] if type(preds) is list and len(preds) == 1 else preds
             if type(pred) in DENSE_TYPES:
                 if not self._has_label:
-                    status = push(None, pred.handle)
+                    status = abi.BUSY if self.weight_names else push(None, pred.handle)
                 elif type(label) in DENSE_TYPES:
                     status = push(label.handle, pred.handle)
                 else:
                     status = abi.BUSY  # Either way, the general path takes it.
                 if not status or self._is_queued(checked(status)):
                     return
-        self._update(labels, preds, weights, pad)
+        self._update(Call(labels, preds, weights, pad, inputs))
 
     def _is_queued(self, status: int) -> bool:
         if status == abi.WAIT:

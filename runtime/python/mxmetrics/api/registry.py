@@ -16,6 +16,8 @@ from .metric import Metric
 
 # These mark the config of a metric with MXNet's numbers, as its name may be one of ours too.
 _STOCK, _COMPAT = _MARKS = "mx.metric.", "mxmetrics.compat."
+# With a list these are the composite's, so that they hold for members that are already made too.
+_SOURCES = {"weight_names", "input_names"}
 
 #: By package and name.
 _classes: dict[tuple[str, str], type[Metric]] = {}
@@ -74,10 +76,16 @@ def create(metric: Any, **arguments: Any) -> Any:
     if isinstance(metric, list | tuple) or _names_members(metric):
         name = arguments.pop("name", "composite")
         items = _items(metric)
+        own = {
+            key: arguments.pop(key)
+            for key in _SOURCES & arguments.keys()
+            if not any(key in offer for offer in _offers(items))
+        }
         pairs = zip(items, _shares(items, arguments), strict=True)
         members = [create(item, **share) for item, share in pairs]
         is_named = isinstance(metric, Mapping)
-        made = Composite(dict(zip(metric, members, strict=True)) if is_named else members, name)
+        listed = dict(zip(metric, members, strict=True)) if is_named else members
+        made = Composite(listed, name, **own)
         # Warns of namesakes before training starts, and not at its first log line.
         made._distinct([str(leaf.name) for leaf in leaves(made) if isinstance(leaf, Metric)])
         return made
@@ -91,7 +99,7 @@ def create(metric: Any, **arguments: Any) -> Any:
         return compat.create(metric.removeprefix(_COMPAT), **arguments)
     if isinstance(metric, str) and not metric.startswith(_STOCK):
         cls = Composite if metric == "composite" else _find(metric)
-        _shares([cls], arguments)
+        _shares([cls], {key: arguments[key] for key in arguments if key not in _SOURCES})
         return cls(**arguments)
     if isinstance(metric, type) and issubclass(metric, EvalMetric):
         return metric(**arguments)
@@ -143,6 +151,11 @@ def _offers(item: Any) -> list[Any]:
     if isinstance(item, str) and item != "composite" and not item.startswith(_MARKS):
         item = _find(item)
     # Any other is handed `ignore_label` to take or refuse, rather than score other samples.
-    return [
-        list(inspect.signature(item).parameters) if isinstance(item, type) else ["ignore_label"]
-    ]
+    return [_parameters(item) if isinstance(item, type) else ["ignore_label"]]
+
+
+def _parameters(cls: type[Any]) -> list[str]:
+    """Without `_SOURCES`, unless a spec or a subclass gives them a meaning of its own."""
+    spec = next(vars(base) for base in cls.__mro__ if "__init__" in vars(base)).get("spec")
+    names = inspect.signature(cls).parameters
+    return [name for name in names if not (name in _SOURCES and spec and name not in spec.params)]

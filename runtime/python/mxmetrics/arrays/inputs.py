@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -19,7 +20,15 @@ from .dtypes import BFLOAT16, TYPE_FLAGS
 from .gpu import DeviceArray, on_gpu
 
 _names: list[object] = []
-_NAMES = [address(name, _names) for name in (b"label", b"pred", b"weights")]
+
+
+@cache
+def _address_of(name: str) -> int:
+    """The core keeps an input's name for good."""
+    return address(name.encode(), _names)
+
+
+_NAMES = [_address_of(name) for name in ("label", "pred", "weights")]
 
 
 class Inputs(NamedTuple):
@@ -29,6 +38,8 @@ class Inputs(NamedTuple):
     pred: Any
     weight: Any
     pad: float
+    #: The spec's other inputs.
+    further: Mapping[str, Any] = {}
 
     @property
     def arrays(self) -> tuple[Any, Any, Any]:
@@ -37,12 +48,15 @@ class Inputs(NamedTuple):
     def without_device_arrays(self) -> Inputs:
         """The batch with PyTorch's and CuPy's GPU arrays copied to the host, which waits."""
         label, pred, weight = (a.to_numpy() if type(a) is DeviceArray else a for a in self.arrays)
-        return Inputs(label, pred, weight, self.pad)
+        return self._replace(label=label, pred=pred, weight=weight)
 
     def packed(self) -> list[bytes]:
         """An `mxm_input` for each array that it has."""
         pairs = zip(_NAMES, self.arrays, strict=True)
-        return [_packed(name, array) for name, array in pairs if array is not None]
+        packed = [_packed(name, array) for name, array in pairs if array is not None]
+        for name, array in self.further.items():
+            packed.append(_packed(_address_of(name), array))
+        return packed
 
 
 def _packed(name: int, array: Any) -> bytes:
@@ -85,12 +99,7 @@ class Reader:
                 "arrays counts as several outputs, so stack rows into one array, or choose among "
                 "a module's outputs with output_names and label_names"
             )
-        weights = outputs(weights, listed)
-        if len(weights) not in (1, count):
-            raise ValueError(
-                f"got {len(weights)} weight arrays for {count} prediction array(s); "
-                "give one for all, or one for each"
-            )
+        weights = _shares("weight", weights, listed, count)
         return [
             Inputs(
                 self.array(label, "labels") if has_label else None,
@@ -98,8 +107,21 @@ class Reader:
                 None if weight is None else self.array(weight, "weights"),
                 float(pad or 0),
             )
-            for label, pred, weight in zip(labels, preds, weights * count, strict=False)
+            for label, pred, weight in zip(labels, preds, weights, strict=True)
         ]
+
+    def with_further(
+        self, batches: list[Inputs], preds: Any, further: Mapping[str, Any]
+    ) -> list[Inputs]:
+        """The `batches` of `preds`, each with its share of the spec's other inputs."""
+        count = len(batches)
+        listed = 0 if outputs(preds)[0] is preds else count
+        shares = {name: _shares(name, given, listed, count) for name, given in further.items()}
+        arrays = (
+            {name: self.array(each[at], f"values of {name}") for name, each in shares.items()}
+            for at in range(count)
+        )
+        return [Inputs(*batch[:4], each) for batch, each in zip(batches, arrays, strict=True)]
 
     def array(self, given: Any, role: str) -> Any:
         if isinstance(given, NDARRAY_TYPES):
@@ -124,14 +146,14 @@ def outputs(given: Any, expected: int = 0) -> list[Any]:
     return list(given) if is_array else [given]
 
 
-def select(arrays: Mapping[str, Any], names: Sequence[str] | None, argument: str) -> list[Any]:
-    """The arrays that `output_names` or `label_names` choose; all of them for None."""
-    if names is None:
-        return list(arrays.values())
-    for name in names:
-        if name not in arrays:
-            raise ValueError(f"{argument} has {name!r}, which is not among {list(arrays)}")
-    return [arrays[name] for name in names]
+def _shares(role: str, given: Any, listed: int, count: int) -> list[Any]:
+    arrays = outputs(given, listed)
+    if len(arrays) not in (1, count):
+        raise ValueError(
+            f"got {len(arrays)} {role} arrays for {count} prediction array(s); "
+            "give one for all, or one for each"
+        )
+    return arrays if len(arrays) == count else arrays * count
 
 
 def _host_array(given: Any, role: str) -> NDArray[Any]:

@@ -56,6 +56,11 @@ class Spec:
     def has_label(self) -> bool:
         return "label" in self.inputs
 
+    @property
+    def further(self) -> tuple[str, ...]:
+        """The inputs that are keywords of `update`."""
+        return tuple(name for name in self.inputs if name not in ("label", "pred"))
+
     @cached_property
     def _entry(self) -> Any:
         return calls.describe(self.library.catalogue, self.name)

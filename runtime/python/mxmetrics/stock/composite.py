@@ -9,6 +9,7 @@ from ..api.composite import Composite, _is_plain, leaves
 from ..api.handle import Handle, update
 from ..api.metric import Metric
 from ..api.protocol import BaseMetric
+from ..api.roles import Call
 from ..arrays.inputs import Reader
 from ..core.errors import BadBatchError
 from . import registry
@@ -58,7 +59,7 @@ class _Plan:
         with errors_of(self.stock):
             requests = [source.request(reader, labels, preds) for _, source, _ in self._sources]
             for member in self.generated:
-                requests.append((member._handle, member._batches(reader, labels, preds, None, 0)))
+                requests.append((member._handle, member._batches(reader, Call(labels, preds))))
             return update(requests)
 
 
@@ -102,7 +103,8 @@ class CompositeEvalMetric(stock.CompositeEvalMetric):  # type: ignore[misc]
     def update_dict(self, labels: Mapping[str, Any], preds: Mapping[str, Any]) -> None:
         plan = self._planned()
         choosers = (self, *plan.stock, *plan.generated)
-        if any(m.label_names is not None or m.output_names is not None for m in choosers):
+        is_named = any(m.label_names is not None or m.output_names is not None for m in choosers)
+        if is_named or any(m.weight_names or m.input_names or m._further for m in plan.generated):
             super().update_dict(labels, preds)
             return
         plan.update([*labels.values()], [*preds.values()])
