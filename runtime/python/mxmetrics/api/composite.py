@@ -115,16 +115,17 @@ class Composite(BaseMetric, CompositeEvalMetric):
         return tuple(dict.fromkeys(name for each in self.metrics for name in _further_of(each)))
 
     def _update(self, call: Call) -> None:
-        weights: dict[str, Any] = {}
         if call.inputs or self.weight_names or any(map(_may_take_more, self.metrics)):
             parts = [part for part in _parts(self) if isinstance(part, BaseMetric)]
             names = dict.fromkeys(name for part in parts for name in part.weight_names or ())
             has_label = any(getattr(leaf, "_has_label", True) for leaf in leaves(self))
             further = self._further
             check_keywords(self.name, call.inputs, further)
-            call, weights = read_surplus(call, has_label, further, list(names))
+            shares = list(self._shares(*read_surplus(call, has_label, further, list(names))))
+        else:
+            shares = [(member, call) for member in self.metrics]
         ours, others = [], []
-        for member, share in self._shares(call, weights):
+        for member, share in shares:
             if _is_plain(member):
                 ours.append((member, share))
                 continue
@@ -139,17 +140,23 @@ class Composite(BaseMetric, CompositeEvalMetric):
         for member in self.metrics:
             if isinstance(member, Composite) and type(member).update is Composite.update:
                 yield from member._shares(call, weights)
-            elif call.inputs or weights:
+            else:
                 taken = {k: v for k, v in call.inputs.items() if k in _further_of(member)}
                 yield member, with_weights(call, member, weights)._replace(inputs=taken)
-            else:
-                yield member, call
 
     def update_dict(self, labels: Mapping[str, Any], preds: Mapping[str, Any]) -> None:
         """`update` with arrays by name. Each member chooses among those passed on.
 
         An array that one member takes for weights or a further input is no other's by default.
         """
+        named = labels, preds
+        is_usual = not (self.weight_names or self.input_names)
+        if self.label_names is not None:
+            labels = {name: array for name, array in labels.items() if name in self.label_names}
+            is_usual &= len(labels) == len(self.label_names)
+        if self.output_names is not None:
+            preds = {name: array for name, array in preds.items() if name in self.output_names}
+            is_usual &= len(preds) == len(self.output_names)
         members, push, _ = self._planned
         is_fused = push is not None and members == self.metrics
         for member in self.metrics:
@@ -158,12 +165,16 @@ class Composite(BaseMetric, CompositeEvalMetric):
             if member.weight_names or member.input_names or member._further:
                 break
         else:
-            if not (self.weight_names or self.input_names):
-                if self.label_names is not None or self.output_names is not None:
-                    labels, preds = self._passed_on(Named(labels, preds), set())
+            if is_usual:
                 self.update([*labels.values()], [*preds.values()])
                 return
-        self._update_dict(Named(labels, preds), {})
+        ours = []
+        for member in self.metrics:
+            if not (usual := is_usual and _is_plain(member) and member._usual(labels, preds)):
+                self._update_dict(Named(*named), {})
+                return
+            ours.append((member, Call(*usual)))
+        _score(ours, ())
 
     def _passed_on(self, named: Named, kept: set[Place]) -> Named:
         """The arrays that its own names for labels and outputs choose, and those in `kept`."""
@@ -179,14 +190,16 @@ class Composite(BaseMetric, CompositeEvalMetric):
         return Named(*sides)
 
     def _update_dict(self, named: Named, inherited: Mapping[str, Any]) -> None:
-        roles = {role: names for role, names in roles_of(self).items() if role not in _SIDES}
+        own = roles_of(self)
+        roles = {role: names for role, names in own.items() if role not in _SIDES}
         found = {role: named.find(self.name, role, names) for role, names in roles.items()}
         inherited = {**inherited, **found}
         borrowed = named.places(roles)
         for member in self.metrics:
             borrowed |= _claims(member, named, inherited, borrowed=True)
         passed = self._passed_on(named, borrowed)
-        borrowed -= self._own()
+        # What it names as labels or predictions itself stays so for all.
+        borrowed -= {(side, name) for side, role in enumerate(_SIDES) for name in own.get(role, ())}
         ours, others = [], []
         for member in self.metrics:
             share = passed.without(borrowed - _claims(member, passed, inherited))
@@ -199,11 +212,6 @@ class Composite(BaseMetric, CompositeEvalMetric):
                     calls.refuse(abi.FOREIGN_BATCH, member.name)
                 others.append(partial(member.update_dict, *share))
         _score(ours, others)
-
-    def _own(self) -> set[Place]:
-        """Where its own names put the labels and the predictions."""
-        roles = roles_of(self)
-        return {(side, name) for side, role in enumerate(_SIDES) for name in roles.get(role, ())}
 
     def reset(self) -> None:
         for member in self.metrics:

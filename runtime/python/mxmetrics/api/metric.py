@@ -117,6 +117,19 @@ class Metric(BaseMetric):
             call = with_weights(call, self, weights)
         update([(self._handle, self._batches(Reader(), call))])
 
+    def _usual(self, label: Mapping[str, Any], pred: Mapping[str, Any]) -> tuple[Any, Any] | None:
+        """A short cut for `_choose`, where labels are labels and outputs are predictions."""
+        if self.weight_names or self.input_names or self._further:
+            return None
+        labels, outputs = self.label_names, self.output_names
+        try:
+            return (
+                [*label.values()] if labels is None else [label[name] for name in labels],
+                [*pred.values()] if outputs is None else [pred[name] for name in outputs],
+            )
+        except KeyError:
+            return None
+
     def _choose(self, named: Named, inherited: Mapping[str, Any]) -> Call:
         roles = {name: [name] for name in self._further if name not in inherited} | roles_of(self)
         found = {role: named.find(self.name, role, names) for role, names in roles.items()}
@@ -141,12 +154,11 @@ class Metric(BaseMetric):
         them, a further input is the array of its own name, and the labels and predictions are the
         labels and outputs that have no other role.
         """
-        if (
-            self.label_names is None
-            and self.output_names is None
-            and not (self.weight_names or self.input_names or self._further)
-        ):
+        is_named = self.weight_names or self.input_names or self._further
+        if self.label_names is None and self.output_names is None and not is_named:
             self.update([*label.values()], [*pred.values()])
+        elif usual := self._usual(label, pred):
+            self.update(*usual)
         else:
             self._update_dict(Named(label, pred), {})
 
