@@ -2328,6 +2328,10 @@ const RowReduction kStockMultilabelFbetaKernelRows[] = {
 
 }  // namespace
 
+extern const Loop loops_mxmetrics[] = {
+    {},
+};
+
 extern const KernelCode code_mxmetrics[] = {
     {add_samples<BinaryAccuracyKernel>,
      add_floats<BinaryAccuracyKernel, BinaryAccuracyKernelInputs>,

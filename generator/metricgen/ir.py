@@ -5,18 +5,19 @@ from __future__ import annotations
 import enum
 import hashlib
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+from metricgen.operators import ON_ROWS
 from metricgen.operators import REDUCTIONS as REDUCTIONS
 from metricgen.operators import Op as Op
 from metricgen.stock_ir import Stock
 
 SAMPLE, STEP, CLASS = "sample", "step", "class"
 
-#: What a spec may call its inputs, in the order in which `update` takes them.
+#: The inputs that `update` takes by position. Any others are its keywords.
 INPUT_NAMES = ("label", "pred")
 
 #: The package that carries the runtime. Any other generated package imports it.
@@ -50,7 +51,7 @@ class Node:
     attr: str = ""
     value: float = 0.0
     boolean: bool = False
-    #: In the order sample, step, class, declared axis. At most one declared axis.
+    #: In the order sample, step, class, then by name. `Metric.ordered` has that of memory.
     axes: tuple[str, ...] = ()
     span: Span | None = None
     #: The `let` name that the author gave it, for readable output; not unique.
@@ -62,6 +63,15 @@ class Node:
     def __post_init__(self) -> None:
         parts = (self.op.value, self.attr, float(self.value).hex(), int(self.boolean), *self.axes)
         object.__setattr__(self, "key", digest(*parts, *(arg.key for arg in self.args)))
+
+    @property
+    def along(self) -> tuple[str, ...]:
+        """The axes that it works along."""
+        return tuple(self.attr.split() or [CLASS]) if self.args and not self.is_elementwise else ()
+
+    @property
+    def is_elementwise(self) -> bool:
+        return self.op.declared.fold is not None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Node) and self.key == other.key
@@ -87,13 +97,25 @@ def walk(roots: Iterable[Node]) -> Iterator[Node]:
             stack.extend((arg, False) for arg in reversed(node.args))
 
 
+def rewritten(root: Node, rule: Callable[[Node], Node]) -> Node:
+    """`root` with `rule` applied to each node, arguments first. The rule keeps axes and type."""
+    new: dict[Node, Node] = {}
+    for node in walk([root]):
+        # The others stay as they were written, since equal nodes may have different names.
+        result = rule(replace(node, args=tuple(new.get(arg, arg) for arg in node.args)))
+        if result != node:
+            new[node] = result
+    return new.get(root, root)
+
+
 class Layout(str, enum.Enum):
-    """How the inputs line up."""
+    """Which rules say how labels and predictions line up."""
 
     VALUES = "values"  # label[sample] or no label, pred[sample]
     CLASSES = "classes"  # label: class_index[sample], pred[sample, class]
     ROWS = "rows"  # label[sample, class], pred[sample, class]
     SEQUENCES = "sequences"  # label: class_index[sample, step], pred[sample, step, class]
+    AXES = "axes"  # any others: a dimension for each axis
 
 
 @dataclass(frozen=True)
@@ -117,6 +139,23 @@ class Input:
     source: str
     span: Span
 
+    @property
+    def node(self) -> Node:
+        return Node(Op.INPUT, attr=self.name, axes=canonical(self.axes))
+
+    @property
+    def is_predicted(self) -> bool:
+        """Whether it may be NaN or infinite, as predictions may, and labels may not."""
+        scores = self.kind in ("scores", "logits", "probabilities")
+        return self.name == "pred" or (scores and self.name != "label")
+
+
+def canonical(axes: Iterable[str]) -> tuple[str, ...]:
+    """Each of `axes` once, in the order of `Node.axes`."""
+    present = set(axes)
+    first = [axis for axis in (SAMPLE, STEP, CLASS) if axis in present]
+    return (*first, *sorted(present.difference(first)))
+
 
 #: A number, a flag or a choice; nested tuples of numbers for an array parameter.
 ParamValue = float | int | bool | str | tuple["ParamValue", ...]
@@ -134,44 +173,58 @@ class Param:
     maximum: float | None = None
     choices: tuple[str, ...] = ()
     axes: tuple[str, ...] = ()
+    #: Whether it is the flag of a variant.
+    selects: bool = False
 
 
 @dataclass(frozen=True)
 class Axis:
-    """A declared axis. Its size depends on scalar parameters and num_classes alone."""
+    """A declared axis. Its size depends on parameters and the sizes of the inputs' axes alone."""
 
     name: str
     size: Node
+
+
+SlotKind = Literal["sum", "max", "min", "moments", "per_batch", "keep"]
 
 
 @dataclass(frozen=True)
 class Slot:
     """One mergeable reduction over the samples.
 
-    `sum` adds weight * terms[0]. It keeps the term's class axis, if it has one, and gains one
-    axis for each entry of `index`, whose node says (floored, then clipped to the axis) which
-    cell a sample goes to. `max`, `min` and `moments` (always two terms) have no axes.
+    `sum` adds weight * terms[0]; `max`, `min` and `moments` (always two terms) are alike. They
+    have the axes of their nodes, and one more for each entry of `index`, whose node says (floored,
+    then clipped to the axis) which cell a sample goes to. `keep` holds each sample's term.
     `per_batch` adds, once for each batch that has a sample, a scalar formula of that batch's
     own axis-free slots.
     """
 
     name: str
-    kind: Literal["sum", "max", "min", "moments", "per_batch"]
+    kind: SlotKind
     terms: tuple[Node, ...]
     index: tuple[tuple[str, Node], ...]
-    #: (), (class,), (declared,) or (class, declared); stored row-major.
+    #: Without the sample axis; stored row-major.
     axes: tuple[str, ...]
     source: str
     span: Span
+    #: Of each axis. A slice may have made it shorter than the input's.
+    lengths: tuple[Node, ...] = ()
+    #: Which entries count, if some may be missing.
+    present: Node | None = None
 
     @property
     def nodes(self) -> tuple[Node, ...]:
-        return (*self.terms, *(node for _, node in self.index))
+        return (*self.terms, *(node for _, node in self.index), *filter(None, [self.present]))
+
+    def rewritten(self, rule: Callable[[Node], Node]) -> Slot:
+        terms = tuple(rewritten(term, rule) for term in self.terms)
+        index = tuple((axis, rewritten(node, rule)) for axis, node in self.index)
+        return replace(self, terms=terms, index=index)
 
 
 @dataclass(frozen=True)
 class Requirement:
-    """A condition on parameters and num_classes, checked once the number of classes is known."""
+    """A condition on parameters and the sizes of axes, checked once those are known."""
 
     condition: Node
     message: str
@@ -240,7 +293,7 @@ class Metric:
     display_name: str
     aliases: tuple[str, ...]
     doc: str
-    #: In the order in which `update` takes them, whatever the spec's.
+    #: The label if there is one, the prediction, then the others in the spec's order.
     inputs: tuple[Input, ...]
     layout: Layout
     params: tuple[Param, ...]
@@ -260,6 +313,60 @@ class Metric:
     plot: Plot | None = None
     #: Generated and usable by name, but neither exported nor documented.
     hidden: bool = False
+    #: Every axis, in the order in which arrays of state and results have them.
+    order: tuple[str, ...] = ()
+    #: Whether its layout's own loops can run it. Its sums along `step` then skip ignored steps by
+    #: themselves. Any other is a program of `metricgen.schedule`, with its masks written out.
+    has_fast_loops: bool = True
+    #: False if its value depends on the positions of kept samples, which a weight does not have.
+    takes_weights: bool = True
+    #: Its other forms, and which flags are set in this one.
+    variants: tuple[Metric, ...] = ()
+    flags: tuple[str, ...] = ()
+
+    @property
+    def forms(self) -> tuple[Metric, ...]:
+        return (self, *self.variants)
+
+    @property
+    def title(self) -> str:
+        """Its name, with the flags of a variant."""
+        return self.name + "".join(f", {flag}" for flag in self.flags)
+
+    def form(self, arguments: Mapping[str, object]) -> Metric:
+        """The form that these arguments select."""
+        flags = tuple(p.name for p in self.params if p.selects and arguments.get(p.name))
+        return next(form for form in self.forms if form.flags == flags)
+
+    def ordered(self, axes: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted(set(axes), key=self.order.index))
+
+    @property
+    def input_axes(self) -> tuple[str, ...]:
+        """Without the sample axis."""
+        return self.ordered(axis for given in self.inputs for axis in given.axes[1:])
+
+    @property
+    def batch_axes(self) -> tuple[str, ...]:
+        """The dimensions of every array of a program on the `ndarray` back end."""
+        axes = [axis for node in self.batch_nodes for axis in node.axes]
+        axes += [axis for slot in self.state if slot.kind != "sum" for axis in slot.axes]
+        return self.ordered([SAMPLE, *self.input_axes, *axes])
+
+    @property
+    def keeps_samples(self) -> bool:
+        return any(slot.kind == "keep" for slot in self.state)
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """Which it takes of the arguments that only some metrics have."""
+        takes = {
+            "axis": self.layout not in (Layout.VALUES, Layout.AXES),
+            "num_classes": CLASS in self.input_axes,
+            "ignore_label": self.label is not None,
+            "max_kept": any(form.keeps_samples for form in self.forms),
+        }
+        return tuple(name for name, is_taken in takes.items() if is_taken)
 
     @property
     def label(self) -> Input | None:
@@ -277,10 +384,12 @@ class Metric:
 
     @cached_property
     def pred_readers(self) -> frozenset[Op]:
-        """The operations that take `pred` directly; INPUT if a slot does."""
-        pred = Node(Op.INPUT, attr="pred", axes=self.pred.axes)
-        direct = {Op.INPUT for slot in self.state if pred in slot.nodes}
-        return frozenset(direct | {node.op for node in self.batch_nodes if pred in node.args})
+        """The operations that take `pred` directly; INPUT for any but those on its classes."""
+        pred = self.pred.node
+        users = [node for node in self.batch_nodes if pred in node.args]
+        if any(pred in slot.nodes for slot in self.state):
+            users.append(pred)
+        return frozenset(node.op if _reads_classes(node, pred) else Op.INPUT for node in users)
 
     @property
     def accepts_indices(self) -> bool:
@@ -300,19 +409,27 @@ class Metric:
         return self.layout is not Layout.VALUES and not self.pred_readers <= {Op.PICK}
 
     @cached_property
-    def fixes_classes(self) -> bool:
-        """Whether state or value depends on the number of classes, which then cannot change."""
-        roots = [axis.size for axis in self.axes]
-        roots += [case.value for output in self.outputs for case in output.cases]
+    def fixed_axes(self) -> tuple[str, ...]:
+        """The inputs' axes on whose size state or value depends, which then cannot change."""
+        roots = [case.value for output in self.outputs for case in output.cases]
         roots += [node for slot in self.state if slot.kind == "per_batch" for node in slot.terms]
-        in_value = any(node.op is Op.NUM_CLASSES or CLASS in node.axes for node in walk(roots))
-        return in_value or any(CLASS in slot.axes for slot in self.state)
+        roots += [length for slot in self.state for length in slot.lengths]
+        used = sized_by(roots).union(*(slot.axes for slot in self.state))
+        declared = used.union(*(param.axes for param in self.params))
+        for axis in reversed(self.axes):
+            used |= sized_by([axis.size]) if axis.name in declared | used else set()
+        return tuple(axis for axis in self.input_axes if axis in used)
+
+    @property
+    def fixes_classes(self) -> bool:
+        return CLASS in self.fixed_axes
 
     @cached_property
     def needs_classes(self) -> bool:
         """Whether predictions that are class indices need the `num_classes` argument."""
-        nodes = (*self.batch_nodes, *walk(need.condition for need in self.requirements))
-        return self.fixes_classes or any(node.op is Op.NUM_CLASSES for node in nodes)
+        roots = [*(need.condition for need in self.requirements), *(a.size for a in self.axes)]
+        leaves = (node for node in self.batch_nodes if not node.args and node != self.pred.node)
+        return self.fixes_classes or CLASS in sized_by([*roots, *leaves])
 
     @cached_property
     def fingerprint(self) -> str:
@@ -325,6 +442,20 @@ class Metric:
             for case in output.cases:
                 parts += [output.name, case.condition.key if case.condition else "", case.value.key]
         return digest(*parts)
+
+
+def _reads_classes(node: Node, pred: Node) -> bool:
+    """Whether `node` works on the row of `pred`, with the label for any further argument."""
+    by_label = all(arg.op is Op.INPUT and arg.attr == "label" for arg in node.args[1:])
+    return node.op in ON_ROWS and node.along == (CLASS,) and node.args[0] == pred and by_label
+
+
+def sized_by(roots: Iterable[Node]) -> set[str]:
+    """The axes whose sizes `roots` need."""
+    found: set[str] = set()
+    for node in walk(roots):
+        found.update(node.axes, {Op.NUM_CLASSES: [CLASS], Op.SIZE: [node.attr]}.get(node.op, []))
+    return found
 
 
 @dataclass(frozen=True)
@@ -351,12 +482,17 @@ class Catalogue:
     def is_core(self) -> bool:
         return self.package == CORE_PACKAGE
 
+    @property
+    def forms(self) -> tuple[Metric, ...]:
+        """Every metric, each followed by its variants."""
+        return tuple(form for metric in self.metrics for form in metric.forms)
+
     @cached_property
     def fingerprint(self) -> str:
         """Ties bindings to their native library. It omits what no kernel reads, to save builds."""
         parts: list[object] = []
-        for metric in self.metrics:
-            parts += [metric.name, replace(metric, outputs=()).fingerprint]
+        for metric in self.forms:
+            parts += [metric.name, metric.has_fast_loops, replace(metric, outputs=()).fingerprint]
             parts += [(given.name, given.domain) for given in metric.inputs]
             parts += [(param.name, param.type, param.choices) for param in metric.params]
         return digest(*parts)

@@ -1,8 +1,8 @@
 """Every operation of the IR: its types, its value on constants and its spelling in each target.
 
 The front end, the verifier and the printers all read this table. What an operation computes is in
-the runtime: `mxm_vec.h` for CPU kernels, `1_numbers.cuh` where CUDA lacks it, and `mxm_table.cc`
-for values.
+the runtime: `mxm_vec.h` for CPU kernels, `1_numbers.cuh` where CUDA lacks it, and the table in
+`mxm_operators.cc` for the core.
 """
 
 from __future__ import annotations
@@ -45,6 +45,8 @@ class Operator:
     #: and a result alone, by default as the operation's name.
     phrase: str = ""
     noun: str = ""
+    #: NDArray has nothing like it, so the `ndarray` back end has the core run it on the host.
+    on_host: bool = False
 
     @property
     def takes(self) -> tuple[bool, ...]:
@@ -134,8 +136,11 @@ class Op(str, enum.Enum):
     PARAM_SIZE = Operator("param_size", ">n")  # how many values the array parameter `attr` has
     IS_CHOICE = Operator("is_choice", ">b")  # the parameter `attr` has its choice number `value`
     NUM_CLASSES = Operator("num_classes", ">n")
+    SIZE = Operator("size", ">n")  # of the inputs' axis `attr`, other than the class axis
     ARANGE = Operator("arange", ">n")  # 0, 1, 2, ... along the axis `attr`
     INPUT = Operator("input", ">n")  # `attr` names it
+    PRESENT = Operator("present", ">b")  # whether an entry of the label is not `ignore_label`
+    WEIGHT = Operator("weight", ">n")  # of each sample, above 0
     STATE = Operator("state", ">n")  # the slot `attr`; `value` indexes MOMENT_FIELDS, if it has any
 
     # Numbers to a number, element by element, broadcasting by axis name. NaN propagates.
@@ -191,9 +196,10 @@ class Op(str, enum.Enum):
         noun="choice",
     )
 
-    # Along the class axis of an input. Arguments are INPUT nodes. Ties go to the lowest index.
+    # The rest work along the axis `attr`, by default the class axis. A NaN there makes the result
+    # NaN, unless its weight is 0. Ties go to the lowest index.
     ARGMAX = Operator("argmax", "n>n", python_nd="batch.argmax()", r_nd="nd_argmax")
-    # (pred, label): the prediction for the label's class.
+    # (x, index): x at that position; NaN if it is none. The index may have the axis too.
     PICK = Operator(
         "pick", "nn>n", python_nd="ops.pick(batch.scores, {1})", r_nd="nd_pick", phrase="{0}_at_{1}"
     )
@@ -205,22 +211,52 @@ class Op(str, enum.Enum):
         r_nd="nd_rank",
         phrase="rank_of_{1}",
     )
-    # (pred) or (label): that count for every class.
+    # That count for every position.
     RANKS = Operator("ranks", "n>n", python_nd="ops.ranks", r_nd="nd_ranks", phrase="{}_ranks")
-
-    # Along the axis `attr`: `class` or `step` (SUM alone) in a slot, any axis in a value.
     SUM = _function("sum", None)
     MAX = _function("max", None)
     MIN = _function("min", None)
-    # Along any axis, in a value only.
     CUMSUM = Operator("cumsum", "n>n")
+    CUMMAX = Operator("cummax", "n>n", on_host=True)
     FLIP = Operator("flip", "n>n")
+    # (x, start, stop, step), as in Python. A bound that is left out is NaN.
+    SLICE = Operator("slice", "nnnn>n", phrase="part_of_{}", noun="part")
+    LENGTH = Operator("length", "n>n")  # a single number
+    # The positions in rising order of x. Ties keep their order, and NaN comes last.
+    ORDER = Operator("order", "n>n", on_host=True)
+    # (x, weight): the weight of the higher entries, plus (the weight of the equal ones - 1) / 2.
+    AVERAGE_RANKS = Operator("average_ranks", "nn>n", phrase="{}_ranks", on_host=True)
+    # (x, weight, level), as docs/spec.md defines it.
+    QUANTILE = Operator("quantile", "nnn>n", phrase="quantile_of_{}", on_host=True)
+    # (x, y, weight): the sum over pairs of both weights times sign(dx) * sign(dy).
+    CONCORDANCE = Operator("concordance", "nnn>n", on_host=True)
+    # (x, y), each along its own of the two axes in `attr`. Entries that are NaN are skipped.
+    EDIT_DISTANCE = Operator("edit_distance", "nn>n", phrase="edits", on_host=True)
+
+    # In a value only.
+    FLATTEN = Operator("flatten", "n>n")  # merges the second axis of `attr` into the first
+    PREPEND = Operator("prepend", "nn>n")  # (x, the entry to put before it)
+    # (x, key): the sum of x in each run of equal keys along the first axis of `attr`, along the
+    # second. Lines with fewer runs than others end in zeros.
+    RUN_SUMS = Operator("run_sums", "nn>n")
+    RUN_KEYS = Operator("run_keys", "n>n")  # the key of each run; such lines repeat their last
 
 
 ELEMENTWISE = tuple(op for op in Op if op.declared.fold)
 ON_ROWS = frozenset({Op.ARGMAX, Op.PICK, Op.RANK, Op.RANKS})
 REDUCTIONS = frozenset({Op.SUM, Op.MAX, Op.MIN})
-SCANS = frozenset({Op.CUMSUM, Op.FLIP})
+#: What an entry that is skipped counts as.
+IDENTITIES = {
+    **dict.fromkeys((Op.SUM, Op.CUMSUM), 0.0),
+    **dict.fromkeys((Op.MAX, Op.CUMMAX, Op.ARGMAX, Op.RANKS), -math.inf),
+    Op.MIN: math.inf,
+}
+#: Their result has the axis that they work along, with an entry for each of the argument's.
+SCANS = frozenset({Op.CUMSUM, Op.CUMMAX, Op.FLIP, Op.RANKS, Op.ORDER, Op.AVERAGE_RANKS})
+#: Their result has the last axis of `attr`, with a length of its own.
+RESIZING = frozenset({Op.SLICE, Op.PREPEND, Op.RUN_SUMS, Op.RUN_KEYS})
+#: They take entries of their first argument to other positions.
+MOVING = frozenset({Op.PICK, Op.SLICE, Op.FLIP})
 
 
 def is_symbol(spelling: str) -> bool:

@@ -115,6 +115,12 @@ SEXP glue_mxm_add_scored(SEXP metric, SEXP ticket, SEXP cells) {
   return glue_checked(status, NULL);
 }
 
+SEXP glue_mxm_apply(SEXP name, SEXP arrays, SEXP dimensions) {
+  const mxm_value* out = NULL;
+  const int status = mxm_apply(glue_to_text(name), glue_to_value(arrays), glue_to_value(dimensions), &out);
+  return glue_checked(status, glue_from_value(out));
+}
+
 SEXP glue_mxm_wait(SEXP metric, SEXP again) {
   const int status = mxm_wait(glue_to_metric(metric), glue_to_integer(again));
   return glue_checked(status, NULL);

@@ -32,6 +32,7 @@ SEXP glue_mxm_update(SEXP, SEXP, SEXP);
 SEXP glue_mxm_check(SEXP, SEXP, SEXP);
 SEXP glue_mxm_next_batch(SEXP);
 SEXP glue_mxm_add_scored(SEXP, SEXP, SEXP);
+SEXP glue_mxm_apply(SEXP, SEXP, SEXP);
 SEXP glue_mxm_wait(SEXP, SEXP);
 SEXP glue_mxm_raise_faults(SEXP);
 SEXP glue_mxm_forget_faults(SEXP);
@@ -81,6 +82,7 @@ static const R_CallMethodDef routines[] = {
     {"mxm_check", (DL_FUNC)glue_mxm_check, 3},
     {"mxm_next_batch", (DL_FUNC)glue_mxm_next_batch, 1},
     {"mxm_add_scored", (DL_FUNC)glue_mxm_add_scored, 3},
+    {"mxm_apply", (DL_FUNC)glue_mxm_apply, 3},
     {"mxm_wait", (DL_FUNC)glue_mxm_wait, 2},
     {"mxm_raise_faults", (DL_FUNC)glue_mxm_raise_faults, 1},
     {"mxm_forget_faults", (DL_FUNC)glue_mxm_forget_faults, 1},

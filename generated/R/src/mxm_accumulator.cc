@@ -9,6 +9,7 @@
 #include <condition_variable>
 
 #include "mxm_error.h"
+#include "mxm_tiles.h"
 
 namespace mxm {
 namespace {
@@ -44,10 +45,8 @@ std::string Failure::cause() {
 }
 
 Accumulator::Accumulator(Definition given) : definition(std::move(given)) {
-  const int64_t classes = definition.options.num_classes;
-  if (classes || !definition.info->fixes_classes) {
-    adopt(std::make_shared<StatePlan>(definition, classes));
-  }
+  const Sizes sizes = definition.given_sizes();
+  if (definition.info->lays_out(sizes)) adopt(std::make_shared<StatePlan>(definition, sizes));
 }
 
 Accumulator::~Accumulator() { adopt(nullptr); }
@@ -57,9 +56,14 @@ bool Accumulator::idle() const {
                                [](auto& each) { return !each.second.queued(); });
 }
 
-int64_t Accumulator::bound_classes() const {
-  const bool bound = definition.options.num_classes || !idle() || count(MXM_GLOBAL, kSamples) > 0;
-  return plan_ && bound ? plan_->classes : 0;
+bool Accumulator::is_bound() const {
+  return plan_ && (definition.info->lays_out(definition.given_sizes()) || !idle() ||
+                   count(MXM_GLOBAL, kSamples) > 0);
+}
+
+bool Accumulator::overflows(const StatePlan& plan, double samples) const {
+  return plan.kept_width && (count(MXM_GLOBAL, kSamples) + samples) * double(plan.kept_width) >
+                                double(definition.options.max_kept);
 }
 
 // Another thread may keep the queue from ever being empty.
@@ -76,29 +80,32 @@ bool Accumulator::wait(Lock& lock) {
   return done();
 }
 
-bool Accumulator::make_room(Lock& lock, Device device, int64_t classes) {
+bool Accumulator::make_room(Lock& lock, Device device, const Sizes& sizes) {
   const Lane& queue = lanes_[device];
   const auto within = [&](int64_t most) {
     return queue.queued() < 2 || (queue.queued() <= most && queue.queued_bytes < kMaxQueuedBytes);
   };
-  // Whether the number of classes may change depends on whether the queued batches count.
-  const bool changes = classes && plan_ && plan_->classes && plan_->classes != classes;
+  // Whether the sizes may change depends on whether the queued batches count.
+  const bool changes = plan_ && !plan_->fits(sizes);
   if (!changes && within(kMaxQueued - 1)) return true;
   if (changes || definition.staged) return await_all(), wait(lock) && !lent_;
   // Letting half of the queue drain costs one wake-up for several updates.
   return monitor->progress.wait_for(lock, kPatience, [&] { return within(kMaxQueued / 2); });
 }
 
-std::shared_ptr<const StatePlan> Accumulator::plan_for(int64_t classes) const {
-  if (classes == 0) return plan_;
-  if (classes != accepted_classes_) definition.check_requirements(classes);
-  if (plan_ && (!plan_->classes || plan_->classes == classes)) return plan_;
-  if (bound_classes()) refuse_classes(definition, classes, plan_->classes);
-  return std::make_shared<StatePlan>(definition, classes);
+std::shared_ptr<const StatePlan> Accumulator::plan_for(const Geometry& geometry) const {
+  if (geometry.samples == 0) return plan_;
+  if (geometry.sizes != accepted_) {
+    definition.check_requirements(geometry.sizes);
+    if (definition.info->program) rehearse(definition, geometry);
+  }
+  if (plan_ && plan_->fits(geometry.sizes)) return plan_;
+  if (is_bound()) refuse_sizes(definition, geometry.sizes, *plan_);
+  return std::make_shared<StatePlan>(definition, geometry.sizes);
 }
 
-void refuse_classes(const Definition& definition, int64_t got, int64_t held) {
-  refuse(definition.info->name, ": got ", got, " classes, but its state is for ", held,
+void refuse_sizes(const Definition& definition, const Sizes& got, const StatePlan& held) {
+  refuse(definition.info->name, ": got ", held.misfit(*definition.info, got, ", but its state is for "),
          "; reset it or use another instance");
 }
 
@@ -106,8 +113,12 @@ void Accumulator::adopt(const std::shared_ptr<const StatePlan>& plan) noexcept {
   if (plan == plan_) return;
   planned_cells += (plan ? plan->size : 0) - (plan_ ? plan_->size : 0);
   plan_ = plan;
-  earlier_ = std::vector<double>();
-  for (auto& each : lanes_) each.second.state = std::vector<double>();
+  earlier_ = {};
+  for (auto& each : lanes_) each.second.state = {};
+}
+
+void Accumulator::open() {
+  for (Kept* kept : {&lanes_[kHost].state.kept, &earlier_.kept}) kept->reserve(kept->size() + 1);
 }
 
 void Accumulator::reserve(Device device) {
@@ -118,7 +129,7 @@ void Accumulator::reserve(Device device) {
 
 bool Accumulator::begin(Ticket& ticket) noexcept {
   adopt(ticket.plan);
-  accepted_classes_ = ticket.geometry.classes;
+  if (ticket.geometry.samples) accepted_ = ticket.geometry.sizes;
   ticket.geometry.update = ++updates_;
   if (ticket.geometry.scored) {
     Lane& queue = lane(ticket.device);
@@ -189,13 +200,15 @@ void Accumulator::apply(Lane& queue, const Ticket& ticket, const Partial& result
                         const std::shared_ptr<Failure>& failure) noexcept {
   if (ticket.generation == generation_ && (result.fault.kind || !result.cells.empty())) {
     Fault fault = result.fault;
+    if (!fault.kind && overflows(*plan_, result.cells[kSamples])) fault.kind = kTooMany;
     try {
-      if (!fault.kind && queue.state.empty()) queue.state = plan_->blank();
+      if (!fault.kind && queue.state.cells.empty()) queue.state.cells = plan_->blank();
+      if (!fault.kind && !result.kept.empty()) append(queue.state.kept, result.kept);
     } catch (const std::bad_alloc&) {
       fault.kind = kOutOfMemory;
     }
     if (fault.kind) record({fault, ticket.geometry, failure});
-    else plan_->merge(queue.state.data(), result);
+    else plan_->merge(queue.state.cells.data(), result);
   }
   const bool was_heavy = queue.queued_bytes >= kMaxQueuedBytes;
   ++queue.committed;
@@ -212,7 +225,7 @@ void Accumulator::take_back(const Ticket& ticket, const std::vector<double>& cel
                             const Report& report) {
   if (!is_current(ticket)) return;
   if (!cells.empty()) {
-    std::vector<double>& state = lane(ticket.device).state;
+    std::vector<double>& state = lane(ticket.device).state.cells;
     if (state.empty()) state = plan_->blank();
     plan_->merge(state.data(), cells.data());
   }
@@ -231,31 +244,35 @@ void Accumulator::record(const Report& report) noexcept {
   report_.more = more;
 }
 
-void Accumulator::add_state(const std::shared_ptr<const StatePlan>& plan, std::vector<double> local,
-                            std::vector<double> earlier) noexcept {
+void Accumulator::add_state(const std::shared_ptr<const StatePlan>& plan, State local,
+                            State earlier) noexcept {
   adopt(plan);
-  const auto add = [&](std::vector<double>& own, std::vector<double>& given) {
-    if (own.empty()) own.swap(given);
-    else plan_->merge(own.data(), given.data());
+  const auto add = [&](State& own, State& given) {
+    if (own.cells.empty()) return std::swap(own, given);
+    plan_->merge(own.cells.data(), given.cells.data());
+    own.kept.insert(own.kept.end(), given.kept.begin(), given.kept.end());
   };
   add(lane(kHost).state, local);
   add(earlier_, earlier);
 }
 
 double Accumulator::count(int window, Header which) const {
-  double total = window != MXM_LOCAL && !earlier_.empty() ? earlier_[which] : 0;
+  double total = window != MXM_LOCAL && !earlier_.cells.empty() ? earlier_.cells[which] : 0;
   for (const auto& each : lanes_) {
-    if (window != MXM_EARLIER && !each.second.state.empty()) total += each.second.state[which];
+    const std::vector<double>& cells = each.second.state.cells;
+    if (window != MXM_EARLIER && !cells.empty()) total += cells[which];
   }
   return total;
 }
 
-std::vector<double> Accumulator::state(int window) const {
+State Accumulator::state(int window) const {
   if (!plan_) return {};
-  std::vector<double> total = window != MXM_LOCAL && !earlier_.empty() ? earlier_ : plan_->blank();
+  State total = window != MXM_LOCAL && !earlier_.cells.empty() ? earlier_ : State{plan_->blank()};
   if (window == MXM_EARLIER) return total;
   for (const auto& each : lanes_) {
-    if (!each.second.state.empty()) plan_->merge(total.data(), each.second.state.data());
+    const State& own = each.second.state;
+    if (!own.cells.empty()) plan_->merge(total.cells.data(), own.cells.data());
+    append(total.kept, own.kept);
   }
   return total;
 }
@@ -277,11 +294,11 @@ void Accumulator::reset() noexcept {
     each.second.state.clear();
     each.second.used = false;
   }
-  if (plan_ && plan_->classes && !definition.options.num_classes) adopt(nullptr);
+  if (!definition.info->lays_out(definition.given_sizes())) adopt(nullptr);
   advance();
 }
 
-void Accumulator::reset_local(std::vector<double> global) noexcept {
+void Accumulator::reset_local(State global) noexcept {
   earlier_ = std::move(global);
   for (auto& each : lanes_) each.second.state.clear();
 }

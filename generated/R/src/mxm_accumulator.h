@@ -59,7 +59,7 @@ struct Report {
   int64_t more = 0;
 };
 
-[[noreturn]] void refuse_classes(const Definition& definition, int64_t got, int64_t held);
+[[noreturn]] void refuse_sizes(const Definition& definition, const Sizes& got, const StatePlan& held);
 
 // An update that is not yet part of the state.
 struct Queued {
@@ -81,14 +81,16 @@ class Accumulator {
   void await_all();
   // These wait for up to 50 ms, and return false if that was not enough or a batch is `due`.
   bool wait(Lock& lock);
-  bool make_room(Lock& lock, Device device, int64_t classes);
+  bool make_room(Lock& lock, Device device, const Sizes& sizes);
 
-  // The plan for a batch with that many classes. Refuses, but changes nothing.
-  std::shared_ptr<const StatePlan> plan_for(int64_t classes) const;
-  // The number of classes that it cannot leave; 0 if there is none.
-  int64_t bound_classes() const;
+  // The plan for such a batch. Refuses, but changes nothing.
+  std::shared_ptr<const StatePlan> plan_for(const Geometry& geometry) const;
+  // Whether it cannot leave the sizes of its plan.
+  bool is_bound() const;
+  // Whether so many more samples would be more than it may keep.
+  bool overflows(const StatePlan& plan, double samples) const;
   // Allocates what `add_state` needs, and what the next `begin` on that device needs.
-  void open(Device device) { lanes_[device]; }
+  void open();
   void reserve(Device device);
   void cancel(Device device) noexcept { --lane(device).places; }
   // Counts an update that has a place reserved, and completes its ticket. True if `sync` now asks
@@ -103,8 +105,7 @@ class Accumulator {
   void advance() noexcept;
   std::vector<std::shared_ptr<Failure>> failures() const;
 
-  void add_state(const std::shared_ptr<const StatePlan>& plan, std::vector<double> local,
-                 std::vector<double> earlier) noexcept;
+  void add_state(const std::shared_ptr<const StatePlan>& plan, State local, State earlier) noexcept;
   // A state on a GPU is named by its first batch's ticket, and binds the classes until it is back.
   bool is_current(const Ticket& ticket) const { return ticket.generation == generation_; }
   void lend(const Ticket& ticket) noexcept { lent_ += is_current(ticket); }
@@ -115,19 +116,19 @@ class Accumulator {
   void forget_told() noexcept { told_ = {}; }
 
   double count(int window, Header which) const;
-  std::vector<double> state(int window) const;
+  State state(int window) const;
   std::vector<Device> devices() const;
   const std::shared_ptr<const StatePlan>& plan() const { return plan_; }
   void reset() noexcept;
   // Takes state(MXM_GLOBAL), so that a composite can allocate for every member first.
-  void reset_local(std::vector<double> global) noexcept;
+  void reset_local(State global) noexcept;
 
   const Definition definition;
   std::shared_ptr<gpu::Member> gpu;  // Set at its first batch there.
 
  private:
   struct Lane {
-    std::vector<double> state;  // Empty until it has a batch.
+    State state;  // Empty until it has a batch.
     int64_t issued = 0, awaited = 0, committed = 0, queued_bytes = 0;
     std::deque<Queued> queue;  // From the turn `committed` on. Those past `places` are spare.
     size_t places = 0;
@@ -142,11 +143,12 @@ class Accumulator {
   void adopt(const std::shared_ptr<const StatePlan>& plan) noexcept;
   bool idle() const;
 
-  std::shared_ptr<const StatePlan> plan_;  // Null while it awaits the number of classes.
+  std::shared_ptr<const StatePlan> plan_;  // Null while it awaits the sizes of a batch.
   std::map<Device, Lane> lanes_;
-  std::vector<double> earlier_;
+  State earlier_;
+  Sizes accepted_{-1};  // Those of the last batch, which need no second check.
   Report report_, told_;
-  int64_t updates_ = 0, generation_ = 0, accepted_classes_ = 0, lent_ = 0;
+  int64_t updates_ = 0, generation_ = 0, lent_ = 0;
 };
 
 }  // namespace mxm

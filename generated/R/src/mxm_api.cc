@@ -89,7 +89,8 @@ int mxm_create(mxm_catalogue* catalogue, const void* kernels, const char* name,
                const mxm_value* arguments, mxm_metric** out) {
   return guarded([&] {
     const auto* code = kernels ? static_cast<const mxm_kernels*>(kernels) : catalogue->kernels;
-    Definition definition(std::make_shared<Description>(*catalogue, name), code, Value(arguments));
+    const Value given(arguments);
+    Definition definition(std::make_shared<Description>(*catalogue, name, given), code, given);
     *out = new mxm_metric{{std::make_shared<Accumulator>(std::move(definition))}};
   });
 }
@@ -149,6 +150,11 @@ int mxm_add_scored(mxm_metric* metric, const mxm_value* ticket, const mxm_value*
   return guarded([&] { add_scored(*metric, Value(ticket), Value(cells)); });
 }
 
+int mxm_apply(const char* name, const mxm_value* arrays, const mxm_value* dimensions,
+              const mxm_value** out) {
+  return answer(out, [&] { return apply_operator(name, Value(arrays), Value(dimensions)); });
+}
+
 int mxm_wait(mxm_metric* metric, int64_t again) {
   return guarded([&] {
     for (const auto& single : metric->singles) {
@@ -186,7 +192,7 @@ int mxm_reset(mxm_metric* metric) {
 int mxm_reset_local(mxm_metric* metric) {
   return guarded([&] {
     const Lock lock = lock_accumulators();
-    std::vector<std::vector<double>> states;
+    std::vector<State> states;
     states.reserve(metric->singles.size());
     for (const auto& single : metric->singles) states.push_back(single->state(MXM_GLOBAL));
     for (size_t i = 0; i < states.size(); ++i) {

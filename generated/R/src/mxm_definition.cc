@@ -7,6 +7,7 @@
 
 #include "mxm_encoding.h"
 #include "mxm_error.h"
+#include "mxm_words.h"
 
 namespace mxm {
 namespace {
@@ -34,7 +35,7 @@ Definition::Definition(std::shared_ptr<const Description> description, const mxm
                        const Value& given)
     : Settings(*description, given), info(std::move(description)),
       staged(!kernels || !options.fused), kernel(&info->checks), code(&kNoFormula) {
-  check_requirements(options.num_classes);
+  check_requirements(given_sizes());
   if (staged) return;
   if (kernels->abi_version != kKernelAbi) {
     refuse("the kernels of ", info->name, " were built for another version of mxmetrics; ",
@@ -45,6 +46,10 @@ Definition::Definition(std::shared_ptr<const Description> description, const mxm
            kernels->fingerprint, ", not ", own.text, "); build and install the package again");
   }
   const auto number = int(info->entry["kernel"].number);
+  if (info->program) {
+    loops = (use_avx2() ? kernels->avx2_loops : kernels->portable_loops) + number;
+    return;
+  }
   kernel = kernels->kernels + number;
   code = (use_avx2() ? kernels->avx2 : kernels->portable) + number;
   if (kernels->cuda) cuda = kernels->cuda + number;
@@ -53,49 +58,75 @@ Definition::Definition(std::shared_ptr<const Description> description, const mxm
   }
 }
 
-void Definition::check_requirements(int64_t classes) const {
-  if (const char* message = info->formulas->unmet(*this, classes)) {
-    if (classes == 0) refuse(info->name, ": ", message);
-    refuse(info->name, ": ", message, " (the number of classes is ", classes, ")");
+void Definition::check_requirements(const Sizes& sizes) const {
+  const char* message = info->formulas->unmet(*this, sizes);
+  if (!message) return;
+  std::vector<std::string> known;
+  for (size_t k = 0; k < sizes.size(); ++k) {
+    if (!sizes[k]) continue;
+    known.push_back((k ? "the size of " + info->sized_axes[k] : "the number of classes") + " is " +
+                    text(sizes[k]));
   }
+  refuse(info->name, ": ", message, known.empty() ? "" : " (" + join(known) + ")");
 }
 
 std::string Definition::key() const {
   std::vector<double> numbers = params;
+  // The formula tells variants apart, and a key that was stored before there were any must hold.
+  const std::vector<Value>& kinds = info->entry["params"].items;
+  for (size_t k = kinds.size(); k-- > 0;) {
+    if (kinds[k].has("selects")) numbers.erase(numbers.begin() + int64_t(k));
+  }
   numbers.insert(numbers.end(), {double(options.has_axis), double(options.axis),
                                  double(options.has_ignore_label), options.ignore_label,
                                  double(options.num_classes)});
   return text(info->name) + " " + info->entry["formula"].text + " " + md5(to_base64(numbers));
 }
 
-void Definition::finish_batch(double* cells, const int64_t* offsets, int64_t classes) const {
+void Definition::finish_batch(double* cells, const StatePlan& plan, const int64_t* offsets,
+                              const Sizes& sizes) const {
+  if (cells[kSamples] == 0) return;
+  if (loops) return info->formulas->finish_batch(*this, plan, sizes, cells);
   Frame frame{kernel_params.data(), nullptr, offsets, cells, nullptr};
-  if (code->finish_batch && cells[kSamples] > 0) code->finish_batch(frame, classes);
+  if (code->finish_batch) code->finish_batch(frame, sizes[0]);
 }
 
-StatePlan::StatePlan(const Definition& definition, int64_t class_count)
-    : kernel(definition.kernel), classes(definition.info->fixes_classes ? class_count : 0) {
+StatePlan::StatePlan(const Definition& definition, const Sizes& all)
+    : kernel(definition.kernel), sizes(definition.info->fixed(all)) {
   const Description& info = *definition.info;
-  const std::vector<double> widths = info.formulas->widths(definition, classes);
+  const std::vector<double> widths = info.formulas->widths(definition, sizes);
   for (int k = 0; k < kernel->slot_count; ++k) {
     const Slot& slot = kernel->slots[k];
     if (!(widths[k] >= 1) || widths[k] != std::floor(widths[k])) {
       refuse(info.name, ": with these arguments the size of an axis is not a whole number above 0");
     }
-    const int64_t height = slot.per_class ? classes : 1;
-    const double cells = slot.kind == SlotKind::kMoments ? 6 : double(height) * widths[k];
-    if (double(size) + cells > double(kMaxStateSize)) {
+    const int64_t height = slot.per_class ? sizes[0] : 1;
+    const bool keeps = slot.kind == SlotKind::kKeep;
+    const double cells = double(height * (slot.kind == SlotKind::kMoments ? kMomentCells : !keeps)) * widths[k];
+    if (double(size) + std::max(cells, widths[k]) > double(kMaxStateSize)) {
       refuse(info.name, ": the state would hold more than ", kMaxStateSize,
              " numbers; use fewer classes or bins");
     }
     rows.push_back(height);
     cols.push_back(int64_t(widths[k]));
+    kept_width += kept_widths.emplace_back(keeps ? cols.back() : 0);
     offsets.push_back(size);
     compact_offsets.push_back(slot.scattered ? size : compact_size);
     size += int64_t(cells);
     if (slot.scattered) ++scattered_slots;
     else compact_size += int64_t(cells);
   }
+}
+
+bool StatePlan::fits(const Sizes& other) const {
+  return std::equal(sizes.begin(), sizes.end(), other.begin(),
+                    [](int64_t own, int64_t size) { return !own || !size || own == size; });
+}
+
+std::string StatePlan::misfit(const Description& info, const Sizes& other, const char* between) const {
+  size_t k = 0;
+  while (!sizes.at(k) || !other[k] || sizes[k] == other[k]) ++k;
+  return text(other[k]) + (k ? " along " + info.sized_axes[k] : " classes") + between + text(sizes[k]);
 }
 
 std::vector<double> StatePlan::blank() const {
@@ -108,12 +139,14 @@ void StatePlan::clear(Partial& partial, bool journaled) const {
   partial.journaled = journaled;
   partial.cells.assign(journaled ? compact_size : size, 0);
   partial.journal.clear();
+  partial.kept.clear();
   partial.fault = {};
   partial.staged = nullptr;
   const int64_t* at = offsets_in(partial);
   for (int k = 0; k < kernel->slot_count; ++k) {
-    if (kernel->slots[k].kind == SlotKind::kMax) partial.cells[at[k]] = -kInf;
-    if (kernel->slots[k].kind == SlotKind::kMin) partial.cells[at[k]] = kInf;
+    const SlotKind kind = kernel->slots[k].kind;
+    if (kind != SlotKind::kMax && kind != SlotKind::kMin) continue;
+    std::fill_n(&partial.cells[at[k]], size_of(k), kind == SlotKind::kMax ? -kInf : kInf);
   }
 }
 
@@ -129,10 +162,14 @@ void StatePlan::merge(double* into, bool into_compact, const double* from,
     if (slot.scattered && from_compact) continue;
     double* a = into + (into_compact ? compact_offsets : offsets)[k];
     const double* b = from + (from_compact ? compact_offsets : offsets)[k];
-    if (slot.kind == SlotKind::kMoments) merge_moments(a, b);
-    else if (slot.kind == SlotKind::kMax) *a = larger(*a, *b);
-    else if (slot.kind == SlotKind::kMin) *a = smaller(*a, *b);
-    else for (int64_t i = 0, cells = rows[k] * cols[k]; i < cells; ++i) a[i] += b[i];
+    const int64_t cells = size_of(k);
+    if (slot.kind == SlotKind::kMoments) {
+      for (int64_t i = 0; i < cells; i += kMomentCells) merge_moments(a + i, b + i);
+    } else if (cells == 1) {
+      *a = combine(fold_of(slot.kind), *a, *b);
+    } else {
+      lanes().fold_into(fold_of(slot.kind), b, cells, a);
+    }
   }
 }
 
@@ -147,6 +184,7 @@ void StatePlan::merge(Partial& into, const Partial& from) const {
   if (!into.fault.kind) into.fault = from.fault;
   merge(into.cells.data(), into.journaled, from.cells.data(), from.journaled);
   into.journal.insert(into.journal.end(), from.journal.begin(), from.journal.end());
+  append(into.kept, from.kept);
 }
 
 }  // namespace mxm

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "mxm_arguments.h"
+#include "mxm_kept.h"
 
 namespace mxm {
 
@@ -18,19 +19,25 @@ enum Header { kSamples, kNans, kHeaderSize };
 // 1 GiB: a confusion matrix of 11,000 classes.
 constexpr int64_t kMaxStateSize = int64_t(1) << 27;
 
-bool use_avx2();
+constexpr int64_t kMomentCells = 6;
+
+inline Fold fold_of(SlotKind kind) {
+  return kind == SlotKind::kMax ? Fold::kMax : kind == SlotKind::kMin ? Fold::kMin : Fold::kSum;
+}
 
 struct Definition : Settings {
   // Without `kernels`, the metric is on the ndarray back end whatever `given` says.
   Definition(std::shared_ptr<const Description> description, const mxm_kernels* kernels,
              const Value& given);
 
-  // Refuses arguments that the spec rules out; `classes` is 0 while unknown.
-  void check_requirements(int64_t classes) const;
+  // Refuses arguments that the spec rules out, as far as the sizes that are known tell.
+  void check_requirements(const Sizes& sizes) const;
+  // Those that the arguments give.
+  Sizes given_sizes() const { return {options.num_classes}; }
   // Equal for two metrics exactly when one may use the other's state.
   std::string key() const;
   // Fills in the per_batch slots of one batch's state.
-  void finish_batch(double* cells, const int64_t* offsets, int64_t classes) const;
+  void finish_batch(double* cells, const StatePlan& plan, const int64_t* offsets, const Sizes& sizes) const;
 
   std::shared_ptr<const Description> info;
   // On the ndarray back end, these only check a batch, which is then staged for the language.
@@ -39,22 +46,33 @@ struct Definition : Settings {
   const KernelCode* code;
   const CudaKernel* cuda = nullptr;
   std::vector<double> kernel_params;
+  const Loop* loops = nullptr;  // Of a program, which has no kernel but those checks.
 };
 
 // The CUDA kernels report the first six by these numbers.
 enum FaultKind {
-  kNoFault, kBadLabel, kBadPred, kBadWeight, kOneHot, kUpstream, kOverwritten, kOutOfMemory
+  kNoFault, kBadLabel, kBadPred, kBadWeight, kOneHot, kUpstream, kOverwritten, kOutOfMemory,
+  kBadInput, kTooMany
 };
 
 struct Fault {
   int kind = kNoFault;
   int64_t row = 0;
   double value = 0;
+  int input = 0;  // For kBadInput, its position in the description.
+};
+
+struct State {
+  std::vector<double> cells;
+  Kept kept;
+
+  void clear() { cells.clear(), kept.clear(); }
 };
 
 // The samples of a batch that count, whole sequences of them, along sample, step and class.
 struct Staged {
   std::vector<double> label, pred, weight;
+  Value arrays;  // For a program: all but `weight` is here instead, as mxm_next_batch gives it.
 };
 
 // What one batch, or a part of one, adds to a state.
@@ -62,12 +80,18 @@ struct Partial {
   bool journaled = false;  // Then `cells` lacks the scattered slots.
   std::vector<double> cells;
   std::vector<Entry> journal;
+  Kept kept;
   Fault fault;
   std::shared_ptr<Staged> staged;  // If set, the slots are yet to be computed from it.
 };
 
 struct StatePlan {
-  StatePlan(const Definition& definition, int64_t classes);
+  StatePlan(const Definition& definition, const Sizes& sizes);
+
+  // Whether the state stays as it is for a batch of these sizes.
+  bool fits(const Sizes& other) const;
+  // Says how it does not.
+  std::string misfit(const Description& info, const Sizes& other, const char* between) const;
 
   int64_t size_of(int slot) const {
     return (slot + 1 < kernel->slot_count ? offsets[slot + 1] : size) - offsets[slot];
@@ -80,9 +104,12 @@ struct StatePlan {
   void merge(Partial& into, const Partial& from) const;
 
   const Kernel* kernel;
-  int64_t classes;  // 0 if the layout does not depend on it.
+  Sizes sizes;  // 0 where the layout does not depend on it.
   int64_t size = kHeaderSize, compact_size = kHeaderSize, scattered_slots = 0;
   std::vector<int64_t> rows, cols, offsets;
+  // The numbers that each slot keeps of a sample, and that all do.
+  std::vector<int64_t> kept_widths;
+  int64_t kept_width = 0;
   // For a journaled Partial: a scattered slot's place in the state, any other's in `cells`.
   std::vector<int64_t> compact_offsets;
 

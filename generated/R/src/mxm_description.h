@@ -6,8 +6,8 @@
 #include <functional>
 #include <memory>
 
-#include "mxm_kernel.h"
-#include "mxm_value.h"
+#include "mxm_array.h"
+#include "mxm_graph.h"
 
 namespace mxm {
 
@@ -15,24 +15,26 @@ constexpr int kCatalogueFormat = 1;
 
 struct Definition;
 struct Description;
+struct State;
 struct StatePlan;
 
-// The formulas that do not run on samples. `classes` is 0 while it is unknown.
+// The formulas that do not run on samples.
 class Formulas {
  public:
   virtual ~Formulas() = default;
   // The message of a requirement that fails, or null.
-  virtual const char* unmet(const Definition& definition, int64_t classes) const = 0;
-  // For each slot, the size of its declared axis, or 1.
-  virtual std::vector<double> widths(const Definition& definition, int64_t classes) const = 0;
-  // The size of each declared axis, by name.
-  virtual Value sizes(const Definition& definition, int64_t classes) const = 0;
+  virtual const char* unmet(const Definition& definition, const Sizes& sizes) const = 0;
+  // For each slot, the product of its axes' lengths, but for the class axis of one that is
+  // per_class.
+  virtual std::vector<double> widths(const Definition& definition, const Sizes& sizes) const = 0;
+  // The size of each axis, by name.
+  virtual Value sizes(const Definition& definition, const Sizes& sizes) const = 0;
   // Fills in the per_batch slots of one batch's state.
-  virtual void finish_batch(const Definition& definition, const StatePlan& plan, int64_t classes,
+  virtual void finish_batch(const Definition& definition, const StatePlan& plan, const Sizes& sizes,
                             double* state) const = 0;
   // An array for each output.
   virtual std::vector<Value> value(const Definition& definition, const StatePlan& plan,
-                                   const double* state) const = 0;
+                                   const State& state) const = 0;
 };
 
 }  // namespace mxm
@@ -51,16 +53,35 @@ namespace mxm {
 
 // It points into its catalogue, which is never freed, and into itself.
 struct Description {
-  Description(const mxm_catalogue& catalogue, const std::string& metric);
+  // Of the variant that the flags among `arguments` select.
+  Description(const mxm_catalogue& catalogue, const std::string& metric, const Value& arguments);
   Description(const Description&) = delete;
 
   // The position of the entry with that name in one of the lists, such as "params".
   int position(const char* list, const std::string& wanted) const;
+  // Where Sizes has that axis; -1 if it is not the class axis or an input's.
+  int sized(std::string_view axis) const;
+  // Those of `sizes` that the state depends on, and whether it has them all.
+  Sizes fixed(Sizes sizes) const;
+  bool lays_out(const Sizes& sizes) const;
+
+  struct Input {
+    std::string_view name;
+    std::vector<Axis> axes;  // After the sample axis, as an array has them.
+    Domain domain;
+    bool is_index, is_predicted;
+  };
 
   const mxm_catalogue& catalogue;
-  const Value &entry, &inputs;
+  const Value& entry;
   const char* name;
-  bool accepts_indices, accepts_two_columns, needs_classes, fixes_classes;
+  bool accepts_indices, accepts_two_columns, needs_classes;
+  std::vector<std::string> axes;  // The sample axis first.
+  std::vector<std::string> sized_axes{"class"};
+  std::array<bool, MXM_MAX_DIMS> fixes{};
+  std::vector<Input> inputs;
+  // For a metric that its layout's own loops cannot run.
+  std::optional<Graph> program;
   std::shared_ptr<const Formulas> formulas;
   // A kernel with the metric's inputs and state but no formula. It only checks a batch.
   Kernel checks{};

@@ -11,6 +11,9 @@ namespace mxm {
 // Fills in all but `update`, or refuses.
 Geometry resolve(const Definition& definition, const Batch& batch);
 
+// Whether it is laid out as a layout's rows of predictions are, wherever they have their class axis.
+bool is_like_pred(const Description& info, const Description::Input& input, const Geometry& g);
+
 }  // namespace mxm
 
 #endif  // MXM_GEOMETRY_H_

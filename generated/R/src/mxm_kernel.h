@@ -34,8 +34,8 @@ constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 // The arrays of a tile can be read and written up to the next multiple of this.
 constexpr int64_t kPadding = 8;
 
-enum class Layout { kValues, kClasses, kRows, kSequences };
-enum class SlotKind { kSum, kMax, kMin, kMoments, kPerBatch };
+enum class Layout { kValues, kClasses, kRows, kSequences, kAxes };
+enum class SlotKind { kSum, kMax, kMin, kMoments, kPerBatch, kKeep };
 enum class ColumnKind { kArgmax, kRank, kPick, kScreen, kSum, kMax, kMin };
 
 struct Domain {
@@ -109,6 +109,21 @@ struct KernelCode {
   void (*finish_batch)(Frame&, int64_t classes);
 };
 
+// Entry i is at `data[i & mask]`: with a mask of 0, a register's worth of one number serves for all.
+struct Operand {
+  const void* data;
+  int64_t mask;
+};
+
+// A formula on elements, for a metric whose layout has no loops of its own. It reads and writes up
+// to the next multiple of kPadding.
+struct Loop {
+  using Run = void (*)(const Operand* operands, int64_t count, double* out);
+  Run on_doubles;
+  Run on_floats = nullptr;  // Takes the operands that have their bit in `floats` as floats.
+  uint64_t floats = 0;
+};
+
 // Cells are weight, mean x, mean y, and the centred sums xx, yy and xy (Chan, Golub and LeVeque).
 inline void merge_moments(double* into, const double* from) {
   if (from[0] == 0) return;
@@ -143,6 +158,7 @@ struct mxm_kernels {
   const mxm::Kernel* kernels;
   const mxm::KernelCode *portable, *avx2;
   const mxm::CudaKernel* cuda;  // Null: a batch on a GPU is copied to the host.
+  const mxm::Loop *portable_loops, *avx2_loops;
 };
 
 #endif  // MXM_KERNEL_H_

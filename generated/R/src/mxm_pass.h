@@ -24,6 +24,7 @@ struct Pass {
     int member, number;
   };
 
+  const Batch* batch;
   const Array *label, *pred, *weight;
   Geometry geometry;
   std::vector<Member> members;

@@ -14,6 +14,7 @@
 #endif
 
 #include "mxm_pass.h"
+#include "mxm_tiles.h"
 
 namespace mxm {
 namespace {
@@ -45,7 +46,7 @@ bool share_a_pass(const Claim& first, const Claim& second) {
   const Definition &a = first.accumulator->definition, &b = second.accumulator->definition;
   const Domain &x = a.kernel->label, &y = b.kernel->label;
   const Geometry &g = first.ticket.geometry, &h = second.ticket.geometry;
-  return !a.staged && !b.staged &&
+  return !a.staged && !b.staged && !a.loops && !b.loops &&
          a.kernel->layout == b.kernel->layout && a.kernel->has_label == b.kernel->has_label &&
          x.low == y.low && x.high == y.high && x.low_open == y.low_open && x.whole == y.whole &&
          a.options.has_ignore_label == b.options.has_ignore_label &&
@@ -92,14 +93,15 @@ int64_t chunk_size(const Pass& pass) {
   // Keep the chunks' states within about 1 % of the input.
   const int64_t affordable = std::max<int64_t>(2, work / (200 * cells));
   const int64_t chunks = std::min({work / kChunkWork, kMaxChunks, affordable});
-  const int64_t unit = g.steps * (g.classes > kTile ? 1 : 2 * kPadding);
+  const int64_t unit = g.steps * (std::max(g.classes, g.width) > kTile ? 1 : 2 * kPadding);
   return ((g.scored + chunks - 1) / chunks + unit - 1) / unit * unit;
 }
 
 // Leaves each member's result at the front of `partials`.
 void run(const Pass& pass, bool may_use_threads, std::vector<Partial>& partials) {
   const Geometry& g = pass.geometry;
-  const auto scan = use_avx2() ? avx2::scan : portable::scan;
+  const auto scan = pass.members[0].definition->info->program ? scan_tiles
+                    : use_avx2() ? avx2::scan : portable::scan;
   const int64_t size = chunk_size(pass), chunks = (g.scored + size - 1) / size;
   const int64_t members = int64_t(pass.members.size());
   if (int64_t(partials.size()) < chunks * members) partials.resize(chunks * members);
@@ -134,10 +136,12 @@ void run(const Pass& pass, bool may_use_threads, std::vector<Partial>& partials)
   for (int64_t m = 0; m < members; ++m) {
     const auto& [definition, plan, first_column] = pass.members[m];
     Partial& result = partials[m];
-    for (int64_t chunk = 1; chunk < chunks; ++chunk)
+    for (int64_t chunk = 1; chunk < chunks; ++chunk) {
       plan->merge(result, partials[chunk * members + m]);
+      partials[chunk * members + m].kept.clear();
+    }
     if (one_hot) result.fault = {kOneHot, 0, 0};
-    definition->finish_batch(result.cells.data(), plan->offsets_in(result), g.classes);
+    definition->finish_batch(result.cells.data(), *plan, plan->offsets_in(result), g.sizes);
   }
 }
 
@@ -152,6 +156,7 @@ struct Scratch {
 
 int64_t work_of(const Definition& definition, const Geometry& g) {
   const Kernel& kernel = *definition.kernel;
+  if (definition.info->program) return g.scored / g.steps * (g.width + 2);
   if (g.form != kPredRows) return 2 * g.scored;
   if (kernel.layout == Layout::kRows) return 2 * g.scored * g.classes;
   bool whole_rows = kernel.reads_rows;
@@ -167,6 +172,7 @@ const std::vector<Partial*>& score(const Batch& batch, const std::vector<Claim>&
   results.assign(claims.size(), nullptr);
   for (size_t first = 0, passes = 0; first < claims.size(); ++first) {
     if (results[first]) continue;
+    pass.batch = &batch;
     pass.label = &batch["label"], pass.pred = &batch["pred"], pass.weight = &batch["weights"];
     pass.geometry = claims[first].ticket.geometry;
     pass.members.clear();

@@ -11,17 +11,24 @@ constexpr int kMostAttempts = 6;
 
 // The cells of per_batch slots are not among `cells`.
 void fill_slots(const Definition& definition, const StatePlan& plan,
-                const std::vector<double>& cells, double* state) {
+                const std::vector<double>& cells, Partial& result) {
   const Kernel& kernel = *definition.kernel;
-  int64_t taken = 0;
+  const std::vector<double>& weights = result.staged->weight;
+  Samples kept{int64_t(weights.size())};
+  auto next = cells.begin();
   for (int k = 0; k < kernel.slot_count; ++k) {
     const int64_t size = kernel.slots[k].kind == SlotKind::kPerBatch ? 0 : plan.size_of(k);
-    if (taken + size > int64_t(cells.size())) {
+    const int64_t more = plan.kept_widths[k] * kept.count;
+    if (size + more > cells.end() - next) {
       refuse(definition.info->name, ": its formula gave too few numbers for its slots");
     }
-    std::copy_n(cells.begin() + taken, size, state + plan.offsets[k]);
-    taken += size;
+    std::copy_n(next, size, result.cells.begin() + plan.offsets[k]);
+    kept.slots.emplace_back(next, next + more);
+    next += size + more;
   }
+  if (!plan.kept_width) return;
+  if (std::count(weights.begin(), weights.end(), 1) < kept.count) kept.weights = weights;
+  result.kept = {std::make_shared<Samples>(std::move(kept))};
 }
 
 Value name_of(int64_t member, const Ticket& ticket) {
@@ -30,6 +37,7 @@ Value name_of(int64_t member, const Ticket& ticket) {
 }
 
 Value arrays_of(const Staged& staged, int64_t steps, const Description& info) {
+  if (info.program) return staged.arrays;
   const auto all = int64_t(staged.weight.size());
   const auto arranged = [&](std::vector<double> cells) {
     const int64_t width = int64_t(cells.size()) / all;
@@ -65,8 +73,9 @@ Value next_batch(const mxm_metric& metric) {
 
     const Definition& definition = single.definition;
     const Geometry& g = ticket.geometry;
-    Value sizes = definition.info->formulas->sizes(definition, g.classes);
-    sizes.set("class", g.classes);
+    Value sizes = definition.info->formulas->sizes(definition, g.sizes);
+    const std::vector<std::string>& axes = definition.info->sized_axes;
+    for (size_t k = 0; k < axes.size(); ++k) sizes.set(axes[k], g.sizes[k]);
     Value batch = Value::map({{"member", int64_t(member)},
                               {"ticket", name_of(int64_t(member), ticket)},
                               {"device", name_of(ticket.device)},
@@ -100,8 +109,8 @@ void add_scored(const mxm_metric& metric, const Value& ticket, const Value& cell
   } else {
     const StatePlan& plan = *due->ticket.plan;
     double* const state = due->result.cells.data();
-    fill_slots(definition, plan, cells.as_array().cells, state);
-    definition.info->formulas->finish_batch(definition, plan, due->ticket.geometry.classes, state);
+    fill_slots(definition, plan, cells.as_array().cells, due->result);
+    definition.info->formulas->finish_batch(definition, plan, due->ticket.geometry.sizes, state);
   }
   due->result.staged = nullptr;
   single.advance();

@@ -5,9 +5,11 @@
 namespace mxm {
 namespace portable {
 extern const KernelCode code_mxmetrics[];
+extern const Loop loops_mxmetrics[];
 }
 namespace avx2 {
 extern const KernelCode code_mxmetrics[];
+extern const Loop loops_mxmetrics[];
 }
 namespace gpu {
 extern const CudaKernel cuda_mxmetrics[];
@@ -1132,7 +1134,8 @@ const Kernel kKernels[] = {
 
 MXM_EXPORT const mxm_kernels* mxm_kernels_mxmetrics() {
   static const mxm_kernels kernels = {
-      mxm::kKernelAbi, "870935764246b5b4", mxm::kKernels,
-      mxm::portable::code_mxmetrics, mxm::avx2::code_mxmetrics, mxm::gpu::cuda_mxmetrics};
+      mxm::kKernelAbi, "8d18eb7d7d8ac447", mxm::kKernels,
+      mxm::portable::code_mxmetrics, mxm::avx2::code_mxmetrics, mxm::gpu::cuda_mxmetrics,
+      mxm::portable::loops_mxmetrics, mxm::avx2::loops_mxmetrics};
   return &kernels;
 }

@@ -82,7 +82,7 @@ void add_request(const mxm_batch& given, const mxm_input* inputs, std::vector<Re
 bool accept(std::vector<Request>& requests, Lock& lock) {
   for (Request& request : requests) {
     for (auto& [accumulator, ticket] : request.claims) {
-      if (accumulator->make_room(lock, ticket.device, ticket.geometry.classes)) continue;
+      if (accumulator->make_room(lock, ticket.device, ticket.geometry.sizes)) continue;
       lock.unlock();
       gpu::collect(*accumulator);
       return false;
@@ -90,16 +90,14 @@ bool accept(std::vector<Request>& requests, Lock& lock) {
   }
   for (auto request = requests.begin(); request != requests.end(); ++request) {
     for (Claim& claim : request->claims) {
-      const int64_t classes = claim.ticket.geometry.classes;
-      claim.ticket.plan = claim.accumulator->plan_for(classes);
+      const Sizes& sizes = claim.ticket.geometry.sizes;
+      claim.ticket.plan = claim.accumulator->plan_for(claim.ticket.geometry);
       // The batches of one call must also fit one another.
       for (auto earlier = requests.begin(); earlier <= request; ++earlier) {
         for (const auto& [accumulator, ticket] : earlier->claims) {
-          if (accumulator != claim.accumulator || !ticket.plan || !ticket.geometry.classes)
+          if (accumulator != claim.accumulator || !ticket.plan || !ticket.geometry.samples)
             continue;
-          if (classes && ticket.plan->classes && ticket.plan->classes != classes) {
-            refuse_classes(accumulator->definition, classes, ticket.plan->classes);
-          }
+          if (!ticket.plan->fits(sizes)) refuse_sizes(accumulator->definition, sizes, *ticket.plan);
           claim.ticket.plan = ticket.plan;
         }
       }

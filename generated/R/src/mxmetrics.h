@@ -167,12 +167,18 @@ MXM_API int mxm_check(mxm_metric* metric, const mxm_input* inputs, int64_t count
  * language then runs the metric's mx.nd formula on it. This gives the next such batch, or none:
  * {member: the single metric's position, ticket, device, arguments, indices, sizes: of each axis,
  * arrays}. `arrays` has each input, `weight` and `counted`, along sample, step and class. Samples
- * that are left out are gone, and `counted` is 0 for an ignored step. A batch stays next until
- * mxm_add_scored. */
+ * that are left out are gone, and `counted` is 0 for an ignored step. For a program, they have
+ * `present` in its place, which is as the label, a missing entry is NaN, and every array has a
+ * dimension for each of the entry's batch_axes. A batch stays next until mxm_add_scored. */
 MXM_API int mxm_next_batch(mxm_metric* metric, const mxm_value** out);
-/* `cells` are the batch's slots in order, less the per_batch ones, or the text of the error that
- * scoring it gave, after which it may be next again. Does nothing if `ticket` is no longer next. */
+/* `cells` are the batch's slots in order, each row-major and less the per_batch ones, or the text
+ * of the error that scoring it gave, after which it may be next again. A `keep` slot has the sample
+ * axis first, and `moments` has its fields last. Does nothing if `ticket` is no longer next. */
 MXM_API int mxm_add_scored(mxm_metric* metric, const mxm_value* ticket, const mxm_value* cells);
+/* Runs an operator that NDArray lacks, by its name in the IR, along the one or two `dimensions`.
+ * `arrays` is a list. They and the result have as many dimensions, and size 1 broadcasts. */
+MXM_API int mxm_apply(const char* name, const mxm_value* arrays, const mxm_value* dimensions,
+                      const mxm_value** out);
 
 /* MXM_OK once the updates queued so far have been scored. After MXM_BUSY, call it with `again` set
  * to go on waiting for the same ones. A wait for a GPU is never MXM_BUSY. The functions below see

@@ -82,6 +82,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "mxm_check": (c_int, c_void_p, c_void_p, c_int64, c_double, c_void_p),
     "mxm_next_batch": (c_int, c_void_p, c_void_p),
     "mxm_add_scored": (c_int, c_void_p, c_void_p, c_void_p),
+    "mxm_apply": (c_int, c_char_p, c_void_p, c_void_p, c_void_p),
     "mxm_wait": (c_int, c_void_p, c_int64),
     "mxm_raise_faults": (c_int, c_void_p),
     "mxm_forget_faults": (c_int, c_void_p),

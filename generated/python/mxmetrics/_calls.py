@@ -119,6 +119,13 @@ def add_scored(metric: Any, ticket: object, cells: object) -> int:
     return checked(core().mxm_add_scored(metric, encode(ticket), encode(cells)))
 
 
+def apply(name: str, arrays: object, dimensions: object) -> Any:
+    out = c_void_p()
+    return answer(
+        core().mxm_apply(name.encode(), encode(arrays), encode(dimensions), byref(out)), out
+    )
+
+
 def wait(metric: Any, again: int) -> int:
     return checked(core().mxm_wait(metric, again))
 

@@ -37,7 +37,7 @@ def compile_specs(
     metrics = []
     for part in written:
         known, entry = len(report), part.entry
-        checked = metric.check(merge.merge(part, library), report)
+        checked = metric.check(part, library)
         own = entry.key_span, entry.source.span(entry.end - 1, entry.end)
         report.annotate(known, own, f"found in the metric `{part.name}`")
         if checked and part not in misnamed:

@@ -6,10 +6,11 @@ import math
 import re
 from typing import Any
 
-from metricgen.frontend.diagnostics import Mistake, suggest
+from metricgen.frontend import limits, names, nodes
+from metricgen.frontend.diagnostics import Mistake, Reported, closest, suggest
 from metricgen.frontend.scope import Scope
 from metricgen.frontend.source import Entry
-from metricgen.ir import CLASS, SAMPLE, STEP, Domain, Input, Layout
+from metricgen.ir import CLASS, INPUT_NAMES, SAMPLE, STEP, Domain, Input, Layout
 
 _FORM = re.compile(r"\s*(\w+)\s*\[([^\]]*)\]\s*(?:(>=?)\s*(\S+)\s*)?")
 _NUMBER = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
@@ -35,22 +36,26 @@ _LAYOUTS: dict[tuple[tuple[str, ...] | None, tuple[str, ...]], Layout] = {
 
 def declare_inputs(scope: Scope) -> None:
     draft, items = scope.draft, scope.draft.sections["inputs"]
-    for name, item in items.items():
-        with scope.report.at(item.entry.span):
-            scope.inputs[name] = _input(name, item.entry)
+    first = [name for name in INPUT_NAMES if name in items]
+    for number, name in enumerate(dict.fromkeys([*first, *items])):
+        entry = items[name].entry
+        with scope.report.at(entry.span):
+            if number >= limits.INPUTS:
+                raise Mistake(f"a metric has at most {limits.INPUTS} inputs", span=entry.key_span)
+            if name not in draft.broken_names:
+                scope.inputs[name] = _input(name, entry, scope)
     if not draft.lacks("inputs") or len(scope.inputs) < len(items):
         return
     if "pred" not in items:
         hint = "add, for example, `pred: scores[sample, class]` under `inputs`"
+        hint = f"rename `{meant}`" if (meant := closest("pred", items)) else hint
         message = f"`{draft.own.name}` does not say what `pred` is"
         scope.report.add(draft.own.entry.key_span, message, hint)
         return
-    label, pred = scope.inputs.get("label"), scope.inputs["pred"]
-    with scope.report.at((label or pred).span):
-        scope.layout = _layout(label, pred)
+    scope.layout = _layout(scope.inputs.get("label"), scope.inputs["pred"])
 
 
-def _input(name: str, entry: Entry) -> Input:
+def _input(name: str, entry: Entry, scope: Scope) -> Input:
     match = _FORM.fullmatch(entry.text)
     if match is None:
         hint = "as in `scores[sample, class]` or `real[sample] > 0`"
@@ -59,16 +64,15 @@ def _input(name: str, entry: Entry) -> Input:
     at_kind = entry.within(*match.span(1))
     if kind not in _KINDS:
         raise Mistake(f"unknown kind `{kind}`", suggest(kind, _KINDS), at_kind)
-    if name == "pred" and _KINDS[kind].whole:
-        hint = "use `scores` or `probabilities`; `argmax(pred)` also accepts class indices"
-        raise Mistake(f"only labels can be `{kind}`", hint, at_kind)
-    axes = []
+    axes: list[str] = []
     for word in re.finditer(r"[^,\s]+", match[2]):
-        if word[0] not in (SAMPLE, STEP, CLASS):
-            span = entry.within(match.start(2) + word.start(), match.start(2) + word.end())
-            hint = suggest(word[0], (SAMPLE, STEP, CLASS))
-            raise Mistake(f"an input cannot have the axis `{word[0]}`", hint, span)
+        span = entry.within(match.start(2) + word.start(), match.start(2) + word.end())
+        if word[0] != CLASS and not names.check_local(word[0], span, scope.report, ["axis", *axes]):
+            raise Reported
         axes.append(word[0])
+    if axes[:1] != [SAMPLE] or len(nodes.broadcast(axes)) < len(axes):
+        hint = f"as in `{kind}[{', '.join(dict.fromkeys([SAMPLE, *axes]))}]`"
+        raise Mistake("an input has the `sample` axis first, and each axis once", hint)
     domain = _KINDS[kind]
     if match[3]:
         span = entry.within(match.start(3), match.end(4))
@@ -82,18 +86,7 @@ def _input(name: str, entry: Entry) -> Input:
 
 
 def _layout(label: Input | None, pred: Input) -> Layout:
-    partners = [labels for labels, preds in _LAYOUTS if preds == pred.axes]
-    if not partners:
-        hint = "use [sample], [sample, class] or [sample, step, class], whatever the arrays' order"
-        raise Mistake("`pred` cannot have these axes", hint, pred.span)
-    layout = _LAYOUTS.get((label.axes if label else None, pred.axes))
-    if layout is None:
-        forms = " or ".join(f"[{', '.join(axes)}]" for axes in partners if axes)
-        raise Mistake(f"with `pred: {pred.source}`, `label` needs the axes {forms}")
+    layout = _LAYOUTS.get((label.axes if label else None, pred.axes), Layout.AXES)
     indexed = layout in (Layout.CLASSES, Layout.SEQUENCES)
-    if label and indexed and label.kind != "class_index":
-        raise Mistake("one label for a row of classes must be a `class_index`")
-    if label and not indexed and label.kind == "class_index":
-        hint = "use `binary` or `real`, or give `pred` a class axis that `label` lacks"
-        raise Mistake("a `class_index` label picks from a row of predictions", hint)
-    return layout
+    fits = indexed == (label is not None and label.kind == "class_index")
+    return layout if fits and not pred.domain.whole else Layout.AXES

@@ -17,5 +17,12 @@ CASES = 64
 DEFINITIONS = 100
 #: Numbers in a metric's state, as far as the spec and its defaults tell.
 STATE_CELLS = 2**27
+#: Axes of one array, and of all that `state` computes with, the sample axis included. MXNet's
+#: operators take no more.
+ARRAY_AXES, BATCH_AXES = 5, 8
+#: Inputs of one metric.
+INPUTS = 16
+#: Flags of variants in one metric. Each doubles its forms.
+VARIANTS = 4
 #: Mistakes in one report. Finding a suggestion for each takes time.
 MISTAKES = 200

@@ -8,13 +8,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 
-from metricgen.frontend import limits, nodes, operands
+from metricgen.frontend import functions, indexing, limits, names, nodes, operands
+from metricgen.frontend.along import Along
 from metricgen.frontend.diagnostics import Mistake, Reported, suggest
-from metricgen.frontend.functions import FUNCTIONS, Along, Function, positions
+from metricgen.frontend.functions import FUNCTIONS, Function
 from metricgen.frontend.operands import Moments, Operand, Word
 from metricgen.frontend.scope import Place, Scope
 from metricgen.frontend.syntax import Expression, too_deep
-from metricgen.ir import CLASS, Node, Op, walk
+from metricgen.ir import CLASS, SAMPLE, Node, Op, walk
 from metricgen.operators import ON_ROWS
 
 _OPERATORS: dict[type[ast.AST], Op] = {
@@ -35,16 +36,17 @@ _OPERATORS: dict[type[ast.AST], Op] = {
     ast.NotEq: Op.NOT_EQUAL,
 }
 _INSTEAD: dict[type[ast.AST], str] = {
-    ast.FloorDiv: "write `floor(x / y)`",
     ast.MatMult: "write `sum(x * y, axis=class)`",
     ast.In: "join comparisons with `or`",
     ast.NotIn: "join comparisons with `and`",
     ast.Is: "compare with `==`",
     ast.IsNot: "compare with `!=`",
-    ast.Subscript: "write `pick(x, index)`",
     ast.Tuple: "a decimal mark is a point; a mapping in `value` gives several results",
 }
-SLOT_FUNCTIONS = ("count", "moments", "per_batch")
+_DERIVED = {ast.FloorDiv: functions.floor_divide, ast.Mod: functions.remainder}
+SLOT_FUNCTIONS = ("count", "moments", "per_batch", "keep")
+#: Their argument is the name of an axis.
+AXIS_FUNCTIONS = ("arange", "size")
 
 
 class Undecided(Exception):
@@ -133,6 +135,13 @@ class Lowering:
                 return nodes.number(*self.nodes([operand], frame))
             case ast.UnaryOp(op=op, operand=operand):
                 return nodes.apply(_operator(op), *self.nodes([operand], frame))
+            case ast.BinOp(left=left, op=ast.FloorDiv() | ast.Mod() as op, right=right):
+                return _DERIVED[type(op)](*self.nodes([left, right], frame))
+            case ast.Subscript(value=owner, slice=parts):
+                (x,) = self.nodes([owner], frame)
+                declared = self.scope.inputs[x.attr].axes if x.op is Op.INPUT else None
+                along = Along(self.scope, self.place, declared or self.scope.ordered(x.axes))
+                return indexing.subscript(along, x, parts, lambda t: self.nodes([t], frame)[0])
             case ast.BinOp(left=left, op=op, right=right):
                 return nodes.apply(_operator(op), *self.nodes([left, right], frame))
             case ast.BoolOp(op=op, values=values):
@@ -212,22 +221,46 @@ class Lowering:
         if let and let.parameters is not None:
             _check_call(call, frame, name, Function(let.parameters, nodes.const))
             return self._expand(name, tuple(self._each(call.args, frame, numeric=False)))
-        if name == "arange":
+        if name in AXIS_FUNCTIONS:
             _check_call(call, frame, name, Function(("axis",), nodes.arange))
-            return positions(self._axis(call.args[0], frame), self.place)
+            return self._of_axis(name, call.args[0], frame)
         if name not in FUNCTIONS:
             self._refuse_call(name, call, frame)
         function = FUNCTIONS[name]
-        _check_call(call, frame, name, function)
-        args = self.nodes(call.args, frame)
+        made = _check_call(call, frame, name, function)
+        args = self.nodes([*call.args, *(keyword.value for keyword in made)], frame)
         if function.axis == "none":
             return _called(name, args[0], function.build(*args))
-        if call.keywords:
-            axes: tuple[str, ...] = (self._axis(call.keywords[0].value, frame),)
+        if given := next((k.value for k in call.keywords if k.arg == "axis"), None):
+            axes = self._axes(given, frame, name, args)
         else:
-            axes = self._default_axes(name, function, args[0])
-        result = function.build(Along(self.scope, self.place, axes), *args)
+            axes = self._default_axes(name, function, args)
+        new = [self._new_axis(keyword, frame) for keyword in made]
+        result = function.build(Along(self.scope, self.place, axes), *new, *args)
         return _called(name, args[0], result)
+
+    def _of_axis(self, name: str, tree: ast.expr, frame: Frame) -> Node:
+        word = frame.text.text(tree)
+        param = self.scope.params.get(word)
+        if name == "size" and word not in self.scope.order and param and param.axes:
+            return Node(Op.PARAM_SIZE, attr=word)
+        keeps = any(slot.kind == "keep" for slot in self.scope.slots.values())
+        known = [SAMPLE] * (keeps and self.place is Place.VALUE)
+        along = Along(self.scope, self.place, (self._axis(tree, frame, known),))
+        if name == "arange":
+            return along.positions()
+        along.by_position()
+        if self.place is Place.SIZE and word not in (*self.scope.input_axes, *self.scope.axes):
+            raise Mistake(f"`{word}` has no size yet", "declare it before the axes that need it")
+        return self.scope.size(along.axis)
+
+    def _new_axis(self, keyword: ast.keyword, frame: Frame) -> str:
+        axis, span = frame.text.keyword(keyword), frame.text.span(keyword)
+        taken = (*nodes.BUILT_IN_AXES, *self.scope.input_axes)
+        if not names.check_local(axis, span, self.scope.report, taken):
+            raise Reported
+        self.scope.made_axes[axis] = None
+        return axis
 
     def _refuse_call(self, name: str, call: ast.Call, frame: Frame) -> None:
         scope, span = self.scope, frame.text.span(call.func)
@@ -237,30 +270,45 @@ class Lowering:
         broken = name in scope.draft.sections["let"] and name not in scope.lets
         if scope.draft.is_unknown(name) and not broken:
             own = [name for name, let in scope.lets.items() if let.parameters is not None]
-            hint = suggest(name.rpartition(".")[2], [*FUNCTIONS, "arange", *own])
+            hint = suggest(name.rpartition(".")[2], [*FUNCTIONS, *AXIS_FUNCTIONS, *own])
             scope.report.add(span, f"unknown function `{name}`", hint)
         self._each(call.args, frame, numeric=False)
         raise Reported
 
-    def _axis(self, tree: ast.expr, frame: Frame) -> str:
-        span = frame.text.span(tree)
+    def _axis(self, tree: ast.expr, frame: Frame, known: Sequence[str]) -> str:
+        span, name = frame.text.span(tree), frame.text.text(tree)
         if not isinstance(tree, ast.Name):
             raise Mistake("an axis is given by its bare name", "as in `axis=class`", span)
         with self.scope.report.at(span):
-            return self.scope.check_axis(frame.text.text(tree))
+            return name if name in known else self.scope.check_axis(name)
         raise Reported
 
-    def _default_axes(self, name: str, function: Function, x: Node) -> tuple[str, ...]:
-        if function.axis == "class":
+    def _axes(self, tree: ast.expr, frame: Frame, name: str, args: list[Node]) -> tuple[str, ...]:
+        trees = tree.elts if isinstance(tree, ast.List | ast.Tuple) and tree.elts else [tree]
+        known = [axis for x in args for axis in x.axes] if self.place is Place.VALUE else []
+        axes = tuple(self._axis(each, frame, known) for each in trees)
+        if len(axes) > 1 and not FUNCTIONS[name].several:
+            raise Mistake(f"`{name}` works along one axis", span=frame.text.span(tree))
+        if len(set(axes)) < len(axes) and FUNCTIONS[name].axis != "each":
+            raise Mistake("an axis is named twice", span=frame.text.span(tree))
+        return axes
+
+    def _default_axes(self, name: str, function: Function, args: list[Node]) -> tuple[str, ...]:
+        if function.axis == "each":
+            only = replace(function, axis="only")
+            return tuple(axis for x in args for axis in self._default_axes(name, only, [x]))
+        x = args[-1] if function.makes_axis else args[0]
+        axes = self.scope.ordered(set(x.axes) - ({SAMPLE} if self.place is Place.SLOT else set()))
+        if function.axis == "class" and (CLASS in axes or not axes or name == "one_hot"):
             return (self.scope.check_axis(CLASS),)
-        if self.place is Place.SLOT and function.axis == "all":
-            hint = "as in `axis=class`; only the outermost call of a slot reduces over the samples"
-            raise Mistake(f"inside a slot, `{name}` needs an axis", hint)
-        if not x.axes:
+        if self.place is Place.SLOT and (function.axis == "all" or not axes):
+            hint = f"as in `axis={(*axes, CLASS)[0]}`; only the outermost call of a slot reduces "
+            raise Mistake(f"inside a slot, `{name}` needs an axis", hint + "over the samples")
+        if not axes:
             raise Mistake(f"`{name}` needs an array, and this is a single number")
-        if self.place is Place.VALUE and function.axis == "only" and len(x.axes) > 1:
-            raise Mistake(f"`{name}` needs an axis", f"as in `axis={x.axes[-1]}`")
-        return x.axes
+        if function.axis != "all" and len(axes) > 1:
+            raise Mistake(f"`{name}` needs an axis", f"as in `axis={axes[-1]}`")
+        return axes
 
 
 def _called(function: str, x: Node, result: Node) -> Node:
@@ -270,24 +318,34 @@ def _called(function: str, x: Node, result: Node) -> Node:
     return nodes.hinted(f"{function}_{subject}", result) if subject and is_derived else result
 
 
-def _check_call(call: ast.Call, frame: Frame, name: str, function: Function) -> None:
+def _check_call(call: ast.Call, frame: Frame, name: str, function: Function) -> list[ast.keyword]:
+    """Returns the keyword that names a new axis, if the function has one."""
     takes_axis = function.axis != "none"
-    usage = f"write `{name}({', '.join([*function.parameters, *['axis=...'] * takes_axis])})`"
-    for number, keyword in enumerate(call.keywords):
+    shown = list(function.parameters)
+    made = [keyword for keyword in call.keywords if keyword.arg not in ("axis", None)][:1]
+    if function.makes_axis:
+        shown[-1] = f"bin={shown[-1]}"
+    else:
+        made = []
+    usage = f"write `{name}({', '.join([*shown, *['axis=...'] * takes_axis])})`"
+    for number, keyword in enumerate(k for k in call.keywords if k not in made):
         if keyword.arg != "axis" or not takes_axis or number:
             message = f"`{name}` does not take `{frame.text.keyword(keyword)}=` here"
             raise Mistake(message, usage, frame.text.span(keyword))
-    most = len(function.parameters)
+    if function.makes_axis and not made:
+        raise Mistake(f"`{name}` needs a name for the axis that it makes", usage)
+    most = len(function.parameters) - len(made)
     if not most - function.optional <= len(call.args) <= most:
         if name in ("max", "min") and len(call.args) == 2:
             usage = f"for two values write `{name}imum(x, y)`; for an axis, `{name}(x, axis=...)`"
         count = f"{most - 1} or {most}" if function.optional else str(most)
         message = f"`{name}` takes {count} argument{'s' * (most != 1)}, not {len(call.args)}"
         raise Mistake(message, usage)
+    return made
 
 
 def _on_parameters_alone(test: Node) -> bool:
-    others = (Op.STATE, Op.NUM_CLASSES)
+    others = (Op.STATE, Op.NUM_CLASSES, Op.SIZE)
     return not any(node.axes or node.op in others for node in walk([test]))
 
 

@@ -37,12 +37,21 @@ class Draft:
         default_factory=lambda: {key: {} for key in (*parts.NAMED, "inputs", "context")}
     )
     requirements: list[Item] = field(default_factory=list)
+    #: By flag, what each part has under `variants`.
+    variants: dict[str, list[Item]] = field(default_factory=dict)
+    #: The flags whose variants have been taken in.
+    flags: tuple[str, ...] = ()
     #: Keys and names whose entries have mistakes, so that their absence is not a further one.
     broken_keys: set[str] = field(default_factory=set)
     broken_names: set[str] = field(default_factory=set)
 
     def get(self, key: str, default: Any = None) -> Any:
         return self.keys[key].value if key in self.keys else default
+
+    @property
+    def names(self) -> list[str]:
+        """Those that its expressions can use as numbers."""
+        return [name for key in ("state", "let", "params", "inputs") for name in self.sections[key]]
 
     def lacks(self, key: str) -> bool:
         """Whether `key` would be absent even without the mistakes found so far."""
@@ -110,12 +119,16 @@ class Library:
             self._homes.setdefault(part.name, replace(file.original, is_built_in=True))
 
 
-def merge(metric: Part, library: Library) -> Draft:
-    draft = Draft(metric)
+def merge(metric: Part, library: Library, flags: tuple[str, ...] = ()) -> Draft:
+    draft = Draft(metric, flags=flags)
     order: list[Part] = []
     _gather([metric], order, draft, library)
     for part in order:
         _take(part, draft, library.report)
+    for fields, entry, part in (variant for flag in flags for variant in draft.variants[flag]):
+        doc = draft.keys.get("doc")  # A variant's own describes its flag.
+        _take(Part(part.name, entry, fields, set()), draft, library.report)
+        draft.keys.update({"doc": doc} if doc else {})
     return draft
 
 
@@ -160,6 +173,9 @@ def _take(part: Part, draft: Draft, report: Report) -> None:
         if key == "require":
             pairs = zip(value, entry.items, strict=True)
             draft.requirements += [Item(need, place, part) for need, place in pairs]
+        elif key == "variants":
+            for flag, variant in value.items():
+                draft.variants.setdefault(flag, []).append(Item(variant, entry[flag], part))
         elif key in draft.sections:
             for head, inner in dict(value).items():
                 if inner is not None:

@@ -6,24 +6,52 @@ import ast
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
 
 from metricgen import ir
 from metricgen.frontend import limits, names, nodes, operands, params, presentation, syntax
 from metricgen.frontend.diagnostics import Mistake, Report, Reported
 from metricgen.frontend.functions import FUNCTIONS
 from metricgen.frontend.inputs import declare_inputs
-from metricgen.frontend.lower import SLOT_FUNCTIONS, Lowering, Undecided
-from metricgen.frontend.merge import Draft
+from metricgen.frontend.lower import AXIS_FUNCTIONS, SLOT_FUNCTIONS, Lowering, Undecided
+from metricgen.frontend.merge import Draft, Library, merge
+from metricgen.frontend.parts import Part
 from metricgen.frontend.scope import Let, Place, Scope
 from metricgen.frontend.source import Entry
 from metricgen.frontend.state import declare_slots
 from metricgen.ir import Node, Op
+from metricgen.schedule.layouts import recognised
 
 _HEAD = re.compile(r"[^(]*\(([^()]*)\)\s*")
 
 
-def check(draft: Draft, report: Report) -> ir.Metric | None:
+def check(part: Part, library: Library) -> ir.Metric | None:
     """None if the metric has a mistake, which is then in the report."""
+    report, draft = library.report, merge(part, library)
+    metric, flags = _form(draft, report), list(draft.variants)
+    if len(flags) > limits.VARIANTS:
+        report.add(part.entry.key_span, f"a metric has at most {limits.VARIANTS} variants")
+        return None
+    variants = []
+    for chosen in (some for count in range(len(flags)) for some in combinations(flags, count + 1)):
+        variant = metric and _form(merge(part, library, chosen), report)
+        if metric is None or variant is None:
+            return None
+        if _interface(variant) != _interface(metric):
+            message = "a variant keeps the metric's parameters, inputs, their axes, and outputs"
+            report.add(draft.variants[chosen[-1]][-1].entry.key_span, message)
+            return None
+        variants.append(variant)
+    return metric and replace(metric, variants=tuple(variants))
+
+
+def _interface(metric: ir.Metric) -> object:
+    inputs = [(given.name, given.axes) for given in metric.inputs]
+    return inputs, metric.layout, metric.params, [output.name for output in metric.outputs]
+
+
+def _form(draft: Draft, report: Report) -> ir.Metric | None:
     failures, own = report.failures, draft.own
     span = own.entry.key_span
     scope = Scope(draft, report)
@@ -40,8 +68,9 @@ def check(draft: Draft, report: Report) -> ir.Metric | None:
     for key, hint in (("doc", "say what it measures"), ("value", "give its formula")):
         if not str(draft.get(key, "")).strip() and draft.lacks(key):
             report.add(span, f"`{own.name}` has no `{key}`", hint)
-    if "axis" in draft.keys and scope.layout is ir.Layout.VALUES:
-        report.add(draft.keys["axis"].entry.key_span, "this metric's inputs have no `class` axis")
+    if "axis" in draft.keys and scope.layout in (ir.Layout.VALUES, ir.Layout.AXES):
+        message = "this metric's inputs have no `class` axis to look for"
+        report.add(draft.keys["axis"].entry.key_span, message)
     display_name, value_range = presentation.display_name(scope), presentation.value_range(scope)
     example, plot = presentation.example(scope, outputs), presentation.plot(scope, outputs)
     if report.failures > failures or draft.broken_keys or draft.broken_names or not scope.layout:
@@ -49,7 +78,8 @@ def check(draft: Draft, report: Report) -> ir.Metric | None:
 
     values = [case.value for output in outputs for case in output.cases]
     state = _live_slots(scope, values)
-    used_axes = {axis for node in ir.walk(values) for axis in node.axes}
+    used_axes = ir.sized_by([*values, *(node for slot in state for node in slot.nodes)])
+    used_axes.update(scope.input_axes)
     used_axes.update(*(slot.axes for slot in state), *(p.axes for p in scope.params.values()))
     axes = tuple(axis for axis in scope.axes.values() if axis.name in used_axes)
     lets.update(*(scope.lets_of["state", slot.name] for slot in state))
@@ -60,13 +90,13 @@ def check(draft: Draft, report: Report) -> ir.Metric | None:
         _check_size(scope, state, roots)
     if report.failures > failures:
         return None
-    return ir.Metric(
+    metric = ir.Metric(
         name=own.name,
         class_name=names.class_name(own),
         display_name=display_name,
         aliases=tuple(draft.get("aliases", ())),
         doc=draft.get("doc").strip(),
-        inputs=tuple(scope.inputs[name] for name in ir.INPUT_NAMES if name in scope.inputs),
+        inputs=tuple(scope.inputs.values()),
         layout=scope.layout,
         params=tuple(scope.params.values()),
         axes=axes,
@@ -86,7 +116,17 @@ def check(draft: Draft, report: Report) -> ir.Metric | None:
         example=example,
         plot=plot,
         hidden=draft.get("hidden", False),
+        order=scope.order,
+        takes_weights=scope.takes_weights,
+        flags=draft.flags,
     )
+    if len(metric.batch_axes) > limits.BATCH_AXES:
+        message = f"inputs and state have the axes [{', '.join(metric.batch_axes)}]"
+        report.add(span, message, f"the most is {limits.BATCH_AXES}")
+    elif metric.keeps_samples and "max_kept" in scope.params:
+        message = "`max_kept` is already an argument of metrics that keep samples"
+        report.add(scope.params["max_kept"].span, message, "choose another name")
+    return recognised(metric) if report.failures == failures else None
 
 
 def _declare_lets(scope: Scope) -> None:
@@ -110,8 +150,8 @@ def _declare_lets(scope: Scope) -> None:
 def _check_idle_lets(scope: Scope, used: set[str]) -> None:
     """An unused `let` has no place to be typed in, but the metric's own must name what exists."""
     sections = scope.draft.sections
-    known = {*operands.BUILT_IN_NAMES, *nodes.BUILT_IN_AXES, *FUNCTIONS, *SLOT_FUNCTIONS, "arange"}
-    known.update(sections["params"], sections["let"], sections["state"], sections["axes"])
+    known = {*operands.BUILT_IN_NAMES, *nodes.BUILT_IN_AXES, *scope.draft.names, *scope.order}
+    known.update(FUNCTIONS, SLOT_FUNCTIONS, AXIS_FUNCTIONS, scope.params)
     for name, let in scope.lets.items():
         if name in used or sections["let"][name].part is not scope.draft.own:
             continue
@@ -209,7 +249,7 @@ def _check_size(scope: Scope, state: tuple[ir.Slot, ...], roots: list[Node]) -> 
         hint = "reduce the samples under `state`, and use those slots"
         raise Mistake("`value` reads no state", hint, scope.draft.keys["value"].entry.span)
     cells = sum(
-        math.prod(params.with_defaults(scope.size(axis), scope) or 1 for axis in slot.axes)
+        math.prod(params.with_defaults(length, scope) or 1 for length in slot.lengths)
         for slot in state
     )
     if cells > limits.STATE_CELLS:

@@ -105,11 +105,6 @@ class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
 
 
-class Inputs(Model):
-    label: str = _optional("The labels' kind and axes.", examples=["class_index[sample]"])
-    pred: str = _optional("The predictions' kind and axes.", examples=["scores[sample, class]"])
-
-
 class Parameter(Model):
     type: Literal["int", "float", "bool", "choice", "array"] = Field(
         description="What kind of value it takes."
@@ -123,11 +118,16 @@ class Parameter(Model):
 
 
 class Requirement(Model):
-    that: Expression = Field(description="A condition on parameters and num_classes.")
+    that: Expression = Field(description="A condition on parameters and the sizes of axes.")
     message: str = Field(alias="else", description="What the caller is told if it does not hold.")
 
 
 class Example(Model):
+    """Further inputs are keys too."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Numbers]
+
     params: dict[str, Argument] = Field({}, description="The arguments, by name.")
     label: Numbers = _optional("The labels of one batch.")
     pred: Numbers = Field(description="The predictions of one batch.")
@@ -148,18 +148,31 @@ class Plot(Model):
     diagonal: bool = Field(False, description="Whether to draw the line y = x.")
 
 
-class Definition(Model):
+class Formula(Model):
+    inputs: dict[str, str] = _optional(
+        "The kind and axes of pred, of label if there is one, and of any further inputs.",
+        examples=[{"label": "class_index[sample]", "pred": "scores[sample, class]"}],
+    )
+    axes: dict[str, Expression] = _optional("Further axes, each with its size.")
+    let: dict[str, Expression] = _optional("Named expressions and functions.")
+    state: dict[str, Expression] = _optional("Reductions over the samples, such as count().")
+    require: list[Requirement] = _optional("Conditions on parameters and the sizes of axes.")
+    value: Value = _optional("The result, from state and parameters; a mapping names several.")
+
+
+class Variant(Formula):
+    """Entries that replace the metric's when a flag is set."""
+
+    doc: str = Field("", description="What the flag means, in plain text.")
+
+
+class Definition(Formula):
     """A part that metrics share through `use`."""
 
     doc: str = _optional("What the metric measures. The first paragraph is the summary.")
     use: list[str] = _optional("Names of definitions to build on.")
-    inputs: Inputs = _optional("The kind and axes of pred and, if there is one, label.")
     params: dict[str, Parameter] = _optional("Arguments of the class and the function.")
-    axes: dict[str, Expression] = _optional("Further axes for state, each with its size.")
-    let: dict[str, Expression] = _optional("Named expressions and functions.")
-    state: dict[str, Expression] = _optional("Reductions over the samples, such as count().")
-    require: list[Requirement] = _optional("Conditions on parameters and num_classes.")
-    value: Value = _optional("The result, from state and parameters; a mapping names several.")
+    variants: dict[str, Variant] = _optional("Other forms, by the flag that selects each.")
     direction: Literal["maximize", "minimize", "none"] = _optional("Which way is better.")
     range: list[Bound] = _optional("The result's [low, high].", min_length=2, max_length=2)
     example: Example = _optional("A worked example, which becomes documentation and a test.")

@@ -13,12 +13,18 @@ from metricgen.frontend.merge import Draft
 from metricgen.frontend.nodes import BUILT_IN_AXES
 from metricgen.frontend.operands import BUILT_IN_NAMES
 from metricgen.frontend.parts import Part
-from metricgen.ir import CORE_PACKAGE, Span
+from metricgen.ir import CORE_PACKAGE, INPUT_NAMES, Span
 
 #: The arguments that every metric has, in one language or both.
 COMMON_ARGUMENTS = (
     *("name", "axis", "num_classes", "ignore_label", "context", "sync", "backend"),
     *("output_names", "label_names"),
+)
+
+#: What `update` calls its other arguments, and an example its other keys.
+_NO_INPUTS = (
+    *("labels", "preds", "weights", "weight", "present", "pad", "self", "state"),
+    *("params", "value"),
 )
 
 _IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
@@ -48,6 +54,14 @@ def check_local(
 
 
 def check_locals(draft: Draft, report: Report) -> None:
+    shared = [*draft.sections["params"], *draft.sections["let"], *draft.sections["state"]]
+    for name, item in draft.sections["inputs"].items():
+        taken = (*BUILT_IN_NAMES, *_NO_INPUTS, *shared)
+        if name not in INPUT_NAMES and not check_local(name, item.entry.key_span, report, taken):
+            draft.broken_names.add(name)
+    for name, variants in draft.variants.items():
+        taken = (*BUILT_IN_NAMES, *COMMON_ARGUMENTS, *draft.names)
+        check_local(name, variants[0].entry.key_span, report, taken)
     for key in ("params", "let", "state", "axes"):
         taken = (*BUILT_IN_AXES, "axis") if key == "axes" else BUILT_IN_NAMES
         for name, item in draft.sections[key].items():

@@ -10,8 +10,10 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from metricgen.frontend import limits
 from metricgen.frontend.diagnostics import Mistake
-from metricgen.ir import CLASS, SAMPLE, STEP, Node, Op, walk
+from metricgen.ir import CLASS, SAMPLE, STEP, Node, Op, canonical, walk
+from metricgen.operators import ON_ROWS, RESIZING, SCANS
 
 BUILT_IN_AXES = (SAMPLE, STEP, CLASS)
 
@@ -20,7 +22,8 @@ def const(value: float, boolean: bool = False) -> Node:
     return Node(Op.CONST, value=math.nan if math.isnan(value) else float(value), boolean=boolean)
 
 
-ZERO, ONE, TWO = const(0), const(1), const(2)
+ZERO, ONE, TWO, NAN = const(0), const(1), const(2), const(math.nan)
+WEIGHT = Node(Op.WEIGHT, axes=(SAMPLE,))
 NUM_CLASSES = Node(Op.NUM_CLASSES)
 
 
@@ -44,12 +47,34 @@ def hinted(hint: str, node: Node) -> Node:
 
 
 def broadcast(axes: Iterable[str]) -> tuple[str, ...]:
-    present = dict.fromkeys(axes)
-    declared = [axis for axis in present if axis not in BUILT_IN_AXES]
-    if len(declared) > 1:
-        message = f"this combines the axes `{declared[0]}` and `{declared[1]}`"
-        raise Mistake(message, "an array has at most one declared axis; reduce one of them first")
-    return (*(axis for axis in BUILT_IN_AXES if axis in present), *declared)
+    found = canonical(axes)
+    if len(found) > limits.ARRAY_AXES:
+        hint = f"an array has at most {limits.ARRAY_AXES}; reduce one of them first"
+        raise Mistake(f"this has the axes [{', '.join(found)}]", hint)
+    return found
+
+
+def along(op: Op, axis: str, *operands: Node) -> Node:
+    """An operation along an axis, or along two that `axis` names. It knows of no weights."""
+    args, names = tuple(map(number, operands)), axis.split()
+    axes = [set(arg.axes) for arg in args]
+    # An index or a level keeps its axes, and each of two sequences has its own.
+    consumed = {
+        Op.PICK: [axis, ""],
+        Op.QUANTILE: [axis, axis, ""],
+        Op.EDIT_DISTANCE: names,
+        Op.FLATTEN: names[1:],
+    }.get(op, names[:1] * len(args))
+    left = {name for own, gone in zip(axes, consumed, strict=True) for name in own - {gone}}
+    left.update(names[-1:] if op in SCANS | RESIZING else ())
+    attr = "" if op in ON_ROWS and axis == CLASS else axis
+    return Node(op, args, attr=attr, axes=() if op is Op.LENGTH else broadcast(left))
+
+
+def spread(x: Node, like: Node) -> Node:
+    """`x` with the axes of `like` too."""
+    has_all = set(like.axes) <= set(x.axes)
+    return x if has_all else apply(Op.WHERE, apply(Op.EQUAL, like, like), x, x)
 
 
 def apply(op: Op, *operands: Node | float) -> Node:

@@ -9,7 +9,7 @@ from metricgen.frontend import nodes
 from metricgen.frontend.diagnostics import Mistake, Reported, closest, suggest
 from metricgen.frontend.functions import FUNCTIONS
 from metricgen.frontend.scope import Place, Scope
-from metricgen.ir import CLASS, INPUT_NAMES, MOMENT_FIELDS, Node, Op, Param, Span
+from metricgen.ir import CLASS, INPUT_NAMES, MOMENT_FIELDS, SAMPLE, Node, Op, Param, Span
 
 CONSTANTS = {
     "nan": nodes.const(math.nan),
@@ -40,12 +40,14 @@ class Word:
 class Moments:
     slot: str
     is_pair: bool
+    axes: tuple[str, ...]
 
     def read(self, name: str) -> Node:
         fields = _PAIR if self.is_pair else _SINGLE
         if name not in fields:
             raise Mistake(f"`{self.slot}` has no `{name}`", suggest(name, fields))
-        stored = Node(Op.STATE, attr=self.slot, value=MOMENT_FIELDS.index(fields[name]))
+        field = MOMENT_FIELDS.index(fields[name])
+        stored = Node(Op.STATE, attr=self.slot, value=field, axes=self.axes)
         if fields[name] in ("xx", "yy", "xy"):
             return nodes.apply(Op.DIVIDE, stored, self.read("weight"))
         return stored
@@ -91,7 +93,7 @@ def look_up(name: str, scope: Scope, place: Place) -> Operand:
     if name == "num_classes":
         scope.check_axis(CLASS)
         return nodes.NUM_CLASSES
-    if name in INPUT_NAMES:
+    if name in INPUT_NAMES or name in sections["inputs"]:
         return _input(name, scope, place)
     if name in scope.draft.broken_names:
         raise Reported
@@ -105,17 +107,14 @@ def look_up(name: str, scope: Scope, place: Place) -> Operand:
 
 
 def unknown_name(name: str, scope: Scope) -> Mistake:
-    sections = scope.draft.sections
-    if name in sections["axes"] or name == CLASS:
+    if name in scope.order[1:] or name == CLASS:
         return Mistake(f"`{name}` is an axis, not a number", f"`arange({name})` counts along it")
     hint = ""
     if any(name in param.choices for param in scope.params.values()):
         hint = f'quote a choice: "{name}"'
     elif name in FUNCTIONS:
         hint = f"it is a function: `{name}({', '.join(FUNCTIONS[name].parameters)})`"
-    elif match := closest(
-        name, [*sections["state"], *sections["let"], *sections["params"], *BUILT_IN_NAMES]
-    ):
+    elif match := closest(name, [*scope.draft.names, *BUILT_IN_NAMES]):
         hint = f"did you mean `{match}`?"
     return Mistake(f"unknown name `{name}`", hint)
 
@@ -128,18 +127,19 @@ def _input(name: str, scope: Scope, place: Place) -> Node:
     if scope.layout is None:
         raise Reported
     if name not in scope.inputs:
-        raise Mistake(f"this metric has no `{name}`", "declare it under `inputs`")
-    return Node(Op.INPUT, attr=name, axes=scope.inputs[name].axes)
+        meant = closest(name, scope.inputs)
+        hint = f"did you mean `{meant}`?" if meant else "declare it under `inputs`"
+        raise Mistake(f"this metric has no `{name}`", hint)
+    return scope.inputs[name].node
 
 
 def _param(param: Param, place: Place) -> Operand:
-    if param.type == "array" and place is not Place.VALUE:
-        hint = (
-            "keep the state per class, as in `total: sum(x, class=label)`, and weigh it in "
-            f"`value`, as in `sum({param.name} * total)`"
-        ) * (place is Place.SLOT)
-        raise Mistake(f"the array `{param.name}` can be used in `value` only", hint)
-    return param if param.type == "choice" else Node(Op.PARAM, attr=param.name, axes=param.axes)
+    if param.type == "array" and place not in (Place.SLOT, Place.VALUE):
+        message = f"the array `{param.name}` cannot be used in {place.value}"
+        raise Mistake(message, f"`size({param.name})` is its length")
+    if param.type == "choice":
+        return param
+    return Node(Op.PARAM, attr=param.name, axes=nodes.broadcast(param.axes))
 
 
 def _slot(name: str, scope: Scope, place: Place) -> Operand:
@@ -150,9 +150,10 @@ def _slot(name: str, scope: Scope, place: Place) -> Operand:
     if name not in scope.slots:
         raise Reported
     slot = scope.slots[name]
-    if place is Place.PER_BATCH and (slot.axes or slot.kind == "per_batch"):
-        reason = "has an axis" if slot.axes else "is itself `per_batch`"
+    axes = nodes.broadcast([*slot.axes, *[SAMPLE] * (slot.kind == "keep")])
+    if place is Place.PER_BATCH and (axes or slot.kind == "per_batch"):
+        reason = "has an axis" if axes else "is itself `per_batch`"
         raise Mistake(f"`per_batch` cannot read `{name}`, which {reason}")
     if slot.kind == "moments":
-        return Moments(name, name in scope.pairs)
-    return Node(Op.STATE, attr=name, axes=slot.axes)
+        return Moments(name, name in scope.pairs, axes)
+    return Node(Op.STATE, attr=name, axes=axes)

@@ -9,7 +9,7 @@ from metricgen.frontend import model, nodes
 from metricgen.frontend.diagnostics import Mistake, suggest
 from metricgen.frontend.scope import Scope
 from metricgen.frontend.source import Entry
-from metricgen.ir import STEP, Node, Op, Param, ParamValue, Requirement
+from metricgen.ir import Node, Op, Param, ParamValue, Requirement
 
 #: The types that each key is for.
 _KEYS = {
@@ -24,6 +24,10 @@ def declare_params(scope: Scope) -> None:
     for name, item in scope.draft.sections["params"].items():
         with scope.report.at(item.entry.key_span):
             scope.params[name] = _param(name, item.value, item.entry, scope)
+    for name, variants in scope.draft.variants.items():
+        span = variants[0].entry.key_span
+        doc = " ".join(filter(None, (variant.value.doc.strip() for variant in variants)))
+        scope.params[name] = Param(name, "bool", False, doc, span, selects=True)
 
 
 def _param(name: str, given: model.Parameter, entry: Entry, scope: Scope) -> Param:
@@ -56,8 +60,9 @@ def _param(name: str, given: model.Parameter, entry: Entry, scope: Scope) -> Par
 def _axes(entry: Entry, scope: Scope) -> tuple[str, ...]:
     try:
         axes = tuple(scope.check_axis(item.text) for item in entry.items)
-        if STEP in axes or axes != nodes.broadcast(axes):
-            raise Mistake("an array has the class axis, one declared axis, or both in that order")
+        if len(axes) > 2 or axes != scope.ordered(axes):
+            order = ", ".join(scope.order[1:])
+            raise Mistake("an array has one axis or two", f"name them in the order {order}")
     except Mistake as mistake:
         raise Mistake(mistake.message, mistake.hint, entry.span) from None
     return axes
@@ -99,6 +104,11 @@ def _numbers(param: Param, value: ParamValue) -> ParamValue:
 
 def size_requirements(scope: Scope) -> Iterator[Requirement]:
     """Kernels index an array by its axes, so its length has to be checked first."""
+    for axis in scope.axes.values():
+        if axis.name in scope.input_axes:
+            holds = nodes.apply(Op.EQUAL, Node(Op.SIZE, attr=axis.name), axis.size)
+            size = scope.draft.sections["axes"][axis.name].entry.text.strip()
+            yield Requirement(holds, f"the size of the axis {axis.name} must be {size}")
     for param in scope.params.values():
         if param.axes:
             cells = nodes.ONE
@@ -115,6 +125,9 @@ def with_defaults(node: Node, scope: Scope) -> float | None:
     for param in scope.params.values():
         if isinstance(param.default, int | float):
             known[Node(Op.PARAM, attr=param.name)] = nodes.const(param.default)
+        if isinstance(param.default, tuple):
+            cells = math.prod(model.shape_of(param.default))
+            known[Node(Op.PARAM_SIZE, attr=param.name)] = nodes.const(cells)
         for number, choice in enumerate(param.choices if param.default else ()):
             test = Node(Op.IS_CHOICE, attr=param.name, value=number, boolean=True)
             known[test] = nodes.const(choice == param.default, boolean=True)

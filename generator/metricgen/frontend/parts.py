@@ -35,6 +35,7 @@ class Part:
 
     name: str
     entry: Entry
+    #: Or, while it is merged, a variant.
     fields: model.Definition
     #: What was taken out: (key,), or (key, name) under a key in NAMED.
     broken: set[tuple[str, ...]]

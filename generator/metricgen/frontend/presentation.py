@@ -33,12 +33,12 @@ def value_range(scope: Scope) -> tuple[float, float]:
 
 
 def example(scope: Scope, outputs: tuple[ir.Output, ...]) -> ir.Example | None:
-    if "example" not in scope.draft.keys:
+    if "example" not in scope.draft.keys or scope.draft.flags:
         return None
     given: model.Example
     given, entry, _ = scope.draft.keys["example"]
     report, declared = scope.report, scope.draft.sections["params"]
-    arguments = []
+    arguments, keys = [], [*scope.inputs, "params", "value"]
     for name, value in given.params.items():
         with report.at(entry["params"][name].span):
             if name in scope.params:
@@ -50,11 +50,12 @@ def example(scope: Scope, outputs: tuple[ir.Output, ...]) -> ir.Example | None:
     if missing := [name for name in required if name not in given.params]:
         hint = "give a value under `params` in the example"
         report.add(entry.key_span, f"the example lacks {listing(missing)}", hint)
-    for name in ir.INPUT_NAMES if scope.layout else ():
+    arrays = {name: getattr(given, name) for name in ir.INPUT_NAMES} | (given.model_extra or {})
+    for name in dict.fromkeys([*arrays, *scope.inputs]) if scope.layout else ():
         if name in scope.inputs and name not in entry.entries:
             report.add(entry.key_span, f"the example lacks `{name}`")
         elif name in entry.entries and name not in scope.inputs:
-            report.add(entry[name].key_span, f"this metric has no `{name}`")
+            report.add(entry[name].key_span, f"this metric has no `{name}`", suggest(name, keys))
         elif name in entry.entries and not entry[name].items:
             report.add(entry[name].span, f"`{name}` is a list, with an entry for each sample")
     if scope.layout and given.label is not None and not _lines_up(given, scope.layout):
@@ -67,13 +68,15 @@ def example(scope: Scope, outputs: tuple[ir.Output, ...]) -> ir.Example | None:
         expected = "a number or a list" if names == [""] else f"a mapping of {listing(names)}"
         report.add(entry["value"].span, f"the example's value must be {expected}")
     ordered = tuple((name, values[name]) for name in names if name in values)
-    arrays = ((name, getattr(given, name)) for name in ir.INPUT_NAMES if name in scope.inputs)
-    return ir.Example(tuple(arguments), tuple(arrays), ordered)
+    inputs = tuple((name, arrays[name]) for name in scope.inputs if name in arrays)
+    return ir.Example(tuple(arguments), inputs, ordered)
 
 
 def _lines_up(given: model.Example, layout: ir.Layout) -> bool:
     """Goes by the sizes alone; the runtime has the full rules."""
     labels, preds = (math.prod(model.shape_of(array)) for array in (given.label, given.pred))
+    if layout is ir.Layout.AXES:
+        return True
     if layout is ir.Layout.VALUES:
         return preds in (labels, 2 * labels)
     return preds == labels if layout is ir.Layout.ROWS else preds % labels == 0

@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 import ast
-from typing import Literal
 
-from metricgen.frontend import nodes, syntax
+from metricgen.frontend import nodes, syntax, weighting
 from metricgen.frontend.diagnostics import Mistake, Reported, closest
 from metricgen.frontend.lower import Frame, Lowering
 from metricgen.frontend.scope import Place, Scope
 from metricgen.frontend.syntax import Expression
-from metricgen.ir import CLASS, SAMPLE, STEP, Layout, Node, Slot, Span
-
-_Kind = Literal["sum", "max", "min", "moments", "per_batch"]
+from metricgen.ir import SAMPLE, Slot, SlotKind
 
 #: For each function: the kind of slot, the numbers of terms that it takes, and its forms.
-_FORMS: dict[str, tuple[_Kind, tuple[int, ...], str]] = {
+_FORMS: dict[str, tuple[SlotKind, tuple[int, ...], str]] = {
     "count": ("sum", (0,), "`count()`, or `sum(condition)` to count some of the samples"),
     "sum": ("sum", (1,), "`sum(x)`"),
     "max": ("max", (1,), "`max(x)`"),
     "min": ("min", (1,), "`min(x)`"),
     "moments": ("moments", (1, 2), "`moments(x)` or `moments(x, y)`"),
+    "keep": ("keep", (1,), "`keep(x)`"),
     "per_batch": ("per_batch", (1,), "`per_batch(x)`"),
 }
 
@@ -54,7 +52,7 @@ def _outermost(text: Expression, scope: Scope) -> tuple[ast.Call, str]:
         hint = "keep `sum(x)` and `count()`, and divide them in `value`"
     elif match := closest(function, _FORMS):
         hint = f"did you mean `{match}`?"
-    message = "a slot is one call of `sum`, `count`, `max`, `min`, `moments` or `per_batch`"
+    message = "a slot is one call of `sum`, `count`, `max`, `min`, `moments`, `keep` or `per_batch`"
     raise Mistake(message, hint, text.span(call))
 
 
@@ -68,7 +66,10 @@ def _slot(name: str, text: Expression, call: ast.Call, function: str, scope: Sco
     trees = [*call.args, *keywords.values()]
     parts = [nodes.number(node) for node in lowering.nodes(trees, Frame(text))]
     for tree, node in zip(trees, parts, strict=True):
-        _check_part(node, text.span(tree), kind, CLASS in keywords, scope)
+        for axis in (axis for axis in keywords if axis in node.axes):
+            message = f"this has a `{axis}` axis, so it cannot be combined with `{axis}=`"
+            hint = f"leave out `{axis}=` to keep a cell for each position, or reduce the axis"
+            scope.report.add(text.span(tree), message, hint)
     if scope.report.failures > failures:
         raise Reported
     terms = tuple(parts[: len(call.args)]) or (nodes.ONE,)
@@ -76,15 +77,21 @@ def _slot(name: str, text: Expression, call: ast.Call, function: str, scope: Sco
         scope.pairs.update([name] if len(terms) == 2 else [])
         terms = (terms[0], terms[-1])
     index = tuple(zip(keywords, parts[len(call.args) :], strict=True))
-    axes = nodes.broadcast([*keywords, *(CLASS for node in parts if CLASS in node.axes)])
+    lengths = {axis: scope.size(axis) for axis in keywords}
+    for node in parts:
+        own = (axis for axis in node.axes if axis != SAMPLE and axis not in lengths)
+        lengths |= {axis: weighting.length(scope, node, axis) for axis in own}
+    axes = scope.ordered(nodes.broadcast([SAMPLE, *lengths]))[1:]
     scope.lets_of["state", name] = lowering.lets_used
-    return Slot(name, kind, terms, index, axes, text.entry.text.strip(), text.entry.key_span)
+    source = text.entry.text.strip(), text.entry.key_span
+    present = weighting.presence(scope, *parts)
+    return Slot(name, kind, terms, index, axes, *source, tuple(map(lengths.pop, axes)), present)
 
 
 def _index_keywords(
     text: Expression, call: ast.Call, function: str, scope: Scope
 ) -> dict[str, ast.expr]:
-    """The index of each axis, the class axis first."""
+    """The index of each axis, in the order of the axes."""
     found: dict[str, ast.expr] = {}
     for keyword in call.keywords:
         axis = text.keyword(keyword)
@@ -92,34 +99,9 @@ def _index_keywords(
             if axis == "axis":
                 hint = f"reduce the axis inside it: `sum({function}(x, axis=class))`"
                 raise Mistake("the outermost call of a slot reduces over the samples", hint)
-            if _FORMS[function][0] != "sum":
-                raise Mistake(f"`{function}` takes no index; only `sum` and `count` do")
-            if scope.check_axis(axis) == STEP:
-                raise Mistake("a slot cannot have the `step` axis")
-            if axis == CLASS and scope.layout is Layout.SEQUENCES:
-                raise Mistake("a slot of whole sequences cannot have the `class` axis")
-            if axis in found:
+            if function in ("keep", "per_batch"):
+                raise Mistake(f"`{function}` takes no index")
+            if scope.check_axis(axis) in found:
                 raise Mistake(f"`{axis}=` is given twice")
-            nodes.broadcast([*found, axis])
             found[axis] = keyword.value
-    return {axis: found[axis] for axis in nodes.broadcast(found)}
-
-
-def _check_part(node: Node, span: Span, kind: _Kind, by_class: bool, scope: Scope) -> None:
-    add = scope.report.add
-    if STEP in node.axes:
-        hint = "reduce it with `sum`, `mean`, `any` or `all`, as in `sum(x, axis=step)`"
-        add(span, "this still has the `step` axis", hint)
-    elif CLASS not in node.axes:
-        return
-    elif SAMPLE not in node.axes:
-        hint = "work out what depends on the class alone in `value`"
-        add(span, "with a class axis, this must also depend on `pred` or `label`", hint)
-    elif scope.layout is Layout.SEQUENCES:
-        add(span, "a slot of whole sequences cannot have the `class` axis")
-    elif kind != "sum":
-        hint = "reduce it first, as in `max(x, axis=class)`"
-        add(span, f"a `{kind}` slot cannot have the `class` axis", hint)
-    elif by_class:
-        hint = "leave out `class=` to keep one sum for each class, or reduce the axis"
-        add(span, "this has a class axis, so it cannot be combined with `class=`", hint)
+    return {axis: found[axis] for axis in scope.ordered(found)}

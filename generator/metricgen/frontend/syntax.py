@@ -23,7 +23,6 @@ _FOREIGN = {
     "||": "write `or`",
     "!": "write `not`",
     "~": "write `not`",
-    "%": "write a remainder as `x - y * floor(x / y)`",
     "?": "write `a if condition else b`",
     "#": "put the comment on a line of its own, outside the expression",
     "\\": "YAML continues a line by indenting the next",

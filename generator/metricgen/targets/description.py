@@ -1,7 +1,8 @@
 """catalogue.json, from which the core learns all about a package's metrics but their kernels.
 
-Formulas that do not run on samples are `nodes`, which the core interprets. A node is its operator,
-its name if it has one, then its arguments' positions or, for a leaf, its number.
+Formulas are `nodes`, which the core interprets. A node is its operator, its name or axes if it has
+any, then its arguments' positions or, for a leaf, its number. A program's "loop" has the number of
+a compiled loop before its operands.
 """
 
 from __future__ import annotations
@@ -10,7 +11,8 @@ import dataclasses
 import json
 from typing import Any
 
-from metricgen.ir import Catalogue, Input, Layout, Metric, Node, Op, Param, walk
+from metricgen.ir import Catalogue, Input, Layout, Metric, Node, Op, Param, sized_by, walk
+from metricgen.schedule.fusion import program
 from metricgen.targets.common import NOTICE
 from metricgen.targets.native.lowering import kernels_by_metric
 
@@ -24,13 +26,21 @@ def render(catalogue: Catalogue) -> str:
     """JSON as Python writes it, with NaN and Infinity, and one line for each key of a metric."""
     kernels = kernels_by_metric(catalogue.metrics)
     numbers = list(dict.fromkeys(kernel.key for kernel in kernels.values()))
-    entries = {}
+    entries: dict[str, dict[str, Any]] = {}
+    loops = 0
     for metric in catalogue.metrics:
-        kernel = kernels[metric.name]
-        entries[metric.name] = _entry(metric) | {
-            "kernel": numbers.index(kernel.key),
-            "kernel_params": kernel.params,
-        }
+        for form in metric.forms:
+            entry = _entry(form, metric)
+            if form.has_fast_loops:
+                kernel = kernels[form.title]
+                entry |= {"kernel": numbers.index(kernel.key), "kernel_params": kernel.params}
+            else:
+                entry |= {"kernel": loops, "program": _program(form)}
+                loops += len(program(form).loops)
+            if form.flags:
+                entries[metric.name].setdefault("variants", {})[" ".join(form.flags)] = entry
+            else:
+                entries[metric.name] = entry
     head = {"notice": NOTICE, "format": _FORMAT, "package": catalogue.package}
     return _lines(head | {"fingerprint": catalogue.fingerprint, "metrics": entries}) + "\n"
 
@@ -43,11 +53,18 @@ def _lines(value: Any, depth: int = 0) -> str:
     return f"{{{','.join(entries)}{margin}}}"
 
 
-def _entry(metric: Metric) -> dict[str, Any]:
+def _entry(metric: Metric, plain: Metric) -> dict[str, Any]:
+    """`metric` is `plain` or a variant of it."""
+    flags = {flag: getattr(metric, flag) for flag in _FLAGS}
+    flags["accepts_two_columns"] |= plain.accepts_two_columns
+    flags["takes_max_kept"] = "max_kept" in plain.options
+    flags["refuses_weights"] = not metric.takes_weights
+    cut = {s.name: s.lengths for s in metric.state if any(n.op is Op.LENGTH for n in s.lengths)}
     per_batch = {slot.name: slot.terms[0] for slot in metric.state if slot.kind == "per_batch"}
     cases = [case for output in metric.outputs for case in output.cases]
     roots = [*(axis.size for axis in metric.axes), *(n.condition for n in metric.requirements)]
     roots += [*per_batch.values(), *(case.condition for case in cases if case.condition)]
+    roots += [length for lengths in cut.values() for length in lengths]
     at = {node: k for k, node in enumerate(walk([*roots, *(case.value for case in cases)]))}
     return {
         "name": metric.name,
@@ -61,31 +78,56 @@ def _entry(metric: Metric) -> dict[str, Any]:
         "inputs": {given.name: _input(given) for given in metric.inputs},
         "layout": metric.layout.value,
         "reads": _reads(metric),
-        **{flag: True for flag in _FLAGS if getattr(metric, flag)},
+        **{flag: True for flag, is_set in flags.items() if is_set},
+        "order": metric.order,
+        "fixed_axes": metric.fixed_axes,
         "params": {param.name: _param(param) for param in metric.params},
         "axes": {axis.name: at[axis.size] for axis in metric.axes},
         "slots": {
             slot.name: {"kind": slot.kind, "axes": slot.axes}
             | ({"term": at[per_batch[slot.name]]} if slot.name in per_batch else {})
+            | ({"lengths": [at[node] for node in cut[slot.name]]} if slot.name in cut else {})
             for slot in metric.state
         },
         "require": [
             {
                 "that": at[need.condition],
                 "else": need.message,
-                "needs_classes": any(n.op is Op.NUM_CLASSES for n in walk([need.condition])),
+                "needs": metric.ordered(sized_by([need.condition])),
             }
             for need in metric.requirements
         ],
         "outputs": {
             output.name: [
                 ({"if": at[case.condition]} if case.condition else {})
-                | {"value": at[case.value], "axes": case.value.axes}
+                | {"value": at[case.value], "axes": metric.ordered(case.value.axes)}
                 for case in output.cases
             ]
             for output in metric.outputs
         },
         "nodes": [_node(node, at) for node in at],
+    }
+
+
+def _program(metric: Metric) -> dict[str, Any]:
+    plan = program(metric)
+    at = {node: k for k, node in enumerate(plan.steps)}
+    loops = {node: k for k, node in enumerate(plan.loops)}
+    writes = {
+        write.slot.name: {"parts": [at[part] for part in write.parts]}
+        | ({"cell": at[write.cell]} if write.cell else {})
+        for write in plan.writes
+    }
+    return {
+        "batch_axes": metric.batch_axes,
+        "writes": [writes.get(slot.name, {}) for slot in metric.state],
+        "slices": [k for node, k in at.items() if node.op is Op.SLICE],
+        "nodes": [
+            ["loop", loops[node], *map(at.get, plan.loops[node])]
+            if node in loops
+            else _node(node, at)
+            for node in plan.steps
+        ],
     }
 
 
@@ -97,15 +139,22 @@ def _reads(metric: Metric) -> str | None:
 
 
 def _input(given: Input) -> dict[str, Any]:
-    return {"kind": given.kind, "axes": given.axes, **dataclasses.asdict(given.domain)}
+    facts = {"kind": given.kind, "axes": given.axes, "predicted": given.is_predicted}
+    return facts | dataclasses.asdict(given.domain)
 
 
 def _param(param: Param) -> dict[str, Any]:
     facts: dict[str, Any] = {"min": param.minimum, "max": param.maximum}
     facts |= {"choices": param.choices or None, "axes": param.axes or None}
+    facts["selects"] = param.selects or None
     return {"type": param.type} | {key: fact for key, fact in facts.items() if fact is not None}
 
 
 def _node(node: Node, at: dict[Node, int]) -> list[object]:
     number = [node.value] if node.op in (Op.CONST, Op.IS_CHOICE, Op.STATE) else []
-    return [node.op.value, *filter(None, [node.attr]), *number, *(at[arg] for arg in node.args)]
+    return [
+        node.op.value,
+        *(node.along or node.attr.split()),
+        *number,
+        *(at[arg] for arg in node.args),
+    ]

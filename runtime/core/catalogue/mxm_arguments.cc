@@ -146,7 +146,9 @@ bool same_argument(const Value& first, const Value& second) {
 Settings::Settings(const Description& description, const Value& given) {
   const Value& kinds = description.entry["params"];
   for (const std::string& name : kinds.keys) {
-    auto [value, packed] = param(name, kinds[name], given[name]);
+    // What an earlier release stored has no flag for a variant that came later.
+    const bool is_unset = kinds[name].has("selects") && !given.has(name);
+    auto [value, packed] = param(name, kinds[name], is_unset ? Value(false) : given[name]);
     arguments.set(name, std::move(value));
     params.push_back(packed);
   }
@@ -161,13 +163,26 @@ Settings::Settings(const Description& description, const Value& given) {
     }
     arguments.set("ignore_label", options.has_ignore_label ? options.ignore_label : Value());
   }
-  if (description.checks.layout != Layout::kValues) {
-    const Value &axis = given["axis"], &classes = given["num_classes"];
+  const Layout layout = description.checks.layout;
+  if (layout != Layout::kValues && layout != Layout::kAxes) {
+    const Value& axis = given["axis"];
     options.has_axis = axis.kind != MXM_NONE;
     if (axis.kind) options.axis = int(whole("axis", axis, -MXM_MAX_DIMS, MXM_MAX_DIMS - 1));
-    if (classes.kind) options.num_classes = whole("num_classes", classes, 1);
     arguments.set("axis", axis.kind ? int64_t{options.axis} : Value());
+  }
+  const auto has_classes = [](const Description::Input& input) {
+    return std::any_of(input.axes.begin(), input.axes.end(), [](Axis a) { return *a == "class"; });
+  };
+  if (arguments.has("axis") ||
+      std::any_of(description.inputs.begin(), description.inputs.end(), has_classes)) {
+    const Value& classes = given["num_classes"];
+    if (classes.kind) options.num_classes = whole("num_classes", classes, 1);
     arguments.set("num_classes", classes.kind ? options.num_classes : Value());
+  }
+  if (description.entry.has("takes_max_kept")) {
+    const Value& limit = given["max_kept"];
+    if (limit.kind) options.max_kept = whole("max_kept", limit, 1);
+    arguments.set("max_kept", limit.kind ? options.max_kept : Value());
   }
   // An array with a class axis tells how many classes there will be.
   for (const std::string& name : kinds.keys) {

@@ -29,28 +29,57 @@ Domain domain_of(const Value& input) {
           input["whole"].number != 0, input["text"].text.c_str()};
 }
 
+const Value& variant_of(const Value& entry, const Value& arguments) {
+  const Value& params = entry["params"];
+  std::vector<std::string> flags;
+  for (const std::string& name : params.keys) {
+    if (params[name].has("selects") && arguments[name].number != 0) flags.push_back(name);
+  }
+  const Value& variant = entry["variants"][join(flags, " ")];
+  return variant.kind ? variant : entry;
+}
+
 }  // namespace
 
-Description::Description(const mxm_catalogue& source, const std::string& metric)
+Description::Description(const mxm_catalogue& source, const std::string& metric,
+                         const Value& arguments)
     : catalogue(source),
-      entry(source.entry(metric)),
-      inputs(entry["inputs"]),
+      entry(variant_of(source.entry(metric), arguments)),
       name(entry["name"].text.c_str()),
       accepts_indices(entry["accepts_indices"].number != 0),
       accepts_two_columns(entry["accepts_two_columns"].number != 0),
-      needs_classes(entry["needs_classes"].number != 0),
-      fixes_classes(entry["fixes_classes"].number != 0) {
+      needs_classes(entry["needs_classes"].number != 0) {
+  for (const Value& axis : entry["order"].items) axes.push_back(axis.text);
+  if (axes.empty()) {
+    axes = {"sample", "step", "class"};
+    axes.insert(axes.end(), entry["axes"].keys.begin(), entry["axes"].keys.end());
+  }
+  const Value& given = entry["inputs"];
+  for (const std::string& key : given.keys) {
+    const Value& own = given[key];
+    Input& input = inputs.emplace_back(Input{
+        key, {}, domain_of(own), own["kind"].is_text("class_index"), own["predicted"].number != 0});
+    for (size_t d = 1; d < own["axes"].items.size(); ++d) {
+      input.axes.push_back(axis_named(axes, own["axes"].items[d].text));
+      if (sized(*input.axes.back()) < 0) sized_axes.push_back(*input.axes.back());
+    }
+  }
+  fixes[0] = entry["fixes_classes"].number != 0;
+  for (const Value& axis : entry["fixed_axes"].items) fixes.at(sized(axis.text)) = true;
+  if (entry.has("program")) program.emplace(entry["program"]["nodes"], axes);
   for (const Value& slot : entry["slots"].items) {
-    const auto kind = one_of<SlotKind>(slot["kind"], {"sum", "max", "min", "moments", "per_batch"});
-    const std::vector<Value>& axes = slot["axes"].items;
-    slots_.push_back({kind, !axes.empty() && axes[0].is_text("class"), false});
+    const auto kind =
+        one_of<SlotKind>(slot["kind"], {"sum", "max", "min", "moments", "per_batch", "keep"});
+    const std::vector<Value>& own = slot["axes"].items;
+    slots_.push_back({kind, !program && !own.empty() && own[0].is_text("class"), false});
   }
   const Value& reads = entry["reads"];
   read_column_.kind = reads.is_text("rows") ? ColumnKind::kScreen : ColumnKind::kPick;
-  checks.layout = one_of<Layout>(entry["layout"], {"values", "classes", "rows", "sequences"});
-  checks.has_label = inputs.has("label");
-  checks.label = domain_of(inputs["label"]);
-  checks.pred = domain_of(inputs["pred"]);
+  checks.layout =
+      one_of<Layout>(entry["layout"], {"values", "classes", "rows", "sequences", "axes"});
+  checks.has_label = given.has("label");
+  checks.label = domain_of(given["label"]);
+  checks.pred = domain_of(given["pred"]);
   checks.slots = slots_.data();
   checks.slot_count = int(slots_.size());
   checks.columns = &read_column_;
@@ -58,6 +87,21 @@ Description::Description(const mxm_catalogue& source, const std::string& metric)
   checks.checked_column = checks.column_count - 1;
   checks.reads_rows = checks.layout != Layout::kValues;
   formulas = source.formulas ? source.formulas(metric) : interpret(*this);
+}
+
+int Description::sized(std::string_view axis) const {
+  const auto found = std::find(sized_axes.begin(), sized_axes.end(), axis);
+  return found == sized_axes.end() ? -1 : int(found - sized_axes.begin());
+}
+
+Sizes Description::fixed(Sizes sizes) const {
+  for (size_t k = 0; k < sizes.size(); ++k) sizes[k] *= fixes[k];
+  return sizes;
+}
+
+bool Description::lays_out(const Sizes& sizes) const {
+  return std::equal(fixes.begin(), fixes.end(), sizes.begin(),
+                    [](bool is_fixed, int64_t size) { return !is_fixed || size != 0; });
 }
 
 int Description::position(const char* list, const std::string& wanted) const {

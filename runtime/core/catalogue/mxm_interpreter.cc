@@ -1,183 +1,178 @@
 #include "mxm_interpreter.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "mxm_definition.h"
-#include "mxm_table.h"
+#include "mxm_error.h"
+#include "mxm_words.h"
 
 namespace mxm {
 namespace {
 
-// An entry of "nodes": an operator, a name if it has one, then its arguments' positions or, for a
-// leaf, its number. Arguments come before the nodes that use them.
-struct Node {
-  std::string op, name;
-  const TableOperator* apply = nullptr;  // Null for a leaf.
-  std::vector<int> args;
-  double number = 0;
-  int position = 0;  // Of the parameter or the slot that it names.
-};
-
-// What leaves read. There is a state only for values and per_batch slots.
+// What leaves read. There are cells only for values and per_batch slots.
 struct Scope {
   const Definition& definition;
-  int64_t classes;
+  const Sizes& sizes;
   const StatePlan* plan = nullptr;
-  const double* state = nullptr;
+  const double* cells = nullptr;
+  const Kept* kept = nullptr;
 };
 
 int index_of(const Value& reference) { return int(reference.number); }
 
+Tensor positions(Axis axis, int64_t size) {
+  Tensor all(Dims{{axis, size, 1}});
+  std::iota(all.cells(), all.cells() + size, 0);
+  return all;
+}
+
 class Interpreter final : public Formulas {
  public:
-  explicit Interpreter(const Description& description) : entry_(description.entry) {
-    for (const Value& parts : entry_["nodes"].items) {
-      Node& node = nodes_.emplace_back();
-      node.op = parts.items.at(0).text;
-      const bool of_param = node.op == "param" || node.op == "param_size" || node.op == "is_choice";
-      const bool is_leaf = of_param || node.op == "state" || node.op == "const" ||
-                           node.op == "num_classes" || node.op == "arange";
-      for (size_t i = 1; i < parts.items.size(); ++i) {
-        const Value& part = parts.items[i];
-        if (part.kind == MXM_TEXT) {
-          node.name = part.text;
-        } else if (is_leaf) {
-          node.number = part.number;
-        } else {
-          node.args.push_back(index_of(part));
-        }
-      }
-      if (!is_leaf) node.apply = &table_operator(node.op);
-      if (of_param) node.position = description.position("params", node.name);
-      if (node.op == "state") node.position = description.position("slots", node.name);
-    }
-  }
+  explicit Interpreter(const Description& description)
+      : info_(description), entry_(description.entry), graph_(entry_["nodes"], info_.axes) {}
 
-  const char* unmet(const Definition& definition, int64_t classes) const override {
+  [[nodiscard]] const char* unmet(const Definition& definition, const Sizes& sizes) const override {
+    const auto is_unknown = [&](const Value& axis) { return !sizes.at(info_.sized(axis.text)); };
     for (const Value& need : entry_["require"].items) {
-      if (classes == 0 && need["needs_classes"].number != 0) continue;
-      if (scalar(need["that"], {definition, classes}) == 0) return need["else"].text.c_str();
+      if (!sizes[0] && need["needs_classes"].number != 0) continue;
+      if (std::any_of(need["needs"].items.begin(), need["needs"].items.end(), is_unknown)) continue;
+      if (scalar(need["that"], {definition, sizes}) == 0) return need["else"].text.c_str();
     }
     return nullptr;
   }
 
-  std::vector<double> widths(const Definition& definition, int64_t classes) const override {
+  [[nodiscard]] std::vector<double> widths(const Definition& definition,
+                                           const Sizes& sizes) const override {
     std::vector<double> found;
     for (const Value& slot : entry_["slots"].items) {
-      const std::vector<Value>& axes = slot["axes"].items;
-      const bool declared = !axes.empty() && !axes.back().is_text("class");
-      found.push_back(declared ? size_of(axes.back().text, {definition, classes}) : 1);
+      double width = 1;
+      for (size_t d = info_.checks.slots[found.size()].per_class; d < slot["axes"].items.size();
+           ++d) {
+        const double length = length_of(slot, d, {definition, sizes});
+        width *= length >= 1 && length == std::floor(length) ? length : kNaN;
+      }
+      found.push_back(width);
     }
     return found;
   }
 
-  Value sizes(const Definition& definition, int64_t classes) const override {
+  [[nodiscard]] Value sizes(const Definition& definition, const Sizes& sizes) const override {
     Value found = Value::map();
     for (const std::string& axis : entry_["axes"].keys) {
-      found.set(axis, size_of(axis, {definition, classes}));
+      found.set(axis, size_of(axis, {definition, sizes}));
     }
     return found;
   }
 
-  void finish_batch(const Definition& definition, const StatePlan& plan, int64_t classes,
+  [[nodiscard]] double size_of(const std::string& axis, const Scope& scope) const {
+    if (axis == "sample") return scope.cells[kSamples];
+    const int sized = info_.sized(axis);
+    return sized < 0 ? scalar(entry_["axes"][axis], scope) : double(scope.sizes[sized]);
+  }
+
+  void finish_batch(const Definition& definition, const StatePlan& plan, const Sizes& sizes,
                     double* state) const override {
     const std::vector<Value>& slots = entry_["slots"].items;
     for (size_t k = 0; k < slots.size(); ++k) {
       if (!slots[k].has("term")) continue;
-      state[plan.offsets[k]] = scalar(slots[k]["term"], {definition, classes, &plan, state});
+      state[plan.offsets[k]] = scalar(slots[k]["term"], {definition, sizes, &plan, state});
     }
   }
 
-  std::vector<Value> value(const Definition& definition, const StatePlan& plan,
-                           const double* state) const override {
-    const Scope scope{definition, plan.classes, &plan, state};
-    std::vector<int> roots, ranks;
+  [[nodiscard]] std::vector<Value> value(const Definition& definition, const StatePlan& plan,
+                                         const State& state) const override {
+    const Scope scope{definition, plan.sizes, &plan, state.cells.data(), &state.kept};
+    std::vector<int> roots;
     for (const Value& cases : entry_["outputs"].items) {
       const Value& chosen = *std::find_if(cases.items.begin(), cases.items.end(), [&](auto& each) {
         return !each.has("if") || scalar(each["if"], scope) != 0;
       });
       roots.push_back(index_of(chosen["value"]));
-      ranks.push_back(int(chosen["axes"].items.size()));
     }
+    Graph::Run run(graph_, roots);
+    naming(info_.name, [&] { run.evaluate([&](const Node& node) { return leaf(node, scope); }); });
     std::vector<Value> outputs;
-    for (Table& table : evaluate(roots, scope)) {
-      const int rank = ranks[outputs.size()];
-      std::vector<int64_t> shape{table.rows, table.cols};
-      if (rank < 2) shape.assign(rank, table.rows * table.cols);
-      outputs.push_back(Value::array(std::move(table.cells), shape));
+    for (const int root : roots) {
+      std::vector<Axis> axes;
+      for (const Dim& dim : run[root].dims) axes.push_back(dim.axis);
+      outputs.push_back(as_value(run[root], axes));
     }
     return outputs;
   }
 
- private:
-  // A state may be large, so each table is freed after its last use.
-  std::vector<Table> evaluate(const std::vector<int>& roots, const Scope& scope) const {
-    std::vector<int> uses(*std::max_element(roots.begin(), roots.end()) + 1);
-    for (const int root : roots) ++uses[root];
-    for (size_t i = uses.size(); i-- > 0;) {
-      for (const int arg : nodes_[i].args) uses[arg] += uses[i] > 0;
-    }
-    std::vector<Table> tables(uses.size()), results;
-    for (size_t i = 0; i < uses.size(); ++i) {
-      if (!uses[i]) continue;
-      const Node& node = nodes_[i];
-      const Table* args[3] = {};
-      for (size_t k = 0; k < node.args.size(); ++k) args[k] = &tables[node.args[k]];
-      tables[i] = node.apply ? (*node.apply)(args, node.name == "class") : leaf(node, scope);
-      for (const int arg : node.args) {
-        if (--uses[arg] == 0) tables[arg] = {};
-      }
-    }
-    results.reserve(roots.size());
-    for (const int root : roots) {
-      results.push_back(--uses[root] ? Table(tables[root]) : std::move(tables[root]));
-    }
-    return results;
-  }
-
-  double scalar(const Value& root, const Scope& scope) const {
-    return evaluate({index_of(root)}, scope)[0].cells[0];
-  }
-
-  double size_of(const std::string& axis, const Scope& scope) const {
-    return axis == "class" ? double(scope.classes) : scalar(entry_["axes"][axis], scope);
-  }
-
-  Table leaf(const Node& node, const Scope& scope) const {
-    if (node.op == "const") return Table(node.number);
-    if (node.op == "num_classes") return Table(double(scope.classes));
-    if (node.op == "state") {
-      const StatePlan& plan = *scope.plan;
-      const double* cells = scope.state + plan.offsets[node.position] + int(node.number);
-      return {plan.rows[node.position], plan.cols[node.position], cells};
-    }
+  [[nodiscard]] Tensor leaf(const Node& node, const Scope& scope) const {
+    if (node.op == "state") return slot(node, scope);
+    if (node.op == "weight") return weights_of(*scope.kept, samples(scope));
+    if (node.op == "num_classes") return Tensor(double(scope.sizes[0]));
+    if (node.op == "size") return Tensor(size_of(node.name, scope));
     if (node.op == "arange") {
-      std::vector<double> positions(int64_t(size_of(node.name, scope)));
-      std::iota(positions.begin(), positions.end(), 0);
-      return along(node.name, positions);
+      const double size = size_of(node.name, scope);
+      if (!(size >= double(node.name != "sample") && size <= kLargestWhole &&
+            size == std::floor(size))) {
+        refuse("with these arguments the size of the axis ", node.name, " is ", show(size));
+      }
+      return positions(axis_named(info_.axes, node.name), int64_t(size));
     }
-    const double packed = scope.definition.params[node.position];
-    if (node.op == "is_choice") return Table(packed == node.number);
+    const double packed = scope.definition.params[info_.position("params", node.name)];
+    if (node.op == "is_choice") return Tensor(packed == node.number);
     const Value& given = scope.definition.arguments[node.name];
-    if (node.op == "param_size" || given.kind != MXM_ARRAY) return Table(packed);
-    if (given.shape.size() == 2) return {given.shape[0], given.shape[1], given.cells.data()};
-    return along(entry_["params"][node.name]["axes"].items[0].text, given.cells);
+    if (node.op == "param_size" || given.kind != MXM_ARRAY) return Tensor(packed);
+    Dims shape;
+    for (const Value& axis : entry_["params"][node.name]["axes"].items) {
+      shape.add({axis_named(info_.axes, axis.text), given.shape[shape.rank()], 0});
+    }
+    return {shape.packed(), given.cells.data(), shape.size()};
   }
 
-  static Table along(const std::string& axis, const std::vector<double>& cells) {
-    const auto size = int64_t(cells.size());
-    return {axis == "class" ? size : 1, axis == "class" ? 1 : size, cells.data()};
+ private:
+  [[nodiscard]] double scalar(const Value& root, const Scope& scope) const {
+    Graph::Run run(graph_, {index_of(root)});
+    run.evaluate([&](const Node& node) { return leaf(node, scope); });
+    return run[index_of(root)].at(0);
   }
 
+  [[nodiscard]] double length_of(const Value& slot, size_t d, const Scope& scope) const {
+    if (slot.has("lengths")) return scalar(slot["lengths"].items[d], scope);
+    return size_of(slot["axes"].items[d].text, scope);
+  }
+
+  [[nodiscard]] Dim samples(const Scope& scope) const {
+    return {info_.axes.data(), int64_t(scope.cells[kSamples]), 0};
+  }
+
+  [[nodiscard]] Tensor slot(const Node& node, const Scope& scope) const {
+    const int k = info_.position("slots", node.name);
+    const Value& slot = entry_["slots"].items[k];
+    Dims shape;
+    for (const Value& axis : slot["axes"].items) {
+      shape.add(
+          {axis_named(info_.axes, axis.text), int64_t(length_of(slot, shape.rank(), scope)), 0});
+    }
+    const SlotKind kind = info_.checks.slots[k].kind;
+    if (kind == SlotKind::kKeep)
+      return column_of(*scope.kept, k, joined(shape, Dims{samples(scope)}));
+    const int64_t first = scope.plan->offsets[k] + int(node.number);
+    return {shape.packed(kind == SlotKind::kMoments ? kMomentCells : 1), scope.cells + first,
+            scope.plan->size - first};
+  }
+
+  const Description& info_;
   const Value& entry_;
-  std::vector<Node> nodes_;
+  Graph graph_;
 };
 
 }  // namespace
 
 std::shared_ptr<const Formulas> interpret(const Description& description) {
   return std::make_shared<Interpreter>(description);
+}
+
+Tensor constant_leaf(const Node& node, const Definition& definition, const Sizes& sizes) {
+  // Only a package of the first release has other formulas, and it has no programs.
+  return static_cast<const Interpreter&>(*definition.info->formulas)
+      .leaf(node, {definition, sizes});
 }
 
 }  // namespace mxm

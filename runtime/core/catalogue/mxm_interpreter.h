@@ -1,5 +1,5 @@
-// Evaluates the formulas of a description. They run once for each `get`, not for each sample, so
-// they are data, and a spec needs no compiler for them.
+// Evaluates the formulas of a description that do not run on samples. They run once for each `get`,
+// so they are data, and a spec needs no compiler for them.
 #ifndef MXM_INTERPRETER_H_
 #define MXM_INTERPRETER_H_
 
@@ -8,6 +8,9 @@
 namespace mxm {
 
 std::shared_ptr<const Formulas> interpret(const Description& description);
+
+// A leaf that depends on arguments and sizes alone.
+Tensor constant_leaf(const Node& node, const Definition& definition, const Sizes& sizes);
 
 }  // namespace mxm
 

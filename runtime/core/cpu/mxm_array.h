@@ -4,6 +4,7 @@
 
 #include "mxm_kernel.h"
 
+#include <array>
 #include <string_view>
 #include <vector>
 
@@ -73,6 +74,9 @@ enum PredForm {
   kPredSecondColumn  // two values for each sample, of which the second counts
 };
 
+// Of the class axis, then of the inputs' other axes but `sample`. 0 is unknown, or of no account.
+using Sizes = std::array<int64_t, MXM_MAX_DIMS>;
+
 // How a batch lines up. Rows are [samples / inner, classes, inner]. Where the spec has a step
 // axis, each step counts as a sample here and `steps` consecutive ones make a sequence.
 struct Geometry {
@@ -87,6 +91,8 @@ struct Geometry {
   int64_t one_hot_width;
   PredForm form;
   int64_t update;  // This update's number since the last reset, from 1.
+  Sizes sizes;
+  int64_t width;  // For a program: the elements that all inputs have for a sample, or a sequence.
 };
 
 // 0 for a type that we cannot read.

@@ -58,20 +58,17 @@ class Resolver {
         label_(kernel_.has_label ? batch["label"].shape : pred_) {}
 
   Geometry run() {
-    for (const std::string& name : info_.inputs.keys) {
-      if (!batch_[name].present) fail(MXM_WRONG_TYPE, info_.name, ": ", name, " is missing");
+    bool is_empty = true;
+    for (const Description::Input& input : info_.inputs) {
+      const Array& given = batch_[input.name];
+      if (!given.present) fail(MXM_WRONG_TYPE, info_.name, ": ", input.name, " is missing");
+      is_empty &= given.shape.size() == 0;
     }
     out_.inner = out_.steps = 1;
-    if (label_.size() == 0 && pred_.size() == 0) return out_;
-    if (label_.size() == 0 || pred_.size() == 0) mismatch("one is empty and the other is not");
-    samples_ = label_;
-    pred_samples_ = pred_;
-    if (kernel_.layout == Layout::kValues) values();
-    else if (kernel_.layout == Layout::kRows) rows();
-    else if (label_.size() == pred_.size()) indices();
-    else scores();
-    out_.samples = samples_.size();
-    if (kernel_.layout == Layout::kSequences) sequences();
+    if (is_empty) return out_;
+    if (kernel_.layout == Layout::kAxes) find_samples();
+    else by_layout();
+    if (info_.program) by_axes();
     if (batch_["weights"].present) weights();
     const int64_t lead = samples_.ndim ? samples_.dims[0] : 1;
     if (batch_.pad < 0 || batch_.pad > lead) {
@@ -88,6 +85,85 @@ class Resolver {
   [[noreturn]] MXM_COLD void mismatch(const Parts&... why) const {
     refuse(info_.name, ": labels of shape ", show(label_), " and predictions of shape ",
            show(pred_), " do not fit: ", why...);
+  }
+
+  void by_layout() {
+    if (label_.size() == 0 || pred_.size() == 0) mismatch("one is empty and the other is not");
+    samples_ = label_;
+    pred_samples_ = pred_;
+    if (kernel_.layout == Layout::kValues) values();
+    else if (kernel_.layout == Layout::kRows) rows();
+    else if (label_.size() == pred_.size()) indices();
+    else scores();
+    out_.samples = samples_.size();
+    out_.sizes[0] = out_.classes;
+    if (kernel_.layout == Layout::kSequences) sequences();
+  }
+
+  // An input with no other axis says how the samples are arranged. Else they are the first dimension.
+  void find_samples() {
+    const auto& inputs = info_.inputs;
+    const auto plain = std::find_if(inputs.begin(), inputs.end(), [](auto& x) { return x.axes.empty(); });
+    sample_source_ = plain == inputs.end() ? "pred" : plain->name;
+    samples_ = batch_[sample_source_].shape;
+    if (plain == inputs.end()) samples_.ndim = std::min(samples_.ndim, 1);
+    pred_samples_ = samples_;
+    out_.samples = samples_.size();
+  }
+
+  std::string shown(std::string_view input) const {
+    return text(input) + " of shape " + show(batch_[input].shape);
+  }
+
+  // The inputs that no layout has a rule for: samples first, then a dimension for each axis.
+  void by_axes() {
+    const bool has_layout = kernel_.layout != Layout::kAxes;
+    std::array<std::string_view, MXM_MAX_DIMS> sources;
+    sources.fill("pred");
+    if (kernel_.layout == Layout::kSequences) out_.sizes[info_.sized("step")] = out_.steps;
+    for (const Description::Input& input : info_.inputs) {
+      const Shape& shape = batch_[input.name].shape;
+      if (shape.size() == 0) refuse(info_.name, ": ", shown(input.name), " is empty, and others are not");
+      out_.width += shape.size() / std::max<int64_t>(1, out_.samples / out_.steps);
+      if (has_layout && (input.name == "label" || input.name == "pred")) continue;
+      if (is_like_pred(info_, input, out_)) {
+        if (same(shape, pred_)) continue;
+        refuse(info_.name, ": ", shown(input.name), " has the axes of ", shown("pred"), ", so it needs that shape");
+      }
+      const int64_t* size = shape.dims + sample_dimensions(input, shape);
+      for (const Axis axis : input.axes) {
+        const int k = info_.sized(*axis);
+        if (!out_.sizes[k]) out_.sizes[k] = *size, sources[k] = input.name;
+        if (out_.sizes[k] != *size) {
+          refuse(info_.name, ": along the axis ", *axis, ", ", shown(input.name), " has ", *size,
+                 " entries, but ", shown(sources[k]), " has ", out_.sizes[k]);
+        }
+        ++size;
+      }
+    }
+    out_.classes = out_.sizes[0];
+    if (options_.num_classes && options_.num_classes != out_.classes) {
+      refuse(info_.name, ": along the axis class, ", shown(sources[0]), " has ", out_.classes,
+             " entries, but num_classes is ", options_.num_classes);
+    }
+  }
+
+  int sample_dimensions(const Description::Input& input, const Shape& shape) const {
+    const int axes = int(input.axes.size());
+    Shape lead = shape;
+    for (lead.ndim -= axes; lead.ndim >= std::min(axes, 1); --lead.ndim) {
+      if (lead.size() == samples_.size() && (line_up(lead, samples_) || line_up(lead, pred_samples_))) return lead.ndim;
+      if (lead.ndim == 0 || shape.dims[lead.ndim + axes - 1] != 1) break;
+    }
+    std::vector<std::string> names{"sample"};
+    for (const Axis axis : input.axes) names.push_back(*axis);
+    if (shape.ndim <= axes || (axes && shape.ndim > axes + samples_.ndim)) {
+      refuse(info_.name, ": ", shown(input.name), " needs a dimension for each of the axes ",
+             join(names), speaks_r() ? ", in reverse order" : "");
+    }
+    lead.ndim = shape.ndim - axes;
+    refuse(info_.name, ": along the axis sample, ", shown(input.name), " has ", show(lead), ", but ",
+           shown(sample_source_), " has ", show(samples_));
   }
 
   void values() {
@@ -184,6 +260,9 @@ class Resolver {
   }
 
   void weights() {
+    if (info_.program && info_.entry.has("refuses_weights")) {
+      refuse(info_.name, " takes no weights, as its value depends on the positions of the samples");
+    }
     const Shape& shape = batch_["weights"].shape;
     if (!leads(shape, samples_) && !leads(shape, pred_samples_)) {
       refuse(info_.name, ": weights of shape ", show(shape), " do not fit samples of shape ",
@@ -198,10 +277,15 @@ class Resolver {
   const Batch& batch_;
   const Shape &pred_, &label_;
   Shape samples_, pred_samples_;  // The samples, as the labels and the predictions arrange them.
+  std::string_view sample_source_ = "pred";
   Geometry out_{};
 };
 
 }  // namespace
+
+bool is_like_pred(const Description& info, const Description::Input& input, const Geometry& g) {
+  return g.form == kPredRows && input.axes == info.inputs[info.checks.has_label].axes;
+}
 
 Geometry resolve(const Definition& definition, const Batch& batch) {
   return Resolver(definition, batch).run();

@@ -1,4 +1,5 @@
 #include "mxm_scan.h"
+#include "mxm_lane_loops.h"
 
 namespace mxm {
 namespace portable {

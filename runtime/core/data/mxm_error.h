@@ -34,6 +34,16 @@ template <class... Parts>
   refuse(input, " has ", ndim, " dimensions, and the most is ", MXM_MAX_DIMS, "; merge some");
 }
 
+// Runs `step`, and says in any error of it which metric that is about.
+template <class Step>
+void naming(const char* metric, Step step) {
+  try {
+    step();
+  } catch (const Error& error) {
+    fail(error.status, metric, ": ", error.message);
+  }
+}
+
 // For the calling thread's next mxm_take_warnings.
 void warn(const char* kind, const std::string& message);
 

@@ -127,6 +127,28 @@ void finish_batch(Frame& frame, int64_t classes) {
   F::template finish<Vec>(StateIn{frame, classes}, frame.params, out);
 }
 
+template <int kCount, uint64_t kFloats>
+struct LoopIn {
+  Operand operands[kCount];
+  int64_t at;
+
+  MXM_FN Vec operator()(int k) const {
+    const auto [data, mask] = operands[k];
+    if (k < 64 && (kFloats >> k & 1)) return widen(static_cast<const float*>(data) + (at & mask));
+    return load(static_cast<const double*>(data) + (at & mask));
+  }
+};
+
+template <class F, uint64_t kFloats>
+void run_loop(const Operand* operands, int64_t count, double* __restrict out) {
+  LoopIn<F::kOperands, kFloats> in;
+  std::copy_n(operands, F::kOperands, in.operands);
+  for (in.at = 0; in.at < count; in.at += kLanes) store(out + in.at, F::template term<Vec>(in));
+}
+
+template <class F>
+constexpr Loop kLoop{run_loop<F, 0>, run_loop<F, F::kFloats>, F::kFloats};
+
 }  // namespace MXM_ISA
 }  // namespace mxm
 

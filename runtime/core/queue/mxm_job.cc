@@ -186,6 +186,7 @@ class Job {
     for (size_t i = 0; i < claims_.size(); ++i) {
       claims_[i].accumulator->commit(claims_[i].ticket, *results[i], nullptr);
       results[i]->staged = nullptr;
+      results[i]->kept.clear();
     }
   }
 

@@ -30,7 +30,9 @@ std::string cause(const Definition& definition, const Report& report) {
   const Fault& fault = report.fault;
   const std::string found = number(fault.value) + " in row " +
                             text(fault.row + speaks_r()) + " is not ";
-  const bool indexed = kernel.layout == Layout::kClasses || kernel.layout == Layout::kSequences;
+  const Description::Input& input = definition.info->inputs[fault.input];
+  const bool indexed = kernel.layout == Layout::kClasses || kernel.layout == Layout::kSequences ||
+                       input.is_index;
   switch (fault.kind) {
     case kBadLabel:
       return "the label " + found +
@@ -39,7 +41,17 @@ std::string cause(const Definition& definition, const Report& report) {
                   ? "; if the classes count from 1, subtract 1"
                   : "") +
              "; if it marks a sample to leave out, pass it as ignore_label";
+    case kBadInput:
+      return "the " + text(input.name == "pred" ? "prediction" : input.name) + " " + found +
+             (input.is_index ? class_index(report.geometry.classes) : input.domain.text);
+    case kTooMany:
+      return "with it, the metric would keep more than max_kept = " +
+             text(definition.options.max_kept) + " numbers of 8 bytes each; pass a larger max_kept";
     case kBadPred:
+      if (report.geometry.form == kPredSecondColumn && definition.info->program) {
+        return "the prediction " + found + "a probability, as it must be when there are two " +
+               "columns; of two logits, pass the second less the first";
+      }
       if (report.geometry.form != kPredIndices)
         return "the prediction " + found + kernel.pred.text;
       return "the prediction " + found + class_index(report.geometry.classes) +
@@ -73,8 +85,7 @@ std::string describe(const Definition& definition, const Report& report) {
   return message + ". Every other batch still counts.";
 }
 
-std::pair<std::shared_ptr<const StatePlan>, std::vector<double>> read(const Accumulator& metric,
-                                                                      int window) {
+std::pair<std::shared_ptr<const StatePlan>, State> read(const Accumulator& metric, int window) {
   const Lock lock = lock_accumulators();
   return {metric.plan(), metric.state(window)};
 }
@@ -106,9 +117,10 @@ void raise_faults(const mxm_metric& metric) {
 Value result_of(const Accumulator& metric, int window, const Value& name) {
   const Description& info = *metric.definition.info;
   const std::vector<std::string>& names = info.entry["outputs"].keys;
-  const auto [plan, state] = read(metric, window);
+  const auto [plan, whole] = read(metric, window);
+  const std::vector<double>& state = whole.cells;
   std::vector<Value> outputs =
-      plan ? info.formulas->value(metric.definition, *plan, state.data())
+      plan ? info.formulas->value(metric.definition, *plan, whole)
            : std::vector<Value>(names.size(), Value::array({kNaN}, {}));
   const bool has_nans = plan && state[kNans] > 0;
   Value named = Value::map();
@@ -125,7 +137,8 @@ Value result_of(const Accumulator& metric, int window, const Value& name) {
 }
 
 Value slots_of(const Accumulator& metric, int window) {
-  const auto [plan, state] = read(metric, window);
+  const auto [plan, whole] = read(metric, window);
+  const std::vector<double>& state = whole.cells;
   const std::vector<std::string>& names = metric.definition.info->entry["slots"].keys;
   Value slots = Value::map();
   for (size_t k = 0; plan && k < names.size(); ++k) {
@@ -134,7 +147,7 @@ Value slots_of(const Accumulator& metric, int window) {
   }
   Value found = Value::map({{"samples", int64_t(plan ? state[kSamples] : 0)},
                             {"nans", int64_t(plan ? state[kNans] : 0)},
-                            {"classes", plan ? plan->classes : int64_t{0}}});
+                            {"classes", plan ? plan->sizes[0] : int64_t{0}}});
   found.set("slots", std::move(slots));
   return found;
 }

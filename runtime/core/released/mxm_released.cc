@@ -55,37 +55,38 @@ class CompiledFormulas final : public Formulas {
     code_ = library.portable + info_->kernel;
   }
 
-  [[nodiscard]] const char* unmet(const Definition& definition, int64_t classes) const override {
-    return info_->unmet ? info_->unmet({classes}, definition.params.data()) : nullptr;
+  [[nodiscard]] const char* unmet(const Definition& definition, const Sizes& sizes) const override {
+    return info_->unmet ? info_->unmet({sizes[0]}, definition.params.data()) : nullptr;
   }
 
   [[nodiscard]] std::vector<double> widths(const Definition& definition,
-                                           int64_t classes) const override {
+                                           const Sizes& sizes) const override {
     std::vector<double> found(definition.kernel->slot_count, 1);
-    if (info_->measure) info_->measure({classes}, definition.params.data(), found.data());
+    if (info_->measure) info_->measure({sizes[0]}, definition.params.data(), found.data());
     return found;
   }
 
   // The R formulas of that release work out these sizes themselves.
-  [[nodiscard]] Value sizes(const Definition& /*definition*/, int64_t /*classes*/) const override {
+  [[nodiscard]] Value sizes(const Definition& /*definition*/,
+                            const Sizes& /*sizes*/) const override {
     return Value::map();
   }
 
-  void finish_batch(const Definition& definition, const StatePlan& plan, int64_t classes,
+  void finish_batch(const Definition& definition, const StatePlan& plan, const Sizes& sizes,
                     double* state) const override {
     std::vector<double> params;
     for (const int* at = info_->kernel_params; *at >= 0; ++at) {
       params.push_back(definition.params[*at]);
     }
     Frame frame{params.data(), nullptr, plan.offsets.data(), state, nullptr};
-    if (code_->finish_batch) code_->finish_batch(frame, classes);
+    if (code_->finish_batch) code_->finish_batch(frame, sizes[0]);
   }
 
   std::vector<Value> value(const Definition& definition, const StatePlan& plan,
-                           const double* state) const override {
+                           const State& state) const override {
     std::vector<Value> outputs;
-    info_->value({plan.classes, state, plan.offsets.data(), plan.rows.data(), plan.cols.data(),
-                  keep, &outputs},
+    info_->value({plan.sizes[0], state.cells.data(), plan.offsets.data(), plan.rows.data(),
+                  plan.cols.data(), keep, &outputs},
                  definition.params.data());
     return outputs;
   }

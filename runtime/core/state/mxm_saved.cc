@@ -11,8 +11,8 @@ namespace {
 // One single metric's part of a state.
 struct Part {
   Accumulator* into;
-  int64_t classes;
-  std::vector<double> local, earlier;
+  Sizes sizes;
+  State local, earlier;
   std::shared_ptr<const StatePlan> plan;
 };
 
@@ -55,8 +55,11 @@ std::vector<double> numbers(const Value& value, const std::string& key) {
 // The arguments that the meaning of a state depends on.
 Value saved_arguments(const Definition& definition) {
   Value saved = Value::map();
-  for (const std::string& name : definition.info->entry["params"].keys) {
-    saved.set(name, definition.arguments[name]);
+  const Value& kinds = definition.info->entry["params"];
+  for (const std::string& name : kinds.keys) {
+    // A flag that is not set is left out, as in states from before there was such a variant.
+    const Value& value = definition.arguments[name];
+    if (!kinds[name].has("selects") || value.number != 0) saved.set(name, value);
   }
   saved.set("ignore_label", definition.arguments["ignore_label"]);
   return saved;
@@ -75,6 +78,21 @@ void check_header(const Value& state, const std::string& metric) {
   }
 }
 
+[[noreturn]] void refuse_argument(const Definition& definition, const std::string& name,
+                                  const Value& theirs) {
+  fail(MXM_BAD_STATE, "the state was saved with ", name, "=", show(theirs), ", but this ",
+       definition.info->name, " has ", name, "=", show(definition.arguments[name]));
+}
+
+void check_variant(const Definition& definition, const Value& saved) {
+  const Value& kinds = definition.info->entry["params"];
+  for (const std::string& name : kinds.keys) {
+    if (kinds[name].has("selects") && saved[name].number != definition.arguments[name].number) {
+      refuse_argument(definition, name, saved[name].number != 0);
+    }
+  }
+}
+
 void check_arguments(const Definition& definition, const Value& saved) {
   const Value own = saved_arguments(definition);
   for (const std::string& name : saved.keys) {
@@ -87,10 +105,7 @@ void check_arguments(const Definition& definition, const Value& saved) {
       theirs = Value::vector(numbers(theirs, name));
       if (theirs.cells.size() == 1) theirs = Value(theirs.cells[0]);
     }
-    if (!same_argument(theirs, mine)) {
-      fail(MXM_BAD_STATE, "the state was saved with ", name, "=", show(theirs), ", but this ",
-           definition.info->name, " has ", name, "=", show(mine));
-    }
+    if (!same_argument(theirs, mine)) refuse_argument(definition, name, theirs);
   }
 }
 
@@ -108,43 +123,73 @@ void take_apart(const mxm_metric& metric, const Value& state, std::vector<Part>&
   const Definition& definition = metric.only().definition;
   const Description& info = *definition.info;
   check_header(state, info.name);
+  check_variant(definition, state["arguments"]);
   if (field(state, "formula", MXM_TEXT).text != info.entry["formula"].text) {
     fail(MXM_BAD_STATE, "the formula of ", info.name, " has changed since the state was saved");
   }
   check_arguments(definition, field(state, "arguments", MXM_MAP));
-  parts.push_back({&metric.only(), count(state, "classes"), numbers(state["local"], "local"),
-                   numbers(state["earlier"], "earlier"), nullptr});
+  Sizes sizes{count(state, "classes")};
+  if (sizes[0] && !info.fixes[0]) damaged(info.name, " keeps no classes");
+  for (size_t k = 1; k < info.sized_axes.size(); ++k) {
+    if (info.fixes[k]) sizes[k] = count(field(state, "sizes", MXM_MAP), info.sized_axes[k].c_str());
+  }
+  parts.push_back({&metric.only(),
+                   sizes,
+                   {numbers(state["local"], "local")},
+                   {numbers(state["earlier"], "earlier")},
+                   nullptr});
 }
 
-// Null for a state that awaits its number of classes. It needs the lock.
+// Null for a state that awaits the sizes of a batch. It needs the lock.
 std::shared_ptr<const StatePlan> plan_of(const Part& part, bool replace) {
   const Definition& definition = part.into->definition;
-  const char* name = definition.info->name;
-  if (!definition.info->fixes_classes) {
-    if (part.classes) damaged(name, " keeps no classes");
-    return part.into->plan();
+  const Description& info = *definition.info;
+  if (!info.lays_out(part.sizes)) return nullptr;
+  const std::string between = text(", but this ") + info.name + " has ";
+  const int64_t classes = info.fixes[0] ? definition.options.num_classes : 0;
+  if (classes && classes != part.sizes[0]) {
+    fail(MXM_BAD_STATE, "the state has ", part.sizes[0], " classes", between, classes);
   }
-  if (!part.classes) return nullptr;
-  const int64_t own = replace ? definition.options.num_classes : part.into->bound_classes();
-  if (own && own != part.classes) {
-    fail(MXM_BAD_STATE, "the state has ", part.classes, " classes, but this ", name, " has ", own);
+  const std::shared_ptr<const StatePlan>& own = part.into->plan();
+  if (own && own->fits(part.sizes)) return own;
+  if (!replace && part.into->is_bound()) {
+    fail(MXM_BAD_STATE, "the state has ", own->misfit(info, part.sizes, between.c_str()));
   }
-  if (own) return part.into->plan();
   try {
-    definition.check_requirements(part.classes);
-    return std::make_shared<StatePlan>(definition, part.classes);
+    definition.check_requirements(part.sizes);
+    return std::make_shared<StatePlan>(definition, part.sizes);
   } catch (const Error& error) {
-    fail(MXM_BAD_STATE, "the state has ", part.classes, " classes: ", error.message);
+    const std::string has = part.sizes[0] ? text(part.sizes[0]) + " classes" : "other sizes";
+    fail(MXM_BAD_STATE, "the state has ", has, ": ", error.message);
   }
 }
 
-void check_cells(const std::vector<double>& cells, int64_t size) {
-  if (int64_t(cells.size()) != size)
-    damaged("it has ", int64_t(cells.size()), " numbers, not ", size);
-  if (size &&
+// Moves the rows of kept samples out of the cells, and returns how many samples it has.
+double unpack(State& state, const StatePlan* plan) {
+  std::vector<double>& cells = state.cells;
+  const int64_t fixed = plan ? plan->size : 0, size = int64_t(cells.size());
+  const bool counts = fixed && size >= fixed;
+  if (counts &&
       !(is_count(cells[kSamples]) && is_count(cells[kNans]) && cells[kNans] <= cells[kSamples])) {
     damaged("its count of samples is impossible");
   }
+  const double samples = counts ? cells[kSamples] : 0;
+  const int64_t row = plan && plan->kept_width ? plan->kept_width + 1 : 0;
+  if (const double wanted = double(fixed) + samples * double(row); double(size) != wanted) {
+    damaged("it has ", size, " numbers, not ", show(wanted, 16));
+  }
+  if (!row) return samples;
+  for (int64_t at = fixed; at < size; at += row) {
+    if (!(cells[at] > 0 && cells[at] < kInf)) damaged("a sample has the weight ", show(cells[at]));
+  }
+  state.kept = from_rows(cells.data() + fixed, int64_t(samples), plan->kept_widths);
+  cells = {cells.begin(), cells.begin() + fixed};
+  return samples;
+}
+
+Value packed(State state, const StatePlan* plan) {
+  if (plan) append_rows(state.kept, plan->kept_widths, state.cells);
+  return Value::vector(std::move(state.cells));
 }
 
 }  // namespace
@@ -162,9 +207,17 @@ Value state_of(const mxm_metric& metric) {
   state.set("formula", single.definition.info->entry["formula"]);
   state.set("arguments", saved_arguments(single.definition));
   const Lock lock = lock_accumulators();
-  state.set("classes", single.plan() ? single.plan()->classes : int64_t{0});
-  state.set("local", Value::vector(single.state(MXM_LOCAL)));
-  state.set("earlier", Value::vector(single.state(MXM_EARLIER)));
+  const StatePlan* plan = single.plan().get();
+  const Description& info = *single.definition.info;
+  const Sizes sizes = plan ? plan->sizes : Sizes{};
+  Value others = Value::map();
+  for (size_t k = 1; k < info.sized_axes.size(); ++k) {
+    if (info.fixes[k]) others.set(info.sized_axes[k], sizes[k]);
+  }
+  state.set("classes", sizes[0]);
+  if (!others.items.empty()) state.set("sizes", std::move(others));
+  state.set("local", packed(single.state(MXM_LOCAL), plan));
+  state.set("earlier", packed(single.state(MXM_EARLIER), plan));
   return state;
 }
 
@@ -174,9 +227,16 @@ void restore(const mxm_metric& metric, const Value& state, bool replace) {
   const Lock lock = lock_accumulators();
   for (Part& part : parts) {
     part.plan = plan_of(part, replace);
-    check_cells(part.local, part.plan ? part.plan->size : 0);
-    check_cells(part.earlier, part.plan ? part.plan->size : 0);
-    part.into->open(kHost);
+    const double samples =
+        unpack(part.local, part.plan.get()) + unpack(part.earlier, part.plan.get());
+    const double replaced = replace ? part.into->count(MXM_GLOBAL, kSamples) : 0;
+    if (const Definition& own = part.into->definition;
+        part.plan && part.into->overflows(*part.plan, samples - replaced)) {
+      fail(MXM_BAD_STATE, "with that state, ", own.info->name,
+           " would keep more than max_kept = ", own.options.max_kept,
+           " numbers; pass a larger max_kept");
+    }
+    part.into->open();
   }
   // From here on nothing is allocated, so nothing fails.
   for (Part& part : parts) {

@@ -32,4 +32,6 @@ def emit(catalogue: Catalogue) -> dict[str, str]:
 
 
 def explain(metric: Metric) -> str:
+    if not metric.has_fast_loops:
+        return "// No CUDA kernel: a batch on a GPU is copied to the host, and scored there."
     return describe.render(lower(metric))

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from metricgen.ir import Catalogue, Metric
 from metricgen.targets import cuda
 from metricgen.targets.common import NOTICE, environment, runtime_files
-from metricgen.targets.native import describe, formula
+from metricgen.targets.native import describe, formula, loops
 from metricgen.targets.native.lowering import kernels_by_metric, lower
 
 
@@ -24,7 +24,10 @@ def sources(catalogue: Catalogue) -> dict[str, str]:
 def _generated(catalogue: Catalogue) -> dict[str, str]:
     by_metric = kernels_by_metric(catalogue.metrics)
     kernels = {kernel.key: kernel for kernel in by_metric.values()}
+    programs = [form for form in catalogue.forms if not form.has_fast_loops]
     context = {
+        "programs": [loops.render(form).rstrip() for form in programs],
+        "loops": [name for form in programs for name in loops.names(form)],
         "catalogue": catalogue,
         "kernels": [describe.kernel_entry(kernel) for kernel in kernels.values()],
     }
@@ -43,6 +46,8 @@ def emit(catalogue: Catalogue) -> dict[str, str]:
 
 
 def explain(metric: Metric) -> str:
+    if not metric.has_fast_loops:
+        return loops.render(metric)
     kernel = lower(metric)
     columns = (f"// column {k}: {column.kind}\n" for k, column in enumerate(kernel.columns))
     return "".join(columns) + formula.render(kernel)

@@ -41,7 +41,7 @@ class Kernel:
 
     @property
     def name(self) -> str:
-        return f"{self.metric.class_name}Kernel"
+        return f"{struct_name(self.metric)}Kernel"
 
     @cached_property
     def key(self) -> str:
@@ -119,6 +119,10 @@ class Kernel:
         return bounded or not metric.pred_readers <= _PRIMITIVES
 
 
+def struct_name(metric: Metric) -> str:
+    return "_with_".join([metric.class_name, *metric.flags])
+
+
 def stage_of(slot: Slot) -> Literal["element", "sample", "finish"]:
     if slot.kind == "per_batch":
         return "finish"
@@ -135,28 +139,17 @@ def is_total(node: Node) -> bool:
 
 def lower(metric: Metric) -> Kernel:
     by_rank = not _needs_argmax(metric)
-    simple: dict[Node, Node] = {}
-    for node in walk(node for slot in metric.state for node in slot.nodes):
-        args = tuple(simple.get(arg, arg) for arg in node.args)
-        new = (by_rank and _rank_test(node)) or replace(node, args=args)
-        # The others stay as they were written, since equal nodes may have different names.
-        if new != node:
-            simple[node] = new
-    slots = tuple(
-        replace(
-            slot,
-            terms=tuple(simple.get(term, term) for term in slot.terms),
-            index=tuple((axis, simple.get(node, node)) for axis, node in slot.index),
-        )
-        for slot in metric.state
+    slots = (
+        slot.rewritten(lambda node: (by_rank and _rank_test(node)) or node) for slot in metric.state
     )
-    return Kernel(metric, slots)
+    return Kernel(metric, tuple(slots))
 
 
 def kernels_by_metric(metrics: Iterable[Metric]) -> dict[str, Kernel]:
-    """Each metric's kernel, by the metric's name. Equal kernels are one object."""
+    """The kernel of each form that has fast loops, by its title. Equal kernels are one object."""
     distinct: dict[str, Kernel] = {}
-    lowered = {metric.name: lower(metric) for metric in metrics}
+    forms = (form for metric in metrics for form in metric.forms if form.has_fast_loops)
+    lowered = {form.title: lower(form) for form in forms}
     return {name: distinct.setdefault(kernel.key, kernel) for name, kernel in lowered.items()}
 
 

@@ -13,6 +13,8 @@ def _mapping(entries: dict[str, str], one_a_line: bool = False) -> str:
 
 
 def batch_state(metric: Metric) -> list[str]:
+    if not metric.has_fast_loops:
+        return ["raise NotImplementedError"]
     slots = [slot for slot in metric.state if slot.kind != "per_batch"]
     show = Printer(metric, [node for slot in slots for node in slot.nodes])
     entries = {slot.name: _reduction(slot, show) for slot in slots}

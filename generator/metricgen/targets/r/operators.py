@@ -28,7 +28,9 @@ class Formula:
     def __init__(self, metric: Metric) -> None:
         self._metric = metric
         self._sizes = {axis.name: axis.size for axis in metric.axes}
-        slots = [slot for slot in metric.state if slot.kind != "per_batch"]
+        slots = [
+            slot for slot in metric.state if slot.kind != "per_batch" and metric.has_fast_loops
+        ]
         roots = [node for slot in slots for node in slot.nodes]
         roots += [self._sizes[axis] for slot in slots for axis in slot.axes if axis != CLASS]
         nodes = reachable(roots, lambda node: not node.args)

@@ -1,0 +1,204 @@
+#include "mxm_tile.h"
+
+#include <cfloat>
+#include <cmath>
+#include <cstring>
+
+#include "mxm_geometry.h"
+
+namespace mxm {
+namespace {
+
+constexpr Domain kWeights{0, DBL_MAX, false, false, ""};
+constexpr Domain kProbabilities{0, 1 + 0x1p-20, false, false, ""};
+
+bool is_inside(double x, const Domain& domain) {
+  return (domain.low_open ? x > domain.low : x >= domain.low) && x <= domain.high &&
+         (!domain.whole || (std::isfinite(x) && x == std::floor(x)));
+}
+
+const void* element(const Array& array, int64_t at) {
+  return static_cast<const char*>(array.data) + at * element_size(array.dtype);
+}
+
+}  // namespace
+
+TensorTile::TensorTile(const Definition& definition, const Geometry& geometry)
+    : info_(*definition.info),
+      options_(definition.options),
+      g_(geometry),
+      sample_(info_.axes.data()) {
+  for (const Description::Input& input : info_.inputs)
+    inputs.push_back(Tensor::ones(shape_of(input)));
+  weight = Tensor::ones({{sample_, 0, 0}});
+  present = inputs[0];
+}
+
+// Row-major, in the order of the input's own axes.
+Dims TensorTile::shape_of(const Description::Input& input) const {
+  Dims shape;
+  int64_t stride = 1;
+  for (auto axis = input.axes.rbegin(); axis != input.axes.rend(); ++axis) {
+    if (g_.form == kPredIndices && input.name == "pred" && **axis == "class") continue;
+    shape.add({*axis, g_.sizes[info_.sized(**axis)], stride});
+    stride *= shape[*axis].size;
+  }
+  shape.add({sample_, samples, stride});
+  return shape;
+}
+
+Tensor TensorTile::load(const Description::Input& input, const Array& array, int64_t first) const {
+  const Dims shape = shape_of(input);
+  const int64_t width = shape[sample_].stride, count = samples * width;
+  const bool second = g_.form == kPredSecondColumn && input.name == "pred";
+  const bool apart = g_.inner > 1 && is_like_pred(info_, input, g_);
+  if (!second && !apart && (array.dtype == MXM_FLOAT32 || array.dtype == MXM_FLOAT64)) {
+    Tensor view;
+    view.dims = shape, view.floats = array.dtype == MXM_FLOAT32;
+    view.data = element(array, first * width), view.end = element(array, array.shape.size());
+    return view;
+  }
+  Tensor copy(shape, count, element_size(array.dtype) < 4 || array.dtype == MXM_FLOAT32);
+  const auto read = [&](int64_t from, int64_t stride, int64_t length, int64_t to) {
+    lanes().read(element(array, from), array.dtype, stride, length,
+                 const_cast<void*>(copy.address(to)), copy.floats);
+  };
+  if (!apart) read(second ? 2 * first + 1 : first * width, second ? 2 : 1, count, 0);
+  for (int64_t i = 0; apart && i < samples * g_.steps; ++i) {
+    const int64_t row = first * g_.steps + i;
+    read(row / g_.inner * g_.classes * g_.inner + row % g_.inner, g_.inner, g_.classes,
+         i * g_.classes);
+  }
+  return copy;
+}
+
+void TensorTile::load_weights(const Array& array, int64_t first) {
+  const Dims shape{{sample_, samples, 1}};
+  weight = g_.weight_repeat ? Tensor(shape) : Tensor::ones(shape);
+  const int64_t repeat = g_.weight_repeat / g_.steps;
+  if (repeat == 1)
+    lanes().read(element(array, first), array.dtype, 1, samples, weight.cells(), false);
+  for (int64_t i = 0; repeat > 1 && i < samples; ++i) {
+    lanes().read(element(array, (first + i) / repeat), array.dtype, 1, 1, weight.cells() + i,
+                 false);
+  }
+  if (!repeat || std::find(weight.cells(), weight.cells() + samples, 0) == weight.cells() + samples)
+    return;
+  for (int64_t i = 0; i < samples; ++i) left_out_.push_back(char(weight.at(i) == 0));
+}
+
+void TensorTile::mark_missing(size_t k, double ignored) {
+  const Tensor x = inputs[k];
+  const int64_t width = x.dims[sample_].stride;
+  const auto is_missing = [&](int64_t at) {
+    return std::isnan(ignored) ? std::isnan(x.at(at)) : x.at(at) == ignored;
+  };
+  bool any_partial = false;
+  for (int64_t i = 0; i < samples; ++i) {
+    int64_t missing = 0;
+    for (int64_t at = i * width; at < (i + 1) * width; ++at) missing += is_missing(at);
+    const bool is_left_out = k == 0 && missing == width;
+    if (is_left_out) left_out_.resize(samples), left_out_[i] = 1;
+    any_partial |= missing > 0 && !is_left_out;
+  }
+  if (!any_partial || (k == 0 && info_.checks.layout == Layout::kRows)) return;
+  inputs[k] = Tensor(x.dims, x.dims.size());
+  unmissed_[k] = Tensor(x.dims, x.dims.size());
+  for (int64_t at = 0; at < samples * width; ++at) {
+    inputs[k].cells()[at] = is_missing(at) ? kNaN : x.at(at);
+    unmissed_[k].cells()[at] = !is_missing(at);
+  }
+  if (k == 0) present = unmissed_[k];
+}
+
+Fault TensorTile::check(size_t k) {
+  const Description::Input& input = info_.inputs[k];
+  const bool is_pred = input.name == "pred", indices = is_pred && g_.form == kPredIndices;
+  Domain domain = is_pred && g_.form == kPredSecondColumn ? kProbabilities : input.domain;
+  if (input.is_index || indices)
+    domain = {0, g_.classes ? double(g_.classes - 1) : kInf, false, true, ""};
+  if (!input.is_predicted)
+    domain.low = std::max(domain.low, -DBL_MAX), domain.high = std::min(domain.high, DBL_MAX);
+  Tensor x = inputs[k];
+  // Only what the formula reads of a row is checked.
+  if (is_pred && g_.form == kPredRows) {
+    if (info_.checks.column_count == 0) return {};
+    if (info_.checks.columns->kind == ColumnKind::kPick) x = pick(x, inputs[0], input.axes.back());
+  }
+  return lanes().clean(x.data, x.floats, x.dims.size(), domain) ? Fault()
+                                                                : check_entries(k, x, domain);
+}
+
+Fault TensorTile::check_entries(size_t k, const Tensor& x, const Domain& domain) {
+  const Description::Input& input = info_.inputs[k];
+  // An entry is read if any of the labels that it goes with is there.
+  Tensor read = present;
+  for (const Dim& dim : present.dims) {
+    if (!x.dims.has(dim.axis)) read = reduce(Fold::kMax, dim.axis, nullptr, {&read});
+  }
+  const Tensor own = unmissed_[k].data ? unmissed_[k] : Tensor::ones({});
+  const bool has_layout = info_.checks.layout != Layout::kAxes;
+  const int kind = input.name == "label"                ? kBadLabel
+                   : input.name == "pred" && has_layout ? kBadPred
+                                                        : kBadInput;
+  Fault fault;
+  each_entry<4>({x.dims, read.dims, own.dims, {{sample_, samples, 1}}}, [&](auto at) {
+    const double entry = x.at(at[0]);
+    const int64_t row = at[3];
+    if (is_inside(entry, domain) || read.at(at[1]) == 0 || own.at(at[2]) == 0) return;
+    if (fault.kind || (!left_out_.empty() && left_out_[row])) return;
+    if (input.is_predicted && std::isnan(entry)) {
+      has_nan_.resize(samples), has_nan_[row] = 1;
+    } else {
+      fault = {kind, row, entry, int(k)};
+    }
+  });
+  return fault;
+}
+
+void TensorTile::compact() {
+  const int64_t kept = std::count(left_out_.begin(), left_out_.end(), 0);
+  const auto drop = [&](Tensor& x) {
+    const int64_t width = x.dims[sample_].stride;
+    const Dims shape = joined(x.dims.without(sample_), Dims{{sample_, kept, width}});
+    const Tensor rest = width ? Tensor(shape, shape.size(), x.floats) : x.with(shape);
+    for (int64_t i = 0, to = 0; width && i < samples; ++i) {
+      if (left_out_[i]) continue;
+      std::memcpy(const_cast<void*>(rest.address(width * to++)), x.address(width * i),
+                  width * (x.floats ? 4 : 8));
+    }
+    x = rest;
+  };
+  for (Tensor& input : inputs) drop(input);
+  drop(weight), drop(present);
+  samples = kept;
+}
+
+Fault TensorTile::read(const Batch& batch, int64_t first, int64_t count) {
+  samples = count;
+  left_out_.clear(), has_nan_.clear();
+  unmissed_.assign(inputs.size(), {});
+  for (size_t k = 0; k < inputs.size(); ++k)
+    inputs[k] = load(info_.inputs[k], batch[info_.inputs[k].name], first);
+  load_weights(batch["weights"], first);
+  present = Tensor::ones(inputs[0].dims);
+  for (size_t k = 0; options_.has_ignore_label && k < inputs.size(); ++k) {
+    const Description::Input& input = info_.inputs[k];
+    if (k > 0 && !(input.is_index && !input.axes.empty())) continue;
+    const bool is_single = batch[input.name].dtype == MXM_FLOAT32;
+    mark_missing(k, is_single ? float(options_.ignore_label) : options_.ignore_label);
+  }
+  Fault fault;
+  const bool clean = !g_.weight_repeat || lanes().clean(weight.data, false, samples, kWeights);
+  for (int64_t i = samples - 1; !clean && i >= 0; --i) {
+    if (is_inside(weight.at(i), kWeights) || (!left_out_.empty() && left_out_[i])) continue;
+    fault = {kBadWeight, i, weight.at(i)};
+  }
+  for (size_t k = 0; !fault.kind && k < inputs.size(); ++k) fault = check(k);
+  fault.row += first;
+  nans = std::count(has_nan_.begin(), has_nan_.end(), 1);
+  if (!left_out_.empty()) compact();
+  return fault;
+}
+
+}  // namespace mxm

@@ -1,0 +1,50 @@
+// The loops over contiguous numbers that the core has for each instruction set.
+#ifndef MXM_LANES_H_
+#define MXM_LANES_H_
+
+#include "mxm_kernel.h"
+
+namespace mxm {
+
+enum class Fold { kSum, kMax, kMin };
+
+constexpr double identity(Fold fold) {
+  return fold == Fold::kSum ? 0 : fold == Fold::kMax ? -kInf : kInf;
+}
+
+inline double combine(Fold fold, double a, double b) {
+  return fold == Fold::kSum ? a + b : fold == Fold::kMax ? larger(a, b) : smaller(a, b);
+}
+
+// `count` rows of `length` floats or doubles, which start `stride` entries apart.
+struct Block {
+  const void* data;
+  bool floats;
+  int64_t count, stride, length;
+};
+
+struct Lanes {
+  // Combines each row with its entry of `out`.
+  void (*fold_rows)(Fold, const Block&, double* out, int64_t out_stride);
+  // Combines each of `count` entries with its own of `out`.
+  void (*fold_into)(Fold, const double* x, int64_t count, double* out);
+  double (*argmax)(const void* row, bool floats, int64_t length);
+  // Converts entries of an mxm_dtype to floats or doubles.
+  void (*read)(const void* data, int dtype, int64_t stride, int64_t count, void* out, bool floats);
+  // True only if all are finite and in the domain, but sometimes false even then.
+  bool (*clean)(const void* data, bool floats, int64_t count, const Domain&);
+};
+
+namespace portable {
+extern const Lanes kLoops;
+}
+namespace avx2 {
+extern const Lanes kLoops;
+}
+
+bool use_avx2();
+inline const Lanes& lanes() { return use_avx2() ? avx2::kLoops : portable::kLoops; }
+
+}  // namespace mxm
+
+#endif  // MXM_LANES_H_

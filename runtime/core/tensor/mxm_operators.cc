@@ -1,0 +1,286 @@
+#include "mxm_operators.h"
+
+#include <cmath>
+#include <map>
+#include <type_traits>
+
+#include "mxm_error.h"
+#include "mxm_lines.h"
+#include "mxm_words.h"
+
+namespace mxm {
+namespace {
+
+template <class Function>
+Operator each(Function given) {
+  static const Function function = given;
+  return {Loop{[](const Operand* operands, int64_t count, double* out) {
+    for (int64_t i = 0; i < count; ++i) {
+      const auto at = [&](int k) {
+        return static_cast<const double*>(operands[k].data)[i & operands[k].mask];
+      };
+      if constexpr (std::is_invocable_v<Function, double>) {
+        out[i] = function(at(0));
+      } else if constexpr (std::is_invocable_v<Function, double, double>) {
+        out[i] = function(at(0), at(1));
+      } else {
+        out[i] = function(at(0), at(1), at(2));
+      }
+    }
+  }}};
+}
+
+using Lines = std::array<Line, 3>;
+using Axes = std::array<Axis, 3>;
+
+// Calls `visit` with the line of each argument along its own of `axes`, and with room for the
+// result: the entries of `made`, or one.
+template <class Visit>
+Tensor each_line(const Tensors& args, const Axes& axes, std::optional<Dim> made, Visit visit) {
+  std::array<Dims, 3> rests;
+  Lines lines{};
+  for (size_t k = 0; k < args.size(); ++k) {
+    const Dim own = args[k]->dims[axes[k]];
+    rests[k] = args[k]->dims.without(axes[k]);
+    lines[k] = {args[k], 0, own.size, own.stride};
+  }
+  const int64_t length = made ? made->size : 1;
+  Dims layout = joined(rests[0], rests[1], rests[2]).packed(length);
+  if (made) layout.add({made->axis, length, 1});
+  Tensor out(layout, layout.size());
+  double* next = out.cells();
+  each_entry(rests, [&](const auto& offsets) {
+    for (size_t k = 0; k < lines.size(); ++k) lines[k].first = offsets[k];
+    visit(lines, next);
+    next += length;
+  });
+  return out;
+}
+
+// Refuses arguments that are not equally long.
+Dim line_of(const Tensors& args, Axis axis) {
+  Dims line;
+  for (const Tensor* arg : args) {
+    if (arg->dims.has(axis)) line.add(arg->dims[axis]);
+  }
+  return line[axis];
+}
+
+// For arguments that share the axis. The result has it too if `keeps`.
+template <class Visit>
+Tensor lines_of(const Tensors& args, Axis axis, bool keeps, Visit visit) {
+  const Dim line = line_of(args, axis);
+  return each_line(args, {axis, axis, axis}, keeps ? std::optional(line) : std::nullopt,
+                   [&](Lines& lines, double* out) {
+                     for (Line& each : lines) each.size = line.size;
+                     visit(lines, out);
+                   });
+}
+
+template <Fold kFold>
+Tensor scan(const Tensors& args, Axis axis, Axis /*other*/) {
+  return lines_of(args, axis, true, [](const Lines& x, double* out) {
+    double running = identity(kFold);
+    for (int64_t i = 0; i < x[0].size; ++i) out[i] = running = combine(kFold, running, x[0][i]);
+  });
+}
+
+// Bounds are as in Python, and NaN where they are left out.
+Tensor sliced(const Tensor& x, Axis axis, double start, double stop, double step) {
+  for (const double bound : {start, stop, step}) {
+    if (std::isnan(bound) || (bound == std::floor(bound) && step != 0)) continue;
+    refuse("a slice along ", *axis, " has ", show(step == 0 ? step : bound),
+           step == 0 ? " as its step" : " as a position");
+  }
+  const Dim whole = x.dims[axis];
+  const auto size = double(whole.size);
+  step = std::isnan(step) ? 1 : std::clamp(step, -size - 1, size + 1);
+  const double low = step < 0 ? -1 : 0, high = size + low;
+  const auto place = [&](double bound, double otherwise) {
+    return std::isnan(bound) ? otherwise : std::clamp(bound < 0 ? bound + size : bound, low, high);
+  };
+  start = place(start, step < 0 ? high : low);
+  const double count =
+      std::max(0.0, std::ceil((place(stop, step < 0 ? low : high) - start) / step));
+  Dims layout = x.dims.without(axis);
+  layout.add({axis, int64_t(count), whole.stride * int64_t(step)});
+  return x.with(layout, count > 0 && x.dims.size() > 0 ? int64_t(start) * whole.stride : 0);
+}
+
+Tensor flatten(const Tensors& args, Axis axis, Axis other) {
+  const Tensor& x = *args[0];
+  const Dim outer = x.dims[axis], inner = x.dims[other];
+  const int64_t length = outer.size * inner.size;
+  const Dims rest = x.dims.without(axis).without(other).packed(length);
+  Tensor out(joined(rest, Dims{{axis, length, 1}}), x.dims.size());
+  const Dims places = joined(rest, Dims{{axis, outer.size, inner.size}, {other, inner.size, 1}});
+  each_entry<2>({x.dims, places}, [&](auto at) { out.cells()[at[1]] = x.at(at[0]); });
+  return out;
+}
+
+Tensor prepend(const Tensors& args, Axis axis, Axis /*other*/) {
+  const Dim made{axis, args[0]->dims[axis].size + 1, 1};
+  return each_line(args, {axis}, made, [](const Lines& x, double* out) {
+    *out++ = x[1][0];
+    for (int64_t i = 0; i < x[0].size; ++i) out[i] = x[0][i];
+  });
+}
+
+// The last argument is the key. With two, the result is the sums of the first.
+Tensor runs(const Tensors& args, Axis axis, Axis made) {
+  const auto starts_at = [](const Line& key, int64_t i) { return i == 0 || key[i] != key[i - 1]; };
+  int64_t most = 0;
+  line_of(args, axis);
+  lines_of({args.back()}, axis, false, [&](const Lines& key, double* /*out*/) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < key[0].size; ++i) count += starts_at(key[0], i);
+    most = std::max(most, count);
+  });
+  const bool sums = args.size() == 2;
+  return each_line(args, {axis, axis}, Dim{made, most, 1}, [&](const Lines& x, double* out) {
+    const Line& key = x[sums];
+    std::fill_n(out, most, sums || most == 0 ? 0 : key[key.size - 1]);
+    for (int64_t i = 0, run = -1; i < key.size; ++i) {
+      run += starts_at(key, i);
+      out[run] = sums ? out[run] + x[0][i] : key[i];
+    }
+  });
+}
+
+Operator along(Tensor (*function)(const Tensors&, Axis, Axis)) { return {{}, {}, function}; }
+
+std::map<std::string, Operator> all_operators() {
+  return {
+      {"negative", each([](double x) { return -x; })},
+      {"abs", each([](double x) { return std::fabs(x); })},
+      {"square", each([](double x) { return x * x; })},
+      {"sqrt", each([](double x) { return std::sqrt(x); })},
+      {"exp", each([](double x) { return std::exp(x); })},
+      {"log", each([](double x) { return std::log(x); })},
+      {"log1p", each([](double x) { return std::log1p(x); })},
+      {"tanh", each([](double x) { return std::tanh(x); })},
+      {"floor", each([](double x) { return std::floor(x); })},
+      {"add", each([](double x, double y) { return x + y; })},
+      {"subtract", each([](double x, double y) { return x - y; })},
+      {"multiply", each([](double x, double y) { return x * y; })},
+      {"divide", each([](double x, double y) { return x / y; })},
+      {"power", each([](double x, double y) { return std::pow(x, y); })},
+      {"maximum", each([](double x, double y) { return larger(x, y); })},
+      {"minimum", each([](double x, double y) { return smaller(x, y); })},
+      {"less", each([](double x, double y) { return x < y; })},
+      {"less_equal", each([](double x, double y) { return x <= y; })},
+      {"greater", each([](double x, double y) { return x > y; })},
+      {"greater_equal", each([](double x, double y) { return x >= y; })},
+      {"equal", each([](double x, double y) { return x == y; })},
+      {"not_equal", each([](double x, double y) { return x != y; })},
+      {"and", each([](double x, double y) { return x != 0 && y != 0; })},
+      {"or", each([](double x, double y) { return x != 0 || y != 0; })},
+      {"not", each([](double x) { return x == 0; })},
+      {"indicator", each([](double x) { return x; })},
+      {"where", each([](double holds, double x, double y) { return holds != 0 ? x : y; })},
+      {"sum", {{}, Fold::kSum}},
+      {"max", {{}, Fold::kMax}},
+      {"min", {{}, Fold::kMin}},
+      {"cumsum", along(scan<Fold::kSum>)},
+      {"cummax", along(scan<Fold::kMax>)},
+      {"flatten", along(flatten)},
+      {"prepend", along(prepend)},
+      {"run_sums", along(runs)},
+      {"run_keys", along(runs)},
+      {"flip",
+       along([](const Tensors& x, Axis a, Axis) { return sliced(*x[0], a, kNaN, kNaN, -1); })},
+      {"slice", along([](const Tensors& x, Axis axis, Axis) {
+         return sliced(*x[0], axis, x[1]->at(0), x[2]->at(0), x[3]->at(0));
+       })},
+      {"length", along([](const Tensors& x, Axis axis, Axis) {
+         return Tensor(double(x[0]->dims[axis].size));
+       })},
+      {"pick", along([](const Tensors& x, Axis axis, Axis) { return pick(*x[0], *x[1], axis); })},
+      {"argmax", along([](const Tensors& args, Axis axis, Axis) {
+         // Predictions that already are class indices lack the axis.
+         if (!args[0]->dims.has(axis)) return *args[0];
+         return lines_of(args, axis, false,
+                         [](const Lines& x, double* out) { *out = argmax(x[0]); });
+       })},
+      {"rank", along([](const Tensors& args, Axis axis, Axis) {
+         return each_line(args, {axis}, {},
+                          [](const Lines& x, double* out) { *out = rank(x[0], x[1][0]); });
+       })},
+      {"ranks", along([](const Tensors& args, Axis axis, Axis) {
+         return lines_of(args, axis, true, [](const Lines& x, double* out) { ranks(x[0], out); });
+       })},
+      {"order", along([](const Tensors& args, Axis axis, Axis) {
+         return lines_of(args, axis, true, [](const Lines& x, double* out) { order(x[0], out); });
+       })},
+      {"average_ranks", along([](const Tensors& args, Axis axis, Axis) {
+         return lines_of(args, axis, true,
+                         [](const Lines& x, double* out) { average_ranks(x[0], x[1], out); });
+       })},
+      {"quantile", along([](const Tensors& args, Axis axis, Axis) {
+         return lines_of(args, axis, false,
+                         [](const Lines& x, double* out) { *out = quantile(x[0], x[1], x[2][0]); });
+       })},
+      {"concordance", along([](const Tensors& args, Axis axis, Axis) {
+         return lines_of(args, axis, false,
+                         [](const Lines& x, double* out) { *out = concordance(x[0], x[1], x[2]); });
+       })},
+      {"edit_distance", along([](const Tensors& args, Axis axis, Axis other) {
+         return each_line(args, {axis, other}, {},
+                          [](const Lines& x, double* out) { *out = edit_distance(x[0], x[1]); });
+       })},
+  };
+}
+
+}  // namespace
+
+const Operator& operator_named(const std::string& name) {
+  // Never freed, as a metric may be read while the process exits.
+  static const auto& operators = *new auto(all_operators());
+  const auto found = operators.find(name);
+  if (found == operators.end()) refuse("this release of mxmetrics has no operator ", name);
+  return found->second;
+}
+
+Tensor pick(const Tensor& x, const Tensor& index, Axis axis) {
+  const Dim line = x.dims[axis];
+  const Dims rest = x.dims.without(axis);
+  Tensor out(joined(rest, index.dims));
+  double* next = out.cells();
+  each_entry<2>({rest, index.dims}, [&](auto offsets) {
+    const double at = index.at(offsets[1]);
+    const bool inside = at >= 0 && at < double(line.size) && double(int64_t(at)) == at;
+    *next++ = inside ? x.at(offsets[0] + int64_t(at) * line.stride) : kNaN;
+  });
+  return out;
+}
+
+Value as_value(const Tensor& x, const std::vector<Axis>& axes) {
+  std::vector<int64_t> shape(axes.size());
+  std::transform(axes.begin(), axes.end(), shape.begin(), [&](Axis a) { return x.dims[a].size; });
+  std::vector<double> cells;
+  x.append_to(cells);
+  return Value::array(std::move(cells), std::move(shape));
+}
+
+Value apply_operator(const std::string& name, const Value& arrays, const Value& dimensions) {
+  const std::vector<std::string> names{"0", "1", "2", "3", "4", "5", "6", "7"};
+  const std::vector<double> along = dimensions.as_array().cells;
+  const auto axis = [&](double dimension) { return &names.at(size_t(dimension)); };
+  std::vector<Tensor> tensors;
+  for (const Value& array : arrays.items) {
+    Dims shape;
+    for (size_t d = 0; d < array.shape.size(); ++d) {
+      if (array.shape[d] != 1) shape.add({axis(double(d)), array.shape[d], 0});
+    }
+    tensors.emplace_back(shape.packed(), array.cells.data(), int64_t(array.cells.size()));
+  }
+  Tensors arguments(tensors.size());
+  std::transform(tensors.begin(), tensors.end(), arguments.begin(), [](auto& x) { return &x; });
+  std::vector<Axis> all(arrays.items.at(0).shape.size());
+  for (size_t d = 0; d < all.size(); ++d) all[d] = axis(double(d));
+  const auto function = operator_named(name).along;
+  if (!function || along.empty()) refuse(name, " needs no host, or has no dimension to work along");
+  return as_value(function(arguments, axis(along.front()), axis(along.back())), all);
+}
+
+}  // namespace mxm

@@ -1,0 +1,86 @@
+#include "mxm_tensor.h"
+
+#include "mxm_error.h"
+
+namespace mxm {
+
+int64_t Dims::size() const {
+  int64_t product = 1;
+  for (const Dim& dim : *this) {
+    if (__builtin_mul_overflow(product, dim.size, &product) || product >> 56)
+      throw std::bad_alloc();
+  }
+  return product;
+}
+
+Dim Dims::operator[](Axis axis) const {
+  for (const Dim& dim : *this) {
+    if (dim.axis == axis) return dim;
+  }
+  return {axis, 1, 0};
+}
+
+bool Dims::has(Axis axis) const {
+  return std::any_of(begin(), end(), [&](const Dim& dim) { return dim.axis == axis; });
+}
+
+Dims Dims::without(Axis axis) const {
+  Dims rest;
+  for (const Dim& dim : *this) {
+    if (dim.axis != axis) rest.dims_[rest.rank_++] = dim;
+  }
+  return rest;
+}
+
+void Dims::add(Dim dim) {
+  Dim* at = std::find_if(begin(), end(), [&](const Dim& own) { return own.axis >= dim.axis; });
+  if (at != end() && at->axis == dim.axis) {
+    if (at->size == dim.size) return;
+    refuse("along the axis ", *dim.axis, ", its formula pairs ", at->size, " entries with ",
+           dim.size);
+  }
+  if (rank_ == MXM_MAX_DIMS) refuse_dimensions("an array of its formula", rank_ + 1);
+  std::copy_backward(at, end(), end() + 1);
+  *at = dim;
+  ++rank_;
+}
+
+Dims Dims::packed(int64_t unit) const {
+  Dims layout = *this;
+  for (int d = rank_ - 1; d >= 0; unit *= dims_[d--].size) layout.dims_[d].stride = unit;
+  return layout;
+}
+
+Tensor::Tensor(double number) : Tensor(Dims(), 1) { *cells() = number; }
+
+Tensor::Tensor(const Dims& layout, int64_t count, bool of_floats)
+    : dims(layout), floats(of_floats) {
+  owner.reset(operator new((count + kPadding) * (floats ? 4 : 8)),
+              [](void* memory) { operator delete(memory); });
+  data = owner.get();
+  end = address(count + kPadding);
+  // A loop computes with the padding too, and stray bits may be subnormal, which is slow.
+  std::fill(static_cast<char*>(const_cast<void*>(address(count))),
+            static_cast<char*>(const_cast<void*>(end)), 0);
+}
+
+Tensor Tensor::ones(const Dims& shape) {
+  static constexpr double kOne = 1;
+  return {shape.packed(0), &kOne, 1};
+}
+
+Tensor Tensor::with(const Dims& layout, int64_t offset) const {
+  Tensor view = *this;
+  view.dims = layout;
+  view.data = address(offset);
+  return view;
+}
+
+void Tensor::append_to(std::vector<double>& out) const {
+  const size_t before = out.size();
+  out.resize(before + dims.size());
+  double* next = out.data() + before;
+  each_entry<1>({dims}, [&](auto offsets) { *next++ = at(offsets[0]); });
+}
+
+}  // namespace mxm
