@@ -45,6 +45,14 @@ def extra(tmp_path_factory):
     return package
 
 
+@pytest.fixture(scope="session")
+def shaped(tmp_path_factory):
+    """A user's metrics with further inputs, axes of their own and a variant."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MXMETRICS_CACHE", str(tmp_path_factory.mktemp("shaped")))
+        return mxmetrics.load(Path(__file__).parent / "fixtures/inputs.yaml")
+
+
 @pytest.fixture
 def run_python():
     """Runs code in a new interpreter, which must succeed, and returns the finished process."""

@@ -11,22 +11,9 @@ from sklearn.metrics import accuracy_score
 
 import mxmetrics
 from mxmetrics import MAE, MSE, Accuracy, Composite, compat, create
+from support.modules import scored
 
 LABEL, PRED, WEIGHT = (nd.array(each) for each in ([0, 0], [2, 6], [3, 1]))
-
-
-def scored(outputs, data, labels, metric, contexts):
-    """`Module.score` of 10 samples in batches of 8, without the padding."""
-    rows = mx.io.NDArrayIter(data, labels, 8)
-    module = mx.mod.Module(
-        mx.sym.Group([mx.sym.BlockGrad(symbol, name=name) for name, symbol in outputs.items()]),
-        data_names=list(data),
-        label_names=list(labels),
-        context=[mx.cpu(number) for number in range(contexts)],
-    )
-    module.bind(rows.provide_data, rows.provide_label, for_training=False)
-    module.init_params()
-    return dict(module.score(mxmetrics.skip_padding(rows, metric), metric))
 
 
 @pytest.mark.parametrize("contexts", [1, 2])

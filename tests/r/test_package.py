@@ -26,7 +26,8 @@ def mxnet(request):
 @pytest.fixture(scope="module")
 def own_source(tmp_path_factory):
     folder = tmp_path_factory.mktemp("own")
-    catalogue = pipeline.load([HERE / "fixtures" / "own.yaml"], "own_metrics")
+    specs = [HERE / "fixtures" / "own.yaml", HERE.parent / "python" / "fixtures" / "inputs.yaml"]
+    catalogue = pipeline.load(specs, "own_metrics")
     for name, text in target.emit(catalogue).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")

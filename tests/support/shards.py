@@ -40,3 +40,24 @@ def assert_is_of_first(count, values):
     ]
     for value, wanted in zip(values, expected, strict=True):
         np.testing.assert_allclose(value, wanted, rtol=1e-12)
+
+
+# Scores with ties and beyond [0, 1], for state that keeps its samples.
+IS_POSITIVE = LABEL % 2
+SCORE = np.round(_rng.normal(size=SAMPLES) + IS_POSITIVE, 2)
+
+
+def exact_auroc(*ranges, **arguments):
+    """It has seen a batch for each range of the samples."""
+    metric = mxmetrics.create("auroc", exact=True, **arguments)
+    for start, stop in ranges:
+        arrays = (IS_POSITIVE, SCORE, WEIGHT)
+        metric.update(*(mx.nd.array(a[start:stop], dtype="float64") for a in arrays))
+    return metric
+
+
+def assert_is_auroc_of(start, stop, value):
+    from sklearn.metrics import roc_auc_score
+
+    label, score, weight = (a[start:stop] for a in (IS_POSITIVE, SCORE, WEIGHT))
+    np.testing.assert_allclose(value, roc_auc_score(label, score, sample_weight=weight), 1e-12)

@@ -9,7 +9,7 @@ import pytest
 from scipy.stats import pearsonr
 
 import mxmetrics
-from support.shards import assert_is_of_first, composite, fed
+from support.shards import assert_is_auroc_of, assert_is_of_first, composite, exact_auroc, fed
 
 
 def gather_all(metrics):
@@ -37,6 +37,15 @@ def test_both_windows_are_gathered_and_the_workers_own_are_kept():
         assert_is_of_first(1000, future.result().get()[1])
         assert_is_of_first(3000, future.result().get_global()[1])
     assert [metric.state_dict() for metric in metrics] == before
+
+
+def test_kept_samples_are_gathered_up_to_the_limit():
+    shards = [(0, 300)], [], [(300, 305), (305, 600)]
+    for future in gather_all([exact_auroc(*ranges) for ranges in shards]):
+        assert_is_auroc_of(0, 600, future.result().get()[1])
+    for future in gather_all([exact_auroc(*ranges, max_kept=1000) for ranges in shards]):
+        with pytest.raises(mxmetrics.StateError, match=r"worker 2: .*max_kept"):
+            future.result()
 
 
 def test_states_that_do_not_add_up_are_merged():

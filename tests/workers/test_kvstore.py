@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support.shards import assert_is_of_first
+from support.shards import assert_is_auroc_of, assert_is_of_first, exact_auroc
 from support.user import ROOT, run
 
 
@@ -62,6 +62,12 @@ def test_gluon_trains_as_before_and_nothing_counts_twice(numbered):
         assert seen["weights"] == [-7, -15, -23]
         for values in seen["epochs"]:
             assert_is_of_first(3000, values)
+
+
+def test_kept_samples_of_any_number_give_the_bits_of_one_process(numbered):
+    for seen in numbered:
+        assert_is_auroc_of(0, 3000, seen["exact"])
+        assert seen["exact"] == exact_auroc((0, 3000)).get()[1]
 
 
 def test_gradient_compression_is_refused(numbered):

@@ -11,7 +11,7 @@ import numpy as np
 import mxmetrics
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from support.shards import CLASSES, composite, fed
+from support.shards import CLASSES, composite, exact_auroc, fed
 
 
 def refusal(metric, kv):
@@ -75,6 +75,8 @@ def numbered():
         mx.autograd.backward(losses)
         trainer.step(1)
         seen["weights"].append(np.ravel(weight.data(devices[0]).asnumpy())[0])
+    kept = exact_auroc([(0, 7), (7, 3000)][kv.rank])
+    seen["exact"] = mxmetrics.gather(kept, kv).get()[1]
     kv.set_gradient_compression({"type": "2bit"})
     seen["compression"] = refusal(metric, kv)
     return kv.rank, seen

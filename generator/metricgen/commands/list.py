@@ -11,6 +11,7 @@ from rich.text import Text
 
 from metricgen.commands import specs_argument
 from metricgen.frontend import compile_specs
+from metricgen.targets.common import further_inputs
 
 
 @click.command("list")
@@ -25,7 +26,9 @@ def command(specs: tuple[Path, ...], everything: bool) -> None:
         if everything or not metric.hidden:
             summary = " ".join(metric.doc.split("\n\n")[0].split())
             also = f" Also: {', '.join(metric.aliases)}." if metric.aliases else ""
-            table.add_row(metric.name, metric.direction, Text(summary + also))
+            further = ", ".join(given.name for given in further_inputs(metric))
+            needs = f" Needs {further}." if further else ""
+            table.add_row(metric.name, metric.direction, Text(summary + needs + also))
     # In a pipe, each metric keeps to one line.
     console = Console() if Console().is_terminal else Console(width=10_000)
     with console.capture() as capture:

@@ -7,8 +7,14 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from metricgen.ir import CORE_PACKAGE, Catalogue, Layout, Metric, Param
-from metricgen.targets.common import environment, formula_lines, spec_name
+from metricgen.ir import CORE_PACKAGE, Catalogue, Metric, Param
+from metricgen.targets.common import (
+    environment,
+    formula_lines,
+    further_inputs,
+    spec_name,
+    variant_lines,
+)
 from metricgen.targets.docs import examples, markdown
 
 _INDEX = "README"
@@ -72,8 +78,7 @@ def _pages(catalogue: Catalogue) -> list[Page]:
 
 
 def _entry(metric: Metric, package: str) -> Entry:
-    shared = ["name", *(["axis", "num_classes"] if metric.layout is not Layout.VALUES else [])]
-    shared += [*(["ignore_label"] if metric.label else []), "context", "sync", "backend"]
+    shared = ["name", *metric.options, "context", "sync", "backend"]
     facts = [
         ("Python", f"`{package}.{metric.class_name}`"),
         ("R", f"`mx.metric.{metric.name}`"),
@@ -84,6 +89,7 @@ def _entry(metric: Metric, package: str) -> Entry:
             "`pred`",
             markdown.code(metric.pred.source) + ", or class indices" * metric.accepts_indices,
         ),
+        *((f"`{given.name}=`", markdown.code(given.source)) for given in further_inputs(metric)),
         ("Default `axis`", "" if metric.axis is None else str(metric.axis)),
         ("Better", _BETTER[metric.direction]),
         ("Range", _interval(*metric.range)),
@@ -91,6 +97,8 @@ def _entry(metric: Metric, package: str) -> Entry:
         ("Common arguments", ", ".join(map(markdown.code, shared))),
     ]
     blocks = [markdown.block(formula_lines(metric), "text")]
+    for flag, lines in variant_lines(metric).items():
+        blocks += [f"With `{flag}=True`:", markdown.block(lines, "text")]
     if metric.example:
         blocks.append(markdown.block(examples.python(metric, metric.example, package), "python"))
         blocks.append(markdown.block(examples.r(metric, metric.example, package), "r"))

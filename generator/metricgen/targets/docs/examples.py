@@ -7,7 +7,8 @@ import math
 
 import numpy as np
 
-from metricgen.ir import CORE_PACKAGE, Example, Metric, ParamValue
+from metricgen.ir import CORE_PACKAGE, INPUT_NAMES, Example, Metric, ParamValue
+from metricgen.targets.common import further_values
 
 
 def literal(value: ParamValue) -> str:
@@ -22,9 +23,13 @@ def literal(value: ParamValue) -> str:
 def python(metric: Metric, example: Example, package: str) -> list[str]:
     arguments = ", ".join(f"{name}={_python(value)}" for name, value in example.params)
     lines = ["import numpy as np", f"import {package}", ""]
-    lines += [f"{name} = np.array({_python(value)})" for name, value in example.inputs]
+    lines += [f"{name} = np.array({_python(value)})" for name, value in _usual(example)]
+    further = "".join(f", {name}={_python(v)}" for name, v in further_values(example).items())
     label = "None" if example.label is None else "label"
-    lines += [f"m = {package}.{metric.class_name}({arguments})", f"m.update({label}, pred)"]
+    lines += [
+        f"m = {package}.{metric.class_name}({arguments})",
+        f"m.update({label}, pred{further})",
+    ]
     for name, value in example.values:
         part = f'["{name}"]' if name else ""
         lines.append(f"m.get()[1]{part}  # {literal(value)}")
@@ -34,14 +39,20 @@ def python(metric: Metric, example: Example, package: str) -> list[str]:
 def r(metric: Metric, example: Example, package: str) -> list[str]:
     arguments = ", ".join(f"{name} = {_r(value)}" for name, value in example.params)
     lines = [*(f"library({name})" for name in dict.fromkeys([CORE_PACKAGE, package])), ""]
-    lines += [f"{name} <- {_r(value, reverse=True)}" for name, value in example.inputs]
+    lines += [f"{name} <- {_r(value, reverse=True)}" for name, value in _usual(example)]
+    further = "".join(f", {name} = {_r(v, True)}" for name, v in further_values(example).items())
     label = "NULL" if example.label is None else "label"
     lines += [f"m <- mx.metric.{metric.name}({arguments})"]
-    lines += [f"state <- m$update({label}, pred, m$init())"]
+    lines += [f"state <- m$update({label}, pred, m$init(){further})"]
     for name, value in example.values:
         part = f'[["{name}"]]' if name else ""
         lines.append(f"m$get(state)$value{part}  # {_r(value)}")
     return lines
+
+
+def _usual(example: Example) -> list[tuple[str, ParamValue]]:
+    """The others get no variable, as one might be called `m`."""
+    return [(name, value) for name, value in example.inputs if name in INPUT_NAMES]
 
 
 def _python(value: ParamValue) -> str:
@@ -64,6 +75,7 @@ def _r(value: ParamValue, reverse: bool = False) -> str:
     numbers = f"c({', '.join(map(_r, array.ravel().tolist()))})"
     if array.ndim == 1:
         return numbers
-    if reverse:
-        return f"array({numbers}, dim = {_r(array.shape[::-1])})"
+    if reverse or array.ndim > 2:
+        cells = f"array({numbers}, dim = {_r(array.shape[::-1])})"
+        return cells if reverse else f"aperm({cells})"
     return f"rbind({', '.join(map(_r, value))})"

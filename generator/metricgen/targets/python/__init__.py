@@ -54,3 +54,6 @@ def conflicts(catalogue: Catalogue) -> Iterator[tuple[Span, str]]:
         for param in metric.params:
             if keyword.iskeyword(param.name) or param.name in _RESERVED_PARAMS:
                 yield param.span, f"`{param.name}` cannot name a parameter in Python"
+        for given in metric.inputs:
+            if keyword.iskeyword(given.name):
+                yield given.span, f"`{given.name}` cannot name an input in Python"

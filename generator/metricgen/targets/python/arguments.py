@@ -4,10 +4,20 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from metricgen.ir import Layout, Metric, Param
+from metricgen.ir import Metric, Param
 from metricgen.targets.python import text
 
 _NAMES = "Sequence[str] | None"
+_OPTIONS = {
+    "axis": ("int | None", "The class axis of the predictions. None finds it from the shapes."),
+    "num_classes": ("int | None", "The number of classes. None takes it from the predictions."),
+    "ignore_label": ("float | None", "Samples with this label are left out."),
+    "max_kept": (
+        "int | None",
+        "The most numbers that it keeps of the samples; a batch beyond that is refused. "
+        "None takes the default limit.",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -45,14 +55,9 @@ def own(param: Param) -> Argument:
 def common(metric: Metric) -> list[Argument]:
     """Those that the runtime gives every metric of this kind."""
     found = [Argument("name", "str | None", "None", "The name that `get` reports.")]
-    if metric.layout is not Layout.VALUES:
-        axis = "The class axis of the predictions. None finds it from the shapes."
-        classes = "The number of classes. None takes it from the predictions."
-        found.append(Argument("axis", "int | None", repr(metric.axis), axis))
-        found.append(Argument("num_classes", "int | None", "None", classes))
-    if metric.label is not None:
-        ignore = "Samples with this label are left out."
-        found.append(Argument("ignore_label", "float | None", "None", ignore))
+    for name in metric.options:
+        annotation, doc = _OPTIONS[name]
+        found.append(Argument(name, annotation, repr(metric.axis if name == "axis" else None), doc))
     sync = {0: "lazy", 1: "eager"}.get(metric.policy.sync, metric.policy.sync)
     sources = [
         Argument("weight_names", _NAMES, "None", "The labels or outputs that are its weights."),

@@ -6,7 +6,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from metricgen.ir import Example, Metric, ParamValue
-from metricgen.targets.common import formula_lines, spec_name
+from metricgen.targets.common import (
+    formula_lines,
+    further_inputs,
+    further_values,
+    spec_name,
+    variant_lines,
+)
 from metricgen.targets.python import text
 from metricgen.targets.python.arguments import Argument
 from metricgen.targets.python.text import docstring_lines
@@ -23,10 +29,15 @@ def lines(metric: Metric, arguments: Sequence[Argument]) -> list[str]:
         f"{_DIRECTIONS[metric.direction]}Its range is [{low:g}, {high:g}]. "
         f"Defined as `{metric.name}` in {spec_name(metric)}."
     )
+    inputs = [f"{given.name}: {given.source}" for given in metric.inputs]
+    if keywords := [f"{given.name}=..." for given in further_inputs(metric)]:
+        labels = "labels" if metric.label else "None"
+        inputs.append(f"Call {text.call('update', labels, 'preds', *keywords)}.")
     sections += [
         docstring_lines(facts),
-        _section("Inputs", [f"{given.name}: {given.source}" for given in metric.inputs]),
+        _section("Inputs", inputs),
         _section("Formula", formula_lines(metric)),
+        *(_section(f"With {flag}=True", body) for flag, body in variant_lines(metric).items()),
         _section("Args", [f"{argument.name}: {argument.doc}" for argument in arguments]),
     ]
     if metric.example is not None:
@@ -45,7 +56,8 @@ def _example(metric: Metric, example: Example) -> Iterator[str]:
     label = "None" if example.label is None else _literal(example.label)
     yield from _prompt("import numpy as np")
     yield from _prompt(f"metric = {text.call(metric.class_name, **params)}")
-    yield from _prompt(text.call("metric.update", label, _literal(example.pred)))
+    further = (f"{name}={_literal(value)}" for name, value in further_values(example).items())
+    yield from _prompt(text.call("metric.update", label, _literal(example.pred), *further))
     for name, value in example.values:
         expected = _literal(value)
         result = f"metric.get()[1][{name!r}]" if name else "metric.get()[1]"

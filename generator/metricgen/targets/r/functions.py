@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from metricgen.ir import Layout, Metric, ParamValue
+import numpy as np
+
+from metricgen.ir import Metric, ParamValue
 from metricgen.targets.common import environment, formula_lines, spec_name
 from metricgen.targets.r import syntax
 from metricgen.targets.r.operators import Formula
@@ -20,25 +22,35 @@ def function_names(metric: Metric) -> list[str]:
 
 
 def literal(value: ParamValue, also: str = "") -> Code:
-    """An argument. A matrix is indexed as in Python, so its rows are bound."""
+    """An argument. An array is indexed as in Python, so a matrix has its rows bound."""
     if isinstance(value, bool):
         return logical(value)
     if isinstance(value, str):
         return string(value, also)
     if not isinstance(value, tuple):
         return number(value)
+    if np.ndim(value) > 2:
+        return call("aperm", data(value))
     items = [literal(item) for item in value]
     return call("rbind", *items) if isinstance(value[0], tuple) else syntax.vector(items)
 
 
+def data(value: ParamValue) -> Code:
+    """An input, with its dimensions reversed."""
+    cells = np.array(value, float)
+    if isinstance(value, tuple) and cells.ndim == 2:
+        return call("cbind", *map(literal, value))
+    values = syntax.vector(map(number, cells.ravel().tolist()))
+    if cells.ndim < 2:
+        return values
+    return call("array", values, dim=syntax.vector(map(str, reversed(cells.shape))))
+
+
 def options(metric: Metric) -> dict[str, Code]:
     """The arguments after the spec's own, with their defaults."""
-    found: dict[str, Code] = {"name": "NULL"}
-    if metric.layout is not Layout.VALUES:
-        found |= {"axis": "NULL" if metric.axis is None else str(metric.axis)}
-        found |= {"num_classes": "NULL"}
-    if metric.label:
-        found["ignore_label"] = "NULL"
+    found: dict[str, Code] = dict.fromkeys(("name", *metric.options), "NULL")
+    if metric.axis is not None:
+        found["axis"] = str(metric.axis)
     sync = {0: '"lazy"', 1: '"eager"'}.get(metric.policy.sync, str(metric.policy.sync))
     return found | {"context": string(metric.policy.compute), "sync": sync, "backend": '"fused"'}
 

@@ -6,11 +6,18 @@ import math
 import re
 import textwrap
 
-from metricgen.ir import Example, Metric, Param, ParamValue
-from metricgen.targets.common import environment, formula_lines, spec_name
+from metricgen.ir import Example, Metric, Param
+from metricgen.targets.common import (
+    environment,
+    formula_lines,
+    further_inputs,
+    further_values,
+    spec_name,
+    variant_lines,
+)
 from metricgen.targets.r import syntax
-from metricgen.targets.r.functions import formals, function_names, literal, options
-from metricgen.targets.r.syntax import Call, Code, call
+from metricgen.targets.r.functions import data, formals, function_names, literal, options
+from metricgen.targets.r.syntax import Call, Code
 
 # Rd has its own rules for these inside R strings, so there they are written as numbers.
 _SPECIAL = "{}%\"'\\"
@@ -21,6 +28,8 @@ _OPTIONS = {
     r"\code{NULL} finds it from the shapes.",
     "num_classes": r"The number of classes. \code{NULL} takes it from the predictions.",
     "ignore_label": r"Samples with this label are left out. It may be \code{NA}.",
+    "max_kept": "The most numbers that it keeps of the samples; a batch beyond that is refused. "
+    r"\code{NULL} takes the default limit.",
     "context": r'Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context '
     r"such as \code{mx.cpu(1)}.",
     "sync": r'When \code{update} waits: \code{"lazy"} only to bound its run-ahead, \code{"eager"} '
@@ -69,28 +78,16 @@ def _argument(param: Param) -> str:
     return escape(" ".join(facts))
 
 
-def _data(value: ParamValue) -> Code:
-    """An input, with its dimensions reversed."""
-    shape, cells = [], [value]
-    while isinstance(cells[0], tuple):
-        shape.append(len(cells[0]))
-        cells = [item for cell in cells if isinstance(cell, tuple) for item in cell]
-    if isinstance(value, tuple) and len(shape) == 2:
-        return call("cbind", *map(literal, value))
-    values = syntax.vector(map(literal, cells))
-    if len(shape) < 2:
-        return values
-    return call("array", values, dim=syntax.vector(map(str, reversed(shape))))
-
-
 def _example(function: str, example: Example) -> str:
     params = tuple((name, literal(value, _SPECIAL)) for name, value in example.params)
     expected = [(name, literal(value)) for name, value in example.values]
-    assignments = {
+    usual = (("", name) for name in ("label", "pred", "metric$init()"))
+    further = ((name, data(value)) for name, value in further_values(example).items())
+    assignments: dict[str, Code] = {
         "metric": Call(function, params) if params else function,
-        "label": "NULL" if example.label is None else _data(example.label),
-        "pred": _data(example.pred),
-        "state": "metric$update(label, pred, metric$init())",
+        "label": "NULL" if example.label is None else data(example.label),
+        "pred": data(example.pred),
+        "state": Call("metric$update", (*usual, *further)),
         "result": "metric$get(state)",
         "expected": syntax.named_list(expected) if expected[0][0] else expected[0][1],
     }
@@ -126,6 +123,11 @@ def render(metric: Metric, is_core: bool) -> str:
                     *formula_lines(metric),
                 )
             ],
+            variants={
+                flag: [escape(line) for line in body]
+                for flag, body in variant_lines(metric).items()
+            },
+            keywords=", ".join(f"{given.name} = ..." for given in further_inputs(metric)),
             direction=_DIRECTIONS[metric.direction],
             low=syntax.number(metric.range[0]),
             high=syntax.number(metric.range[1]),

@@ -42,6 +42,9 @@ def _of_metric(metric: Metric, package: str, reserved: set[str]) -> Iterator[tup
     excess = len(f"{package}/man/{function_name(metric.name)}.Rd") - _MAX_PATH
     if excess > 0:
         yield metric.span, f"the name is too long for an R package; shorten it by {excess}"
+    for given in metric.inputs:
+        if not syntax.is_name(given.name):
+            yield given.span, f"`{given.name}` cannot name an argument in R; choose another name"
     for param in metric.params:
         if not syntax.is_name(param.name):
             yield param.span, f"`{param.name}` cannot name an argument in R; choose another name"
