@@ -2425,6 +2425,55 @@ struct Kernel : AUROCKernel {
 }  // namespace mxm
 )cuda", false, true, 2, 1},
 
+    {"mxm::k9110431cc3bb9731::Kernel", R"cuda(
+namespace mxm {
+namespace k9110431cc3bb9731 {
+
+// auroc_error_bound, from curves.yaml:
+//   positives = sum(label)
+//   negatives = sum(1 - label)
+//   value = where(positives > 0 and negatives > 0, 0, nan)
+struct AUROCErrorBound_with_exactKernel {
+  static constexpr int kParams = 0;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    out.sum(0, in.label());  // positives
+    out.sum(1, T(1.0) - in.label());  // negatives
+  }
+};
+
+struct Kernel : AUROCErrorBound_with_exactKernel {
+  static constexpr Layout kLayout = kValues;
+  static constexpr unsigned kNeeds = 0;
+  static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k9110431cc3bb9731
+}  // namespace mxm
+)cuda", false, false, 4, 0},
+
     {"mxm::k9c390e0382c2f6ef::Kernel", R"cuda(
 namespace mxm {
 namespace k9c390e0382c2f6ef {
@@ -3808,8 +3857,9 @@ namespace ke9be376fde925c76 {
 
 // recall_at_k, from ranking.yaml:
 //   found = sum(label and rank(pred) < top_k, axis=class)
+//   relevant = sum(label, axis=class)
 //   seen = count()
-//   total = sum(divide(found, sum(label, axis=class), 0))
+//   total = sum(divide(found, relevant, 0))
 //   value = total / seen
 struct RecallAtKKernel {
   static constexpr int kParams = 1;
@@ -3829,10 +3879,10 @@ struct RecallAtKKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_sum_label = in.column(1);
+    const auto v_relevant = in.column(1);
     const auto v_found = in.column(2);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(v_sum_label != T(0.0), v_found / v_sum_label, T(0.0)));  // total
+    out.sum(1, where(v_relevant != T(0.0), v_found / v_relevant, T(0.0)));  // total
   }
 };
 
@@ -3867,6 +3917,75 @@ struct Kernel : RecallAtKKernel {
 }  // namespace ke9be376fde925c76
 }  // namespace mxm
 )cuda", true, false, 4, 1},
+
+    {"mxm::kef7879846e77e7f0::Kernel", R"cuda(
+namespace mxm {
+namespace kef7879846e77e7f0 {
+
+// r_precision, from ranking.yaml:
+//   found = sum(label and rank(pred) < top_k, axis=class)
+//   relevant = sum(label, axis=class)
+//   top_k = relevant
+//   seen = count()
+//   total = sum(divide(found, relevant, 0))
+//   value = total / seen
+struct RPrecisionKernel {
+  static constexpr int kParams = 0;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+    return in.label_at();
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_top_k = in.column(1);
+    return indicator((in.label_at() != T(0.0)) && (in.pred_rank() < v_top_k));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_relevant = in.column(1);
+    const auto v_found = in.column(2);
+    out.sum(0, T(1.0));  // seen
+    out.sum(1, where(v_relevant != T(0.0), v_found / v_relevant, T(0.0)));  // total
+  }
+};
+
+struct Kernel : RPrecisionKernel {
+  static constexpr Layout kLayout = kRows;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsPredRanks;
+  static constexpr int kColumns = 3, kLevels = 2, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    if (k == 0) return {kScreen};
+    if (k == 1) return {kGenerated, kSum, 0, 0xfe53552c6368f414ull};
+    if (k == 2) return {kGenerated, kSum, 1, 0x106ff9548cb70df4ull};
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+    pred = fmax(pred, kInf);
+  }
+};
+
+}  // namespace kef7879846e77e7f0
+}  // namespace mxm
+)cuda", true, false, 4, 0},
 
     {"mxm::k35aa4d3a2cc195bd::Kernel", R"cuda(
 namespace mxm {
@@ -4751,8 +4870,9 @@ namespace k9c43f45de63e363b {
 
 // pinball, from regression.yaml:
 //   error = pred - label
+//   pinball(excess, share) = where(excess < 0, -share, 1 - share) * excess
 //   seen = count()
-//   total = sum(where(error < 0, -alpha, 1 - alpha) * error)
+//   total = sum(pinball(error, alpha))
 //   value = total / seen
 struct PinballKernel {
   static constexpr int kParams = 1;

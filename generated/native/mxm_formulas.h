@@ -532,6 +532,27 @@ struct AUROCKernelInputs {
   static constexpr Domain kPred{0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"};
 };
 
+// auroc_error_bound, from curves.yaml:
+//   positives = sum(label)
+//   negatives = sum(1 - label)
+//   value = where(positives > 0 and negatives > 0, 0, nan)
+struct AUROCErrorBound_with_exactKernel {
+  static constexpr int kParams = 0;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    out.sum(0, in.label());  // positives
+    out.sum(1, T(1.0) - in.label());  // negatives
+  }
+};
+struct AUROCErrorBound_with_exactKernelInputs {
+  static constexpr Domain kLabel{0.0, 1.0, false, true, "0 or 1"};
+  static constexpr Domain kPred{-kInf, kInf, false, false, "a finite number"};
+};
+
 // multiclass_auroc, from curves.yaml:
 //   depth = sqrt(minimum(pred, 1 - pred) / 2)
 //   cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
@@ -1207,8 +1228,9 @@ const RowReduction kPrecisionAtKKernelRows[] = {
 
 // recall_at_k, from ranking.yaml:
 //   found = sum(label and rank(pred) < top_k, axis=class)
+//   relevant = sum(label, axis=class)
 //   seen = count()
-//   total = sum(divide(found, sum(label, axis=class), 0))
+//   total = sum(divide(found, relevant, 0))
 //   value = total / seen
 struct RecallAtKKernel {
   static constexpr int kParams = 1;
@@ -1228,16 +1250,54 @@ struct RecallAtKKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_sum_label = in.column(1);
+    const auto v_relevant = in.column(1);
     const auto v_found = in.column(2);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(v_sum_label != T(0.0), v_found / v_sum_label, T(0.0)));  // total
+    out.sum(1, where(v_relevant != T(0.0), v_found / v_relevant, T(0.0)));  // total
   }
 };
 const RowReduction kRecallAtKKernelRows[] = {
     nullptr,
     reduce_rows<RecallAtKKernel, 1, ColumnKind::kSum>,
     reduce_rows<RecallAtKKernel, 2, ColumnKind::kSum>,
+};
+
+// r_precision, from ranking.yaml:
+//   found = sum(label and rank(pred) < top_k, axis=class)
+//   relevant = sum(label, axis=class)
+//   top_k = relevant
+//   seen = count()
+//   total = sum(divide(found, relevant, 0))
+//   value = total / seen
+struct RPrecisionKernel {
+  static constexpr int kParams = 0;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+    return in.label_at();
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_top_k = in.column(1);
+    return indicator((in.label_at() != T(0.0)) && (in.pred_rank() < v_top_k));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_relevant = in.column(1);
+    const auto v_found = in.column(2);
+    out.sum(0, T(1.0));  // seen
+    out.sum(1, where(v_relevant != T(0.0), v_found / v_relevant, T(0.0)));  // total
+  }
+};
+const RowReduction kRPrecisionKernelRows[] = {
+    nullptr,
+    reduce_rows<RPrecisionKernel, 1, ColumnKind::kSum>,
+    reduce_rows<RPrecisionKernel, 2, ColumnKind::kSum>,
 };
 
 // hit_rate_at_k, from ranking.yaml:
@@ -1645,8 +1705,9 @@ struct LogCoshKernelInputs {
 
 // pinball, from regression.yaml:
 //   error = pred - label
+//   pinball(excess, share) = where(excess < 0, -share, 1 - share) * excess
 //   seen = count()
-//   total = sum(where(error < 0, -alpha, 1 - alpha) * error)
+//   total = sum(pinball(error, alpha))
 //   value = total / seen
 struct PinballKernel {
   static constexpr int kParams = 1;
@@ -2326,9 +2387,1022 @@ const RowReduction kStockMultilabelFbetaKernelRows[] = {
     nullptr,
 };
 
+// auroc, exact, from curves.yaml:
+//   share(counts) = counts / sum(counts, axis=bin)
+//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+//   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+//   truth = kept_labels
+//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+//   positives = counted(truth)
+//   negatives = counted(1 - truth)
+//   scores = keep(pred)
+//   kept_labels = keep(label)
+//   value = roc_area(positives, negatives)
+
+// average_precision, exact, from curves.yaml:
+//   precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
+//   precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good,
+//       axis=bin), 0)
+//   truth = kept_labels
+//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+//   positives = counted(truth)
+//   negatives = counted(1 - truth)
+//   scores = keep(pred)
+//   kept_labels = keep(label)
+//   value = precision_area(positives, negatives)
+
+// roc_curve, exact, from curves.yaml:
+//   cutoff = prepend(distinct(bin=scores, axis=sample), inf, axis=bin)
+//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+//   truth = kept_labels
+//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+//   positives = counted(truth)
+//   negatives = counted(1 - truth)
+//   scores = keep(pred)
+//   kept_labels = keep(label)
+//   fpr = reached(negatives)
+//   tpr = reached(positives)
+//   thresholds = cutoff
+
+// precision_recall_curve, exact, from curves.yaml:
+//   cutoff = prepend(distinct(bin=scores, axis=sample), inf, axis=bin)
+//   precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
+//   truth = kept_labels
+//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+//   positives = counted(truth)
+//   negatives = counted(1 - truth)
+//   scores = keep(pred)
+//   kept_labels = keep(label)
+//   precision = flip(precisions(positives, negatives), axis=bin)
+//   recall = flip(divide(cumsum(positives, axis=bin), sum(positives, axis=bin), 1), axis=bin)
+//   thresholds = flip(cutoff, axis=bin)
+
+// ks_statistic, exact, from curves.yaml:
+//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+//   truth = kept_labels
+//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+//   positives = counted(truth)
+//   negatives = counted(1 - truth)
+//   scores = keep(pred)
+//   kept_labels = keep(label)
+//   value = max(abs(reached(positives) - reached(negatives)))
+
+// multiclass_auroc, exact, from curves.yaml:
+//   share(counts) = counts / sum(counts, axis=bin)
+//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+//   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
+//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+//       "weighted" else each
+//   truth = one_hot(kept_labels)
+//   support = sum(positives, axis=bin)
+//   all_positives = all_counted(truth)
+//   all_negatives = all_counted(1 - truth)
+//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+//   positives = counted(truth)
+//   negatives = counted(1 - truth)
+//   all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
+//   scores = keep(pred)
+//   kept_labels = keep(label)
+//   value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
+
+// multiclass_average_precision, exact, from curves.yaml:
+//   precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
+//   precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good,
+//       axis=bin), 0)
+//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
+//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+//       "weighted" else each
+//   truth = one_hot(kept_labels)
+//   support = sum(positives, axis=bin)
+//   all_positives = all_counted(truth)
+//   all_negatives = all_counted(1 - truth)
+//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+//   positives = counted(truth)
+//   negatives = counted(1 - truth)
+//   all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
+//   scores = keep(pred)
+//   kept_labels = keep(label)
+//   value = combined(precision_area(positives, negatives), precision_area(all_positives,
+//       all_negatives))
+
+// multiclass_auroc_ovo, from curves.yaml:
+//   depth = sqrt(minimum(pred, 1 - pred) / 2)
+//   cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
+//   share(counts) = counts / sum(counts, axis=bin)
+//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+//   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+//   support = sum(positives, axis=bin)
+//   pair_share(rival) = divide(where(average == "weighted", support + rival, support > 0), rival,
+//       0)
+//   own = arange(actual) == arange(class)
+//   positives = sum(own * cells, axis=actual)
+//   negatives = sum((1 - own) * cells * pair_share(sum(cells, axis=bin)), axis=actual)
+//   pairs = sum(negatives, axis=bin) * (support > 0)
+//   cells = count(actual=label, bin=cell)
+//   value = sum(where(pairs > 0, pairs * roc_area(positives, negatives), 0)) / sum(pairs)
+struct MulticlassAUROCOvOLoop0 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_floor_label = floor(in(0 /* label */));
+    const auto v_num_classes_minus_one = in(1);
+    return where(v_floor_label > T(0.0), minimum(v_floor_label, v_num_classes_minus_one), T(0.0));
+  }
+};
+struct MulticlassAUROCOvOLoop1 {
+  static constexpr int kOperands = 7;
+  static constexpr uint64_t kFloats = 4u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_position_times_bins_plus_one = in(1);
+    const auto v_depth = sqrt(minimum(in(2 /* pred */), T(1.0) - in(2 /* pred */)) / T(2.0));
+    const auto v_bins_minus_one = in(3);
+    const auto v_cell_minimum = minimum(
+        floor(where(in(2 /* pred */) < T(0.5), v_depth, T(1.0) - v_depth) * in(0 /* bins */)),
+        v_bins_minus_one);
+    const auto v_cell = in(0 /* bins */) - v_cell_minimum;
+    const auto v_floor_cell = floor(v_cell);
+    const auto v_bins_plus_one_minus_one = in(4);
+    const auto v_actual_index = in(6);
+    return (
+        (v_position_times_bins_plus_one +
+         where(v_floor_cell > T(0.0), minimum(v_floor_cell, v_bins_plus_one_minus_one), T(0.0))) *
+            in(5 /* num_classes */)) +
+        v_actual_index;
+  }
+};
+
+// multiclass_auroc_ovo, exact, from curves.yaml:
+//   share(counts) = counts / sum(counts, axis=bin)
+//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+//   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+//   truth = one_hot(kept_labels)
+//   support = sum(positives, axis=bin)
+//   pair_share(rival) = divide(where(average == "weighted", support + rival, support > 0), rival,
+//       0)
+//   positives = counted(truth)
+//   negatives = counted((1 - truth) * pair_share(sum(truth * support, axis=class)))
+//   pairs = sum(negatives, axis=bin) * (support > 0)
+//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+//   scores = keep(pred)
+//   kept_labels = keep(label)
+//   value = sum(where(pairs > 0, pairs * roc_area(positives, negatives), 0)) / sum(pairs)
+
+// multiclass_roc_curve, exact, from curves.yaml:
+//   cutoff = prepend(distinct(bin=scores, axis=sample), inf, axis=bin)
+//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+//   truth = one_hot(kept_labels)
+//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+//   positives = counted(truth)
+//   negatives = counted(1 - truth)
+//   scores = keep(pred)
+//   kept_labels = keep(label)
+//   fpr = reached(negatives)
+//   tpr = reached(positives)
+//   thresholds = cutoff
+
+// multiclass_precision_recall_curve, exact, from curves.yaml:
+//   cutoff = prepend(distinct(bin=scores, axis=sample), inf, axis=bin)
+//   precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
+//   truth = one_hot(kept_labels)
+//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+//   positives = counted(truth)
+//   negatives = counted(1 - truth)
+//   scores = keep(pred)
+//   kept_labels = keep(label)
+//   precision = flip(precisions(positives, negatives), axis=bin)
+//   recall = flip(divide(cumsum(positives, axis=bin), sum(positives, axis=bin), 1), axis=bin)
+//   thresholds = flip(cutoff, axis=bin)
+
+// multilabel_auroc, exact, from curves.yaml:
+//   share(counts) = counts / sum(counts, axis=bin)
+//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+//   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
+//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+//       "weighted" else each
+//   truth = kept_labels
+//   support = sum(positives, axis=bin)
+//   all_positives = all_counted(truth)
+//   all_negatives = all_counted(1 - truth)
+//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+//   positives = counted(truth)
+//   negatives = counted(1 - truth)
+//   all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
+//   scores = keep(pred)
+//   kept_labels = keep(label)
+//   value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
+
+// multilabel_average_precision, exact, from curves.yaml:
+//   precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
+//   precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good,
+//       axis=bin), 0)
+//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
+//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+//       "weighted" else each
+//   truth = kept_labels
+//   support = sum(positives, axis=bin)
+//   all_positives = all_counted(truth)
+//   all_negatives = all_counted(1 - truth)
+//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+//   positives = counted(truth)
+//   negatives = counted(1 - truth)
+//   all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
+//   scores = keep(pred)
+//   kept_labels = keep(label)
+//   value = combined(precision_area(positives, negatives), precision_area(all_positives,
+//       all_negatives))
+
+// mase, from forecasting.yaml:
+//   error = pred - label
+//   seen = count()
+//   total = sum(mean(abs(error), axis=step) / scale)
+//   value = total / seen
+struct MASELoop0 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 6u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_error = in(1 /* pred */) - in(2 /* label */);
+    return where((in(0 /* present */) != T(0.0)), abs(v_error), T(0.0));
+  }
+};
+struct MASELoop1 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return indicator((in(0 /* present */) != T(0.0)));
+  }
+};
+struct MASELoop2 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 8u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_total_sum = in(1);
+    const auto v_steps = in(2);
+    return ((v_total_sum / v_steps) / in(3 /* scale */)) * in(0 /* weight */);
+  }
+};
+
+// weighted_quantile_loss, from forecasting.yaml:
+//   error = pred - label
+//   pinball(excess, share) = where(excess < 0, -share, 1 - share) * excess
+//   losses = 2 * total / volume
+//   total = sum(pinball(error, levels))
+//   volume = sum(abs(label))
+//   value = losses
+struct WeightedQuantileLossLoop0 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 3u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_error = in(0 /* pred */) - in(1 /* label */);
+    const auto v_negative_levels = in(2);
+    const auto v_one_minus_levels = in(3);
+    const auto v_pinball = where(v_error < T(0.0), v_negative_levels, v_one_minus_levels) * v_error;
+    return v_pinball * in(4 /* weight */);
+  }
+};
+struct WeightedQuantileLossLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return abs(in(0 /* label */)) * in(1 /* weight */);
+  }
+};
+
+// mean_weighted_quantile_loss, from forecasting.yaml:
+//   error = pred - label
+//   pinball(excess, share) = where(excess < 0, -share, 1 - share) * excess
+//   losses = 2 * total / volume
+//   total = sum(pinball(error, levels))
+//   volume = sum(abs(label))
+//   value = mean(losses)
+struct MeanWeightedQuantileLossLoop0 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 3u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_error = in(0 /* pred */) - in(1 /* label */);
+    const auto v_negative_levels = in(2);
+    const auto v_one_minus_levels = in(3);
+    const auto v_pinball = where(v_error < T(0.0), v_negative_levels, v_one_minus_levels) * v_error;
+    return v_pinball * in(4 /* weight */);
+  }
+};
+struct MeanWeightedQuantileLossLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return abs(in(0 /* label */)) * in(1 /* weight */);
+  }
+};
+
+// coverage, from forecasting.yaml:
+//   seen = count()
+//   total = sum(label <= pred)
+//   value = total / seen
+struct CoverageLoop0 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 6u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return indicator(in(1 /* label */) <= in(2 /* pred */)) * in(0 /* weight */);
+  }
+};
+
+// interval_coverage, from forecasting.yaml:
+//   lower = pred[0]
+//   upper = pred[1]
+//   seen = count()
+//   total = sum(lower <= label and label <= upper)
+//   value = total / seen
+struct IntervalCoverageLoop0 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 4u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_lower = in(1);
+    const auto v_upper = in(3);
+    return indicator((v_lower <= in(2 /* label */)) && (in(2 /* label */) <= v_upper)) *
+        in(0 /* weight */);
+  }
+};
+
+// interval_score, from forecasting.yaml:
+//   lower = pred[0]
+//   upper = pred[1]
+//   seen = count()
+//   total = sum(upper - lower + 2 / alpha * (relu(lower - label) + relu(label - upper)))
+//   value = total / seen
+struct IntervalScoreLoop0 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 16u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_upper = in(1);
+    const auto v_lower = in(2);
+    const auto v_two_over_alpha = in(3);
+    const auto v_total_sum =
+        (v_upper - v_lower) +
+        (v_two_over_alpha *
+         (maximum(v_lower - in(4 /* label */), T(0.0)) +
+          maximum(in(4 /* label */) - v_upper, T(0.0))));
+    return v_total_sum * in(0 /* weight */);
+  }
+};
+
+// crps, from forecasting.yaml:
+//   error = pred - label
+//   pinball(excess, share) = where(excess < 0, -share, 1 - share) * excess
+//   seen = count()
+//   total = sum(2 * mean(pinball(sort(error), (arange(draw) + 0.5) / size(draw)), axis=draw))
+//   value = total / seen
+struct CRPSLoop0 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 3u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_error = in(0 /* pred */) - in(1 /* label */);
+    return v_error;
+  }
+};
+struct CRPSLoop1 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_error_at_order_error = in(0);
+    const auto v_pinball_negative = in(1);
+    const auto v_pinball_difference = in(2);
+    return where(v_error_at_order_error < T(0.0), v_pinball_negative, v_pinball_difference) *
+        v_error_at_order_error;
+  }
+};
+struct CRPSLoop2 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_total_sum = in(2);
+    return (T(2.0) * (v_total_sum / in(1 /* draw */))) * in(0 /* weight */);
+  }
+};
+
+// keypoint_accuracy, from keypoints.yaml:
+//   visible = length(label, axis=coordinate) > 0
+//   distance = norm(pred - label, axis=coordinate) / scale
+//   hits = sum(sum(visible and distance <= threshold, axis=joint))
+//   joints = sum(sum(visible, axis=joint))
+//   value = hits / joints
+struct KeypointAccuracyLoop0 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return indicator((in(0 /* present */) != T(0.0)));
+  }
+};
+struct KeypointAccuracyLoop1 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_present_max = in(0);
+    return indicator(v_present_max > T(0.0));
+  }
+};
+struct KeypointAccuracyLoop2 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(
+        (in(0 /* present */) != T(0.0)), indicator(in(1 /* label */) == in(1 /* label */)), T(0.0));
+  }
+};
+struct KeypointAccuracyLoop3 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_length_label = in(0);
+    const auto v_visible = v_length_label > T(0.0);
+    return indicator(v_visible);
+  }
+};
+struct KeypointAccuracyLoop4 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 6u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(
+        (in(0 /* present */) != T(0.0)), square(in(2 /* pred */) - in(1 /* label */)), T(0.0));
+  }
+};
+struct KeypointAccuracyLoop5 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 8u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_present = (in(0) != T(0.0));
+    const auto v_visible = (in(1) != T(0.0));
+    const auto v_distance_sum = in(2);
+    const auto v_distance = sqrt(v_distance_sum) / in(3 /* scale */);
+    return where(v_present, indicator(v_visible && (v_distance <= in(4 /* threshold */))), T(0.0));
+  }
+};
+struct KeypointAccuracyLoop6 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_hits_sum = in(0);
+    return v_hits_sum * in(1 /* weight */);
+  }
+};
+struct KeypointAccuracyLoop7 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_present = (in(0) != T(0.0));
+    const auto v_visible = (in(1) != T(0.0));
+    return where(v_present, indicator(v_visible), T(0.0));
+  }
+};
+struct KeypointAccuracyLoop8 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_joints_sum = in(1);
+    return v_joints_sum * in(0 /* weight */);
+  }
+};
+
+// heatmap_keypoint_accuracy, from keypoints.yaml:
+//   peak(map) = argmax(map, axis=[y, x])
+//   down = (peak(pred) // size(x) - peak(label) // size(x)) / size(y)
+//   across = (peak(pred) % size(x) - peak(label) % size(x)) / size(x)
+//   visible = max(label, axis=[y, x]) > 0
+//   distance = sqrt(square(down) + square(across))
+//   hits = sum(sum(visible and distance <= threshold, axis=joint))
+//   joints = sum(sum(visible, axis=joint))
+//   value = hits / joints
+struct HeatmapKeypointAccuracyLoop0 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return indicator((in(0 /* present */) != T(0.0)));
+  }
+};
+struct HeatmapKeypointAccuracyLoop1 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_present_max = in(0);
+    return indicator(v_present_max > T(0.0));
+  }
+};
+struct HeatmapKeypointAccuracyLoop2 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_present_max = in(0);
+    return indicator(v_present_max > T(0.0));
+  }
+};
+struct HeatmapKeypointAccuracyLoop3 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where((in(0 /* present */) != T(0.0)), in(1 /* pred */), T(-kInf));
+  }
+};
+struct HeatmapKeypointAccuracyLoop4 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_value_pick = in(0);
+    return indicator(v_value_pick != T(0.0));
+  }
+};
+struct HeatmapKeypointAccuracyLoop5 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where((in(0 /* present */) != T(0.0)), in(1 /* label */), T(-kInf));
+  }
+};
+struct HeatmapKeypointAccuracyLoop6 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_value_pick = in(0);
+    return indicator(v_value_pick != T(0.0));
+  }
+};
+struct HeatmapKeypointAccuracyLoop7 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_visible_max = in(0);
+    const auto v_visible = v_visible_max > T(0.0);
+    return indicator(v_visible);
+  }
+};
+struct HeatmapKeypointAccuracyLoop8 {
+  static constexpr int kOperands = 11;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_present = (in(0) != T(0.0));
+    const auto v_present_max = in(2);
+    const auto v_other_present_max = in(4);
+    const auto v_visible = (in(5) != T(0.0));
+    const auto v_peak_argmax = in(1);
+    const auto v_other_peak_argmax = in(7);
+    const auto v_peak = (v_peak_argmax * in(6 /* x */)) + v_other_peak_argmax;
+    const auto v_floor_peak_over_x = floor(v_peak / in(6 /* x */));
+    const auto v_peak_argmax_2 = in(3);
+    const auto v_peak_argmax_3 = in(8);
+    const auto v_other_peak = (v_peak_argmax_2 * in(6 /* x */)) + v_peak_argmax_3;
+    const auto v_floor_other_peak_over_x = floor(v_other_peak / in(6 /* x */));
+    const auto v_down = (v_floor_peak_over_x - v_floor_other_peak_over_x) / in(9 /* y */);
+    const auto v_across =
+        ((v_peak - (in(6 /* x */) * v_floor_peak_over_x)) -
+         (v_other_peak - (in(6 /* x */) * v_floor_other_peak_over_x))) /
+        in(6 /* x */);
+    const auto v_distance = sqrt(square(v_down) + square(v_across));
+    return where(
+        v_present &&
+            ((v_present && (v_present_max > T(0.0))) &&
+             (v_present && (v_other_present_max > T(0.0)))),
+        indicator(v_visible && (v_distance <= in(10 /* threshold */))), T(0.0));
+  }
+};
+struct HeatmapKeypointAccuracyLoop9 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_hits_sum = in(0);
+    return v_hits_sum * in(1 /* weight */);
+  }
+};
+struct HeatmapKeypointAccuracyLoop10 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_present = (in(0) != T(0.0));
+    const auto v_visible = (in(1) != T(0.0));
+    return where(v_present, indicator(v_visible), T(0.0));
+  }
+};
+struct HeatmapKeypointAccuracyLoop11 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_joints_sum = in(1);
+    return v_joints_sum * in(0 /* weight */);
+  }
+};
+
+// map_at_k, from ranking.yaml:
+//   found = sum(shown, axis=class)
+//   relevant = sum(label, axis=class)
+//   shown = sort(label, -pred) * (arange(class) < top_k)
+//   divisor = found if divide_by == "found" else minimum(relevant, top_k) if divide_by ==
+//       "possible" else relevant
+//   seen = count()
+//   total = sum(divide(sum(shown * cumsum(shown) / (arange(class) + 1), axis=class), divisor, 0))
+//   value = total / seen
+struct MAPAtKLoop0 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return -in(0 /* pred */);
+  }
+};
+struct MAPAtKLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_label_at_order_negative_pred = in(0);
+    const auto v_position_below_top_k = in(1);
+    const auto v_shown = v_label_at_order_negative_pred * v_position_below_top_k;
+    return v_shown;
+  }
+};
+struct MAPAtKLoop2 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_shown = in(0);
+    const auto v_cumsum_shown = in(1);
+    const auto v_position_plus_one = in(2);
+    return (v_shown * v_cumsum_shown) / v_position_plus_one;
+  }
+};
+struct MAPAtKLoop3 {
+  static constexpr int kOperands = 7;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_found = in(3);
+    const auto v_relevant = in(5);
+    const auto v_divisor = where(
+        (in(1 /* divide_by */) != T(0.0)), v_found,
+        where(
+            (in(4 /* divide_by */) != T(0.0)), minimum(v_relevant, in(2 /* top_k */)), v_relevant));
+    const auto v_total_sum = in(6);
+    return where(v_divisor != T(0.0), v_total_sum / v_divisor, T(0.0)) * in(0 /* weight */);
+  }
+};
+
+// spearmanr, from regression.yaml:
+//   centred(x) = average_rank(x) - mean(average_rank(x))
+//   spread(x) = where(max(x) > min(x), sqrt(sum(square(centred(x)))), nan)
+//   truths = keep(label)
+//   guesses = keep(pred)
+//   value = clip(sum(centred(truths) * centred(guesses)) / spread(truths) / spread(guesses), -1,
+//       1)
+
+// kendall_tau, from regression.yaml:
+//   untied(runs) = sum(runs * (cumsum(runs) - runs))
+//   pairs = untied(tally(1, run=truths)) * untied(tally(1, run=guesses))
+//   truths = keep(label)
+//   guesses = keep(pred)
+//   value = clip(divide(concordance(truths, guesses), sqrt(pairs), nan), -1, 1)
+
+// median_absolute_error, from regression.yaml:
+//   error = pred - label
+//   errors = keep(abs(error))
+//   value = quantile(errors, 0.5)
+struct MedianAbsoluteErrorLoop0 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 3u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_error = in(0 /* pred */) - in(1 /* label */);
+    return abs(v_error);
+  }
+};
+
+// error_quantiles, from regression.yaml:
+//   error = pred - label
+//   errors = keep(abs(error))
+//   value = quantile(errors, levels)
+struct ErrorQuantilesLoop0 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 3u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_error = in(0 /* pred */) - in(1 /* label */);
+    return abs(v_error);
+  }
+};
+
+// word_error_rate, from sequences.yaml:
+//   skipped = blank
+//   spoken(sequence) = where(sequence == skipped, nan, sequence)
+//   hypothesis = spoken(pred)
+//   edits = sum(edit_distance(spoken(label), hypothesis))
+//   tokens = sum(length(spoken(label)))
+//   value = divide(edits, tokens, edits)
+struct WordErrorRateLoop0 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(in(0 /* label */) == in(1 /* blank */), T(kNaN), in(0 /* label */));
+  }
+};
+struct WordErrorRateLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_hypothesis =
+        where(in(1 /* pred */) == in(0 /* blank */), T(kNaN), in(1 /* pred */));
+    return v_hypothesis;
+  }
+};
+struct WordErrorRateLoop2 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_edits_edit_distance = in(0);
+    return v_edits_edit_distance * in(1 /* weight */);
+  }
+};
+struct WordErrorRateLoop3 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_spoken = in(0);
+    return where((in(1 /* present */) != T(0.0)), indicator(v_spoken == v_spoken), T(0.0));
+  }
+};
+struct WordErrorRateLoop4 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_tokens_sum = in(1);
+    return v_tokens_sum * in(0 /* weight */);
+  }
+};
+
+// character_error_rate, from sequences.yaml:
+//   skipped = blank
+//   spoken(sequence) = where(sequence == skipped, nan, sequence)
+//   hypothesis = spoken(pred)
+//   edits = sum(edit_distance(spoken(label), hypothesis))
+//   tokens = sum(length(spoken(label)))
+//   value = divide(edits, tokens, edits)
+struct CharacterErrorRateLoop0 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(in(0 /* label */) == in(1 /* blank */), T(kNaN), in(0 /* label */));
+  }
+};
+struct CharacterErrorRateLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_hypothesis =
+        where(in(1 /* pred */) == in(0 /* blank */), T(kNaN), in(1 /* pred */));
+    return v_hypothesis;
+  }
+};
+struct CharacterErrorRateLoop2 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_edits_edit_distance = in(0);
+    return v_edits_edit_distance * in(1 /* weight */);
+  }
+};
+struct CharacterErrorRateLoop3 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_spoken = in(0);
+    return where((in(1 /* present */) != T(0.0)), indicator(v_spoken == v_spoken), T(0.0));
+  }
+};
+struct CharacterErrorRateLoop4 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_tokens_sum = in(1);
+    return v_tokens_sum * in(0 /* weight */);
+  }
+};
+
+// ctc_error_rate, from sequences.yaml:
+//   skipped = blank % num_classes
+//   spoken(sequence) = where(sequence == skipped, nan, sequence)
+//   hypothesis = collapse(argmax(pred), skipped)
+//   edits = sum(edit_distance(spoken(label), hypothesis))
+//   tokens = sum(length(spoken(label)))
+//   value = divide(edits, tokens, edits)
+struct CTCErrorRateLoop0 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_skipped = in(1);
+    return where(in(0 /* label */) == v_skipped, T(kNaN), in(0 /* label */));
+  }
+};
+struct CTCErrorRateLoop1 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_argmax_pred = in(1);
+    const auto v_previous = in(2);
+    const auto v_skipped = in(0);
+    const auto v_hypothesis = where(
+        (v_argmax_pred != v_previous) && (v_argmax_pred != v_skipped), v_argmax_pred, T(kNaN));
+    return v_hypothesis;
+  }
+};
+struct CTCErrorRateLoop2 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_edits_edit_distance = in(0);
+    return v_edits_edit_distance * in(1 /* weight */);
+  }
+};
+struct CTCErrorRateLoop3 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_spoken = in(0);
+    return where((in(1 /* present */) != T(0.0)), indicator(v_spoken == v_spoken), T(0.0));
+  }
+};
+struct CTCErrorRateLoop4 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_tokens_sum = in(1);
+    return v_tokens_sum * in(0 /* weight */);
+  }
+};
+
 }  // namespace
 
 extern const Loop loops_mxmetrics[] = {
+    kLoop<MulticlassAUROCOvOLoop0>,
+    kLoop<MulticlassAUROCOvOLoop1>,
+    kLoop<MASELoop0>,
+    kLoop<MASELoop1>,
+    kLoop<MASELoop2>,
+    kLoop<WeightedQuantileLossLoop0>,
+    kLoop<WeightedQuantileLossLoop1>,
+    kLoop<MeanWeightedQuantileLossLoop0>,
+    kLoop<MeanWeightedQuantileLossLoop1>,
+    kLoop<CoverageLoop0>,
+    kLoop<IntervalCoverageLoop0>,
+    kLoop<IntervalScoreLoop0>,
+    kLoop<CRPSLoop0>,
+    kLoop<CRPSLoop1>,
+    kLoop<CRPSLoop2>,
+    kLoop<KeypointAccuracyLoop0>,
+    kLoop<KeypointAccuracyLoop1>,
+    kLoop<KeypointAccuracyLoop2>,
+    kLoop<KeypointAccuracyLoop3>,
+    kLoop<KeypointAccuracyLoop4>,
+    kLoop<KeypointAccuracyLoop5>,
+    kLoop<KeypointAccuracyLoop6>,
+    kLoop<KeypointAccuracyLoop7>,
+    kLoop<KeypointAccuracyLoop8>,
+    kLoop<HeatmapKeypointAccuracyLoop0>,
+    kLoop<HeatmapKeypointAccuracyLoop1>,
+    kLoop<HeatmapKeypointAccuracyLoop2>,
+    kLoop<HeatmapKeypointAccuracyLoop3>,
+    kLoop<HeatmapKeypointAccuracyLoop4>,
+    kLoop<HeatmapKeypointAccuracyLoop5>,
+    kLoop<HeatmapKeypointAccuracyLoop6>,
+    kLoop<HeatmapKeypointAccuracyLoop7>,
+    kLoop<HeatmapKeypointAccuracyLoop8>,
+    kLoop<HeatmapKeypointAccuracyLoop9>,
+    kLoop<HeatmapKeypointAccuracyLoop10>,
+    kLoop<HeatmapKeypointAccuracyLoop11>,
+    kLoop<MAPAtKLoop0>,
+    kLoop<MAPAtKLoop1>,
+    kLoop<MAPAtKLoop2>,
+    kLoop<MAPAtKLoop3>,
+    kLoop<MedianAbsoluteErrorLoop0>,
+    kLoop<ErrorQuantilesLoop0>,
+    kLoop<WordErrorRateLoop0>,
+    kLoop<WordErrorRateLoop1>,
+    kLoop<WordErrorRateLoop2>,
+    kLoop<WordErrorRateLoop3>,
+    kLoop<WordErrorRateLoop4>,
+    kLoop<CharacterErrorRateLoop0>,
+    kLoop<CharacterErrorRateLoop1>,
+    kLoop<CharacterErrorRateLoop2>,
+    kLoop<CharacterErrorRateLoop3>,
+    kLoop<CharacterErrorRateLoop4>,
+    kLoop<CTCErrorRateLoop0>,
+    kLoop<CTCErrorRateLoop1>,
+    kLoop<CTCErrorRateLoop2>,
+    kLoop<CTCErrorRateLoop3>,
+    kLoop<CTCErrorRateLoop4>,
     {},
 };
 
@@ -2449,6 +3523,12 @@ extern const KernelCode code_mxmetrics[] = {
      nullptr},
     {add_samples<AUROCKernel>,
      add_floats<AUROCKernel, AUROCKernelInputs>,
+     nullptr,
+     nullptr,
+     nullptr,
+     nullptr},
+    {add_samples<AUROCErrorBound_with_exactKernel>,
+     add_floats<AUROCErrorBound_with_exactKernel, AUROCErrorBound_with_exactKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
@@ -2582,6 +3662,12 @@ extern const KernelCode code_mxmetrics[] = {
     {add_samples<RecallAtKKernel>,
      nullptr,
      kRecallAtKKernelRows,
+     nullptr,
+     nullptr,
+     nullptr},
+    {add_samples<RPrecisionKernel>,
+     nullptr,
+     kRPrecisionKernelRows,
      nullptr,
      nullptr,
      nullptr},

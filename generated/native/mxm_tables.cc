@@ -199,6 +199,14 @@ const Slot kAUROCKernelSlots[] = {
 const Column kAUROCKernelColumns[] = {
     {},
 };
+const Slot kAUROCErrorBound_with_exactKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kAUROCErrorBound_with_exactKernelColumns[] = {
+    {},
+};
 const Slot kMulticlassAUROCKernelSlots[] = {
     {SlotKind::kSum, true, false},
     {SlotKind::kSum, true, false},
@@ -410,6 +418,17 @@ const Column kRecallAtKKernelColumns[] = {
     {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
     {ColumnKind::kSum, 0xfe53552c6368f414u},
     {ColumnKind::kSum, 0x0u},
+    {},
+};
+const Slot kRPrecisionKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kRPrecisionKernelColumns[] = {
+    {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {ColumnKind::kSum, 0xfe53552c6368f414u},
+    {ColumnKind::kSum, 0x106ff9548cb70df4u},
     {},
 };
 const Slot kHitRateAtKKernelSlots[] = {
@@ -841,6 +860,11 @@ const Kernel kKernels[] = {
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      kAUROCKernelSlots, 2, kAUROCKernelColumns, 0,
      -1, 0, false, false, false},
+    {Layout::kValues, true,
+     {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kAUROCErrorBound_with_exactKernelSlots, 2, kAUROCErrorBound_with_exactKernelColumns, 0,
+     -1, 0, false, false, false},
     {Layout::kClasses, true,
      {0.0, kInf, false, true, "a class index"},
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
@@ -950,6 +974,11 @@ const Kernel kKernels[] = {
      {0.0, 1.0, false, true, "0 or 1"},
      {-kInf, kInf, false, false, "a finite number"},
      kRecallAtKKernelSlots, 2, kRecallAtKKernelColumns, 3,
+     0, 0, true, false, true},
+    {Layout::kRows, true,
+     {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kRPrecisionKernelSlots, 2, kRPrecisionKernelColumns, 3,
      0, 0, true, false, true},
     {Layout::kRows, true,
      {0.0, 1.0, false, true, "0 or 1"},
@@ -1134,7 +1163,7 @@ const Kernel kKernels[] = {
 
 MXM_EXPORT const mxm_kernels* mxm_kernels_mxmetrics() {
   static const mxm_kernels kernels = {
-      mxm::kKernelAbi, "8d18eb7d7d8ac447", mxm::kKernels,
+      mxm::kKernelAbi, "722a641c75752a7c", mxm::kKernels,
       mxm::portable::code_mxmetrics, mxm::avx2::code_mxmetrics, mxm::gpu::cuda_mxmetrics,
       mxm::portable::loops_mxmetrics, mxm::avx2::loops_mxmetrics};
   return &kernels;

@@ -313,6 +313,8 @@ class Metric:
     plot: Plot | None = None
     #: Generated and usable by name, but neither exported nor documented.
     hidden: bool = False
+    #: Its bare names find it only if no other package has them.
+    gives_way: bool = False
     #: Every axis, in the order in which arrays of state and results have them.
     order: tuple[str, ...] = ()
     #: Whether its layout's own loops can run it. Its sums along `step` then skip ignored steps by

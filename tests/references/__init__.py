@@ -1,4 +1,4 @@
-"""What each metric should be, from scikit-learn, SciPy or a direct NumPy formula.
+"""What each metric should be, from scikit-learn, SciPy, jiwer or a direct NumPy formula.
 
 Nothing here reads the spec or the generated code. Importing it needs NumPy alone.
 
@@ -10,14 +10,26 @@ import warnings
 
 import numpy as np
 
-from references import classification, curves, likelihood, ranking, regression
+from references import (
+    classification,
+    curves,
+    forecasting,
+    keypoints,
+    likelihood,
+    ranking,
+    regression,
+    sequences,
+)
 
 REFERENCES = {
     **classification.REFERENCES,
     **curves.REFERENCES,
+    **forecasting.REFERENCES,
+    **keypoints.REFERENCES,
     **likelihood.REFERENCES,
     **ranking.REFERENCES,
     **regression.REFERENCES,
+    **sequences.REFERENCES,
 }
 
 

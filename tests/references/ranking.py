@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from references.tools import mean, one_hot, picked, places, sk
+from references.tools import mean, one_hot, picked, places, ratio, sk
 
 
 def mrr(label, pred, weight):
@@ -33,6 +33,23 @@ def hit_rate_at_k(label, pred, weight, top_k=10):
     return mean((label * (places(pred) < top_k)).any(1), weight)
 
 
+def r_precision(label, pred, weight):
+    shown = places(pred) < label.sum(1, keepdims=True)
+    return sk.precision_score(label, shown, average="samples", sample_weight=weight)
+
+
+def map_at_k(label, pred, weight, top_k=10, divide_by="found"):
+    """scikit-learn's average precision of the items shown divides by those found."""
+    order = np.argsort(places(pred), axis=1)[:, :top_k]
+    shown = np.take_along_axis(label, order, axis=1)
+    # It is slow, and many queries show the same.
+    rows, query = np.unique(shown, axis=0, return_inverse=True)
+    each = np.array([sk.average_precision_score(row, -np.arange(len(row))) for row in rows])[query]
+    found, relevant = shown.sum(1), label.sum(1)
+    divisor = {"found": found, "possible": relevant.clip(max=top_k), "relevant": relevant}
+    return mean(ratio(each * found, divisor[divide_by]), weight)
+
+
 def gain(function, label, pred, weight, top_k=10):
     return getattr(sk, function)(label, -places(pred), k=top_k, sample_weight=weight)
 
@@ -43,6 +60,8 @@ REFERENCES = {
     "multilabel_mrr": multilabel_mrr,
     "precision_at_k": precision_at_k,
     "recall_at_k": recall_at_k,
+    "r_precision": r_precision,
+    "map_at_k": map_at_k,
     "hit_rate_at_k": hit_rate_at_k,
     "dcg": partial(gain, "dcg_score"),
     "ndcg": partial(gain, "ndcg_score"),

@@ -19,6 +19,42 @@ def pearsonr(label, pred, weight):
     return 1 - distance.correlation(label, pred, weight)
 
 
+def orders(values):
+    """For each pair, 1, 0 or -1."""
+    return np.sign(values[:, None] - values)
+
+
+def spearmanr(label, pred, weight):
+    if weight is None:
+        return stats.spearmanr(label, pred)[0]
+    # The weight below a value less the weight above it is linear in its mean rank.
+    return pearsonr(orders(label) @ weight, orders(pred) @ weight, weight)
+
+
+def kendall_tau(label, pred, weight):
+    if weight is None:
+        return stats.kendalltau(label, pred, variant="b")[0]
+    pairs = np.outer(weight, weight).ravel()
+    return 1 - distance.cosine(orders(label).ravel(), orders(pred).ravel(), pairs)
+
+
+def error_quantiles(label, pred, weight, levels=(0.5, 0.9, 0.99)):
+    """With weights, the mean error in a window as wide as one copy, slid over the sorted errors."""
+    errors = np.abs(pred - label)
+    if weight is None:
+        return np.quantile(errors, levels)
+    order, copy = np.argsort(errors), min(1, weight.min())
+    ends = np.append(0, np.cumsum(weight[order]))
+    starts = np.multiply(levels, ends[-1] - copy)
+    return [mean(errors[order], np.diff(ends.clip(start, start + copy))) for start in starts]
+
+
+def median_absolute_error(label, pred, weight):
+    if weight is None:
+        return sk.median_absolute_error(label, pred)
+    return error_quantiles(label, pred, weight, [0.5])[0]
+
+
 def concordance(label, pred, weight):
     spread = np.cov(label, pred, aweights=weight, ddof=0)
     return 2 * spread[0, 1] / (np.trace(spread) + mean(label - pred, weight) ** 2)
@@ -69,6 +105,10 @@ REFERENCES = {
     "huber": lambda y, p, w, delta=1: mean(special.huber(delta, p - y), w),
     "log_cosh": log_cosh,
     "pearsonr": pearsonr,
+    "spearmanr": spearmanr,
+    "kendall_tau": kendall_tau,
+    "median_absolute_error": median_absolute_error,
+    "error_quantiles": error_quantiles,
     "concordance": concordance,
     "cosine_similarity": cosine_similarity,
     "mean_pairwise_distance": mean_pairwise_distance,

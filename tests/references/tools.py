@@ -18,6 +18,7 @@ class LazyModule:
 sk = LazyModule("sklearn.metrics")
 special = LazyModule("scipy.special")
 stats = LazyModule("scipy.stats")
+jiwer = LazyModule("jiwer")
 distance = LazyModule("scipy.spatial.distance")
 
 

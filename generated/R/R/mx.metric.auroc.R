@@ -2,7 +2,7 @@
 # auroc, from curves.yaml. Area under the ROC curve, from a histogram of the probabilities. NaN if
 # only one class occurs. It is the exact area when the probabilities in a bin count as tied. That
 # differs from the area without bins by at most half the share of positive-negative pairs that fall
-# in one bin. auroc_error_bound reports that bound.
+# in one bin. auroc_error_bound reports that bound. Set exact for the area without bins.
 #
 #   depth = sqrt(minimum(pred, 1 - pred) / 2)
 #   cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
@@ -46,18 +46,21 @@ definition.auroc <- list(package = "mxmetrics", name = "auroc", ndarray = ndarra
 
 mx.metric.auroc <- mxm_function(function(
   bins = 4096,
+  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
+  max_kept = NULL,
   context = "pred",
   sync = "lazy",
   backend = "fused"
 ) {
   mxm_metric(
     definition.auroc,
-    params = list(bins = bins),
+    params = list(bins = bins, exact = exact),
     options = list(
       name = name,
       ignore_label = ignore_label,
+      max_kept = max_kept,
       context = context,
       sync = sync,
       backend = backend

@@ -46,6 +46,7 @@ definition.auroc_error_bound <- list(
 
 mx.metric.auroc_error_bound <- mxm_function(function(
   bins = 4096,
+  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
   context = "pred",
@@ -54,7 +55,7 @@ mx.metric.auroc_error_bound <- mxm_function(function(
 ) {
   mxm_metric(
     definition.auroc_error_bound,
-    params = list(bins = bins),
+    params = list(bins = bins, exact = exact),
     options = list(
       name = name,
       ignore_label = ignore_label,

@@ -51,18 +51,21 @@ definition.average_precision <- list(
 
 mx.metric.average_precision <- mxm_function(function(
   bins = 4096,
+  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
+  max_kept = NULL,
   context = "pred",
   sync = "lazy",
   backend = "fused"
 ) {
   mxm_metric(
     definition.average_precision,
-    params = list(bins = bins),
+    params = list(bins = bins, exact = exact),
     options = list(
       name = name,
       ignore_label = ignore_label,
+      max_kept = max_kept,
       context = context,
       sync = sync,
       backend = backend

@@ -47,18 +47,21 @@ definition.ks_statistic <- list(
 
 mx.metric.ks_statistic <- mxm_function(function(
   bins = 4096,
+  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
+  max_kept = NULL,
   context = "pred",
   sync = "lazy",
   backend = "fused"
 ) {
   mxm_metric(
     definition.ks_statistic,
-    params = list(bins = bins),
+    params = list(bins = bins, exact = exact),
     options = list(
       name = name,
       ignore_label = ignore_label,
+      max_kept = max_kept,
       context = context,
       sync = sync,
       backend = backend

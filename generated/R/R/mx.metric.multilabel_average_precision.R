@@ -62,22 +62,25 @@ definition.multilabel_average_precision <- list(
 mx.metric.multilabel_average_precision <- mxm_function(function(
   bins = 1024,
   average = "macro",
+  exact = FALSE,
   name = NULL,
   axis = NULL,
   num_classes = NULL,
   ignore_label = NULL,
+  max_kept = NULL,
   context = "pred",
   sync = "lazy",
   backend = "fused"
 ) {
   mxm_metric(
     definition.multilabel_average_precision,
-    params = list(bins = bins, average = average),
+    params = list(bins = bins, average = average, exact = exact),
     options = list(
       name = name,
       axis = axis,
       num_classes = num_classes,
       ignore_label = ignore_label,
+      max_kept = max_kept,
       context = context,
       sync = sync,
       backend = backend

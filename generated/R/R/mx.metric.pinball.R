@@ -3,8 +3,9 @@
 # minimises.
 #
 #   error = pred - label
+#   pinball(excess, share) = where(excess < 0, -share, 1 - share) * excess
 #   seen = count()
-#   total = sum(where(error < 0, -alpha, 1 - alpha) * error)
+#   total = sum(pinball(error, alpha))
 #   value = total / seen
 
 ndarray.pinball <- function(batch, args) {

@@ -3,7 +3,8 @@
 # last of which is infinite. Every point is exact for calling a sample positive from that threshold
 # up; points between thresholds are not kept. Precision is 1 where no sample reaches the threshold,
 # and recall is 1 throughout if no sample is positive. A prediction within rounding of a threshold
-# may count on either side of it.
+# may count on either side of it. With exact, each distinct score, even below 0, is a threshold. The
+# points are then scikit-learn's, and the last, to which that gives no threshold, has infinity.
 #
 #   depth = sqrt(minimum(pred, 1 - pred) / 2)
 #   cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
@@ -14,7 +15,7 @@
 #   positives = sum(truth, bin=cell)
 #   negatives = sum(1 - truth, bin=cell)
 #   precision = flip(precisions(positives, negatives), axis=bin)
-#   recall = flip(divide(cumsum(positives, axis=bin), sum(positives), 1), axis=bin)
+#   recall = flip(divide(cumsum(positives, axis=bin), sum(positives, axis=bin), 1), axis=bin)
 #   thresholds = flip(cutoff, axis=bin)
 
 ndarray.precision_recall_curve <- function(batch, args) {
@@ -53,18 +54,21 @@ definition.precision_recall_curve <- list(
 
 mx.metric.precision_recall_curve <- mxm_function(function(
   bins = 4096,
+  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
+  max_kept = NULL,
   context = "pred",
   sync = "lazy",
   backend = "fused"
 ) {
   mxm_metric(
     definition.precision_recall_curve,
-    params = list(bins = bins),
+    params = list(bins = bins, exact = exact),
     options = list(
       name = name,
       ignore_label = ignore_label,
+      max_kept = max_kept,
       context = context,
       sync = sync,
       backend = backend

@@ -3,14 +3,15 @@
 # highest scores. 0 if it has none.
 #
 #   found = sum(label and rank(pred) < top_k, axis=class)
+#   relevant = sum(label, axis=class)
 #   seen = count()
-#   total = sum(divide(found, sum(label, axis=class), 0))
+#   total = sum(divide(found, relevant, 0))
 #   value = total / seen
 
 ndarray.recall_at_k <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  sum_label <- mx.nd.sum(label, axis = 2, keepdims = TRUE)
+  relevant <- mx.nd.sum(label, axis = 2, keepdims = TRUE)
   found <- mx.nd.sum(
     mx.nd.broadcast.logical.and(
       mx.nd.broadcast.not.equal(label, 0),
@@ -23,7 +24,7 @@ ndarray.recall_at_k <- function(batch, args) {
     seen = state_sum(batch, 1),
     total = state_sum(
       batch,
-      nd_where(mx.nd.broadcast.not.equal(sum_label, 0), mx.nd.broadcast.div(found, sum_label), 0)
+      nd_where(mx.nd.broadcast.not.equal(relevant, 0), mx.nd.broadcast.div(found, relevant), 0)
     )
   )
 }

@@ -2,7 +2,9 @@
 # roc_curve, from curves.yaml. False and true positive rates at bins + 1 falling thresholds, the
 # first of which is infinite. Every point is exact for calling a sample positive from that threshold
 # up. Between two neighbouring points, the curve without bins stays inside the rectangle that they
-# span. A prediction within rounding of a threshold may count on either side of it.
+# span. A prediction within rounding of a threshold may count on either side of it. With exact, each
+# distinct score, even below 0, is a threshold. The curve is then scikit-learn's with
+# drop_intermediate=False.
 #
 #   depth = sqrt(minimum(pred, 1 - pred) / 2)
 #   cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
@@ -48,18 +50,21 @@ definition.roc_curve <- list(package = "mxmetrics", name = "roc_curve", ndarray 
 
 mx.metric.roc_curve <- mxm_function(function(
   bins = 4096,
+  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
+  max_kept = NULL,
   context = "pred",
   sync = "lazy",
   backend = "fused"
 ) {
   mxm_metric(
     definition.roc_curve,
-    params = list(bins = bins),
+    params = list(bins = bins, exact = exact),
     options = list(
       name = name,
       ignore_label = ignore_label,
+      max_kept = max_kept,
       context = context,
       sync = sync,
       backend = backend

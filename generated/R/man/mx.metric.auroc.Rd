@@ -13,15 +13,17 @@
 
   It is the exact area when the probabilities in a bin count as tied. That differs from the area
   without bins by at most half the share of positive-negative pairs that fall in one bin.
-  auroc_error_bound reports that bound.
+  auroc_error_bound reports that bound. Set exact for the area without bins.
 
   Use it as it is, or call it to change its arguments.
 }
 \usage{
 mx.metric.auroc(
   bins = 4096,
+  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
+  max_kept = NULL,
   context = "pred",
   sync = "lazy",
   backend = "fused"
@@ -29,8 +31,10 @@ mx.metric.auroc(
 
 mx.metric.auc(
   bins = 4096,
+  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
+  max_kept = NULL,
   context = "pred",
   sync = "lazy",
   backend = "fused"
@@ -38,8 +42,10 @@ mx.metric.auc(
 
 mx.metric.roc_auc(
   bins = 4096,
+  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
+  max_kept = NULL,
   context = "pred",
   sync = "lazy",
   backend = "fused"
@@ -47,8 +53,10 @@ mx.metric.roc_auc(
 
 mx.metric.binary_auroc(
   bins = 4096,
+  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
+  max_kept = NULL,
   context = "pred",
   sync = "lazy",
   backend = "fused"
@@ -59,11 +67,19 @@ mx.metric.binary_auroc(
     Number of bins. They are 2 / bins wide at probability 0.5 and narrow to 2 / bins ** 2 at 0 and
     1. At least 2. At most 1e+06.
   }
+  \item{exact}{
+    Whether to keep every sample instead of bins. The result is then exact, and any real score will
+    do.
+  }
   \item{name}{
     The name that \code{get} reports.
   }
   \item{ignore_label}{
     Samples with this label are left out. It may be \code{NA}.
+  }
+  \item{max_kept}{
+    The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
+    the default limit.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as
@@ -90,6 +106,20 @@ mx.metric.binary_auroc(
   truth = label
   positives = sum(truth, bin=cell)
   negatives = sum(1 - truth, bin=cell)
+  value = roc_area(positives, negatives)
+}
+  With \code{exact = TRUE}:
+\preformatted{
+  pred: scores[sample]
+  share(counts) = counts / sum(counts, axis=bin)
+  reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+  roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+  truth = kept_labels
+  counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+  positives = counted(truth)
+  negatives = counted(1 - truth)
+  scores = keep(pred)
+  kept_labels = keep(label)
   value = roc_area(positives, negatives)
 }
   Higher is better. The range is 0 to 1.

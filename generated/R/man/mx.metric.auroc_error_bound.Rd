@@ -13,6 +13,7 @@
 \usage{
 mx.metric.auroc_error_bound(
   bins = 4096,
+  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
   context = "pred",
@@ -24,6 +25,9 @@ mx.metric.auroc_error_bound(
   \item{bins}{
     Number of bins. They are 2 / bins wide at probability 0.5 and narrow to 2 / bins ** 2 at 0 and
     1. At least 2. At most 1e+06.
+  }
+  \item{exact}{
+    Whether auroc is exact. The bound is then 0, and no sample is kept.
   }
   \item{name}{
     The name that \code{get} reports.
@@ -55,6 +59,13 @@ mx.metric.auroc_error_bound(
   positives = sum(truth, bin=cell)
   negatives = sum(1 - truth, bin=cell)
   value = sum(share(positives) * share(negatives)) / 2
+}
+  With \code{exact = TRUE}:
+\preformatted{
+  pred: scores[sample]
+  positives = sum(label)
+  negatives = sum(1 - label)
+  value = where(positives > 0 and negatives > 0, 0, nan)
 }
   Neither higher nor lower is better. The range is 0 to 0.5.
 }

@@ -19,8 +19,10 @@
 \usage{
 mx.metric.average_precision(
   bins = 4096,
+  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
+  max_kept = NULL,
   context = "pred",
   sync = "lazy",
   backend = "fused"
@@ -28,8 +30,10 @@ mx.metric.average_precision(
 
 mx.metric.binary_average_precision(
   bins = 4096,
+  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
+  max_kept = NULL,
   context = "pred",
   sync = "lazy",
   backend = "fused"
@@ -40,11 +44,19 @@ mx.metric.binary_average_precision(
     Number of bins. They are 2 / bins wide at probability 0.5 and narrow to 2 / bins ** 2 at 0 and
     1. At least 2. At most 1e+06.
   }
+  \item{exact}{
+    Whether to keep every sample instead of bins. The result is then exact, and any real score will
+    do.
+  }
   \item{name}{
     The name that \code{get} reports.
   }
   \item{ignore_label}{
     Samples with this label are left out. It may be \code{NA}.
+  }
+  \item{max_kept}{
+    The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
+    the default limit.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as
@@ -70,6 +82,19 @@ mx.metric.binary_average_precision(
   truth = label
   positives = sum(truth, bin=cell)
   negatives = sum(1 - truth, bin=cell)
+  value = precision_area(positives, negatives)
+}
+  With \code{exact = TRUE}:
+\preformatted{
+  pred: scores[sample]
+  precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
+  precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good, axis=bin), 0)
+  truth = kept_labels
+  counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+  positives = counted(truth)
+  negatives = counted(1 - truth)
+  scores = keep(pred)
+  kept_labels = keep(label)
   value = precision_area(positives, negatives)
 }
   Higher is better. The range is 0 to 1.

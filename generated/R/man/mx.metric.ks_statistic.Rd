@@ -16,8 +16,10 @@
 \usage{
 mx.metric.ks_statistic(
   bins = 4096,
+  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
+  max_kept = NULL,
   context = "pred",
   sync = "lazy",
   backend = "fused"
@@ -28,11 +30,19 @@ mx.metric.ks_statistic(
     Number of bins. They are 2 / bins wide at probability 0.5 and narrow to 2 / bins ** 2 at 0 and
     1. At least 2. At most 1e+06.
   }
+  \item{exact}{
+    Whether to keep every sample instead of bins. The result is then exact, and any real score will
+    do.
+  }
   \item{name}{
     The name that \code{get} reports.
   }
   \item{ignore_label}{
     Samples with this label are left out. It may be \code{NA}.
+  }
+  \item{max_kept}{
+    The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
+    the default limit.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as
@@ -57,6 +67,18 @@ mx.metric.ks_statistic(
   truth = label
   positives = sum(truth, bin=cell)
   negatives = sum(1 - truth, bin=cell)
+  value = max(abs(reached(positives) - reached(negatives)))
+}
+  With \code{exact = TRUE}:
+\preformatted{
+  pred: scores[sample]
+  reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+  truth = kept_labels
+  counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+  positives = counted(truth)
+  negatives = counted(1 - truth)
+  scores = keep(pred)
+  kept_labels = keep(label)
   value = max(abs(reached(positives) - reached(negatives)))
 }
   Higher is better. The range is 0 to 1.

@@ -17,10 +17,12 @@
 mx.metric.multiclass_auroc(
   bins = 1024,
   average = "macro",
+  exact = FALSE,
   name = NULL,
   axis = NULL,
   num_classes = NULL,
   ignore_label = NULL,
+  max_kept = NULL,
   context = "pred",
   sync = "lazy",
   backend = "fused"
@@ -35,6 +37,10 @@ mx.metric.multiclass_auroc(
     How the classes' scores are combined, as in scikit-learn; none gives one for each class. One of
     "micro", "macro", "weighted", "none".
   }
+  \item{exact}{
+    Whether to keep every sample instead of bins. The result is then exact, and any real score will
+    do.
+  }
   \item{name}{
     The name that \code{get} reports.
   }
@@ -47,6 +53,10 @@ mx.metric.multiclass_auroc(
   }
   \item{ignore_label}{
     Samples with this label are left out. It may be \code{NA}.
+  }
+  \item{max_kept}{
+    The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
+    the default limit.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as
@@ -77,6 +87,25 @@ mx.metric.multiclass_auroc(
   all_negatives = sum(negatives, axis=class)
   positives = sum(truth, bin=cell)
   negatives = sum(1 - truth, bin=cell)
+  value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
+}
+  With \code{exact = TRUE}:
+\preformatted{
+  pred: scores[sample, class]
+  share(counts) = counts / sum(counts, axis=bin)
+  reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+  roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+  combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+  truth = one_hot(kept_labels)
+  support = sum(positives, axis=bin)
+  all_positives = all_counted(truth)
+  all_negatives = all_counted(1 - truth)
+  counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+  positives = counted(truth)
+  negatives = counted(1 - truth)
+  all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
+  scores = keep(pred)
+  kept_labels = keep(label)
   value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
 }
   Higher is better. The range is 0 to 1.

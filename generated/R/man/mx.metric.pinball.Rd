@@ -58,8 +58,9 @@ mx.metric.quantile_loss(
   label: real[sample]
   pred: real[sample]
   error = pred - label
+  pinball(excess, share) = where(excess < 0, -share, 1 - share) * excess
   seen = count()
-  total = sum(where(error < 0, -alpha, 1 - alpha) * error)
+  total = sum(pinball(error, alpha))
   value = total / seen
 }
   Lower is better. The range is 0 to Inf.

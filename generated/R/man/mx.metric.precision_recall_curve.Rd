@@ -14,13 +14,18 @@
   throughout if no sample is positive. A prediction within rounding of a threshold may count on
   either side of it.
 
+  With exact, each distinct score, even below 0, is a threshold. The points are then scikit-learn's,
+  and the last, to which that gives no threshold, has infinity.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{
 mx.metric.precision_recall_curve(
   bins = 4096,
+  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
+  max_kept = NULL,
   context = "pred",
   sync = "lazy",
   backend = "fused"
@@ -28,8 +33,10 @@ mx.metric.precision_recall_curve(
 
 mx.metric.pr_curve(
   bins = 4096,
+  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
+  max_kept = NULL,
   context = "pred",
   sync = "lazy",
   backend = "fused"
@@ -40,11 +47,19 @@ mx.metric.pr_curve(
     Number of bins. They are 2 / bins wide at probability 0.5 and narrow to 2 / bins ** 2 at 0 and
     1. At least 2. At most 1e+06.
   }
+  \item{exact}{
+    Whether to keep every sample instead of bins. The result is then exact, and any real score will
+    do.
+  }
   \item{name}{
     The name that \code{get} reports.
   }
   \item{ignore_label}{
     Samples with this label are left out. It may be \code{NA}.
+  }
+  \item{max_kept}{
+    The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
+    the default limit.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as
@@ -72,7 +87,22 @@ mx.metric.pr_curve(
   positives = sum(truth, bin=cell)
   negatives = sum(1 - truth, bin=cell)
   precision = flip(precisions(positives, negatives), axis=bin)
-  recall = flip(divide(cumsum(positives, axis=bin), sum(positives), 1), axis=bin)
+  recall = flip(divide(cumsum(positives, axis=bin), sum(positives, axis=bin), 1), axis=bin)
+  thresholds = flip(cutoff, axis=bin)
+}
+  With \code{exact = TRUE}:
+\preformatted{
+  pred: scores[sample]
+  cutoff = prepend(distinct(bin=scores, axis=sample), inf, axis=bin)
+  precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
+  truth = kept_labels
+  counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+  positives = counted(truth)
+  negatives = counted(1 - truth)
+  scores = keep(pred)
+  kept_labels = keep(label)
+  precision = flip(precisions(positives, negatives), axis=bin)
+  recall = flip(divide(cumsum(positives, axis=bin), sum(positives, axis=bin), 1), axis=bin)
   thresholds = flip(cutoff, axis=bin)
 }
   Neither higher nor lower is better. The range is 0 to Inf.

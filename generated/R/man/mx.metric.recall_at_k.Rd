@@ -57,8 +57,9 @@ mx.metric.recall_at_k(
   label: binary[sample, class]
   pred: scores[sample, class]
   found = sum(label and rank(pred) < top_k, axis=class)
+  relevant = sum(label, axis=class)
   seen = count()
-  total = sum(divide(found, sum(label, axis=class), 0))
+  total = sum(divide(found, relevant, 0))
   value = total / seen
 }
   Higher is better. The range is 0 to 1.

@@ -13,13 +13,18 @@
   neighbouring points, the curve without bins stays inside the rectangle that they span. A
   prediction within rounding of a threshold may count on either side of it.
 
+  With exact, each distinct score, even below 0, is a threshold. The curve is then scikit-learn's
+  with drop_intermediate=False.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{
 mx.metric.roc_curve(
   bins = 4096,
+  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
+  max_kept = NULL,
   context = "pred",
   sync = "lazy",
   backend = "fused"
@@ -27,8 +32,10 @@ mx.metric.roc_curve(
 
 mx.metric.roc(
   bins = 4096,
+  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
+  max_kept = NULL,
   context = "pred",
   sync = "lazy",
   backend = "fused"
@@ -39,11 +46,19 @@ mx.metric.roc(
     Number of bins. They are 2 / bins wide at probability 0.5 and narrow to 2 / bins ** 2 at 0 and
     1. At least 2. At most 1e+06.
   }
+  \item{exact}{
+    Whether to keep every sample instead of bins. The result is then exact, and any real score will
+    do.
+  }
   \item{name}{
     The name that \code{get} reports.
   }
   \item{ignore_label}{
     Samples with this label are left out. It may be \code{NA}.
+  }
+  \item{max_kept}{
+    The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
+    the default limit.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as
@@ -70,6 +85,21 @@ mx.metric.roc(
   truth = label
   positives = sum(truth, bin=cell)
   negatives = sum(1 - truth, bin=cell)
+  fpr = reached(negatives)
+  tpr = reached(positives)
+  thresholds = cutoff
+}
+  With \code{exact = TRUE}:
+\preformatted{
+  pred: scores[sample]
+  cutoff = prepend(distinct(bin=scores, axis=sample), inf, axis=bin)
+  reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+  truth = kept_labels
+  counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+  positives = counted(truth)
+  negatives = counted(1 - truth)
+  scores = keep(pred)
+  kept_labels = keep(label)
   fpr = reached(negatives)
   tpr = reached(positives)
   thresholds = cutoff

@@ -116,6 +116,7 @@ def _form(draft: Draft, report: Report) -> ir.Metric | None:
         example=example,
         plot=plot,
         hidden=draft.get("hidden", False),
+        gives_way=draft.get("gives_way", False),
         order=scope.order,
         takes_weights=scope.takes_weights,
         flags=draft.flags,

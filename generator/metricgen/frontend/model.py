@@ -188,6 +188,7 @@ class Metric(Definition):
 
     aliases: list[str] = _optional("Other names that create accepts.")
     class_name: str = _optional("The Python class; by default the name in CamelCase.")
+    gives_way: bool = _optional("Whether create prefers any other package's metric of its names.")
 
 
 class StockCase(Model):

@@ -59,6 +59,7 @@ def _entry(metric: Metric, plain: Metric) -> dict[str, Any]:
     flags["accepts_two_columns"] |= plain.accepts_two_columns
     flags["takes_max_kept"] = "max_kept" in plain.options
     flags["refuses_weights"] = not metric.takes_weights
+    flags["gives_way"] = metric.gives_way
     cut = {s.name: s.lengths for s in metric.state if any(n.op is Op.LENGTH for n in s.lengths)}
     per_batch = {slot.name: slot.terms[0] for slot in metric.state if slot.kind == "per_batch"}
     cases = [case for output in metric.outputs for case in output.cases]

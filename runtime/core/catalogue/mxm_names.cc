@@ -95,10 +95,13 @@ Value find_metric(const Value& name) {
     searched.erase(std::remove_if(searched.begin(), searched.end(), other), searched.end());
 
   std::vector<std::string> known;
-  // A class name, as MXNet's configs have it, gives way to any package's name or alias.
-  for (const bool by_class : {false, true}) {
+  // A class name, as MXNet's configs have it, comes after any package's name or alias, and the
+  // metrics that give way come after both.
+  for (const int round : {0, 1, 2, 3}) {
+    const bool by_class = round % 2 == 1, gives_way = round >= 2;
     for (const mxm_catalogue* catalogue : searched) {
       for (const Value& entry : catalogue->data["metrics"].items) {
+        if (entry.has("gives_way") != gives_way) continue;
         const size_t first = known.size();
         known.push_back(entry[by_class ? "class_name" : "name"].text);
         for (const Value& alias : entry["aliases"].items) known.push_back(alias.text);

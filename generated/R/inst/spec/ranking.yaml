@@ -17,6 +17,13 @@ definitions:
     direction: maximize
     range: [0, 1]
 
+  recalled_items:
+    use: [ranked_items]
+    let:
+      relevant: sum(label, axis=class)
+    state:
+      total: sum(divide(found, relevant, 0))
+
   graded_items:
     use: [ranked_items]
     inputs:
@@ -71,11 +78,46 @@ metrics:
 
   recall_at_k:
     doc: Mean share of a query's relevant items that are among its top_k highest scores. 0 if it has none.
-    use: [ranked_items]
+    use: [recalled_items]
     display_name: recall_at_{top_k}
-    state:
-      total: sum(divide(found, sum(label, axis=class), 0))
     example: {params: {top_k: 2}, label: *label, pred: *pred, value: 0.666666667}
+
+  r_precision:
+    doc: Mean share of relevant items among a query's R highest scores, if it has R of them. 0 if it has none.
+    use: [recalled_items]
+    aliases: [retrieval_r_precision]
+    gives_way: true
+    let:
+      top_k: relevant
+    example: {label: *label, pred: *pred, value: 0.333333333}
+
+  map_at_k:
+    doc: |
+      Mean average precision at k, from the precision at each relevant item among the top_k highest scores.
+
+      Libraries differ in what they divide a query's sum of precisions by. A query with no relevant
+      item in its top_k scores 0.
+    use: [recalled_items]
+    class_name: MAPAtK
+    display_name: map_at_{top_k}
+    aliases: [mean_average_precision_at_k, retrieval_map]
+    gives_way: true
+    params:
+      divide_by:
+        type: choice
+        choices: [found, possible, relevant]
+        default: found
+        doc: >-
+          The relevant items in the top_k, as torchmetrics does; the most that could be there, as
+          recommender benchmarks do; or all relevant items, as trec_eval does.
+    let:
+      shown: sort(label, -pred) * (arange(class) < top_k)
+      # The sorted row has them already, which saves ranking it again.
+      found: sum(shown, axis=class)
+      divisor: found if divide_by == "found" else minimum(relevant, top_k) if divide_by == "possible" else relevant
+    state:
+      total: sum(divide(sum(shown * cumsum(shown) / (arange(class) + 1), axis=class), divisor, 0))
+    example: {params: {top_k: 3}, label: *label, pred: *pred, value: 0.666666667}
 
   hit_rate_at_k:
     doc: Share of queries with a relevant item among their top_k highest scores.

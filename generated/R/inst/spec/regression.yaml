@@ -47,6 +47,24 @@ definitions:
       pred: real[sample, class]
     value: total / seen
 
+  quantile_losses:
+    use: [real_values]
+    let:
+      pinball(excess, share): where(excess < 0, -share, 1 - share) * excess
+
+  kept_errors:
+    use: [real_values]
+    state:
+      errors: keep(abs(error))
+
+  kept_pairs:
+    use: [real_values]
+    state:
+      truths: keep(label)
+      guesses: keep(pred)
+    direction: maximize
+    range: [-1, 1]
+
 metrics:
   mae:
     doc: Mean absolute error.
@@ -85,6 +103,37 @@ metrics:
     direction: maximize
     range: [-1, 1]
     example: {label: [1, 2, 3], pred: [1, 3, 2], value: 0.5}
+
+  spearmanr:
+    doc: |
+      Spearman's correlation, which is Pearson's of the ranks. NaN if either side is constant.
+
+      Tied values share their mean rank. It keeps every sample.
+    use: [kept_pairs]
+    class_name: SpearmanCorrelation
+    aliases: [spearman, spearman_corrcoef]
+    gives_way: true
+    let:
+      centred(x): average_rank(x) - mean(average_rank(x))
+      # With fractional weights, rounding could leave constant ranks a spread.
+      spread(x): where(max(x) > min(x), sqrt(sum(square(centred(x)))), nan)
+    value: clip(sum(centred(truths) * centred(guesses)) / spread(truths) / spread(guesses), -1, 1)
+    example: {label: [1, 2, 3, 4], pred: [1, 30, 20, 400], value: 0.8}
+
+  kendall_tau:
+    doc: |
+      Kendall's tau-b: how many more pairs the labels and predictions order alike than differently.
+
+      That is divided by the geometric mean of the pairs that each side does not tie, so it is NaN
+      if either is constant. It keeps every sample, and takes n log n steps.
+    use: [kept_pairs]
+    aliases: [kendalltau, kendall_rank_corrcoef]
+    gives_way: true
+    let:
+      untied(runs): sum(runs * (cumsum(runs) - runs))
+      pairs: untied(tally(1, run=truths)) * untied(tally(1, run=guesses))
+    value: clip(divide(concordance(truths, guesses), sqrt(pairs), nan), -1, 1)
+    example: {label: [1, 2, 3, 4], pred: [1, 3, 2, 3], value: 0.547722558}
 
   concordance:
     doc: Lin's concordance correlation, which is 1 only if the predictions equal the labels.
@@ -138,6 +187,29 @@ metrics:
       worst: max(abs(error))
     value: worst
     example: {label: [1, 2, 3, 4], pred: [1, 2, 4, 7], value: 3}
+
+  median_absolute_error:
+    doc: |
+      Median of the absolute errors. It keeps every sample.
+
+      A weight counts as that many copies of its sample. So the result can lie between two errors,
+      where scikit-learn 1.7, given weights, takes one of them.
+    use: [kept_errors]
+    aliases: [medae]
+    gives_way: true
+    value: quantile(errors, 0.5)
+    example: {label: [1, 2, 3, 4], pred: [1, 1, 5, 40], value: 1.5}
+
+  error_quantiles:
+    doc: Quantiles of the absolute errors, interpolated as NumPy does. It keeps every sample.
+    use: [kept_errors]
+    aliases: [absolute_error_quantiles]
+    gives_way: true
+    params:
+      levels: {type: array, axes: [level], default: [0.5, 0.9, 0.99], min: 0, max: 1, doc: The level of each quantile.}
+    axes: {level: size(levels)}
+    value: quantile(errors, levels)
+    example: {params: {levels: [0.5, 0.9]}, label: [1, 2, 3], pred: [1, 1, 9], value: [1, 5]}
 
   mape:
     doc: Mean absolute error relative to the label, as a fraction. A label of 0 counts as 2.2e-16.
@@ -208,12 +280,12 @@ metrics:
 
   pinball:
     doc: Mean pinball loss, which the alpha quantile of the labels minimises.
-    use: [real_values]
+    use: [quantile_losses]
     aliases: [quantile_loss]
     params:
       alpha: {type: float, default: 0.5, min: 0, max: 1, doc: The quantile that is predicted.}
     state:
-      total: sum(where(error < 0, -alpha, 1 - alpha) * error)
+      total: sum(pinball(error, alpha))
     value: total / seen
     example: {params: {alpha: 0.9}, label: [1, 2], pred: [0, 5], value: 0.6}
 

@@ -17,7 +17,7 @@ class AUROC(Metric):
 
     It is the exact area when the probabilities in a bin count as tied. That differs from the
     area without bins by at most half the share of positive-negative pairs that fall in one bin.
-    auroc_error_bound reports that bound.
+    auroc_error_bound reports that bound. Set exact for the area without bins.
 
     Higher is better. Its range is [0, 1]. Defined as `auroc` in curves.yaml.
 
@@ -36,11 +36,28 @@ class AUROC(Metric):
         negatives = sum(1 - truth, bin=cell)
         value = roc_area(positives, negatives)
 
+    With exact=True:
+        pred: scores[sample]
+        share(counts) = counts / sum(counts, axis=bin)
+        reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+        roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+        truth = kept_labels
+        counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+        positives = counted(truth)
+        negatives = counted(1 - truth)
+        scores = keep(pred)
+        kept_labels = keep(label)
+        value = roc_area(positives, negatives)
+
     Args:
         bins: Number of bins. They are 2 / bins wide at probability 0.5 and narrow to 2 / bins **
             2 at 0 and 1. At least 2. At most 1000000.
+        exact: Whether to keep every sample instead of bins. The result is then exact, and any
+            real score will do.
         name: The name that `get` reports.
         ignore_label: Samples with this label are left out.
+        max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
+            None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -66,8 +83,10 @@ class AUROC(Metric):
         self,
         *,
         bins: int = 4096,
+        exact: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
+        max_kept: int | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -77,9 +96,10 @@ class AUROC(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins},
+            {"bins": bins, "exact": exact},
             name=name,
             ignore_label=ignore_label,
+            max_kept=max_kept,
             context=context,
             sync=sync,
             backend=backend,
@@ -128,9 +148,16 @@ class AUROCErrorBound(Metric):
         negatives = sum(1 - truth, bin=cell)
         value = sum(share(positives) * share(negatives)) / 2
 
+    With exact=True:
+        pred: scores[sample]
+        positives = sum(label)
+        negatives = sum(1 - label)
+        value = where(positives > 0 and negatives > 0, 0, nan)
+
     Args:
         bins: Number of bins. They are 2 / bins wide at probability 0.5 and narrow to 2 / bins **
             2 at 0 and 1. At least 2. At most 1000000.
+        exact: Whether auroc is exact. The bound is then 0, and no sample is kept.
         name: The name that `get` reports.
         ignore_label: Samples with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
@@ -158,6 +185,7 @@ class AUROCErrorBound(Metric):
         self,
         *,
         bins: int = 4096,
+        exact: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         context: str | Context = "pred",
@@ -169,7 +197,7 @@ class AUROCErrorBound(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins},
+            {"bins": bins, "exact": exact},
             name=name,
             ignore_label=ignore_label,
             context=context,
@@ -227,11 +255,28 @@ class AveragePrecision(Metric):
         negatives = sum(1 - truth, bin=cell)
         value = precision_area(positives, negatives)
 
+    With exact=True:
+        pred: scores[sample]
+        precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
+        precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good,
+            axis=bin), 0)
+        truth = kept_labels
+        counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+        positives = counted(truth)
+        negatives = counted(1 - truth)
+        scores = keep(pred)
+        kept_labels = keep(label)
+        value = precision_area(positives, negatives)
+
     Args:
         bins: Number of bins. They are 2 / bins wide at probability 0.5 and narrow to 2 / bins **
             2 at 0 and 1. At least 2. At most 1000000.
+        exact: Whether to keep every sample instead of bins. The result is then exact, and any
+            real score will do.
         name: The name that `get` reports.
         ignore_label: Samples with this label are left out.
+        max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
+            None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -257,8 +302,10 @@ class AveragePrecision(Metric):
         self,
         *,
         bins: int = 4096,
+        exact: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
+        max_kept: int | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -268,9 +315,10 @@ class AveragePrecision(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins},
+            {"bins": bins, "exact": exact},
             name=name,
             ignore_label=ignore_label,
+            max_kept=max_kept,
             context=context,
             sync=sync,
             backend=backend,
@@ -308,6 +356,9 @@ class ROCCurve(Metric):
     neighbouring points, the curve without bins stays inside the rectangle that they span. A
     prediction within rounding of a threshold may count on either side of it.
 
+    With exact, each distinct score, even below 0, is a threshold. The curve is then
+    scikit-learn's with drop_intermediate=False.
+
     Its range is [0, inf]. Defined as `roc_curve` in curves.yaml.
 
     Inputs:
@@ -328,11 +379,29 @@ class ROCCurve(Metric):
         tpr = reached(positives)
         thresholds = cutoff
 
+    With exact=True:
+        pred: scores[sample]
+        cutoff = prepend(distinct(bin=scores, axis=sample), inf, axis=bin)
+        reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+        truth = kept_labels
+        counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+        positives = counted(truth)
+        negatives = counted(1 - truth)
+        scores = keep(pred)
+        kept_labels = keep(label)
+        fpr = reached(negatives)
+        tpr = reached(positives)
+        thresholds = cutoff
+
     Args:
         bins: Number of bins. They are 2 / bins wide at probability 0.5 and narrow to 2 / bins **
             2 at 0 and 1. At least 2. At most 1000000.
+        exact: Whether to keep every sample instead of bins. The result is then exact, and any
+            real score will do.
         name: The name that `get` reports.
         ignore_label: Samples with this label are left out.
+        max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
+            None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -362,8 +431,10 @@ class ROCCurve(Metric):
         self,
         *,
         bins: int = 4096,
+        exact: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
+        max_kept: int | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -373,9 +444,10 @@ class ROCCurve(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins},
+            {"bins": bins, "exact": exact},
             name=name,
             ignore_label=ignore_label,
+            max_kept=max_kept,
             context=context,
             sync=sync,
             backend=backend,
@@ -414,6 +486,9 @@ class PrecisionRecallCurve(Metric):
     1 throughout if no sample is positive. A prediction within rounding of a threshold may count
     on either side of it.
 
+    With exact, each distinct score, even below 0, is a threshold. The points are then
+    scikit-learn's, and the last, to which that gives no threshold, has infinity.
+
     Its range is [0, inf]. Defined as `precision_recall_curve` in curves.yaml.
 
     Inputs:
@@ -431,14 +506,32 @@ class PrecisionRecallCurve(Metric):
         positives = sum(truth, bin=cell)
         negatives = sum(1 - truth, bin=cell)
         precision = flip(precisions(positives, negatives), axis=bin)
-        recall = flip(divide(cumsum(positives, axis=bin), sum(positives), 1), axis=bin)
+        recall = flip(divide(cumsum(positives, axis=bin), sum(positives, axis=bin), 1), axis=bin)
+        thresholds = flip(cutoff, axis=bin)
+
+    With exact=True:
+        pred: scores[sample]
+        cutoff = prepend(distinct(bin=scores, axis=sample), inf, axis=bin)
+        precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
+        truth = kept_labels
+        counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+        positives = counted(truth)
+        negatives = counted(1 - truth)
+        scores = keep(pred)
+        kept_labels = keep(label)
+        precision = flip(precisions(positives, negatives), axis=bin)
+        recall = flip(divide(cumsum(positives, axis=bin), sum(positives, axis=bin), 1), axis=bin)
         thresholds = flip(cutoff, axis=bin)
 
     Args:
         bins: Number of bins. They are 2 / bins wide at probability 0.5 and narrow to 2 / bins **
             2 at 0 and 1. At least 2. At most 1000000.
+        exact: Whether to keep every sample instead of bins. The result is then exact, and any
+            real score will do.
         name: The name that `get` reports.
         ignore_label: Samples with this label are left out.
+        max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
+            None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -468,8 +561,10 @@ class PrecisionRecallCurve(Metric):
         self,
         *,
         bins: int = 4096,
+        exact: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
+        max_kept: int | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -479,9 +574,10 @@ class PrecisionRecallCurve(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins},
+            {"bins": bins, "exact": exact},
             name=name,
             ignore_label=ignore_label,
+            max_kept=max_kept,
             context=context,
             sync=sync,
             backend=backend,
@@ -533,11 +629,26 @@ class KSStatistic(Metric):
         negatives = sum(1 - truth, bin=cell)
         value = max(abs(reached(positives) - reached(negatives)))
 
+    With exact=True:
+        pred: scores[sample]
+        reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+        truth = kept_labels
+        counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+        positives = counted(truth)
+        negatives = counted(1 - truth)
+        scores = keep(pred)
+        kept_labels = keep(label)
+        value = max(abs(reached(positives) - reached(negatives)))
+
     Args:
         bins: Number of bins. They are 2 / bins wide at probability 0.5 and narrow to 2 / bins **
             2 at 0 and 1. At least 2. At most 1000000.
+        exact: Whether to keep every sample instead of bins. The result is then exact, and any
+            real score will do.
         name: The name that `get` reports.
         ignore_label: Samples with this label are left out.
+        max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
+            None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -563,8 +674,10 @@ class KSStatistic(Metric):
         self,
         *,
         bins: int = 4096,
+        exact: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
+        max_kept: int | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -574,9 +687,10 @@ class KSStatistic(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins},
+            {"bins": bins, "exact": exact},
             name=name,
             ignore_label=ignore_label,
+            max_kept=max_kept,
             context=context,
             sync=sync,
             backend=backend,
@@ -637,15 +751,39 @@ class MulticlassAUROC(Metric):
         negatives = sum(1 - truth, bin=cell)
         value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
 
+    With exact=True:
+        pred: scores[sample, class]
+        share(counts) = counts / sum(counts, axis=bin)
+        reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+        roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
+            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
+            average == "weighted" else each
+        truth = one_hot(kept_labels)
+        support = sum(positives, axis=bin)
+        all_positives = all_counted(truth)
+        all_negatives = all_counted(1 - truth)
+        counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+        positives = counted(truth)
+        negatives = counted(1 - truth)
+        all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
+        scores = keep(pred)
+        kept_labels = keep(label)
+        value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
+
     Args:
         bins: Bins for each class. They are 2 / bins wide at probability 0.5 and narrow to 2 /
             bins ** 2 at 0 and 1. At least 2. At most 1000000.
         average: How the classes' scores are combined, as in scikit-learn; none gives one for
             each class. One of 'micro', 'macro', 'weighted', 'none'.
+        exact: Whether to keep every sample instead of bins. The result is then exact, and any
+            real score will do.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples with this label are left out.
+        max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
+            None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -673,10 +811,12 @@ class MulticlassAUROC(Metric):
         *,
         bins: int = 1024,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
+        exact: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        max_kept: int | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -686,11 +826,12 @@ class MulticlassAUROC(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "average": average},
+            {"bins": bins, "average": average, "exact": exact},
             name=name,
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            max_kept=max_kept,
             context=context,
             sync=sync,
             backend=backend,
@@ -754,15 +895,40 @@ class MulticlassAveragePrecision(Metric):
         value = combined(precision_area(positives, negatives), precision_area(all_positives,
             all_negatives))
 
+    With exact=True:
+        pred: scores[sample, class]
+        precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
+        precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good,
+            axis=bin), 0)
+        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
+            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
+            average == "weighted" else each
+        truth = one_hot(kept_labels)
+        support = sum(positives, axis=bin)
+        all_positives = all_counted(truth)
+        all_negatives = all_counted(1 - truth)
+        counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+        positives = counted(truth)
+        negatives = counted(1 - truth)
+        all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
+        scores = keep(pred)
+        kept_labels = keep(label)
+        value = combined(precision_area(positives, negatives), precision_area(all_positives,
+            all_negatives))
+
     Args:
         bins: Bins for each class. They are 2 / bins wide at probability 0.5 and narrow to 2 /
             bins ** 2 at 0 and 1. At least 2. At most 1000000.
         average: How the classes' scores are combined, as in scikit-learn; none gives one for
             each class. One of 'micro', 'macro', 'weighted', 'none'.
+        exact: Whether to keep every sample instead of bins. The result is then exact, and any
+            real score will do.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples with this label are left out.
+        max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
+            None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -790,10 +956,12 @@ class MulticlassAveragePrecision(Metric):
         *,
         bins: int = 1024,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
+        exact: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        max_kept: int | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -803,11 +971,403 @@ class MulticlassAveragePrecision(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "average": average},
+            {"bins": bins, "average": average, "exact": exact},
             name=name,
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            max_kept=max_kept,
+            context=context,
+            sync=sync,
+            backend=backend,
+            output_names=output_names,
+            label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
+        )
+
+    @staticmethod
+    def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        truth = nd.equal(batch.arange(), batch.label)
+        depth = nd.sqrt(
+            nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
+        )
+        cell_minimum = nd.minimum(
+            nd.floor(
+                ops.where(
+                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
+                )
+                * batch.constant(args.bins)
+            ),
+            batch.constant(args.bins - 1.0),
+        )
+        cell = batch.constant(args.bins) - cell_minimum
+        return {
+            "positives": batch.sum(truth, cells={"class": batch.arange(), "bin": cell}),
+            "negatives": batch.sum(
+                batch.constant(1.0) - truth, cells={"class": batch.arange(), "bin": cell}
+            ),
+        }
+
+
+class MulticlassAUROCOvO(Metric):
+    """Hand and Till's mean area under the ROC curve of each class against each other class.
+
+    This is scikit-learn's multi_class="ovo". Classes that no sample has are left out, and it is
+    NaN if fewer than two remain. The error bound of auroc holds for each pair. The histograms
+    hold bins numbers for every pair of classes, so with many classes exact needs less memory.
+
+    Higher is better. Its range is [0, 1]. Defined as `multiclass_auroc_ovo` in curves.yaml.
+
+    Inputs:
+        label: class_index[sample]
+        pred: probabilities[sample, class]
+
+    Formula:
+        depth = sqrt(minimum(pred, 1 - pred) / 2)
+        cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
+        share(counts) = counts / sum(counts, axis=bin)
+        reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+        roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+        support = sum(positives, axis=bin)
+        pair_share(rival) = divide(where(average == "weighted", support + rival, support > 0),
+            rival, 0)
+        own = arange(actual) == arange(class)
+        positives = sum(own * cells, axis=actual)
+        negatives = sum((1 - own) * cells * pair_share(sum(cells, axis=bin)), axis=actual)
+        pairs = sum(negatives, axis=bin) * (support > 0)
+        cells = count(actual=label, bin=cell)
+        value = sum(where(pairs > 0, pairs * roc_area(positives, negatives), 0)) / sum(pairs)
+
+    With exact=True:
+        pred: scores[sample, class]
+        share(counts) = counts / sum(counts, axis=bin)
+        reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+        roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+        truth = one_hot(kept_labels)
+        support = sum(positives, axis=bin)
+        pair_share(rival) = divide(where(average == "weighted", support + rival, support > 0),
+            rival, 0)
+        positives = counted(truth)
+        negatives = counted((1 - truth) * pair_share(sum(truth * support, axis=class)))
+        pairs = sum(negatives, axis=bin) * (support > 0)
+        counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+        scores = keep(pred)
+        kept_labels = keep(label)
+        value = sum(where(pairs > 0, pairs * roc_area(positives, negatives), 0)) / sum(pairs)
+
+    Args:
+        bins: Bins for each pair. They are 2 / bins wide at probability 0.5 and narrow to 2 /
+            bins ** 2 at 0 and 1. At least 2. At most 1000000.
+        average: Whether all pairs of classes count alike, or each by its number of samples. One
+            of 'macro', 'weighted'.
+        exact: Whether to keep every sample instead of bins. The result is then exact, and any
+            real score will do.
+        name: The name that `get` reports.
+        axis: The class axis of the predictions. None finds it from the shapes.
+        num_classes: The number of classes. None takes it from the predictions.
+        ignore_label: Samples with this label are left out.
+        max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
+            None takes the default limit.
+        context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
+        sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
+        backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
+        output_names: The outputs that `update_dict` scores.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
+
+    Example:
+        >>> import numpy as np
+        >>> metric = MulticlassAUROCOvO()
+        >>> metric.update([0, 1, 2, 2], [[0.6, 0.3, 0.1], [0.2, 0.4, 0.4], [0.3, 0.5, 0.2], [0.1,
+        ...     0.1, 0.8]])
+        >>> np.allclose(metric.get()[1], 0.833333333)
+        True
+    """
+
+    direction = "maximize"
+    range = (0.0, 1.0)
+    spec = Spec(LIBRARY, "multiclass_auroc_ovo", inputs=("label", "pred"))
+
+    def __init__(
+        self,
+        *,
+        bins: int = 256,
+        average: Literal["macro", "weighted"] = "macro",
+        exact: bool = False,
+        name: str | None = None,
+        axis: int | None = None,
+        num_classes: int | None = None,
+        ignore_label: float | None = None,
+        max_kept: int | None = None,
+        context: str | Context = "pred",
+        sync: Literal["lazy", "eager"] | int = "lazy",
+        backend: Literal["fused", "ndarray"] = "fused",
+        output_names: Sequence[str] | None = None,
+        label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(
+            {"bins": bins, "average": average, "exact": exact},
+            name=name,
+            axis=axis,
+            num_classes=num_classes,
+            ignore_label=ignore_label,
+            max_kept=max_kept,
+            context=context,
+            sync=sync,
+            backend=backend,
+            output_names=output_names,
+            label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
+        )
+
+    @staticmethod
+    def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+class MulticlassROCCurve(Metric):
+    """The roc_curve of each class against the rest, with a row of rates for each class.
+
+    The classes share their thresholds. With exact, each has a row of its own, and one with fewer
+    distinct scores than another repeats its last point.
+
+    Its range is [0, inf]. Defined as `multiclass_roc_curve` in curves.yaml.
+
+    Inputs:
+        label: class_index[sample]
+        pred: probabilities[sample, class]
+
+    Formula:
+        depth = sqrt(minimum(pred, 1 - pred) / 2)
+        cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
+        edge = 1 - arange(bin) / bins
+        cutoff = where(edge == 1, inf, where(edge < 0.5, 2 * square(edge), 1 - 2 * square(1 -
+            edge)))
+        reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+        truth = one_hot(label)
+        positives = sum(truth, bin=cell)
+        negatives = sum(1 - truth, bin=cell)
+        fpr = reached(negatives)
+        tpr = reached(positives)
+        thresholds = cutoff
+
+    With exact=True:
+        pred: scores[sample, class]
+        cutoff = prepend(distinct(bin=scores, axis=sample), inf, axis=bin)
+        reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+        truth = one_hot(kept_labels)
+        counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+        positives = counted(truth)
+        negatives = counted(1 - truth)
+        scores = keep(pred)
+        kept_labels = keep(label)
+        fpr = reached(negatives)
+        tpr = reached(positives)
+        thresholds = cutoff
+
+    Args:
+        bins: Bins for each class. They are 2 / bins wide at probability 0.5 and narrow to 2 /
+            bins ** 2 at 0 and 1. At least 2. At most 1000000.
+        exact: Whether to keep every sample instead of bins. The result is then exact, and any
+            real score will do.
+        name: The name that `get` reports.
+        axis: The class axis of the predictions. None finds it from the shapes.
+        num_classes: The number of classes. None takes it from the predictions.
+        ignore_label: Samples with this label are left out.
+        max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
+            None takes the default limit.
+        context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
+        sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
+        backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
+        output_names: The outputs that `update_dict` scores.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
+
+    Example:
+        >>> import numpy as np
+        >>> metric = MulticlassROCCurve(bins=2)
+        >>> metric.update([0, 1, 2, 2], [[0.6, 0.3, 0.1], [0.2, 0.4, 0.4], [0.3, 0.5, 0.2], [0.1,
+        ...     0.1, 0.8]])
+        >>> np.allclose(metric.get()[1]['fpr'], [[0, 0, 1], [0, 0.333333333, 1], [0, 0, 1]])
+        True
+        >>> np.allclose(metric.get()[1]['tpr'], [[0, 1, 1], [0, 0, 1], [0, 0.5, 1]])
+        True
+        >>> np.allclose(metric.get()[1]['thresholds'], [np.inf, 0.5, 0])
+        True
+    """
+
+    direction = "none"
+    range = (0.0, math.inf)
+    spec = Spec(LIBRARY, "multiclass_roc_curve", inputs=("label", "pred"))
+
+    def __init__(
+        self,
+        *,
+        bins: int = 1024,
+        exact: bool = False,
+        name: str | None = None,
+        axis: int | None = None,
+        num_classes: int | None = None,
+        ignore_label: float | None = None,
+        max_kept: int | None = None,
+        context: str | Context = "pred",
+        sync: Literal["lazy", "eager"] | int = "lazy",
+        backend: Literal["fused", "ndarray"] = "fused",
+        output_names: Sequence[str] | None = None,
+        label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(
+            {"bins": bins, "exact": exact},
+            name=name,
+            axis=axis,
+            num_classes=num_classes,
+            ignore_label=ignore_label,
+            max_kept=max_kept,
+            context=context,
+            sync=sync,
+            backend=backend,
+            output_names=output_names,
+            label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
+        )
+
+    @staticmethod
+    def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        truth = nd.equal(batch.arange(), batch.label)
+        depth = nd.sqrt(
+            nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
+        )
+        cell_minimum = nd.minimum(
+            nd.floor(
+                ops.where(
+                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
+                )
+                * batch.constant(args.bins)
+            ),
+            batch.constant(args.bins - 1.0),
+        )
+        cell = batch.constant(args.bins) - cell_minimum
+        return {
+            "positives": batch.sum(truth, cells={"class": batch.arange(), "bin": cell}),
+            "negatives": batch.sum(
+                batch.constant(1.0) - truth, cells={"class": batch.arange(), "bin": cell}
+            ),
+        }
+
+
+class MulticlassPrecisionRecallCurve(Metric):
+    """The precision_recall_curve of each class against the rest, with a row for each class.
+
+    The classes share their thresholds. With exact, each has a row of its own, and one with fewer
+    distinct scores than another repeats its first point.
+
+    Its range is [0, inf]. Defined as `multiclass_precision_recall_curve` in curves.yaml.
+
+    Inputs:
+        label: class_index[sample]
+        pred: probabilities[sample, class]
+
+    Formula:
+        depth = sqrt(minimum(pred, 1 - pred) / 2)
+        cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
+        edge = 1 - arange(bin) / bins
+        cutoff = where(edge == 1, inf, where(edge < 0.5, 2 * square(edge), 1 - 2 * square(1 -
+            edge)))
+        precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
+        truth = one_hot(label)
+        positives = sum(truth, bin=cell)
+        negatives = sum(1 - truth, bin=cell)
+        precision = flip(precisions(positives, negatives), axis=bin)
+        recall = flip(divide(cumsum(positives, axis=bin), sum(positives, axis=bin), 1), axis=bin)
+        thresholds = flip(cutoff, axis=bin)
+
+    With exact=True:
+        pred: scores[sample, class]
+        cutoff = prepend(distinct(bin=scores, axis=sample), inf, axis=bin)
+        precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
+        truth = one_hot(kept_labels)
+        counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+        positives = counted(truth)
+        negatives = counted(1 - truth)
+        scores = keep(pred)
+        kept_labels = keep(label)
+        precision = flip(precisions(positives, negatives), axis=bin)
+        recall = flip(divide(cumsum(positives, axis=bin), sum(positives, axis=bin), 1), axis=bin)
+        thresholds = flip(cutoff, axis=bin)
+
+    Args:
+        bins: Bins for each class. They are 2 / bins wide at probability 0.5 and narrow to 2 /
+            bins ** 2 at 0 and 1. At least 2. At most 1000000.
+        exact: Whether to keep every sample instead of bins. The result is then exact, and any
+            real score will do.
+        name: The name that `get` reports.
+        axis: The class axis of the predictions. None finds it from the shapes.
+        num_classes: The number of classes. None takes it from the predictions.
+        ignore_label: Samples with this label are left out.
+        max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
+            None takes the default limit.
+        context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
+        sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
+        backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
+        output_names: The outputs that `update_dict` scores.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
+
+    Example:
+        >>> import numpy as np
+        >>> metric = MulticlassPrecisionRecallCurve(bins=2)
+        >>> metric.update([0, 1, 2, 2], [[0.6, 0.3, 0.1], [0.2, 0.4, 0.4], [0.3, 0.5, 0.2], [0.1,
+        ...     0.1, 0.8]])
+        >>> np.allclose(metric.get()[1]['precision'], [[0.25, 1, 1], [0.25, 0, 1], [0.5, 1, 1]])
+        True
+        >>> np.allclose(metric.get()[1]['recall'], [[1, 1, 0], [1, 0, 0], [1, 0.5, 0]])
+        True
+        >>> np.allclose(metric.get()[1]['thresholds'], [0, 0.5, np.inf])
+        True
+    """
+
+    direction = "none"
+    range = (0.0, math.inf)
+    spec = Spec(LIBRARY, "multiclass_precision_recall_curve", inputs=("label", "pred"))
+
+    def __init__(
+        self,
+        *,
+        bins: int = 1024,
+        exact: bool = False,
+        name: str | None = None,
+        axis: int | None = None,
+        num_classes: int | None = None,
+        ignore_label: float | None = None,
+        max_kept: int | None = None,
+        context: str | Context = "pred",
+        sync: Literal["lazy", "eager"] | int = "lazy",
+        backend: Literal["fused", "ndarray"] = "fused",
+        output_names: Sequence[str] | None = None,
+        label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(
+            {"bins": bins, "exact": exact},
+            name=name,
+            axis=axis,
+            num_classes=num_classes,
+            ignore_label=ignore_label,
+            max_kept=max_kept,
             context=context,
             sync=sync,
             backend=backend,
@@ -870,15 +1430,39 @@ class MultilabelAUROC(Metric):
         negatives = sum(1 - truth, bin=cell)
         value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
 
+    With exact=True:
+        pred: scores[sample, class]
+        share(counts) = counts / sum(counts, axis=bin)
+        reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+        roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
+            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
+            average == "weighted" else each
+        truth = kept_labels
+        support = sum(positives, axis=bin)
+        all_positives = all_counted(truth)
+        all_negatives = all_counted(1 - truth)
+        counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+        positives = counted(truth)
+        negatives = counted(1 - truth)
+        all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
+        scores = keep(pred)
+        kept_labels = keep(label)
+        value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
+
     Args:
         bins: Bins for each class. They are 2 / bins wide at probability 0.5 and narrow to 2 /
             bins ** 2 at 0 and 1. At least 2. At most 1000000.
         average: How the classes' scores are combined, as in scikit-learn; none gives one for
             each class. One of 'micro', 'macro', 'weighted', 'none'.
+        exact: Whether to keep every sample instead of bins. The result is then exact, and any
+            real score will do.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples with this label are left out.
+        max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
+            None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -906,10 +1490,12 @@ class MultilabelAUROC(Metric):
         *,
         bins: int = 1024,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
+        exact: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        max_kept: int | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -919,11 +1505,12 @@ class MultilabelAUROC(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "average": average},
+            {"bins": bins, "average": average, "exact": exact},
             name=name,
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            max_kept=max_kept,
             context=context,
             sync=sync,
             backend=backend,
@@ -987,15 +1574,40 @@ class MultilabelAveragePrecision(Metric):
         value = combined(precision_area(positives, negatives), precision_area(all_positives,
             all_negatives))
 
+    With exact=True:
+        pred: scores[sample, class]
+        precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
+        precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good,
+            axis=bin), 0)
+        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
+            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
+            average == "weighted" else each
+        truth = kept_labels
+        support = sum(positives, axis=bin)
+        all_positives = all_counted(truth)
+        all_negatives = all_counted(1 - truth)
+        counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+        positives = counted(truth)
+        negatives = counted(1 - truth)
+        all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
+        scores = keep(pred)
+        kept_labels = keep(label)
+        value = combined(precision_area(positives, negatives), precision_area(all_positives,
+            all_negatives))
+
     Args:
         bins: Bins for each class. They are 2 / bins wide at probability 0.5 and narrow to 2 /
             bins ** 2 at 0 and 1. At least 2. At most 1000000.
         average: How the classes' scores are combined, as in scikit-learn; none gives one for
             each class. One of 'micro', 'macro', 'weighted', 'none'.
+        exact: Whether to keep every sample instead of bins. The result is then exact, and any
+            real score will do.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples with this label are left out.
+        max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
+            None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1023,10 +1635,12 @@ class MultilabelAveragePrecision(Metric):
         *,
         bins: int = 1024,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
+        exact: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        max_kept: int | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1036,11 +1650,12 @@ class MultilabelAveragePrecision(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "average": average},
+            {"bins": bins, "average": average, "exact": exact},
             name=name,
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            max_kept=max_kept,
             context=context,
             sync=sync,
             backend=backend,

@@ -365,8 +365,9 @@ class RecallAtK(Metric):
 
     Formula:
         found = sum(label and rank(pred) < top_k, axis=class)
+        relevant = sum(label, axis=class)
         seen = count()
-        total = sum(divide(found, sum(label, axis=class), 0))
+        total = sum(divide(found, relevant, 0))
         value = total / seen
 
     Args:
@@ -429,7 +430,7 @@ class RecallAtK(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        sum_label = nd.sum(batch.label, axis=2, keepdims=True)
+        relevant = nd.sum(batch.label, axis=2, keepdims=True)
         found = nd.sum(
             nd.logical_and(
                 nd.not_equal(batch.label, batch.constant(0.0)),
@@ -442,12 +443,200 @@ class RecallAtK(Metric):
             "seen": batch.count(),
             "total": batch.sum(
                 ops.where(
-                    nd.not_equal(sum_label, batch.constant(0.0)),
-                    found / sum_label,
+                    nd.not_equal(relevant, batch.constant(0.0)),
+                    found / relevant,
                     batch.constant(0.0),
                 )
             ),
         }
+
+
+class RPrecision(Metric):
+    """Mean share of relevant items among a query's R highest scores, if it has R of them. 0 if it
+    has none.
+
+    Higher is better. Its range is [0, 1]. Defined as `r_precision` in ranking.yaml.
+
+    Inputs:
+        label: binary[sample, class]
+        pred: scores[sample, class]
+
+    Formula:
+        found = sum(label and rank(pred) < top_k, axis=class)
+        relevant = sum(label, axis=class)
+        top_k = relevant
+        seen = count()
+        total = sum(divide(found, relevant, 0))
+        value = total / seen
+
+    Args:
+        name: The name that `get` reports.
+        axis: The class axis of the predictions. None finds it from the shapes.
+        num_classes: The number of classes. None takes it from the predictions.
+        ignore_label: Samples with this label are left out.
+        context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
+        sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
+        backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
+        output_names: The outputs that `update_dict` scores.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
+
+    Example:
+        >>> import numpy as np
+        >>> metric = RPrecision()
+        >>> metric.update([[1, 0, 1, 1], [0, 0, 1, 0]], [[4, 3, 2, 1], [1, 4, 3, 2]])
+        >>> np.allclose(metric.get()[1], 0.333333333)
+        True
+    """
+
+    direction = "maximize"
+    range = (0.0, 1.0)
+    spec = Spec(LIBRARY, "r_precision", inputs=("label", "pred"))
+
+    def __init__(
+        self,
+        *,
+        name: str | None = None,
+        axis: int | None = None,
+        num_classes: int | None = None,
+        ignore_label: float | None = None,
+        context: str | Context = "pred",
+        sync: Literal["lazy", "eager"] | int = "lazy",
+        backend: Literal["fused", "ndarray"] = "fused",
+        output_names: Sequence[str] | None = None,
+        label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(
+            {},
+            name=name,
+            axis=axis,
+            num_classes=num_classes,
+            ignore_label=ignore_label,
+            context=context,
+            sync=sync,
+            backend=backend,
+            output_names=output_names,
+            label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
+        )
+
+    @staticmethod
+    def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        relevant = nd.sum(batch.label, axis=2, keepdims=True)
+        found = nd.sum(
+            nd.logical_and(
+                nd.not_equal(batch.label, batch.constant(0.0)),
+                nd.lesser(ops.ranks(batch.pred), relevant),
+            ),
+            axis=2,
+            keepdims=True,
+        )
+        return {
+            "seen": batch.count(),
+            "total": batch.sum(
+                ops.where(
+                    nd.not_equal(relevant, batch.constant(0.0)),
+                    found / relevant,
+                    batch.constant(0.0),
+                )
+            ),
+        }
+
+
+class MAPAtK(Metric):
+    """Mean average precision at k, from the precision at each relevant item among the top_k highest
+    scores.
+
+    Libraries differ in what they divide a query's sum of precisions by. A query with no relevant
+    item in its top_k scores 0.
+
+    Higher is better. Its range is [0, 1]. Defined as `map_at_k` in ranking.yaml.
+
+    Inputs:
+        label: binary[sample, class]
+        pred: scores[sample, class]
+
+    Formula:
+        found = sum(shown, axis=class)
+        relevant = sum(label, axis=class)
+        shown = sort(label, -pred) * (arange(class) < top_k)
+        divisor = found if divide_by == "found" else minimum(relevant, top_k) if divide_by ==
+            "possible" else relevant
+        seen = count()
+        total = sum(divide(sum(shown * cumsum(shown) / (arange(class) + 1), axis=class), divisor,
+            0))
+        value = total / seen
+
+    Args:
+        top_k: How many of the highest scores count. At least 1.
+        divide_by: The relevant items in the top_k, as torchmetrics does; the most that could be
+            there, as recommender benchmarks do; or all relevant items, as trec_eval does. One of
+            'found', 'possible', 'relevant'.
+        name: The name that `get` reports.
+        axis: The class axis of the predictions. None finds it from the shapes.
+        num_classes: The number of classes. None takes it from the predictions.
+        ignore_label: Samples with this label are left out.
+        context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
+        sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
+        backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
+        output_names: The outputs that `update_dict` scores.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
+
+    Example:
+        >>> import numpy as np
+        >>> metric = MAPAtK(top_k=3)
+        >>> metric.update([[1, 0, 1, 1], [0, 0, 1, 0]], [[4, 3, 2, 1], [1, 4, 3, 2]])
+        >>> np.allclose(metric.get()[1], 0.666666667)
+        True
+    """
+
+    direction = "maximize"
+    range = (0.0, 1.0)
+    spec = Spec(LIBRARY, "map_at_k", inputs=("label", "pred"))
+
+    def __init__(
+        self,
+        *,
+        top_k: int = 10,
+        divide_by: Literal["found", "possible", "relevant"] = "found",
+        name: str | None = None,
+        axis: int | None = None,
+        num_classes: int | None = None,
+        ignore_label: float | None = None,
+        context: str | Context = "pred",
+        sync: Literal["lazy", "eager"] | int = "lazy",
+        backend: Literal["fused", "ndarray"] = "fused",
+        output_names: Sequence[str] | None = None,
+        label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(
+            {"top_k": top_k, "divide_by": divide_by},
+            name=name,
+            axis=axis,
+            num_classes=num_classes,
+            ignore_label=ignore_label,
+            context=context,
+            sync=sync,
+            backend=backend,
+            output_names=output_names,
+            label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
+        )
+
+    @staticmethod
+    def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        raise NotImplementedError
 
 
 class HitRateAtK(Metric):

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._library import LIBRARY
 from ..api import Args, Batch, Context, Metric, Spec, nd, ops
@@ -303,6 +304,162 @@ class PearsonCorrelation(Metric):
         return {
             "m": batch.moments(batch.label, batch.pred),
         }
+
+
+class SpearmanCorrelation(Metric):
+    """Spearman's correlation, which is Pearson's of the ranks. NaN if either side is constant.
+
+    Tied values share their mean rank. It keeps every sample.
+
+    Higher is better. Its range is [-1, 1]. Defined as `spearmanr` in regression.yaml.
+
+    Inputs:
+        label: real[sample]
+        pred: real[sample]
+
+    Formula:
+        centred(x) = average_rank(x) - mean(average_rank(x))
+        spread(x) = where(max(x) > min(x), sqrt(sum(square(centred(x)))), nan)
+        truths = keep(label)
+        guesses = keep(pred)
+        value = clip(sum(centred(truths) * centred(guesses)) / spread(truths) / spread(guesses),
+            -1, 1)
+
+    Args:
+        name: The name that `get` reports.
+        ignore_label: Samples with this label are left out.
+        max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
+            None takes the default limit.
+        context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
+        sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
+        backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
+        output_names: The outputs that `update_dict` scores.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
+
+    Example:
+        >>> import numpy as np
+        >>> metric = SpearmanCorrelation()
+        >>> metric.update([1, 2, 3, 4], [1, 30, 20, 400])
+        >>> np.allclose(metric.get()[1], 0.8)
+        True
+    """
+
+    direction = "maximize"
+    range = (-1.0, 1.0)
+    spec = Spec(LIBRARY, "spearmanr", inputs=("label", "pred"))
+
+    def __init__(
+        self,
+        *,
+        name: str | None = None,
+        ignore_label: float | None = None,
+        max_kept: int | None = None,
+        context: str | Context = "pred",
+        sync: Literal["lazy", "eager"] | int = "lazy",
+        backend: Literal["fused", "ndarray"] = "fused",
+        output_names: Sequence[str] | None = None,
+        label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(
+            {},
+            name=name,
+            ignore_label=ignore_label,
+            max_kept=max_kept,
+            context=context,
+            sync=sync,
+            backend=backend,
+            output_names=output_names,
+            label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
+        )
+
+    @staticmethod
+    def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+class KendallTau(Metric):
+    """Kendall's tau-b: how many more pairs the labels and predictions order alike than differently.
+
+    That is divided by the geometric mean of the pairs that each side does not tie, so it is NaN
+    if either is constant. It keeps every sample, and takes n log n steps.
+
+    Higher is better. Its range is [-1, 1]. Defined as `kendall_tau` in regression.yaml.
+
+    Inputs:
+        label: real[sample]
+        pred: real[sample]
+
+    Formula:
+        untied(runs) = sum(runs * (cumsum(runs) - runs))
+        pairs = untied(tally(1, run=truths)) * untied(tally(1, run=guesses))
+        truths = keep(label)
+        guesses = keep(pred)
+        value = clip(divide(concordance(truths, guesses), sqrt(pairs), nan), -1, 1)
+
+    Args:
+        name: The name that `get` reports.
+        ignore_label: Samples with this label are left out.
+        max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
+            None takes the default limit.
+        context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
+        sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
+        backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
+        output_names: The outputs that `update_dict` scores.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
+
+    Example:
+        >>> import numpy as np
+        >>> metric = KendallTau()
+        >>> metric.update([1, 2, 3, 4], [1, 3, 2, 3])
+        >>> np.allclose(metric.get()[1], 0.547722558)
+        True
+    """
+
+    direction = "maximize"
+    range = (-1.0, 1.0)
+    spec = Spec(LIBRARY, "kendall_tau", inputs=("label", "pred"))
+
+    def __init__(
+        self,
+        *,
+        name: str | None = None,
+        ignore_label: float | None = None,
+        max_kept: int | None = None,
+        context: str | Context = "pred",
+        sync: Literal["lazy", "eager"] | int = "lazy",
+        backend: Literal["fused", "ndarray"] = "fused",
+        output_names: Sequence[str] | None = None,
+        label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(
+            {},
+            name=name,
+            ignore_label=ignore_label,
+            max_kept=max_kept,
+            context=context,
+            sync=sync,
+            backend=backend,
+            output_names=output_names,
+            label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
+        )
+
+    @staticmethod
+    def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        raise NotImplementedError
 
 
 class Concordance(Metric):
@@ -673,6 +830,159 @@ class MaxError(Metric):
         return {
             "worst": batch.max(nd.abs(error)),
         }
+
+
+class MedianAbsoluteError(Metric):
+    """Median of the absolute errors. It keeps every sample.
+
+    A weight counts as that many copies of its sample. So the result can lie between two errors,
+    where scikit-learn 1.7, given weights, takes one of them.
+
+    Lower is better. Its range is [0, inf]. Defined as `median_absolute_error` in
+    regression.yaml.
+
+    Inputs:
+        label: real[sample]
+        pred: real[sample]
+
+    Formula:
+        error = pred - label
+        errors = keep(abs(error))
+        value = quantile(errors, 0.5)
+
+    Args:
+        name: The name that `get` reports.
+        ignore_label: Samples with this label are left out.
+        max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
+            None takes the default limit.
+        context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
+        sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
+        backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
+        output_names: The outputs that `update_dict` scores.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
+
+    Example:
+        >>> import numpy as np
+        >>> metric = MedianAbsoluteError()
+        >>> metric.update([1, 2, 3, 4], [1, 1, 5, 40])
+        >>> np.allclose(metric.get()[1], 1.5)
+        True
+    """
+
+    direction = "minimize"
+    range = (0.0, math.inf)
+    spec = Spec(LIBRARY, "median_absolute_error", inputs=("label", "pred"))
+
+    def __init__(
+        self,
+        *,
+        name: str | None = None,
+        ignore_label: float | None = None,
+        max_kept: int | None = None,
+        context: str | Context = "pred",
+        sync: Literal["lazy", "eager"] | int = "lazy",
+        backend: Literal["fused", "ndarray"] = "fused",
+        output_names: Sequence[str] | None = None,
+        label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(
+            {},
+            name=name,
+            ignore_label=ignore_label,
+            max_kept=max_kept,
+            context=context,
+            sync=sync,
+            backend=backend,
+            output_names=output_names,
+            label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
+        )
+
+    @staticmethod
+    def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+class ErrorQuantiles(Metric):
+    """Quantiles of the absolute errors, interpolated as NumPy does. It keeps every sample.
+
+    Lower is better. Its range is [0, inf]. Defined as `error_quantiles` in regression.yaml.
+
+    Inputs:
+        label: real[sample]
+        pred: real[sample]
+
+    Formula:
+        error = pred - label
+        errors = keep(abs(error))
+        value = quantile(errors, levels)
+
+    Args:
+        levels: The level of each quantile. An array with the axes (level). At least 0. At most
+            1.
+        name: The name that `get` reports.
+        ignore_label: Samples with this label are left out.
+        max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
+            None takes the default limit.
+        context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
+        sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
+        backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
+        output_names: The outputs that `update_dict` scores.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
+
+    Example:
+        >>> import numpy as np
+        >>> metric = ErrorQuantiles(levels=[0.5, 0.9])
+        >>> metric.update([1, 2, 3], [1, 1, 9])
+        >>> np.allclose(metric.get()[1], [1, 5])
+        True
+    """
+
+    direction = "minimize"
+    range = (0.0, math.inf)
+    spec = Spec(LIBRARY, "error_quantiles", inputs=("label", "pred"))
+
+    def __init__(
+        self,
+        *,
+        levels: ArrayLike = (0.5, 0.9, 0.99),
+        name: str | None = None,
+        ignore_label: float | None = None,
+        max_kept: int | None = None,
+        context: str | Context = "pred",
+        sync: Literal["lazy", "eager"] | int = "lazy",
+        backend: Literal["fused", "ndarray"] = "fused",
+        output_names: Sequence[str] | None = None,
+        label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(
+            {"levels": levels},
+            name=name,
+            ignore_label=ignore_label,
+            max_kept=max_kept,
+            context=context,
+            sync=sync,
+            backend=backend,
+            output_names=output_names,
+            label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
+        )
+
+    @staticmethod
+    def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        raise NotImplementedError
 
 
 class MAPE(Metric):
@@ -1226,8 +1536,9 @@ class Pinball(Metric):
 
     Formula:
         error = pred - label
+        pinball(excess, share) = where(excess < 0, -share, 1 - share) * excess
         seen = count()
-        total = sum(where(error < 0, -alpha, 1 - alpha) * error)
+        total = sum(pinball(error, alpha))
         value = total / seen
 
     Args:

@@ -254,3 +254,239 @@ class BitsPerToken(Metric):
             ),
             "seen": batch.count(),
         }
+
+
+class WordErrorRate(Metric):
+    """Total insertions, deletions and substitutions over the total length of the references, as in
+    jiwer.
+
+    Labels and predictions are rows of word indices, and may differ in length. Pad both with
+    ignore_label. A row of labels that is all ignore_label is left out, as in every metric, so if
+    insertions into empty references should count, pad with blank instead.
+
+    Lower is better. Its range is [0, inf]. Defined as `word_error_rate` in sequences.yaml.
+
+    Inputs:
+        label: class_index[sample, token]
+        pred: class_index[sample, step]
+
+    Formula:
+        skipped = blank
+        spoken(sequence) = where(sequence == skipped, nan, sequence)
+        hypothesis = spoken(pred)
+        edits = sum(edit_distance(spoken(label), hypothesis))
+        tokens = sum(length(spoken(label)))
+        value = divide(edits, tokens, edits)
+
+    Args:
+        blank: A token that is skipped on both sides, or -1 for none. At least -1.
+        name: The name that `get` reports.
+        ignore_label: Samples with this label are left out.
+        context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
+        sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
+        backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
+        output_names: The outputs that `update_dict` scores.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
+
+    Example:
+        >>> import numpy as np
+        >>> metric = WordErrorRate(blank=0)
+        >>> metric.update([[1, 2, 3], [2, 1, 0]], [[1, 3, 0, 0], [2, 2, 3, 0]])
+        >>> np.allclose(metric.get()[1], 0.6)
+        True
+    """
+
+    direction = "minimize"
+    range = (0.0, math.inf)
+    spec = Spec(LIBRARY, "word_error_rate", inputs=("label", "pred"))
+
+    def __init__(
+        self,
+        *,
+        blank: int = -1,
+        name: str | None = None,
+        ignore_label: float | None = None,
+        context: str | Context = "pred",
+        sync: Literal["lazy", "eager"] | int = "lazy",
+        backend: Literal["fused", "ndarray"] = "fused",
+        output_names: Sequence[str] | None = None,
+        label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(
+            {"blank": blank},
+            name=name,
+            ignore_label=ignore_label,
+            context=context,
+            sync=sync,
+            backend=backend,
+            output_names=output_names,
+            label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
+        )
+
+    @staticmethod
+    def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+class CharacterErrorRate(Metric):
+    """The same as word_error_rate, for rows of character indices.
+
+    Lower is better. Its range is [0, inf]. Defined as `character_error_rate` in sequences.yaml.
+
+    Inputs:
+        label: class_index[sample, token]
+        pred: class_index[sample, step]
+
+    Formula:
+        skipped = blank
+        spoken(sequence) = where(sequence == skipped, nan, sequence)
+        hypothesis = spoken(pred)
+        edits = sum(edit_distance(spoken(label), hypothesis))
+        tokens = sum(length(spoken(label)))
+        value = divide(edits, tokens, edits)
+
+    Args:
+        blank: A token that is skipped on both sides, or -1 for none. At least -1.
+        name: The name that `get` reports.
+        ignore_label: Samples with this label are left out.
+        context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
+        sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
+        backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
+        output_names: The outputs that `update_dict` scores.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
+
+    Example:
+        >>> import numpy as np
+        >>> metric = CharacterErrorRate(blank=0)
+        >>> metric.update([[1, 2, 3], [2, 1, 0]], [[1, 3, 0, 0], [2, 2, 3, 0]])
+        >>> np.allclose(metric.get()[1], 0.6)
+        True
+    """
+
+    direction = "minimize"
+    range = (0.0, math.inf)
+    spec = Spec(LIBRARY, "character_error_rate", inputs=("label", "pred"))
+
+    def __init__(
+        self,
+        *,
+        blank: int = -1,
+        name: str | None = None,
+        ignore_label: float | None = None,
+        context: str | Context = "pred",
+        sync: Literal["lazy", "eager"] | int = "lazy",
+        backend: Literal["fused", "ndarray"] = "fused",
+        output_names: Sequence[str] | None = None,
+        label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(
+            {"blank": blank},
+            name=name,
+            ignore_label=ignore_label,
+            context=context,
+            sync=sync,
+            backend=backend,
+            output_names=output_names,
+            label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
+        )
+
+    @staticmethod
+    def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+class CTCErrorRate(Metric):
+    """The word_error_rate of greedy CTC decoding: each step's best class, without repeats and then
+    blanks.
+
+    Pad the labels with ignore_label or with the blank. A row that is all ignore_label is left
+    out, and one that is all blank is an empty reference. Every step of the predictions is
+    decoded.
+
+    Lower is better. Its range is [0, inf]. Defined as `ctc_error_rate` in sequences.yaml.
+
+    Inputs:
+        label: class_index[sample, token]
+        pred: scores[sample, step, class]
+
+    Formula:
+        skipped = blank % num_classes
+        spoken(sequence) = where(sequence == skipped, nan, sequence)
+        hypothesis = collapse(argmax(pred), skipped)
+        edits = sum(edit_distance(spoken(label), hypothesis))
+        tokens = sum(length(spoken(label)))
+        value = divide(edits, tokens, edits)
+
+    Args:
+        blank: The class of the blank, or -1 for the last, as in Gluon's CTCLoss. At least -1.
+        name: The name that `get` reports.
+        num_classes: The number of classes. None takes it from the predictions.
+        ignore_label: Samples with this label are left out.
+        context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
+        sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
+        backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
+        output_names: The outputs that `update_dict` scores.
+        label_names: The labels or outputs that are its labels.
+        weight_names: The labels or outputs that are its weights.
+        input_names: For an input, the label or output that it is. By default, that of its own
+            name.
+
+    Example:
+        >>> import numpy as np
+        >>> metric = CTCErrorRate()
+        >>> metric.update([[1, 2, 1]], [[[0.1, 0.8, 0.1], [0.2, 0.5, 0.3], [0.6, 0.2, 0.2], [0.1,
+        ...     0.7, 0.2]]])
+        >>> np.allclose(metric.get()[1], 0.333333333)
+        True
+    """
+
+    direction = "minimize"
+    range = (0.0, math.inf)
+    spec = Spec(LIBRARY, "ctc_error_rate", inputs=("label", "pred"))
+
+    def __init__(
+        self,
+        *,
+        blank: int = 0,
+        name: str | None = None,
+        num_classes: int | None = None,
+        ignore_label: float | None = None,
+        context: str | Context = "pred",
+        sync: Literal["lazy", "eager"] | int = "lazy",
+        backend: Literal["fused", "ndarray"] = "fused",
+        output_names: Sequence[str] | None = None,
+        label_names: Sequence[str] | None = None,
+        weight_names: Sequence[str] | None = None,
+        input_names: dict[str, Any] | Sequence[str] | None = None,
+    ) -> None:
+        super().__init__(
+            {"blank": blank},
+            name=name,
+            num_classes=num_classes,
+            ignore_label=ignore_label,
+            context=context,
+            sync=sync,
+            backend=backend,
+            output_names=output_names,
+            label_names=label_names,
+            weight_names=weight_names,
+            input_names=input_names,
+        )
+
+    @staticmethod
+    def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        raise NotImplementedError

@@ -230,8 +230,9 @@ class Metric(BaseMetric):
     def get_config(self) -> dict[str, Any]:
         """Plain data from which `mxmetrics.create` makes a new metric like this one."""
         package = self.spec.library.package
+        owns_name = package == CORE and not getattr(self.spec, "gives_way", False)
         return {
-            "metric": self.spec.name if package == CORE else f"{package}.{self.spec.name}",
+            "metric": self.spec.name if owns_name else f"{package}.{self.spec.name}",
             "name": self.name,
             **plain(self._arguments),  # a copy
             **self._names_config(),
