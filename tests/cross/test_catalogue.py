@@ -18,8 +18,8 @@ every_metric = pytest.mark.parametrize("metric", metrics().values(), ids=metrics
 
 
 def state_of(metric):
-    inputs = [(part.axes, part.domain) for part in (metric.label, metric.pred) if part]
-    return inputs, [(slot.kind, slot.nodes) for slot in metric.state]
+    inputs = [(part.axes, part.domain) for part in metric.inputs]
+    return inputs, [(slot.kind, slot.nodes) for form in metric.forms for slot in form.state]
 
 
 @every_metric
@@ -34,7 +34,7 @@ def test_example_references_and_properties(metric, engines, fused_engines):
 @every_metric
 def test_ties_go_to_the_lowest_index(metric, engines):
     setting = settings(metric)[-1]
-    clean = data.samples(metric, 37, setting.classes, seed=1)
+    clean = data.samples(metric, 37, setting.sizes, seed=1)
     # Rounding up stays inside every domain, and lands on thresholds and on the edges of bins.
     tied = replace(clean, pred=np.ceil(clean.pred * 2) / 2)
     hold([Scenario("ties", trial_of(metric, setting.arguments, tied), tied)], engines)
@@ -47,7 +47,7 @@ def test_float_types_and_sizes_across_vector_and_tile_edges(metric, fused_engine
     sizes = [(3, 2, "f4"), (65, 9, "f2"), (257, 17, "f8"), (1031, 3, "f4"), (19, 67, "f4")]
     for count, classes, dtype in sizes:
         if setting := fit(metric, arguments, classes):
-            clean = data.samples(metric, count, classes, seed=count)
+            clean = data.samples(metric, count, setting.sizes, seed=count)
             typed = replace(clean, pred=clean.pred.astype(dtype))
             trial = trial_of(metric, setting.arguments, typed)
             scenarios.append(Scenario(f"{count} x {classes} {dtype}", trial, typed))
@@ -57,7 +57,8 @@ def test_float_types_and_sizes_across_vector_and_tile_edges(metric, fused_engine
 @every_metric
 def test_host_arrays_score_as_ndarrays_do(metric, fused_engines):
     setting = settings(metric)[-1]
-    clean = replace(data.samples(metric, 53, setting.classes), weight=data.weights(53))
+    weight = data.weights(53) if metric.takes_weights else None
+    clean = replace(data.samples(metric, 53, setting.sizes), weight=weight)
     parts = pieces(metric, clean)
     [outcome] = fused_engines[0].play([trial_of(metric, setting.arguments, *parts)])
     on_host = trial_of(metric, setting.arguments, *(replace(p, holder="host") for p in parts))
@@ -67,7 +68,7 @@ def test_host_arrays_score_as_ndarrays_do(metric, fused_engines):
 @every_metric
 def test_saved_state_resumes_in_the_other_language(metric, engines, tmp_path):
     setting = settings(metric)[-1]
-    first, second = (data.samples(metric, count, setting.classes, count) for count in (21, 12))
+    first, second = (data.samples(metric, count, setting.sizes, count) for count in (21, 12))
     python, r, python_ndarray, _ = engines
     [unbroken] = python.play([trial_of(metric, setting.arguments, first, second)])
     for writer, reader in [(python, r), (r, python), (python_ndarray, r)]:
@@ -85,7 +86,7 @@ def test_entry_is_documented_and_stays_in_its_range(name, fused_engines):
     assert metric.example is not None
     low, high = metric.range
     trials = [
-        trial_of(metric, setting.arguments, data.samples(metric, 29, setting.classes))
+        trial_of(metric, setting.arguments, data.samples(metric, 29, setting.sizes))
         for setting in settings(metric)
     ]
     for outcome in fused_engines[0].play(trials):
@@ -101,7 +102,7 @@ def test_direction_prefers_predictions_that_know_the_labels(name, fused_engines)
     # The changed setting has a cut-off below the number of classes.
     arguments = {k: v for k, v in settings(metric)[-1].arguments.items() if k != "eps"}
     setting = fit(metric, arguments)
-    informed = data.samples(metric, 2000, setting.classes)
+    informed = data.samples(metric, 2000, setting.sizes)
     if "calibration" in name:
         # Knowing the labels does not make probabilities calibrated; drawing from them does.
         chances = np.random.default_rng(0).random(2000)
@@ -121,10 +122,10 @@ def test_no_reference_outlives_its_metric():
 
 def test_references_tell_weighted_samples_from_plain_ones():
     """Otherwise a kernel that dropped the weights would pass."""
-    for name in REFERENCES:
+    for name in (name for name in REFERENCES if metrics()[name].takes_weights):
         metric = metrics()[name]
         setting = settings(metric)[-1]
-        plain = data.samples(metric, 43, setting.classes)
+        plain = data.samples(metric, 43, setting.sizes)
         trial = trial_of(metric, setting.arguments)
         results = [oracle(trial, s) for s in (plain, replace(plain, weight=data.weights(43)))]
         same = all(np.allclose(results[0][k], results[1][k], equal_nan=True) for k in results[0])
@@ -135,8 +136,10 @@ def same_inputs():
     """The metrics grouped by the inputs that they take, each with a number of classes."""
     groups = {}
     for metric in metrics().values():
-        classes = settings(metric)[0].classes
-        inputs = (metric.label.source if metric.label else "", metric.pred.source, str(classes))
+        sizes = fit(metric, {}).sizes
+        inputs = [f"{part.name}: {part.source}" for part in metric.inputs]
+        inputs += [str(sizes[axis]) for axis in metric.input_axes]
+        inputs += [] if metric.takes_weights else ["unweighted"]
         groups.setdefault(" ".join(inputs), []).append(metric)
     return groups
 
@@ -145,13 +148,14 @@ def same_inputs():
 def test_a_composite_gives_each_members_own_bits(group):
     import mxmetrics
 
-    found = [settings(metric)[0] for metric in group]
-    samples = data.samples(group[0], 531, found[0].classes)
+    found = [fit(metric, {}) for metric in group]
+    samples = data.samples(group[0], 531, found[0].sizes)
     members, alone = (
         [mxmetrics.create(m.name, **s.arguments) for m, s in zip(group, found, strict=True)]
         for _ in range(2)
     )
+    weights = data.weights(531) if group[0].takes_weights else None
     for scorer in [mxmetrics.create(members), *alone]:
-        scorer.update(samples.label, samples.pred, weights=data.weights(531), pad=3)
+        scorer.update(samples.label, samples.pred, weights=weights, pad=3, **samples.further)
     for member, single in zip(members, alone, strict=True):
         np.testing.assert_equal(member.get(), single.get())

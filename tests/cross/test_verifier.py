@@ -15,6 +15,7 @@ from metricgen.verify.engines import PythonEngine
 from metricgen.verify.judge import judge
 from metricgen.verify.scenarios import all_scenarios
 from metricgen.verify.settings import settings
+from metricgen.verify.setup import prepared
 from support.cross import ROOT, metrics
 
 SPEC = """
@@ -116,6 +117,19 @@ def test_settings_cover_every_choice_and_meet_the_requirements(spec):
     assert {s.arguments.get("negate", False) for s in found} == {False, True}
 
 
+def test_valid_samples_are_found_for_any_inputs(monkeypatch, tmp_path):
+    monkeypatch.setenv("MXMETRICS_CACHE", str(tmp_path))
+    catalogue = compile_specs([ROOT / "tests" / "cross" / "awkward.yaml"], "awkward")
+    checks = {metric.name: all_scenarios(metric) for metric in catalogue.metrics}
+    names = {name: "\n".join(check.name for check in each) for name, each in checks.items()}
+    assert "a bad box" in names["anchors"] and "missing entries" in names["edits"]
+    assert "too many to keep (median=True)" in names["typical_error"]
+    assert "too many to keep" in names["drift"] and "weights" not in names["drift"]
+    with prepared(catalogue, with_r=False) as setup:
+        for name, scenarios in checks.items():
+            assert scenarios and not judge(scenarios, setup.engines[:1]), name
+
+
 @dataclass(frozen=True)
 class Broken:
     """The fused back end, with a fault in what it is given or in what it gives."""
@@ -140,6 +154,10 @@ FAULTS = {
     "ignored rows": Broken(lambda trial: replace(trial, arguments={})),
     "split": Broken(lambda trial: replace(trial, batches=trial.batches[-1:])),
     "contexts": Broken(lambda t: replace(t, batches=[b for b in t.batches if not any(b.devices)])),
+    "merged": Broken(lambda t: replace(t, batches=t.batches[t.between == "merge" :])),
+    "resumed": Broken(lambda t: replace(t, batches=t.batches[t.between == "file" :])),
+    "all windows": Broken(lambda t: replace(t, between=t.between and "window")),
+    "last window": Broken(lambda t: replace(t, between=None)),
     "not refused": Broken(after=lambda outcome: replace(outcome, errors=())),
     "no warning": Broken(after=lambda outcome: replace(outcome, warnings=())),
     "not NaN": Broken(after=lambda o: replace(o, result={"": np.nan_to_num(o.result[""])})),

@@ -67,7 +67,7 @@ def pairs():
 @pytest.mark.parametrize("metric, capability", pairs(), ids=lambda it: getattr(it, "name", it))
 def test_kernel(metric, capability):
     setting = settings(metric)[-1]
-    batch = data.samples(metric, 5, setting.classes)
+    batch = data.samples(metric, 5, setting.sizes)
     made = mxmetrics.create(metric.name, **trial_of(metric, setting.arguments).arguments)
     arrays = map(typed, (batch.label, batch.pred, data.weights(5)), TARGETS[capability])
     assert built(capability, made, *arrays).startswith(CUBIN)

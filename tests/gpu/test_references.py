@@ -26,7 +26,7 @@ def shapes_of(metric):
     """Ties, and rows for one thread, part of a warp and several warps."""
     for count, classes in [(1031, 3), (19, 67), (3, 601)]:
         if setting := fit(metric, settings(metric)[-1].arguments, classes):
-            clean = data.samples(metric, count, classes, seed=count)
+            clean = data.samples(metric, count, setting.sizes, seed=count)
             if count == 19:
                 clean = replace(clean, pred=-(-clean.pred * 2 // 1) / 2)
             trial = trial_of(metric, setting.arguments, clean)

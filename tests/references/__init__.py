@@ -4,6 +4,7 @@ Nothing here reads the spec or the generated code. Importing it needs NumPy alon
 
 A reference takes `(label, pred, weight, **params)`: float64 arrays with the samples first and the
 classes last, and positive weights or None. Its defaults are the metric's documented ones.
+Further inputs are among the `params`.
 """
 
 import warnings

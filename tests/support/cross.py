@@ -42,6 +42,7 @@ def oracle(trial, samples):
     if trial.metric.name not in REFERENCES:
         return None
     params = {name: value for name, value in trial.arguments.items() if name != "axis"}
+    params |= samples.further
     return as_result(
         reference(trial.metric.name, samples.label, samples.pred, samples.weight, **params)
     )

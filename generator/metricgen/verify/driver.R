@@ -53,6 +53,24 @@ held <- function(input) {
   if (input$dtype == "float32") array else mxnet::mx.nd.cast(array, dtype = input$dtype)
 }
 
+update <- function(metric, state, batch, apart) {
+  inputs <- lapply(c(batch[c("label", "pred", "weights")], batch$further), held)
+  into <- if (apart) metric$init() else state
+  updated <- do.call(metric$update, c(inputs, list(state = into, pad = batch$pad)))
+  if (apart) metric$merge(state, updated) else updated
+}
+
+# R has no windows: a loop starts a new state instead.
+carried <- function(metric, state, between) {
+  if (between != "file") {
+    return(if (between == "window") metric$init() else state)
+  }
+  path <- tempfile()
+  on.exit(unlink(path))
+  metric$save(state, path)
+  metric$load(path)
+}
+
 play <- function(trial) {
   errors <- warnings <- list()
   attempt <- function(code) {
@@ -64,9 +82,9 @@ play <- function(trial) {
   run <- function() {
     metric <- do.call(mxmetrics::mx.metric.create, c(list(trial$metric), trial$arguments))
     state <- if (is.null(trial$load)) metric$init() else metric$load(trial$load)
-    for (batch in trial$batches) {
-      inputs <- lapply(batch[c("label", "pred", "weights")], held)
-      updated <- attempt(metric$update(inputs$label, inputs$pred, state, inputs$weights, batch$pad))
+    for (number in seq_along(trial$batches)) {
+      if (number > 1) state <- carried(metric, state, trial$between)
+      updated <- attempt(update(metric, state, trial$batches[[number]], trial$between == "merge"))
       if (!is.null(updated)) state <- updated
     }
     result <- attempt(metric$get(state))

@@ -47,6 +47,13 @@ def as_result(value: Any) -> Result:
     return {name: np.array(part, np.float64) for name, part in parts.items()}
 
 
+def _through_file(writer: Any, reader: Any) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        writer.save(Path(folder, "state"))
+        reader.load(Path(folder, "state"))
+    return reader
+
+
 @dataclass(frozen=True)
 class PythonEngine:
     backend: Backend
@@ -74,25 +81,36 @@ class PythonEngine:
         return Outcome(result, tuple(errors), tuple(said))
 
     def _run(self, trial: Trial, errors: list[str]) -> Result:
-        create = importlib.import_module(CORE_PACKAGE).create
-        metric = create(
-            f"{self.package}.{trial.metric.name}", backend=self.backend, **trial.arguments
-        )
+        def create() -> Any:
+            name = f"{self.package}.{trial.metric.name}"
+            core = importlib.import_module(CORE_PACKAGE)
+            return core.create(name, backend=self.backend, **trial.arguments)
+
+        metric = create()
         if trial.load:
             metric.load(trial.load)
-        for batch in trial.batches:
+        for number, batch in enumerate(trial.batches):
+            if number and trial.between in ("window", "epoch"):
+                metric.reset_local()
+            elif number and trial.between == "file":
+                metric = _through_file(metric, create())
+            scorer = create() if trial.between == "merge" else metric
             label = self._held(batch, batch.label, batch.devices[0])
             pred = self._held(batch, batch.pred, batch.devices[1])
-            weights = self._held(batch, batch.weight, batch.devices[0])
+            given = {"weights": batch.weight, **batch.further}
+            more = {name: self._held(batch, x, batch.devices[0]) for name, x in given.items()}
             try:
-                metric.update(label, pred, weights=weights, pad=batch.pad)
+                scorer.update(label, pred, pad=batch.pad, **more)
             except (ValueError, TypeError) as error:
                 errors.append(str(error))
+            if scorer is not metric:
+                metric.merge(scorer)
+        get = metric.get_global if trial.between == "epoch" else metric.get
         try:
-            value = metric.get()[1]
+            value = get()[1]
         except ValueError as error:
             errors.append(str(error))
-            value = metric.get()[1]
+            value = get()[1]
         if trial.save:
             metric.save(trial.save)
         return as_result(value)
@@ -140,6 +158,7 @@ class REngine:
             "batches": [self._batch(batch) for batch in trial.batches],
             "load": trial.load,
             "save": trial.save,
+            "between": trial.between or "",
         }
 
     def _batch(self, batch: Batch) -> dict[str, Any]:
@@ -159,4 +178,5 @@ class REngine:
             "pred": held(batch.pred, batch.devices[1]),
             "weights": held(batch.weight, batch.devices[0]),
             "pad": batch.pad,
+            "further": {name: held(x, batch.devices[0]) for name, x in batch.further.items()},
         }

@@ -50,6 +50,8 @@ def judge(
                 result = oracle(plain, expected) if oracle else None
                 known[expected] = plain, result or engines[0].play([plain])[0].result
             expected = known[expected][1]
+        elif isinstance(expected, Trial):
+            expected = engines[0].play([expected])[0].result
         fused: tuple[str, Result] | None = None
         for engine, outcome in zip(engines, outcomes, strict=True):
             problems = list(_problems(scenario, outcome, expected))

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from metricgen.ir import Metric, ParamValue
+from metricgen.ir import INPUT_NAMES, Metric, ParamValue
 
 Array = NDArray[Any]
 Arguments = Mapping[str, ParamValue]
+#: Of axes, by name.
+Sizes = Mapping[str, int]
 #: Arrays by output name; "" is a metric's only output.
 Result = Mapping[str, Array]
 
@@ -28,14 +30,31 @@ class Batch:
     devices: tuple[int, int] = (0, 0)
     #: `host` is a NumPy array in Python and a plain array in R.
     holder: Literal["ndarray", "host"] = "ndarray"
+    #: The inputs that are keywords of `update`.
+    further: Mapping[str, Array] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, inputs: Mapping[str, Array], **options: Any) -> Batch:
+        further = {name: array for name, array in inputs.items() if name not in INPUT_NAMES}
+        return cls(inputs.get("label"), inputs["pred"], further=further, **options)
+
+    @property
+    def inputs(self) -> dict[str, Array]:
+        label = {} if self.label is None else {"label": self.label}
+        return {**label, "pred": self.pred, **self.further}
+
+    def map(self, change: Callable[[str, Array], Array]) -> Batch:
+        """The batch with `change` applied to the name and the array of each input."""
+        new = Batch.of({name: change(name, array) for name, array in self.inputs.items()})
+        return replace(self, label=new.label, pred=new.pred, further=new.further)
 
     def __len__(self) -> int:
         return len(self.pred)
 
     def rows(self, index: slice | Array) -> Batch:
         """A copy of some samples, for a batch whose first dimension is the sample."""
-        label, weight = (None if a is None else a[index].copy() for a in (self.label, self.weight))
-        return replace(self, label=label, pred=self.pred[index].copy(), weight=weight)
+        weight = None if self.weight is None else self.weight[index].copy()
+        return replace(self.map(lambda _, array: array[index].copy()), weight=weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +66,9 @@ class Trial:
     batches: tuple[Batch, ...]
     load: str | None = None
     save: str | None = None
+    #: Each batch has its own metric and they `merge`; or the state passes through a `file`; or each
+    #: batch follows a `reset_local`, and the value is that of the last `window` or of the `epoch`.
+    between: Literal["merge", "file", "window", "epoch"] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +87,8 @@ class Scenario:
 
     name: str
     trial: Trial
-    #: The result itself, or plain samples that must score the same; None for NaN throughout.
-    expected: Result | Batch | None
+    #: The result itself, or plain samples or a trial that must give it; None for NaN throughout.
+    expected: Result | Batch | Trial | None
     #: A pattern that an error must match. Without one there must be no error.
     refusal: str | None = None
     warns: bool = False

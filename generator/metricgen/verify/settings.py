@@ -1,32 +1,25 @@
-"""Valid arguments for a metric, each with a number of classes that suits them."""
+"""Valid arguments for a metric, each with sizes of its axes that suit them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from metricgen.ir import CLASS, Metric, Node, Op, Param, ParamValue, walk
-from metricgen.verify.model import Arguments
-
-# Tried in order, until one meets the metric's requirements.
-_CLASS_COUNTS = (7, 2, 3, 4, 5, 6, *range(8, 33), 64, 100, 1000)
-
-# The operations that NumPy spells differently.
-_FUNCTIONS: dict[Op, Callable[..., Any]] = {
-    Op.AND: np.logical_and,
-    Op.OR: np.logical_or,
-    Op.NOT: np.logical_not,
-    Op.INDICATOR: np.float64,
-}
+from metricgen.ir import CLASS, Metric, Node, Op, Param, ParamValue
+from metricgen.verify.model import Arguments, Sizes
+from metricgen.verify.sizes import solve
 
 
 @dataclass(frozen=True)
 class Setting:
     arguments: Arguments
-    classes: int
+    sizes: Sizes
+
+    @property
+    def classes(self) -> int:
+        return self.sizes[CLASS]
 
     def __str__(self) -> str:
         parts = [
@@ -39,47 +32,41 @@ class Setting:
 def settings(metric: Metric) -> list[Setting]:
     """The defaults, every choice and flag, the edges of each number, and last, all changed at once.
 
-    Those that no number of classes allows are left out.
+    Each variant has them all, and those of the plain form come last. Those that no sizes allow
+    are left out.
     """
     found: list[Setting] = []
-    for changes in _changes(metric):
-        setting = fit(metric, changes)
-        if setting is not None:
-            found = [*(other for other in found if other != setting), setting]
+    for form in reversed(metric.forms):
+        for changes in _changes(form):
+            setting = fit(metric, {**changes, **dict.fromkeys(form.flags, True)})
+            if setting is not None:
+                found = [*(other for other in found if other != setting), setting]
     return found
 
 
-def fit(metric: Metric, changes: Arguments, classes: int | None = None) -> Setting | None:
-    """`changes`, completed with the arguments that have no default; None if not allowed."""
+def fit(metric: Metric, changes: Arguments, sizes: Sizes | int | None = None) -> Setting | None:
+    """`changes`, completed with the arguments that have no default; None if not allowed.
+
+    `sizes` fixes some axes; a number is that of the classes.
+    """
     example = dict(metric.example.params) if metric.example else {}
-    counts = _CLASS_COUNTS + (np.shape(metric.example.pred) if metric.example else ())
-    for count in counts if classes is None else (classes,):
-        arguments = dict(changes)
-        values: dict[str, ParamValue] = {}
-        # Arrays come last, since their shapes may depend on the other parameters.
-        for param in sorted(metric.params, key=lambda param: param.type == "array"):
-            if param.default is None and param.name not in arguments:
-                arguments[param.name] = (
-                    _table(param, _shape(metric, param, values, count))
-                    if param.type == "array"
-                    else example.get(param.name, _other(param))
-                )
-            value = arguments.get(param.name, param.default)
-            assert value is not None
-            values[param.name] = value
-        arrays = (param for param in metric.params if param.type == "array")
-        if all(
-            np.shape(values[p.name]) == _shape(metric, p, values, count) for p in arrays
-        ) and all(_evaluate(metric, need.condition, values, count) for need in metric.requirements):
-            return Setting(arguments, count)
-    return None
+    missing = [p for p in metric.params if p.default is None and p.name not in changes]
+    scalars = {p.name: example.get(p.name, _other(p)) for p in missing if p.type != "array"}
+    defaults = {p.name: p.default for p in metric.params if p.default is not None}
+    fixed = {CLASS: sizes} if isinstance(sizes, int) else sizes or {}
+    found = solve(metric.form(changes), {**defaults, **changes, **scalars}, fixed)
+    if found is None:
+        return None
+    arrays = {p.name: _table(p, found, example.get(p.name)) for p in missing if p.type == "array"}
+    return Setting({**changes, **scalars, **arrays}, found)
 
 
 def _changes(metric: Metric) -> Iterator[Arguments]:
     yield {}
+    params = [param for param in metric.params if not param.selects]
     if metric.example and metric.requirements:
-        yield dict(metric.example.params)
-    scalars = [param for param in metric.params if param.type != "array"]
+        yield {k: v for k, v in metric.example.params if any(p.name == k for p in params)}
+    scalars = [param for param in params if param.type != "array"]
     for param in scalars:
         yield from (
             {param.name: value} for value in _edges(metric, param) if value != param.default
@@ -120,39 +107,13 @@ def _clamp(param: Param, number: float) -> float:
     return int(number) if param.type == "int" else float(number)
 
 
-def _shape(metric: Metric, param: Param, values: Arguments, classes: int) -> tuple[int, ...]:
-    sizes = {axis.name: axis.size for axis in metric.axes}
-    return tuple(
-        classes if axis == CLASS else int(_evaluate(metric, sizes[axis], values, classes))
-        for axis in param.axes
-    )
-
-
-def _table(param: Param, shape: tuple[int, ...]) -> ParamValue:
+def _table(param: Param, sizes: Sizes, example: ParamValue | None) -> ParamValue:
+    """Where the parameter has no bounds, the example's numbers are the best guess at valid ones."""
+    rng, shape = np.random.default_rng(0), [sizes[axis] for axis in param.axes]
     low = param.minimum if param.minimum is not None else min(0.0, (param.maximum or 0.0) - 2)
     high = param.maximum if param.maximum is not None else low + 2
-    table = np.random.default_rng(0).uniform(low, high, shape).tolist()
+    if example is not None and param.minimum is None:
+        table = rng.choice(np.ravel(np.array(example, float)), shape).tolist()
+    else:
+        table = rng.uniform(low, high, shape).tolist()
     return tuple(tuple(row) if isinstance(row, list) else row for row in table)
-
-
-def _evaluate(metric: Metric, root: Node, values: Arguments, classes: int) -> float:
-    """The value of a formula of scalar parameters and num_classes."""
-    choices = {param.name: param.choices for param in metric.params}
-    known: dict[Node, Any] = {}
-    for node in walk([root]):
-        if node.op is Op.CONST:
-            value: Any = node.value
-        elif node.op is Op.NUM_CLASSES:
-            value = classes
-        elif node.op is Op.PARAM:
-            value = values[node.attr]
-        elif node.op is Op.PARAM_SIZE:
-            value = np.size(values[node.attr])
-        elif node.op is Op.IS_CHOICE:
-            value = values[node.attr] == choices[node.attr][int(node.value)]
-        else:
-            function = _FUNCTIONS.get(node.op) or getattr(np, node.op.value)
-            with np.errstate(all="ignore"):
-                value = function(*(known[arg] for arg in node.args))
-        known[node] = np.float64(value)
-    return float(known[root])
