@@ -198,30 +198,24 @@ class Op(str, enum.Enum):
 
     # The rest work along the axis `attr`, by default the class axis. A NaN there makes the result
     # NaN, unless its weight is 0. Ties go to the lowest index.
-    ARGMAX = Operator("argmax", "n>n", python_nd="batch.argmax()", r_nd="nd_argmax")
+    ARGMAX = Operator("argmax", "n>n", python_nd="batch.argmax", r_nd="nd_argmax")
     # (x, index): x at that position; NaN if it is none. The index may have the axis too.
-    PICK = Operator(
-        "pick", "nn>n", python_nd="ops.pick(batch.scores, {1})", r_nd="nd_pick", phrase="{0}_at_{1}"
-    )
+    PICK = Operator("pick", "nn>n", python_nd="ops.pick", r_nd="nd_pick", phrase="{0}_at_{1}")
     # (pred, label): how many classes come before the label's, best first.
-    RANK = Operator(
-        "rank",
-        "nn>n",
-        python_nd="ops.rank(batch.scores, {1})",
-        r_nd="nd_rank",
-        phrase="rank_of_{1}",
-    )
+    RANK = Operator("rank", "nn>n", python_nd="ops.rank", r_nd="nd_rank", phrase="rank_of_{1}")
     # That count for every position.
     RANKS = Operator("ranks", "n>n", python_nd="ops.ranks", r_nd="nd_ranks", phrase="{}_ranks")
     SUM = _function("sum", None)
     MAX = _function("max", None)
     MIN = _function("min", None)
-    CUMSUM = Operator("cumsum", "n>n")
+    CUMSUM = _function("cumsum", None)
     CUMMAX = Operator("cummax", "n>n", on_host=True)
-    FLIP = Operator("flip", "n>n")
+    FLIP = _function("flip", None)
     # (x, start, stop, step), as in Python. A bound that is left out is NaN.
-    SLICE = Operator("slice", "nnnn>n", phrase="part_of_{}", noun="part")
-    LENGTH = Operator("length", "n>n")  # a single number
+    SLICE = Operator(
+        "slice", "nnnn>n", python_nd="ops.part", r_nd="nd_part", phrase="part_of_{}", noun="part"
+    )
+    LENGTH = Operator("length", "n>n", python_nd="ops.length", r_nd="nd_length")  # a single number
     # The positions in rising order of x. Ties keep their order, and NaN comes last.
     ORDER = Operator("order", "n>n", on_host=True)
     # (x, weight): the weight of the higher entries, plus (the weight of the equal ones - 1) / 2.

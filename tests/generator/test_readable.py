@@ -9,6 +9,7 @@ from metricgen.frontend import compile_specs, paths
 from metricgen.targets.cuda import describe
 from metricgen.targets.native import cxx
 from metricgen.targets.native.lowering import lower
+from metricgen.targets.ndarray import Plan
 from metricgen.targets.python.printer import Printer
 from metricgen.targets.r.operators import Formula
 from support.specs import CLASSES, VALUES, compile_metric
@@ -20,8 +21,7 @@ def cuda(metric):
 
 
 def python(metric):
-    slots = [slot for slot in metric.state if slot.kind != "per_batch"]
-    return "\n".join(Printer(metric, [x for slot in slots for x in slot.nodes]).statements)
+    return "\n".join(Printer(Plan(metric)).statements)
 
 
 def r(metric):

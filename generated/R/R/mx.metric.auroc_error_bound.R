@@ -11,31 +11,38 @@
 #   value = sum(share(positives) * share(negatives)) / 2
 
 ndarray.auroc_error_bound <- function(batch, args) {
-  label <- batch$label
-  pred <- batch$pred
-  depth <- mx.nd.sqrt(
-    mx.nd.broadcast.div(mx.nd.broadcast.minimum(pred, mx.nd.broadcast.sub(1, pred)), 2)
-  )
-  cell_minimum <- mx.nd.broadcast.minimum(
-    mx.nd.floor(
-      mx.nd.broadcast.mul(
-        nd_where(mx.nd.broadcast.lesser(pred, 0.5), depth, mx.nd.broadcast.sub(1, depth)),
-        args$bins
-      )
-    ),
-    args$bins - 1
-  )
-  cell <- mx.nd.broadcast.sub(args$bins, cell_minimum)
-  bins_plus_one <- args$bins + 1
-  list(
-    positives = state_scatter(batch, label, index = list(bin = cell), sizes = bins_plus_one),
-    negatives = state_scatter(
-      batch,
-      mx.nd.broadcast.sub(1, label),
-      index = list(bin = cell),
-      sizes = bins_plus_one
+  if (args$exact) {
+    label <- batch$label
+    list(
+      positives = state_sum(batch, label),
+      negatives = state_sum(batch, mx.nd.broadcast.sub(1, label))
     )
-  )
+  } else {
+    label <- batch$label
+    pred <- batch$pred
+    depth <- mx.nd.sqrt(
+      mx.nd.broadcast.div(mx.nd.broadcast.minimum(pred, mx.nd.broadcast.sub(1, pred)), 2)
+    )
+    cell_minimum <- mx.nd.broadcast.minimum(
+      mx.nd.floor(
+        mx.nd.broadcast.mul(
+          nd_where(mx.nd.broadcast.lesser(pred, 0.5), depth, mx.nd.broadcast.sub(1, depth)),
+          args$bins
+        )
+      ),
+      args$bins - 1
+    )
+    cell <- mx.nd.broadcast.sub(args$bins, cell_minimum)
+    list(
+      positives = state_scatter(batch, label, index = list(bin = cell), sizes = args$bins + 1),
+      negatives = state_scatter(
+        batch,
+        mx.nd.broadcast.sub(1, label),
+        index = list(bin = cell),
+        sizes = args$bins + 1
+      )
+    )
+  }
 }
 
 definition.auroc_error_bound <- list(

@@ -16,31 +16,37 @@
 #   value = precision_area(positives, negatives)
 
 ndarray.average_precision <- function(batch, args) {
-  label <- batch$label
-  pred <- batch$pred
-  depth <- mx.nd.sqrt(
-    mx.nd.broadcast.div(mx.nd.broadcast.minimum(pred, mx.nd.broadcast.sub(1, pred)), 2)
-  )
-  cell_minimum <- mx.nd.broadcast.minimum(
-    mx.nd.floor(
-      mx.nd.broadcast.mul(
-        nd_where(mx.nd.broadcast.lesser(pred, 0.5), depth, mx.nd.broadcast.sub(1, depth)),
-        args$bins
-      )
-    ),
-    args$bins - 1
-  )
-  cell <- mx.nd.broadcast.sub(args$bins, cell_minimum)
-  bins_plus_one <- args$bins + 1
-  list(
-    positives = state_scatter(batch, label, index = list(bin = cell), sizes = bins_plus_one),
-    negatives = state_scatter(
-      batch,
-      mx.nd.broadcast.sub(1, label),
-      index = list(bin = cell),
-      sizes = bins_plus_one
+  if (args$exact) {
+    # The dimensions, from axis 0 on: sample.
+    label <- batch$label
+    pred <- batch$pred
+    list(scores = pred, kept_labels = label)
+  } else {
+    label <- batch$label
+    pred <- batch$pred
+    depth <- mx.nd.sqrt(
+      mx.nd.broadcast.div(mx.nd.broadcast.minimum(pred, mx.nd.broadcast.sub(1, pred)), 2)
     )
-  )
+    cell_minimum <- mx.nd.broadcast.minimum(
+      mx.nd.floor(
+        mx.nd.broadcast.mul(
+          nd_where(mx.nd.broadcast.lesser(pred, 0.5), depth, mx.nd.broadcast.sub(1, depth)),
+          args$bins
+        )
+      ),
+      args$bins - 1
+    )
+    cell <- mx.nd.broadcast.sub(args$bins, cell_minimum)
+    list(
+      positives = state_scatter(batch, label, index = list(bin = cell), sizes = args$bins + 1),
+      negatives = state_scatter(
+        batch,
+        mx.nd.broadcast.sub(1, label),
+        index = list(bin = cell),
+        sizes = args$bins + 1
+      )
+    )
+  }
 }
 
 definition.average_precision <- list(

@@ -14,7 +14,10 @@ ndarray.brier <- function(batch, args) {
       batch,
       mx.nd.sum(
         mx.nd.square(
-          mx.nd.broadcast.sub(pred, mx.nd.broadcast.equal(nd_arange_class(batch$classes), label))
+          mx.nd.broadcast.sub(
+            pred,
+            mx.nd.broadcast.equal(nd_arange(batch$classes, axis = 2), label)
+          )
         ),
         axis = 2,
         keepdims = TRUE

@@ -19,7 +19,7 @@ ndarray.calibration_curve <- function(batch, args) {
     mx.nd.broadcast.sub(0, mx.nd.floor(mx.nd.negative(mx.nd.broadcast.mul(claim, args$bins)))),
     1
   )
-  outcome <- mx.nd.broadcast.equal(nd_argmax(batch, pred), label)
+  outcome <- mx.nd.broadcast.equal(nd_argmax(batch, pred, axis = 2), label)
   list(
     claimed = state_scatter(batch, claim, index = list(bin = cell), sizes = args$bins),
     observed = state_scatter(batch, outcome, index = list(bin = cell), sizes = args$bins),

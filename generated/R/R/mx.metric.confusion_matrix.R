@@ -14,7 +14,7 @@ ndarray.confusion_matrix <- function(batch, args) {
     cells = state_scatter(
       batch,
       1,
-      index = list(class = label, predicted = nd_argmax(batch, pred)),
+      index = list(class = label, predicted = nd_argmax(batch, pred, axis = 2)),
       sizes = c(batch$classes, batch$classes)
     )
   )

@@ -7,7 +7,17 @@
 #   value = total / seen
 
 ndarray.coverage <- function(batch, args) {
-  list()
+  # The dimensions, from axis 0 on: sample, level.
+  label <- batch$label
+  pred <- batch$pred
+  list(
+    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+    total = mx.nd.sum(
+      mx.nd.broadcast.mul(mx.nd.broadcast.lesser.equal(label, pred), batch$weight),
+      axis = 0,
+      keepdims = TRUE
+    )
+  )
 }
 
 definition.coverage <- list(package = "mxmetrics", name = "coverage", ndarray = ndarray.coverage)

@@ -12,7 +12,7 @@ ndarray.cross_entropy <- function(batch, args) {
   list(
     loss = state_sum(
       batch,
-      mx.nd.negative(mx.nd.log(mx.nd.broadcast.maximum(nd_pick(pred, label), args$eps)))
+      mx.nd.negative(mx.nd.log(mx.nd.broadcast.maximum(nd_pick(pred, label, axis = 2), args$eps)))
     ),
     seen = state_sum(batch, 1)
   )

@@ -10,7 +10,37 @@
 #   value = total / seen
 
 ndarray.crps <- function(batch, args) {
-  list()
+  # The dimensions, from axis 0 on: sample, draw.
+  label <- batch$label
+  pred <- batch$pred
+  error <- mx.nd.broadcast.sub(pred, label)
+  error_at_order_error <- nd_pick(error, nd_on_host("order", error, axis = 1), axis = 1)
+  position_plus_half_over_draw <- mx.nd.broadcast.div(
+    mx.nd.broadcast.add(nd_arange(batch$sizes[["draw"]], axis = 1), 0.5),
+    batch$sizes[["draw"]]
+  )
+  pinball <- mx.nd.broadcast.mul(
+    nd_where(
+      mx.nd.broadcast.lesser(error_at_order_error, 0),
+      mx.nd.negative(position_plus_half_over_draw),
+      mx.nd.broadcast.sub(1, position_plus_half_over_draw)
+    ),
+    error_at_order_error
+  )
+  list(
+    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+    total = mx.nd.sum(
+      mx.nd.broadcast.mul(
+        mx.nd.broadcast.mul(
+          2,
+          mx.nd.broadcast.div(mx.nd.sum(pinball, axis = 1, keepdims = TRUE), batch$sizes[["draw"]])
+        ),
+        batch$weight
+      ),
+      axis = 0,
+      keepdims = TRUE
+    )
+  )
 }
 
 definition.crps <- list(package = "mxmetrics", name = "crps", ndarray = ndarray.crps)

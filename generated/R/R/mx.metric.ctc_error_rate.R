@@ -12,7 +12,49 @@
 #   value = divide(edits, tokens, edits)
 
 ndarray.ctc_error_rate <- function(batch, args) {
-  list()
+  # The dimensions, from axis 0 on: sample, step, class, token.
+  label <- batch$label
+  pred <- batch$pred
+  skipped <- args$blank - (batch$classes * floor(args$blank / batch$classes))
+  spoken <- nd_where(mx.nd.broadcast.equal(label, skipped), NaN, label)
+  argmax_pred <- nd_argmax(batch, pred, axis = 2)
+  hypothesis <- nd_where(
+    mx.nd.broadcast.logical.and(
+      mx.nd.broadcast.not.equal(
+        argmax_pred,
+        nd_pick(
+          argmax_pred,
+          mx.nd.broadcast.sub(nd_arange(batch$sizes[["step"]], axis = 1), 1),
+          axis = 1
+        )
+      ),
+      mx.nd.broadcast.not.equal(argmax_pred, skipped)
+    ),
+    argmax_pred,
+    NaN
+  )
+  list(
+    edits = mx.nd.sum(
+      mx.nd.broadcast.mul(
+        nd_on_host("edit_distance", spoken, hypothesis, axis = c(3, 1)),
+        batch$weight
+      ),
+      axis = 0,
+      keepdims = TRUE
+    ),
+    tokens = mx.nd.sum(
+      mx.nd.broadcast.mul(
+        mx.nd.sum(
+          nd_where(batch$present, mx.nd.broadcast.equal(spoken, spoken), 0),
+          axis = 3,
+          keepdims = TRUE
+        ),
+        batch$weight
+      ),
+      axis = 0,
+      keepdims = TRUE
+    )
+  )
 }
 
 definition.ctc_error_rate <- list(

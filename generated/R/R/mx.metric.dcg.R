@@ -10,7 +10,7 @@
 ndarray.dcg <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  pred_ranks <- nd_ranks(pred)
+  pred_ranks <- nd_ranks(pred, axis = 2)
   gain_term <- nd_where(
     mx.nd.broadcast.lesser(pred_ranks, args$top_k),
     mx.nd.broadcast.div(

@@ -7,7 +7,11 @@
 #   value = quantile(errors, levels)
 
 ndarray.error_quantiles <- function(batch, args) {
-  list()
+  # The dimensions, from axis 0 on: sample.
+  label <- batch$label
+  pred <- batch$pred
+  error <- mx.nd.broadcast.sub(pred, label)
+  list(errors = mx.nd.abs(error))
 }
 
 definition.error_quantiles <- list(

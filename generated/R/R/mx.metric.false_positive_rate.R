@@ -18,7 +18,7 @@
 ndarray.false_positive_rate <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  decision <- nd_argmax(batch, pred)
+  decision <- nd_argmax(batch, pred, axis = 2)
   list(
     hits = state_scatter(
       batch,

@@ -12,7 +12,7 @@
 ndarray.frequency_weighted_iou <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  decision <- nd_argmax(batch, pred)
+  decision <- nd_argmax(batch, pred, axis = 2)
   list(
     hits = state_scatter(
       batch,

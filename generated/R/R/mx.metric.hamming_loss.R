@@ -9,7 +9,7 @@ ndarray.hamming_loss <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   list(
-    wrong = state_sum(batch, mx.nd.broadcast.not.equal(nd_argmax(batch, pred), label)),
+    wrong = state_sum(batch, mx.nd.broadcast.not.equal(nd_argmax(batch, pred, axis = 2), label)),
     seen = state_sum(batch, 1)
   )
 }

@@ -13,7 +13,94 @@
 #   value = hits / joints
 
 ndarray.heatmap_keypoint_accuracy <- function(batch, args) {
-  list()
+  # The dimensions, from axis 0 on: sample, joint, y, x.
+  label <- batch$label
+  pred <- batch$pred
+  present <- mx.nd.broadcast.greater(
+    mx.nd.max(
+      mx.nd.broadcast.greater(mx.nd.max(batch$present, axis = 3, keepdims = TRUE), 0),
+      axis = 2,
+      keepdims = TRUE
+    ),
+    0
+  )
+  peak_choice <- nd_where(batch$present, pred, -Inf)
+  argmax_max_peak_choice <- nd_argmax(
+    batch,
+    mx.nd.max(peak_choice, axis = 3, keepdims = TRUE),
+    axis = 2
+  )
+  other_present <- mx.nd.broadcast.greater(
+    mx.nd.max(
+      mx.nd.broadcast.not.equal(nd_pick(batch$present, argmax_max_peak_choice, axis = 2), 0),
+      axis = 3,
+      keepdims = TRUE
+    ),
+    0
+  )
+  other_peak_choice <- nd_where(batch$present, label, -Inf)
+  max_other_peak_choice <- mx.nd.max(other_peak_choice, axis = 3, keepdims = TRUE)
+  argmax_max_other_peak_choice <- nd_argmax(batch, max_other_peak_choice, axis = 2)
+  present_2 <- mx.nd.broadcast.greater(
+    mx.nd.max(
+      mx.nd.broadcast.not.equal(nd_pick(batch$present, argmax_max_other_peak_choice, axis = 2), 0),
+      axis = 3,
+      keepdims = TRUE
+    ),
+    0
+  )
+  visible <- mx.nd.broadcast.greater(mx.nd.max(max_other_peak_choice, axis = 2, keepdims = TRUE), 0)
+  peak <- mx.nd.broadcast.add(
+    mx.nd.broadcast.mul(argmax_max_peak_choice, batch$sizes[["x"]]),
+    nd_argmax(batch, nd_pick(peak_choice, argmax_max_peak_choice, axis = 2), axis = 3)
+  )
+  floor_peak_over_x <- mx.nd.floor(mx.nd.broadcast.div(peak, batch$sizes[["x"]]))
+  other_peak <- mx.nd.broadcast.add(
+    mx.nd.broadcast.mul(argmax_max_other_peak_choice, batch$sizes[["x"]]),
+    nd_argmax(batch, nd_pick(other_peak_choice, argmax_max_other_peak_choice, axis = 2), axis = 3)
+  )
+  floor_other_peak_over_x <- mx.nd.floor(mx.nd.broadcast.div(other_peak, batch$sizes[["x"]]))
+  down <- mx.nd.broadcast.div(
+    mx.nd.broadcast.sub(floor_peak_over_x, floor_other_peak_over_x),
+    batch$sizes[["y"]]
+  )
+  across <- mx.nd.broadcast.div(
+    mx.nd.broadcast.sub(
+      mx.nd.broadcast.sub(peak, mx.nd.broadcast.mul(batch$sizes[["x"]], floor_peak_over_x)),
+      mx.nd.broadcast.sub(
+        other_peak,
+        mx.nd.broadcast.mul(batch$sizes[["x"]], floor_other_peak_over_x)
+      )
+    ),
+    batch$sizes[["x"]]
+  )
+  distance <- mx.nd.sqrt(mx.nd.broadcast.add(mx.nd.square(down), mx.nd.square(across)))
+  hits_sum <- mx.nd.sum(
+    nd_where(
+      mx.nd.broadcast.logical.and(
+        present,
+        mx.nd.broadcast.logical.and(
+          mx.nd.broadcast.logical.and(present, other_present),
+          mx.nd.broadcast.logical.and(present, present_2)
+        )
+      ),
+      mx.nd.broadcast.logical.and(visible, mx.nd.broadcast.lesser.equal(distance, args$threshold)),
+      0
+    ),
+    axis = 1,
+    keepdims = TRUE
+  )
+  list(
+    hits = mx.nd.sum(mx.nd.broadcast.mul(hits_sum, batch$weight), axis = 0, keepdims = TRUE),
+    joints = mx.nd.sum(
+      mx.nd.broadcast.mul(
+        mx.nd.sum(nd_where(present, visible, 0), axis = 1, keepdims = TRUE),
+        batch$weight
+      ),
+      axis = 0,
+      keepdims = TRUE
+    )
+  )
 }
 
 definition.heatmap_keypoint_accuracy <- list(

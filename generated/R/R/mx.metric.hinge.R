@@ -11,7 +11,7 @@ ndarray.hinge <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   rival <- mx.nd.max(
-    nd_where(mx.nd.broadcast.equal(nd_arange_class(batch$classes), label), -Inf, pred),
+    nd_where(mx.nd.broadcast.equal(nd_arange(batch$classes, axis = 2), label), -Inf, pred),
     axis = 2,
     keepdims = TRUE
   )
@@ -19,7 +19,7 @@ ndarray.hinge <- function(batch, args) {
     loss = state_sum(
       batch,
       mx.nd.broadcast.maximum(
-        mx.nd.broadcast.sub(1, mx.nd.broadcast.sub(nd_pick(pred, label), rival)),
+        mx.nd.broadcast.sub(1, mx.nd.broadcast.sub(nd_pick(pred, label, axis = 2), rival)),
         0
       )
     ),

@@ -13,7 +13,7 @@ ndarray.hit_rate_at_k <- function(batch, args) {
   found <- mx.nd.sum(
     mx.nd.broadcast.logical.and(
       mx.nd.broadcast.not.equal(label, 0),
-      mx.nd.broadcast.lesser(nd_ranks(pred), args$top_k)
+      mx.nd.broadcast.lesser(nd_ranks(pred, axis = 2), args$top_k)
     ),
     axis = 2,
     keepdims = TRUE

@@ -9,7 +9,25 @@
 #   value = total / seen
 
 ndarray.interval_coverage <- function(batch, args) {
-  list()
+  # The dimensions, from axis 0 on: sample, bound.
+  label <- batch$label
+  pred <- batch$pred
+  lower <- nd_pick(nd_part(pred, start = 0, stop = 1, axis = 1), 0, axis = 1)
+  upper <- nd_pick(nd_part(pred, start = 1, stop = 2, axis = 1), 0, axis = 1)
+  list(
+    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+    total = mx.nd.sum(
+      mx.nd.broadcast.mul(
+        mx.nd.broadcast.logical.and(
+          mx.nd.broadcast.lesser.equal(lower, label),
+          mx.nd.broadcast.lesser.equal(label, upper)
+        ),
+        batch$weight
+      ),
+      axis = 0,
+      keepdims = TRUE
+    )
+  )
 }
 
 definition.interval_coverage <- list(

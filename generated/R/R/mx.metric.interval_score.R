@@ -10,7 +10,25 @@
 #   value = total / seen
 
 ndarray.interval_score <- function(batch, args) {
-  list()
+  # The dimensions, from axis 0 on: sample, bound.
+  label <- batch$label
+  pred <- batch$pred
+  upper <- nd_pick(nd_part(pred, start = 1, stop = 2, axis = 1), 0, axis = 1)
+  lower <- nd_pick(nd_part(pred, start = 0, stop = 1, axis = 1), 0, axis = 1)
+  total_sum <- mx.nd.broadcast.add(
+    mx.nd.broadcast.sub(upper, lower),
+    mx.nd.broadcast.mul(
+      2 / args$alpha,
+      mx.nd.broadcast.add(
+        mx.nd.broadcast.maximum(mx.nd.broadcast.sub(lower, label), 0),
+        mx.nd.broadcast.maximum(mx.nd.broadcast.sub(label, upper), 0)
+      )
+    )
+  )
+  list(
+    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+    total = mx.nd.sum(mx.nd.broadcast.mul(total_sum, batch$weight), axis = 0, keepdims = TRUE)
+  )
 }
 
 definition.interval_score <- list(

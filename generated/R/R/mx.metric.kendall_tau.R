@@ -10,7 +10,10 @@
 #   value = clip(divide(concordance(truths, guesses), sqrt(pairs), nan), -1, 1)
 
 ndarray.kendall_tau <- function(batch, args) {
-  list()
+  # The dimensions, from axis 0 on: sample.
+  label <- batch$label
+  pred <- batch$pred
+  list(truths = label, guesses = pred)
 }
 
 definition.kendall_tau <- list(

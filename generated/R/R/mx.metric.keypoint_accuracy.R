@@ -11,7 +11,50 @@
 #   value = hits / joints
 
 ndarray.keypoint_accuracy <- function(batch, args) {
-  list()
+  # The dimensions, from axis 0 on: sample, joint, coordinate.
+  label <- batch$label
+  pred <- batch$pred
+  present <- mx.nd.broadcast.greater(mx.nd.max(batch$present, axis = 2, keepdims = TRUE), 0)
+  length_label <- mx.nd.sum(
+    nd_where(batch$present, mx.nd.broadcast.equal(label, label), 0),
+    axis = 2,
+    keepdims = TRUE
+  )
+  visible <- mx.nd.broadcast.greater(length_label, 0)
+  distance_sqrt <- mx.nd.sqrt(
+    mx.nd.sum(
+      nd_where(batch$present, mx.nd.square(mx.nd.broadcast.sub(pred, label)), 0),
+      axis = 2,
+      keepdims = TRUE
+    )
+  )
+  distance <- mx.nd.broadcast.div(distance_sqrt, batch$inputs$scale)
+  hits_term <- mx.nd.broadcast.mul(
+    mx.nd.sum(
+      nd_where(
+        present,
+        mx.nd.broadcast.logical.and(
+          visible,
+          mx.nd.broadcast.lesser.equal(distance, args$threshold)
+        ),
+        0
+      ),
+      axis = 1,
+      keepdims = TRUE
+    ),
+    batch$weight
+  )
+  list(
+    hits = mx.nd.sum(hits_term, axis = 0, keepdims = TRUE),
+    joints = mx.nd.sum(
+      mx.nd.broadcast.mul(
+        mx.nd.sum(nd_where(present, visible, 0), axis = 1, keepdims = TRUE),
+        batch$weight
+      ),
+      axis = 0,
+      keepdims = TRUE
+    )
+  )
 }
 
 definition.keypoint_accuracy <- list(

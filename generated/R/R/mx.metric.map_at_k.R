@@ -13,7 +13,46 @@
 #   value = total / seen
 
 ndarray.map_at_k <- function(batch, args) {
-  list()
+  # The dimensions, from axis 0 on: sample, class.
+  label <- batch$label
+  pred <- batch$pred
+  shown <- mx.nd.broadcast.mul(
+    nd_pick(label, nd_on_host("order", mx.nd.negative(pred), axis = 1), axis = 1),
+    mx.nd.broadcast.lesser(nd_arange(batch$classes, axis = 1), args$top_k)
+  )
+  found <- mx.nd.sum(shown, axis = 1, keepdims = TRUE)
+  relevant <- mx.nd.sum(label, axis = 1, keepdims = TRUE)
+  divisor <- nd_where(
+    identical(args$divide_by, "found"),
+    found,
+    nd_where(
+      identical(args$divide_by, "possible"),
+      mx.nd.broadcast.minimum(relevant, args$top_k),
+      relevant
+    )
+  )
+  total_ratio <- mx.nd.broadcast.div(
+    mx.nd.sum(
+      mx.nd.broadcast.div(
+        mx.nd.broadcast.mul(shown, mx.nd.cumsum(shown, axis = 1)),
+        mx.nd.broadcast.add(nd_arange(batch$classes, axis = 1), 1)
+      ),
+      axis = 1,
+      keepdims = TRUE
+    ),
+    divisor
+  )
+  list(
+    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+    total = mx.nd.sum(
+      mx.nd.broadcast.mul(
+        nd_where(mx.nd.broadcast.not.equal(divisor, 0), total_ratio, 0),
+        batch$weight
+      ),
+      axis = 0,
+      keepdims = TRUE
+    )
+  )
 }
 
 definition.map_at_k <- list(package = "mxmetrics", name = "map_at_k", ndarray = ndarray.map_at_k)

@@ -10,7 +10,21 @@
 #   value = total / seen
 
 ndarray.mase <- function(batch, args) {
-  list()
+  # The dimensions, from axis 0 on: sample, step.
+  label <- batch$label
+  pred <- batch$pred
+  error <- mx.nd.broadcast.sub(pred, label)
+  total_ratio <- mx.nd.broadcast.div(
+    mx.nd.broadcast.div(
+      mx.nd.sum(nd_where(batch$present, mx.nd.abs(error), 0), axis = 1, keepdims = TRUE),
+      mx.nd.sum(batch$present, axis = 1, keepdims = TRUE)
+    ),
+    batch$inputs$scale
+  )
+  list(
+    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+    total = mx.nd.sum(mx.nd.broadcast.mul(total_ratio, batch$weight), axis = 0, keepdims = TRUE)
+  )
 }
 
 definition.mase <- list(package = "mxmetrics", name = "mase", ndarray = ndarray.mase)

@@ -9,7 +9,7 @@ ndarray.mean_rank <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   list(
-    total = state_sum(batch, mx.nd.broadcast.add(nd_rank(pred, label), 1)),
+    total = state_sum(batch, mx.nd.broadcast.add(nd_rank(pred, label, axis = 2), 1)),
     seen = state_sum(batch, 1)
   )
 }

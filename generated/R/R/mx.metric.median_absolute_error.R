@@ -8,7 +8,11 @@
 #   value = quantile(errors, 0.5)
 
 ndarray.median_absolute_error <- function(batch, args) {
-  list()
+  # The dimensions, from axis 0 on: sample.
+  label <- batch$label
+  pred <- batch$pred
+  error <- mx.nd.broadcast.sub(pred, label)
+  list(errors = mx.nd.abs(error))
 }
 
 definition.median_absolute_error <- list(

@@ -9,7 +9,10 @@ ndarray.mrr <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   list(
-    total = state_sum(batch, mx.nd.broadcast.div(1, mx.nd.broadcast.add(nd_rank(pred, label), 1))),
+    total = state_sum(
+      batch,
+      mx.nd.broadcast.div(1, mx.nd.broadcast.add(nd_rank(pred, label, axis = 2), 1))
+    ),
     seen = state_sum(batch, 1)
   )
 }

@@ -20,7 +20,58 @@
 #   value = sum(where(pairs > 0, pairs * roc_area(positives, negatives), 0)) / sum(pairs)
 
 ndarray.multiclass_auroc_ovo <- function(batch, args) {
-  list()
+  if (args$exact) {
+    # The dimensions, from axis 0 on: sample, class.
+    label <- batch$label
+    pred <- batch$pred
+    list(scores = pred, kept_labels = label)
+  } else {
+    # The dimensions, from axis 0 on: sample, class.
+    label <- batch$label
+    pred <- batch$pred
+    bins_plus_one <- args$bins + 1
+    depth <- mx.nd.sqrt(
+      mx.nd.broadcast.div(mx.nd.broadcast.minimum(pred, mx.nd.broadcast.sub(1, pred)), 2)
+    )
+    cell_minimum <- mx.nd.broadcast.minimum(
+      mx.nd.floor(
+        mx.nd.broadcast.mul(
+          nd_where(mx.nd.broadcast.lesser(pred, 0.5), depth, mx.nd.broadcast.sub(1, depth)),
+          args$bins
+        )
+      ),
+      args$bins - 1
+    )
+    cell <- mx.nd.broadcast.sub(args$bins, cell_minimum)
+    floor_cell <- mx.nd.floor(cell)
+    bin_index <- nd_where(
+      mx.nd.broadcast.greater(floor_cell, 0),
+      mx.nd.broadcast.minimum(floor_cell, bins_plus_one - 1),
+      0
+    )
+    floor_label <- mx.nd.floor(label)
+    actual_index <- nd_where(
+      mx.nd.broadcast.greater(floor_label, 0),
+      mx.nd.broadcast.minimum(floor_label, batch$classes - 1),
+      0
+    )
+    list(
+      cells = nd_scatter_add(
+        batch$weight,
+        mx.nd.broadcast.add(
+          mx.nd.broadcast.mul(
+            mx.nd.broadcast.add(
+              mx.nd.broadcast.mul(nd_arange(batch$classes, axis = 1), bins_plus_one),
+              bin_index
+            ),
+            batch$classes
+          ),
+          actual_index
+        ),
+        size = (batch$classes * bins_plus_one) * batch$classes
+      )
+    )
+  }
 }
 
 definition.multiclass_auroc_ovo <- list(

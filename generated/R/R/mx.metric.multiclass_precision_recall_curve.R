@@ -16,37 +16,43 @@
 #   thresholds = flip(cutoff, axis=bin)
 
 ndarray.multiclass_precision_recall_curve <- function(batch, args) {
-  label <- batch$label
-  pred <- batch$pred
-  truth <- mx.nd.broadcast.equal(nd_arange_class(batch$classes), label)
-  depth <- mx.nd.sqrt(
-    mx.nd.broadcast.div(mx.nd.broadcast.minimum(pred, mx.nd.broadcast.sub(1, pred)), 2)
-  )
-  cell_minimum <- mx.nd.broadcast.minimum(
-    mx.nd.floor(
-      mx.nd.broadcast.mul(
-        nd_where(mx.nd.broadcast.lesser(pred, 0.5), depth, mx.nd.broadcast.sub(1, depth)),
-        args$bins
-      )
-    ),
-    args$bins - 1
-  )
-  cell <- mx.nd.broadcast.sub(args$bins, cell_minimum)
-  bins_plus_one <- args$bins + 1
-  list(
-    positives = state_scatter(
-      batch,
-      truth,
-      index = list(class = nd_arange_class(batch$classes), bin = cell),
-      sizes = c(batch$classes, bins_plus_one)
-    ),
-    negatives = state_scatter(
-      batch,
-      mx.nd.broadcast.sub(1, truth),
-      index = list(class = nd_arange_class(batch$classes), bin = cell),
-      sizes = c(batch$classes, bins_plus_one)
+  if (args$exact) {
+    # The dimensions, from axis 0 on: sample, class.
+    label <- batch$label
+    pred <- batch$pred
+    list(scores = pred, kept_labels = label)
+  } else {
+    label <- batch$label
+    pred <- batch$pred
+    truth <- mx.nd.broadcast.equal(nd_arange(batch$classes, axis = 2), label)
+    depth <- mx.nd.sqrt(
+      mx.nd.broadcast.div(mx.nd.broadcast.minimum(pred, mx.nd.broadcast.sub(1, pred)), 2)
     )
-  )
+    cell_minimum <- mx.nd.broadcast.minimum(
+      mx.nd.floor(
+        mx.nd.broadcast.mul(
+          nd_where(mx.nd.broadcast.lesser(pred, 0.5), depth, mx.nd.broadcast.sub(1, depth)),
+          args$bins
+        )
+      ),
+      args$bins - 1
+    )
+    cell <- mx.nd.broadcast.sub(args$bins, cell_minimum)
+    list(
+      positives = state_scatter(
+        batch,
+        truth,
+        index = list(class = nd_arange(batch$classes, axis = 2), bin = cell),
+        sizes = c(batch$classes, args$bins + 1)
+      ),
+      negatives = state_scatter(
+        batch,
+        mx.nd.broadcast.sub(1, truth),
+        index = list(class = nd_arange(batch$classes, axis = 2), bin = cell),
+        sizes = c(batch$classes, args$bins + 1)
+      )
+    )
+  }
 }
 
 definition.multiclass_precision_recall_curve <- list(

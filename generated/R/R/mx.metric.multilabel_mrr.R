@@ -9,7 +9,7 @@
 ndarray.multilabel_mrr <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  pred_ranks <- nd_ranks(pred)
+  pred_ranks <- nd_ranks(pred, axis = 2)
   list(
     seen = state_sum(batch, 1),
     total = state_sum(

@@ -11,7 +11,7 @@
 ndarray.ndcg <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  label_ranks <- nd_ranks(label)
+  label_ranks <- nd_ranks(label, axis = 2)
   gain_term <- nd_where(
     mx.nd.broadcast.lesser(label_ranks, args$top_k),
     mx.nd.broadcast.div(
@@ -21,7 +21,7 @@ ndarray.ndcg <- function(batch, args) {
     0
   )
   gain <- mx.nd.sum(gain_term, axis = 2, keepdims = TRUE)
-  pred_ranks <- nd_ranks(pred)
+  pred_ranks <- nd_ranks(pred, axis = 2)
   other_gain_term <- nd_where(
     mx.nd.broadcast.lesser(pred_ranks, args$top_k),
     mx.nd.broadcast.div(

@@ -17,7 +17,7 @@ ndarray.perplexity_with_logits <- function(batch, args) {
   )
   list(
     seen = state_sum(batch, 1),
-    loss = state_sum(batch, mx.nd.broadcast.sub(logsumexp_pred, nd_pick(pred, label)))
+    loss = state_sum(batch, mx.nd.broadcast.sub(logsumexp_pred, nd_pick(pred, label, axis = 2)))
   )
 }
 

@@ -16,7 +16,7 @@ ndarray.r_precision <- function(batch, args) {
   found <- mx.nd.sum(
     mx.nd.broadcast.logical.and(
       mx.nd.broadcast.not.equal(label, 0),
-      mx.nd.broadcast.lesser(nd_ranks(pred), relevant)
+      mx.nd.broadcast.lesser(nd_ranks(pred, axis = 2), relevant)
     ),
     axis = 2,
     keepdims = TRUE

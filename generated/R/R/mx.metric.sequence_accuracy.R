@@ -10,7 +10,10 @@ ndarray.sequence_accuracy <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   hits_test <- mx.nd.broadcast.equal(
-    nd_sum_steps(batch, mx.nd.logical.not(mx.nd.broadcast.equal(nd_argmax(batch, pred), label))),
+    nd_sum_steps(
+      batch,
+      mx.nd.logical.not(mx.nd.broadcast.equal(nd_argmax(batch, pred, axis = 2), label))
+    ),
     0
   )
   list(hits = state_sum(batch, hits_test), seen = state_sum(batch, 1))

@@ -19,7 +19,7 @@
 ndarray.specificity <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  decision <- nd_argmax(batch, pred)
+  decision <- nd_argmax(batch, pred, axis = 2)
   list(
     hits = state_scatter(
       batch,

@@ -13,7 +13,7 @@
 ndarray.stock_likelihood <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  chance <- nd_pick(pred, label)
+  chance <- nd_pick(pred, label, axis = 2)
   list(
     seen = state_sum(batch, 1),
     loss = state_sum(

@@ -13,7 +13,7 @@
 ndarray.stock_multiclass_fbeta <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  decision <- nd_argmax(batch, pred)
+  decision <- nd_argmax(batch, pred, axis = 2)
   list(
     hits = state_scatter(
       batch,

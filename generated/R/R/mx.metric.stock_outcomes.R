@@ -39,7 +39,7 @@ ndarray.stock_outcomes <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   positive <- mx.nd.broadcast.equal(label, 1)
-  decision <- mx.nd.broadcast.equal(nd_argmax(batch, pred), 1)
+  decision <- mx.nd.broadcast.equal(nd_argmax(batch, pred, axis = 2), 1)
   not_positive <- mx.nd.logical.not(positive)
   not_decision <- mx.nd.logical.not(decision)
   list(

@@ -17,7 +17,7 @@
 ndarray.stock_pcc <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  decision <- nd_argmax(batch, pred)
+  decision <- nd_argmax(batch, pred, axis = 2)
   list(
     hits = state_scatter(
       batch,

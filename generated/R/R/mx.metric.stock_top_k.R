@@ -14,7 +14,7 @@ ndarray.stock_top_k <- function(batch, args) {
   pred <- batch$pred
   list(
     seen = state_sum(batch, 1),
-    hits = state_sum(batch, mx.nd.broadcast.lesser(nd_rank(pred, label), args$top_k))
+    hits = state_sum(batch, mx.nd.broadcast.lesser(nd_rank(pred, label, axis = 2), args$top_k))
   )
 }
 

@@ -10,7 +10,7 @@ ndarray.token_accuracy <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   list(
-    hits = state_sum(batch, mx.nd.broadcast.equal(nd_argmax(batch, pred), label)),
+    hits = state_sum(batch, mx.nd.broadcast.equal(nd_argmax(batch, pred, axis = 2), label)),
     seen = state_sum(batch, 1)
   )
 }

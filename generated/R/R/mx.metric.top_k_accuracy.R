@@ -10,7 +10,7 @@ ndarray.top_k_accuracy <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   list(
-    hits = state_sum(batch, mx.nd.broadcast.lesser(nd_rank(pred, label), args$top_k)),
+    hits = state_sum(batch, mx.nd.broadcast.lesser(nd_rank(pred, label, axis = 2), args$top_k)),
     seen = state_sum(batch, 1)
   )
 }

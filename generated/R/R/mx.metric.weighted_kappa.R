@@ -19,7 +19,7 @@
 ndarray.weighted_kappa <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  decision <- nd_argmax(batch, pred)
+  decision <- nd_argmax(batch, pred, axis = 2)
   decision_minus_label <- mx.nd.broadcast.sub(decision, label)
   list(
     actual = state_scatter(batch, 1, index = list(class = label), sizes = batch$classes),

@@ -11,7 +11,26 @@
 #   value = losses
 
 ndarray.weighted_quantile_loss <- function(batch, args) {
-  list()
+  # The dimensions, from axis 0 on: sample, level.
+  label <- batch$label
+  pred <- batch$pred
+  error <- mx.nd.broadcast.sub(pred, label)
+  pinball <- mx.nd.broadcast.mul(
+    nd_where(
+      mx.nd.broadcast.lesser(error, 0),
+      mx.nd.negative(nd_parameter(args$levels, axes = 1)),
+      mx.nd.broadcast.sub(1, nd_parameter(args$levels, axes = 1))
+    ),
+    error
+  )
+  list(
+    total = mx.nd.sum(mx.nd.broadcast.mul(pinball, batch$weight), axis = 0, keepdims = TRUE),
+    volume = mx.nd.sum(
+      mx.nd.broadcast.mul(mx.nd.abs(label), batch$weight),
+      axis = 0,
+      keepdims = TRUE
+    )
+  )
 }
 
 definition.weighted_quantile_loss <- list(

@@ -13,7 +13,33 @@
 #   value = divide(edits, tokens, edits)
 
 ndarray.word_error_rate <- function(batch, args) {
-  list()
+  # The dimensions, from axis 0 on: sample, step, token.
+  label <- batch$label
+  pred <- batch$pred
+  spoken <- nd_where(mx.nd.broadcast.equal(label, args$blank), NaN, label)
+  hypothesis <- nd_where(mx.nd.broadcast.equal(pred, args$blank), NaN, pred)
+  list(
+    edits = mx.nd.sum(
+      mx.nd.broadcast.mul(
+        nd_on_host("edit_distance", spoken, hypothesis, axis = c(2, 1)),
+        batch$weight
+      ),
+      axis = 0,
+      keepdims = TRUE
+    ),
+    tokens = mx.nd.sum(
+      mx.nd.broadcast.mul(
+        mx.nd.sum(
+          nd_where(batch$present, mx.nd.broadcast.equal(spoken, spoken), 0),
+          axis = 2,
+          keepdims = TRUE
+        ),
+        batch$weight
+      ),
+      axis = 0,
+      keepdims = TRUE
+    )
+  )
 }
 
 definition.word_error_rate <- list(

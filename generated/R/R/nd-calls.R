@@ -6,7 +6,7 @@
 # numbers as float64 arrays, check each call, and free their results when the batch is scored.
 # Shapes that do not fit crash that package, so the core must have accepted them first.
 
-# The device being computed on, and the arrays made for it so far.
+# The device being computed on, how many dimensions arrays have, and those made so far.
 scope <- new.env(parent = emptyenv())
 
 require_mxnet <- function() {
@@ -20,14 +20,16 @@ is_ndarray <- function(x) {
 }
 
 # Evaluates `code` for a device such as "gpu(1)", then frees every array that it made.
-on_device <- function(device, code) {
+on_device <- function(device, code, rank = 3) {
   outer <- as.list(scope)
   on.exit({
     .Call(C_nd_release, scope$made)
     scope$device <- outer$device
+    scope$rank <- outer$rank
     scope$made <- outer$made
   })
   scope$device <- c(1L + startsWith(device, "gpu"), as.integer(gsub("[^0-9]", "", device)))
+  scope$rank <- rank
   scope$made <- list()
   code
 }
@@ -43,8 +45,15 @@ nd_dim <- function(x) {
 }
 
 # Numbers as a float64 array on the current device. By default it broadcasts against any other.
-nd_array <- function(values, dim = c(1, 1, 1)) {
+nd_array <- function(values, dim = rep(1, scope$rank)) {
   temporary(.Call(C_nd_from_doubles, as.double(values), as.integer(dim), scope$device))
+}
+
+# Waits for the numbers in an array. If an operator failed, the error has what MXNet said.
+nd_values <- function(x) {
+  values <- .Call(C_nd_read, nd_flat(x))
+  if (is.character(values)) stop(errorCondition(values, class = "mxmetrics_nd_failure"))
+  values
 }
 
 as_operand <- function(x) {
@@ -79,10 +88,8 @@ mx.nd.broadcast.mod <- nd_operator("broadcast.mod")
 mx.nd.broadcast.to <- nd_operator("broadcast.to")
 mx.nd.cast <- nd_operator("cast")
 mx.nd.concat <- nd_operator("concat")
-mx.nd.cumsum <- nd_operator("cumsum")
 mx.nd.internal.backward.gather.nd <- nd_operator("internal.backward.gather.nd")
-mx.nd.pick <- nd_operator("pick")
 mx.nd.reshape <- nd_operator("reshape")
-mx.nd.slice.axis <- nd_operator("slice.axis")
 mx.nd.sort <- nd_operator("sort")
+mx.nd.take <- nd_operator("take")
 mx.nd.where <- nd_operator("where")

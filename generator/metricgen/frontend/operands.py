@@ -50,6 +50,9 @@ class Moments:
         stored = Node(Op.STATE, attr=self.slot, value=field, axes=self.axes)
         if fields[name] in ("xx", "yy", "xy"):
             return nodes.apply(Op.DIVIDE, stored, self.read("weight"))
+        if self.axes and name != "weight":  # A cell may have had no sample.
+            is_filled = nodes.apply(Op.GREATER, self.read("weight"), 0)
+            return nodes.apply(Op.WHERE, is_filled, stored, math.nan)
         return stored
 
 

@@ -1,11 +1,13 @@
 # What generated formulas need beyond single operators.
 #
-# Every array has three axes, in C's order sample (0), step (1) and class (2), and size 1 along
-# those that it lacks. R shows them reversed. Booleans are 0 or 1.
+# Every array has the axes sample (0), step (1) and class (2), in C's order, unless its formula names
+# others, and size 1 along those that it lacks. R shows them reversed. Booleans are 0 or 1.
+# metricgen's operators.py says what each operator computes.
 
-nd_expand <- function(x, dim) {
-  x <- as_operand(x)
-  if (all(nd_dim(x) == dim)) x else mx.nd.broadcast.to(x, shape = dim)
+nd_broadcast <- function(...) {
+  parts <- lapply(list(...), as_operand)
+  dim <- do.call(pmax, lapply(parts, nd_dim))
+  lapply(parts, function(x) if (all(nd_dim(x) == dim)) x else mx.nd.broadcast.to(x, shape = dim))
 }
 
 nd_flat <- function(x) {
@@ -13,9 +15,7 @@ nd_flat <- function(x) {
 }
 
 nd_where <- function(condition, x, y) {
-  parts <- lapply(list(condition, x, y), as_operand)
-  dim <- do.call(pmax, lapply(parts, nd_dim))
-  do.call(mx.nd.where, lapply(parts, nd_expand, dim))
+  do.call(mx.nd.where, nd_broadcast(condition, x, y))
 }
 
 # A power of single numbers. R's `^` has other results than C's pow() at zeros and infinities.
@@ -38,49 +38,108 @@ nd_position <- function(x, size) {
   nd_where(nd_is_nan(x), 0, clipped)
 }
 
+# A vector or a matrix along the dimensions `axes`.
+nd_parameter <- function(values, axes) {
+  sizes <- c(NROW(values), NCOL(values))[seq_along(axes)]
+  nd_array(t(values), replace(rep(1, scope$rank), scope$rank - axes, sizes))
+}
+
+nd_arange <- function(size, axis) {
+  nd_parameter(seq_len(size) - 1, axis)
+}
+
+# Packages that release 52ff666 generated call this, and leave out `axis` below.
 nd_arange_class <- function(size) {
-  nd_array(seq_len(size) - 1, c(size, 1, 1))
+  nd_arange(size, 2)
 }
 
-nd_arange_step <- function(batch) {
-  nd_array(seq_len(batch$steps) - 1, c(1, batch$steps, 1))
+nd_length <- function(x, axis) {
+  as.double(nd_dim(x)[[scope$rank - axis]])
 }
 
-nd_argmax <- function(batch, pred) {
-  if (batch$indexed) pred else mx.nd.argmax(pred, axis = 2, keepdims = TRUE)
+# An operator that NDArray lacks. It waits for the arrays, and the core computes it.
+nd_on_host <- function(name, ..., axis) {
+  arrays <- lapply(lapply(list(...), as_operand), function(x) array(nd_values(x), nd_dim(x)))
+  result <- .Call(C_mxm_apply, name, arrays, axis)
+  nd_array(result, dim(result))
 }
 
-# The labels of ignored steps may hold anything, hence the clipping.
-nd_pick <- function(pred, label) {
-  mx.nd.pick(pred, label, axis = 2, keepdims = TRUE, mode = "clip")
+nd_take <- function(x, positions, axis) {
+  mx.nd.take(x, nd_array(positions, length(positions)), axis = axis, mode = "clip")
 }
 
-nd_rank <- function(pred, label) {
-  own <- nd_pick(pred, label)
-  earlier <- mx.nd.broadcast.lesser(nd_arange_class(nd_dim(pred)[[1]]), label)
-  tied <- mx.nd.broadcast.logical.and(mx.nd.broadcast.equal(pred, own), earlier)
-  ahead <- mx.nd.broadcast.logical.or(mx.nd.broadcast.greater(pred, own), tied)
-  mx.nd.sum(ahead, axis = 2, keepdims = TRUE)
+# A slice. The core says which positions the bounds stand for.
+nd_part <- function(x, start = NaN, stop = NaN, step = NaN, axis) {
+  arrays <- lapply(list(seq_len(nd_length(x, axis)) - 1, start + 0, stop + 0, step + 0), as.array)
+  nd_take(x, .Call(C_mxm_apply, "slice", arrays, 0), axis)
+}
+
+nd_has_nan <- function(x, axis) {
+  nd_is_nan(mx.nd.max(x, axis = axis, keepdims = TRUE))
+}
+
+# The caller may have given the predicted class in place of scores.
+nd_argmax <- function(batch, x, axis = 2) {
+  if (batch$indexed && identical(x, batch$pred)) {
+    return(x)
+  }
+  nd_where(nd_has_nan(x, axis), NaN, mx.nd.argmax(x, axis = axis, keepdims = TRUE))
+}
+
+# Unlike mx.nd.pick, it broadcasts both, and gives NaN for what is no position.
+nd_pick <- function(x, index, axis = 2) {
+  size <- nd_length(x, axis)
+  dim <- replace(nd_dim(x), scope$rank - axis, 1)
+  stride <- prod(dim[seq_len(scope$rank - axis)])
+  lines <- seq_len(prod(dim)) - 1
+  starts <- nd_array(lines + lines %/% stride * stride * (size - 1), dim)
+  position <- nd_position(index, size)
+  places <- mx.nd.broadcast.add(starts, mx.nd.broadcast.mul(position, stride))
+  picked <- mx.nd.take(nd_flat(x), nd_flat(places), mode = "clip")
+  picked <- mx.nd.reshape(picked, shape = nd_dim(places))
+  nd_where(mx.nd.broadcast.equal(position, index), picked, NaN)
+}
+
+nd_rank <- function(x, index, axis = 2) {
+  own <- nd_pick(x, index, axis)
+  earlier <- mx.nd.broadcast.lesser(nd_arange(nd_length(x, axis), axis), index)
+  ahead <- nd_where(earlier, mx.nd.broadcast.greater.equal(x, own), mx.nd.broadcast.greater(x, own))
+  is_nan <- mx.nd.broadcast.logical.or(nd_has_nan(x, axis), nd_is_nan(own))
+  nd_where(is_nan, NaN, mx.nd.sum(ahead, axis = axis, keepdims = TRUE))
 }
 
 # MXNet's sort is not stable, so each run of ties is sorted again, by index.
-nd_ranks <- function(x) {
-  classes <- nd_dim(x)[[1]]
-  if (classes == 1) {
-    return(0)
+nd_ranks <- function(x, axis = 2) {
+  size <- nd_length(x, axis)
+  has_nan <- nd_has_nan(x, axis)
+  if (size == 1) {
+    return(nd_where(has_nan, NaN, 0))
   }
   x <- nd_where(nd_is_nan(x), 0, x)
-  order <- mx.nd.argsort(x, axis = 2, is_ascend = FALSE, dtype = "float64")
-  sorted <- mx.nd.sort(x, axis = 2, is_ascend = FALSE)
-  part <- function(end) mx.nd.slice.axis(sorted, axis = 2, begin = 0, end = end)
-  previous <- mx.nd.concat(list(part(1), part(classes - 1)), num_args = 2, dim = 2)
-  run <- mx.nd.cumsum(mx.nd.broadcast.not.equal(sorted, previous), axis = 2)
-  keys <- mx.nd.sort(mx.nd.broadcast.add(mx.nd.broadcast.mul(run, classes), order), axis = 2)
-  mx.nd.argsort(mx.nd.broadcast.mod(keys, classes), axis = 2, dtype = "float64")
+  order <- mx.nd.argsort(x, axis = axis, is_ascend = FALSE, dtype = "float64")
+  sorted <- mx.nd.sort(x, axis = axis, is_ascend = FALSE)
+  previous <- nd_take(sorted, seq_len(size) - 2, axis)
+  run <- mx.nd.cumsum(mx.nd.broadcast.not.equal(sorted, previous), axis = axis)
+  keys <- mx.nd.sort(mx.nd.broadcast.add(mx.nd.broadcast.mul(run, size), order), axis = axis)
+  ranks <- mx.nd.argsort(mx.nd.broadcast.mod(keys, size), axis = axis, dtype = "float64")
+  nd_where(has_nan, NaN, ranks)
 }
 
 nd_sum_steps <- function(batch, x) {
   mx.nd.sum(nd_where(batch$counted, x, 0), axis = 1, keepdims = TRUE)
+}
+
+# The arrays side by side, as the fields of each cell of a slot.
+nd_fields <- function(...) {
+  columns <- lapply(nd_broadcast(...), mx.nd.reshape, shape = c(1, -1))
+  mx.nd.concat(columns, num_args = length(columns), dim = 1)
+}
+
+# Unlike mx.nd.scatter.nd, this adds up what falls into the same cell.
+nd_scatter_add <- function(x, cell, size) {
+  both <- nd_broadcast(x, cell)
+  cell <- mx.nd.reshape(both[[2]], shape = c(-1, 1))
+  mx.nd.internal.backward.gather.nd(nd_flat(both[[1]]), cell, shape = size)
 }
 
 # The rest reduce over the samples, to the cells of one slot.
@@ -100,11 +159,7 @@ state_scatter <- function(batch, x, index, sizes) {
     start <- mx.nd.broadcast.mul(cell, sizes[[i]])
     cell <- mx.nd.broadcast.add(start, nd_position(index[[i]], sizes[[i]]))
   }
-  amount <- nd_weighted(batch, x)
-  dim <- pmax(nd_dim(amount), nd_dim(cell))
-  cell <- mx.nd.reshape(nd_expand(cell, dim), shape = c(-1, 1))
-  # Unlike mx.nd.scatter.nd, this adds up what falls into the same cell.
-  mx.nd.internal.backward.gather.nd(nd_flat(nd_expand(amount, dim)), cell, shape = prod(sizes))
+  nd_scatter_add(nd_weighted(batch, x), cell, prod(sizes))
 }
 
 state_max <- function(batch, x) {

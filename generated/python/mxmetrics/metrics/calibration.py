@@ -100,7 +100,7 @@ class CalibrationError(Metric):
             - nd.floor(-(claim * batch.constant(args.bins)))
             - batch.constant(1.0)
         )
-        outcome = nd.equal(batch.argmax(), batch.label)
+        outcome = nd.equal(batch.argmax(batch.pred, axis=2), batch.label)
         return {
             "claimed": batch.sum(claim, cells={"bin": cell}),
             "observed": batch.sum(outcome, cells={"bin": cell}),
@@ -197,7 +197,7 @@ class CalibrationCurve(Metric):
             - nd.floor(-(claim * batch.constant(args.bins)))
             - batch.constant(1.0)
         )
-        outcome = nd.equal(batch.argmax(), batch.label)
+        outcome = nd.equal(batch.argmax(batch.pred, axis=2), batch.label)
         return {
             "claimed": batch.sum(claim, cells={"bin": cell}),
             "observed": batch.sum(outcome, cells={"bin": cell}),
@@ -462,7 +462,7 @@ class Brier(Metric):
         return {
             "loss": batch.sum(
                 nd.sum(
-                    nd.square(batch.pred - nd.equal(batch.arange(), batch.label)),
+                    nd.square(batch.pred - nd.equal(batch.arange("class", axis=2), batch.label)),
                     axis=2,
                     keepdims=True,
                 )

@@ -84,7 +84,7 @@ class Accuracy(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         return {
-            "hits": batch.sum(nd.equal(batch.argmax(), batch.label)),
+            "hits": batch.sum(nd.equal(batch.argmax(batch.pred, axis=2), batch.label)),
             "seen": batch.count(),
         }
 
@@ -165,7 +165,7 @@ class TopKAccuracy(Metric):
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         return {
             "hits": batch.sum(
-                nd.lesser(ops.rank(batch.scores, batch.label), batch.constant(args.top_k))
+                nd.lesser(ops.rank(batch.pred, batch.label, axis=2), batch.constant(args.top_k))
             ),
             "seen": batch.count(),
         }
@@ -253,7 +253,7 @@ class F1(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         return {
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),
@@ -344,7 +344,7 @@ class Precision(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         return {
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),
@@ -435,7 +435,7 @@ class Recall(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         return {
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),
@@ -528,7 +528,7 @@ class Fbeta(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         return {
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),
@@ -622,7 +622,7 @@ class Specificity(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         return {
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),
@@ -716,7 +716,7 @@ class NegativePredictiveValue(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         return {
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),
@@ -810,7 +810,7 @@ class FalsePositiveRate(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         return {
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),
@@ -903,7 +903,7 @@ class FalseNegativeRate(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         return {
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),
@@ -994,7 +994,7 @@ class Jaccard(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         return {
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),
@@ -1076,7 +1076,7 @@ class BalancedAccuracy(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         return {
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),
@@ -1157,7 +1157,7 @@ class HammingLoss(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         return {
-            "wrong": batch.sum(nd.not_equal(batch.argmax(), batch.label)),
+            "wrong": batch.sum(nd.not_equal(batch.argmax(batch.pred, axis=2), batch.label)),
             "seen": batch.count(),
         }
 
@@ -1241,7 +1241,7 @@ class MCC(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         return {
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),
@@ -1327,7 +1327,7 @@ class PCC(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         return {
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),
@@ -1412,7 +1412,7 @@ class CohenKappa(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         return {
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),
@@ -1505,7 +1505,7 @@ class WeightedKappa(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         decision_minus_label = decision - batch.label
         return {
             "actual": batch.count(cells={"class": batch.label}),
@@ -1593,7 +1593,9 @@ class ConfusionMatrix(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         return {
-            "cells": batch.count(cells={"class": batch.label, "predicted": batch.argmax()}),
+            "cells": batch.count(
+                cells={"class": batch.label, "predicted": batch.argmax(batch.pred, axis=2)}
+            ),
         }
 
 
@@ -1671,14 +1673,18 @@ class Hinge(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         rival = nd.max(
-            ops.where(nd.equal(batch.arange(), batch.label), batch.constant(-math.inf), batch.pred),
+            ops.where(
+                nd.equal(batch.arange("class", axis=2), batch.label),
+                batch.constant(-math.inf),
+                batch.pred,
+            ),
             axis=2,
             keepdims=True,
         )
         return {
             "loss": batch.sum(
                 nd.maximum(
-                    batch.constant(1.0) - (ops.pick(batch.scores, batch.label) - rival),
+                    batch.constant(1.0) - (ops.pick(batch.pred, batch.label, axis=2) - rival),
                     batch.constant(0.0),
                 )
             ),

@@ -111,6 +111,12 @@ class AUROC(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.exact:
+            # The dimensions, from axis 0 on: sample.
+            return {
+                "scores": batch.pred,
+                "kept_labels": batch.label,
+            }
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
@@ -211,6 +217,11 @@ class AUROCErrorBound(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.exact:
+            return {
+                "positives": batch.sum(batch.label),
+                "negatives": batch.sum(batch.constant(1.0) - batch.label),
+            }
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
@@ -330,6 +341,12 @@ class AveragePrecision(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.exact:
+            # The dimensions, from axis 0 on: sample.
+            return {
+                "scores": batch.pred,
+                "kept_labels": batch.label,
+            }
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
@@ -459,6 +476,12 @@ class ROCCurve(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.exact:
+            # The dimensions, from axis 0 on: sample.
+            return {
+                "scores": batch.pred,
+                "kept_labels": batch.label,
+            }
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
@@ -589,6 +612,12 @@ class PrecisionRecallCurve(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.exact:
+            # The dimensions, from axis 0 on: sample.
+            return {
+                "scores": batch.pred,
+                "kept_labels": batch.label,
+            }
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
@@ -702,6 +731,12 @@ class KSStatistic(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.exact:
+            # The dimensions, from axis 0 on: sample.
+            return {
+                "scores": batch.pred,
+                "kept_labels": batch.label,
+            }
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
@@ -843,7 +878,13 @@ class MulticlassAUROC(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        truth = nd.equal(batch.arange(), batch.label)
+        if args.exact:
+            # The dimensions, from axis 0 on: sample, class.
+            return {
+                "scores": batch.pred,
+                "kept_labels": batch.label,
+            }
+        truth = nd.equal(batch.arange("class", axis=2), batch.label)
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
@@ -858,9 +899,12 @@ class MulticlassAUROC(Metric):
         )
         cell = batch.constant(args.bins) - cell_minimum
         return {
-            "positives": batch.sum(truth, cells={"class": batch.arange(), "bin": cell}),
+            "positives": batch.sum(
+                truth, cells={"class": batch.arange("class", axis=2), "bin": cell}
+            ),
             "negatives": batch.sum(
-                batch.constant(1.0) - truth, cells={"class": batch.arange(), "bin": cell}
+                batch.constant(1.0) - truth,
+                cells={"class": batch.arange("class", axis=2), "bin": cell},
             ),
         }
 
@@ -988,7 +1032,13 @@ class MulticlassAveragePrecision(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        truth = nd.equal(batch.arange(), batch.label)
+        if args.exact:
+            # The dimensions, from axis 0 on: sample, class.
+            return {
+                "scores": batch.pred,
+                "kept_labels": batch.label,
+            }
+        truth = nd.equal(batch.arange("class", axis=2), batch.label)
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
@@ -1003,9 +1053,12 @@ class MulticlassAveragePrecision(Metric):
         )
         cell = batch.constant(args.bins) - cell_minimum
         return {
-            "positives": batch.sum(truth, cells={"class": batch.arange(), "bin": cell}),
+            "positives": batch.sum(
+                truth, cells={"class": batch.arange("class", axis=2), "bin": cell}
+            ),
             "negatives": batch.sum(
-                batch.constant(1.0) - truth, cells={"class": batch.arange(), "bin": cell}
+                batch.constant(1.0) - truth,
+                cells={"class": batch.arange("class", axis=2), "bin": cell},
             ),
         }
 
@@ -1128,7 +1181,48 @@ class MulticlassAUROCOvO(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        raise NotImplementedError
+        if args.exact:
+            # The dimensions, from axis 0 on: sample, class.
+            return {
+                "scores": batch.pred,
+                "kept_labels": batch.label,
+            }
+        # The dimensions, from axis 0 on: sample, class.
+        bins_plus_one = args.bins + 1.0
+        depth = nd.sqrt(
+            nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
+        )
+        cell_minimum = nd.minimum(
+            nd.floor(
+                ops.where(
+                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
+                )
+                * batch.constant(args.bins)
+            ),
+            batch.constant(args.bins - 1.0),
+        )
+        cell = batch.constant(args.bins) - cell_minimum
+        floor_cell = nd.floor(cell)
+        bin_index = ops.where(
+            nd.greater(floor_cell, batch.constant(0.0)),
+            nd.minimum(floor_cell, batch.constant(bins_plus_one - 1.0)),
+            batch.constant(0.0),
+        )
+        floor_label = nd.floor(batch.label)
+        actual_index = ops.where(
+            nd.greater(floor_label, batch.constant(0.0)),
+            nd.minimum(floor_label, batch.constant(args.num_classes - 1.0)),
+            batch.constant(0.0),
+        )
+        return {
+            "cells": ops.scatter_add(
+                batch.weight,
+                (batch.arange("class", axis=1) * batch.constant(bins_plus_one) + bin_index)
+                * batch.constant(args.num_classes)
+                + actual_index,
+                size=args.num_classes * bins_plus_one * args.num_classes,
+            ),
+        }
 
 
 class MulticlassROCCurve(Metric):
@@ -1244,7 +1338,13 @@ class MulticlassROCCurve(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        truth = nd.equal(batch.arange(), batch.label)
+        if args.exact:
+            # The dimensions, from axis 0 on: sample, class.
+            return {
+                "scores": batch.pred,
+                "kept_labels": batch.label,
+            }
+        truth = nd.equal(batch.arange("class", axis=2), batch.label)
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
@@ -1259,9 +1359,12 @@ class MulticlassROCCurve(Metric):
         )
         cell = batch.constant(args.bins) - cell_minimum
         return {
-            "positives": batch.sum(truth, cells={"class": batch.arange(), "bin": cell}),
+            "positives": batch.sum(
+                truth, cells={"class": batch.arange("class", axis=2), "bin": cell}
+            ),
             "negatives": batch.sum(
-                batch.constant(1.0) - truth, cells={"class": batch.arange(), "bin": cell}
+                batch.constant(1.0) - truth,
+                cells={"class": batch.arange("class", axis=2), "bin": cell},
             ),
         }
 
@@ -1379,7 +1482,13 @@ class MulticlassPrecisionRecallCurve(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        truth = nd.equal(batch.arange(), batch.label)
+        if args.exact:
+            # The dimensions, from axis 0 on: sample, class.
+            return {
+                "scores": batch.pred,
+                "kept_labels": batch.label,
+            }
+        truth = nd.equal(batch.arange("class", axis=2), batch.label)
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
@@ -1394,9 +1503,12 @@ class MulticlassPrecisionRecallCurve(Metric):
         )
         cell = batch.constant(args.bins) - cell_minimum
         return {
-            "positives": batch.sum(truth, cells={"class": batch.arange(), "bin": cell}),
+            "positives": batch.sum(
+                truth, cells={"class": batch.arange("class", axis=2), "bin": cell}
+            ),
             "negatives": batch.sum(
-                batch.constant(1.0) - truth, cells={"class": batch.arange(), "bin": cell}
+                batch.constant(1.0) - truth,
+                cells={"class": batch.arange("class", axis=2), "bin": cell},
             ),
         }
 
@@ -1522,6 +1634,12 @@ class MultilabelAUROC(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.exact:
+            # The dimensions, from axis 0 on: sample, class.
+            return {
+                "scores": batch.pred,
+                "kept_labels": batch.label,
+            }
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
@@ -1536,9 +1654,12 @@ class MultilabelAUROC(Metric):
         )
         cell = batch.constant(args.bins) - cell_minimum
         return {
-            "positives": batch.sum(batch.label, cells={"class": batch.arange(), "bin": cell}),
+            "positives": batch.sum(
+                batch.label, cells={"class": batch.arange("class", axis=2), "bin": cell}
+            ),
             "negatives": batch.sum(
-                batch.constant(1.0) - batch.label, cells={"class": batch.arange(), "bin": cell}
+                batch.constant(1.0) - batch.label,
+                cells={"class": batch.arange("class", axis=2), "bin": cell},
             ),
         }
 
@@ -1667,6 +1788,12 @@ class MultilabelAveragePrecision(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.exact:
+            # The dimensions, from axis 0 on: sample, class.
+            return {
+                "scores": batch.pred,
+                "kept_labels": batch.label,
+            }
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
@@ -1681,8 +1808,11 @@ class MultilabelAveragePrecision(Metric):
         )
         cell = batch.constant(args.bins) - cell_minimum
         return {
-            "positives": batch.sum(batch.label, cells={"class": batch.arange(), "bin": cell}),
+            "positives": batch.sum(
+                batch.label, cells={"class": batch.arange("class", axis=2), "bin": cell}
+            ),
             "negatives": batch.sum(
-                batch.constant(1.0) - batch.label, cells={"class": batch.arange(), "bin": cell}
+                batch.constant(1.0) - batch.label,
+                cells={"class": batch.arange("class", axis=2), "bin": cell},
             ),
         }

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from .._library import LIBRARY
-from ..api import Args, Batch, Context, Metric, Spec
+from ..api import Args, Batch, Context, Metric, Spec, nd, ops
 
 
 class MASE(Metric):
@@ -86,7 +86,19 @@ class MASE(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        raise NotImplementedError
+        # The dimensions, from axis 0 on: sample, step.
+        error = batch.pred - batch.label
+        total_ratio = (
+            nd.sum(
+                ops.where(batch.present, nd.abs(error), batch.constant(0.0)), axis=1, keepdims=True
+            )
+            / nd.sum(batch.present, axis=1, keepdims=True)
+            / batch.inputs["scale"]
+        )
+        return {
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "total": nd.sum(total_ratio * batch.weight, axis=0, keepdims=True),
+        }
 
 
 class WeightedQuantileLoss(Metric):
@@ -164,7 +176,20 @@ class WeightedQuantileLoss(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        raise NotImplementedError
+        # The dimensions, from axis 0 on: sample, level.
+        error = batch.pred - batch.label
+        pinball = (
+            ops.where(
+                nd.lesser(error, batch.constant(0.0)),
+                -batch.constant(args.levels, axes=[1]),
+                batch.constant(1.0) - batch.constant(args.levels, axes=[1]),
+            )
+            * error
+        )
+        return {
+            "total": nd.sum(pinball * batch.weight, axis=0, keepdims=True),
+            "volume": nd.sum(nd.abs(batch.label) * batch.weight, axis=0, keepdims=True),
+        }
 
 
 class MeanWeightedQuantileLoss(Metric):
@@ -240,7 +265,20 @@ class MeanWeightedQuantileLoss(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        raise NotImplementedError
+        # The dimensions, from axis 0 on: sample, level.
+        error = batch.pred - batch.label
+        pinball = (
+            ops.where(
+                nd.lesser(error, batch.constant(0.0)),
+                -batch.constant(args.levels, axes=[1]),
+                batch.constant(1.0) - batch.constant(args.levels, axes=[1]),
+            )
+            * error
+        )
+        return {
+            "total": nd.sum(pinball * batch.weight, axis=0, keepdims=True),
+            "volume": nd.sum(nd.abs(batch.label) * batch.weight, axis=0, keepdims=True),
+        }
 
 
 class Coverage(Metric):
@@ -310,7 +348,13 @@ class Coverage(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        raise NotImplementedError
+        # The dimensions, from axis 0 on: sample, level.
+        return {
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "total": nd.sum(
+                nd.lesser_equal(batch.label, batch.pred) * batch.weight, axis=0, keepdims=True
+            ),
+        }
 
 
 class IntervalCoverage(Metric):
@@ -382,7 +426,24 @@ class IntervalCoverage(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        raise NotImplementedError
+        # The dimensions, from axis 0 on: sample, bound.
+        lower = ops.pick(
+            ops.part(batch.pred, start=0.0, stop=1.0, axis=1), batch.constant(0.0), axis=1
+        )
+        upper = ops.pick(
+            ops.part(batch.pred, start=1.0, stop=2.0, axis=1), batch.constant(0.0), axis=1
+        )
+        return {
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "total": nd.sum(
+                nd.logical_and(
+                    nd.lesser_equal(lower, batch.label), nd.lesser_equal(batch.label, upper)
+                )
+                * batch.weight,
+                axis=0,
+                keepdims=True,
+            ),
+        }
 
 
 class IntervalScore(Metric):
@@ -458,7 +519,26 @@ class IntervalScore(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        raise NotImplementedError
+        # The dimensions, from axis 0 on: sample, bound.
+        upper = ops.pick(
+            ops.part(batch.pred, start=1.0, stop=2.0, axis=1), batch.constant(0.0), axis=1
+        )
+        lower = ops.pick(
+            ops.part(batch.pred, start=0.0, stop=1.0, axis=1), batch.constant(0.0), axis=1
+        )
+        total_sum = (
+            upper
+            - lower
+            + batch.constant(2.0 / args.alpha)
+            * (
+                nd.maximum(lower - batch.label, batch.constant(0.0))
+                + nd.maximum(batch.label - upper, batch.constant(0.0))
+            )
+        )
+        return {
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "total": nd.sum(total_sum * batch.weight, axis=0, keepdims=True),
+        }
 
 
 class CRPS(Metric):
@@ -532,4 +612,27 @@ class CRPS(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        raise NotImplementedError
+        # The dimensions, from axis 0 on: sample, draw.
+        error = batch.pred - batch.label
+        error_at_order_error = ops.pick(error, ops.on_host("order", error, axis=1), axis=1)
+        position_plus_half_over_draw = (
+            batch.arange("draw", axis=1) + batch.constant(0.5)
+        ) / batch.constant(batch.sizes["draw"])
+        pinball = (
+            ops.where(
+                nd.lesser(error_at_order_error, batch.constant(0.0)),
+                -position_plus_half_over_draw,
+                batch.constant(1.0) - position_plus_half_over_draw,
+            )
+            * error_at_order_error
+        )
+        return {
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "total": nd.sum(
+                batch.constant(2.0)
+                * (nd.sum(pinball, axis=1, keepdims=True) / batch.constant(batch.sizes["draw"]))
+                * batch.weight,
+                axis=0,
+                keepdims=True,
+            ),
+        }

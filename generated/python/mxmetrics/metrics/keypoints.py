@@ -3,11 +3,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
 from .._library import LIBRARY
-from ..api import Args, Batch, Context, Metric, Spec
+from ..api import Args, Batch, Context, Metric, Spec, nd, ops
 
 
 class KeypointAccuracy(Metric):
@@ -86,7 +87,45 @@ class KeypointAccuracy(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        raise NotImplementedError
+        # The dimensions, from axis 0 on: sample, joint, coordinate.
+        present = nd.greater(nd.max(batch.present, axis=2, keepdims=True), batch.constant(0.0))
+        length_label = nd.sum(
+            ops.where(batch.present, nd.equal(batch.label, batch.label), batch.constant(0.0)),
+            axis=2,
+            keepdims=True,
+        )
+        visible = nd.greater(length_label, batch.constant(0.0))
+        distance_sqrt = nd.sqrt(
+            nd.sum(
+                ops.where(batch.present, nd.square(batch.pred - batch.label), batch.constant(0.0)),
+                axis=2,
+                keepdims=True,
+            )
+        )
+        distance = distance_sqrt / batch.inputs["scale"]
+        hits_term = (
+            nd.sum(
+                ops.where(
+                    present,
+                    nd.logical_and(
+                        visible, nd.lesser_equal(distance, batch.constant(args.threshold))
+                    ),
+                    batch.constant(0.0),
+                ),
+                axis=1,
+                keepdims=True,
+            )
+            * batch.weight
+        )
+        return {
+            "hits": nd.sum(hits_term, axis=0, keepdims=True),
+            "joints": nd.sum(
+                nd.sum(ops.where(present, visible, batch.constant(0.0)), axis=1, keepdims=True)
+                * batch.weight,
+                axis=0,
+                keepdims=True,
+            ),
+        }
 
 
 class HeatmapKeypointAccuracy(Metric):
@@ -169,4 +208,79 @@ class HeatmapKeypointAccuracy(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        raise NotImplementedError
+        # The dimensions, from axis 0 on: sample, joint, y, x.
+        present = nd.greater(
+            nd.max(
+                nd.greater(nd.max(batch.present, axis=3, keepdims=True), batch.constant(0.0)),
+                axis=2,
+                keepdims=True,
+            ),
+            batch.constant(0.0),
+        )
+        peak_choice = ops.where(batch.present, batch.pred, batch.constant(-math.inf))
+        argmax_max_peak_choice = batch.argmax(nd.max(peak_choice, axis=3, keepdims=True), axis=2)
+        other_present = nd.greater(
+            nd.max(
+                nd.not_equal(
+                    ops.pick(batch.present, argmax_max_peak_choice, axis=2), batch.constant(0.0)
+                ),
+                axis=3,
+                keepdims=True,
+            ),
+            batch.constant(0.0),
+        )
+        other_peak_choice = ops.where(batch.present, batch.label, batch.constant(-math.inf))
+        max_other_peak_choice = nd.max(other_peak_choice, axis=3, keepdims=True)
+        argmax_max_other_peak_choice = batch.argmax(max_other_peak_choice, axis=2)
+        present_2 = nd.greater(
+            nd.max(
+                nd.not_equal(
+                    ops.pick(batch.present, argmax_max_other_peak_choice, axis=2),
+                    batch.constant(0.0),
+                ),
+                axis=3,
+                keepdims=True,
+            ),
+            batch.constant(0.0),
+        )
+        visible = nd.greater(
+            nd.max(max_other_peak_choice, axis=2, keepdims=True), batch.constant(0.0)
+        )
+        peak = argmax_max_peak_choice * batch.constant(batch.sizes["x"]) + batch.argmax(
+            ops.pick(peak_choice, argmax_max_peak_choice, axis=2), axis=3
+        )
+        floor_peak_over_x = nd.floor(peak / batch.constant(batch.sizes["x"]))
+        other_peak = argmax_max_other_peak_choice * batch.constant(batch.sizes["x"]) + batch.argmax(
+            ops.pick(other_peak_choice, argmax_max_other_peak_choice, axis=2), axis=3
+        )
+        floor_other_peak_over_x = nd.floor(other_peak / batch.constant(batch.sizes["x"]))
+        down = (floor_peak_over_x - floor_other_peak_over_x) / batch.constant(batch.sizes["y"])
+        across = (
+            peak
+            - batch.constant(batch.sizes["x"]) * floor_peak_over_x
+            - (other_peak - batch.constant(batch.sizes["x"]) * floor_other_peak_over_x)
+        ) / batch.constant(batch.sizes["x"])
+        distance = nd.sqrt(nd.square(down) + nd.square(across))
+        hits_sum = nd.sum(
+            ops.where(
+                nd.logical_and(
+                    present,
+                    nd.logical_and(
+                        nd.logical_and(present, other_present), nd.logical_and(present, present_2)
+                    ),
+                ),
+                nd.logical_and(visible, nd.lesser_equal(distance, batch.constant(args.threshold))),
+                batch.constant(0.0),
+            ),
+            axis=1,
+            keepdims=True,
+        )
+        return {
+            "hits": nd.sum(hits_sum * batch.weight, axis=0, keepdims=True),
+            "joints": nd.sum(
+                nd.sum(ops.where(present, visible, batch.constant(0.0)), axis=1, keepdims=True)
+                * batch.weight,
+                axis=0,
+                keepdims=True,
+            ),
+        }

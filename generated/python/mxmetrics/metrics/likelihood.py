@@ -87,7 +87,9 @@ class CrossEntropy(Metric):
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         return {
             "loss": batch.sum(
-                -nd.log(nd.maximum(ops.pick(batch.scores, batch.label), batch.constant(args.eps)))
+                -nd.log(
+                    nd.maximum(ops.pick(batch.pred, batch.label, axis=2), batch.constant(args.eps))
+                )
             ),
             "seen": batch.count(),
         }
@@ -170,7 +172,9 @@ class NegativeLogLikelihood(Metric):
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         return {
             "loss": batch.sum(
-                -nd.log(nd.maximum(ops.pick(batch.scores, batch.label), batch.constant(args.eps)))
+                -nd.log(
+                    nd.maximum(ops.pick(batch.pred, batch.label, axis=2), batch.constant(args.eps))
+                )
             ),
             "seen": batch.count(),
         }
@@ -252,7 +256,9 @@ class Perplexity(Metric):
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         return {
             "loss": batch.sum(
-                -nd.log(nd.maximum(ops.pick(batch.scores, batch.label), batch.constant(args.eps)))
+                -nd.log(
+                    nd.maximum(ops.pick(batch.pred, batch.label, axis=2), batch.constant(args.eps))
+                )
             ),
             "seen": batch.count(),
         }
@@ -338,7 +344,7 @@ class CrossEntropyWithLogits(Metric):
         )
         return {
             "seen": batch.count(),
-            "loss": batch.sum(logsumexp_pred - ops.pick(batch.scores, batch.label)),
+            "loss": batch.sum(logsumexp_pred - ops.pick(batch.pred, batch.label, axis=2)),
         }
 
 
@@ -422,7 +428,7 @@ class PerplexityWithLogits(Metric):
         )
         return {
             "seen": batch.count(),
-            "loss": batch.sum(logsumexp_pred - ops.pick(batch.scores, batch.label)),
+            "loss": batch.sum(logsumexp_pred - ops.pick(batch.pred, batch.label, axis=2)),
         }
 
 

@@ -85,7 +85,8 @@ class MRR(Metric):
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         return {
             "total": batch.sum(
-                batch.constant(1.0) / (ops.rank(batch.scores, batch.label) + batch.constant(1.0))
+                batch.constant(1.0)
+                / (ops.rank(batch.pred, batch.label, axis=2) + batch.constant(1.0))
             ),
             "seen": batch.count(),
         }
@@ -164,7 +165,7 @@ class MeanRank(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         return {
-            "total": batch.sum(ops.rank(batch.scores, batch.label) + batch.constant(1.0)),
+            "total": batch.sum(ops.rank(batch.pred, batch.label, axis=2) + batch.constant(1.0)),
             "seen": batch.count(),
         }
 
@@ -244,7 +245,7 @@ class MultilabelMRR(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        pred_ranks = ops.ranks(batch.pred)
+        pred_ranks = ops.ranks(batch.pred, axis=2)
         return {
             "seen": batch.count(),
             "total": batch.sum(
@@ -342,7 +343,7 @@ class PrecisionAtK(Metric):
         found = nd.sum(
             nd.logical_and(
                 nd.not_equal(batch.label, batch.constant(0.0)),
-                nd.lesser(ops.ranks(batch.pred), batch.constant(args.top_k)),
+                nd.lesser(ops.ranks(batch.pred, axis=2), batch.constant(args.top_k)),
             ),
             axis=2,
             keepdims=True,
@@ -434,7 +435,7 @@ class RecallAtK(Metric):
         found = nd.sum(
             nd.logical_and(
                 nd.not_equal(batch.label, batch.constant(0.0)),
-                nd.lesser(ops.ranks(batch.pred), batch.constant(args.top_k)),
+                nd.lesser(ops.ranks(batch.pred, axis=2), batch.constant(args.top_k)),
             ),
             axis=2,
             keepdims=True,
@@ -531,7 +532,7 @@ class RPrecision(Metric):
         found = nd.sum(
             nd.logical_and(
                 nd.not_equal(batch.label, batch.constant(0.0)),
-                nd.lesser(ops.ranks(batch.pred), relevant),
+                nd.lesser(ops.ranks(batch.pred, axis=2), relevant),
             ),
             axis=2,
             keepdims=True,
@@ -636,7 +637,42 @@ class MAPAtK(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        raise NotImplementedError
+        # The dimensions, from axis 0 on: sample, class.
+        shown = ops.pick(
+            batch.label, ops.on_host("order", -batch.pred, axis=1), axis=1
+        ) * nd.lesser(batch.arange("class", axis=1), batch.constant(args.top_k))
+        found = nd.sum(shown, axis=1, keepdims=True)
+        relevant = nd.sum(batch.label, axis=1, keepdims=True)
+        divisor = ops.where(
+            batch.constant(args.divide_by == "found"),
+            found,
+            ops.where(
+                batch.constant(args.divide_by == "possible"),
+                nd.minimum(relevant, batch.constant(args.top_k)),
+                relevant,
+            ),
+        )
+        total_ratio = (
+            nd.sum(
+                shown
+                * nd.cumsum(shown, axis=1)
+                / (batch.arange("class", axis=1) + batch.constant(1.0)),
+                axis=1,
+                keepdims=True,
+            )
+            / divisor
+        )
+        return {
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "total": nd.sum(
+                ops.where(
+                    nd.not_equal(divisor, batch.constant(0.0)), total_ratio, batch.constant(0.0)
+                )
+                * batch.weight,
+                axis=0,
+                keepdims=True,
+            ),
+        }
 
 
 class HitRateAtK(Metric):
@@ -717,7 +753,7 @@ class HitRateAtK(Metric):
         found = nd.sum(
             nd.logical_and(
                 nd.not_equal(batch.label, batch.constant(0.0)),
-                nd.lesser(ops.ranks(batch.pred), batch.constant(args.top_k)),
+                nd.lesser(ops.ranks(batch.pred, axis=2), batch.constant(args.top_k)),
             ),
             axis=2,
             keepdims=True,
@@ -803,7 +839,7 @@ class DCG(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        pred_ranks = ops.ranks(batch.pred)
+        pred_ranks = ops.ranks(batch.pred, axis=2)
         gain_term = ops.where(
             nd.lesser(pred_ranks, batch.constant(args.top_k)),
             batch.label
@@ -894,7 +930,7 @@ class NDCG(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        label_ranks = ops.ranks(batch.label)
+        label_ranks = ops.ranks(batch.label, axis=2)
         gain_term = ops.where(
             nd.lesser(label_ranks, batch.constant(args.top_k)),
             batch.label
@@ -902,7 +938,7 @@ class NDCG(Metric):
             batch.constant(0.0),
         )
         gain = nd.sum(gain_term, axis=2, keepdims=True)
-        pred_ranks = ops.ranks(batch.pred)
+        pred_ranks = ops.ranks(batch.pred, axis=2)
         other_gain_term = ops.where(
             nd.lesser(pred_ranks, batch.constant(args.top_k)),
             batch.label

@@ -381,7 +381,11 @@ class SpearmanCorrelation(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        raise NotImplementedError
+        # The dimensions, from axis 0 on: sample.
+        return {
+            "truths": batch.label,
+            "guesses": batch.pred,
+        }
 
 
 class KendallTau(Metric):
@@ -459,7 +463,11 @@ class KendallTau(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        raise NotImplementedError
+        # The dimensions, from axis 0 on: sample.
+        return {
+            "truths": batch.label,
+            "guesses": batch.pred,
+        }
 
 
 class Concordance(Metric):
@@ -906,7 +914,11 @@ class MedianAbsoluteError(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        raise NotImplementedError
+        # The dimensions, from axis 0 on: sample.
+        error = batch.pred - batch.label
+        return {
+            "errors": nd.abs(error),
+        }
 
 
 class ErrorQuantiles(Metric):
@@ -982,7 +994,11 @@ class ErrorQuantiles(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        raise NotImplementedError
+        # The dimensions, from axis 0 on: sample.
+        error = batch.pred - batch.label
+        return {
+            "errors": nd.abs(error),
+        }
 
 
 class MAPE(Metric):

@@ -84,7 +84,7 @@ class PixelAccuracy(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         return {
-            "hits": batch.sum(nd.equal(batch.argmax(), batch.label)),
+            "hits": batch.sum(nd.equal(batch.argmax(batch.pred, axis=2), batch.label)),
             "seen": batch.count(),
         }
 
@@ -164,7 +164,7 @@ class MeanIoU(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         return {
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),
@@ -248,7 +248,7 @@ class FrequencyWeightedIoU(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         return {
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),
@@ -339,7 +339,7 @@ class Dice(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         return {
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),

@@ -7,6 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import numpy as np
+
 from .._library import LIBRARY
 from ..api import Args, Batch, Context, Metric, Spec, nd, ops
 
@@ -85,7 +87,7 @@ class TokenAccuracy(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         return {
-            "hits": batch.sum(nd.equal(batch.argmax(), batch.label)),
+            "hits": batch.sum(nd.equal(batch.argmax(batch.pred, axis=2), batch.label)),
             "seen": batch.count(),
         }
 
@@ -164,7 +166,9 @@ class SequenceAccuracy(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         hits_test = nd.equal(
-            batch.sum_steps(nd.logical_not(nd.equal(batch.argmax(), batch.label))),
+            batch.sum_steps(
+                nd.logical_not(nd.equal(batch.argmax(batch.pred, axis=2), batch.label))
+            ),
             batch.constant(0.0),
         )
         return {
@@ -250,7 +254,9 @@ class BitsPerToken(Metric):
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         return {
             "loss": batch.sum(
-                -nd.log(nd.maximum(ops.pick(batch.scores, batch.label), batch.constant(args.eps)))
+                -nd.log(
+                    nd.maximum(ops.pick(batch.pred, batch.label, axis=2), batch.constant(args.eps))
+                )
             ),
             "seen": batch.count(),
         }
@@ -332,7 +338,30 @@ class WordErrorRate(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        raise NotImplementedError
+        # The dimensions, from axis 0 on: sample, step, token.
+        spoken = ops.where(
+            nd.equal(batch.label, batch.constant(args.blank)), batch.constant(math.nan), batch.label
+        )
+        hypothesis = ops.where(
+            nd.equal(batch.pred, batch.constant(args.blank)), batch.constant(math.nan), batch.pred
+        )
+        return {
+            "edits": nd.sum(
+                ops.on_host("edit_distance", spoken, hypothesis, axis=(2, 1)) * batch.weight,
+                axis=0,
+                keepdims=True,
+            ),
+            "tokens": nd.sum(
+                nd.sum(
+                    ops.where(batch.present, nd.equal(spoken, spoken), batch.constant(0.0)),
+                    axis=2,
+                    keepdims=True,
+                )
+                * batch.weight,
+                axis=0,
+                keepdims=True,
+            ),
+        }
 
 
 class CharacterErrorRate(Metric):
@@ -406,7 +435,30 @@ class CharacterErrorRate(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        raise NotImplementedError
+        # The dimensions, from axis 0 on: sample, step, token.
+        spoken = ops.where(
+            nd.equal(batch.label, batch.constant(args.blank)), batch.constant(math.nan), batch.label
+        )
+        hypothesis = ops.where(
+            nd.equal(batch.pred, batch.constant(args.blank)), batch.constant(math.nan), batch.pred
+        )
+        return {
+            "edits": nd.sum(
+                ops.on_host("edit_distance", spoken, hypothesis, axis=(2, 1)) * batch.weight,
+                axis=0,
+                keepdims=True,
+            ),
+            "tokens": nd.sum(
+                nd.sum(
+                    ops.where(batch.present, nd.equal(spoken, spoken), batch.constant(0.0)),
+                    axis=2,
+                    keepdims=True,
+                )
+                * batch.weight,
+                axis=0,
+                keepdims=True,
+            ),
+        }
 
 
 class CTCErrorRate(Metric):
@@ -489,4 +541,39 @@ class CTCErrorRate(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        raise NotImplementedError
+        # The dimensions, from axis 0 on: sample, step, class, token.
+        skipped = args.blank - args.num_classes * np.floor(args.blank / args.num_classes)
+        spoken = ops.where(
+            nd.equal(batch.label, batch.constant(skipped)), batch.constant(math.nan), batch.label
+        )
+        argmax_pred = batch.argmax(batch.pred, axis=2)
+        hypothesis = ops.where(
+            nd.logical_and(
+                nd.not_equal(
+                    argmax_pred,
+                    ops.pick(
+                        argmax_pred, batch.arange("step", axis=1) - batch.constant(1.0), axis=1
+                    ),
+                ),
+                nd.not_equal(argmax_pred, batch.constant(skipped)),
+            ),
+            argmax_pred,
+            batch.constant(math.nan),
+        )
+        return {
+            "edits": nd.sum(
+                ops.on_host("edit_distance", spoken, hypothesis, axis=(3, 1)) * batch.weight,
+                axis=0,
+                keepdims=True,
+            ),
+            "tokens": nd.sum(
+                nd.sum(
+                    ops.where(batch.present, nd.equal(spoken, spoken), batch.constant(0.0)),
+                    axis=3,
+                    keepdims=True,
+                )
+                * batch.weight,
+                axis=0,
+                keepdims=True,
+            ),
+        }

@@ -398,7 +398,7 @@ class StockTopK(Metric):
         return {
             "seen": batch.count(),
             "hits": batch.sum(
-                nd.lesser(ops.rank(batch.scores, batch.label), batch.constant(args.top_k))
+                nd.lesser(ops.rank(batch.pred, batch.label, axis=2), batch.constant(args.top_k))
             ),
         }
 
@@ -483,7 +483,7 @@ class StockLikelihood(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        chance = ops.pick(batch.scores, batch.label)
+        chance = ops.pick(batch.pred, batch.label, axis=2)
         return {
             "seen": batch.count(),
             "loss": batch.sum(
@@ -785,7 +785,7 @@ class StockOutcomes(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         positive = nd.equal(batch.label, batch.constant(1.0))
-        decision = nd.equal(batch.argmax(), batch.constant(1.0))
+        decision = nd.equal(batch.argmax(batch.pred, axis=2), batch.constant(1.0))
         not_positive = nd.logical_not(positive)
         not_decision = nd.logical_not(decision)
         return {
@@ -879,7 +879,7 @@ class StockPcc(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         return {
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),
@@ -1052,7 +1052,7 @@ class StockMulticlassFbeta(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = batch.argmax()
+        decision = batch.argmax(batch.pred, axis=2)
         return {
             "hits": batch.sum(nd.equal(decision, batch.label), cells={"class": batch.label}),
             "actual": batch.count(cells={"class": batch.label}),

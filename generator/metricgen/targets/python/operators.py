@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from metricgen.ir import REDUCTIONS, STEP, Node
+from metricgen.ir import REDUCTIONS, Node, Op
 from metricgen.operators import is_symbol
+from metricgen.targets.ndarray import Plan, bounds
 
 COMPARISON, SUM, PRODUCT, SIGN, ATOM = range(5)
 
@@ -22,11 +23,21 @@ def in_numpy(node: Node) -> Form:
     return _form(node.op.declared.numpy, node)
 
 
-def on_ndarrays(node: Node) -> Form:
-    """Arrays have three dimensions: sample, step and class."""
-    if node.attr == STEP:
-        return Form("batch.sum_steps({0})")  # It skips ignored steps.
-    return _form(node.op.declared.python_nd, node)
+def on_ndarrays(node: Node, plan: Plan) -> Form:
+    declared = node.op.declared
+    if node.is_elementwise:
+        return _form(declared.python_nd, node)
+    if plan.sums_steps(node):
+        return Form("batch.sum_steps({0})")
+    arguments = [f"{{{position}}}" for position in range(len(node.args))]
+    if node.op is Op.SLICE:
+        arguments[1:] = (f"{name}={{{node.args.index(x)}}}" for name, x in bounds(node).items())
+    first, *second = plan.dimensions(node)
+    arguments.append(f"axis={(first, *second) if second else first}")
+    arguments += ["keepdims=True"] * (node.op in REDUCTIONS)
+    if declared.on_host:
+        return Form(f"ops.on_host({declared.name!r}, {', '.join(arguments)})")
+    return Form(f"{declared.python_nd}({', '.join(arguments)})")
 
 
 def _form(spelling: str, node: Node) -> Form:
@@ -37,5 +48,4 @@ def _form(spelling: str, node: Node) -> Form:
     if "(" in spelling:
         return Form(spelling)
     arguments = [f"{{{position}}}" for position in range(len(node.args))]
-    arguments += ["axis=2", "keepdims=True"] * (node.op in REDUCTIONS)
     return Form(f"{spelling}({', '.join(arguments)})")

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import keyword
-from collections.abc import Sequence
 
-from metricgen.ir import Metric, Node, Op, walk
-from metricgen.targets.naming import name_subexpressions
+from metricgen.ir import INPUT_NAMES, Node, Op
+from metricgen.targets.ndarray import Plan
 from metricgen.targets.python import operators, text
 from metricgen.targets.python.operators import ATOM, COMPARISON, SIGN, Form
 
@@ -15,18 +14,13 @@ _TAKEN = ("args", "batch", "state", "math", "nd", "np", "ops", "I", "O", "l")
 
 
 class Printer:
-    """Prints `roots`. `statements` define the variables that they use."""
+    """Prints the nodes of `plan`. `statements` define the variables that they use."""
 
-    def __init__(self, metric: Metric, roots: Sequence[Node]) -> None:
-        self._metric = metric
-        self._on_device: set[Node] = set()
-        for node in walk(roots):
-            if node.op in (Op.INPUT, Op.ARANGE) or not self._on_device.isdisjoint(node.args):
-                self._on_device.add(node)
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
         self._names: dict[Node, str] = {}
         self.statements: list[str] = []
-        named = name_subexpressions(roots, (*_TAKEN, *keyword.kwlist), slots=metric.state)
-        for node, name in named.items():
+        for node, name in plan.names((*_TAKEN, *keyword.kwlist)).items():
             self.statements.append(f"{name} = {self(node)}")
             self._names[node] = name
 
@@ -39,38 +33,44 @@ class Printer:
 
     def _array(self, node: Node) -> Form:
         form = self._form(node)
-        return form if node in self._on_device else Form(f"batch.constant({form.template})")
+        return form if node in self._plan.arrays else Form(f"batch.constant({form.template})")
 
     def _form(self, node: Node) -> Form:
         if node in self._names:
             return Form(self._names[node])
-        if node not in self._on_device:
-            if not node.args:
-                return self._leaf(node)
+        if not node.args:
+            return Form(self._array_leaf(node)) if node.axes else self._leaf(node)
+        if node.is_elementwise and node not in self._plan.arrays:
             form, args = operators.in_numpy(node), [self._form(arg) for arg in node.args]
-        elif node.op is Op.INPUT:
-            return Form(f"batch.{node.attr}")
-        elif node.op is Op.ARANGE:
-            return Form("batch.arange()")
         elif node.op is Op.INDICATOR:
             return self._form(node.args[0])
         else:
-            form = operators.on_ndarrays(node)
-            args = [self._array(arg) for arg in node.args]
+            form = operators.on_ndarrays(node, self._plan)
+            args = list(map(self._form if node.op is Op.SLICE else self._array, node.args))
         texts = [_operand(arg, form, position) for position, arg in enumerate(args)]
         return Form(form.template.format(*texts), form.precedence)
+
+    def _array_leaf(self, node: Node) -> str:
+        if node.op is Op.INPUT and node.attr not in INPUT_NAMES:
+            return f"batch.inputs[{node.attr!r}]"
+        if node.op is Op.ARANGE:
+            return f"batch.arange({node.attr!r}, axis={self._plan.axes.index(node.attr)})"
+        if node.op is Op.PARAM:
+            return f"batch.constant(args.{node.attr}, axes={self._plan.dimensions(node)})"
+        return f"batch.{node.attr or node.op.value}"
 
     def _leaf(self, node: Node) -> Form:
         if node.op is Op.CONST:
             number = text.literal(bool(node.value) if node.boolean else node.value)
             return Form(number, SIGN if number.startswith("-") else ATOM)
         if node.op is Op.IS_CHOICE:
-            param = next(param for param in self._metric.params if param.name == node.attr)
+            param = next(param for param in self._plan.metric.params if param.name == node.attr)
             choice = text.string(param.choices[int(node.value)])
             return Form(f"args.{node.attr} == {choice}", COMPARISON)
         leaves = {
             Op.PARAM: f"args.{node.attr}",
-            Op.PARAM_SIZE: f"args.{node.attr}.size",
+            Op.PARAM_SIZE: f"np.float64(args.{node.attr}.size)",
+            Op.SIZE: f"batch.sizes[{node.attr!r}]",
             Op.NUM_CLASSES: "args.num_classes",
         }
         return Form(leaves[node.op])

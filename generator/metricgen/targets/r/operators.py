@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from metricgen.ir import CLASS, REDUCTIONS, STEP, Metric, Node, Op, Slot
+from metricgen.frontend import nodes
+from metricgen.ir import CLASS, INPUT_NAMES, REDUCTIONS, Metric, Node, Op, Slot, walk
 from metricgen.operators import is_symbol
+from metricgen.schedule.writes import Write, cell_count
 from metricgen.targets.common import NOTICE
-from metricgen.targets.naming import name_subexpressions, reachable
+from metricgen.targets.ndarray import Plan, bounds, branches
 from metricgen.targets.r import syntax
 from metricgen.targets.r.syntax import Call, Code, call
 
-_NUM_CLASSES = "batch$classes"
 _TAKEN = {"batch", "args", "label", "pred", *syntax.KEYWORDS}
 
 
@@ -26,32 +27,17 @@ class Formula:
     """A function from a batch to the cells of its slots, less the `per_batch` ones."""
 
     def __init__(self, metric: Metric) -> None:
-        self._metric = metric
-        self._sizes = {axis.name: axis.size for axis in metric.axes}
-        slots = [
-            slot for slot in metric.state if slot.kind != "per_batch" and metric.has_fast_loops
-        ]
-        roots = [node for slot in slots for node in slot.nodes]
-        roots += [self._sizes[axis] for slot in slots for axis in slot.axes if axis != CLASS]
-        nodes = reachable(roots, lambda node: not node.args)
-        self._inputs = sorted(node.attr for node in nodes if node.op is Op.INPUT)
-        # Nodes whose value is an NDArray. The others are plain numbers.
-        self._arrays: set[Node] = set()
-        for node in nodes:
-            along_steps = node.op is Op.SUM and node.attr == STEP
-            if node.axes or along_steps or not self._arrays.isdisjoint(node.args):
-                self._arrays.add(node)
-        self._names = {
-            node: name if syntax.is_name(name) else f"`{name}`"
-            for node, name in name_subexpressions(roots, _TAKEN, slots=slots).items()
-        }
-        self.statements: list[tuple[str, Code]] = [(x, f"batch${x}") for x in self._inputs]
-        self.statements += [(name, self._lower(node)) for node, name in self._names.items()]
-        self.result = syntax.named_list((slot.name, self._slot(slot)) for slot in slots)
+        self._branches = branches(metric, lambda plan: _Printer(plan).statements())
 
     def text(self, name: str) -> str:
-        lines = [syntax.layout(code, 2, f"{target} <- ") for target, code in self.statements]
-        lines.append(syntax.layout(self.result, 2))
+        is_branched = len(self._branches) > 1
+        indent = 4 if is_branched else 2
+        lines: list[str] = []
+        for flags, statements in self._branches:
+            test = f"if ({' && '.join(f'args${flag}' for flag in flags)}) " * bool(flags)
+            lines += [f"  {'} else ' * bool(lines)}{test}{{"] * is_branched
+            lines += (syntax.layout(code, indent, before) for before, code in statements)
+        lines += ["  }"] * is_branched
         return "\n".join([f"{name} <- function(batch, args) {{", *lines, "}"])
 
     def functions(self) -> set[str]:
@@ -63,68 +49,99 @@ class Formula:
                 for _, value in code.arguments:
                     yield from heads(value)
 
-        found = (head for _, code in (*self.statements, ("", self.result)) for head in heads(code))
+        found = (head for _, body in self._branches for _, code in body for head in heads(code))
         return {head for head in found if head.startswith(("mx.nd.", "nd_", "state_"))}
+
+
+class _Printer:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._names = {
+            node: name if syntax.is_name(name) else f"`{name}`"
+            for node, name in plan.names(_TAKEN).items()
+        }
+
+    def statements(self) -> list[tuple[str, Code]]:
+        """Each with what stands before it on its line."""
+        plan = self._plan
+        read = {node.attr for node in walk(plan.roots) if node.op is Op.INPUT}
+        cells = [(write.slot.name, self._write(write)) for write in plan.writes]
+        return [
+            *(("# ", line) for line in plan.comments()),
+            *((f"{name} <- ", f"batch${name}") for name in INPUT_NAMES if name in read),
+            *((f"{name} <- ", self._lower(node)) for node, name in self._names.items()),
+            ("", syntax.named_list(cells or [(s.name, self._slot(s)) for s in plan.slots])),
+        ]
 
     def _use(self, node: Node) -> Code:
         return self._names.get(node) or self._lower(node)
 
+    def _array(self, node: Node) -> Code:
+        code = self._use(node)
+        return code if node in self._plan.arrays else call("nd_array", code)
+
     def _lower(self, node: Node) -> Code:
         if not node.args:
             return self._leaf(node)
-        arguments = [self._use(arg) for arg in node.args]
+        declared, arguments = node.op.declared, [self._use(arg) for arg in node.args]
         if node.op is Op.INDICATOR:
             return arguments[0]
-        if node.op is Op.ARGMAX:
-            return call(node.op.declared.r_nd, "batch", *arguments)
-        if node.op in REDUCTIONS:
-            return self._reduce(node, arguments[0])
-        return self._apply(node.op, node, arguments)
+        if node.is_elementwise:
+            is_array = node in self._plan.arrays
+            return call(declared.r_nd, *arguments) if is_array else _plain(declared.r, arguments)
+        if self._plan.sums_steps(node):
+            return call("nd_sum_steps", "batch", *arguments)
+        options = {"axis": self._dimensions(node)}
+        if declared.on_host:
+            return call("nd_on_host", syntax.quote(declared.name), *arguments, **options)
+        if node.op is Op.SLICE:
+            arguments = arguments[:1]
+            options = {name: self._use(bound) for name, bound in bounds(node).items()} | options
+        options |= {"keepdims": "TRUE"} if node.op in REDUCTIONS else {}
+        return call(declared.r_nd, *["batch"] * (node.op is Op.ARGMAX), *arguments, **options)
 
-    def _apply(self, op: Op, node: Node, arguments: list[Code]) -> Code:
-        if node in self._arrays:
-            return call(op.declared.r_nd, *arguments)
-        return _plain(op.declared.r, arguments)
+    def _dimensions(self, node: Node) -> Code:
+        return syntax.vector(map(str, self._plan.dimensions(node)))
 
     def _leaf(self, node: Node) -> Code:
+        size = f"batch$sizes[[{syntax.quote(node.attr)}]]"
+        size = "batch$classes" if node.op is Op.NUM_CLASSES or node.attr == CLASS else size
         if node.op is Op.CONST:
             return syntax.logical(bool(node.value)) if node.boolean else syntax.number(node.value)
-        if node.op is Op.PARAM:
-            return f"args${node.attr}"
-        if node.op is Op.PARAM_SIZE:
-            return f"length(args${node.attr})"
         if node.op is Op.IS_CHOICE:
-            param = next(param for param in self._metric.params if param.name == node.attr)
+            param = next(param for param in self._plan.metric.params if param.name == node.attr)
             choice = syntax.string(param.choices[int(node.value)])
             return call("identical", f"args${node.attr}", choice)
         if node.op is Op.ARANGE:
-            if node.attr == STEP:
-                return call("nd_arange_step", "batch")
-            return call("nd_arange_class", _NUM_CLASSES)
-        return {Op.NUM_CLASSES: _NUM_CLASSES, Op.INPUT: node.attr}[node.op]
+            return call("nd_arange", size, axis=str(self._plan.axes.index(node.attr)))
+        if node.op is Op.PARAM and node.axes:
+            return call("nd_parameter", f"args${node.attr}", axes=self._dimensions(node))
+        leaves = {
+            Op.PARAM: f"args${node.attr}",
+            Op.PARAM_SIZE: f"length(args${node.attr})",
+            Op.NUM_CLASSES: size,
+            Op.SIZE: size,
+            Op.INPUT: node.attr if node.attr in INPUT_NAMES else f"batch$inputs${node.attr}",
+        }
+        return leaves.get(node.op, f"batch${node.op.value}")
 
-    def _reduce(self, node: Node, operand: Code) -> Code:
-        if node.attr == STEP:
-            return call("nd_sum_steps", "batch", operand)
-        if CLASS in node.args[0].axes:
-            return call(node.op.declared.r_nd, operand, axis="2", keepdims="TRUE")
-        if node.op is not Op.SUM:
-            return operand
-        return self._apply(Op.MULTIPLY, node, [operand, _NUM_CLASSES])
+    def _write(self, write: Write) -> Code:
+        arrays = [self._array(node) for node in write.nodes]
+        if write.cell:
+            return call("nd_scatter_add", *arrays, size=self._use(cell_count(write.slot)))
+        return call("nd_fields", *arrays) if arrays[1:] else arrays[0]
 
     def _slot(self, slot: Slot) -> Code:
         terms = [self._use(term) for term in slot.terms]
-        if not slot.index and slot.axes == tuple(a for a in slot.terms[0].axes if a == CLASS):
+        if not slot.index:
             return call(f"state_{slot.kind}", "batch", *terms)
-        given = {axis: self._use(node) for axis, node in slot.index}
-        every_class = call("nd_arange_class", _NUM_CLASSES)
-        sizes = (_NUM_CLASSES if a == CLASS else self._use(self._sizes[a]) for a in slot.axes)
+        given = {CLASS: nodes.arange(CLASS), **dict(slot.index)}
         return call(
             "state_scatter",
             "batch",
             *terms,
-            index=syntax.named_list((axis, given.get(axis, every_class)) for axis in slot.axes),
-            sizes=syntax.vector(sizes),
+            index=syntax.named_list((axis, self._use(given[axis])) for axis in slot.axes),
+            sizes=syntax.vector(map(self._use, slot.lengths)),
         )
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..arrays.transfer import from_host
 from ..core.mx import NDArray, context_named, nd
@@ -13,7 +14,8 @@ from . import ops
 
 
 class Batch:
-    """Every array here is float64, with the dimensions (sample, step, class).
+    """Every array here is float64, with the dimensions (sample, step, class), unless the formula
+    names others.
 
     An axis that an array lacks has size 1. Only samples that count are here, and the reductions
     apply their weights.
@@ -23,29 +25,32 @@ class Batch:
     """
 
     def __init__(self, staged: Mapping[str, Any]) -> None:
-        self._context = context_named(staged["device"])
-        self._sizes = staged["sizes"]
+        context = context_named(staged["device"])
+        self.sizes = {axis: np.float64(size) for axis, size in staged["sizes"].items()}
         self._has_indices = staged["indices"]
-        arrays = {name: from_host(each, self._context) for name, each in staged["arrays"].items()}
-        self.label: NDArray = arrays.get("label")
-        self.pred = self.scores = arrays["pred"]
-        self._weight, self._counted = arrays["weight"], arrays["counted"]
+        self.inputs = {name: from_host(each, context) for name, each in staged["arrays"].items()}
+        self.label: NDArray = self.inputs.get("label")
+        # Packages that release 52ff666 generated read `scores`.
+        self.pred = self.scores = self.inputs["pred"]
+        self.weight = self.inputs["weight"]
+        #: Which entries of the label are not missing.
+        self.present: NDArray = self.inputs.get("present", self.inputs.get("counted"))
 
-    def constant(self, value: float) -> NDArray:
-        """A number as an array. MXNet would parse a scalar argument from text, and round it."""
-        return from_host(np.full((1, 1, 1), value, np.float64), self._context)
+    def constant(self, value: ArrayLike, axes: Sequence[int] = ()) -> NDArray:
+        """A number as an array, or an array parameter along the dimensions `axes`."""
+        return ops.constant(value, self.weight, axes)
 
-    def argmax(self) -> NDArray:
-        """The predicted class. Ties go to the lowest index."""
-        return self.pred if self._has_indices else nd.argmax(self.pred, axis=-1, keepdims=True)
+    def argmax(self, x: NDArray = None, axis: int = 2) -> NDArray:
+        """By default the predicted class, which the caller may have given in place of scores."""
+        x = self.pred if x is None else x
+        return x if x is self.pred and self._has_indices else ops.argmax(x, axis)
 
-    def arange(self) -> NDArray:
-        """0, 1, 2, ... along the class axis."""
-        return ops.positions(self.pred)
+    def arange(self, name: str = "class", axis: int = 2) -> NDArray:
+        return self.constant(np.arange(self.sizes[name]), [axis])
 
     def sum_steps(self, x: NDArray) -> NDArray:
         """The sum over the steps of each sequence that are not ignored."""
-        return nd.sum(ops.where(self._counted, x, self.constant(0)), axis=1, keepdims=True)
+        return nd.sum(ops.where(self.present, x, self.constant(0)), axis=1, keepdims=True)
 
     def count(self, cells: Mapping[str, NDArray] | None = None) -> NDArray:
         """The total weight, as `sum` would add it."""
@@ -53,15 +58,15 @@ class Batch:
 
     def sum(self, term: NDArray, cells: Mapping[str, NDArray] | None = None) -> NDArray:
         """The weighted sum over the samples, each in the cell that it has on the named axes."""
-        term = term * self._weight
+        term = term * self.weight
         if not cells:
             return nd.sum(term, axis=0)
         cell = zero = self.constant(0)
         size = 1
         for axis, index in cells.items():
-            index = nd.minimum(nd.floor(index), self.constant(self._sizes[axis] - 1))
+            index = nd.minimum(nd.floor(index), self.constant(self.sizes[axis] - 1))
             index = ops.where(nd.greater(index, 0), index, zero)  # NaN goes to 0 too
-            cell, size = cell * self._sizes[axis] + index, size * int(self._sizes[axis])
+            cell, size = cell * int(self.sizes[axis]) + index, size * int(self.sizes[axis])
         return ops.scatter_add(term, cell, size)
 
     def max(self, term: NDArray) -> NDArray:
@@ -72,7 +77,7 @@ class Batch:
 
     def moments(self, x: NDArray, y: NDArray) -> NDArray:
         weight = self.count()
-        heaviest = nd.argmax(self._weight.reshape((-1,)), axis=0, keepdims=True)
+        heaviest = nd.argmax(self.weight.reshape((-1,)), axis=0, keepdims=True)
         means, centred = [], []
         for term in (x, y):
             # Measured from one of the samples, constant data has a variance of exactly 0.

@@ -26,7 +26,7 @@ def score(formula: Formula, staged: Mapping[str, Any]) -> NDArray[np.float64] | 
     args = Args()
     for name, value in {**staged["arguments"], "num_classes": staged["sizes"]["class"]}.items():
         # As NumPy's numbers, dividing by zero raises nothing.
-        setattr(args, name, np.float64(value) if type(value) in (int, float) else value)
+        setattr(args, name, np.float64(value) if type(value) in (bool, int, float) else value)
     try:
         with mxnet.autograd.pause(), np.errstate(all="ignore"):
             slots = [cells.reshape((-1,)) for cells in formula(Batch(staged), args).values()]
