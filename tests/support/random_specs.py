@@ -6,6 +6,7 @@ all back ends have to agree, in whichever order they add.
 """
 
 import random
+import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -119,6 +120,8 @@ class Case:
         self.sizes = {axis: self.rng.choice([1, 2, 3, 3, 4, 5, 6]) for axis in self.input_axes}
         if len(self.sizes) in (1, 2) and self.rng.random() < 0.2:
             self.sizes[self.rng.choice(self.input_axes)] = self.rng.choice([19, 37])
+        if self.sizes.get("class") == 1:  # One column of scores is refused.
+            self.sizes["class"] = 2
         self.sizes |= {"bin": 3, "level": 2}
         self.lets, self.params = {}, self._params()
         state, self.values = self._formulas()
@@ -141,6 +144,9 @@ class Case:
             value = {name: value.text for name, value in values.items()}
             self.keys["variants"] = {"other": {"doc": "Another.", "state": state, "value": value}}
             self.other_values = values
+        for name in reversed(list(self.lets)):
+            if len(re.findall(rf"{name}\b", str(self.keys))) == 1:
+                del self.lets[name]
 
     def _inputs(self):
         rng = self.rng
@@ -199,7 +205,7 @@ class Case:
     def _grow(self, count):
         makers = [self._elementwise] * 5 + [self._along] * 5 + [self._one_hot, self._pick]
         if self.in_value or not self.is_plain:
-            makers += [self._slice, self._index, self._levels, self._two_sequences]
+            makers += [self._slice, self._slice, self._index, self._levels, self._two_sequences]
         if self.in_value:
             makers += [self._tally, self._tally, self._prepend, self._pooled]
         elif self.is_plain:
@@ -228,6 +234,7 @@ class Case:
         for name, param in self.params.items():
             if "axes" in param:
                 leaves.append(Expression(name, {a: self.sizes[a] for a in param["axes"]}))
+                leaves.append(Expression(f"size({name})"))
         return self.rng.choice(leaves)
 
     def _axes(self, x, most=1):

@@ -64,7 +64,8 @@ def _form(draft: Draft, report: Report) -> ir.Metric | None:
     lets: set[str] = set()
     requirements = tuple(_requirements(scope, lets))
     outputs = _outputs(scope, lets)
-    _check_idle_lets(scope, lets.union(*scope.lets_of.values()))
+    if not draft.variants:  # Another form may use a `let`, and have the slots and axes for it.
+        _check_idle_lets(scope, lets.union(*scope.lets_of.values()))
     for key, hint in (("doc", "say what it measures"), ("value", "give its formula")):
         if not str(draft.get(key, "")).strip() and draft.lacks(key):
             report.add(span, f"`{own.name}` has no `{key}`", hint)
