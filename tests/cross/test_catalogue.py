@@ -15,6 +15,8 @@ from references import REFERENCES
 from support.cross import hold, metrics, oracle
 
 every_metric = pytest.mark.parametrize("metric", metrics().values(), ids=metrics().keys())
+FORMS = {form.title: form for metric in metrics().values() for form in metric.forms}
+every_form = pytest.mark.parametrize("metric", FORMS.values(), ids=FORMS.keys())
 
 
 def state_of(metric):
@@ -31,7 +33,7 @@ def test_example_references_and_properties(metric, engines, fused_engines):
         hold(all_scenarios(metric), fused_engines)
 
 
-@every_metric
+@every_form
 def test_ties_go_to_the_lowest_index(metric, engines):
     setting = settings(metric)[-1]
     clean = data.samples(metric, 37, setting.sizes, seed=1)
@@ -40,7 +42,7 @@ def test_ties_go_to_the_lowest_index(metric, engines):
     hold([Scenario("ties", trial_of(metric, setting.arguments, tied), tied)], engines)
 
 
-@every_metric
+@every_form
 def test_float_types_and_sizes_across_vector_and_tile_edges(metric, fused_engines):
     arguments = settings(metric)[-1].arguments
     scenarios = []
@@ -54,7 +56,7 @@ def test_float_types_and_sizes_across_vector_and_tile_edges(metric, fused_engine
     hold(scenarios, fused_engines)
 
 
-@every_metric
+@every_form
 def test_host_arrays_score_as_ndarrays_do(metric, fused_engines):
     setting = settings(metric)[-1]
     weight = data.weights(53) if metric.takes_weights else None
@@ -65,7 +67,7 @@ def test_host_arrays_score_as_ndarrays_do(metric, fused_engines):
     hold([Scenario("host arrays", on_host, outcome.result, tolerance=0)], fused_engines)
 
 
-@every_metric
+@every_form
 def test_saved_state_resumes_in_the_other_language(metric, engines, tmp_path):
     setting = settings(metric)[-1]
     first, second = (data.samples(metric, count, setting.sizes, count) for count in (21, 12))
@@ -95,10 +97,10 @@ def test_entry_is_documented_and_stays_in_its_range(name, fused_engines):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, m in metrics().items() if m.direction != "none" and m.label]
+    "name", [name for name, m in FORMS.items() if m.direction != "none" and m.label]
 )
 def test_direction_prefers_predictions_that_know_the_labels(name, fused_engines):
-    metric = metrics()[name]
+    metric = FORMS[name]
     # The changed setting has a cut-off below the number of classes.
     arguments = {k: v for k, v in settings(metric)[-1].arguments.items() if k != "eps"}
     setting = fit(metric, arguments)
@@ -116,14 +118,17 @@ def test_direction_prefers_predictions_that_know_the_labels(name, fused_engines)
     assert good != bad
 
 
-def test_no_reference_outlives_its_metric():
-    assert REFERENCES.keys() <= metrics().keys()
+def test_every_public_metric_has_a_reference_and_no_reference_outlives_its_metric():
+    public = {name for name, metric in metrics().items() if not metric.hidden}
+    assert public <= REFERENCES.keys() <= metrics().keys()
 
 
 def test_references_tell_weighted_samples_from_plain_ones():
     """Otherwise a kernel that dropped the weights would pass."""
-    for name in (name for name in REFERENCES if metrics()[name].takes_weights):
-        metric = metrics()[name]
+    for name, metric in FORMS.items():
+        # The bound on an exact area is 0 whatever the weights.
+        if metric.name not in REFERENCES or name == "auroc_error_bound, exact":
+            continue
         setting = settings(metric)[-1]
         plain = data.samples(metric, 43, setting.sizes)
         trial = trial_of(metric, setting.arguments)
@@ -132,11 +137,15 @@ def test_references_tell_weighted_samples_from_plain_ones():
         assert same == all(slot.kind in ("max", "min") for slot in metric.state), name
 
 
+def defaults(form):
+    return fit(form, dict.fromkeys(form.flags, True))
+
+
 def same_inputs():
     """The metrics grouped by the inputs that they take, each with a number of classes."""
     groups = {}
-    for metric in metrics().values():
-        sizes = fit(metric, {}).sizes
+    for metric in FORMS.values():
+        sizes = defaults(metric).sizes
         inputs = [f"{part.name}: {part.source}" for part in metric.inputs]
         inputs += [str(sizes[axis]) for axis in metric.input_axes]
         inputs += [] if metric.takes_weights else ["unweighted"]
@@ -148,7 +157,7 @@ def same_inputs():
 def test_a_composite_gives_each_members_own_bits(group):
     import mxmetrics
 
-    found = [fit(metric, {}) for metric in group]
+    found = [defaults(metric) for metric in group]
     samples = data.samples(group[0], 531, found[0].sizes)
     members, alone = (
         [mxmetrics.create(m.name, **s.arguments) for m, s in zip(group, found, strict=True)]

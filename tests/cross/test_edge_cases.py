@@ -22,9 +22,13 @@ def referenced(*layouts):
 
 
 def choices(metric):
-    """The defaults and each choice. They differ in the value alone, so the numbers stay."""
-    found = settings(metric)
-    return [s for s in found if all(isinstance(value, str) for value in s.arguments.values())]
+    """The defaults and each choice, of each form. The numbers stay."""
+    flags = {flag for form in metric.forms for flag in form.flags}
+    return [
+        setting
+        for setting in settings(metric)
+        if all(isinstance(value, str) or key in flags for key, value in setting.arguments.items())
+    ]
 
 
 @pytest.mark.parametrize("name", referenced(Layout.CLASSES))
@@ -47,7 +51,11 @@ def test_classes_that_never_occur(name, engines):
 def test_one_class_on_either_side(name, engines):
     labels, preds = [[0, 0, 0], [1, 1, 1], [0, 1, 1]], [[0, 0.25, 0.5], [0.75, 1, 1]]
     few = [batch(label, pred, [0.1, 0.7, 0.3]) for label in labels for pred in preds]
-    scenarios = [scenario(name, one, one, note=f"{one.label} {one.pred}") for one in few]
+    scenarios = [
+        scenario(name, one, one, note=f"{one.label} {one.pred}", **dict.fromkeys(form.flags, True))
+        for form in metrics()[name].forms
+        for one in few
+    ]
     hold(scenarios, engines[:1])
     hold(scenarios[:1], engines)
 

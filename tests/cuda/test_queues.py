@@ -168,6 +168,21 @@ def test_a_bad_kernel_warns_once_and_falls_back(monkeypatch, library, old, new, 
     assert reason in warning
 
 
+@pytest.mark.parametrize("library", ["cupy", "mxnet"])
+def test_a_metric_without_a_kernel_is_scored_on_the_host(library):
+    with gpus.open_gpu(library) as gpu:
+        alone, before = mxmetrics.MASE(), launches()
+        label, pred = gpu.array([[1, 2], [10, 20]]), gpu.array([[2, 5], [10, 30]])
+        alone.update(label, pred, weights=gpu.array([3, 1]), scale=gpu.array([4, 2]))
+        assert (alone.get()[1], launches()) == ((3 * 2 / 4 + 5 / 2) / 4, before)
+
+        # Its neighbour in a composite keeps its kernel.
+        both = warmed_up(gpu, ["accuracy", mxmetrics.MulticlassAUROC(exact=True)])
+        before = launches()
+        both.update(gpu.array(LABEL), gpu.array(PRED))
+        assert (both.get()[1], launches() - before) == ([0.75, 0.75], 1)
+
+
 def test_without_mxnet():
     code = f"""
 import sys; sys.modules["mxnet"] = None

@@ -11,7 +11,7 @@ from support import gpus
 
 DOCUMENTED = [kind for kind in CLASSES if ">>>" in (kind.__doc__ or "")]
 # By default, test_references.py has the covering kernels.
-TESTED = DOCUMENTED if gpus.IS_FULL else [mxmetrics.Accuracy, mxmetrics.MSE]
+TESTED = DOCUMENTED if gpus.IS_FULL else [mxmetrics.Accuracy, mxmetrics.MSE, mxmetrics.MASE]
 
 pytestmark = pytest.mark.filterwarnings("error:.*CUDA kernel")
 
@@ -25,9 +25,10 @@ def test_worked_example(kind, any_gpu):
     made = []
 
     class OnGpu(kind):
-        def update(self, labels, preds):
+        def update(self, *arrays, **further):
             made.append(self)
-            super().update(any_gpu.array(labels, np.float64), any_gpu.array(preds, np.float64))
+            there = {name: any_gpu.array(array, np.float64) for name, array in further.items()}
+            super().update(*(any_gpu.array(array, np.float64) for array in arrays), **there)
 
     example = doctest.DocTestParser().get_doctest(kind.__doc__, {kind.__name__: OnGpu}, "", "", 0)
     assert doctest.DocTestRunner().run(example).failed == 0

@@ -36,7 +36,8 @@ def shapes_of(metric):
 @pytest.mark.parametrize("metric", gpu_cover.chosen().values(), ids=gpu_cover.chosen().keys())
 def test_in_python(metric, any_gpu):
     engine = PythonOnGpu("fused", gpu=any_gpu)
-    assert not failures([*scenarios_of(metric), *shapes_of(metric)], engine)
+    shapes = shapes_of(metric) if metric.has_fast_loops else ()
+    assert not failures([*scenarios_of(metric), *shapes], engine)
 
 
 def test_in_r():
@@ -44,5 +45,6 @@ def test_in_r():
         pytest.skip(reason)
     # The core is Python's, so by default one metric of each layout is enough.
     chosen = gpu_cover.chosen().values()
-    tested = chosen if gpus.IS_FULL else {metric.layout: metric for metric in chosen}.values()
+    by_layout = {(metric.layout, metric.has_fast_loops): metric for metric in chosen}
+    tested = chosen if gpus.IS_FULL else by_layout.values()
     assert not failures([it for metric in tested for it in scenarios_of(metric)], ROnGpu())

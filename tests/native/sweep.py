@@ -1,4 +1,4 @@
-"""Runs every kernel over awkward sizes, types and labels, and saves the results.
+"""Runs every kernel and program over awkward sizes, types and labels, and saves the results.
 
 It is the workload for the sanitizers, and for comparing instruction sets and thread counts. It
 uses NumPy arrays, whose ends AddressSanitizer guards, and keeps MXNet out of the process.
@@ -15,8 +15,9 @@ sys.modules["mxnet"] = None
 
 import mxmetrics  # noqa: E402
 from metricgen.frontend import compile_specs  # noqa: E402
-from metricgen.ir import CLASS, Layout  # noqa: E402
+from metricgen.ir import Layout  # noqa: E402
 from metricgen.verify import data  # noqa: E402
+from metricgen.verify.settings import fit  # noqa: E402
 
 # Around the widths of a vector, a group of vectors, a tile, a block and a chunk.
 SIZES = [(1, 2), (3, 3), (7, 7), (9, 8), (17, 9), (33, 31), (5, 65), (3, 257), (513, 5), (4099, 3)]
@@ -29,9 +30,21 @@ LABEL_TYPES = [np.int64, np.uint8, np.int32, np.float32, np.int16, np.int8]
 def arguments(metric, classes):
     chosen = dict(metric.example.params) if metric.example else {}
     chosen = {p.name: chosen[p.name] for p in metric.params if p.default is None}
+    chosen |= dict.fromkeys(metric.flags, True)
+    if not metric.has_fast_loops:  # The defaults make millions of cells for pairs of classes.
+        chosen |= {p.name: 4 for p in metric.params if p.name == "bins"}
     if classes != 2:
         chosen |= {p.name: "macro" for p in metric.params if "macro" in p.choices}
     return chosen
+
+
+def sizes(metric, classes):
+    """The last axis of the predictions is as long as a row of classes, if it may be."""
+    if metric.has_fast_loops:
+        return classes
+    fixed = dict.fromkeys(metric.pred.axes[1:][-1:], classes)
+    flags = dict.fromkeys(metric.flags, True)
+    return (fit(metric, flags, fixed) or fit(metric, flags)).sizes
 
 
 def outcome(metric, chosen, label, pred, **extra):
@@ -45,11 +58,10 @@ def outcome(metric, chosen, label, pred, **extra):
     return np.concatenate([np.ravel(part) for part in parts])
 
 
-def variants(metric, count, classes, turn):
+def ways(metric, batch, classes, turn):
     """The name, arguments, labels, predictions and update options of each way to give a batch."""
-    batch = data.samples(metric, count, classes, seed=turn)
-    label, pred, chosen = batch.label, batch.pred, arguments(metric, classes)
-    rows = CLASS in metric.pred.axes
+    label, pred, chosen, count = batch.label, batch.pred, arguments(metric, classes), len(batch)
+    rows = "axis" in metric.options
     chosen |= {"axis": -1} if rows else {}
     yield "plain", chosen, label, pred, {}
     yield "weighted", chosen, label, pred, {"weights": data.weights(count), "pad": count // 3}
@@ -84,11 +96,18 @@ def variants(metric, count, classes, turn):
 
 def sweep():
     results, turns = {}, itertools.count()
-    for metric in compile_specs([]).metrics:
-        large = LARGE if CLASS in metric.pred.axes else (LARGE[0] * LARGE[1], 2)
-        for size in [*SIZES, large]:
-            for name, chosen, label, pred, extra in variants(metric, *size, next(turns)):
-                results[metric.name, size, name] = outcome(metric, chosen, label, pred, **extra)
+    for metric in (form for each in compile_specs([]).metrics for form in each.forms):
+        large = LARGE if metric.pred.axes[1:] else (LARGE[0] * LARGE[1], 2)
+        # Programs share the core's operators, so each needs fewer sizes.
+        small = SIZES if metric.has_fast_loops else SIZES[::3]
+        for size, turn in zip([*small, large], turns, strict=False):
+            batch = data.samples(metric, size[0], sizes(metric, size[1]), seed=turn)
+            # Sorting is slow, and two ways are enough to show what threads change.
+            most = 2 if size == large and not metric.has_fast_loops else None
+            given = itertools.islice(ways(metric, batch, size[1], turn), most)
+            for name, chosen, label, pred, extra in given:
+                extra = extra | batch.further
+                results[metric.title, size, name] = outcome(metric, chosen, label, pred, **extra)
     return results
 
 

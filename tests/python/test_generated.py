@@ -50,6 +50,34 @@ def test_a_users_metrics_are_found_by_name_and_compose(extra):
     assert (extra.PairTable.direction, extra.PairTable.range) == ("maximize", (0, 1))
 
 
+NAMESAKES = """
+version: 1
+definitions:
+  own: {doc: Mine., use: [real_values], value: seen}
+metrics:
+  mae: {use: [own]}
+  mase: {use: [own]}
+  by_alias: {use: [own], aliases: [wer]}
+  by_class: {use: [own], class_name: CRPS}
+"""
+
+
+def test_a_built_in_metric_that_gives_way_leaves_a_user_the_name(run_python, tmp_path):
+    """In a process of its own, as the names stay known."""
+    (tmp_path / "my.yaml").write_text(NAMESAKES)
+    code = f"""
+import mxmetrics
+from mxmetrics import create
+config = create("mase").get_config()
+my = mxmetrics.load({str(tmp_path / "my.yaml")!r})
+assert [type(create(name)) for name in ("mase", "WER", "crps")] == [my.Mase, my.ByAlias, my.CRPS]
+assert type(create("mae")) is mxmetrics.MAE
+assert type(create("word_error_rate")) is mxmetrics.WordErrorRate
+assert type(create("mxmetrics.mase")) is type(create(config)) is mxmetrics.MASE
+"""
+    run_python(code, MXMETRICS_CACHE=str(tmp_path / "cache"), CXX=str(tmp_path / "none"))
+
+
 def test_named_outputs(extra):
     metric = extra.ScoreHistogram(name="h")
     assert np.isnan(metric.get()[1]["below"]).all()

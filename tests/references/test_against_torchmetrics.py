@@ -46,6 +46,9 @@ PAIRS = {
     "cosine_similarity": (lambda p, y: tm.cosine_similarity(p, y, reduction="mean"), [{}]),
     "kl_divergence": (lambda p, y: tm.kl_divergence(y, p), [{}]),
     "precision_at_k": (per_query(tm.retrieval.retrieval_precision), [*TOP_3, {"top_k": 9}]),
+    "map_at_k": (per_query(tm.retrieval.retrieval_average_precision), [*TOP_3, {"top_k": 9}]),
+    "r_precision": (per_query(tm.retrieval.retrieval_r_precision), [{}]),
+    "crps": (tm.regression.continuous_ranked_probability_score, [{}]),
     "hit_rate_at_k": (per_query(tm.retrieval.retrieval_hit_rate), TOP_3),
     "multilabel_mrr": (per_query(tm.retrieval.retrieval_reciprocal_rank), TOP_3),
     "cross_entropy_with_logits": (torch.nn.functional.cross_entropy, [{}]),
@@ -75,6 +78,21 @@ def test_concordance():
     label, pred = samples.label.astype(float), samples.pred.astype(float) + 1
     theirs = tm.concordance_corrcoef(torch.from_numpy(pred), torch.from_numpy(label))
     assert reference("concordance", label, pred) == pytest.approx(float(theirs), rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "outputs"),
+    [
+        ("multiclass_roc_curve", tm.roc, ["fpr", "tpr"]),
+        ("multiclass_precision_recall_curve", tm.precision_recall_curve, ["precision", "recall"]),
+    ],
+)
+def test_exact_class_curves(name, function, outputs):
+    samples = data.samples(metrics()[name], 50, CLASSES)
+    label, pred = torch.from_numpy(samples.label).long(), torch.from_numpy(samples.pred)
+    ours = reference(name, samples.label, samples.pred, exact=True)
+    for output, rows in zip(outputs, with_task(function, "multiclass")(pred, label), strict=False):
+        np.testing.assert_allclose(ours[output], torch.stack(rows), rtol=2e-5)
 
 
 def test_calibration_curve():

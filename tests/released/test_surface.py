@@ -102,6 +102,15 @@ def test_create_knows_every_name_and_config(release):
         assert metric.name == old["config"]["name"]
 
 
+def test_new_names_give_way_to_a_users(release):
+    """A user's metric that had one of them must still be the one that `create` finds."""
+    old = entries(release, "metric")
+    taken = {name.lower() for cls, facts in old.items() for name in (cls, *facts["names"])}
+    for cls in mxmetrics.metrics.CLASSES:
+        names = {name.lower() for name in (cls.__name__, cls.spec.name, *cls.spec.aliases)}
+        assert getattr(cls.spec, "gives_way", False) or names <= taken, cls.spec.name
+
+
 def test_r_exports_fields_and_names(release, run_r):
     found = run_r("""
 classed <- mx.metric.create(I("f1"), average = I("macro"), name = I("a"), ignore_label = array(0))

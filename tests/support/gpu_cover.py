@@ -6,6 +6,9 @@ from metricgen.targets.native.lowering import kernels_by_metric, stage_of
 from support import gpus
 from support.cross import metrics
 
+#: These have no CUDA kernel. One has a further input, and one keeps its samples.
+_ON_THE_HOST = ["mase", "spearmanr"]
+
 
 def _traits(kernel):
     """Its operators, its layout, and its kinds of slot and of column."""
@@ -21,9 +24,11 @@ def _traits(kernel):
 def chosen():
     if gpus.IS_FULL:
         return metrics()
-    traits = {name: _traits(k) for name, k in kernels_by_metric(metrics().values()).items()}
-    missing, names = set().union(*traits.values()), []
+    kernels = kernels_by_metric(metrics().values())
+    traits = {title: _traits(kernel) for title, kernel in kernels.items()}
+    missing, titles = set().union(*traits.values()), []
     while missing:
-        names.append(max(traits, key=lambda name: len(traits[name] & missing)))
-        missing -= traits[names[-1]]
-    return {name: metrics()[name] for name in names}
+        titles.append(max(traits, key=lambda title: len(traits[title] & missing)))
+        missing -= traits[titles[-1]]
+    names = [kernels[title].metric.name for title in titles]
+    return {name: metrics()[name] for name in names + _ON_THE_HOST}
