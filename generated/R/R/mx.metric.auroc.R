@@ -52,13 +52,13 @@ definition.auroc <- list(package = "mxmetrics", name = "auroc", ndarray = ndarra
 
 mx.metric.auroc <- mxm_function(function(
   bins = 4096,
-  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  exact = FALSE,
+  max_kept = NULL
 ) {
   mxm_metric(
     definition.auroc,

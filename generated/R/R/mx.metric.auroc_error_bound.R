@@ -53,12 +53,12 @@ definition.auroc_error_bound <- list(
 
 mx.metric.auroc_error_bound <- mxm_function(function(
   bins = 4096,
-  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  exact = FALSE
 ) {
   mxm_metric(
     definition.auroc_error_bound,

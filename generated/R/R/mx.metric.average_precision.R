@@ -57,13 +57,13 @@ definition.average_precision <- list(
 
 mx.metric.average_precision <- mxm_function(function(
   bins = 4096,
-  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  exact = FALSE,
+  max_kept = NULL
 ) {
   mxm_metric(
     definition.average_precision,

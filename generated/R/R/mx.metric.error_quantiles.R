@@ -24,10 +24,10 @@ mx.metric.error_quantiles <- mxm_function(function(
   levels = c(0.5, 0.9, 0.99),
   name = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  max_kept = NULL
 ) {
   mxm_metric(
     definition.error_quantiles,

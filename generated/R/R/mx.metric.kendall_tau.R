@@ -25,10 +25,10 @@ definition.kendall_tau <- list(
 mx.metric.kendall_tau <- mxm_function(function(
   name = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  max_kept = NULL
 ) {
   mxm_metric(
     definition.kendall_tau,

@@ -24,10 +24,10 @@ definition.median_absolute_error <- list(
 mx.metric.median_absolute_error <- mxm_function(function(
   name = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  max_kept = NULL
 ) {
   mxm_metric(
     definition.median_absolute_error,

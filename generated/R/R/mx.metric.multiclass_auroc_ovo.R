@@ -83,15 +83,15 @@ definition.multiclass_auroc_ovo <- list(
 mx.metric.multiclass_auroc_ovo <- mxm_function(function(
   bins = 256,
   average = "macro",
-  exact = FALSE,
   name = NULL,
   axis = NULL,
   num_classes = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  exact = FALSE,
+  max_kept = NULL
 ) {
   mxm_metric(
     definition.multiclass_auroc_ovo,

@@ -69,15 +69,15 @@ definition.multiclass_average_precision <- list(
 mx.metric.multiclass_average_precision <- mxm_function(function(
   bins = 1024,
   average = "macro",
-  exact = FALSE,
   name = NULL,
   axis = NULL,
   num_classes = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  exact = FALSE,
+  max_kept = NULL
 ) {
   mxm_metric(
     definition.multiclass_average_precision,

@@ -63,15 +63,15 @@ definition.multiclass_roc_curve <- list(
 
 mx.metric.multiclass_roc_curve <- mxm_function(function(
   bins = 1024,
-  exact = FALSE,
   name = NULL,
   axis = NULL,
   num_classes = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  exact = FALSE,
+  max_kept = NULL
 ) {
   mxm_metric(
     definition.multiclass_roc_curve,

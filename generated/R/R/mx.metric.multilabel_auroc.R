@@ -67,15 +67,15 @@ definition.multilabel_auroc <- list(
 mx.metric.multilabel_auroc <- mxm_function(function(
   bins = 1024,
   average = "macro",
-  exact = FALSE,
   name = NULL,
   axis = NULL,
   num_classes = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  exact = FALSE,
+  max_kept = NULL
 ) {
   mxm_metric(
     definition.multilabel_auroc,

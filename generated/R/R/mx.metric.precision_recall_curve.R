@@ -60,13 +60,13 @@ definition.precision_recall_curve <- list(
 
 mx.metric.precision_recall_curve <- mxm_function(function(
   bins = 4096,
-  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  exact = FALSE,
+  max_kept = NULL
 ) {
   mxm_metric(
     definition.precision_recall_curve,

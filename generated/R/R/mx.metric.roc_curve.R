@@ -56,13 +56,13 @@ definition.roc_curve <- list(package = "mxmetrics", name = "roc_curve", ndarray 
 
 mx.metric.roc_curve <- mxm_function(function(
   bins = 4096,
-  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  exact = FALSE,
+  max_kept = NULL
 ) {
   mxm_metric(
     definition.roc_curve,

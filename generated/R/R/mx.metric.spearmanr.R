@@ -20,10 +20,10 @@ definition.spearmanr <- list(package = "mxmetrics", name = "spearmanr", ndarray 
 mx.metric.spearmanr <- mxm_function(function(
   name = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  max_kept = NULL
 ) {
   mxm_metric(
     definition.spearmanr,

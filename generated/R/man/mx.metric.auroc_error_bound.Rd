@@ -13,12 +13,12 @@
 \usage{
 mx.metric.auroc_error_bound(
   bins = 4096,
-  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  exact = FALSE
 )
 }
 \arguments{

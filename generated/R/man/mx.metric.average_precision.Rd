@@ -19,24 +19,24 @@
 \usage{
 mx.metric.average_precision(
   bins = 4096,
-  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  exact = FALSE,
+  max_kept = NULL
 )
 
 mx.metric.binary_average_precision(
   bins = 4096,
-  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  exact = FALSE,
+  max_kept = NULL
 )
 }
 \arguments{

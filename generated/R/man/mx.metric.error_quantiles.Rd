@@ -16,20 +16,20 @@ mx.metric.error_quantiles(
   levels = c(0.5, 0.9, 0.99),
   name = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  max_kept = NULL
 )
 
 mx.metric.absolute_error_quantiles(
   levels = c(0.5, 0.9, 0.99),
   name = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  max_kept = NULL
 )
 }
 \arguments{

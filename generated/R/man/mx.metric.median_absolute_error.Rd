@@ -18,19 +18,19 @@
 mx.metric.median_absolute_error(
   name = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  max_kept = NULL
 )
 
 mx.metric.medae(
   name = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  max_kept = NULL
 )
 }
 \arguments{

@@ -16,15 +16,15 @@
 mx.metric.multiclass_average_precision(
   bins = 1024,
   average = "macro",
-  exact = FALSE,
   name = NULL,
   axis = NULL,
   num_classes = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  exact = FALSE,
+  max_kept = NULL
 )
 }
 \arguments{

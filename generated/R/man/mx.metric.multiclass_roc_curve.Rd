@@ -17,28 +17,28 @@
 \usage{
 mx.metric.multiclass_roc_curve(
   bins = 1024,
-  exact = FALSE,
   name = NULL,
   axis = NULL,
   num_classes = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  exact = FALSE,
+  max_kept = NULL
 )
 
 mx.metric.multiclass_roc(
   bins = 1024,
-  exact = FALSE,
   name = NULL,
   axis = NULL,
   num_classes = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  exact = FALSE,
+  max_kept = NULL
 )
 }
 \arguments{

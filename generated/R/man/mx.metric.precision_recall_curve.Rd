@@ -22,24 +22,24 @@
 \usage{
 mx.metric.precision_recall_curve(
   bins = 4096,
-  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  exact = FALSE,
+  max_kept = NULL
 )
 
 mx.metric.pr_curve(
   bins = 4096,
-  exact = FALSE,
   name = NULL,
   ignore_label = NULL,
-  max_kept = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  exact = FALSE,
+  max_kept = NULL
 )
 }
 \arguments{

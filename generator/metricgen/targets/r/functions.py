@@ -60,7 +60,10 @@ def formals(metric: Metric, also: str = "") -> list[tuple[str, Code]]:
         ("", param.name) if param.default is None else (param.name, literal(param.default, also))
         for param in metric.params
     ]
-    return [*own, *options(metric).items()]
+    # R matches arguments by position too, so a metric that gains a variant must move none.
+    late = [param.name for param in metric.params if param.selects]
+    late += [option for option in metric.options if option == "max_kept"]
+    return sorted([*own, *options(metric).items()], key=lambda formal: formal[0] in late)
 
 
 def _definition(metric: Metric, package: str) -> Code:
