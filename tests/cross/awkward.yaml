@@ -18,7 +18,7 @@ metrics:
       loss: sum(sum(pred, axis=offset) / box[-1])
       valid: sum(sum(label >= 0, axis=anchor))
     value: loss / valid
-  pinball:
+  two_levels:
     doc: The default of an array sets the size of an axis.
     inputs: {label: "real[sample, step]", pred: "real[sample, level, step]"}
     params: {levels: {type: array, axes: [level], default: [0.1, 0.9]}}

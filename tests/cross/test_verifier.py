@@ -127,7 +127,7 @@ def test_valid_samples_are_found_for_any_inputs(monkeypatch, tmp_path):
     assert "too many to keep" in names["drift"] and "weights" not in names["drift"]
     with prepared(catalogue, with_r=False) as setup:
         for name, scenarios in checks.items():
-            assert scenarios and not judge(scenarios, setup.engines[:1]), name
+            assert scenarios and not judge(scenarios, setup.engines), name
 
 
 @dataclass(frozen=True)
