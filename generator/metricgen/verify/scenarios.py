@@ -177,11 +177,9 @@ class _Properties:
 
     def _missing_entries(self, axes: tuple[str, ...]) -> Scenario:
         """What other inputs hold where an entry of the label is missing must not matter."""
-        missing = self.rng.random(self.clean.inputs["label"].shape) < 0.2
+        batch = data.ignoring(self.form, self.clean, -100)
+        missing = batch.label == -100
         axes_of = {given.name: given.axes for given in self.form.inputs}
-
-        def marked(name: str, array: Array) -> Array:
-            return np.where(missing, np.float32(-100), array) if name == "label" else array
 
         def junk(name: str, array: Array) -> Array:
             if name == "label" or not set(axes) <= set(axes_of[name]):
@@ -190,7 +188,6 @@ class _Properties:
             np.moveaxis(copy, [*map(axes_of[name].index, axes)], range(len(axes)))[missing] = np.nan
             return copy
 
-        batch = self.clean.map(marked)
         scenario = self.same("missing entries of NaN", batch.map(junk), ignore_label=-100)
         return replace(scenario, expected=replace(scenario.trial, batches=(batch,)))
 
