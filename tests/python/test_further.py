@@ -8,9 +8,10 @@ import sys
 import mxnet as mx
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from mxnet import nd
 
-from mxmetrics import Composite, compat, create
+from mxmetrics import Composite, compat, create, skip_padding
 from support.modules import scored
 
 _rng = np.random.default_rng(0)
@@ -71,8 +72,9 @@ def test_a_wrong_keyword_is_refused_by_name_and_nothing_counts(shaped):
             metric.update_dict({"y": LABEL, "z": SCALE}, {"p": PRED})
     with pytest.raises(TypeError, match=r"no 'scale'; it takes labels, preds, weights, pad, s$"):
         composite.update(LABEL, PRED, scale=SCALE)
-    with pytest.raises(ValueError, match=r"scaled_error: .*\bs\b"):
-        composite.update(LABEL, PRED, s=SCALE[1:])
+    for misfit in (SCALE[1:], 2.0):
+        with pytest.raises(ValueError, match=r"scaled_error: along the axis sample, .* s of shape"):
+            composite.update(LABEL, PRED, s=misfit)
     assert composite.metrics[0].num_inst == 0
 
 
@@ -110,6 +112,37 @@ def test_a_module_feeds_a_scale_among_its_labels(shaped, backend, contexts):
     assert values == {"scaled_error": SCALED, "mae": pytest.approx(ERRORS.mean())}
 
 
+def test_fit_feeds_an_output_and_a_label_in_training_and_validation(backend):
+    x = mx.sym.var("x")
+    layer = mx.sym.FullyConnected(x, num_hidden=3, name="layer")
+    outputs = [
+        mx.sym.LinearRegressionOutput(layer, mx.sym.var("y"), name="fitted"),
+        mx.sym.BlockGrad(x, name="copy"),
+        mx.sym.BlockGrad(mx.sym.var("s"), name="size"),
+        mx.sym.BlockGrad(mx.sym.var("w"), name="unused"),
+    ]
+    module = mx.mod.Module(
+        mx.sym.Group(outputs), ["x", "s"], ["y", "w"], context=[mx.cpu(0), mx.cpu(1)]
+    )
+    names = {"pred": "copy_output", "scale": "size_output"}
+    metric = create("mase", input_names=names, weight_names="w", backend=backend)
+    train, held_out = (
+        skip_padding(
+            mx.io.NDArrayIter({"x": PRED, "s": SCALE}, {"y": LABEL, "w": WEIGHT}, 4), metric
+        )
+        for _ in range(2)
+    )
+    seen = []
+
+    def note(*_):
+        seen.append((metric.get_global()[1], metric.global_num_inst))
+
+    callbacks = {"epoch_end_callback": note, "eval_end_callback": note}
+    speed = mx.callback.Speedometer(4, frequent=1)
+    module.fit(train, held_out, metric, batch_end_callback=speed, num_epoch=2, **callbacks)
+    assert seen == [(WEIGHTED, 10)] * 4
+
+
 @pytest.mark.parametrize("contexts", [1, 2])
 def test_a_module_feeds_a_loss_and_a_label_of_another_shape(shaped, backend, contexts):
     loss, target = np.tile(PRED, 4), LABEL - 2
@@ -119,6 +152,16 @@ def test_a_module_feeds_a_loss_and_a_label_of_another_shape(shaped, backend, con
     )
     values = scored(outputs, {"x": loss, "t": target}, {"y": SCALE}, metric, contexts)
     assert values == {"box_loss": loss.sum(dtype="f8") / (target >= 0).sum()}
+
+
+def test_a_curve_of_kept_samples_has_a_line_for_each_class(shaped):
+    metric = shaped.SortedScores()
+    metric.update(None, [[3, 10], [1, 30], [2, 20]])
+    lines = metric.plot(Figure().subplots()).get_lines()
+    assert [line.get_xydata().T.tolist() for line in lines] == [
+        [[0, 1, 2], [1, 2, 3]],
+        [[0, 1, 2], [10, 20, 30]],
+    ]
 
 
 def test_a_result_with_three_axes(shaped, backend):

@@ -44,6 +44,38 @@ def test_the_limit_is_in_a_config_and_holds_for_a_merge(backend):
     assert_is_auroc_of(0, 100, metric.get()[1])
 
 
+def test_a_batch_past_the_limit_is_left_out_and_a_larger_limit_takes_over(backend, tmp_path):
+    # A sample is two numbers. The third batch fills the metric exactly.
+    metric = exact_auroc((0, 400), (400, 501), (400, 500), max_kept=1000, backend=backend)
+    with pytest.raises(mxmetrics.BadBatchError, match=r"update 2 .* max_kept = 1000 .* larger"):
+        metric.get()
+    assert_is_auroc_of(0, 500, metric.get()[1])
+    metric.save(tmp_path / "full.state")
+
+    smaller = exact_auroc((0, 10), max_kept=999, backend=backend)
+    with pytest.raises(mxmetrics.StateError, match="max_kept = 999"):
+        smaller.load(tmp_path / "full.state")
+    assert_is_auroc_of(0, 10, smaller.get()[1])
+
+    metric.load(tmp_path / "full.state")  # What it replaces does not count.
+    larger = exact_auroc(max_kept=2 * SAMPLES, backend=backend)
+    larger.load(tmp_path / "full.state")
+    larger.merge(exact_auroc((500, 1000), max_kept=1000))
+    larger.update(IS_POSITIVE[1000:], SCORE[1000:], WEIGHT[1000:])
+    assert_is_auroc_of(0, SAMPLES, larger.get()[1])
+
+
+def test_the_limit_spans_windows_until_a_reset(backend):
+    metric = exact_auroc((0, 500), max_kept=1000, backend=backend)
+    metric.reset_local()
+    metric.update([0], [0.5])
+    with pytest.raises(mxmetrics.BadBatchError, match="max_kept"):
+        metric.wait()
+    metric.reset()
+    metric.update(IS_POSITIVE[500:1000], SCORE[500:1000], WEIGHT[500:1000])
+    assert_is_auroc_of(500, 1000, metric.get()[1])
+
+
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not installed")
 def test_r_resumes_pythons_run_and_python_resumes_that(backend, tmp_path):
     exact_auroc((0, 1000), backend=backend).save(tmp_path / "first.state")
@@ -60,3 +92,4 @@ def test_r_resumes_pythons_run_and_python_resumes_that(backend, tmp_path):
     resumed.load(tmp_path / "second.state")
     resumed.update(IS_POSITIVE[2000:], SCORE[2000:], WEIGHT[2000:])
     assert resumed.get()[1] == exact_auroc((0, SAMPLES)).get()[1]
+    assert_is_auroc_of(0, SAMPLES, resumed.get()[1])

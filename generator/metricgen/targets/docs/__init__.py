@@ -91,6 +91,7 @@ def _entry(metric: Metric, package: str) -> Entry:
         ),
         *((f"`{given.name}=`", markdown.code(given.source)) for given in further_inputs(metric)),
         ("Default `axis`", "" if metric.axis is None else str(metric.axis)),
+        ("Weights", "" if metric.takes_weights else "refused"),
         ("Better", _BETTER[metric.direction]),
         ("Range", _interval(*metric.range)),
         ("Plot", metric.plot.kind if metric.plot else ""),

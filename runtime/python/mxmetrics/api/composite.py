@@ -92,11 +92,14 @@ class Composite(BaseMetric, CompositeEvalMetric):
                 calls.refuse(abi.FOREIGN_STATE, member.name)
         return Handle.compose(member._whole() for member in self.metrics)
 
-    def state_dict(self) -> dict[str, Any]:
-        state = super().state_dict()
+    def _state(self) -> dict[str, Any]:
+        state = super()._state()
         for position, member in enumerate(self.metrics):
-            if type(member).state_dict is not BaseMetric.state_dict:
-                state["members"][position] = member.state_dict()
+            if (
+                isinstance(member, Composite)
+                or type(member).state_dict is not BaseMetric.state_dict
+            ):
+                state["members"][position] = member._exported()
         return state
 
     @property
@@ -192,8 +195,9 @@ class Composite(BaseMetric, CompositeEvalMetric):
     def _update_dict(self, named: Named, inherited: Mapping[str, Any]) -> None:
         own = roles_of(self)
         roles = {role: names for role, names in own.items() if role not in _SIDES}
-        found = {role: named.find(self.name, role, names) for role, names in roles.items()}
-        inherited = {**inherited, **found}
+        inherited = {**inherited}
+        for role, names in roles.items():
+            inherited[role] = [named[side][at] for side, at in named.find(self.name, role, names)]
         borrowed = named.places(roles)
         for member in self.metrics:
             borrowed |= _claims(member, named, inherited, borrowed=True)

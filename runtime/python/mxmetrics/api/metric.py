@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -10,18 +11,18 @@ from numpy.typing import NDArray
 
 from .. import _abi as abi
 from .. import _calls as calls
-from ..arrays.inputs import Inputs, Reader
+from ..arrays.inputs import Inputs, Reader, packed_singly
 from ..core.catalogue import Spec
 from ..core.library import CORE
 from ..core.mx import WHY_NO_MXNET, is_asked_by_stock_composite, mxnet
-from ..core.values import plain
+from ..core.values import compact, plain
 from ..ndarray.batch import Batch
 from ..ndarray.scoring import Args
 from . import plots
 from .handle import Handle, update
 from .padding import Padding
 from .protocol import BaseMetric
-from .roles import Call, InputNames, Named, check_keywords, read_surplus, roles_of, with_weights
+from .roles import Call, InputNames, Named, Place, check_keywords, read_surplus, roles_of
 
 Vector = NDArray[np.float64]
 #: A number, an array, or named arrays.
@@ -36,6 +37,7 @@ class Metric(BaseMetric):
     direction: ClassVar[Literal["maximize", "minimize", "none"]]
     #: The least and the greatest value that it can have.
     range: ClassVar[tuple[float, float]]
+    _chosen: tuple[Any, dict[str, list[Place]]] = None, {}
 
     def __init__(
         self,
@@ -114,8 +116,21 @@ class Metric(BaseMetric):
             check_keywords(self.name, call.inputs, self._further)
             names = self.weight_names or ()
             call, weights = read_surplus(call, self._has_label, self._further, names)
-            call = with_weights(call, self, weights)
+            if weights:
+                call = Call(*call[:2], [weights[name] for name in names], *call[3:])
+            if self._is_pushed(call):
+                return
         update([(self._handle, self._batches(Reader(), call))])
+
+    def _is_pushed(self, call: Call) -> bool:
+        """Tries what `update` does for two NDArrays, with any number of them."""
+        labels, preds, weights, pad, inputs = call
+        if pad or self._padding is not None or len(inputs) < len(self._further):
+            return False
+        arrays = {"label": labels, "pred": preds} if self._has_label else {"pred": preds}
+        arrays.update(inputs if weights is None else {**inputs, "weights": weights})
+        packed = packed_singly(arrays)
+        return bool(packed) and self._is_queued(calls.update(self._handle, packed, len(arrays), 0))
 
     def _usual(self, label: Mapping[str, Any], pred: Mapping[str, Any]) -> tuple[Any, Any] | None:
         """A short cut for `_choose`, where labels are labels and outputs are predictions."""
@@ -131,18 +146,20 @@ class Metric(BaseMetric):
             return None
 
     def _choose(self, named: Named, inherited: Mapping[str, Any]) -> Call:
-        roles = {name: [name] for name in self._further if name not in inherited} | roles_of(self)
-        found = {role: named.find(self.name, role, names) for role, names in roles.items()}
-        found = {**inherited, **found}
-        rest = named.without(named.places(roles))
+        # A module's names are the same for every batch, so the choice is made once.
+        names = self.label_names, self.output_names, self.weight_names, self.input_names
+        key = [*named.labels], [*named.preds], [*inherited], names
+        chosen_for, places = self._chosen
+        if key != chosen_for:
+            further = {name: [name] for name in self._further if name not in inherited}
+            places = named.choose(self.name, further | roles_of(self))
+            self._chosen = deepcopy(key), places
+        found = {role: inherited[role] for role in inherited if role in (*self._further, "weights")}
+        for role, at in places.items():
+            found[role] = [named[side][name] for side, name in at]
         if self._padding is not None:
             self._padding.note_labels(named.labels)
-        return Call(
-            found.get("label", [*rest.labels.values()]),
-            found.get("pred", [*rest.preds.values()]),
-            found.get("weights"),
-            inputs={name: found[name] for name in self._further},
-        )
+        return Call(found.pop("label"), found.pop("pred"), found.pop("weights", None), 0, found)
 
     def _update_dict(self, named: Named, inherited: Mapping[str, Any]) -> None:
         self._choose(named, inherited).make(self)
@@ -242,14 +259,15 @@ class Metric(BaseMetric):
         """Draws the value on matplotlib axes, new ones by default, and returns them."""
         if self.spec.plot is None:
             raise TypeError(f"{self.spec.name} has no plot")
-        return plots.draw(plots.Plot(**self.spec.plot), *self.get(), ax)
+        outputs = self.spec.form(self._arguments)["outputs"]
+        return plots.draw(plots.Plot(**self.spec.plot), outputs, *self.get(), ax)
 
     def __getstate__(self) -> dict[str, Any]:
         # A pending fault stays with the original, which raises it at its next `get`.
         self._handle.settle()
-        live = ("_handle", "_arguments", "_backend", "_pusher", "_push", "_padding")
+        live = ("_handle", "_arguments", "_backend", "_pusher", "_push", "_padding", "_chosen")
         attributes = {key: value for key, value in vars(self).items() if key not in live}
-        return {**attributes, "_saved": (self._arguments, plain(calls.state(self._handle)))}
+        return {**attributes, "_saved": (self._arguments, compact(calls.state(self._handle)))}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)

@@ -22,7 +22,8 @@ class Plot(NamedTuple):
 _MAX_ANNOTATED = 12
 
 
-def draw(plot: Plot, name: str, value: Any, ax: Any) -> Any:
+def draw(plot: Plot, outputs: Any, name: str, value: Any, ax: Any) -> Any:
+    """`outputs` is that of the metric's entry in the catalogue."""
     try:
         from matplotlib import pyplot
     except ImportError:
@@ -33,7 +34,7 @@ def draw(plot: Plot, name: str, value: Any, ax: Any) -> Any:
     if ax is None:
         ax = pyplot.subplots(layout="constrained")[1]
     if plot.kind == "curve":
-        _curve(ax, plot, *arrays)
+        _curve(ax, plot, *(_lines(value[key], outputs[key]) for key in (plot.x, plot.y)))
     else:
         _heatmap(ax, np.atleast_2d(value))
     # A dollar sign in a name is text, not the start of a formula.
@@ -43,8 +44,17 @@ def draw(plot: Plot, name: str, value: Any, ax: Any) -> Any:
     return ax
 
 
+def _lines(points: Any, cases: Any) -> Any:
+    """One in each row. A line runs along the samples, or else the last axis that is not `class`."""
+    axes = next((case["axes"] for case in cases if len(case["axes"]) == np.ndim(points) > 1), None)
+    if not axes:
+        return np.atleast_2d(points)
+    along = 0 if axes[0] == "sample" else -2 if axes[-1] == "class" else -1
+    return np.moveaxis(points, along, -1).reshape(-1, points.shape[along])
+
+
 def _curve(ax: Any, plot: Plot, *arrays: Any) -> None:
-    x, y = np.broadcast_arrays(*map(np.atleast_2d, arrays))
+    x, y = np.broadcast_arrays(*arrays)
     for row, (xs, ys) in enumerate(zip(x, y, strict=True)):
         known = np.isfinite(xs) & np.isfinite(ys)  # an empty bin would break the line
         marker = "o" if len(xs) <= 30 else None

@@ -139,9 +139,17 @@ class BaseMetric(EvalMetric):
 
     def state_dict(self) -> dict[str, Any]:
         """All that the metric has counted, as plain data. Waits, as `get` does."""
+        return dict(plain(self._state()))
+
+    def _state(self) -> dict[str, Any]:
         handle = self._whole()
         handle.wait()
-        return dict(plain(calls.state(handle)))
+        return dict(calls.state(handle))
+
+    def _exported(self) -> dict[str, Any]:
+        """A subclass's `state_dict`, or else the same with arrays: kept samples may be many."""
+        is_own = type(self).state_dict is BaseMetric.state_dict
+        return self._state() if is_own else self.state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Replaces what the metric has counted with the result of a `state_dict`.
@@ -153,7 +161,7 @@ class BaseMetric(EvalMetric):
 
     def merge(self, other: BaseMetric | Mapping[str, Any]) -> None:
         """Adds the samples of another metric like this one, or of its `state_dict`."""
-        state = other.state_dict() if isinstance(other, BaseMetric) else other
+        state = other._exported() if isinstance(other, BaseMetric) else other
         handle = self._whole()
         handle.settle()
         calls.restore(handle, state, False)
@@ -161,7 +169,7 @@ class BaseMetric(EvalMetric):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes `state_dict` to a file that Python and R can load, whole or not at all."""
         with _naming(path):
-            calls.save(self.state_dict(), os.fsencode(path))
+            calls.save(self._exported(), os.fsencode(path))
 
     def load(self, path: str | os.PathLike[str]) -> None:
         """`load_state_dict` from a file that `save` wrote in either language."""

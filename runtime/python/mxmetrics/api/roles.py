@@ -114,17 +114,22 @@ class Named(NamedTuple):
         )
         return Named(labels, preds)
 
-    def find(self, owner: str, role: str, names: Sequence[str]) -> list[Any]:
-        found = []
-        for side, name in (self.place(role, name) for name in names):
+    def find(self, owner: str, role: str, names: Sequence[str]) -> list[Place]:
+        places = [self.place(role, name) for name in names]
+        for side, name in places:
             if name not in self[side]:
                 wanted = _ARGUMENTS.get(role, f"input_names, for the input {role},")
                 raise ValueError(
                     f"{owner}: {wanted} has {name!r}, which is not among the labels "
                     f"{list(self.labels)} or the outputs {list(self.preds)}"
                 )
-            found.append(self[side][name])
-        return found
+        return places
+
+    def choose(self, owner: str, roles: Roles) -> dict[str, list[Place]]:
+        """Where each role's arrays are. The rest are the labels and predictions by default."""
+        rest = self.without(self.places(roles))
+        usual = {role: [(side, name) for name in rest[side]] for role, side in _OWN_SIDE.items()}
+        return usual | {role: self.find(owner, role, names) for role, names in roles.items()}
 
 
 def check_keywords(owner: str, inputs: Mapping[str, Any], further: Sequence[str]) -> None:
@@ -150,17 +155,18 @@ def read_surplus(
         return call, {}
     preds = outputs(call.preds)
     count = len(preds)
-    labels = outputs(call.labels, count + wanted if preds[0] is not call.preds else 0)
+    expected = wanted + count * has_label
+    labels = outputs(call.labels, expected if preds[0] is not call.preds else 0)
     is_listed = labels[0] is not call.labels
-    if is_listed and len(labels) in (wanted + count, wanted + count * has_label):
-        surplus, call = labels[-wanted:], call._replace(labels=labels[:-wanted])
+    if is_listed and len(labels) in (expected, wanted + count):
+        surplus, kept = labels[-wanted:], (labels[:-wanted], call.preds)
     elif count == wanted + (len(labels) if has_label else 1):
-        surplus, call = preds[-wanted:], call._replace(preds=preds[:-wanted])
+        surplus, kept = preds[-wanted:], (call.labels, preds[:-wanted])
     else:
         return call, {}
     inputs = {**call.inputs, **dict(zip(missing, surplus, strict=False))}
     weights = dict(zip(weight_names, surplus[len(missing) :], strict=True))
-    return call._replace(inputs=inputs), weights
+    return Call(*kept, call.weights, call.pad, inputs), weights
 
 
 def with_weights(call: Call, metric: Any, surplus: Mapping[str, Any]) -> Call:

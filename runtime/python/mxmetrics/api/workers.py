@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from ..core.errors import BadBatchError, StateError
 from ..core.mx import mxnet
+from ..core.values import compact
 from . import kvstore
 from .protocol import BaseMetric
 
@@ -73,7 +74,7 @@ def _all_gather(over: Any) -> AllGather:
 def _report(metric: BaseMetric) -> dict[str, Any]:
     """Errors travel as well: a worker that raised alone would leave the others waiting."""
     try:
-        return {"state": metric.state_dict()}
+        return {"state": compact(metric._exported())}
     except BadBatchError as error:
         return {"fault": str(error)}
     except Exception as error:
@@ -81,7 +82,7 @@ def _report(metric: BaseMetric) -> dict[str, Any]:
 
 
 def _exchange(all_gather: AllGather, report: dict[str, Any]) -> list[dict[str, Any]]:
-    # Python's JSON keeps every bit of a float, and reading it runs no code.
+    # Unlike a pickle, JSON runs no code when it is read.
     message = zlib.compress(json.dumps(report).encode(), 1)
     gathered = all_gather(message)
     try:

@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 
 from .. import _abi as abi
 from .. import _calls as calls
-from ..core.mx import NDARRAY_TYPES
+from ..core.mx import DENSE_TYPES, NDARRAY_TYPES
 from ..core.values import NO_SHAPE, address
 from . import dlpack
 from .dtypes import BFLOAT16, TYPE_FLAGS
 from .gpu import DeviceArray, on_gpu
 
+_NOT_MEMORY = (0, 0, 0, *NO_SHAPE, 0, 0, 0)
+_LISTS = (list, tuple)
 _names: list[object] = []
 
 
@@ -59,13 +61,24 @@ class Inputs(NamedTuple):
         return packed
 
 
+def packed_singly(arrays: Mapping[str, Any]) -> bytes | None:
+    """A short cut for `Reader`: the `mxm_input`s, if each is one dense NDArray, listed or not."""
+    packed = b""
+    for name, given in arrays.items():
+        array = given[0] if type(given) is list and len(given) == 1 else given
+        if type(array) not in DENSE_TYPES:
+            return None
+        packed += abi.INPUT.pack(_address_of(name), array.handle.value, *_NOT_MEMORY)
+    return packed
+
+
 def _packed(name: int, array: Any) -> bytes:
     if isinstance(array, np.ndarray):
         data, place = array.ctypes.data, (0, 0, 0)
     elif type(array) is DeviceArray:
         data, place = array.address, (1, array.gpu, array.stream)
     else:
-        return abi.INPUT.pack(name, array.handle.value, 0, 0, 0, *NO_SHAPE, 0, 0, 0)
+        return abi.INPUT.pack(name, array.handle.value, *_NOT_MEMORY)
     shape = (*array.shape, *NO_SHAPE)[: abi.MAX_DIMS]
     return abi.INPUT.pack(name, 0, data, TYPE_FLAGS[array.dtype], len(array.shape), *shape, *place)
 
@@ -137,10 +150,12 @@ def outputs(given: Any, expected: int = 0) -> list[Any]:
 
     Beside a list of `expected` predictions, as many inner lists are an array each.
     """
-    if not isinstance(given, list | tuple) or not given:
+    if not isinstance(given, _LISTS) or not given:
         return [given]
     first = given[0]
-    if isinstance(first, list | tuple):
+    if type(first) in DENSE_TYPES:  # Asking for its shape would be a call into MXNet.
+        return list(given)
+    if isinstance(first, _LISTS):
         return list(given) if len(given) == expected else [given]
     is_array = first is None or (hasattr(first, "shape") and not isinstance(first, np.generic))
     return list(given) if is_array else [given]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -64,6 +65,13 @@ class Spec:
     @cached_property
     def _entry(self) -> Any:
         return calls.describe(self.library.catalogue, self.name)
+
+    def form(self, arguments: Mapping[str, Any]) -> Any:
+        """The entry of the variant that these arguments select, or its own."""
+        flags = (
+            name for name, kind in self.params.items() if "selects" in kind and arguments[name]
+        )
+        return self._entry.get("variants", {}).get(" ".join(flags), self._entry)
 
     def __getattr__(self, key: str) -> Any:
         if key.startswith("_") or key not in self._entry:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import ctypes
 import math
 import numbers
@@ -116,10 +117,15 @@ def _unpack(fields: tuple[Any, ...]) -> Any:
     return {ctypes.string_at(item[2]).decode(): _unpack(item) for item in items}
 
 
-def plain(value: Any) -> Any:
+def plain(value: Any, of_array: Callable[[Any], Any] = np.ndarray.tolist) -> Any:
     """A decoded value with lists for its arrays."""
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: plain(item, of_array) for key, item in value.items()}
     if isinstance(value, list):
-        return [plain(item) for item in value]
-    return value.tolist() if isinstance(value, np.ndarray) else value
+        return [plain(item, of_array) for item in value]
+    return of_array(value) if isinstance(value, np.ndarray) else value
+
+
+def compact(state: Any) -> Any:
+    """A state with base64 for its arrays, as in a file: a third of the memory of lists."""
+    return plain(state, lambda array: base64.b64encode(array.astype("<f8").tobytes()).decode())
