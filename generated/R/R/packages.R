@@ -45,7 +45,11 @@ new_config <- function(definition, arguments) {
   handle <- new_handle(list(definition = definition, arguments = lapply(arguments, plain_argument)))
   config <- .Call(C_mxm_settings, handle)
   entry <- .Call(C_mxm_describe, packages[[definition$package]]$catalogue, definition$name)
-  config$definition <- c(definition, entry[!names(entry) %in% c("name", "nodes")])
+  is_set <- function(name) isTRUE(entry$params[[name]]$selects) && config$arguments[[name]]
+  flags <- Filter(is_set, names(entry$params))
+  if (length(flags) > 0) entry <- entry$variants[[paste(flags, collapse = " ")]]
+  unused <- c("name", "nodes", "program", "variants")
+  config$definition <- c(definition, entry[!names(entry) %in% unused])
   config$class_names <- lapply(arguments, function(x) if (is.matrix(x)) rownames(x) else names(x))
   config
 }

@@ -27,18 +27,31 @@ plot_heatmap <- function(value, labels, given) {
   }
 }
 
-# A matrix holds one curve in each row.
-plot_curve <- function(value, plot, labels, given) {
-  curves <- function(points) if (is.matrix(points)) t(points) else points
-  x <- curves(value[[plot$x]])
-  y <- curves(value[[plot$y]])
-  ours <- list(x = x, y = y, type = "l", lty = 1)
-  if (!is.matrix(x) && !is.matrix(y)) {
-    # Empty bins would break the line.
-    known <- !is.na(x) & !is.na(y)
-    ours[c("x", "y")] <- list(x[known], y[known])
+# One line in each column. It runs along the samples, or else the last axis that is not `class`.
+as_lines <- function(points, cases) {
+  rank <- length(dim(points))
+  if (rank < 2) {
+    return(matrix(points))
   }
+  axes <- unlist(Find(function(case) length(case$axes) == rank, cases)$axes)
+  along <- if (identical(axes[1], "sample")) 1 else rank - identical(axes[rank], "class")
+  matrix(aperm(points, c(along, rev(seq_len(rank)[-along]))), dim(points)[[along]])
+}
+
+plot_curve <- function(value, plot, labels, given) {
+  points <- lapply(c(x = plot$x, y = plot$y), function(x) as_lines(value[[x]], plot$outputs[[x]]))
+  count <- max(vapply(points, ncol, 0))
+  points <- lapply(points, function(lines) matrix(lines, nrow(lines), count))
+  # Empty bins would break a line, so they go to its end.
+  known_first <- order(col(points$x), is.na(points$x + points$y))
+  points <- lapply(points, function(lines) matrix(lines[known_first], ncol = count))
+  ours <- c(points, list(type = "l", lty = 1, col = seq_len(count)))
   draw(graphics::matplot, c(ours, labels), given)
+  if (count %in% 2:8 && !"col" %in% names(given)) {
+    classes <- paste("class", seq_len(count) - 1)
+    corner <- if (plot$diagonal) "bottomright" else "bottomleft"
+    graphics::legend(corner, classes, col = ours$col, lty = 1, bty = "n")
+  }
   if (plot$diagonal) graphics::abline(0, 1, lty = 3)
 }
 

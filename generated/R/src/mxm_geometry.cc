@@ -158,7 +158,7 @@ class Resolver {
     }
     std::vector<std::string> names{"sample"};
     for (const Axis axis : input.axes) names.push_back(*axis);
-    if (shape.ndim <= axes || (axes && shape.ndim > axes + samples_.ndim)) {
+    if (shape.ndim <= axes || (axes && shape.ndim > axes + std::max(samples_.ndim, 1))) {
       refuse(info_.name, ": ", shown(input.name), " needs a dimension for each of the axes ",
              join(names), speaks_r() ? ", in reverse order" : "");
     }

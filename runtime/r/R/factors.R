@@ -98,11 +98,22 @@ takes_indices <- function(config) {
   isTRUE(config$definition$accepts_indices)
 }
 
+# How many scores `pred` has for each label.
+count_scores <- function(definition, inputs) {
+  dims <- function(x) if (is_ndarray(x)) nd_dim(x) else if (is.array(x)) dim(x) else length(x)
+  if (!identical(definition$layout, "axes")) {
+    return(prod(dims(inputs$pred)) / prod(dims(inputs$label)))
+  }
+  at <- match("class", rev(unlist(definition$inputs$pred$axes)))
+  if (is.na(at)) 1 else dims(inputs$pred)[at]
+}
+
 check_numbers_match <- function(configs, inputs, levels) {
   numbers <- if (is.factor(inputs$label)) inputs$pred else inputs$label
-  size <- function(x) if (is_ndarray(x)) prod(nd_dim(x)) else length(x)
-  classes <- size(inputs$pred) / size(inputs$label)
-  indexed <- vapply(configs, takes_indices, NA)
+  classes <- max(vapply(configs, function(config) count_scores(config$definition, inputs), 0))
+  indexed <- vapply(configs, function(config) {
+    takes_indices(config) || identical(config$definition$inputs$pred$kind, "class_index")
+  }, NA)
   if (isTRUE(classes > 1)) {
     check_scores_match(classes, levels)
     check_names_match(inputs$pred, levels)

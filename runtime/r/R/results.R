@@ -15,7 +15,11 @@ tally_result <- function(tally) {
   value <- if (is.list(value)) lapply(value, other_order) else other_order(value)
   result <- list(name = config$name, value = value)
   plot <- config$definition$plot
-  if (is.null(plot)) result else structure(result, plot = plot, class = "mxmetrics_result")
+  if (is.null(plot)) {
+    return(result)
+  }
+  plot$outputs <- config$definition$outputs
+  structure(result, plot = plot, class = "mxmetrics_result")
 }
 
 only_result <- function(results) {

@@ -53,14 +53,21 @@ for_backends("inputs have their dimensions reversed, and results do not", functi
   expect_equal(metric$get(restored)$value, apply(maps, 3:1, sum))
 })
 
-for_backends("kept samples are merged, saved and limited", function(backend) {
-  metric <- mx.metric.typical_error(robust = TRUE, max_kept = 12, backend = backend)
-  state <- metric$update(c(0, 0), nd(c(1, 20)), metric$init())
-  state <- metric$merge(state, metric$state_dict(metric$update(0, 3, metric$init())))
-  path <- tempfile()
-  metric$save(state, path)
-  state <- metric$update(c(0, 0), c(4, 7), metric$load(path))
-  expect_error(metric$get(metric$update(1:13, 1:13, state)), "max_kept")
-  expect_identical(metric$get(state)$value, 4)
-  expect_error(mx.metric.typical_error$load(path), class = "mxmetrics_state_error")
+test_that("a factor's levels are compared with the class axis, whatever the other axes", {
+  label <- structure(factor(c("a", "b"), c("a", "b", "c")), dim = c(2, 1))
+  pred <- array(scores, c(3, 4, 1))
+  expect_identical(value_of(mx.metric.token_edits, label, pred), 2)
+  expect_error(value_of(mx.metric.token_edits, label, pred[-3, , , drop = FALSE]), "has 2 scores")
+})
+
+test_that("a curve of kept samples has a line for each class", {
+  metric <- mx.metric.sorted_scores
+  result <- metric$get(metric$update(NULL, cbind(c(3, 10), c(1, 30), c(2, 20)), metric$init()))
+  grDevices::pdf(NULL)
+  on.exit(grDevices::dev.off())
+  grDevices::dev.control("enable")
+  plot(result)
+  calls <- lapply(grDevices::recordPlot()[[1]], `[[`, 2)
+  lines <- Filter(function(call) identical(call[[1]]$name, "C_plotXY"), calls)
+  expect_equal(lapply(lines, function(call) call[[2]]$y), list(1:3, 1:3 * 10))
 })

@@ -42,10 +42,12 @@ test_that("both loops give up any input or output of their network", {
   layer <- mx.symbol.FullyConnected(data, num_hidden = 1, name = "fc")
   net <- mx.symbol.Group(c(
     mx.symbol.LinearRegressionOutput(data = layer, label = mx.symbol.Variable("label")),
-    mx.symbol.BlockGrad(row(1), name = "first")
+    mx.symbol.BlockGrad(row(1), name = "first"),
+    mx.symbol.BlockGrad(data * 2, name = "doubled")
   ))
   fed <- mx.metric.feed("mae", pred = "first_output", weights = list(data = 2))
-  metric <- mx.metric.unpadded(fed)
+  scaled <- mx.metric.feed("mase", label = "data", pred = "doubled_output", scale = list(data = 1))
+  metric <- mx.metric.unpadded(list(fed, scaled))
   seen <- numeric()
   record <- function(iteration, nbatch, env, verbose) {
     seen <<- c(seen, metric$get(env$train.metric)$value, metric$get(env$eval.metric)$value)
@@ -61,5 +63,6 @@ test_that("both loops give up any input or output of their network", {
     net, rows(), rows(), metric,
     ctx = mx.cpu(), optimizer = mx.opt.create("sgd"), epoch.end.callback = record, verbose = FALSE
   )
-  expect_equal(seen, rep(weighted.mean(abs(x[1, ] - y), x[2, ]), 4))
+  expected <- c(weighted.mean(abs(x[1, ] - y), x[2, ]), mean(colMeans(x) / x[1, ]))
+  expect_equal(unname(seen), rep(expected, 4))
 })
