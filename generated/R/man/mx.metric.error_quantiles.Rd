@@ -40,7 +40,7 @@ mx.metric.absolute_error_quantiles(
     The name that \code{get} reports.
   }
   \item{ignore_label}{
-    Samples with this label are left out. It may be \code{NA}.
+    Samples or entries with this label are left out. It may be \code{NA}.
   }
   \item{max_kept}{
     The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes

@@ -28,7 +28,7 @@ mx.metric.huber(
     The name that \code{get} reports.
   }
   \item{ignore_label}{
-    Samples with this label are left out. It may be \code{NA}.
+    Samples or entries with this label are left out. It may be \code{NA}.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

@@ -37,7 +37,7 @@ mx.metric.multilabel_mrr(
     The number of classes. \code{NULL} takes it from the predictions.
   }
   \item{ignore_label}{
-    Samples with this label are left out. It may be \code{NA}.
+    Samples or entries with this label are left out. It may be \code{NA}.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

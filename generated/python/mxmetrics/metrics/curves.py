@@ -55,7 +55,7 @@ class AUROC(Metric):
         exact: Whether to keep every sample instead of bins. The result is then exact, and any
             real score will do.
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
@@ -165,7 +165,7 @@ class AUROCErrorBound(Metric):
             2 at 0 and 1. At least 2. At most 1000000.
         exact: Whether auroc is exact. The bound is then 0, and no sample is kept.
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -285,7 +285,7 @@ class AveragePrecision(Metric):
         exact: Whether to keep every sample instead of bins. The result is then exact, and any
             real score will do.
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
@@ -416,7 +416,7 @@ class ROCCurve(Metric):
         exact: Whether to keep every sample instead of bins. The result is then exact, and any
             real score will do.
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
@@ -552,7 +552,7 @@ class PrecisionRecallCurve(Metric):
         exact: Whether to keep every sample instead of bins. The result is then exact, and any
             real score will do.
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
@@ -675,7 +675,7 @@ class KSStatistic(Metric):
         exact: Whether to keep every sample instead of bins. The result is then exact, and any
             real score will do.
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
@@ -816,7 +816,7 @@ class MulticlassAUROC(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
@@ -970,7 +970,7 @@ class MulticlassAveragePrecision(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
@@ -1119,7 +1119,7 @@ class MulticlassAUROCOvO(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
@@ -1273,7 +1273,7 @@ class MulticlassROCCurve(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
@@ -1417,7 +1417,7 @@ class MulticlassPrecisionRecallCurve(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
@@ -1572,7 +1572,7 @@ class MultilabelAUROC(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
@@ -1726,7 +1726,7 @@ class MultilabelAveragePrecision(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.

@@ -36,7 +36,7 @@ class KeypointAccuracy(Metric):
     Args:
         threshold: The largest distance that counts, as a share of the scale. At least 0.
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -156,7 +156,7 @@ class HeatmapKeypointAccuracy(Metric):
         threshold: The largest distance that counts, where the map's height and width are each 1.
             At least 0.
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").

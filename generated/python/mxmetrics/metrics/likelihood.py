@@ -30,7 +30,7 @@ class CrossEntropy(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -115,7 +115,7 @@ class NegativeLogLikelihood(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -199,7 +199,7 @@ class Perplexity(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -283,7 +283,7 @@ class CrossEntropyWithLogits(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -367,7 +367,7 @@ class PerplexityWithLogits(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -452,7 +452,7 @@ class SoftCrossEntropy(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -538,7 +538,7 @@ class SoftCrossEntropyWithLogits(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -632,7 +632,7 @@ class KLDivergence(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -723,7 +723,7 @@ class JSDivergence(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -821,7 +821,7 @@ class LogLoss(Metric):
     Args:
         eps: Smaller probabilities count as this one. At least 0. At most 1.
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -907,7 +907,7 @@ class SoftLogLoss(Metric):
     Args:
         eps: Smaller probabilities count as this one. At least 0. At most 1.
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -993,7 +993,7 @@ class LogLossWithLogits(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").

@@ -31,7 +31,7 @@ class MAE(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -105,7 +105,7 @@ class MSE(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -179,7 +179,7 @@ class RMSE(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -251,7 +251,7 @@ class PearsonCorrelation(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -327,7 +327,7 @@ class SpearmanCorrelation(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
@@ -409,7 +409,7 @@ class KendallTau(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
@@ -485,7 +485,7 @@ class Concordance(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -561,7 +561,7 @@ class R2(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -638,7 +638,7 @@ class ExplainedVariance(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -711,7 +711,7 @@ class MeanError(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -784,7 +784,7 @@ class MaxError(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -860,7 +860,7 @@ class MedianAbsoluteError(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
@@ -939,7 +939,7 @@ class ErrorQuantiles(Metric):
         levels: The level of each quantile. An array with the axes (level). At least 0. At most
             1.
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
@@ -1018,7 +1018,7 @@ class MAPE(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1096,7 +1096,7 @@ class SMAPE(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1177,7 +1177,7 @@ class WMAPE(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1250,7 +1250,7 @@ class MSLE(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1322,7 +1322,7 @@ class RMSLE(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1397,7 +1397,7 @@ class Huber(Metric):
     Args:
         delta: The error at which the loss turns linear. At least 0.
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1476,7 +1476,7 @@ class LogCosh(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1560,7 +1560,7 @@ class Pinball(Metric):
     Args:
         alpha: The quantile that is predicted. At least 0. At most 1.
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1643,7 +1643,7 @@ class PoissonDeviance(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1730,7 +1730,7 @@ class GammaDeviance(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1812,7 +1812,7 @@ class TweedieDeviance(Metric):
     Args:
         power: 1 is Poisson, 2 is gamma and 3 is inverse Gaussian. At least 1.
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1929,7 +1929,7 @@ class MeanCosineSimilarity(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -2021,7 +2021,7 @@ class MeanPairwiseDistance(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").

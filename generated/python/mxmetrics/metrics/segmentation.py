@@ -29,7 +29,7 @@ class PixelAccuracy(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -110,7 +110,7 @@ class MeanIoU(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -194,7 +194,7 @@ class FrequencyWeightedIoU(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -284,7 +284,7 @@ class Dice(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -366,7 +366,7 @@ class PSNR(Metric):
     Args:
         data_range: The span of possible pixel values, such as 1 or 255. At least 0.
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").

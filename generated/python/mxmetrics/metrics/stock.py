@@ -31,7 +31,7 @@ class StockMae(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -109,7 +109,7 @@ class StockMse(Metric):
     Args:
         root: Whether to take each batch's square root.
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -186,7 +186,7 @@ class StockRmsle(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -261,7 +261,7 @@ class StockPearsonr(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -340,7 +340,7 @@ class StockTopK(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -427,7 +427,7 @@ class StockLikelihood(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -512,7 +512,7 @@ class StockLogloss(Metric):
 
     Args:
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -602,7 +602,7 @@ class StockBinaryAccuracy(Metric):
     Args:
         threshold: Scores above this count as class 1.
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -708,7 +708,7 @@ class StockOutcomes(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -823,7 +823,7 @@ class StockPcc(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -909,7 +909,7 @@ class StockBinaryFbeta(Metric):
         threshold: Scores above this count as class 1.
         beta: How many times as much recall matters as precision. At least 0. At most 1000000.
         name: The name that `get` reports.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -996,7 +996,7 @@ class StockMulticlassFbeta(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1087,7 +1087,7 @@ class StockMultilabelFbeta(Metric):
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
-        ignore_label: Samples with this label are left out.
+        ignore_label: Samples or entries with this label are left out.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").

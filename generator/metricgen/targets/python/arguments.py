@@ -11,7 +11,7 @@ _NAMES = "Sequence[str] | None"
 _OPTIONS = {
     "axis": ("int | None", "The class axis of the predictions. None finds it from the shapes."),
     "num_classes": ("int | None", "The number of classes. None takes it from the predictions."),
-    "ignore_label": ("float | None", "Samples with this label are left out."),
+    "ignore_label": ("float | None", "Samples or entries with this label are left out."),
     "max_kept": (
         "int | None",
         "The most numbers that it keeps of the samples; a batch beyond that is refused. "

@@ -27,7 +27,7 @@ _OPTIONS = {
     "axis": "The class axis, counted from 0 in the reverse of R's order, as MXNet does. "
     r"\code{NULL} finds it from the shapes.",
     "num_classes": r"The number of classes. \code{NULL} takes it from the predictions.",
-    "ignore_label": r"Samples with this label are left out. It may be \code{NA}.",
+    "ignore_label": r"Samples or entries with this label are left out. It may be \code{NA}.",
     "max_kept": "The most numbers that it keeps of the samples; a batch beyond that is refused. "
     r"\code{NULL} takes the default limit.",
     "context": r'Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context '
