@@ -1,11 +1,13 @@
 """Random well-typed specs compile, and give what the test interpreter does on every back end.
 
-RANDOM_SEEDS=100:200 tries those seeds instead.
+RANDOM_SEEDS=100:200 tries those seeds instead, and RANDOM_MXNET_R=real MXNet's own R package.
 """
 
 import importlib
+import itertools
 import json
 import os
+import shutil
 import sys
 from functools import cache
 from pathlib import Path
@@ -72,27 +74,32 @@ def in_python(library):
 
 
 @pytest.fixture(scope="module")
-def in_r(r_session, library, folder):
-    """Gives the result of each trial. The package links to the kernels that Python's has."""
+def in_r(library, folder, trial):
+    """The result for each seed and back end. The package links to the kernels of Python's."""
+    if not shutil.which("Rscript"):
+        pytest.skip("R is not installed")
     source = folder / "out" / "R"
     changes = {
         Path("src/Makevars"): f"OBJECTS = glue_init.o\nPKG_LIBS = {library}\n".encode(),
         Path("DESCRIPTION"): (source / "DESCRIPTION").read_bytes() + b"ByteCompile: no\n",
     }
     installed = r.install(source, folder / "r" / "library", changes, [r.r_library()])
-    r_session("loadNamespace")(PACKAGE, **{"lib.loc": str(installed)})
-    for script in (
-        Path(wire.__file__).with_name("driver.R"),
-        Path(__file__).with_name("random_specs.R"),
-    ):
-        r_session("source")(str(script))
-
-    def play(trials):
-        (folder / "trials").write_bytes(wire.encode(trials))
-        r_session("play_random_trials")(PACKAGE, str(folder / "trials"), str(folder / "results"))
-        return wire.decode((folder / "results").read_bytes())
-
-    return play
+    keys = list(itertools.product(SEEDS, BACKENDS))
+    trials = [
+        {
+            "metric": CASES[seed].name,
+            "arguments": {**trial(seed, 3)[0], "backend": backend},
+            "batches": [{name: x.T for name, x in batch.items()} for batch in trial(seed, 3)[1]],
+        }
+        for seed, backend in keys
+    ]
+    (folder / "trials").write_bytes(wire.encode(trials))
+    scripts = Path(wire.__file__).with_name("driver.R"), Path(__file__).with_name("random_specs.R")
+    words = (*scripts, PACKAGE, folder / "trials", folder / "results")
+    code = "source({}); source({}); play_random_trials({}, {}, {})"
+    code = code.format(*(json.dumps(str(word)) for word in words))
+    r.rscript(code, os.environ.get("RANDOM_MXNET_R", "standin"), [installed])
+    return dict(zip(keys, wire.decode((folder / "results").read_bytes()), strict=True))
 
 
 def agree(seed, arguments, actual, expected):
@@ -123,10 +130,8 @@ def test_python(seed, backend, metrics, trial, in_python):
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_r(seed, backend, trial, in_r):
-    arguments, batches, expected = trial(seed, 3)
-    request = {"metric": CASES[seed].name, "arguments": {**arguments, "backend": backend}}
-    request["batches"] = [{name: x.T for name, x in batch.items()} for batch in batches]
-    agree(seed, arguments, *in_r([request]), expected)
+    arguments, _, expected = trial(seed, 3)
+    agree(seed, arguments, in_r[seed, backend], expected)
 
 
 # The interpreter reads the IR, so it would repeat the front end's mistakes. These two find them.

@@ -181,16 +181,16 @@ class Case:
             Expression(name, {SAMPLE: "n"} | {axis: self.sizes[axis] for axis in axes})
             for name, (_, axes) in self.inputs.items()
         ]
-        self._grow(12)
+        self._grow(10)
         state, reads = {}, []
-        for name in ("a", "b", "c"):
+        for name in "abcd":
             state[name], read = self._attempt(self._slot, name)
             reads += read
         scalars = [read for read in reads if not read.axes]
         if scalars and not self.has_variant and self.rng.random() < 0.3:
-            state["d"] = f"per_batch({scalars[0].text} * 2 + k)"
-            reads.append(replace(scalars[0], text="d"))
-        values = {f"of_{slot}": next(x for x in reads if x.text[0] == slot) for slot in "abc"}
+            state["e"] = f"per_batch({scalars[0].text} * 2 + k)"
+            reads.append(replace(scalars[0], text="e"))
+        values = {f"of_{slot}": next(x for x in reads if x.text[0] == slot) for slot in "abcd"}
         self.in_value, self.data = True, [replace(read, depth=0) for read in reads]
         self._grow(9)
         return state, values | {f"value_{k}": x for k, x in enumerate(self.data[-7:])}
@@ -398,7 +398,7 @@ class Case:
         return text, [replace(rounded, text=f"{name}.{x}") for x in fields.get(kind, ())] or [read]
 
     def _term(self, use):
-        x = self._operand()
+        x = self.rng.choice([self._operand(), *self.data[-6:]])
         needs = {"index": "exact", "moments": "finite", "pair": "finite"}.get(use)
         if needs and needs not in x.has:
             raise Unfit
