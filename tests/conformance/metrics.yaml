@@ -62,3 +62,78 @@ metrics:
     state:
       seen: count()
     value: -seen
+
+  along_steps:
+    doc: Operators along an axis that may have missing entries.
+    inputs:
+      label: real[sample, step]
+      pred: real[sample, step]
+    state:
+      best: sum(argmax(pred))
+      peaks: sum(cummax(pred))
+      sorted: sum(sort(pred, label))
+      ranks: sum(average_rank(pred))
+      median: sum(quantile(pred, 0.5))
+      alike: sum(concordance(pred, label))
+      odd_mean: sum(mean(pred[1::2], axis=step))
+      highest: max(pred[::-1])
+      means: moments(pred)
+    value:
+      best: best
+      peaks: peaks
+      sorted: sorted
+      ranks: ranks
+      median: median
+      alike: alike
+      odd_mean: odd_mean
+      highest: highest
+      means: means.mean
+
+  by_bin:
+    doc: Slots of every kind that an index sends samples to.
+    use: [two_numbers]
+    axes: {bin: 3}
+    state:
+      totals: sum(pred, bin=label // 2)
+      highest: max(pred, bin=label % 3)
+      spread: moments(pred, bin=label)
+    value: {totals: totals, highest: highest, means: spread.mean, variances: spread.var}
+
+  in_order:
+    doc: Order statistics of kept samples.
+    use: [two_numbers]
+    state: {x: keep(pred), y: keep(label)}
+    value:
+      median: quantile(x, 0.5)
+      ranks: average_rank(x)
+      alike: concordance(x, y)
+      keys: distinct(bin=x)
+      sums: tally(y, bin=x)
+      reached: prepend(cumsum(tally(1, bin=x)), 0)
+
+  pooled:
+    doc: Order statistics of the entries of all kept rows.
+    inputs:
+      label: real[sample, step]
+      pred: real[sample, step]
+    state: {x: keep(pred)}
+    value:
+      median: quantile(x, 0.5, axis=[sample, step])
+      counts: tally(1, bin=x, axis=[sample, step])
+      by_step: tally(1, bin=x, axis=sample)
+
+  edits:
+    doc: Edits between a label and the collapsed best classes.
+    inputs:
+      label: class_index[sample, token]
+      pred: scores[sample, step, class]
+    state:
+      edits: sum(edit_distance(collapse(argmax(pred), 0), label))
+    value: edits
+
+  highest_called:
+    doc: A program that reads only the predicted class.
+    use: [scored_classes]
+    state:
+      highest: max(argmax(pred), class=label)
+    value: highest

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 from ruamel.yaml import YAML
+from scipy import stats
 
-from metricgen.operators import ELEMENTWISE, ON_ROWS, REDUCTIONS, SCANS
+from metricgen.operators import ELEMENTWISE, ON_ROWS, REDUCTIONS
 
 ENTRIES = YAML(typ="safe").load(Path(__file__).with_name("operators.yaml"))
 
@@ -28,6 +29,7 @@ SHORT_ROWS += [[-INF, 2, INF], [0, 5e-324, -5e-324], [1, 1 + 2**-51, 0], [1e308,
 ROWS = [*SHORT_ROWS, [3, 1, 3, -INF, 5, 2, 5] * 5, [-1] * 34 + [0]]
 NAN_ROWS = [[NAN, 1, 2], [1, NAN, INF], [1] * 34 + [NAN], [1] * 17 + [NAN] + [2] * 17]
 
+_IN_VALUES_ONLY = ("flatten", "prepend", "run_sums", "run_keys")
 _CODES = {"nan": 101, "inf": 102, "-inf": 103, "-0.0": 104}
 _DECODED = "".join(f"where(v == {code}, {text}, " for text, code in _CODES.items())
 _DECODED += "v" + ")" * len(_CODES)
@@ -51,6 +53,7 @@ class Place:
     points: list[tuple[dict, dict, dict]]
     in_slots: bool = True
     has_signs: bool = True
+    has_kernel: bool = True
 
     def metric(self):
         formulas = {f"of_{name}": ENTRIES[name]["formula"] for name in self.operators}
@@ -74,7 +77,7 @@ def _places():
         return [op.value for op in itertools.chain(*groups) if op.value in ENTRIES]
 
     def row(values, label, coded):
-        names = {"x": np.array(values, float), "pred": np.array(values, float), "label": label}
+        names = {"x": np.array(values, float), "label": label}
         return {}, {"label": [label], "pred": [_coded(values) if coded else values]}, names
 
     x, y = np.array(list(itertools.product(EDGES, repeat=2))).T
@@ -95,13 +98,21 @@ def _places():
     of_params["let"] = {"x": "decoded(a)", "y": "decoded(b)"}
     of_row = {"inputs": _CLASSES, "let": {"x": "decoded(pred)"}}
     of_kept_row = {"inputs": _CLASSES, "let": {"x": "decoded(a)"}, "state": {"a": "sum(pred)"}}
-    each, along = named(ELEMENTWISE), sorted(named(REDUCTIONS, SCANS))
+    of_kept_row["axes"] = {"twin": 2}
+    of_scores = {"inputs": _CLASSES, "let": {"x": "pred"}}
+    each, on_rows, reductions = (sorted(named(ops)) for ops in (ELEMENTWISE, ON_ROWS, REDUCTIONS))
+    along = [name for name in ENTRIES if name not in (*each, "pick", "rank")]
+    in_slots = [name for name in along if name not in _IN_VALUES_ONLY]
+    # A slot with a slice has no kernel, so the others are loops of a program too.
+    of_program = of_inputs | {"let": {"x": "decoded(pred[0:])", "y": "decoded(label)"}}
     return [
         Place("in_slot", each, of_inputs, grid),
         Place("in_value", each, of_state, grid, in_slots=False),
         Place("on_parameters", each, of_params, pairs),
-        Place("on_input_row", sorted(named(ON_ROWS)), of_row | {"let": {}}, rows, has_signs=False),
-        Place("along_row", sorted(named(REDUCTIONS)), of_row, coded_rows, has_signs=False),
+        Place("in_program", each, of_program, grid, has_kernel=False),
+        Place("on_input_row", on_rows, of_scores, rows, has_signs=False),
+        Place("along_row", reductions, of_row, coded_rows, has_signs=False),
+        Place("along_program", in_slots, of_row, coded_rows, has_signs=False, has_kernel=False),
         Place("along_state", along, of_kept_row, coded_rows, in_slots=False, has_signs=False),
     ]
 
@@ -109,12 +120,19 @@ def _places():
 PLACES = _places()
 
 
+def _spoilt(x, result):
+    return np.where(np.isnan(x).any(), NAN, result)
+
+
+_FOR_NUMPY = {"np": np, "stats": stats, "spoilt": _spoilt}
+
+
 def mistakes(place, name, values):
     """In words, where the metric's `values`, one for each point, are not what NumPy gives."""
     entry, found = ENTRIES[name], []
     for (_, _, names), value in zip(place.points, values, strict=True):
         with np.errstate(all="ignore"):
-            expected = np.array(eval(entry["numpy"], {"np": np}, names), float, ndmin=1)
+            expected = np.array(eval(entry["numpy"], _FOR_NUMPY, names), float, ndmin=1)
         actual = np.array(value[f"of_{name}"], ndmin=1)
         if place.has_signs and not entry.get("any_zero"):
             actual = np.where(actual == 0, np.copysign(0, value[f"sign_of_{name}"]), actual)

@@ -113,7 +113,12 @@ def check(step, done, is_r):
         names, values = done["gave"]
         assert names == list(step["gives"]), step
         for value, expected in zip(values, step["gives"].values(), strict=True):
-            np.testing.assert_array_equal(np.atleast_1d(value), np.array(expected, float, ndmin=1))
+            if not isinstance(expected, dict):
+                value, expected = {"": value}, {"": expected}
+            assert list(value) == list(expected), step
+            for name, cells in expected.items():
+                cells = np.array(cells, float, ndmin=1)
+                np.testing.assert_array_equal(np.atleast_1d(value[name]), cells, name)
     else:
         assert done["gave"] == step["gives"], step
 
@@ -132,7 +137,7 @@ def test_operators_at_their_edge_values(place, engine, outcome):
         for step, done in zip(steps, outcome((place.name, i), engine), strict=True):
             check(step, done, engine.process == "r")
             if "update" in step and engine.holder == "gpu":
-                assert done["gave"] > 0, "no kernel was launched"
+                assert (done["gave"] > 0) == place.has_kernel, "kernels were launched, or none"
         values.append(done["gave"][1][0])
     found = {name: operators.mistakes(place, name, values) for name in place.operators}
     report = [f"{name}: {each}" for name in found for each in found[name][:12]]
@@ -145,6 +150,7 @@ def test_every_operator_has_a_case_that_uses_it(folder):
     metrics = pipeline.load([folder / "operators.yaml"], engines.PACKAGE).metrics
     for place in operators.PLACES:
         (metric,) = (each for each in metrics if each.name == place.name)
+        assert metric.has_fast_loops == place.has_kernel, place.name
         if place.in_slots:
             roots = {slot.name: slot.nodes for slot in metric.state}
         else:

@@ -12,6 +12,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
+import mxnet as mx
 import numpy as np
 import pytest
 
@@ -24,6 +25,7 @@ from support.random_specs import IGNORED, Case
 CHOSEN = os.environ.get("RANDOM_SEEDS")
 SEEDS = range(*map(int, (CHOSEN or "0:32").split(":")))
 PACKAGE, BACKENDS, TRIALS = "drawn", ("fused", "ndarray"), range(4)
+HOLDERS = np.asarray, np.asfortranarray, lambda x: mx.nd.array(x, dtype=x.dtype)
 CASES = {seed: Case(seed) for seed in SEEDS}
 
 
@@ -120,10 +122,16 @@ def promising(quality, seed, arguments, values):
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_python(seed, backend, metrics, trial, in_python):
-    for arguments, batches, expected in (trial(seed, number) for number in TRIALS):
-        metric = getattr(in_python, metrics[seed].class_name)(**arguments, backend=backend)
-        for batch in map(dict, batches):
-            metric.update(batch.pop("label", None), batch.pop("pred"), **batch)
+    make = getattr(in_python, metrics[seed].class_name)
+    for number in TRIALS:
+        arguments, batches, expected = trial(seed, number)
+        metric = make(**arguments, backend=backend)
+        for batch in batches:
+            arrays = {name: HOLDERS[(seed + number) % 3](x) for name, x in batch.items()}
+            part = make(**arguments, backend=backend) if number == seed % 4 else metric
+            part.update(arrays.pop("label", None), arrays.pop("pred"), **arrays)
+            if part is not metric:
+                metric.merge(json.loads(json.dumps(part.state_dict())))
         agree(seed, arguments, metric.get()[1], expected)
 
 

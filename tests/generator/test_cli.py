@@ -15,6 +15,7 @@ from metricgen import pipeline
 from metricgen.cli import main
 from metricgen.frontend import compile_specs, paths
 from support.interpreter import evaluate
+from support.specs import ROWS, spec_text
 from support.specs import spec_text
 
 FORMAT1 = Path(__file__).parent / "format1"
@@ -144,6 +145,21 @@ def test_explain():
     assert all(f"== {name} ==" in text for name in pipeline.targets())
     assert "two.xy" in run("explain", "Summaries", FORMAT1, "--target", "ir")
     assert "did you mean `table`?" in run("explain", "tabel", FORMAT1, status=1)
+
+
+def test_explain_says_what_runs_on_the_host():
+    variant = {"doc": "Sorts.", "state": {"s": "keep(sort(pred)[0])"}, "value": "max(s)"}
+    spec = spec_text(inputs=ROWS, variants={"lowest": variant})
+    Path("my.yaml").write_text(spec)
+    text = run("explain", "m", "my.yaml")
+    plain, lowest = text.partition("==")[0].split("m with lowest=True")
+    assert "one kernel" in plain
+    assert not any(words in plain for words in ("copied", "lacks", "keeps"))
+    assert "A batch on a GPU is copied to the host" in lowest
+    assert "what NDArray lacks: order." in " ".join(lowest.split())
+    assert "keeps s of every sample" in lowest
+    assert "slot s = keep(%" in text.partition("== ir, lowest ==")[2]
+    assert "No CUDA kernel" in text.partition("== cuda, lowest ==")[2]
 
 
 def test_a_bare_command_does_not_pass_for_one_on_the_users_spec():

@@ -73,7 +73,7 @@ def _slice(x, *bounds):
 
 
 def _run_starts(key):
-    return np.flatnonzero([True, *(key[1:] != key[:-1])])
+    return np.flatnonzero([True, *((key[1:] != key[:-1]) & ~np.isnan([key[1:], key[:-1]]).all(0))])
 
 
 #: From a line of each argument to a number or a line.
@@ -163,7 +163,7 @@ class _Run:
         ignored = self.arguments.get("ignore_label")
         label_axes = metric.label.axes if metric.label else [SAMPLE]
         present = np.not_equal(arrays.get("label", weight), ignored)
-        counts = (weight > 0) & present.reshape(len(weight), -1).any(axis=1)
+        counts = (weight > 0) & present.any(axis=tuple(range(1, present.ndim)))
         self.inputs, self.sizes = {}, {}
         for given in metric.inputs:
             array = arrays[given.name][counts].astype(float)

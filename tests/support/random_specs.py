@@ -12,8 +12,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 SAMPLE, IGNORED = "sample", -7.0
+#: How many samples a trial has, and the size of an axis that fills several vectors.
+COUNTS, LONG = [7, 12, 23], [19, 37]
 
-#: Those of the four layouts. The last has a specialised loop for few formulas.
+#: The inputs of the four layouts.
 LAYOUTS = [
     {"pred": ("real", [])},
     {"label": ("real", []), "pred": ("real", [])},
@@ -119,7 +121,7 @@ class Case:
         self.order = [SAMPLE, *self.input_axes, "bin", "level", "run"]
         self.sizes = {axis: self.rng.choice([1, 2, 3, 3, 4, 5, 6]) for axis in self.input_axes}
         if len(self.sizes) in (1, 2) and self.rng.random() < 0.2:
-            self.sizes[self.rng.choice(self.input_axes)] = self.rng.choice([19, 37])
+            self.sizes[self.rng.choice(self.input_axes)] = self.rng.choice(LONG)
         if self.sizes.get("class") == 1:  # One column of scores is refused.
             self.sizes["class"] = 2
         self.sizes |= {"bin": 3, "level": 2}
@@ -417,7 +419,7 @@ class Case:
         arguments["flag"] = bool(rng.integers(2))
         arguments |= {"other": bool(rng.integers(2))} if metric.variants else {}
         arguments |= {"axis": -1} if "axis" in metric.options else {}
-        count = int(rng.choice([7, 12, 23]))
+        count = int(rng.choice(COUNTS))
         data = {}
         for name, (kind, axes) in self.inputs.items():
             shape = count, *(self.sizes[axis] for axis in axes)

@@ -16,7 +16,6 @@
 
 ndarray.auroc <- function(batch, args) {
   if (args$exact) {
-    # The dimensions, from axis 0 on: sample.
     label <- batch$label
     pred <- batch$pred
     list(scores = pred, kept_labels = label)

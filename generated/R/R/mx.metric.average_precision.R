@@ -17,7 +17,6 @@
 
 ndarray.average_precision <- function(batch, args) {
   if (args$exact) {
-    # The dimensions, from axis 0 on: sample.
     label <- batch$label
     pred <- batch$pred
     list(scores = pred, kept_labels = label)

@@ -7,7 +7,6 @@
 #   value = quantile(errors, levels)
 
 ndarray.error_quantiles <- function(batch, args) {
-  # The dimensions, from axis 0 on: sample.
   label <- batch$label
   pred <- batch$pred
   error <- mx.nd.broadcast.sub(pred, label)

@@ -10,7 +10,6 @@
 #   value = clip(divide(concordance(truths, guesses), sqrt(pairs), nan), -1, 1)
 
 ndarray.kendall_tau <- function(batch, args) {
-  # The dimensions, from axis 0 on: sample.
   label <- batch$label
   pred <- batch$pred
   list(truths = label, guesses = pred)

@@ -13,7 +13,6 @@
 
 ndarray.ks_statistic <- function(batch, args) {
   if (args$exact) {
-    # The dimensions, from axis 0 on: sample.
     label <- batch$label
     pred <- batch$pred
     list(scores = pred, kept_labels = label)

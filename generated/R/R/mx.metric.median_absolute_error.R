@@ -8,7 +8,6 @@
 #   value = quantile(errors, 0.5)
 
 ndarray.median_absolute_error <- function(batch, args) {
-  # The dimensions, from axis 0 on: sample.
   label <- batch$label
   pred <- batch$pred
   error <- mx.nd.broadcast.sub(pred, label)

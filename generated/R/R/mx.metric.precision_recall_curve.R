@@ -20,7 +20,6 @@
 
 ndarray.precision_recall_curve <- function(batch, args) {
   if (args$exact) {
-    # The dimensions, from axis 0 on: sample.
     label <- batch$label
     pred <- batch$pred
     list(scores = pred, kept_labels = label)

@@ -9,7 +9,6 @@
 #   value = clip(sum(centred(truths) * centred(guesses)) / spread(truths) / spread(guesses), -1, 1)
 
 ndarray.spearmanr <- function(batch, args) {
-  # The dimensions, from axis 0 on: sample.
   label <- batch$label
   pred <- batch$pred
   list(truths = label, guesses = pred)

@@ -129,7 +129,9 @@ Tensor prepend(const Tensors& args, Axis axis, Axis /*other*/) {
 
 // The last argument is the key. With two, the result is the sums of the first.
 Tensor runs(const Tensors& args, Axis axis, Axis made) {
-  const auto starts_at = [](const Line& key, int64_t i) { return i == 0 || key[i] != key[i - 1]; };
+  const auto starts_at = [](const Line& key, int64_t i) {
+    return i == 0 || (key[i] != key[i - 1] && !std::isnan(key[i - 1]));  // All NaN, last, are one.
+  };
   int64_t most = 0;
   line_of(args, axis);
   lines_of({args.back()}, axis, false, [&](const Lines& key, double* /*out*/) {

@@ -12,7 +12,11 @@ from metricgen.commands import specs_argument
 from metricgen.frontend import Diagnostic, SpecError
 from metricgen.frontend.diagnostics import suggest
 from metricgen.ir import Node, Op
+from metricgen.schedule.writes import writes
 from metricgen.targets.common import formula_lines
+
+#: These show a variant apart. The others have all forms in one class, function or page.
+_BY_FORM = ("ir", "native", "cuda")
 
 
 @click.command("explain")
@@ -26,20 +30,40 @@ from metricgen.targets.common import formula_lines
     help="Show only this part. May be repeated.",
 )
 def command(name: str, specs: tuple[Path, ...], chosen: tuple[str, ...]) -> None:
-    """Show a metric's IR and what each target makes of it."""
+    """Show where a metric runs, its IR, and what each target makes of it."""
     metrics = pipeline.load(specs).metrics
     by_name = {word.lower(): m for m in metrics for word in (m.name, m.class_name, *m.aliases)}
     if name.lower() not in by_name:
         hint = suggest(name, [m.name for m in metrics]) or "`metricgen list` shows the names"
         raise SpecError([Diagnostic(None, f"unknown metric `{name}`", hint)])
     metric = by_name[name.lower()]
-    click.echo(f"{metric.name} ({metric.span.file}:{metric.span.line})")
-    click.echo("\n".join(f"  {line}" for line in formula_lines(metric)))
+    for form in metric.forms:
+        flags = ", ".join(f"{flag}=True" for flag in form.flags)
+        place = f"{metric.name} ({metric.span.file}:{metric.span.line})"
+        click.echo(f"\n{metric.name} with {flags}" if flags else place)
+        click.echo("\n".join(f"  {line}" for line in formula_lines(form)))
+        for sentence in whereabouts(form):
+            click.echo(click.wrap_text(sentence, 100, "  - ", "    "))
     parts = {"ir": describe, **{key: module.explain for key, module in pipeline.targets().items()}}
     for title, explain in parts.items():
         if title in chosen or not chosen:
-            click.secho(f"\n== {title} ==", bold=True)
-            click.echo(explain(metric).rstrip())
+            for form in metric.forms if title in _BY_FORM else [metric]:
+                click.secho(f"\n== {', '.join([title, *form.flags])} ==", bold=True)
+                click.echo(explain(form).rstrip())
+
+
+def whereabouts(metric: ir.Metric) -> Iterator[str]:
+    """Which steps of one form run on the host, in sentences."""
+    if metric.has_fast_loops:
+        yield "fused: one kernel, on a CPU or a GPU."
+    else:
+        yield "fused: a program of loops on the host. A batch on a GPU is copied to the host."
+    steps = ir.walk(node for write in writes(metric, scatters=False) for node in write.nodes)
+    lacking = ", ".join(dict.fromkeys(x.op.value for x in steps if x.op.declared.on_host))
+    but = f", but on the host for what NDArray lacks: {lacking}" if lacking else ""
+    yield f"ndarray: the host checks the batch. Operators then run on its context{but}."
+    kept = ", ".join(slot.name for slot in metric.state if slot.kind == "keep")
+    yield f"The value is computed on the host{f', which keeps {kept} of every sample' * bool(kept)}."
 
 
 def describe(metric: ir.Metric) -> str:
@@ -74,6 +98,7 @@ class _Listing:
             yield from self._steps(*slot.nodes)
             parts = [*map(self._name, slot.terms)]
             parts += [f"{axis}={self._name(node)}" for axis, node in slot.index]
+            parts += [f"where={self._name(slot.present)}"] if slot.present else []
             yield f"slot {slot.name}{_axes(slot.axes)} = {slot.kind}({', '.join(parts)})"
         for output in metric.outputs:
             for case in output.cases:
@@ -86,7 +111,7 @@ class _Listing:
         for node in ir.walk(roots):
             if node.args and node not in self.numbers:
                 self.numbers[node] = len(self.numbers) + 1
-                parts = [*map(self._name, node.args), *([f"axis={node.attr}"] if node.attr else [])]
+                parts = [*map(self._name, node.args), *(f"along {axis}" for axis in node.along)]
                 kind = ("bool" if node.boolean else "real") + _axes(node.axes)
                 name = f"  # {node.name}" if node.name else ""
                 yield f"  {self._name(node)}: {kind} = {node.op.value}({', '.join(parts)}){name}"
@@ -99,7 +124,7 @@ class _Listing:
         if node.op is Op.IS_CHOICE:
             choices = next(p.choices for p in self.metric.params if p.name == node.attr)
             return f"({node.attr} == {choices[int(node.value)]!r})"
-        if node.op in (Op.ARANGE, Op.PARAM_SIZE):
+        if node.op in (Op.ARANGE, Op.PARAM_SIZE, Op.SIZE):
             return f"{node.op.value}({node.attr})"
         moments = (slot.name for slot in self.metric.state if slot.kind == "moments")
         if node.op is Op.STATE and node.attr in moments:

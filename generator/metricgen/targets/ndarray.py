@@ -40,7 +40,7 @@ class Plan:
 
     def comments(self) -> list[str]:
         text = f"The dimensions, from axis 0 on: {', '.join(self.axes)}."
-        return textwrap.wrap(text, 86) if self.writes else []
+        return textwrap.wrap(text, 86) if self.writes and self.axes[1:] else []
 
     def dimensions(self, node: Node) -> list[int]:
         """Those that `node` works along or, for a leaf, has."""

@@ -112,7 +112,6 @@ class AUROC(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         if args.exact:
-            # The dimensions, from axis 0 on: sample.
             return {
                 "scores": batch.pred,
                 "kept_labels": batch.label,
@@ -342,7 +341,6 @@ class AveragePrecision(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         if args.exact:
-            # The dimensions, from axis 0 on: sample.
             return {
                 "scores": batch.pred,
                 "kept_labels": batch.label,
@@ -477,7 +475,6 @@ class ROCCurve(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         if args.exact:
-            # The dimensions, from axis 0 on: sample.
             return {
                 "scores": batch.pred,
                 "kept_labels": batch.label,
@@ -613,7 +610,6 @@ class PrecisionRecallCurve(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         if args.exact:
-            # The dimensions, from axis 0 on: sample.
             return {
                 "scores": batch.pred,
                 "kept_labels": batch.label,
@@ -732,7 +728,6 @@ class KSStatistic(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         if args.exact:
-            # The dimensions, from axis 0 on: sample.
             return {
                 "scores": batch.pred,
                 "kept_labels": batch.label,

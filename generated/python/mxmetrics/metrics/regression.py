@@ -381,7 +381,6 @@ class SpearmanCorrelation(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        # The dimensions, from axis 0 on: sample.
         return {
             "truths": batch.label,
             "guesses": batch.pred,
@@ -463,7 +462,6 @@ class KendallTau(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        # The dimensions, from axis 0 on: sample.
         return {
             "truths": batch.label,
             "guesses": batch.pred,
@@ -914,7 +912,6 @@ class MedianAbsoluteError(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        # The dimensions, from axis 0 on: sample.
         error = batch.pred - batch.label
         return {
             "errors": nd.abs(error),
@@ -994,7 +991,6 @@ class ErrorQuantiles(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        # The dimensions, from axis 0 on: sample.
         error = batch.pred - batch.label
         return {
             "errors": nd.abs(error),
