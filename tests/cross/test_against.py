@@ -174,6 +174,17 @@ def test_sizes_come_from_the_example():
     assert (pred.shape, pred.argmax()) == ((1, classes + 1), classes)
 
 
+def test_a_size_that_the_old_code_has_built_in_does_not_shrink():
+    steps = np.shape(dict(metrics()["mase"].example.inputs)["pred"])[1]
+
+    def old(label, pred, scale):
+        error = np.abs(label - pred)
+        return np.mean(np.where(error == 0, 1, error).sum(1) / steps / scale)
+
+    assert steps > 1
+    assert pasted(compared(old, "mase")[1])["pred"].shape == (1, steps)
+
+
 def test_state_that_outlives_reset_is_named():
     class Leaky(Errors):
         sums = np.ones(3)

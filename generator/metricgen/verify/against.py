@@ -8,7 +8,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -118,6 +118,7 @@ class _Pair:
         self, old: Handwritten, metric: Metric, package: str, setting: Setting, seed: int
     ) -> None:
         self.old, self.setting, self.seed = old, setting, seed
+        self._agree_at: dict[tuple[tuple[str, int], ...], bool] = {}
         self.form = metric.form(setting.arguments)
         arguments = trial_of(metric, setting.arguments).arguments
         self.ordinary = self.samples(_ORDINARY, setting, seed)
@@ -193,8 +194,14 @@ class _Pair:
 
     def shown(self, heading: str, case: Case) -> list[str]:
         """The smallest input that has the same kind of difference as `case`, as Python."""
-        kind = self.difference(case)
-        case = shrink.smallest(self.form, case, lambda other: self.difference(other) == kind)
+        kind, usually_agree = self.difference(case), self._usually_agree(case[0])
+
+        def holds(other: Case) -> bool:
+            # If the old code has a size built in, a shorter axis would show another difference.
+            is_fair = not usually_agree or self._usually_agree(other[0])
+            return is_fair and self.difference(other) == kind
+
+        case = shrink.smallest(self.form, case, holds)
         inputs = [[(name, _literal(x)) for name, x in batch.inputs.items()] for batch in case]
         code = [f"{name} = {text}" for name, text in inputs[0]]
         if len(case) > 1:
@@ -207,6 +214,17 @@ class _Pair:
             code.append(f"# old: {error}")
         code.append(f"# new: {_spelled(self.new_value([batch.inputs for batch in case]))}")
         return [f"{heading}. The smallest input found:", "", *code, ""]
+
+    def _usually_agree(self, batch: Batch) -> bool:
+        """Whether they do on ordinary samples whose axes have the sizes of this batch's."""
+        shapes = (
+            zip(x.axes[1:], batch.inputs[x.name].shape[1:], strict=True) for x in self.form.inputs
+        )
+        found = tuple(pair for shape in shapes for pair in shape)
+        if found not in self._agree_at:
+            samples = self.samples(_ORDINARY, replace(self.setting, sizes=dict(found)), self.seed)
+            self._agree_at[found] = not self.difference((samples,))
+        return self._agree_at[found]
 
     def _batching(self, case: Case) -> str:
         with suppress(PortError, ValueError):
