@@ -49,3 +49,8 @@ metrics:
     use: [real_values]
     state: {errors: keep(error)}
     value: mean(square(errors[1:] - errors[:-1]))
+  anchored:
+    doc: It reads the first prediction even where the first label is missing.
+    inputs: {label: "real[sample, step]", pred: "real[sample, step]"}
+    state: {total: "sum(mean(abs(pred - label), axis=step) * pred[0])"}
+    value: total

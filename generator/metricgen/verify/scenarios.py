@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from metricgen.ir import SAMPLE, STEP, Layout, Metric, Op, ParamValue, walk
+from metricgen.operators import MOVING
 from metricgen.verify import data
 from metricgen.verify.model import Arguments, Array, Batch, Scenario, Trial
 from metricgen.verify.settings import Setting, settings
@@ -179,10 +180,13 @@ class _Properties:
         """What other inputs hold where an entry of the label is missing must not matter."""
         batch = data.ignoring(self.form, self.clean, -100)
         missing = batch.label == -100
-        axes_of = {given.name: given.axes for given in self.form.inputs}
+        # A subscript reads a position whether or not the label has it.
+        moves = (x for x in self.form.batch_nodes if x.op in MOVING and set(x.along) & set(axes))
+        read = set(walk(node.args[0] for node in moves))
+        axes_of = {x.name: x.axes for x in self.form.inputs if x.node not in read}
 
         def junk(name: str, array: Array) -> Array:
-            if name == "label" or not set(axes) <= set(axes_of[name]):
+            if name == "label" or not set(axes) <= set(axes_of.get(name, ())):
                 return array
             copy = array.copy()
             np.moveaxis(copy, [*map(axes_of[name].index, axes)], range(len(axes)))[missing] = np.nan
