@@ -2831,8 +2831,8 @@ struct KeypointAccuracyLoop1 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_present_max = in(0);
-    return indicator(v_present_max > T(0.0));
+    const auto v_any_coordinate_present_max = in(0);
+    return indicator(v_any_coordinate_present_max > T(0.0));
   }
 };
 struct KeypointAccuracyLoop2 {
@@ -2872,11 +2872,13 @@ struct KeypointAccuracyLoop5 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_present = (in(0) != T(0.0));
+    const auto v_any_coordinate_present = (in(0) != T(0.0));
     const auto v_visible = (in(1) != T(0.0));
     const auto v_distance_sum = in(2);
     const auto v_distance = sqrt(v_distance_sum) / in(3 /* scale */);
-    return where(v_present, indicator(v_visible && (v_distance <= in(4 /* threshold */))), T(0.0));
+    return where(
+        v_any_coordinate_present, indicator(v_visible && (v_distance <= in(4 /* threshold */))),
+        T(0.0));
   }
 };
 struct KeypointAccuracyLoop6 {
@@ -2895,9 +2897,9 @@ struct KeypointAccuracyLoop7 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_present = (in(0) != T(0.0));
+    const auto v_any_coordinate_present = (in(0) != T(0.0));
     const auto v_visible = (in(1) != T(0.0));
-    return where(v_present, indicator(v_visible), T(0.0));
+    return where(v_any_coordinate_present, indicator(v_visible), T(0.0));
   }
 };
 struct KeypointAccuracyLoop8 {
@@ -2935,8 +2937,8 @@ struct HeatmapKeypointAccuracyLoop1 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_present_max = in(0);
-    return indicator(v_present_max > T(0.0));
+    const auto v_any_x_present_max = in(0);
+    return indicator(v_any_x_present_max > T(0.0));
   }
 };
 struct HeatmapKeypointAccuracyLoop2 {
@@ -2945,8 +2947,8 @@ struct HeatmapKeypointAccuracyLoop2 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_present_max = in(0);
-    return indicator(v_present_max > T(0.0));
+    const auto v_any_y_present_max = in(0);
+    return indicator(v_any_y_present_max > T(0.0));
   }
 };
 struct HeatmapKeypointAccuracyLoop3 {
@@ -3004,17 +3006,17 @@ struct HeatmapKeypointAccuracyLoop8 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_present = (in(0) != T(0.0));
-    const auto v_present_max = in(2);
-    const auto v_other_present_max = in(4);
+    const auto v_any_y_present = (in(0) != T(0.0));
+    const auto v_any_x_present_max = in(2);
+    const auto v_other_any_x_present_max = in(4);
     const auto v_visible = (in(5) != T(0.0));
-    const auto v_peak_argmax = in(1);
-    const auto v_other_peak_argmax = in(7);
-    const auto v_peak = (v_peak_argmax * in(6 /* x */)) + v_other_peak_argmax;
+    const auto v_best_y = in(1);
+    const auto v_best_x = in(7);
+    const auto v_peak = (v_best_y * in(6 /* x */)) + v_best_x;
     const auto v_floor_peak_over_x = floor(v_peak / in(6 /* x */));
-    const auto v_peak_argmax_2 = in(3);
-    const auto v_peak_argmax_3 = in(8);
-    const auto v_other_peak = (v_peak_argmax_2 * in(6 /* x */)) + v_peak_argmax_3;
+    const auto v_other_best_y = in(3);
+    const auto v_other_best_x = in(8);
+    const auto v_other_peak = (v_other_best_y * in(6 /* x */)) + v_other_best_x;
     const auto v_floor_other_peak_over_x = floor(v_other_peak / in(6 /* x */));
     const auto v_down = (v_floor_peak_over_x - v_floor_other_peak_over_x) / in(9 /* y */);
     const auto v_across =
@@ -3023,9 +3025,9 @@ struct HeatmapKeypointAccuracyLoop8 {
         in(6 /* x */);
     const auto v_distance = sqrt(square(v_down) + square(v_across));
     return where(
-        v_present &&
-            ((v_present && (v_present_max > T(0.0))) &&
-             (v_present && (v_other_present_max > T(0.0)))),
+        v_any_y_present &&
+            ((v_any_y_present && (v_any_x_present_max > T(0.0))) &&
+             (v_any_y_present && (v_other_any_x_present_max > T(0.0)))),
         indicator(v_visible && (v_distance <= in(10 /* threshold */))), T(0.0));
   }
 };
@@ -3045,9 +3047,9 @@ struct HeatmapKeypointAccuracyLoop10 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_present = (in(0) != T(0.0));
+    const auto v_any_y_present = (in(0) != T(0.0));
     const auto v_visible = (in(1) != T(0.0));
-    return where(v_present, indicator(v_visible), T(0.0));
+    return where(v_any_y_present, indicator(v_visible), T(0.0));
   }
 };
 struct HeatmapKeypointAccuracyLoop11 {

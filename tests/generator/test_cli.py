@@ -16,7 +16,6 @@ from metricgen.cli import main
 from metricgen.frontend import compile_specs, paths
 from support.interpreter import evaluate
 from support.specs import ROWS, spec_text
-from support.specs import spec_text
 
 FORMAT1 = Path(__file__).parent / "format1"
 

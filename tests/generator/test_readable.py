@@ -7,7 +7,7 @@ import pytest
 from metricgen import shipped
 from metricgen.frontend import compile_specs, paths
 from metricgen.targets.cuda import describe
-from metricgen.targets.native import cxx
+from metricgen.targets.native import cxx, loops
 from metricgen.targets.native.lowering import lower
 from metricgen.targets.ndarray import Plan
 from metricgen.targets.python.printer import Printer
@@ -16,8 +16,8 @@ from support.specs import CLASSES, VALUES, compile_metric
 
 
 def cuda(metric):
-    """It contains the struct that the CPU runs."""
-    return describe.render(lower(metric))
+    """It contains the struct that the CPU runs. A program has only loops for the CPU."""
+    return describe.render(lower(metric)) if metric.has_fast_loops else loops.render(metric)
 
 
 def python(metric):
@@ -34,7 +34,7 @@ def variables(text):
 
 @pytest.fixture(scope="module")
 def catalogue():
-    return compile_specs([paths.built_in()]).metrics
+    return compile_specs([paths.built_in()]).forms
 
 
 @pytest.mark.parametrize("printer", [cuda, python, r])

@@ -16,7 +16,7 @@ ndarray.heatmap_keypoint_accuracy <- function(batch, args) {
   # The dimensions, from axis 0 on: sample, joint, y, x.
   label <- batch$label
   pred <- batch$pred
-  present <- mx.nd.broadcast.greater(
+  any_y_present <- mx.nd.broadcast.greater(
     mx.nd.max(
       mx.nd.broadcast.greater(mx.nd.max(batch$present, axis = 3, keepdims = TRUE), 0),
       axis = 2,
@@ -24,40 +24,39 @@ ndarray.heatmap_keypoint_accuracy <- function(batch, args) {
     ),
     0
   )
-  peak_choice <- nd_where(batch$present, pred, -Inf)
-  argmax_max_peak_choice <- nd_argmax(
-    batch,
-    mx.nd.max(peak_choice, axis = 3, keepdims = TRUE),
-    axis = 2
-  )
-  other_present <- mx.nd.broadcast.greater(
+  best_x_choice <- nd_where(batch$present, pred, -Inf)
+  best_y <- nd_argmax(batch, mx.nd.max(best_x_choice, axis = 3, keepdims = TRUE), axis = 2)
+  any_x_present <- mx.nd.broadcast.greater(
     mx.nd.max(
-      mx.nd.broadcast.not.equal(nd_pick(batch$present, argmax_max_peak_choice, axis = 2), 0),
+      mx.nd.broadcast.not.equal(nd_pick(batch$present, best_y, axis = 2), 0),
       axis = 3,
       keepdims = TRUE
     ),
     0
   )
-  other_peak_choice <- nd_where(batch$present, label, -Inf)
-  max_other_peak_choice <- mx.nd.max(other_peak_choice, axis = 3, keepdims = TRUE)
-  argmax_max_other_peak_choice <- nd_argmax(batch, max_other_peak_choice, axis = 2)
-  present_2 <- mx.nd.broadcast.greater(
+  other_best_x_choice <- nd_where(batch$present, label, -Inf)
+  max_other_best_x_choice <- mx.nd.max(other_best_x_choice, axis = 3, keepdims = TRUE)
+  other_best_y <- nd_argmax(batch, max_other_best_x_choice, axis = 2)
+  other_any_x_present <- mx.nd.broadcast.greater(
     mx.nd.max(
-      mx.nd.broadcast.not.equal(nd_pick(batch$present, argmax_max_other_peak_choice, axis = 2), 0),
+      mx.nd.broadcast.not.equal(nd_pick(batch$present, other_best_y, axis = 2), 0),
       axis = 3,
       keepdims = TRUE
     ),
     0
   )
-  visible <- mx.nd.broadcast.greater(mx.nd.max(max_other_peak_choice, axis = 2, keepdims = TRUE), 0)
+  visible <- mx.nd.broadcast.greater(
+    mx.nd.max(max_other_best_x_choice, axis = 2, keepdims = TRUE),
+    0
+  )
   peak <- mx.nd.broadcast.add(
-    mx.nd.broadcast.mul(argmax_max_peak_choice, batch$sizes[["x"]]),
-    nd_argmax(batch, nd_pick(peak_choice, argmax_max_peak_choice, axis = 2), axis = 3)
+    mx.nd.broadcast.mul(best_y, batch$sizes[["x"]]),
+    nd_argmax(batch, nd_pick(best_x_choice, best_y, axis = 2), axis = 3)
   )
   floor_peak_over_x <- mx.nd.floor(mx.nd.broadcast.div(peak, batch$sizes[["x"]]))
   other_peak <- mx.nd.broadcast.add(
-    mx.nd.broadcast.mul(argmax_max_other_peak_choice, batch$sizes[["x"]]),
-    nd_argmax(batch, nd_pick(other_peak_choice, argmax_max_other_peak_choice, axis = 2), axis = 3)
+    mx.nd.broadcast.mul(other_best_y, batch$sizes[["x"]]),
+    nd_argmax(batch, nd_pick(other_best_x_choice, other_best_y, axis = 2), axis = 3)
   )
   floor_other_peak_over_x <- mx.nd.floor(mx.nd.broadcast.div(other_peak, batch$sizes[["x"]]))
   down <- mx.nd.broadcast.div(
@@ -78,10 +77,10 @@ ndarray.heatmap_keypoint_accuracy <- function(batch, args) {
   hits_sum <- mx.nd.sum(
     nd_where(
       mx.nd.broadcast.logical.and(
-        present,
+        any_y_present,
         mx.nd.broadcast.logical.and(
-          mx.nd.broadcast.logical.and(present, other_present),
-          mx.nd.broadcast.logical.and(present, present_2)
+          mx.nd.broadcast.logical.and(any_y_present, any_x_present),
+          mx.nd.broadcast.logical.and(any_y_present, other_any_x_present)
         )
       ),
       mx.nd.broadcast.logical.and(visible, mx.nd.broadcast.lesser.equal(distance, args$threshold)),
@@ -94,7 +93,7 @@ ndarray.heatmap_keypoint_accuracy <- function(batch, args) {
     hits = mx.nd.sum(mx.nd.broadcast.mul(hits_sum, batch$weight), axis = 0, keepdims = TRUE),
     joints = mx.nd.sum(
       mx.nd.broadcast.mul(
-        mx.nd.sum(nd_where(present, visible, 0), axis = 1, keepdims = TRUE),
+        mx.nd.sum(nd_where(any_y_present, visible, 0), axis = 1, keepdims = TRUE),
         batch$weight
       ),
       axis = 0,

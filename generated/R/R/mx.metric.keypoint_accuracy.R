@@ -14,7 +14,10 @@ ndarray.keypoint_accuracy <- function(batch, args) {
   # The dimensions, from axis 0 on: sample, joint, coordinate.
   label <- batch$label
   pred <- batch$pred
-  present <- mx.nd.broadcast.greater(mx.nd.max(batch$present, axis = 2, keepdims = TRUE), 0)
+  any_coordinate_present <- mx.nd.broadcast.greater(
+    mx.nd.max(batch$present, axis = 2, keepdims = TRUE),
+    0
+  )
   length_label <- mx.nd.sum(
     nd_where(batch$present, mx.nd.broadcast.equal(label, label), 0),
     axis = 2,
@@ -32,7 +35,7 @@ ndarray.keypoint_accuracy <- function(batch, args) {
   hits_term <- mx.nd.broadcast.mul(
     mx.nd.sum(
       nd_where(
-        present,
+        any_coordinate_present,
         mx.nd.broadcast.logical.and(
           visible,
           mx.nd.broadcast.lesser.equal(distance, args$threshold)
@@ -48,7 +51,7 @@ ndarray.keypoint_accuracy <- function(batch, args) {
     hits = mx.nd.sum(hits_term, axis = 0, keepdims = TRUE),
     joints = mx.nd.sum(
       mx.nd.broadcast.mul(
-        mx.nd.sum(nd_where(present, visible, 0), axis = 1, keepdims = TRUE),
+        mx.nd.sum(nd_where(any_coordinate_present, visible, 0), axis = 1, keepdims = TRUE),
         batch$weight
       ),
       axis = 0,

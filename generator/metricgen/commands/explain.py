@@ -63,7 +63,8 @@ def whereabouts(metric: ir.Metric) -> Iterator[str]:
     but = f", but on the host for what NDArray lacks: {lacking}" if lacking else ""
     yield f"ndarray: the host checks the batch. Operators then run on its context{but}."
     kept = ", ".join(slot.name for slot in metric.state if slot.kind == "keep")
-    yield f"The value is computed on the host{f', which keeps {kept} of every sample' * bool(kept)}."
+    keeps = f", which keeps {kept} of every sample" if kept else ""
+    yield f"The value is computed on the host{keeps}."
 
 
 def describe(metric: ir.Metric) -> str:

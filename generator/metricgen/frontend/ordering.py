@@ -20,6 +20,7 @@ def argmax(along: Along, x: Node) -> Node:
         for later in reversed(along.axes[number + 1 :]):
             best = nodes.along(Op.MAX, later, best)
         own = nodes.along(Op.ARGMAX, axis, best)
+        own = hinted(f"best_{axis}", own) if along.axes[1:] else own
         before = position and apply(Op.MULTIPLY, position, weighting.length(along.scope, x, axis))
         position = apply(Op.ADD, before, own) if before else own
         x = nodes.along(Op.PICK, axis, x, own)

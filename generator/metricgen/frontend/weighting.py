@@ -46,7 +46,7 @@ def positions_in(scope: Scope, x: Node, axis: str) -> Node:
 def _any(present: Node, axis: str) -> Node | None:
     """None if that leaves the sample axis alone: a sample without a label is left out."""
     found = apply(Op.GREATER, nodes.along(Op.MAX, axis, present), 0)
-    return nodes.hinted("present", found) if found.axes != (SAMPLE,) else None
+    return nodes.hinted(f"any_{axis}_present", found) if found.axes != (SAMPLE,) else None
 
 
 def presence(scope: Scope, *roots: Node) -> Node | None:

@@ -88,7 +88,9 @@ class KeypointAccuracy(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         # The dimensions, from axis 0 on: sample, joint, coordinate.
-        present = nd.greater(nd.max(batch.present, axis=2, keepdims=True), batch.constant(0.0))
+        any_coordinate_present = nd.greater(
+            nd.max(batch.present, axis=2, keepdims=True), batch.constant(0.0)
+        )
         length_label = nd.sum(
             ops.where(batch.present, nd.equal(batch.label, batch.label), batch.constant(0.0)),
             axis=2,
@@ -106,7 +108,7 @@ class KeypointAccuracy(Metric):
         hits_term = (
             nd.sum(
                 ops.where(
-                    present,
+                    any_coordinate_present,
                     nd.logical_and(
                         visible, nd.lesser_equal(distance, batch.constant(args.threshold))
                     ),
@@ -120,7 +122,11 @@ class KeypointAccuracy(Metric):
         return {
             "hits": nd.sum(hits_term, axis=0, keepdims=True),
             "joints": nd.sum(
-                nd.sum(ops.where(present, visible, batch.constant(0.0)), axis=1, keepdims=True)
+                nd.sum(
+                    ops.where(any_coordinate_present, visible, batch.constant(0.0)),
+                    axis=1,
+                    keepdims=True,
+                )
                 * batch.weight,
                 axis=0,
                 keepdims=True,
@@ -209,7 +215,7 @@ class HeatmapKeypointAccuracy(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         # The dimensions, from axis 0 on: sample, joint, y, x.
-        present = nd.greater(
+        any_y_present = nd.greater(
             nd.max(
                 nd.greater(nd.max(batch.present, axis=3, keepdims=True), batch.constant(0.0)),
                 axis=2,
@@ -217,41 +223,36 @@ class HeatmapKeypointAccuracy(Metric):
             ),
             batch.constant(0.0),
         )
-        peak_choice = ops.where(batch.present, batch.pred, batch.constant(-math.inf))
-        argmax_max_peak_choice = batch.argmax(nd.max(peak_choice, axis=3, keepdims=True), axis=2)
-        other_present = nd.greater(
+        best_x_choice = ops.where(batch.present, batch.pred, batch.constant(-math.inf))
+        best_y = batch.argmax(nd.max(best_x_choice, axis=3, keepdims=True), axis=2)
+        any_x_present = nd.greater(
             nd.max(
-                nd.not_equal(
-                    ops.pick(batch.present, argmax_max_peak_choice, axis=2), batch.constant(0.0)
-                ),
+                nd.not_equal(ops.pick(batch.present, best_y, axis=2), batch.constant(0.0)),
                 axis=3,
                 keepdims=True,
             ),
             batch.constant(0.0),
         )
-        other_peak_choice = ops.where(batch.present, batch.label, batch.constant(-math.inf))
-        max_other_peak_choice = nd.max(other_peak_choice, axis=3, keepdims=True)
-        argmax_max_other_peak_choice = batch.argmax(max_other_peak_choice, axis=2)
-        present_2 = nd.greater(
+        other_best_x_choice = ops.where(batch.present, batch.label, batch.constant(-math.inf))
+        max_other_best_x_choice = nd.max(other_best_x_choice, axis=3, keepdims=True)
+        other_best_y = batch.argmax(max_other_best_x_choice, axis=2)
+        other_any_x_present = nd.greater(
             nd.max(
-                nd.not_equal(
-                    ops.pick(batch.present, argmax_max_other_peak_choice, axis=2),
-                    batch.constant(0.0),
-                ),
+                nd.not_equal(ops.pick(batch.present, other_best_y, axis=2), batch.constant(0.0)),
                 axis=3,
                 keepdims=True,
             ),
             batch.constant(0.0),
         )
         visible = nd.greater(
-            nd.max(max_other_peak_choice, axis=2, keepdims=True), batch.constant(0.0)
+            nd.max(max_other_best_x_choice, axis=2, keepdims=True), batch.constant(0.0)
         )
-        peak = argmax_max_peak_choice * batch.constant(batch.sizes["x"]) + batch.argmax(
-            ops.pick(peak_choice, argmax_max_peak_choice, axis=2), axis=3
+        peak = best_y * batch.constant(batch.sizes["x"]) + batch.argmax(
+            ops.pick(best_x_choice, best_y, axis=2), axis=3
         )
         floor_peak_over_x = nd.floor(peak / batch.constant(batch.sizes["x"]))
-        other_peak = argmax_max_other_peak_choice * batch.constant(batch.sizes["x"]) + batch.argmax(
-            ops.pick(other_peak_choice, argmax_max_other_peak_choice, axis=2), axis=3
+        other_peak = other_best_y * batch.constant(batch.sizes["x"]) + batch.argmax(
+            ops.pick(other_best_x_choice, other_best_y, axis=2), axis=3
         )
         floor_other_peak_over_x = nd.floor(other_peak / batch.constant(batch.sizes["x"]))
         down = (floor_peak_over_x - floor_other_peak_over_x) / batch.constant(batch.sizes["y"])
@@ -264,9 +265,10 @@ class HeatmapKeypointAccuracy(Metric):
         hits_sum = nd.sum(
             ops.where(
                 nd.logical_and(
-                    present,
+                    any_y_present,
                     nd.logical_and(
-                        nd.logical_and(present, other_present), nd.logical_and(present, present_2)
+                        nd.logical_and(any_y_present, any_x_present),
+                        nd.logical_and(any_y_present, other_any_x_present),
                     ),
                 ),
                 nd.logical_and(visible, nd.lesser_equal(distance, batch.constant(args.threshold))),
@@ -278,7 +280,9 @@ class HeatmapKeypointAccuracy(Metric):
         return {
             "hits": nd.sum(hits_sum * batch.weight, axis=0, keepdims=True),
             "joints": nd.sum(
-                nd.sum(ops.where(present, visible, batch.constant(0.0)), axis=1, keepdims=True)
+                nd.sum(
+                    ops.where(any_y_present, visible, batch.constant(0.0)), axis=1, keepdims=True
+                )
                 * batch.weight,
                 axis=0,
                 keepdims=True,

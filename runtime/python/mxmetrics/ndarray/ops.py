@@ -38,7 +38,7 @@ def is_nan(x: NDArray) -> NDArray:
     return nd.not_equal(x, x)
 
 
-def length(x: NDArray, axis: int) -> float:
+def length(x: NDArray, axis: int) -> np.float64:
     return np.float64(x.shape[axis])
 
 

@@ -29,6 +29,8 @@ class _Symbol(NDArrayOperatorsMixin):
     #: Its number of dimensions in NumPy.
     rank: int
     needs_classes: bool
+    #: The axis of its second dimension, if it has one. The first is the class axis.
+    declared: str
 
     def __array_ufunc__(self, ufunc: Any, method: Any, *args: Any, **_: Any) -> _Symbol:
         return self.__array_function__(ufunc, (), args, {})
@@ -37,8 +39,10 @@ class _Symbol(NDArrayOperatorsMixin):
         name = _RENAMED.get(function.__name__, function.__name__.removeprefix("logical_"))
         if name in _RANKS:
             return replace(self, rank=_RANKS[name])
-        axis = [("class", "declared")[options["axis"]]] if options else []
-        return self.trace.node(name, *axis, args=args)
+        axis = [("class", self.declared)[options["axis"]]] if options else []
+        result = self.trace.node(name, *axis, args=args)
+        is_gone = options.get("keepdims") and options["axis"] == 1
+        return replace(result, declared="") if is_gone else result
 
     def __bool__(self) -> bool:
         return self.trace.answers.setdefault(self.position, True)
@@ -50,13 +54,14 @@ class _Trace:
     #: For each condition that the running formula has branched on, the branch to take.
     answers: dict[int, bool] = field(default_factory=dict)
 
-    def node(self, *head: Any, args: Any = (), rank: int = 0) -> _Symbol:
+    def node(self, *head: Any, args: Any = (), axes: Any = ()) -> _Symbol:
         args = [self.symbol(arg) for arg in args]
         return _Symbol(
             self,
             self.add(*head, *(arg.position for arg in args)),
-            max([rank, *(arg.rank for arg in args)]),
+            max([2 if axes else 0, *(arg.rank for arg in args)]),
             head[0] == "num_classes" or any(arg.needs_classes for arg in args),
+            max(["", *(set(axes) - {"class"}), *(arg.declared for arg in args)]),
         )
 
     def add(self, *node: Any) -> int:
@@ -87,14 +92,14 @@ class _Trace:
     def param(self, name: str, param: dict[str, Any]) -> Any:
         if param["choices"]:
             return _Choice(lambda word: self.node("is_choice", name, param["choices"].index(word)))
-        symbol = self.node("param", name, rank=2 if param["axes"] else 0)
+        symbol = self.node("param", name, axes=param["axes"])
         vars(symbol)["size"] = self.node("param_size", name)
         return symbol
 
     def slot(self, name: str, slot: dict[str, Any]) -> Any:
         if slot["kind"] == "moments":
             return State(**{part: self.node("state", name, k) for k, part in enumerate(_MOMENTS)})
-        return self.node("state", name, 0, rank=2 if slot["axes"] else 0)
+        return self.node("state", name, 0, axes=slot["axes"])
 
 
 @dataclass(eq=False)
@@ -109,7 +114,8 @@ def formulas(cls: Any, params: dict[str, Any], slots: dict[str, Any]) -> dict[st
     """The keys of a catalogue's entry that hold formulas."""
     trace = _Trace()
     args = SimpleNamespace(
-        num_classes=trace.node("num_classes"), arange=partial(trace.node, "arange", rank=2)
+        num_classes=trace.node("num_classes"),
+        arange=lambda axis: trace.node("arange", axis, axes=[axis]),
     )
     vars(args).update({name: trace.param(name, param) for name, param in params.items()})
     state = State(**{name: trace.slot(name, slot) for name, slot in slots.items()})
