@@ -1,7 +1,7 @@
 # What generated formulas need beyond single operators.
 #
-# Every array has the axes sample (0), step (1) and class (2), in C's order, unless its formula names
-# others, and size 1 along those that it lacks. R shows them reversed. Booleans are 0 or 1.
+# Every array has the axes sample (0), step (1) and class (2), in C's order, unless its formula
+# names others, and size 1 along those that it lacks. R shows them reversed. Booleans are 0 or 1.
 # metricgen's operators.py says what each operator computes.
 
 nd_broadcast <- function(...) {
