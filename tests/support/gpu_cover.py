@@ -23,7 +23,7 @@ def _traits(kernel):
 @cache
 def chosen():
     if gpus.IS_FULL:
-        return metrics()
+        return {k: m for k, m in metrics().items() if m.has_fast_loops or k in _ON_THE_HOST}
     kernels = kernels_by_metric(metrics().values())
     traits = {title: _traits(kernel) for title, kernel in kernels.items()}
     missing, titles = set().union(*traits.values()), []
