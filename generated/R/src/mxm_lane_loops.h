@@ -29,32 +29,47 @@ MXM_FN double sum(const E* row, int64_t length) {
   return result;
 }
 
-// The largest of `sign` times each entry, in the row's own type.
-template <class E>
-MXM_FN double highest(const E* row, int64_t length, E sign) {
+template <bool kMax, class Pack>
+MXM_FN Pack better(Pack a, Pack b) {
+  return kMax ? (a > b ? a : b) : (a < b ? a : b);
+}
+
+// In the row's own type.
+template <bool kMax, class E>
+MXM_FN double extreme(const E* row, int64_t length) {
   constexpr int64_t kWidth = kLanesOf<E>;
-  double result = -kInf;
+  constexpr Fold kFold = kMax ? Fold::kMax : Fold::kMin;
   if (length < kWidth) {
-    for (int64_t i = 0; i < length; ++i) result = larger(result, sign * row[i]);
+    double result = identity(kFold);
+    for (int64_t i = 0; i < length; ++i) result = combine(kFold, result, row[i]);
     return result;
   }
-  auto top = sign * load_pack(row + length - kWidth);
-  auto nan = unordered(top, top);
-  for (int64_t i = 0; i < length - kWidth; i += kWidth) {
-    const auto x = sign * load_pack(row + i);
-    nan |= unordered(x, x);
-    top = max_pack(x, top);
+  // The first and the last register, then pairs of them, which may overlap those two.
+  auto even = load_pack(row), odd = load_pack(row + length - kWidth);
+  auto nan = unordered(even, odd);
+  for (int64_t i = kWidth; i < length - kWidth; i += 2 * kWidth) {
+    const auto a = load_pack(row + i), b = load_pack(row + std::min(i + kWidth, length - kWidth));
+    nan |= unordered(a, b);
+    even = better<kMax>(a, even), odd = better<kMax>(b, odd);
   }
-  return lane_bits(nan) ? kNaN : max_lanes(top);
+  even = better<kMax>(even, odd);
+  return lane_bits(nan) ? kNaN : kMax ? max_lanes(even) : -max_lanes(-even);
+}
+
+template <Fold kFold, class E>
+void fold_each(const E* row, const Block rows, double* out, int64_t out_stride) {
+  for (int64_t r = 0; r < rows.count; ++r, row += rows.stride, out += out_stride) {
+    constexpr bool kMax = kFold == Fold::kMax;
+    const double own = kFold == Fold::kSum ? sum(row, rows.length) : extreme<kMax>(row, rows.length);
+    *out = combine(kFold, *out, own);
+  }
 }
 
 template <class E>
-void fold_typed(Fold fold, const E* row, const Block rows, double* out, int64_t out_stride) {
-  for (int64_t r = 0; r < rows.count; ++r, row += rows.stride, out += out_stride) {
-    if (fold == Fold::kSum) *out += sum(row, rows.length);
-    if (fold == Fold::kMax) *out = larger(*out, highest(row, rows.length, E(1)));
-    if (fold == Fold::kMin) *out = smaller(*out, -highest(row, rows.length, E(-1)));
-  }
+void fold_typed(Fold fold, const E* row, const Block& rows, double* out, int64_t out_stride) {
+  if (fold == Fold::kSum) fold_each<Fold::kSum>(row, rows, out, out_stride);
+  if (fold == Fold::kMax) fold_each<Fold::kMax>(row, rows, out, out_stride);
+  if (fold == Fold::kMin) fold_each<Fold::kMin>(row, rows, out, out_stride);
 }
 
 inline void fold_rows(Fold fold, const Block& rows, double* out, int64_t stride) {
@@ -64,35 +79,74 @@ inline void fold_rows(Fold fold, const Block& rows, double* out, int64_t stride)
 
 inline void fold_into(Fold fold, const double* x, int64_t count, double* out) {
   int64_t i = 0;
+  for (; fold == Fold::kSum && i + kLanes <= count; i += kLanes) {
+    store(out + i, load(out + i) + load(x + i));
+  }
   for (; i + kLanes <= count; i += kLanes) {
     const Vec a = load(out + i), b = load(x + i);
-    store(out + i, fold == Fold::kSum ? a + b : fold == Fold::kMax ? maximum(a, b) : minimum(a, b));
+    store(out + i, fold == Fold::kMax ? maximum(a, b) : minimum(a, b));
   }
   for (; i < count; ++i) out[i] = combine(fold, out[i], x[i]);
 }
 
 template <class E>
-double argmax_typed(const E* row, int64_t length) {
-  if (length >= kLanesOf<E>) return Packed<E>::argmax_along(row, length);
-  const double best = highest(row, length, E(1));
-  const int64_t at = std::find(row, row + length, E(best)) - row;
-  return at < length ? double(at) : kNaN;
+void argmax_typed(const E* row, const Block rows, double* out) {
+  using P = Packed<E>;
+  const bool along = rows.length >= P::kWidth;
+  for (int64_t r = 0; along && r < rows.count; ++r) {
+    out[r] = P::argmax_along(row + r * rows.stride, rows.length);
+  }
+  for (int64_t r = 0; !along && r < rows.count; r += P::kRun) {
+    P::template across<false>(row + r * rows.stride, std::min(P::kRun, rows.count - r), rows.length,
+                              rows.stride, 1, nullptr, out + r);
+  }
 }
 
-inline double argmax(const void* row, bool floats, int64_t length) {
-  return floats ? argmax_typed(static_cast<const float*>(row), length)
-                : argmax_typed(static_cast<const double*>(row), length);
+inline void argmax(const Block& rows, double* out) {
+  if (rows.floats) return argmax_typed(static_cast<const float*>(rows.data), rows, out);
+  argmax_typed(static_cast<const double*>(rows.data), rows, out);
+}
+
+// Every other float, as the low halves of 64-bit lanes. Returns how many it has copied.
+inline int64_t read_pairs(const float* from, int64_t count, float* to) {
+  using Halves = uint32_t __attribute__((vector_size(kBytes / 2)));
+  int64_t i = 0;
+  for (; __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && i + kLanes < count; i += kLanes) {
+    store_bytes(to + i, __builtin_convertvector(load_bytes<Bits>(from + 2 * i), Halves));
+  }
+  return i;
 }
 
 inline void read_as(const void* data, int dtype, int64_t stride, int64_t count, void* out,
                     bool floats) {
-  if (floats) return read(View{data, dtype}, 0, stride, count, static_cast<float*>(out));
-  read(View{data, dtype}, 0, stride, count, static_cast<double*>(out));
+  if (!floats) return read(View{data, dtype}, 0, stride, count, static_cast<double*>(out));
+  auto* const to = static_cast<float*>(out);
+  const bool in_pairs = stride == 2 && dtype == MXM_FLOAT32;
+  const int64_t done = in_pairs ? read_pairs(static_cast<const float*>(data), count, to) : 0;
+  read(View{data, dtype}, done * stride, stride, count - done, to + done);
+}
+
+// This is the pass that brings a batch from memory.
+template <class E>
+bool all_finite(const E* x, int64_t count) {
+  constexpr int64_t kWidth = kLanesOf<E>;
+  decltype(unordered(load_pack(x), load_pack(x))) wrong{};
+  int64_t i = 0;
+  for (; i + 4 * kWidth <= count; i += 4 * kWidth) {
+    __builtin_prefetch(x + i + Packed<E>::kAhead);
+    __builtin_prefetch(x + i + Packed<E>::kAhead + 2 * kWidth);
+    // A sum that overflows only costs a closer look.
+    const auto sum = (load_pack(x + i) + load_pack(x + i + kWidth)) +
+                     (load_pack(x + i + 2 * kWidth) + load_pack(x + i + 3 * kWidth));
+    wrong |= unordered(sum - sum, sum);
+  }
+  return !lane_bits(wrong) && std::all_of(x + i, x + count, [](E each) { return each - each == 0; });
 }
 
 template <class E>
 bool clean_typed(const E* x, int64_t count, const Domain& domain) {
-  if (!domain.whole) return surely_clean(x, count, domain);
+  if (domain.low <= -DBL_MAX && domain.high >= DBL_MAX) return all_finite(x, count);
+  if (!domain.whole || domain.high == 1) return surely_clean(x, count, domain);
   Mask wrong{};
   for (int64_t i = 0; i < count && count >= kLanes; i += kLanes) {
     wrong = wrong || !inside(wide(x + std::min(i, count - kLanes)), finite(domain));

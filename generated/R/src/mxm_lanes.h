@@ -29,7 +29,7 @@ struct Lanes {
   void (*fold_rows)(Fold, const Block&, double* out, int64_t out_stride);
   // Combines each of `count` entries with its own of `out`.
   void (*fold_into)(Fold, const double* x, int64_t count, double* out);
-  double (*argmax)(const void* row, bool floats, int64_t length);
+  void (*argmax)(const Block&, double* out);
   // Converts entries of an mxm_dtype to floats or doubles.
   void (*read)(const void* data, int dtype, int64_t stride, int64_t count, void* out, bool floats);
   // True only if all are finite and in the domain, but sometimes false even then.

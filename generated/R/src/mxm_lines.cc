@@ -6,8 +6,6 @@
 #include <numeric>
 #include <utility>
 
-#include "mxm_lanes.h"
-
 namespace mxm {
 namespace {
 
@@ -138,7 +136,6 @@ void average_ranks(const Line& x, const Line& weight, double* out) {
 }
 
 double argmax(const Line& x) {
-  if (x.stride == 1) return lanes().argmax(x.tensor->address(x.first), x.tensor->floats, x.size);
   int64_t best = 0;
   for (int64_t i = 0; i < x.size; ++i) {
     if (std::isnan(x[i])) return kNaN;

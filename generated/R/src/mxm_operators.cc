@@ -108,6 +108,25 @@ Tensor sliced(const Tensor& x, Axis axis, double start, double stop, double step
   return x.with(layout, count > 0 && x.dims.size() > 0 ? int64_t(start) * whole.stride : 0);
 }
 
+Tensor argmax_along(const Tensors& args, Axis axis, Axis /*other*/) {
+  const Tensor& x = *args[0];
+  // Predictions that already are class indices lack the axis.
+  if (!x.dims.has(axis)) return x;
+  const Dim line = x.dims[axis];
+  if (line.stride != 1 || x.dims.size() == 0) {
+    return lines_of(args, axis, false, [](const Lines& in, double* out) { *out = argmax(in[0]); });
+  }
+  const Dims rest = x.dims.without(axis);
+  const Dim rows = rest.rank() ? rest.end()[-1] : rest[axis];
+  Tensor out(rest);
+  double* next = out.cells();
+  each_entry<1>({rest.without(rows.axis)}, [&](auto at) {
+    lanes().argmax({x.address(at[0]), x.floats, rows.size, rows.stride, line.size}, next);
+    next += rows.size;
+  });
+  return out;
+}
+
 Tensor flatten(const Tensors& args, Axis axis, Axis other) {
   const Tensor& x = *args[0];
   const Dim outer = x.dims[axis], inner = x.dims[other];
@@ -199,12 +218,7 @@ std::map<std::string, Operator> all_operators() {
          return Tensor(double(x[0]->dims[axis].size));
        })},
       {"pick", along([](const Tensors& x, Axis axis, Axis) { return pick(*x[0], *x[1], axis); })},
-      {"argmax", along([](const Tensors& args, Axis axis, Axis) {
-         // Predictions that already are class indices lack the axis.
-         if (!args[0]->dims.has(axis)) return *args[0];
-         return lines_of(args, axis, false,
-                         [](const Lines& x, double* out) { *out = argmax(x[0]); });
-       })},
+      {"argmax", along(argmax_along)},
       {"rank", along([](const Tensors& args, Axis axis, Axis) {
          return each_line(args, {axis}, {},
                           [](const Lines& x, double* out) { *out = rank(x[0], x[1][0]); });

@@ -78,6 +78,11 @@ Tensor Tensor::with(const Dims& layout, int64_t offset) const {
 }
 
 void Tensor::append_to(std::vector<double>& out) const {
+  const auto same = [](const Dim& a, const Dim& b) { return a.size == 1 || a.stride == b.stride; };
+  if (const Dims packed = dims.packed(); std::equal(dims.begin(), dims.end(), packed.begin(), same)) {
+    const auto extend = [&](const auto* first) { out.insert(out.end(), first, first + dims.size()); };
+    return floats ? extend(static_cast<const float*>(data)) : extend(cells());
+  }
   const size_t before = out.size();
   out.resize(before + dims.size());
   double* next = out.data() + before;

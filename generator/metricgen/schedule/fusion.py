@@ -34,7 +34,11 @@ def program(metric: Metric) -> Program:
     for node in reversed(order):
         loops = [user for user in users[node] if user != node and _is_loop(user)]
         # A loop takes in what only it needs, unless that has fewer axes and so would be repeated.
-        is_inner = _is_loop(node) and [loop.axes for loop in loops] == [node.axes]
+        is_inner = (
+            _is_loop(node)
+            and (len(loops) == 1 or _is_cheap(node))
+            and all(loop.axes == node.axes for loop in loops)
+        )
         if not (len(users[node]) == len(loops) and (is_inner or node.op is Op.CONST)):
             users[node] = {node}
             for loop in loops if node.op is not Op.CONST else ():
@@ -43,6 +47,12 @@ def program(metric: Metric) -> Program:
             users[arg] |= users[node]
     steps = tuple(node for node in order if node in users[node])
     return Program(wanted, {node: tuple(reads[node]) for node in steps if _is_loop(node)}, steps)
+
+
+def _is_cheap(node: Node) -> bool:
+    """Whether several loops had better each compute it than read it."""
+    is_slow = node.op in (Op.DIVIDE, Op.SQRT, Op.EXP, Op.LOG, Op.LOG1P, Op.TANH, Op.POWER)
+    return not is_slow and not any(_is_loop(arg) and arg.axes == node.axes for arg in node.args)
 
 
 def _is_loop(node: Node) -> bool:

@@ -95,10 +95,13 @@ def _moments(slot: Slot) -> tuple[Node, ...]:
     for term in slot.terms:
         # Measured from one of the values, data far from zero loses no digits, and constant data has
         # no spread at all.
-        origin = hinted("origin", _over_samples(Op.MAX, _counted(slot, term, -math.inf)))
-        offset = hinted("offset", apply(Op.SUBTRACT, term, origin))
-        shift = hinted("shift", apply(Op.DIVIDE, total(offset), weight))
-        means.append(apply(Op.ADD, origin, shift))
-        centred.append(hinted("centred", apply(Op.SUBTRACT, offset, shift)))
+        if slot.present:
+            origin = _over_samples(Op.MAX, _counted(slot, term, -math.inf))
+        else:
+            origin = nodes.along(Op.PICK, SAMPLE, term, nodes.ZERO) if SAMPLE in term.axes else term
+        origin = hinted("origin", origin)
+        shift = apply(Op.DIVIDE, total(apply(Op.SUBTRACT, term, origin)), weight)
+        means.append(hinted("mean", apply(Op.ADD, origin, shift)))
+        centred.append(hinted("centred", apply(Op.SUBTRACT, term, means[-1])))
     x, y = centred
     return (weight, *means, *(total(apply(Op.MULTIPLY, a, b)) for a, b in ((x, x), (y, y), (x, y))))

@@ -7,7 +7,7 @@
 namespace mxm {
 namespace {
 
-constexpr int64_t kTileElements = 32 << 10, kTileSamples = 2048;
+constexpr int64_t kTileElements = 64 << 10, kTileSamples = 8192;
 
 std::vector<int> roots_of(const Value& writes) {
   std::vector<int> roots;
