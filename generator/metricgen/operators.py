@@ -32,6 +32,8 @@ class Operator:
     fold: _Fold | None = None
     #: Whether a spec can call it by its name.
     offered: bool = False
+    #: NDArray has nothing like it, so the `ndarray` back end has the core run it on the host.
+    on_host: bool = False
     cxx: str = ""
     #: On single numbers in Python.
     numpy: str = ""
@@ -45,8 +47,6 @@ class Operator:
     #: and a result alone, by default as the operation's name.
     phrase: str = ""
     noun: str = ""
-    #: NDArray has nothing like it, so the `ndarray` back end has the core run it on the host.
-    on_host: bool = False
 
     @property
     def takes(self) -> tuple[bool, ...]:
@@ -62,7 +62,7 @@ def _function(name: str, fold: _Fold | None, types: str = "n>n", **differs: str)
     """A function that every target calls what a spec does, but for those that `differs` names."""
     spellings = {"cxx": name, "numpy": f"np.{name}", "python_nd": f"nd.{name}", "r": name}
     spellings["r_nd"] = f"mx.nd.broadcast.{name}" if types == "nn>n" else f"mx.nd.{name}"
-    return Operator(name, types, fold, fold is not None, **(spellings | differs))
+    return Operator(name, types, fold, fold is not None, False, **(spellings | differs))
 
 
 def _arithmetic(
@@ -70,7 +70,7 @@ def _arithmetic(
 ) -> Operator:
     spellings = dict.fromkeys(("cxx", "numpy", "python_nd", "r"), symbol)
     spellings |= {"r_nd": f"mx.nd.broadcast.{in_mxnet}", "phrase": f"{{}}_{verb}_{{}}"}
-    return Operator(name, "nn>n", fold, False, noun=noun, **spellings)
+    return Operator(name, "nn>n", fold, False, False, noun=noun, **spellings)
 
 
 def _comparison(name: str, symbol: str, fold: _Fold, verb: str) -> Operator:
@@ -79,7 +79,8 @@ def _comparison(name: str, symbol: str, fold: _Fold, verb: str) -> Operator:
     r = "!isTRUE({} == {})" if symbol == "!=" else f"isTRUE({{}} {symbol} {{}})"
     spellings = {"cxx": symbol, "numpy": symbol, "python_nd": f"nd.{in_mxnet}", "r": r}
     spellings["r_nd"] = f"mx.nd.broadcast.{in_mxnet.replace('_', '.')}"
-    return Operator(name, "nn>b", fold, False, phrase=f"{{}}_{verb}_{{}}", noun="test", **spellings)
+    spellings["phrase"] = f"{{}}_{verb}_{{}}"
+    return Operator(name, "nn>b", fold, False, False, noun="test", **spellings)
 
 
 def _logical(name: str, types: str, fold: _Fold, cxx: str, r: str) -> Operator:

@@ -56,6 +56,27 @@ metrics:
       table: count(class=label, predicted=argmax(pred))
     value: sum(table * price)
 
+  scaled:
+    doc: Three inputs, and state for each column from the second on.
+    inputs:
+      label: real[sample, column]
+      pred: real[sample, column]
+      scale: real[sample] > 0
+    state: {total: "sum((pred - label)[1:] / scale)"}
+    value: total
+
+  middle:
+    doc: It keeps two numbers of each sample.
+    use: [two_numbers]
+    state: {y: keep(label), p: keep(pred)}
+    value: quantile(p - y, 0.5)
+
+  latest:
+    doc: Its value depends on the order of the samples.
+    use: [two_numbers]
+    state: {p: keep(pred)}
+    value: p[-1]
+
   accuracy:
     doc: It has the name of a metric of the catalogue.
     use: [two_numbers]

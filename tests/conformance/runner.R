@@ -11,9 +11,6 @@ item <- function(given) {
 create <- function(metric, arguments) do.call(mx.metric.create, c(list(metric), arguments))
 
 as_array <- function(given) {
-  if (is.null(given)) {
-    return(NULL)
-  }
   cells <- array(given$cells, rev(given$shape))
   if (given$holder == "mxnet") mx.nd.array(cells) else cells
 }
@@ -25,10 +22,11 @@ play_step <- function(it, verb, given) {
       it$metric <- create(item(given$metric), given$with)
       it$state <- it$metric$init()
     },
-    update = it$state <- metric$update(
-      as_array(given$label), as_array(given$pred), it$state, as_array(given$weights),
-      if (is.null(given$pad)) 0 else given$pad
-    ),
+    update = {
+      arguments <- lapply(given, function(x) if (is.list(x)) as_array(x) else x)
+      if (is.null(arguments$label)) arguments["label"] <- list(NULL)
+      it$state <- do.call(metric$update, c(arguments, list(state = it$state)))
+    },
     get = {
       result <- metric$get(it$state)
       members <- if (is.null(result$members)) list(result) else unname(result$members)

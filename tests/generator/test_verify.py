@@ -27,10 +27,10 @@ def test_invariants_hold(folder):
         (Node(Op.ABS, (TEST,), axes=LABEL.axes), "is well typed"),
         (Node(Op.ABS, (PRED,), axes=LABEL.axes), "has the axes that follow"),
         (Node(Op.SUM, (LABEL,), attr="class", axes=LABEL.axes), "has its axis"),
-        (Node(Op.ARGMAX, (Node(Op.ABS, (PRED,), axes=PRED.axes),), axes=LABEL.axes), "reads a row"),
+        (Node(Op.SUM, (LABEL,), attr="sample"), "sees one sample at a time"),
         (Node(Op.STATE, attr="s"), "may stand there"),
         (Node(Op.PARAM, attr="absent"), "has the axes that follow"),
-        (PRED, "has its indices' axes"),
+        (PRED, "has the axes of its terms"),
     ],
 )
 def test_a_broken_slot_is_noticed(tmp_path, term, rule):

@@ -106,7 +106,10 @@ void convert(const S* from, int64_t stride, int64_t count, E* to) {
         convert(floats, 1, kStep, to + i);
       }
     } else if constexpr (std::is_same_v<S, float>) {
-      for (; i + kLanes <= count; i += kLanes) store(to + i, widen(from + i));
+      for (; i + kLanes <= count; i += kLanes) {
+        __builtin_prefetch(from + i + kTile);
+        store(to + i, widen(from + i));
+      }
     } else if constexpr (std::is_integral_v<S>) {
       typedef S Narrow __attribute__((vector_size(kLanesOf<E> * sizeof(S))));
       typedef E Wide __attribute__((vector_size(kBytes)));

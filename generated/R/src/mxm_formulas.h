@@ -2826,16 +2826,6 @@ struct KeypointAccuracyLoop0 {
   }
 };
 struct KeypointAccuracyLoop1 {
-  static constexpr int kOperands = 1;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_any_coordinate_present_max = in(0);
-    return indicator(v_any_coordinate_present_max > T(0.0));
-  }
-};
-struct KeypointAccuracyLoop2 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 2u;
 
@@ -2845,18 +2835,7 @@ struct KeypointAccuracyLoop2 {
         (in(0 /* present */) != T(0.0)), indicator(in(1 /* label */) == in(1 /* label */)), T(0.0));
   }
 };
-struct KeypointAccuracyLoop3 {
-  static constexpr int kOperands = 1;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_length_label = in(0);
-    const auto v_visible = v_length_label > T(0.0);
-    return indicator(v_visible);
-  }
-};
-struct KeypointAccuracyLoop4 {
+struct KeypointAccuracyLoop2 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 6u;
 
@@ -2866,22 +2845,23 @@ struct KeypointAccuracyLoop4 {
         (in(0 /* present */) != T(0.0)), square(in(2 /* pred */) - in(1 /* label */)), T(0.0));
   }
 };
-struct KeypointAccuracyLoop5 {
+struct KeypointAccuracyLoop3 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 8u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_any_coordinate_present = (in(0) != T(0.0));
-    const auto v_visible = (in(1) != T(0.0));
+    const auto v_present_max = in(0);
+    const auto v_length_label = in(1);
+    const auto v_visible = v_length_label > T(0.0);
     const auto v_distance_sum = in(2);
     const auto v_distance = sqrt(v_distance_sum) / in(3 /* scale */);
     return where(
-        v_any_coordinate_present, indicator(v_visible && (v_distance <= in(4 /* threshold */))),
+        v_present_max > T(0.0), indicator(v_visible && (v_distance <= in(4 /* threshold */))),
         T(0.0));
   }
 };
-struct KeypointAccuracyLoop6 {
+struct KeypointAccuracyLoop4 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
 
@@ -2891,18 +2871,19 @@ struct KeypointAccuracyLoop6 {
     return v_hits_sum * in(1 /* weight */);
   }
 };
-struct KeypointAccuracyLoop7 {
+struct KeypointAccuracyLoop5 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_any_coordinate_present = (in(0) != T(0.0));
-    const auto v_visible = (in(1) != T(0.0));
-    return where(v_any_coordinate_present, indicator(v_visible), T(0.0));
+    const auto v_present_max = in(0);
+    const auto v_length_label = in(1);
+    const auto v_visible = v_length_label > T(0.0);
+    return where(v_present_max > T(0.0), indicator(v_visible), T(0.0));
   }
 };
-struct KeypointAccuracyLoop8 {
+struct KeypointAccuracyLoop6 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
 
@@ -2937,21 +2918,11 @@ struct HeatmapKeypointAccuracyLoop1 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_any_x_present_max = in(0);
-    return indicator(v_any_x_present_max > T(0.0));
+    const auto v_present_max = in(0);
+    return indicator(v_present_max > T(0.0));
   }
 };
 struct HeatmapKeypointAccuracyLoop2 {
-  static constexpr int kOperands = 1;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_any_y_present_max = in(0);
-    return indicator(v_any_y_present_max > T(0.0));
-  }
-};
-struct HeatmapKeypointAccuracyLoop3 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 2u;
 
@@ -2960,7 +2931,7 @@ struct HeatmapKeypointAccuracyLoop3 {
     return where((in(0 /* present */) != T(0.0)), in(1 /* pred */), T(-kInf));
   }
 };
-struct HeatmapKeypointAccuracyLoop4 {
+struct HeatmapKeypointAccuracyLoop3 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
 
@@ -2970,7 +2941,7 @@ struct HeatmapKeypointAccuracyLoop4 {
     return indicator(v_value_pick != T(0.0));
   }
 };
-struct HeatmapKeypointAccuracyLoop5 {
+struct HeatmapKeypointAccuracyLoop4 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 2u;
 
@@ -2979,7 +2950,7 @@ struct HeatmapKeypointAccuracyLoop5 {
     return where((in(0 /* present */) != T(0.0)), in(1 /* label */), T(-kInf));
   }
 };
-struct HeatmapKeypointAccuracyLoop6 {
+struct HeatmapKeypointAccuracyLoop5 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
 
@@ -2989,34 +2960,25 @@ struct HeatmapKeypointAccuracyLoop6 {
     return indicator(v_value_pick != T(0.0));
   }
 };
-struct HeatmapKeypointAccuracyLoop7 {
-  static constexpr int kOperands = 1;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_visible_max = in(0);
-    const auto v_visible = v_visible_max > T(0.0);
-    return indicator(v_visible);
-  }
-};
-struct HeatmapKeypointAccuracyLoop8 {
+struct HeatmapKeypointAccuracyLoop6 {
   static constexpr int kOperands = 11;
   static constexpr uint64_t kFloats = 0u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_any_y_present = (in(0) != T(0.0));
-    const auto v_any_x_present_max = in(2);
-    const auto v_other_any_x_present_max = in(4);
-    const auto v_visible = (in(5) != T(0.0));
-    const auto v_best_y = in(1);
-    const auto v_best_x = in(7);
-    const auto v_peak = (v_best_y * in(6 /* x */)) + v_best_x;
+    const auto v_present_max = in(0);
+    const auto v_present = v_present_max > T(0.0);
+    const auto v_other_present_max = in(2);
+    const auto v_present_max_2 = in(4);
+    const auto v_visible_max = in(5);
+    const auto v_visible = v_visible_max > T(0.0);
+    const auto v_peak_argmax = in(1);
+    const auto v_other_peak_argmax = in(7);
+    const auto v_peak = (v_peak_argmax * in(6 /* x */)) + v_other_peak_argmax;
     const auto v_floor_peak_over_x = floor(v_peak / in(6 /* x */));
-    const auto v_other_best_y = in(3);
-    const auto v_other_best_x = in(8);
-    const auto v_other_peak = (v_other_best_y * in(6 /* x */)) + v_other_best_x;
+    const auto v_peak_argmax_2 = in(3);
+    const auto v_peak_argmax_3 = in(8);
+    const auto v_other_peak = (v_peak_argmax_2 * in(6 /* x */)) + v_peak_argmax_3;
     const auto v_floor_other_peak_over_x = floor(v_other_peak / in(6 /* x */));
     const auto v_down = (v_floor_peak_over_x - v_floor_other_peak_over_x) / in(9 /* y */);
     const auto v_across =
@@ -3025,13 +2987,13 @@ struct HeatmapKeypointAccuracyLoop8 {
         in(6 /* x */);
     const auto v_distance = sqrt(square(v_down) + square(v_across));
     return where(
-        v_any_y_present &&
-            ((v_any_y_present && (v_any_x_present_max > T(0.0))) &&
-             (v_any_y_present && (v_other_any_x_present_max > T(0.0)))),
+        v_present &&
+            ((v_present && (v_other_present_max > T(0.0))) &&
+             (v_present && (v_present_max_2 > T(0.0)))),
         indicator(v_visible && (v_distance <= in(10 /* threshold */))), T(0.0));
   }
 };
-struct HeatmapKeypointAccuracyLoop9 {
+struct HeatmapKeypointAccuracyLoop7 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
 
@@ -3041,18 +3003,19 @@ struct HeatmapKeypointAccuracyLoop9 {
     return v_hits_sum * in(1 /* weight */);
   }
 };
-struct HeatmapKeypointAccuracyLoop10 {
+struct HeatmapKeypointAccuracyLoop8 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_any_y_present = (in(0) != T(0.0));
-    const auto v_visible = (in(1) != T(0.0));
-    return where(v_any_y_present, indicator(v_visible), T(0.0));
+    const auto v_present_max = in(0);
+    const auto v_visible_max = in(1);
+    const auto v_visible = v_visible_max > T(0.0);
+    return where(v_present_max > T(0.0), indicator(v_visible), T(0.0));
   }
 };
-struct HeatmapKeypointAccuracyLoop11 {
+struct HeatmapKeypointAccuracyLoop9 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
 
@@ -3370,8 +3333,6 @@ extern const Loop loops_mxmetrics[] = {
     kLoop<KeypointAccuracyLoop4>,
     kLoop<KeypointAccuracyLoop5>,
     kLoop<KeypointAccuracyLoop6>,
-    kLoop<KeypointAccuracyLoop7>,
-    kLoop<KeypointAccuracyLoop8>,
     kLoop<HeatmapKeypointAccuracyLoop0>,
     kLoop<HeatmapKeypointAccuracyLoop1>,
     kLoop<HeatmapKeypointAccuracyLoop2>,
@@ -3382,8 +3343,6 @@ extern const Loop loops_mxmetrics[] = {
     kLoop<HeatmapKeypointAccuracyLoop7>,
     kLoop<HeatmapKeypointAccuracyLoop8>,
     kLoop<HeatmapKeypointAccuracyLoop9>,
-    kLoop<HeatmapKeypointAccuracyLoop10>,
-    kLoop<HeatmapKeypointAccuracyLoop11>,
     kLoop<MAPAtKLoop0>,
     kLoop<MAPAtKLoop1>,
     kLoop<MAPAtKLoop2>,

@@ -18,6 +18,7 @@ struct Node {
   const Operator* apply = nullptr;
   Axis axis = nullptr, other = nullptr;
   bool varies = false;  // With the samples, that is.
+  bool masks = false;   // A loop that gives its second operand wherever its first is 1.
 };
 
 class Graph {

@@ -109,16 +109,24 @@ struct KernelCode {
   void (*finish_batch)(Frame&, int64_t classes);
 };
 
-// Entry i is at `data[i & mask]`: with a mask of 0, a register's worth of one number serves for all.
+// Entry i of row r is at `data[r * row_stride + (i & mask)]`: with a mask of 0, a register's worth
+// of one number serves for the whole row.
 struct Operand {
   const void* data;
-  int64_t mask;
+  int64_t row_stride, mask;
 };
 
-// A formula on elements, for a metric whose layout has no loops of its own. It reads and writes up
-// to the next multiple of kPadding.
+// Where a loop's results go. Each is stored in its own cell, added to that, or added to its row's.
+struct Results {
+  enum Mode { kStore, kAdd, kTotal } mode;
+  double* data;
+  int64_t row_stride, rows, length;
+};
+
+// A formula on elements, for a metric whose layout has no loops of its own. In each row, it reads
+// and writes up to the next multiple of kPadding.
 struct Loop {
-  using Run = void (*)(const Operand* operands, int64_t count, double* out);
+  using Run = void (*)(const Operand* operands, const Results& results);
   Run on_doubles;
   Run on_floats = nullptr;  // Takes the operands that have their bit in `floats` as floats.
   uint64_t floats = 0;

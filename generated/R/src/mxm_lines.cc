@@ -76,19 +76,21 @@ double between(double low, double high, double share) {
 
 // Bounds that nearly always have the entry of that level between them, and few others.
 std::pair<double, double> bracket(const Line& x, double level) {
-  constexpr int64_t kSamples = 4096, kMargin = 160;
-  if (x.size < 4 * kSamples) return {-kInf, kInf};
-  std::vector<double> some(kSamples);
+  if (x.size < 512) return {-kInf, kInf};
+  const auto count = int64_t(std::pow(double(x.size), 0.6));
+  // Four standard deviations.
+  const auto margin = int64_t(2 * std::sqrt(double(count)));
+  std::vector<double> some(count);
   // A large prime keeps clear of any period in the data.
-  for (int64_t i = 0; i < kSamples; ++i) some[i] = x[i * 2654435761 % x.size];
+  for (int64_t i = 0; i < count; ++i) some[i] = x[i * 2654435761 % x.size];
   const auto at = [&](int64_t k) {
-    if (k < 0 || k >= kSamples) return k < 0 ? -kInf : kInf;
+    if (k < 0 || k >= count) return k < 0 ? -kInf : kInf;
     std::nth_element(some.begin(), some.begin() + k, some.end(),
                      [](double a, double b) { return key_of(a) < key_of(b); });
     return some[k];
   };
-  const auto middle = int64_t(level * kSamples);
-  return {at(middle - kMargin), at(middle + kMargin)};
+  const auto middle = int64_t(level * double(count));
+  return {at(middle - margin), at(middle + margin)};
 }
 
 // Selects instead of sorting.

@@ -131,20 +131,33 @@ void finish_batch(Frame& frame, int64_t classes) {
 template <int kCount, uint64_t kFloats>
 struct LoopIn {
   Operand operands[kCount];
-  int64_t at;
+  int64_t row, at;
 
   MXM_FN Vec operator()(int k) const {
-    const auto [data, mask] = operands[k];
-    if (k < 64 && (kFloats >> k & 1)) return widen(static_cast<const float*>(data) + (at & mask));
-    return load(static_cast<const double*>(data) + (at & mask));
+    const auto [data, row_stride, mask] = operands[k];
+    const int64_t first = row * row_stride, i = at & mask;
+    if (k < 64 && (kFloats >> k & 1)) return widen(static_cast<const float*>(data) + first + i);
+    return load(static_cast<const double*>(data) + first + i);
   }
 };
 
 template <class F, uint64_t kFloats>
-void run_loop(const Operand* operands, int64_t count, double* __restrict out) {
+void run_loop(const Operand* operands, const Results& results) {
+  auto [mode, out, row_stride, rows, length] = results;
   LoopIn<F::kOperands, kFloats> in;
   std::copy_n(operands, F::kOperands, in.operands);
-  for (in.at = 0; in.at < count; in.at += kLanes) store(out + in.at, F::template term<Vec>(in));
+  const int64_t last = (length - 1) / kLanes * kLanes;
+  const Mask inside = lane_numbers() < double(length - last);
+  for (in.row = 0; in.row < rows; ++in.row, out += row_stride) {
+    Vec sum = 0.0;
+    for (in.at = 0; in.at <= last; in.at += kLanes) {
+      Vec x = F::template term<Vec>(in);
+      if (__builtin_expect(in.at == last, 0)) x = or_zero(inside, x);
+      if (mode == Results::kTotal) sum = sum + x;
+      else store(out + in.at, mode == Results::kAdd ? load(out + in.at) + x : x);
+    }
+    if (mode == Results::kTotal) *out += total(sum);
+  }
 }
 
 template <class F>

@@ -12,21 +12,33 @@
 namespace mxm {
 namespace {
 
+template <class Function, class At>
+double call(const Function& function, At at) {
+  if constexpr (std::is_invocable_v<Function, double>) {
+    return function(at(0));
+  } else if constexpr (std::is_invocable_v<Function, double, double>) {
+    return function(at(0), at(1));
+  } else {
+    return function(at(0), at(1), at(2));
+  }
+}
+
 template <class Function>
 Operator each(Function given) {
   static const Function function = given;
-  return {Loop{[](const Operand* operands, int64_t count, double* out) {
-    for (int64_t i = 0; i < count; ++i) {
-      const auto at = [&](int k) {
-        return static_cast<const double*>(operands[k].data)[i & operands[k].mask];
-      };
-      if constexpr (std::is_invocable_v<Function, double>) {
-        out[i] = function(at(0));
-      } else if constexpr (std::is_invocable_v<Function, double, double>) {
-        out[i] = function(at(0), at(1));
-      } else {
-        out[i] = function(at(0), at(1), at(2));
+  return {Loop{[](const Operand* operands, const Results& results) {
+    auto [mode, out, row_stride, rows, length] = results;
+    for (int64_t r = 0; r < rows; ++r, out += row_stride) {
+      double sum = 0;
+      for (int64_t i = 0; i < length; ++i) {
+        const double x = call(function, [&](int k) {
+          const Operand& own = operands[k];
+          return static_cast<const double*>(own.data)[r * own.row_stride + (i & own.mask)];
+        });
+        sum += x;
+        if (mode != Results::kTotal) out[i] = mode == Results::kAdd ? out[i] + x : x;
       }
+      if (mode == Results::kTotal) *out += sum;
     }
   }}};
 }
@@ -113,6 +125,10 @@ Tensor argmax_along(const Tensors& args, Axis axis, Axis /*other*/) {
   // Predictions that already are class indices lack the axis.
   if (!x.dims.has(axis)) return x;
   const Dim line = x.dims[axis];
+  if (line.stride == 0 && line.size > 1) {
+    const Tensor first = sliced(x, axis, 0, 1, 1);
+    return argmax_along({&first}, axis, axis);
+  }
   if (line.stride != 1 || x.dims.size() == 0) {
     return lines_of(args, axis, false, [](const Lines& in, double* out) { *out = argmax(in[0]); });
   }

@@ -7,11 +7,11 @@ namespace mxm {
 namespace {
 
 // Entries that a loop takes at a time: its operands' copies and its results stay in the cache.
-constexpr int64_t kPiece = 512;
-// Below this length, starting a loop for each row costs more than a pass over its results.
-constexpr int64_t kShortRow = 128;
+constexpr int64_t kPiece = 1024;
 // In cycles: to start on a row, and to copy an entry that is not next to the one before.
-constexpr double kRowCost = 60, kGatherCost = 1.5;
+constexpr double kRowCost = 12, kGatherCost = 1.5;
+
+int64_t padded(int64_t count) { return (count + kPadding - 1) / kPadding * kPadding; }
 
 // Orders and merges the axes of one sweep, by shapes and strides alone, and walks along them.
 class Sweep {
@@ -34,11 +34,6 @@ class Sweep {
         std::swap(order_[e], order_[e - 1]);
       }
     }
-  }
-
-  [[nodiscard]] bool folds_short_rows() const {
-    return walked_ > 1 && order_[walked_ - 1].axis == folded_ &&
-           order_[walked_ - 1].size < kShortRow;
   }
 
   Tensor run(Fold fold) {
@@ -76,12 +71,10 @@ class Sweep {
   }
 
   [[nodiscard]] double cost_as_row(const Level& level) const {
-    // The instruction set's own loop takes many rows at once.
-    const bool is_plain = !loop_ && level.axis == folded_;
-    double cost = (is_plain ? kRowCost / 10 : kRowCost) / double(level.size + 1);
+    double cost = kRowCost / double(level.size + 1);
     for (const Tensor* each : operands_) {
       const int64_t stride = each->dims[level.axis].stride;
-      cost += stride == 0 || stride == 1 ? 0 : kGatherCost;
+      cost += stride == 0 || stride == 1 ? 0 : stride == 2 ? kGatherCost / 4 : kGatherCost;
     }
     return cost;
   }
@@ -146,24 +139,21 @@ class Sweep {
     move(-level.size);
   }
 
-  // A piece of operand `k` as a loop takes it, in place where it can be.
-  Operand piece(size_t k, int64_t row, int64_t first, int64_t count) {
+  // Some rows of operand `k` as a loop takes them, in place where they can be.
+  Operand piece(size_t k, int64_t row, int64_t rows, int64_t first, int64_t count) {
     const auto& [tensor, offset, row_stride, stride, floats] = sources_[k];
-    const int64_t at = offset + row * row_stride + first * stride;
-    const void* from = tensor->address(at);
-    const int64_t room = static_cast<const char*>(tensor->end) - static_cast<const char*>(from);
-    const int64_t padded = (count + kPadding - 1) / kPadding * kPadding;
-    if (stride == 1 && floats == tensor->floats && room >= padded * (floats ? 4 : 8)) {
-      return {from, -1};
+    const int64_t at = offset + row * row_stride + first * stride, size = floats ? 4 : 8;
+    const auto* highest = tensor->address(at + std::max<int64_t>(0, (rows - 1) * row_stride));
+    const int64_t room = static_cast<const char*>(tensor->end) - static_cast<const char*>(highest);
+    if (stride == 1 && floats == tensor->floats && room >= padded(count) * size) {
+      return {tensor->address(at), row_stride, -1};
     }
-    double* copy = scratch_ + (k + 1) * kPiece;
-    if (stride == 0 && loop_) {
-      if (floats) std::fill_n(reinterpret_cast<float*>(copy), kPadding, float(tensor->at(at)));
-      if (!floats) std::fill_n(copy, kPadding, tensor->at(at));
-      return {copy, 0};
-    }
-    lanes_.read(from, tensor->floats ? MXM_FLOAT32 : MXM_FLOAT64, stride, count, copy, floats);
-    return {copy, -1};
+    const bool repeats = stride == 0 && loop_;
+    const int64_t length = repeats ? kPadding : count, pitch = row_stride ? padded(length) : 0;
+    void* const copy = scratch_ + (k + 1) * kPiece;
+    const Block block{tensor->address(at), tensor->floats, pitch ? rows : 1, row_stride, length};
+    lanes_.copy_rows(block, stride, copy, pitch, floats);
+    return {copy, pitch, repeats ? 0 : -1};
   }
 
   void add_rows(Fold fold, double* out) {
@@ -174,16 +164,34 @@ class Sweep {
                         only.row_stride, row.size};
       return lanes_.fold_rows(fold, block, out, rows.out_stride);
     }
-    for (int64_t r = 0; r < rows.size; ++r, out += rows.out_stride) {
+    const int64_t together = std::max<int64_t>(1, kPiece / padded(row.size));
+    for (int64_t r = 0; r < rows.size; r += together) {
       for (int64_t first = 0; first < row.size; first += kPiece) {
-        const int64_t count = std::min(kPiece, row.size - first);
-        for (size_t k = 0; k < operands_.size(); ++k) arguments_[k] = piece(k, r, first, count);
-        // What a row writes past its end, the next one writes over.
-        if (run_) run_(arguments_, count, folded_ ? scratch_ : out + first);
-        const auto* terms = run_ ? scratch_ : static_cast<const double*>(arguments_[0].data);
-        if (along_row) lanes_.fold_rows(fold, {terms, false, 1, 0, count}, out, 0);
-        if (folded_ && !along_row) lanes_.fold_into(fold, terms, count, out + first);
+        // What a row stores past its end, the next one writes over.
+        const Results results{!folded_    ? Results::kStore
+                              : along_row ? Results::kTotal
+                                          : Results::kAdd,
+                              out + r * rows.out_stride + (along_row ? 0 : first), rows.out_stride,
+                              std::min(together, rows.size - r), std::min(kPiece, row.size - first)};
+        for (size_t k = 0; k < operands_.size(); ++k) {
+          arguments_[k] = piece(k, r, results.rows, first, results.length);
+        }
+        run_ && fold == Fold::kSum ? run_(arguments_, results) : fold_piece(fold, results);
       }
+    }
+  }
+
+  // What a loop cannot do by itself: extremes, and sums of an operand as it is.
+  void fold_piece(Fold fold, const Results& results) {
+    const auto [mode, out, out_stride, rows, length] = results;
+    if (run_) run_(arguments_, {Results::kStore, scratch_, padded(length), rows, length});
+    const auto* terms = run_ ? scratch_ : static_cast<const double*>(arguments_[0].data);
+    const int64_t stride = run_ ? padded(length) : arguments_[0].row_stride;
+    if (mode == Results::kTotal) {
+      return lanes_.fold_rows(fold, {terms, false, rows, stride, length}, out, out_stride);
+    }
+    for (int64_t r = 0; r < rows; ++r) {
+      lanes_.fold_into(fold, terms + r * stride, length, out + r * out_stride);
     }
   }
 
@@ -209,10 +217,7 @@ Tensor map(const Loop& loop, const Tensors& operands) {
 }
 
 Tensor reduce(Fold fold, Axis axis, const Loop* loop, const Tensors& operands) {
-  Sweep sweep(loop, operands, axis);
-  if (!loop || !sweep.folds_short_rows()) return sweep.run(fold);
-  const Tensor terms = map(*loop, operands);
-  return reduce(fold, axis, nullptr, {&terms});
+  return Sweep(loop, operands, axis).run(fold);
 }
 
 }  // namespace mxm

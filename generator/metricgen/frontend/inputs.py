@@ -67,7 +67,7 @@ def _input(name: str, entry: Entry, scope: Scope) -> Input:
     axes: list[str] = []
     for word in re.finditer(r"[^,\s]+", match[2]):
         span = entry.within(match.start(2) + word.start(), match.start(2) + word.end())
-        if word[0] != CLASS and not names.check_local(word[0], span, scope.report, ["axis", *axes]):
+        if word[0] != CLASS and not names.check_local(word[0], span, scope.report, ["axis"]):
             raise Reported
         axes.append(word[0])
     if axes[:1] != [SAMPLE] or len(nodes.broadcast(axes)) < len(axes):

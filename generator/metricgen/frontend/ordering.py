@@ -53,7 +53,7 @@ def concordance(along: Along, x: Node, y: Node) -> Node:
 def _pooled(along: Along, x: Node, like: Node) -> Node:
     """`x` with the call's axes merged into the first."""
     for axis in along.axes[1:]:
-        along.only_in_value("a list of axes")
+        along.only_in_value("for this function, a list of axes")
         x = nodes.along(Op.FLATTEN, f"{along.axis} {axis}", nodes.spread(x, like))
         like = nodes.along(Op.FLATTEN, f"{along.axis} {axis}", like)
     return x
@@ -79,7 +79,7 @@ def _by_key(op: Op, along: Along, made: str, *parts: Node) -> Node:
 
 
 def tally(along: Along, made: str, x: Node, key: Node) -> Node:
-    along.only_in_value("tally")
+    along.only_in_value("`tally`")
     along.check(key)
     spans = set(along.axes) <= set(x.axes)
     x = x if spans else nodes.spread(x, key)
@@ -88,7 +88,7 @@ def tally(along: Along, made: str, x: Node, key: Node) -> Node:
 
 
 def distinct(along: Along, made: str, key: Node) -> Node:
-    along.only_in_value("distinct")
+    along.only_in_value("`distinct`")
     along.check(key)
     return _by_key(Op.RUN_KEYS, along, made, key)
 

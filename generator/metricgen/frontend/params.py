@@ -112,8 +112,8 @@ def size_requirements(scope: Scope) -> Iterator[Requirement]:
     for param in scope.params.values():
         if param.axes:
             cells = nodes.ONE
-            for axis in param.axes:
-                cells = nodes.apply(Op.MULTIPLY, cells, scope.size(axis))
+            for name in param.axes:
+                cells = nodes.apply(Op.MULTIPLY, cells, scope.size(name))
             holds = nodes.apply(Op.EQUAL, Node(Op.PARAM_SIZE, attr=param.name), cells)
             each = param.axes[0] if len(param.axes) == 1 else f"({', '.join(param.axes)}) pair"
             yield Requirement(holds, f"{param.name} needs one value for each {each}")

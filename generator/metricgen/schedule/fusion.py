@@ -23,6 +23,11 @@ class Program:
     def operands(self, node: Node) -> tuple[Node, ...]:
         return self.loops.get(node, node.args)
 
+    def only_masks(self, loop: Node) -> bool:
+        """Whether it gives its second operand if its first is all true, as with no missing entry."""
+        is_plain = loop.op is Op.WHERE and self.loops[loop] == loop.args[:2]
+        return is_plain and loop.args[1].axes == loop.axes
+
 
 def program(metric: Metric) -> Program:
     wanted = writes(metric)

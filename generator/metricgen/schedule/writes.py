@@ -69,7 +69,7 @@ def _write(slot: Slot) -> Write:
     if slot.kind == "moments":
         parts = (*slot.terms, _counted(slot, WEIGHT, 0)) if slot.index else _moments(slot)
     else:
-        op = Op(slot.kind)
+        op = Op[slot.kind.upper()]
         term = _counted(
             slot, apply(Op.MULTIPLY, term, WEIGHT) if op is Op.SUM else term, IDENTITIES[op]
         )
@@ -91,15 +91,12 @@ def _moments(slot: Slot) -> tuple[Node, ...]:
         return _over_samples(Op.SUM, _counted(slot, apply(Op.MULTIPLY, x, WEIGHT), 0))
 
     weight = hinted(f"{slot.name}_weight", total(nodes.ONE))
+    first = nodes.along(Op.ARGMAX, SAMPLE, slot.present) if slot.present else nodes.ZERO
     means, centred = [], []
     for term in slot.terms:
         # Measured from one of the values, data far from zero loses no digits, and constant data has
         # no spread at all.
-        if slot.present:
-            origin = _over_samples(Op.MAX, _counted(slot, term, -math.inf))
-        else:
-            origin = nodes.along(Op.PICK, SAMPLE, term, nodes.ZERO) if SAMPLE in term.axes else term
-        origin = hinted("origin", origin)
+        origin = hinted("origin", nodes.along(Op.PICK, SAMPLE, term, first) if SAMPLE in term.axes else term)
         shift = apply(Op.DIVIDE, total(apply(Op.SUBTRACT, term, origin)), weight)
         means.append(hinted("mean", apply(Op.ADD, origin, shift)))
         centred.append(hinted("centred", apply(Op.SUBTRACT, term, means[-1])))

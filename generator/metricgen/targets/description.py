@@ -2,7 +2,7 @@
 
 Formulas are `nodes`, which the core interprets. A node is its operator, its name or axes if it has
 any, then its arguments' positions or, for a leaf, its number. A program's "loop" has the number of
-a compiled loop before its operands.
+a compiled loop before its operands. So has a "mask", a loop that the core may skip.
 """
 
 from __future__ import annotations
@@ -124,7 +124,7 @@ def _program(metric: Metric) -> dict[str, Any]:
         "writes": [writes.get(slot.name, {}) for slot in metric.state],
         "slices": [k for node, k in at.items() if node.op is Op.SLICE],
         "nodes": [
-            ["loop", loops[node], *map(at.get, plan.loops[node])]
+            ["mask" if plan.only_masks(node) else "loop", loops[node], *map(at.get, plan.loops[node])]
             if node in loops
             else _node(node, at)
             for node in plan.steps

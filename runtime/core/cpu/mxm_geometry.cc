@@ -162,8 +162,9 @@ class Resolver {
              join(names), speaks_r() ? ", in reverse order" : "");
     }
     lead.ndim = shape.ndim - axes;
-    refuse(info_.name, ": along the axis sample, ", shown(input.name), " has ", show(lead), ", but ",
-           shown(sample_source_), " has ", show(samples_));
+    const auto many = [](const Shape& x) { return x.ndim == 1 ? text(x.dims[0]) : show(x); };
+    refuse(info_.name, ": along the axis sample, ", shown(input.name), " has ", many(lead),
+           " entries, but ", shown(sample_source_), " has ", many(samples_));
   }
 
   void values() {

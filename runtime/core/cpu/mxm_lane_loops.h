@@ -106,23 +106,45 @@ inline void argmax(const Block& rows, double* out) {
   argmax_typed(static_cast<const double*>(rows.data), rows, out);
 }
 
-// Every other float, as the low halves of 64-bit lanes. Returns how many it has copied.
+// Every other float. Returns how many it has copied: none of the last, whose neighbour may not exist.
 inline int64_t read_pairs(const float* from, int64_t count, float* to) {
-  using Halves = uint32_t __attribute__((vector_size(kBytes / 2)));
-  int64_t i = 0;
-  for (; __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && i + kLanes < count; i += kLanes) {
-    store_bytes(to + i, __builtin_convertvector(load_bytes<Bits>(from + 2 * i), Halves));
+  constexpr int64_t kWidth = kLanesOf<float>;
+  if (count <= kWidth) return 0;
+  for (int64_t next = 0; next < count - 1; next += kWidth) {
+    const int64_t i = std::min(next, count - 1 - kWidth);
+    store_bytes(to + i, even_lanes(load_pack(from + 2 * i), load_pack(from + 2 * i + kWidth)));
   }
-  return i;
+  return count - 1;
 }
 
 inline void read_as(const void* data, int dtype, int64_t stride, int64_t count, void* out,
                     bool floats) {
-  if (!floats) return read(View{data, dtype}, 0, stride, count, static_cast<double*>(out));
-  auto* const to = static_cast<float*>(out);
-  const bool in_pairs = stride == 2 && dtype == MXM_FLOAT32;
-  const int64_t done = in_pairs ? read_pairs(static_cast<const float*>(data), count, to) : 0;
-  read(View{data, dtype}, done * stride, stride, count - done, to + done);
+  if (floats) return read(View{data, dtype}, 0, stride, count, static_cast<float*>(out));
+  read(View{data, dtype}, 0, stride, count, static_cast<double*>(out));
+}
+
+template <class S, class E>
+void copy_typed(const S* from, const Block rows, int64_t stride, E* to, int64_t pitch) {
+  for (int64_t r = 0; r < rows.count; ++r, from += rows.stride, to += pitch) {
+    int64_t done = 0;
+    // Rows have room for whole registers.
+    for (; stride == 0 && done < rows.length; done += kLanesOf<E>) {
+      store_bytes(to + done, splat(E(*from)));
+    }
+    if constexpr (std::is_same_v<S, float> && std::is_same_v<E, float>) {
+      if (stride == 2) done = read_pairs(from, rows.length, to);
+    }
+    if (done < rows.length) convert(from + done * stride, stride, rows.length - done, to + done);
+  }
+}
+
+// Only floats become floats.
+inline void copy_rows(const Block& rows, int64_t stride, void* out, int64_t pitch, bool floats) {
+  const auto* const narrow = static_cast<const float*>(rows.data);
+  if (floats) return copy_typed(narrow, rows, stride, static_cast<float*>(out), pitch);
+  auto* const to = static_cast<double*>(out);
+  if (rows.floats) return copy_typed(narrow, rows, stride, to, pitch);
+  copy_typed(static_cast<const double*>(rows.data), rows, stride, to, pitch);
 }
 
 // This is the pass that brings a batch from memory.
@@ -162,7 +184,7 @@ inline bool clean(const void* data, bool floats, int64_t count, const Domain& do
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): one file includes this for each instruction set.
 const Lanes kLoops{lane_loops::fold_rows, lane_loops::fold_into, lane_loops::argmax,
-                   lane_loops::read_as, lane_loops::clean};
+                   lane_loops::read_as, lane_loops::copy_rows, lane_loops::clean};
 
 }  // namespace mxm::MXM_ISA
 

@@ -46,6 +46,9 @@ MXM_FN Doubles blend(DoubleMask m, Doubles a, Doubles b) {
   return _mm256_blendv_pd(b, a, (__m256d)m);
 }
 MXM_FN Doubles widen(const float* from) { return _mm256_cvtps_pd(_mm_loadu_ps(from)); }
+MXM_FN Floats even_lanes(Floats a, Floats b) {
+  return (Floats)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a, b, 0x88), 0xd8);
+}
 MXM_FN Doubles floor_pack(Doubles x) { return _mm256_floor_pd(x); }
 MXM_FN Doubles sqrt_pack(Doubles x) { return _mm256_sqrt_pd(x); }
 // These give b if either is NaN.
@@ -91,6 +94,7 @@ MXM_FN Doubles blend(DoubleMask m, Doubles a, Doubles b) {
   return (Doubles)((m & (DoubleMask)a) | (~m & (DoubleMask)b));
 }
 MXM_FN Doubles widen(const float* from) { return Doubles{from[0], from[1]}; }
+MXM_FN Floats even_lanes(Floats a, Floats b) { return Floats{a[0], a[2], b[0], b[2]}; }
 MXM_FN Doubles floor_pack(Doubles x) { return Doubles{std::floor(x[0]), std::floor(x[1])}; }
 MXM_FN Doubles sqrt_pack(Doubles x) { return Doubles{std::sqrt(x[0]), std::sqrt(x[1])}; }
 template <class Pack>

@@ -13,6 +13,8 @@ bool is_on_elements(const Node& node) {
   return node.apply ? node.apply->on_elements.has_value() : !node.args.empty();
 }
 
+bool is_all_ones(const Tensor& x) { return x.data == Tensor::ones({}).data; }
+
 }  // namespace
 
 Axis axis_named(const std::vector<std::string>& axes, std::string_view name) {
@@ -30,19 +32,21 @@ Graph::Graph(const Value& nodes, const std::vector<std::string>& axes) {
     const bool is_leaf =
         node.varies || is_among(node.op, {"const", "param", "param_size", "is_choice",
                                           "num_classes", "size", "arange"});
+    node.masks = node.op == "mask";
+    const bool is_loop = node.masks || node.op == "loop";
     std::vector<std::string> names;
     for (size_t i = 1; i < parts.items.size(); ++i) {
       const Value& part = parts.items[i];
       if (part.kind == MXM_TEXT) {
         names.push_back(part.text);
-      } else if (is_leaf || (i == 1 && node.op == "loop")) {
+      } else if (is_leaf || (i == 1 && is_loop)) {
         node.number = part.number;
       } else {
         node.args.push_back(int(part.number));
         node.varies |= nodes_.at(node.args.back()).varies;
       }
     }
-    if (!is_leaf && node.op != "loop") node.apply = &operator_named(node.op);
+    if (!is_leaf && !is_loop) node.apply = &operator_named(node.op);
     if (!names.empty()) node.name = names[0];
     if (!names.empty() && !is_leaf) {
       node.axis = axis_named(axes, names.front()), node.other = axis_named(axes, names.back());
@@ -76,6 +80,10 @@ Tensor Graph::Run::compute(const Node& node) {
   const Node& reader = deferred_[node.args[0]] ? nodes_[node.args[0]] : node;
   arguments_.clear();
   for (const int arg : reader.args) arguments_.push_back(&tensors_[arg]);
+  if (reader.masks && is_all_ones(tensors_[reader.args[0]])) {
+    const Tensor* whole = arguments_[1];
+    return &reader == &node ? *whole : reduce(*node.apply->fold, node.axis, nullptr, {whole});
+  }
   if (is_on_elements(node)) return map(loop_of(node), arguments_);
   if (!node.apply->fold) return node.apply->along(arguments_, node.axis, node.other);
   return reduce(*node.apply->fold, node.axis, &reader == &node ? nullptr : &loop_of(reader),

@@ -31,6 +31,8 @@ struct Lanes {
   void (*argmax)(const Block&, double* out);
   // Converts entries of an mxm_dtype to floats or doubles.
   void (*read)(const void* data, int dtype, int64_t stride, int64_t count, void* out, bool floats);
+  // Copies rows whose entries lie `stride` apart to rows that start `pitch` apart.
+  void (*copy_rows)(const Block&, int64_t stride, void* out, int64_t pitch, bool floats);
   // True only if all are finite and in the domain, but sometimes false even then.
   bool (*clean)(const void* data, bool floats, int64_t count, const Domain&);
 };

@@ -37,10 +37,10 @@ metrics:
     state: {total: sum(pred)}
     value: total
   layout:
-    doc: Inputs that do not go together.
+    doc: No prediction.
     inputs:
       label: real[sample]
-      pred: scores[sample, class]
+      prd: scores[sample, class]
     state: {total: sum(pred)}
     value: total
     value: 2 * total
