@@ -28,7 +28,7 @@ class Ported:
     arguments: Mapping[str, object] = field(default_factory=dict)
 
 
-def region_accuracy(scores: Array, label: Array) -> Array:
+def region_accuracy(_first_stage: Array, scores: Array, label: Array) -> Array:
     return (scores.argmax(axis=1) == label).mean()
 
 
@@ -96,7 +96,8 @@ def rank_correlation(label: Array, pred: Array) -> Array:
 
 
 def _regions(rng: Generator, n: int) -> Batch:
-    return {}, {"scores": rng.random((n, 21)), "class": rng.integers(0, 21, n)}
+    outputs = {"scores": rng.random((n, 21)), "class": rng.integers(0, 21, n)}
+    return {"first_stage": rng.integers(0, 2, n)}, outputs
 
 
 def _proposals(rng: Generator, n: int) -> Batch:
@@ -122,7 +123,10 @@ def _series(rng: Generator, n: int) -> Batch:
 
 
 def _beside(columns: int) -> Callable[[Generator, int], Batch]:
-    return lambda rng, n: ({"label": rng.integers(1, 99, n)}, {"pred": 99 * rng.random((n, columns))})
+    return lambda rng, n: (
+        {"label": rng.integers(1, 99, n)},
+        {"pred": 99 * rng.random((n, columns))},
+    )
 
 
 def _transcripts(rng: Generator, n: int) -> Batch:

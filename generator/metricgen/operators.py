@@ -227,9 +227,10 @@ class Op(str, enum.Enum):
     CONCORDANCE = Operator("concordance", "nnn>n", on_host=True)
     # (x, y), each along its own of the two axes in `attr`. Entries that are NaN are skipped.
     EDIT_DISTANCE = Operator("edit_distance", "nn>n", phrase="edits", on_host=True)
+    # Merges the second axis of `attr` into the first.
+    FLATTEN = Operator("flatten", "n>n", phrase="flat_{}", on_host=True)
 
     # In a value only.
-    FLATTEN = Operator("flatten", "n>n")  # merges the second axis of `attr` into the first
     PREPEND = Operator("prepend", "nn>n")  # (x, the entry to put before it)
     # (x, key): the sum of x in each run of equal keys along the first axis of `attr`, along the
     # second. Lines with fewer runs than others end in zeros.

@@ -24,40 +24,18 @@ ndarray.heatmap_keypoint_accuracy <- function(batch, args) {
     ),
     0
   )
-  best_x_choice <- nd_where(batch$present, pred, -Inf)
-  best_y <- nd_argmax(batch, mx.nd.max(best_x_choice, axis = 3, keepdims = TRUE), axis = 2)
-  any_x_present <- mx.nd.broadcast.greater(
-    mx.nd.max(
-      mx.nd.broadcast.not.equal(nd_pick(batch$present, best_y, axis = 2), 0),
-      axis = 3,
-      keepdims = TRUE
-    ),
-    0
-  )
-  other_best_x_choice <- nd_where(batch$present, label, -Inf)
-  max_other_best_x_choice <- mx.nd.max(other_best_x_choice, axis = 3, keepdims = TRUE)
-  other_best_y <- nd_argmax(batch, max_other_best_x_choice, axis = 2)
-  other_any_x_present <- mx.nd.broadcast.greater(
-    mx.nd.max(
-      mx.nd.broadcast.not.equal(nd_pick(batch$present, other_best_y, axis = 2), 0),
-      axis = 3,
-      keepdims = TRUE
-    ),
-    0
-  )
+  peak_choice <- nd_where(batch$present, label, -Inf)
   visible <- mx.nd.broadcast.greater(
-    mx.nd.max(max_other_best_x_choice, axis = 2, keepdims = TRUE),
+    mx.nd.max(mx.nd.max(peak_choice, axis = 3, keepdims = TRUE), axis = 2, keepdims = TRUE),
     0
   )
-  peak <- mx.nd.broadcast.add(
-    mx.nd.broadcast.mul(best_y, batch$sizes[["x"]]),
-    nd_argmax(batch, nd_pick(best_x_choice, best_y, axis = 2), axis = 3)
+  peak <- nd_argmax(
+    batch,
+    nd_on_host("flatten", nd_where(batch$present, pred, -Inf), axis = c(2, 3)),
+    axis = 2
   )
   floor_peak_over_x <- mx.nd.floor(mx.nd.broadcast.div(peak, batch$sizes[["x"]]))
-  other_peak <- mx.nd.broadcast.add(
-    mx.nd.broadcast.mul(other_best_y, batch$sizes[["x"]]),
-    nd_argmax(batch, nd_pick(other_best_x_choice, other_best_y, axis = 2), axis = 3)
-  )
+  other_peak <- nd_argmax(batch, nd_on_host("flatten", peak_choice, axis = c(2, 3)), axis = 2)
   floor_other_peak_over_x <- mx.nd.floor(mx.nd.broadcast.div(other_peak, batch$sizes[["x"]]))
   down <- mx.nd.broadcast.div(
     mx.nd.broadcast.sub(floor_peak_over_x, floor_other_peak_over_x),
@@ -74,23 +52,23 @@ ndarray.heatmap_keypoint_accuracy <- function(batch, args) {
     batch$sizes[["x"]]
   )
   distance <- mx.nd.sqrt(mx.nd.broadcast.add(mx.nd.square(down), mx.nd.square(across)))
-  hits_sum <- mx.nd.sum(
-    nd_where(
-      mx.nd.broadcast.logical.and(
+  hits_term <- mx.nd.broadcast.mul(
+    mx.nd.sum(
+      nd_where(
         any_y_present,
         mx.nd.broadcast.logical.and(
-          mx.nd.broadcast.logical.and(any_y_present, any_x_present),
-          mx.nd.broadcast.logical.and(any_y_present, other_any_x_present)
-        )
+          visible,
+          mx.nd.broadcast.lesser.equal(distance, args$threshold)
+        ),
+        0
       ),
-      mx.nd.broadcast.logical.and(visible, mx.nd.broadcast.lesser.equal(distance, args$threshold)),
-      0
+      axis = 1,
+      keepdims = TRUE
     ),
-    axis = 1,
-    keepdims = TRUE
+    batch$weight
   )
   list(
-    hits = mx.nd.sum(mx.nd.broadcast.mul(hits_sum, batch$weight), axis = 0, keepdims = TRUE),
+    hits = mx.nd.sum(hits_term, axis = 0, keepdims = TRUE),
     joints = mx.nd.sum(
       mx.nd.broadcast.mul(
         mx.nd.sum(nd_where(any_y_present, visible, 0), axis = 1, keepdims = TRUE),

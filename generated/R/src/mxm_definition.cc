@@ -126,7 +126,7 @@ bool StatePlan::fits(const Sizes& other) const {
 std::string StatePlan::misfit(const Description& info, const Sizes& other, const char* between) const {
   size_t k = 0;
   while (!sizes.at(k) || !other[k] || sizes[k] == other[k]) ++k;
-  return text(other[k]) + (k ? " along " + info.sized_axes[k] : " classes") + between + text(sizes[k]);
+  return text(other[k]) + (k ? " entries along the axis " + info.sized_axes[k] : " classes") + between + text(sizes[k]);
 }
 
 std::vector<double> StatePlan::blank() const {

@@ -2851,14 +2851,14 @@ struct KeypointAccuracyLoop3 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_present_max = in(0);
+    const auto v_any_coordinate_present_max = in(0);
     const auto v_length_label = in(1);
     const auto v_visible = v_length_label > T(0.0);
     const auto v_distance_sum = in(2);
     const auto v_distance = sqrt(v_distance_sum) / in(3 /* scale */);
     return where(
-        v_present_max > T(0.0), indicator(v_visible && (v_distance <= in(4 /* threshold */))),
-        T(0.0));
+        v_any_coordinate_present_max > T(0.0),
+        indicator(v_visible && (v_distance <= in(4 /* threshold */))), T(0.0));
   }
 };
 struct KeypointAccuracyLoop4 {
@@ -2877,10 +2877,10 @@ struct KeypointAccuracyLoop5 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_present_max = in(0);
+    const auto v_any_coordinate_present_max = in(0);
     const auto v_length_label = in(1);
     const auto v_visible = v_length_label > T(0.0);
-    return where(v_present_max > T(0.0), indicator(v_visible), T(0.0));
+    return where(v_any_coordinate_present_max > T(0.0), indicator(v_visible), T(0.0));
   }
 };
 struct KeypointAccuracyLoop6 {
@@ -2918,8 +2918,8 @@ struct HeatmapKeypointAccuracyLoop1 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_present_max = in(0);
-    return indicator(v_present_max > T(0.0));
+    const auto v_any_x_present_max = in(0);
+    return indicator(v_any_x_present_max > T(0.0));
   }
 };
 struct HeatmapKeypointAccuracyLoop2 {
@@ -2928,72 +2928,43 @@ struct HeatmapKeypointAccuracyLoop2 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    return where((in(0 /* present */) != T(0.0)), in(1 /* pred */), T(-kInf));
+    return where((in(0 /* present */) != T(0.0)), in(1 /* label */), T(-kInf));
   }
 };
 struct HeatmapKeypointAccuracyLoop3 {
-  static constexpr int kOperands = 1;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_value_pick = in(0);
-    return indicator(v_value_pick != T(0.0));
-  }
-};
-struct HeatmapKeypointAccuracyLoop4 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 2u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    return where((in(0 /* present */) != T(0.0)), in(1 /* label */), T(-kInf));
+    return where((in(0 /* present */) != T(0.0)), in(1 /* pred */), T(-kInf));
+  }
+};
+struct HeatmapKeypointAccuracyLoop4 {
+  static constexpr int kOperands = 7;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_any_y_present_max = in(0);
+    const auto v_visible_max = in(1);
+    const auto v_visible = v_visible_max > T(0.0);
+    const auto v_peak = in(2);
+    const auto v_floor_peak_over_x = floor(v_peak / in(3 /* x */));
+    const auto v_other_peak = in(4);
+    const auto v_floor_other_peak_over_x = floor(v_other_peak / in(3 /* x */));
+    const auto v_down = (v_floor_peak_over_x - v_floor_other_peak_over_x) / in(5 /* y */);
+    const auto v_across =
+        ((v_peak - (in(3 /* x */) * v_floor_peak_over_x)) -
+         (v_other_peak - (in(3 /* x */) * v_floor_other_peak_over_x))) /
+        in(3 /* x */);
+    const auto v_distance = sqrt(square(v_down) + square(v_across));
+    return where(
+        v_any_y_present_max > T(0.0), indicator(v_visible && (v_distance <= in(6 /* threshold */))),
+        T(0.0));
   }
 };
 struct HeatmapKeypointAccuracyLoop5 {
-  static constexpr int kOperands = 1;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_value_pick = in(0);
-    return indicator(v_value_pick != T(0.0));
-  }
-};
-struct HeatmapKeypointAccuracyLoop6 {
-  static constexpr int kOperands = 11;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_present_max = in(0);
-    const auto v_present = v_present_max > T(0.0);
-    const auto v_other_present_max = in(2);
-    const auto v_present_max_2 = in(4);
-    const auto v_visible_max = in(5);
-    const auto v_visible = v_visible_max > T(0.0);
-    const auto v_peak_argmax = in(1);
-    const auto v_other_peak_argmax = in(7);
-    const auto v_peak = (v_peak_argmax * in(6 /* x */)) + v_other_peak_argmax;
-    const auto v_floor_peak_over_x = floor(v_peak / in(6 /* x */));
-    const auto v_peak_argmax_2 = in(3);
-    const auto v_peak_argmax_3 = in(8);
-    const auto v_other_peak = (v_peak_argmax_2 * in(6 /* x */)) + v_peak_argmax_3;
-    const auto v_floor_other_peak_over_x = floor(v_other_peak / in(6 /* x */));
-    const auto v_down = (v_floor_peak_over_x - v_floor_other_peak_over_x) / in(9 /* y */);
-    const auto v_across =
-        ((v_peak - (in(6 /* x */) * v_floor_peak_over_x)) -
-         (v_other_peak - (in(6 /* x */) * v_floor_other_peak_over_x))) /
-        in(6 /* x */);
-    const auto v_distance = sqrt(square(v_down) + square(v_across));
-    return where(
-        v_present &&
-            ((v_present && (v_other_present_max > T(0.0))) &&
-             (v_present && (v_present_max_2 > T(0.0)))),
-        indicator(v_visible && (v_distance <= in(10 /* threshold */))), T(0.0));
-  }
-};
-struct HeatmapKeypointAccuracyLoop7 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
 
@@ -3003,19 +2974,19 @@ struct HeatmapKeypointAccuracyLoop7 {
     return v_hits_sum * in(1 /* weight */);
   }
 };
-struct HeatmapKeypointAccuracyLoop8 {
+struct HeatmapKeypointAccuracyLoop6 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_present_max = in(0);
+    const auto v_any_y_present_max = in(0);
     const auto v_visible_max = in(1);
     const auto v_visible = v_visible_max > T(0.0);
-    return where(v_present_max > T(0.0), indicator(v_visible), T(0.0));
+    return where(v_any_y_present_max > T(0.0), indicator(v_visible), T(0.0));
   }
 };
-struct HeatmapKeypointAccuracyLoop9 {
+struct HeatmapKeypointAccuracyLoop7 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
 
@@ -3341,8 +3312,6 @@ extern const Loop loops_mxmetrics[] = {
     kLoop<HeatmapKeypointAccuracyLoop5>,
     kLoop<HeatmapKeypointAccuracyLoop6>,
     kLoop<HeatmapKeypointAccuracyLoop7>,
-    kLoop<HeatmapKeypointAccuracyLoop8>,
-    kLoop<HeatmapKeypointAccuracyLoop9>,
     kLoop<MAPAtKLoop0>,
     kLoop<MAPAtKLoop1>,
     kLoop<MAPAtKLoop2>,

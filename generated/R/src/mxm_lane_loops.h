@@ -60,7 +60,8 @@ template <Fold kFold, class E>
 void fold_each(const E* row, const Block rows, double* out, int64_t out_stride) {
   for (int64_t r = 0; r < rows.count; ++r, row += rows.stride, out += out_stride) {
     constexpr bool kMax = kFold == Fold::kMax;
-    const double own = kFold == Fold::kSum ? sum(row, rows.length) : extreme<kMax>(row, rows.length);
+    const double own =
+        kFold == Fold::kSum ? sum(row, rows.length) : extreme<kMax>(row, rows.length);
     *out = combine(kFold, *out, own);
   }
 }
@@ -90,24 +91,25 @@ inline void fold_into(Fold fold, const double* x, int64_t count, double* out) {
 }
 
 template <class E>
-void argmax_typed(const E* row, const Block rows, double* out) {
+void argmax_typed(const E* row, const Block rows, int64_t stride, double* out) {
   using P = Packed<E>;
-  const bool along = rows.length >= P::kWidth;
+  const bool along = stride == 1 && rows.length >= P::kWidth;
   for (int64_t r = 0; along && r < rows.count; ++r) {
     out[r] = P::argmax_along(row + r * rows.stride, rows.length);
   }
   for (int64_t r = 0; !along && r < rows.count; r += P::kRun) {
     P::template across<false>(row + r * rows.stride, std::min(P::kRun, rows.count - r), rows.length,
-                              rows.stride, 1, nullptr, out + r);
+                              rows.stride, stride, nullptr, out + r);
   }
 }
 
-inline void argmax(const Block& rows, double* out) {
-  if (rows.floats) return argmax_typed(static_cast<const float*>(rows.data), rows, out);
-  argmax_typed(static_cast<const double*>(rows.data), rows, out);
+inline void argmax(const Block& rows, int64_t stride, double* out) {
+  if (rows.floats) return argmax_typed(static_cast<const float*>(rows.data), rows, stride, out);
+  argmax_typed(static_cast<const double*>(rows.data), rows, stride, out);
 }
 
-// Every other float. Returns how many it has copied: none of the last, whose neighbour may not exist.
+// Every other float. Returns how many it has copied: none of the last, whose neighbour may not
+// exist.
 inline int64_t read_pairs(const float* from, int64_t count, float* to) {
   constexpr int64_t kWidth = kLanesOf<float>;
   if (count <= kWidth) return 0;
@@ -148,6 +150,31 @@ inline void copy_rows(const Block& rows, int64_t stride, void* out, int64_t pitc
   copy_typed(static_cast<const double*>(rows.data), rows, stride, to, pitch);
 }
 
+template <class E>
+bool mark_typed(const E* x, int64_t count, E ignored, E filler, const Marked& out) {
+  constexpr int64_t kWidth = kLanesOf<E>;
+  decltype(splat(filler) < splat(filler)) found{};
+  for (int64_t i = 0; i < count; i += kWidth) {
+    auto pack = splat(E(ignored == 0));
+    if (i + kWidth <= count) pack = load_pack(x + i);
+    for (int64_t j = i; i + kWidth > count && j < count; ++j) pack[j - i] = x[j];
+    const auto missing = ignored == ignored ? pack == ignored : unordered(pack, pack);
+    found |= missing;
+    store_bytes(static_cast<E*>(out.with_nan) + i, missing ? splat(E(kNaN)) : pack);
+    store_bytes(static_cast<E*>(out.with_filler) + i, missing ? splat(filler) : pack);
+    store_bytes(static_cast<E*>(out.there) + i, missing ? splat(E(0)) : splat(E(1)));
+  }
+  return lane_bits(found);
+}
+
+inline bool mark(const void* data, bool floats, int64_t count, double ignored, double filler,
+                 Marked out) {
+  if (!floats) return mark_typed(static_cast<const double*>(data), count, ignored, filler, out);
+  // No float equals a number that it cannot hold.
+  return (std::isnan(ignored) || float(ignored) == ignored) &&
+         mark_typed(static_cast<const float*>(data), count, float(ignored), float(filler), out);
+}
+
 // This is the pass that brings a batch from memory.
 template <class E>
 bool all_finite(const E* x, int64_t count) {
@@ -162,7 +189,8 @@ bool all_finite(const E* x, int64_t count) {
                      (load_pack(x + i + 2 * kWidth) + load_pack(x + i + 3 * kWidth));
     wrong |= unordered(sum - sum, sum);
   }
-  return !lane_bits(wrong) && std::all_of(x + i, x + count, [](E each) { return each - each == 0; });
+  return !lane_bits(wrong) &&
+         std::all_of(x + i, x + count, [](E each) { return each - each == 0; });
 }
 
 template <class E>
@@ -185,7 +213,8 @@ inline bool clean(const void* data, bool floats, int64_t count, const Domain& do
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): one file includes this for each instruction set.
 const Lanes kLoops{lane_loops::fold_rows, lane_loops::fold_into, lane_loops::argmax,
-                   lane_loops::read_as, lane_loops::copy_rows, lane_loops::clean};
+                   lane_loops::read_as,   lane_loops::copy_rows, lane_loops::mark,
+                   lane_loops::clean};
 
 }  // namespace mxm::MXM_ISA
 

@@ -24,16 +24,26 @@ struct Block {
   int64_t count, stride, length;
 };
 
+// Copies of some numbers, in their own type, that differ where one is missing.
+struct Marked {
+  void* with_nan;
+  void* with_filler;
+  void* there;  // 0 in those places, and 1 in all others.
+};
+
 struct Lanes {
   // Combines each row with its entry of `out`.
   void (*fold_rows)(Fold, const Block&, double* out, int64_t out_stride);
   // Combines each of `count` entries with its own of `out`.
   void (*fold_into)(Fold, const double* x, int64_t count, double* out);
-  void (*argmax)(const Block&, double* out);
+  // Of rows whose entries lie `stride` apart.
+  void (*argmax)(const Block&, int64_t stride, double* out);
   // Converts entries of an mxm_dtype to floats or doubles.
   void (*read)(const void* data, int dtype, int64_t stride, int64_t count, void* out, bool floats);
   // Copies rows whose entries lie `stride` apart to rows that start `pitch` apart.
   void (*copy_rows)(const Block&, int64_t stride, void* out, int64_t pitch, bool floats);
+  // Those that equal `ignored`, or are NaN as it is, are missing. Returns whether any is.
+  bool (*mark)(const void* data, bool floats, int64_t count, double ignored, double filler, Marked);
   // True only if all are finite and in the domain, but sometimes false even then.
   bool (*clean)(const void* data, bool floats, int64_t count, const Domain&);
 };

@@ -20,7 +20,6 @@ void order(const Line& x, double* out);
 void ranks(const Line& x, double* out);
 void average_ranks(const Line& x, const Line& weight, double* out);
 
-double argmax(const Line& x);
 double rank(const Line& x, double index);
 double quantile(const Line& x, const Line& weight, double level);
 double concordance(const Line& x, const Line& y, const Line& weight);

@@ -108,11 +108,15 @@ class Sweep {
   void walk(Fold fold, double* out) {
     thread_local std::vector<Source> sources;
     thread_local std::vector<Operand> operands;
-    thread_local std::vector<double> scratch;
+    thread_local Tensor scratch;
     const size_t count = operands_.size();
     sources.resize(count), operands.resize(count);
-    scratch.resize(std::max(scratch.size(), (count + 1) * kPiece));
-    sources_ = sources.data(), arguments_ = operands.data(), scratch_ = scratch.data();
+    if (const auto needed = int64_t(count + 1) * kPiece;
+        !scratch.data || static_cast<const double*>(scratch.end) - scratch.cells() < needed) {
+      scratch = Tensor(Dims(), needed);
+      std::fill_n(scratch.cells(), needed, 0);
+    }
+    sources_ = sources.data(), arguments_ = operands.data(), scratch_ = scratch.cells();
 
     const auto may_be_floats = [&](size_t k) { return loop_ && k < 64 && loop_->floats >> k & 1; };
     bool narrow = loop_ && loop_->floats;
@@ -172,11 +176,12 @@ class Sweep {
                               : along_row ? Results::kTotal
                                           : Results::kAdd,
                               out + r * rows.out_stride + (along_row ? 0 : first), rows.out_stride,
-                              std::min(together, rows.size - r), std::min(kPiece, row.size - first)};
+                              std::min(together, rows.size - r),
+                              std::min(kPiece, row.size - first)};
         for (size_t k = 0; k < operands_.size(); ++k) {
           arguments_[k] = piece(k, r, results.rows, first, results.length);
         }
-        run_ && fold == Fold::kSum ? run_(arguments_, results) : fold_piece(fold, results);
+        run_&& fold == Fold::kSum ? run_(arguments_, results) : fold_piece(fold, results);
       }
     }
   }

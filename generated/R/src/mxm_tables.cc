@@ -1163,7 +1163,7 @@ const Kernel kKernels[] = {
 
 MXM_EXPORT const mxm_kernels* mxm_kernels_mxmetrics() {
   static const mxm_kernels kernels = {
-      mxm::kKernelAbi, "722a641c75752a7c", mxm::kKernels,
+      mxm::kKernelAbi, "01321254ba921811", mxm::kKernels,
       mxm::portable::code_mxmetrics, mxm::avx2::code_mxmetrics, mxm::gpu::cuda_mxmetrics,
       mxm::portable::loops_mxmetrics, mxm::avx2::loops_mxmetrics};
   return &kernels;

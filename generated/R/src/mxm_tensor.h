@@ -51,6 +51,9 @@ class Dims {
   std::array<Dim, MXM_MAX_DIMS> dims_;
 };
 
+// It starts a cache line, and is not cleared.
+std::shared_ptr<void> allocate(size_t bytes);
+
 struct Tensor {
   Tensor() = default;
   explicit Tensor(double number);

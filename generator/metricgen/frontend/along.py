@@ -34,9 +34,9 @@ class Along:
                 hint = has if x.axes else "it is a single number"
                 raise Mistake(f"the argument has no `{axis}` axis", hint)
 
-    def only_in_value(self, what: str) -> None:
+    def only_in_value(self, function: str) -> None:
         if self.place is not Place.VALUE:
-            raise Mistake(f"{what} can be used in `value` only")
+            raise Mistake(f"`{function}` can be used in `value` only")
 
     def by_position(self) -> None:
         """A weight stands for copies of a sample, and copies have no one position."""

@@ -138,7 +138,7 @@ def _flip(along: Along, x: Node) -> Node:
 
 
 def _prepend(along: Along, x: Node, first: Node) -> Node:
-    along.only_in_value("`prepend`")
+    along.only_in_value("prepend")
     along.check(x)
     along.by_position()
     if along.axis in first.axes:

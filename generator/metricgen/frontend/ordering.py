@@ -14,17 +14,8 @@ from metricgen.ir import Node, Op
 def argmax(along: Along, x: Node) -> Node:
     """Along several axes, the position in their row-major product."""
     along.by_position()
-    x, position = along.prepared(Op.ARGMAX, x), None
-    for number, axis in enumerate(along.axes):
-        best = x
-        for later in reversed(along.axes[number + 1 :]):
-            best = nodes.along(Op.MAX, later, best)
-        own = nodes.along(Op.ARGMAX, axis, best)
-        own = hinted(f"best_{axis}", own) if along.axes[1:] else own
-        before = position and apply(Op.MULTIPLY, position, weighting.length(along.scope, x, axis))
-        position = apply(Op.ADD, before, own) if before else own
-        x = nodes.along(Op.PICK, axis, x, own)
-    return position or x
+    x = along.prepared(Op.ARGMAX, x)
+    return along.raw(Op.ARGMAX, _pooled(along, x, x))
 
 
 def argmin(along: Along, x: Node) -> Node:
@@ -53,7 +44,6 @@ def concordance(along: Along, x: Node, y: Node) -> Node:
 def _pooled(along: Along, x: Node, like: Node) -> Node:
     """`x` with the call's axes merged into the first."""
     for axis in along.axes[1:]:
-        along.only_in_value("for this function, a list of axes")
         x = nodes.along(Op.FLATTEN, f"{along.axis} {axis}", nodes.spread(x, like))
         like = nodes.along(Op.FLATTEN, f"{along.axis} {axis}", like)
     return x
@@ -79,7 +69,7 @@ def _by_key(op: Op, along: Along, made: str, *parts: Node) -> Node:
 
 
 def tally(along: Along, made: str, x: Node, key: Node) -> Node:
-    along.only_in_value("`tally`")
+    along.only_in_value("tally")
     along.check(key)
     spans = set(along.axes) <= set(x.axes)
     x = x if spans else nodes.spread(x, key)
@@ -88,7 +78,7 @@ def tally(along: Along, made: str, x: Node, key: Node) -> Node:
 
 
 def distinct(along: Along, made: str, key: Node) -> Node:
-    along.only_in_value("`distinct`")
+    along.only_in_value("distinct")
     along.check(key)
     return _by_key(Op.RUN_KEYS, along, made, key)
 

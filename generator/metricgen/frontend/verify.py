@@ -11,7 +11,7 @@ from metricgen.operators import RESIZING, SCANS
 #: The operations that cannot stand just anywhere.
 _PLACES = {
     **dict.fromkeys((Op.INPUT, Op.PRESENT), (Place.SLOT,)),
-    **dict.fromkeys((Op.WEIGHT, Op.FLATTEN, Op.PREPEND, Op.RUN_SUMS, Op.RUN_KEYS), (Place.VALUE,)),
+    **dict.fromkeys((Op.WEIGHT, Op.PREPEND, Op.RUN_SUMS, Op.RUN_KEYS), (Place.VALUE,)),
     Op.STATE: (Place.VALUE, Place.PER_BATCH),
 }
 

@@ -24,7 +24,7 @@ class Program:
         return self.loops.get(node, node.args)
 
     def only_masks(self, loop: Node) -> bool:
-        """Whether it gives its second operand if its first is all true, as with no missing entry."""
+        """Whether it gives its second operand once its first is all true: none is missing."""
         is_plain = loop.op is Op.WHERE and self.loops[loop] == loop.args[:2]
         return is_plain and loop.args[1].axes == loop.axes
 

@@ -96,7 +96,9 @@ def _moments(slot: Slot) -> tuple[Node, ...]:
     for term in slot.terms:
         # Measured from one of the values, data far from zero loses no digits, and constant data has
         # no spread at all.
-        origin = hinted("origin", nodes.along(Op.PICK, SAMPLE, term, first) if SAMPLE in term.axes else term)
+        origin = hinted(
+            "origin", nodes.along(Op.PICK, SAMPLE, term, first) if SAMPLE in term.axes else term
+        )
         shift = apply(Op.DIVIDE, total(apply(Op.SUBTRACT, term, origin)), weight)
         means.append(hinted("mean", apply(Op.ADD, origin, shift)))
         centred.append(hinted("centred", apply(Op.SUBTRACT, term, means[-1])))

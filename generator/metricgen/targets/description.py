@@ -124,7 +124,11 @@ def _program(metric: Metric) -> dict[str, Any]:
         "writes": [writes.get(slot.name, {}) for slot in metric.state],
         "slices": [k for node, k in at.items() if node.op is Op.SLICE],
         "nodes": [
-            ["mask" if plan.only_masks(node) else "loop", loops[node], *map(at.get, plan.loops[node])]
+            [
+                "mask" if plan.only_masks(node) else "loop",
+                loops[node],
+                *map(at.get, plan.loops[node]),
+            ]
             if node in loops
             else _node(node, at)
             for node in plan.steps

@@ -89,26 +89,27 @@ void TensorTile::load_weights(const Array& array, int64_t first) {
 
 void TensorTile::mark_missing(size_t k, double ignored) {
   const Tensor x = inputs[k];
-  const int64_t width = x.dims[sample_].stride;
-  const auto is_missing = [&](int64_t at) {
-    return std::isnan(ignored) ? std::isnan(x.at(at)) : x.at(at) == ignored;
-  };
+  const int64_t count = x.dims.size(), width = x.dims[sample_].stride;
+  const auto room = [&] { return Tensor(x.dims, count, x.floats); };
+  const Tensor with_nan = room(), with_filler = room(), there = room();
+  const Domain& domain = info_.inputs[k].domain;
+  const double filler =
+      domain.whole || domain.low == -kInf ? 0 : std::min(domain.high, 2 * std::abs(domain.low) + 1);
+  const Marked marked{with_nan.cells(), with_filler.cells(), there.cells()};
+  if (!lanes().mark(x.data, x.floats, count, ignored, filler, marked)) return;
+  std::vector<double> found(samples);
+  lanes().fold_rows(Fold::kSum, {there.data, x.floats, samples, width, width}, found.data(), 1);
   bool any_partial = false;
   for (int64_t i = 0; i < samples; ++i) {
-    int64_t missing = 0;
-    for (int64_t at = i * width; at < (i + 1) * width; ++at) missing += is_missing(at);
-    const bool is_left_out = k == 0 && missing == width;
+    const bool is_left_out = k == 0 && found[i] == 0;
     if (is_left_out) left_out_.resize(samples), left_out_[i] = 1;
-    any_partial |= missing > 0 && !is_left_out;
+    any_partial |= found[i] < double(width) && !is_left_out;
   }
-  if (!any_partial || (k == 0 && info_.checks.layout == Layout::kRows)) return;
-  inputs[k] = Tensor(x.dims, x.dims.size());
-  unmissed_[k] = Tensor(x.dims, x.dims.size());
-  for (int64_t at = 0; at < samples * width; ++at) {
-    inputs[k].cells()[at] = is_missing(at) ? kNaN : x.at(at);
-    unmissed_[k].cells()[at] = !is_missing(at);
-  }
-  if (k == 0) present = unmissed_[k];
+  if (any_partial && k == 0 && info_.checks.layout == Layout::kRows) return;
+  screened_[k] = with_filler;
+  if (!any_partial) return;
+  inputs[k] = with_nan;
+  if (k == 0) present = there;
 }
 
 Fault TensorTile::check(size_t k) {
@@ -119,11 +120,12 @@ Fault TensorTile::check(size_t k) {
     domain = {0, g_.classes ? double(g_.classes - 1) : kInf, false, true, ""};
   if (!input.is_predicted)
     domain.low = std::max(domain.low, -DBL_MAX), domain.high = std::min(domain.high, DBL_MAX);
-  Tensor x = inputs[k];
+  Tensor x = screened_[k];
   // Only what the formula reads of a row is checked.
   if (is_pred && g_.form == kPredRows) {
     if (info_.checks.column_count == 0) return {};
-    if (info_.checks.columns->kind == ColumnKind::kPick) x = pick(x, inputs[0], input.axes.back());
+    if (info_.checks.columns->kind == ColumnKind::kPick)
+      x = pick(x, screened_[0], input.axes.back());
   }
   return lanes().clean(x.data, x.floats, x.dims.size(), domain) ? Fault()
                                                                 : check_entries(k, x, domain);
@@ -136,16 +138,15 @@ Fault TensorTile::check_entries(size_t k, const Tensor& x, const Domain& domain)
   for (const Dim& dim : present.dims) {
     if (!x.dims.has(dim.axis)) read = reduce(Fold::kMax, dim.axis, nullptr, {&read});
   }
-  const Tensor own = unmissed_[k].data ? unmissed_[k] : Tensor::ones({});
   const bool has_layout = info_.checks.layout != Layout::kAxes;
   const int kind = input.name == "label"                ? kBadLabel
                    : input.name == "pred" && has_layout ? kBadPred
                                                         : kBadInput;
   Fault fault;
-  each_entry<4>({x.dims, read.dims, own.dims, {{sample_, samples, 1}}}, [&](auto at) {
+  each_entry<3>({x.dims, read.dims, {{sample_, samples, 1}}}, [&](auto at) {
     const double entry = x.at(at[0]);
-    const int64_t row = at[3];
-    if (is_inside(entry, domain) || read.at(at[1]) == 0 || own.at(at[2]) == 0) return;
+    const int64_t row = at[2];
+    if (is_inside(entry, domain) || read.at(at[1]) == 0) return;
     if (fault.kind || (!left_out_.empty() && left_out_[row])) return;
     if (input.is_predicted && std::isnan(entry)) {
       has_nan_.resize(samples), has_nan_[row] = 1;
@@ -177,9 +178,9 @@ void TensorTile::compact() {
 Fault TensorTile::read(const Batch& batch, int64_t first, int64_t count) {
   samples = count;
   left_out_.clear(), has_nan_.clear();
-  unmissed_.assign(inputs.size(), {});
   for (size_t k = 0; k < inputs.size(); ++k)
     inputs[k] = load(info_.inputs[k], batch[info_.inputs[k].name], first);
+  screened_ = inputs;
   load_weights(batch["weights"], first);
   present = Tensor::ones(inputs[0].dims);
   for (size_t k = 0; options_.has_ignore_label && k < inputs.size(); ++k) {

@@ -34,7 +34,7 @@ class TensorTile {
   Axis sample_;
   // For each sample, once there is one such: whether it is left out, and whether it has a NaN.
   std::vector<char> left_out_, has_nan_;
-  std::vector<Tensor> unmissed_;  // For each input with missing entries, 0 where they are.
+  std::vector<Tensor> screened_;  // The inputs as they are checked, with a valid value if missing.
 };
 
 }  // namespace mxm

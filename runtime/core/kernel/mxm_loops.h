@@ -127,35 +127,65 @@ void finish_batch(Frame& frame, int64_t classes) {
   F::template finish<Vec>(StateIn{frame, classes}, frame.params, out);
 }
 
+// Goes along a row of each operand, kPadding entries at a step.
 template <int kCount, uint64_t kFloats>
 struct LoopIn {
-  Operand operands[kCount];
-  int64_t row, at;
+  const char* next[kCount];
+  int64_t lane;
+
+  static constexpr bool is_narrow(int k) { return k < 64 && (kFloats >> k & 1); }
+  static constexpr int64_t bytes(int k) { return is_narrow(k) ? 4 : 8; }
 
   MXM_FN Vec operator()(int k) const {
-    const auto [data, row_stride, mask] = operands[k];
-    const int64_t first = row * row_stride, i = at & mask;
-    if (k < 64 && (kFloats >> k & 1)) return widen(static_cast<const float*>(data) + first + i);
-    return load(static_cast<const double*>(data) + first + i);
+    if (is_narrow(k)) return widen(reinterpret_cast<const float*>(next[k]) + lane);
+    return load(reinterpret_cast<const double*>(next[k]) + lane);
   }
 };
 
-template <class F, uint64_t kFloats>
-void run_loop(const Operand* operands, const Results& results) {
-  auto [mode, out, row_stride, rows, length] = results;
-  LoopIn<F::kOperands, kFloats> in;
-  std::copy_n(operands, F::kOperands, in.operands);
-  const int64_t last = (length - 1) / kLanes * kLanes;
-  const Mask inside = lane_numbers() < double(length - last);
-  for (in.row = 0; in.row < rows; ++in.row, out += row_stride) {
-    Vec sum = 0.0;
-    for (in.at = 0; in.at <= last; in.at += kLanes) {
-      Vec x = F::template term<Vec>(in);
-      if (__builtin_expect(in.at == last, 0)) x = or_zero(inside, x);
-      if (mode == Results::kTotal) sum = sum + x;
-      else store(out + in.at, mode == Results::kAdd ? load(out + in.at) + x : x);
+// The first `count` of a step's results, to `out` or `sum`.
+MXM_FN void put(Results::Mode mode, Vec* x, int64_t count, double* out, Vec& sum) {
+  constexpr int64_t kPacks = kPadding / kLanes;
+  if (__builtin_expect(count < kPadding, 0)) {
+#pragma GCC unroll 4
+    for (int64_t j = 0; j < kPacks; ++j)
+      x[j] = or_zero(lane_numbers() < double(count - j * kLanes), x[j]);
+  }
+#pragma GCC unroll 2
+  for (int64_t j = 0; j < kPacks; j += 2, out += int64_t{2} * kLanes) {
+    if (mode == Results::kTotal) {
+      sum = sum + (x[j] + x[j + 1]);
+    } else if (mode == Results::kAdd) {
+      store(out, load(out) + x[j]), store(out + kLanes, load(out + kLanes) + x[j + 1]);
+    } else {
+      store(out, x[j]), store(out + kLanes, x[j + 1]);
     }
-    if (mode == Results::kTotal) *out += total(sum);
+  }
+}
+
+template <class F, uint64_t kFloats>
+void run_loop(const Operand* __restrict operands, const Results& results) {
+  auto [mode, first, row_stride, rows, length] = results;
+  LoopIn<F::kOperands, kFloats> in;
+  int64_t steps[F::kOperands];
+  for (int k = 0; k < F::kOperands; ++k) steps[k] = kPadding * in.bytes(k) & operands[k].mask;
+  for (int64_t row = 0; row < rows; ++row, first += row_stride) {
+#pragma GCC unroll 16
+    for (int k = 0; k < F::kOperands; ++k) {
+      in.next[k] = static_cast<const char*>(operands[k].data) +
+                   row * operands[k].row_stride * in.bytes(k);
+    }
+    Vec sum = 0.0;
+    for (int64_t at = 0; at < length; at += kPadding) {
+      Vec x[kPadding / kLanes];
+#pragma GCC unroll 2
+      for (in.lane = 0; in.lane < kPadding; in.lane += kLanes) {
+        x[in.lane / kLanes] = F::template term<Vec>(in);
+      }
+#pragma GCC unroll 16
+      for (int k = 0; k < F::kOperands; ++k) in.next[k] += steps[k];
+      put(mode, x, length - at, first + at, sum);
+    }
+    if (mode == Results::kTotal) *first += total(sum);
   }
 }
 

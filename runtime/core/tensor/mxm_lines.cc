@@ -13,6 +13,17 @@ struct Keyed {
   int64_t position;
 };
 
+struct Entries {
+  explicit Entries(int64_t most) : memory(allocate(most * sizeof(Keyed))) {}
+
+  [[nodiscard]] Keyed* begin() const { return static_cast<Keyed*>(memory.get()); }
+  [[nodiscard]] Keyed* end() const { return begin() + size; }
+  Keyed& operator[](int64_t i) const { return begin()[i]; }
+
+  std::shared_ptr<void> memory;
+  int64_t size = 0;
+};
+
 // Orders as the number does, with NaN last. What was a float32 keeps its zeros in the low bits.
 uint64_t key_of(double x) {
   constexpr uint64_t kSign = uint64_t(1) << 63;
@@ -22,12 +33,12 @@ uint64_t key_of(double x) {
 }
 
 // Stable, by digits from the lowest. A digit in which all agree takes no pass.
-void radix_sort(std::vector<Keyed>& entries) {
+void radix_sort(Entries& entries) {
   constexpr int kBits = 11, kBuckets = 1 << kBits;
   uint64_t differing = 0;
   for (const Keyed& entry : entries) differing |= entry.key ^ entries[0].key;
-  std::vector<Keyed> other(entries.size());
-  for (; differing; entries.swap(other)) {
+  Entries other(entries.size);
+  for (; differing; entries.memory.swap(other.memory)) {
     const int shift = __builtin_ctzll(differing);
     differing &= ~(uint64_t(kBuckets - 1) << shift);
     std::array<int64_t, kBuckets> next{};
@@ -38,13 +49,12 @@ void radix_sort(std::vector<Keyed>& entries) {
 }
 
 // By rising `sign` * x, and without the entries whose weight is 0.
-std::vector<Keyed> sorted(const Line& x, double sign, const Line* weight = nullptr) {
-  std::vector<Keyed> entries;
-  entries.reserve(x.size);
+Entries sorted(const Line& x, double sign, const Line* weight = nullptr) {
+  Entries entries(x.size);
   for (int64_t i = 0; i < x.size; ++i) {
-    if (!weight || (*weight)[i] != 0) entries.push_back({key_of(sign * x[i]), i});
+    if (!weight || (*weight)[i] != 0) entries[entries.size++] = {key_of(sign * x[i]), i};
   }
-  if (entries.size() > 1000) {
+  if (entries.size > 1000) {
     radix_sort(entries);
   } else {
     std::sort(entries.begin(), entries.end(), [](const Keyed& a, const Keyed& b) {
@@ -54,15 +64,15 @@ std::vector<Keyed> sorted(const Line& x, double sign, const Line* weight = nullp
   return entries;
 }
 
-bool has_nan(const std::vector<Keyed>& entries) {
-  return !entries.empty() && entries.back().key == key_of(kNaN);
+bool has_nan(const Entries& entries) {
+  return entries.size > 0 && entries[entries.size - 1].key == key_of(kNaN);
 }
 
 // Calls `visit` with the bounds of each run of equal keys.
 template <class Visit>
-void each_run(const std::vector<Keyed>& entries, Visit visit) {
-  const Keyed* const end = entries.data() + entries.size();
-  for (const Keyed *first = entries.data(), *last = first; first != end; first = last) {
+void each_run(const Entries& entries, Visit visit) {
+  const Keyed* const end = entries.end();
+  for (const Keyed *first = entries.begin(), *last = first; first != end; first = last) {
     while (last != end && last->key == first->key) ++last;
     visit(first, last);
   }
@@ -118,13 +128,13 @@ void order(const Line& x, double* out) {
 }
 
 void ranks(const Line& x, double* out) {
-  const std::vector<Keyed> entries = sorted(x, -1);
+  const Entries entries = sorted(x, -1);
   for (int64_t i = 0; i < x.size; ++i)
     out[entries[i].position] = has_nan(entries) ? kNaN : double(i);
 }
 
 void average_ranks(const Line& x, const Line& weight, double* out) {
-  const std::vector<Keyed> entries = sorted(x, -1, &weight);
+  const Entries entries = sorted(x, -1, &weight);
   std::fill_n(out, x.size, kNaN);
   if (has_nan(entries)) return;
   double before = 0;
@@ -134,15 +144,6 @@ void average_ranks(const Line& x, const Line& weight, double* out) {
     for (; first != last; ++first) out[first->position] = before + (tied - 1) / 2;
     before += tied;
   });
-}
-
-double argmax(const Line& x) {
-  int64_t best = 0;
-  for (int64_t i = 0; i < x.size; ++i) {
-    if (std::isnan(x[i])) return kNaN;
-    best = x[i] > x[best] ? i : best;
-  }
-  return x.size ? double(best) : kNaN;
 }
 
 double rank(const Line& x, double index) {
@@ -159,8 +160,8 @@ double rank(const Line& x, double index) {
 double quantile(const Line& x, const Line& weight, double level) {
   if (!(level >= 0 && level <= 1) || x.size == 0) return kNaN;
   if (weight.stride == 0 && weight[0] == 1) return plain_quantile(x, level, bracket(x, level));
-  const std::vector<Keyed> entries = sorted(x, 1, &weight);
-  if (entries.empty() || has_nan(entries)) return kNaN;
+  const Entries entries = sorted(x, 1, &weight);
+  if (entries.size == 0 || has_nan(entries)) return kNaN;
   double total = 0, unit = 1;
   for (const Keyed& entry : entries) {
     total += weight[entry.position];
@@ -169,18 +170,18 @@ double quantile(const Line& x, const Line& weight, double level) {
   // The mean over one unit of weight from `start` on, which spans at most two entries.
   const double start = level * (total - unit);
   double reached = 0;
-  for (size_t i = 0; i + 1 < entries.size(); ++i) {
+  for (int64_t i = 0; i + 1 < entries.size; ++i) {
     reached += weight[entries[i].position];
     if (reached <= start) continue;
     return between(x[entries[i].position], x[entries[i + 1].position],
                    1 - (reached - start) / unit);
   }
-  return x[entries.back().position];
+  return x[entries[entries.size - 1].position];
 }
 
 // Takes the entries by rising x, and keeps the weight so far by the rank of y in a Fenwick tree.
 double concordance(const Line& x, const Line& y, const Line& weight) {
-  std::vector<Keyed> entries = sorted(y, 1, &weight);
+  Entries entries = sorted(y, 1, &weight);
   if (has_nan(entries)) return kNaN;
   std::vector<int64_t> y_ranks(y.size);
   int64_t distinct = 0;

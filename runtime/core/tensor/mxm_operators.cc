@@ -128,15 +128,14 @@ Tensor argmax_along(const Tensors& args, Axis axis, Axis /*other*/) {
     const Tensor first = sliced(x, axis, 0, 1, 1);
     return argmax_along({&first}, axis, axis);
   }
-  if (line.stride != 1 || x.dims.size() == 0) {
-    return lines_of(args, axis, false, [](const Lines& in, double* out) { *out = argmax(in[0]); });
-  }
+  if (line.size == 0) return lines_of(args, axis, false, [](auto&, double* out) { *out = kNaN; });
   const Dims rest = x.dims.without(axis);
   const Dim rows = rest.rank() ? rest.end()[-1] : rest[axis];
   Tensor out(rest);
   double* next = out.cells();
   each_entry<1>({rest.without(rows.axis)}, [&](auto at) {
-    lanes().argmax({x.address(at[0]), x.floats, rows.size, rows.stride, line.size}, next);
+    lanes().argmax({x.address(at[0]), x.floats, rows.size, rows.stride, line.size}, line.stride,
+                   next);
     next += rows.size;
   });
   return out;
@@ -146,6 +145,9 @@ Tensor flatten(const Tensors& args, Axis axis, Axis other) {
   const Tensor& x = *args[0];
   const Dim outer = x.dims[axis], inner = x.dims[other];
   const int64_t length = outer.size * inner.size;
+  if (outer.stride == inner.size * inner.stride) {
+    return x.with(joined(x.dims.without(axis).without(other), Dims{{axis, length, inner.stride}}));
+  }
   const Dims rest = x.dims.without(axis).without(other).packed(length);
   Tensor out(joined(rest, Dims{{axis, length, 1}}), x.dims.size());
   const Dims places = joined(rest, Dims{{axis, outer.size, inner.size}, {other, inner.size, 1}});
@@ -277,11 +279,15 @@ Tensor pick(const Tensor& x, const Tensor& index, Axis axis) {
   const Dim line = x.dims[axis];
   const Dims rest = x.dims.without(axis);
   Tensor out(joined(rest, index.dims));
+  // What one index picks along the last axis is copied at once.
+  const Axis last = out.dims.rank() ? out.dims.end()[-1].axis : nullptr;
+  const Dim run = index.dims.has(last) ? Dim{nullptr, 1, 0} : rest[last];
   double* next = out.cells();
-  each_entry<2>({rest, index.dims}, [&](auto offsets) {
+  each_entry<2>({rest.without(run.axis), index.dims}, [&](auto offsets) {
     const double at = index.at(offsets[1]);
     const bool inside = at >= 0 && at < double(line.size) && double(int64_t(at)) == at;
-    *next++ = inside ? x.at(offsets[0] + int64_t(at) * line.stride) : kNaN;
+    const int64_t first = inside ? offsets[0] + int64_t(at) * line.stride : 0;
+    for (int64_t i = 0; i < run.size; ++i) *next++ = inside ? x.at(first + i * run.stride) : kNaN;
   });
   return out;
 }

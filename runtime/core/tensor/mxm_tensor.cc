@@ -1,5 +1,7 @@
 #include "mxm_tensor.h"
 
+#include <sys/mman.h>
+
 #include "mxm_error.h"
 
 namespace mxm {
@@ -51,12 +53,25 @@ Dims Dims::packed(int64_t unit) const {
   return layout;
 }
 
+std::shared_ptr<void> allocate(size_t bytes) {
+  constexpr size_t kLine = 64;
+  size_t room = bytes + kLine;
+  void* first = operator new(room);
+  const std::shared_ptr<void> memory(first, [](void* own) { operator delete(own); });
+  std::shared_ptr<void> aligned(memory, std::align(kLine, bytes, first, room));
+#ifdef MADV_HUGEPAGE
+  // With small pages, a large array costs more in faults and TLB misses than in arithmetic.
+  constexpr size_t kPage = 2 << 20;
+  if (std::align(kPage, kPage, first, room)) madvise(first, room / kPage * kPage, MADV_HUGEPAGE);
+#endif
+  return aligned;
+}
+
 Tensor::Tensor(double number) : Tensor(Dims(), 1) { *cells() = number; }
 
 Tensor::Tensor(const Dims& layout, int64_t count, bool of_floats)
     : dims(layout), floats(of_floats) {
-  owner.reset(operator new((count + kPadding) * (floats ? 4 : 8)),
-              [](void* memory) { operator delete(memory); });
+  owner = allocate((count + kPadding) * (floats ? 4 : 8));
   data = owner.get();
   end = address(count + kPadding);
   // A loop computes with the padding too, and stray bits may be subnormal, which is slow.
@@ -78,8 +93,11 @@ Tensor Tensor::with(const Dims& layout, int64_t offset) const {
 
 void Tensor::append_to(std::vector<double>& out) const {
   const auto same = [](const Dim& a, const Dim& b) { return a.size == 1 || a.stride == b.stride; };
-  if (const Dims packed = dims.packed(); std::equal(dims.begin(), dims.end(), packed.begin(), same)) {
-    const auto extend = [&](const auto* first) { out.insert(out.end(), first, first + dims.size()); };
+  if (const Dims packed = dims.packed();
+      std::equal(dims.begin(), dims.end(), packed.begin(), same)) {
+    const auto extend = [&](const auto* first) {
+      out.insert(out.end(), first, first + dims.size());
+    };
     return floats ? extend(static_cast<const float*>(data)) : extend(cells());
   }
   const size_t before = out.size();

@@ -9,7 +9,7 @@ shapes are refused by input and axis:
     refused: "scaled: label of shape (2,) needs a dimension for each of the axes sample, column"
     in_r: "scaled: label of shape (2) needs a dimension for each of the axes sample, column, in reverse order"
   - update: {label: {shape: [2, 4]}, pred: {shape: [2, 4]}, scale: [1, 1]}
-    refused: "scaled: got 4 entries along the axis column, but its state is for 3; reset it first"
+    refused: "scaled: got 4 entries along the axis column, but its state is for 3; reset it or use another instance"
   - get:
     gives: {scaled: [4, 8]}
 
@@ -23,7 +23,7 @@ a further input is checked like a label:
   - update: {label: [[0, 0]], pred: [[0, 6]], scale: [2]}
   - update: {label: {shape: [2, 2]}, pred: {shape: [2, 2]}, scale: [1, 0]}
   - get:
-    bad_batch: "scaled: update 2 was left out: the scale 0 in row 1 is not a number above 0"
+    bad_batch: "scaled: update 2 was left out: the scale 0 in row 1 is not a number above 0. Every other batch still counts."
   - get:
     gives: {scaled: [3]}
 

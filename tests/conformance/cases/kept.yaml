@@ -11,7 +11,7 @@ a batch past the limit is left out, and the rest is kept:
   - update: {label: [0, 0], pred: [8, 9]}
   - update: {label: [0], pred: [3]}
   - get:
-    bad_batch: "middle: update 2 was left out: with it, the metric would keep more than max_kept = 6 numbers of 8 bytes each; pass a larger max_kept"
+    bad_batch: "middle: update 2 was left out: with it, the metric would keep more than max_kept = 6 numbers of 8 bytes each; pass a larger max_kept. Every other batch still counts."
   - get:
     gives: {middle: 2}
 

@@ -26,7 +26,7 @@ metrics:
     state:
       a: sum(sort(pred))
       b: sum(quantile(label, 2))
-      c: sum(quantile(pred, 0.5, axis=[y, x]))
+      c: sum(cummax(pred, axis=[y, x]))
       d: sum(tally(1, bin=label))
       e: sum(edit_distance(pred, label, axis=[x, y]))
       f: keep(label, bin=0)

@@ -223,37 +223,21 @@ class HeatmapKeypointAccuracy(Metric):
             ),
             batch.constant(0.0),
         )
-        best_x_choice = ops.where(batch.present, batch.pred, batch.constant(-math.inf))
-        best_y = batch.argmax(nd.max(best_x_choice, axis=3, keepdims=True), axis=2)
-        any_x_present = nd.greater(
-            nd.max(
-                nd.not_equal(ops.pick(batch.present, best_y, axis=2), batch.constant(0.0)),
-                axis=3,
-                keepdims=True,
-            ),
-            batch.constant(0.0),
-        )
-        other_best_x_choice = ops.where(batch.present, batch.label, batch.constant(-math.inf))
-        max_other_best_x_choice = nd.max(other_best_x_choice, axis=3, keepdims=True)
-        other_best_y = batch.argmax(max_other_best_x_choice, axis=2)
-        other_any_x_present = nd.greater(
-            nd.max(
-                nd.not_equal(ops.pick(batch.present, other_best_y, axis=2), batch.constant(0.0)),
-                axis=3,
-                keepdims=True,
-            ),
-            batch.constant(0.0),
-        )
+        peak_choice = ops.where(batch.present, batch.label, batch.constant(-math.inf))
         visible = nd.greater(
-            nd.max(max_other_best_x_choice, axis=2, keepdims=True), batch.constant(0.0)
+            nd.max(nd.max(peak_choice, axis=3, keepdims=True), axis=2, keepdims=True),
+            batch.constant(0.0),
         )
-        peak = best_y * batch.constant(batch.sizes["x"]) + batch.argmax(
-            ops.pick(best_x_choice, best_y, axis=2), axis=3
+        peak = batch.argmax(
+            ops.on_host(
+                "flatten",
+                ops.where(batch.present, batch.pred, batch.constant(-math.inf)),
+                axis=(2, 3),
+            ),
+            axis=2,
         )
         floor_peak_over_x = nd.floor(peak / batch.constant(batch.sizes["x"]))
-        other_peak = other_best_y * batch.constant(batch.sizes["x"]) + batch.argmax(
-            ops.pick(other_best_x_choice, other_best_y, axis=2), axis=3
-        )
+        other_peak = batch.argmax(ops.on_host("flatten", peak_choice, axis=(2, 3)), axis=2)
         floor_other_peak_over_x = nd.floor(other_peak / batch.constant(batch.sizes["x"]))
         down = (floor_peak_over_x - floor_other_peak_over_x) / batch.constant(batch.sizes["y"])
         across = (
@@ -262,23 +246,22 @@ class HeatmapKeypointAccuracy(Metric):
             - (other_peak - batch.constant(batch.sizes["x"]) * floor_other_peak_over_x)
         ) / batch.constant(batch.sizes["x"])
         distance = nd.sqrt(nd.square(down) + nd.square(across))
-        hits_sum = nd.sum(
-            ops.where(
-                nd.logical_and(
+        hits_term = (
+            nd.sum(
+                ops.where(
                     any_y_present,
                     nd.logical_and(
-                        nd.logical_and(any_y_present, any_x_present),
-                        nd.logical_and(any_y_present, other_any_x_present),
+                        visible, nd.lesser_equal(distance, batch.constant(args.threshold))
                     ),
+                    batch.constant(0.0),
                 ),
-                nd.logical_and(visible, nd.lesser_equal(distance, batch.constant(args.threshold))),
-                batch.constant(0.0),
-            ),
-            axis=1,
-            keepdims=True,
+                axis=1,
+                keepdims=True,
+            )
+            * batch.weight
         )
         return {
-            "hits": nd.sum(hits_sum * batch.weight, axis=0, keepdims=True),
+            "hits": nd.sum(hits_term, axis=0, keepdims=True),
             "joints": nd.sum(
                 nd.sum(
                     ops.where(any_y_present, visible, batch.constant(0.0)), axis=1, keepdims=True
