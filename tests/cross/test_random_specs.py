@@ -23,7 +23,8 @@ from support import interpreter, r
 from support.random_specs import IGNORED, Case
 
 CHOSEN = os.environ.get("RANDOM_SEEDS")
-SEEDS = range(*map(int, (CHOSEN or "0:32").split(":")))
+# Few draw the length of a slice in a slot, as 143 does.
+SEEDS = range(*map(int, CHOSEN.split(":"))) if CHOSEN else [*range(32), 143]
 PACKAGE, BACKENDS, TRIALS = "drawn", ("fused", "ndarray"), range(4)
 HOLDERS = np.asarray, np.asfortranarray, lambda x: mx.nd.array(x, dtype=x.dtype)
 CASES = {seed: Case(seed) for seed in SEEDS}
@@ -195,7 +196,7 @@ def test_the_seeds_cover_the_language(catalogue, trial):
     roots = [case.value for form in forms for each in form.outputs for case in each.cases]
     in_values = {node.op for node in ir.walk(roots)}
     leaves = {op for op in ir.Op if not op.declared.takes}
-    value_only = {ir.Op.FLATTEN, ir.Op.PREPEND, ir.Op.RUN_SUMS, ir.Op.RUN_KEYS}
+    value_only = {ir.Op.PREPEND, ir.Op.RUN_SUMS, ir.Op.RUN_KEYS}
     assert set(ir.Op) - in_slots - in_values == set()
     assert set(ir.Op) - leaves - in_slots == value_only
     slots = {(slot.kind, bool(slot.index)) for form in forms for slot in form.state}
