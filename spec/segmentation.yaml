@@ -17,11 +17,14 @@ metrics:
       value: 0.75
 
   mean_iou:
-    doc: Mean intersection over union of the classes that occur among the labels or the predictions.
+    doc: |
+      Mean intersection over union of the classes that occur among the labels or the predictions.
+
+      A class that is given as ignore_label takes no part.
     use: [overlaps]
     class_name: MeanIoU
     aliases: [miou]
-    value: sum(iou) / sum(actual + called > 0)
+    value: sum(iou) / sum(actual + called > 0 and not (ignored(class) if incomplete(class) else false))
     example: {label: *label, pred: *pred, value: 0.583333333}
 
   frequency_weighted_iou:

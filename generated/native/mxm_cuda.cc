@@ -1979,7 +1979,7 @@ namespace kd996ec404993d55c {
 
 // f1, from classification.yaml:
 //   decision = argmax(pred)
-//   present = actual + called > 0
+//   present = actual + called > 0 and not (ignored(class) if incomplete(class) else false)
 //   averaged(top, bottom) = pick(divide(top, bottom, 0), 1) if average == "binary" else
 //       divide(sum(top), sum(bottom), 0) if average == "micro" else sum(divide(top, bottom, 0) *
 //       present) / sum(present) if average == "macro" else sum(divide(top, bottom, 0) * actual) /
@@ -2484,9 +2484,11 @@ namespace k9c390e0382c2f6ef {
 //   share(counts) = counts / sum(counts, axis=bin)
 //   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
 //   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
-//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
-//       "weighted" else each
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
 //   truth = one_hot(label)
 //   support = sum(positives, axis=bin)
 //   all_positives = sum(positives, axis=class)
@@ -2577,9 +2579,11 @@ namespace k660177634e30fda4 {
 //   share(counts) = counts / sum(counts, axis=bin)
 //   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
 //   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
-//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
-//       "weighted" else each
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
 //   truth = label
 //   support = sum(positives, axis=bin)
 //   all_positives = sum(positives, axis=class)
@@ -3258,9 +3262,11 @@ namespace k0c254700c1fa8d2e {
 
 // multilabel_accuracy, from multilabel.yaml:
 //   decision = pred > threshold
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
-//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
-//       "weighted" else each
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
 //   support = tp + fn
 //   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
 //   tp = sum(label and decision)
@@ -3346,9 +3352,11 @@ namespace k3cb7e95044ddcc01 {
 
 // multilabel_precision, from multilabel.yaml:
 //   decision = pred > threshold
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
-//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
-//       "weighted" else each
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
 //   support = tp + fn
 //   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
 //   tp = sum(label and decision)
@@ -3425,9 +3433,11 @@ namespace k43291d15b6af576f {
 
 // multilabel_recall, from multilabel.yaml:
 //   decision = pred > threshold
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
-//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
-//       "weighted" else each
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
 //   support = tp + fn
 //   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
 //   tp = sum(label and decision)
@@ -3497,9 +3507,11 @@ namespace k968b87372c3ed294 {
 
 // multilabel_negative_predictive_value, from multilabel.yaml:
 //   decision = pred > threshold
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
-//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
-//       "weighted" else each
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
 //   support = tp + fn
 //   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
 //   tp = sum(label and decision)

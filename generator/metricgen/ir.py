@@ -237,6 +237,14 @@ class Case:
     condition: Node | None
     value: Node
 
+    @property
+    def is_for_missing_labels(self) -> bool:
+        """Whether it applies only if `incomplete(class)`."""
+        tests = [self.condition] if self.condition else []
+        while tests and tests[0].op is Op.AND:
+            tests[:1] = tests[0].args
+        return any(test.op is Op.INCOMPLETE for test in tests)
+
 
 @dataclass(frozen=True)
 class Output:
@@ -441,7 +449,7 @@ class Metric:
         for slot in self.state:
             parts += [slot.name, slot.kind, *slot.axes, *(node.key for node in slot.nodes)]
         for output in self.outputs:
-            for case in output.cases:
+            for case in (case for case in output.cases if not case.is_for_missing_labels):
                 parts += [output.name, case.condition.key if case.condition else "", case.value.key]
         return digest(*parts)
 

@@ -141,6 +141,8 @@ class Op(str, enum.Enum):
     ARANGE = Operator("arange", ">n")  # 0, 1, 2, ... along the axis `attr`
     INPUT = Operator("input", ">n")  # `attr` names it
     PRESENT = Operator("present", ">b")  # whether an entry of the label is not `ignore_label`
+    IGNORED = Operator("ignored", ">n")  # the class index that `ignore_label` stands for, or NaN
+    INCOMPLETE = Operator("incomplete", ">b")  # whether labels may have been left out of the state
     WEIGHT = Operator("weight", ">n")  # of each sample, above 0
     STATE = Operator("state", ">n")  # the slot `attr`; `value` indexes MOMENT_FIELDS, if it has any
 

@@ -227,6 +227,8 @@ class _Run:
             Op.IS_CHOICE: lambda: (
                 self.arguments[name] == self.params[name].choices[int(node.value)]
             ),
+            Op.IGNORED: lambda: self.arguments.get("ignore_label", np.nan),
+            Op.INCOMPLETE: lambda: self.arguments.get("ignore_label") is not None,
             Op.NUM_CLASSES: lambda: self.sizes[CLASS],
             Op.SIZE: lambda: self.sizes[name],
             Op.ARANGE: lambda: range(self.sizes[name]),

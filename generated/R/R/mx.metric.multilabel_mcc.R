@@ -5,9 +5,11 @@
 #   decision = pred > threshold
 #   matthews(a, b, c, d) = clip(divide(a * d - b * c, sqrt((a + b) * (a + c) * (d + b) * (d + c)),
 #     0), -1, 1)
-#   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else
-#     divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted"
-#     else each
+#   unlabelled_classes = ignored(class)
+#   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+#   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+#     incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support > 0,
+#     each * support, 0)), sum(support), 0) if average == "weighted" else each
 #   support = tp + fn
 #   tp = sum(label and decision)
 #   fp = sum(not label and decision)

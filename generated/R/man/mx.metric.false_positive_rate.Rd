@@ -60,7 +60,7 @@ mx.metric.false_positive_rate(
   decision = argmax(pred)
   other_labels = sum(actual) - actual
   false_alarms = relu(called - hits)
-  present = actual + called > 0
+  present = actual + called > 0 and not (ignored(class) if incomplete(class) else false)
   averaged(top, bottom) = pick(divide(top, bottom, 0), 1) if average == "binary" else divide(sum(top), sum(bottom), 0) if average == "micro" else sum(divide(top, bottom, 0) * present) / sum(present) if average == "macro" else sum(divide(top, bottom, 0) * actual) / sum(actual) if average == "weighted" else divide(top, bottom, 0)
   hits = sum(decision == label, class=label)
   actual = count(class=label)

@@ -9,6 +9,8 @@
 \description{
   Mean intersection over union of the classes that occur among the labels or the predictions.
 
+  A class that is given as ignore_label takes no part.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{
@@ -68,7 +70,7 @@ mx.metric.miou(
   hits = sum(decision == label, class=label)
   actual = count(class=label)
   called = count(class=decision)
-  value = sum(iou) / sum(actual + called > 0)
+  value = sum(iou) / sum(actual + called > 0 and not (ignored(class) if incomplete(class) else false))
 }
   Higher is better. The range is 0 to 1.
 }

@@ -78,7 +78,9 @@ mx.metric.multiclass_average_precision(
   cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
   precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
   precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good, axis=bin), 0)
-  combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+  unlabelled_classes = ignored(class)
+  labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+  combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
   truth = one_hot(label)
   support = sum(positives, axis=bin)
   all_positives = sum(positives, axis=class)
@@ -92,7 +94,9 @@ mx.metric.multiclass_average_precision(
   pred: scores[sample, class]
   precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
   precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good, axis=bin), 0)
-  combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+  unlabelled_classes = ignored(class)
+  labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+  combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
   truth = one_hot(kept_labels)
   support = sum(positives, axis=bin)
   all_positives = all_counted(truth)

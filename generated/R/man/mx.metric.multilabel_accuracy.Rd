@@ -62,7 +62,9 @@ mx.metric.multilabel_accuracy(
   label: binary[sample, class]
   pred: probabilities[sample, class]
   decision = pred > threshold
-  combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+  unlabelled_classes = ignored(class)
+  labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+  combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
   support = tp + fn
   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
   tp = sum(label and decision)

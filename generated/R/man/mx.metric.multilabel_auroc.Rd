@@ -80,7 +80,9 @@ mx.metric.multilabel_auroc(
   share(counts) = counts / sum(counts, axis=bin)
   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-  combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+  unlabelled_classes = ignored(class)
+  labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+  combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
   truth = label
   support = sum(positives, axis=bin)
   all_positives = sum(positives, axis=class)
@@ -95,7 +97,9 @@ mx.metric.multilabel_auroc(
   share(counts) = counts / sum(counts, axis=bin)
   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-  combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+  unlabelled_classes = ignored(class)
+  labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+  combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
   truth = kept_labels
   support = sum(positives, axis=bin)
   all_positives = all_counted(truth)

@@ -340,7 +340,7 @@ const RowReduction kTopKAccuracyKernelRows[] = {
 
 // f1, from classification.yaml:
 //   decision = argmax(pred)
-//   present = actual + called > 0
+//   present = actual + called > 0 and not (ignored(class) if incomplete(class) else false)
 //   averaged(top, bottom) = pick(divide(top, bottom, 0), 1) if average == "binary" else
 //       divide(sum(top), sum(bottom), 0) if average == "micro" else sum(divide(top, bottom, 0) *
 //       present) / sum(present) if average == "macro" else sum(divide(top, bottom, 0) * actual) /
@@ -559,9 +559,11 @@ struct AUROCErrorBound_with_exactKernelInputs {
 //   share(counts) = counts / sum(counts, axis=bin)
 //   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
 //   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
-//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
-//       "weighted" else each
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
 //   truth = one_hot(label)
 //   support = sum(positives, axis=bin)
 //   all_positives = sum(positives, axis=class)
@@ -612,9 +614,11 @@ const RowReduction kMulticlassAUROCKernelRows[] = {
 //   share(counts) = counts / sum(counts, axis=bin)
 //   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
 //   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
-//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
-//       "weighted" else each
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
 //   truth = label
 //   support = sum(positives, axis=bin)
 //   all_positives = sum(positives, axis=class)
@@ -961,9 +965,11 @@ struct LossKernelInputs {
 
 // multilabel_accuracy, from multilabel.yaml:
 //   decision = pred > threshold
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
-//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
-//       "weighted" else each
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
 //   support = tp + fn
 //   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
 //   tp = sum(label and decision)
@@ -999,9 +1005,11 @@ const RowReduction kMultilabelAccuracyKernelRows[] = {
 
 // multilabel_precision, from multilabel.yaml:
 //   decision = pred > threshold
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
-//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
-//       "weighted" else each
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
 //   support = tp + fn
 //   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
 //   tp = sum(label and decision)
@@ -1033,9 +1041,11 @@ const RowReduction kMultilabelPrecisionKernelRows[] = {
 
 // multilabel_recall, from multilabel.yaml:
 //   decision = pred > threshold
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
-//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
-//       "weighted" else each
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
 //   support = tp + fn
 //   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
 //   tp = sum(label and decision)
@@ -1065,9 +1075,11 @@ const RowReduction kMultilabelRecallKernelRows[] = {
 
 // multilabel_negative_predictive_value, from multilabel.yaml:
 //   decision = pred > threshold
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
-//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
-//       "weighted" else each
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
 //   support = tp + fn
 //   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
 //   tp = sum(label and decision)
@@ -2451,9 +2463,11 @@ const RowReduction kStockMultilabelFbetaKernelRows[] = {
 //   share(counts) = counts / sum(counts, axis=bin)
 //   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
 //   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
-//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
-//       "weighted" else each
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
 //   truth = one_hot(kept_labels)
 //   support = sum(positives, axis=bin)
 //   all_positives = all_counted(truth)
@@ -2470,9 +2484,11 @@ const RowReduction kStockMultilabelFbetaKernelRows[] = {
 //   precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
 //   precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good,
 //       axis=bin), 0)
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
-//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
-//       "weighted" else each
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
 //   truth = one_hot(kept_labels)
 //   support = sum(positives, axis=bin)
 //   all_positives = all_counted(truth)
@@ -2582,9 +2598,11 @@ struct MulticlassAUROCOvOLoop1 {
 //   share(counts) = counts / sum(counts, axis=bin)
 //   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
 //   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
-//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
-//       "weighted" else each
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
 //   truth = kept_labels
 //   support = sum(positives, axis=bin)
 //   all_positives = all_counted(truth)
@@ -2601,9 +2619,11 @@ struct MulticlassAUROCOvOLoop1 {
 //   precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
 //   precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good,
 //       axis=bin), 0)
-//   combined(each, pooled) = pooled if average == "micro" else mean(each) if average == "macro"
-//       else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
-//       "weighted" else each
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
 //   truth = kept_labels
 //   support = sum(positives, axis=bin)
 //   all_positives = all_counted(truth)

@@ -32,7 +32,7 @@ Graph::Graph(const Value& nodes, const std::vector<std::string>& axes) {
     node.varies = is_among(node.op, {"input", "present", "weight", "state"});
     const bool is_leaf =
         node.varies || is_among(node.op, {"const", "param", "param_size", "is_choice",
-                                          "num_classes", "size", "arange"});
+                                          "num_classes", "size", "arange", "ignored", "incomplete"});
     node.masks = node.op == "mask";
     const bool is_loop = node.masks || node.op == "loop";
     std::vector<std::string> names;

@@ -107,6 +107,9 @@ class Interpreter final : public Formulas {
     if (node.op == "state") return slot(node, scope);
     if (node.op == "weight") return weights_of(*scope.kept, samples(scope));
     if (node.op == "num_classes") return Tensor(double(scope.sizes[0]));
+    const Options& options = scope.definition.options;
+    if (node.op == "ignored") return Tensor(options.has_ignore_label ? options.ignore_label : kNaN);
+    if (node.op == "incomplete") return Tensor(options.has_ignore_label);
     if (node.op == "size") return Tensor(size_of(node.name, scope));
     if (node.op == "arange") {
       const double size = size_of(node.name, scope);

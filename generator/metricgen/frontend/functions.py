@@ -150,6 +150,18 @@ def _length(along: Along, x: Node) -> Node:
     return along.reduce(Op.SUM, apply(Op.EQUAL, x, x))
 
 
+def left_out(along: Along, function: str) -> Node:
+    """`ignored(class)` or `incomplete(class)`."""
+    along.only_in_value(function)
+    if along.axis != CLASS:
+        raise Mistake(f"`{function}` is about the classes", f"write `{function}(class)`")
+    if function == "incomplete":
+        return Node(Op.INCOMPLETE, boolean=True)
+    label = along.scope.inputs.get("label")
+    index = Node(Op.IGNORED) if label and label.kind == "class_index" else nodes.NAN
+    return apply(Op.EQUAL, along.positions(), index)
+
+
 def _reduction(op: Op) -> Function:
     return Function(_X, lambda along, x: along.reduce(op, x), "all", several=True)
 

@@ -46,7 +46,7 @@ _INSTEAD: dict[type[ast.AST], str] = {
 _DERIVED = {ast.FloorDiv: functions.floor_divide, ast.Mod: functions.remainder}
 SLOT_FUNCTIONS = ("count", "moments", "per_batch", "keep")
 #: Their argument is the name of an axis.
-AXIS_FUNCTIONS = ("arange", "size")
+AXIS_FUNCTIONS = ("arange", "size", "ignored", "incomplete")
 
 
 class Undecided(Exception):
@@ -218,7 +218,9 @@ class Lowering:
     def _call(self, call: ast.Call, frame: Frame) -> Operand:
         name = frame.text.text(call.func)
         let = self.scope.lets.get(name)
-        if let and let.parameters is not None:
+        # No `let` function can take an axis, so a shared definition means the built-in one.
+        on_classes = name in AXIS_FUNCTIONS and [*map(frame.text.text, call.args)] == [CLASS]
+        if let and let.parameters is not None and not on_classes:
             _check_call(call, frame, name, Function(let.parameters, nodes.const))
             return self._expand(name, tuple(self._each(call.args, frame, numeric=False)))
         if name in AXIS_FUNCTIONS:
@@ -249,6 +251,8 @@ class Lowering:
         along = Along(self.scope, self.place, (self._axis(tree, frame, known),))
         if name == "arange":
             return along.positions()
+        if name != "size":
+            return functions.left_out(along, name)
         along.by_position()
         if self.place is Place.SIZE and word not in (*self.scope.input_axes, *self.scope.axes):
             raise Mistake(f"`{word}` has no size yet", "declare it before the axes that need it")

@@ -12,6 +12,8 @@ from metricgen.operators import RESIZING, SCANS
 _PLACES = {
     **dict.fromkeys((Op.INPUT, Op.PRESENT), (Place.SLOT,)),
     **dict.fromkeys((Op.WEIGHT, Op.PREPEND, Op.RUN_SUMS, Op.RUN_KEYS), (Place.VALUE,)),
+    Op.IGNORED: (Place.VALUE,),
+    Op.INCOMPLETE: (Place.VALUE, Place.REQUIRE),
     Op.STATE: (Place.VALUE, Place.PER_BATCH),
 }
 

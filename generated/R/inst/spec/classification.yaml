@@ -54,7 +54,7 @@ definitions:
       - that: average != "binary" or num_classes == 2
         else: average="binary" needs two classes; choose micro, macro, weighted or none
     let:
-      present: actual + called > 0
+      present: actual + called > 0 and not (ignored(class) if incomplete(class) else false)
       averaged(top, bottom): >-
         pick(divide(top, bottom, 0), 1) if average == "binary"
         else divide(sum(top), sum(bottom), 0) if average == "micro"

@@ -17,9 +17,11 @@ definitions:
         default: macro
         doc: How the classes' scores are combined, as in scikit-learn; none gives one for each class.
     let:
+      unlabelled_classes: ignored(class)
+      labelled_mean(each): mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
       combined(each, pooled): >-
         pooled if average == "micro"
-        else mean(each) if average == "macro"
+        else (labelled_mean(each) if incomplete(class) else mean(each)) if average == "macro"
         else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted"
         else each
 

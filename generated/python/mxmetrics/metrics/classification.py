@@ -182,7 +182,7 @@ class F1(Metric):
 
     Formula:
         decision = argmax(pred)
-        present = actual + called > 0
+        present = actual + called > 0 and not (ignored(class) if incomplete(class) else false)
         averaged(top, bottom) = pick(divide(top, bottom, 0), 1) if average == "binary" else
             divide(sum(top), sum(bottom), 0) if average == "micro" else sum(divide(top, bottom,
             0) * present) / sum(present) if average == "macro" else sum(divide(top, bottom, 0) *
@@ -272,7 +272,7 @@ class Precision(Metric):
 
     Formula:
         decision = argmax(pred)
-        present = actual + called > 0
+        present = actual + called > 0 and not (ignored(class) if incomplete(class) else false)
         averaged(top, bottom) = pick(divide(top, bottom, 0), 1) if average == "binary" else
             divide(sum(top), sum(bottom), 0) if average == "micro" else sum(divide(top, bottom,
             0) * present) / sum(present) if average == "macro" else sum(divide(top, bottom, 0) *
@@ -363,7 +363,7 @@ class Recall(Metric):
 
     Formula:
         decision = argmax(pred)
-        present = actual + called > 0
+        present = actual + called > 0 and not (ignored(class) if incomplete(class) else false)
         averaged(top, bottom) = pick(divide(top, bottom, 0), 1) if average == "binary" else
             divide(sum(top), sum(bottom), 0) if average == "micro" else sum(divide(top, bottom,
             0) * present) / sum(present) if average == "macro" else sum(divide(top, bottom, 0) *
@@ -454,7 +454,7 @@ class Fbeta(Metric):
 
     Formula:
         decision = argmax(pred)
-        present = actual + called > 0
+        present = actual + called > 0 and not (ignored(class) if incomplete(class) else false)
         averaged(top, bottom) = pick(divide(top, bottom, 0), 1) if average == "binary" else
             divide(sum(top), sum(bottom), 0) if average == "micro" else sum(divide(top, bottom,
             0) * present) / sum(present) if average == "macro" else sum(divide(top, bottom, 0) *
@@ -550,7 +550,7 @@ class Specificity(Metric):
         other_labels = sum(actual) - actual
         false_alarms = relu(called - hits)
         rejections = relu(other_labels - false_alarms)
-        present = actual + called > 0
+        present = actual + called > 0 and not (ignored(class) if incomplete(class) else false)
         averaged(top, bottom) = pick(divide(top, bottom, 0), 1) if average == "binary" else
             divide(sum(top), sum(bottom), 0) if average == "micro" else sum(divide(top, bottom,
             0) * present) / sum(present) if average == "macro" else sum(divide(top, bottom, 0) *
@@ -644,7 +644,7 @@ class NegativePredictiveValue(Metric):
         decision = argmax(pred)
         other_calls = sum(called) - called
         misses = relu(actual - hits)
-        present = actual + called > 0
+        present = actual + called > 0 and not (ignored(class) if incomplete(class) else false)
         averaged(top, bottom) = pick(divide(top, bottom, 0), 1) if average == "binary" else
             divide(sum(top), sum(bottom), 0) if average == "micro" else sum(divide(top, bottom,
             0) * present) / sum(present) if average == "macro" else sum(divide(top, bottom, 0) *
@@ -738,7 +738,7 @@ class FalsePositiveRate(Metric):
         decision = argmax(pred)
         other_labels = sum(actual) - actual
         false_alarms = relu(called - hits)
-        present = actual + called > 0
+        present = actual + called > 0 and not (ignored(class) if incomplete(class) else false)
         averaged(top, bottom) = pick(divide(top, bottom, 0), 1) if average == "binary" else
             divide(sum(top), sum(bottom), 0) if average == "micro" else sum(divide(top, bottom,
             0) * present) / sum(present) if average == "macro" else sum(divide(top, bottom, 0) *
@@ -831,7 +831,7 @@ class FalseNegativeRate(Metric):
     Formula:
         decision = argmax(pred)
         misses = relu(actual - hits)
-        present = actual + called > 0
+        present = actual + called > 0 and not (ignored(class) if incomplete(class) else false)
         averaged(top, bottom) = pick(divide(top, bottom, 0), 1) if average == "binary" else
             divide(sum(top), sum(bottom), 0) if average == "micro" else sum(divide(top, bottom,
             0) * present) / sum(present) if average == "macro" else sum(divide(top, bottom, 0) *
@@ -922,7 +922,7 @@ class Jaccard(Metric):
 
     Formula:
         decision = argmax(pred)
-        present = actual + called > 0
+        present = actual + called > 0 and not (ignored(class) if incomplete(class) else false)
         averaged(top, bottom) = pick(divide(top, bottom, 0), 1) if average == "binary" else
             divide(sum(top), sum(bottom), 0) if average == "micro" else sum(divide(top, bottom,
             0) * present) / sum(present) if average == "macro" else sum(divide(top, bottom, 0) *

@@ -770,9 +770,13 @@ class MulticlassAUROC(Metric):
         share(counts) = counts / sum(counts, axis=bin)
         reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
         roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         truth = one_hot(label)
         support = sum(positives, axis=bin)
         all_positives = sum(positives, axis=class)
@@ -786,9 +790,13 @@ class MulticlassAUROC(Metric):
         share(counts) = counts / sum(counts, axis=bin)
         reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
         roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         truth = one_hot(kept_labels)
         support = sum(positives, axis=bin)
         all_positives = all_counted(truth)
@@ -922,9 +930,13 @@ class MulticlassAveragePrecision(Metric):
         precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
         precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good,
             axis=bin), 0)
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         truth = one_hot(label)
         support = sum(positives, axis=bin)
         all_positives = sum(positives, axis=class)
@@ -939,9 +951,13 @@ class MulticlassAveragePrecision(Metric):
         precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
         precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good,
             axis=bin), 0)
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         truth = one_hot(kept_labels)
         support = sum(positives, axis=bin)
         all_positives = all_counted(truth)
@@ -1526,9 +1542,13 @@ class MultilabelAUROC(Metric):
         share(counts) = counts / sum(counts, axis=bin)
         reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
         roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         truth = label
         support = sum(positives, axis=bin)
         all_positives = sum(positives, axis=class)
@@ -1542,9 +1562,13 @@ class MultilabelAUROC(Metric):
         share(counts) = counts / sum(counts, axis=bin)
         reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
         roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         truth = kept_labels
         support = sum(positives, axis=bin)
         all_positives = all_counted(truth)
@@ -1678,9 +1702,13 @@ class MultilabelAveragePrecision(Metric):
         precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
         precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good,
             axis=bin), 0)
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         truth = label
         support = sum(positives, axis=bin)
         all_positives = sum(positives, axis=class)
@@ -1695,9 +1723,13 @@ class MultilabelAveragePrecision(Metric):
         precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
         precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good,
             axis=bin), 0)
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         truth = kept_labels
         support = sum(positives, axis=bin)
         all_positives = all_counted(truth)

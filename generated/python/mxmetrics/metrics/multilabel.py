@@ -22,9 +22,13 @@ class MultilabelAccuracy(Metric):
 
     Formula:
         decision = pred > threshold
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         support = tp + fn
         averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom),
             0))
@@ -121,9 +125,13 @@ class MultilabelPrecision(Metric):
 
     Formula:
         decision = pred > threshold
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         support = tp + fn
         averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom),
             0))
@@ -216,9 +224,13 @@ class MultilabelRecall(Metric):
 
     Formula:
         decision = pred > threshold
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         support = tp + fn
         averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom),
             0))
@@ -309,9 +321,13 @@ class MultilabelF1(Metric):
 
     Formula:
         decision = pred > threshold
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         support = tp + fn
         averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom),
             0))
@@ -405,9 +421,13 @@ class MultilabelFbeta(Metric):
 
     Formula:
         decision = pred > threshold
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         support = tp + fn
         averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom),
             0))
@@ -503,9 +523,13 @@ class MultilabelSpecificity(Metric):
 
     Formula:
         decision = pred > threshold
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         support = tp + fn
         averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom),
             0))
@@ -603,9 +627,13 @@ class MultilabelNegativePredictiveValue(Metric):
 
     Formula:
         decision = pred > threshold
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         support = tp + fn
         averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom),
             0))
@@ -699,9 +727,13 @@ class MultilabelJaccard(Metric):
 
     Formula:
         decision = pred > threshold
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         support = tp + fn
         averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom),
             0))
@@ -795,9 +827,13 @@ class MultilabelHammingLoss(Metric):
 
     Formula:
         decision = pred > threshold
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         support = tp + fn
         averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom),
             0))
@@ -897,9 +933,13 @@ class MultilabelBalancedAccuracy(Metric):
         decision = pred > threshold
         mean_recall(a, b, c, d) = (divide(a, a + c, 0) + divide(d, d + b, 0)) / ((a + c > 0) + (d
             + b > 0))
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         support = tp + fn
         tp = sum(label and decision)
         fp = sum(not label and decision)
@@ -997,9 +1037,13 @@ class MultilabelMCC(Metric):
         decision = pred > threshold
         matthews(a, b, c, d) = clip(divide(a * d - b * c, sqrt((a + b) * (a + c) * (d + b) * (d +
             c)), 0), -1, 1)
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         support = tp + fn
         tp = sum(label and decision)
         fp = sum(not label and decision)
@@ -1096,9 +1140,13 @@ class MultilabelCohenKappa(Metric):
     Formula:
         decision = pred > threshold
         agreement(a, b, c, d) = 2 * (a * d - b * c) / ((a + b) * (b + d) + (a + c) * (c + d))
-        combined(each, pooled) = pooled if average == "micro" else mean(each) if average ==
-            "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if
-            average == "weighted" else each
+        unlabelled_classes = ignored(class)
+        labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
+            unlabelled_classes)
+        combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+            incomplete(class) else mean(each)) if average == "macro" else
+            divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average ==
+            "weighted" else each
         support = tp + fn
         tp = sum(label and decision)
         fp = sum(not label and decision)

@@ -92,6 +92,8 @@ class PixelAccuracy(Metric):
 class MeanIoU(Metric):
     """Mean intersection over union of the classes that occur among the labels or the predictions.
 
+    A class that is given as ignore_label takes no part.
+
     Higher is better. Its range is [0, 1]. Defined as `mean_iou` in segmentation.yaml.
 
     Inputs:
@@ -104,7 +106,8 @@ class MeanIoU(Metric):
         hits = sum(decision == label, class=label)
         actual = count(class=label)
         called = count(class=decision)
-        value = sum(iou) / sum(actual + called > 0)
+        value = sum(iou) / sum(actual + called > 0 and not (ignored(class) if incomplete(class)
+            else false))
 
     Args:
         name: The name that `get` reports.
@@ -268,7 +271,7 @@ class Dice(Metric):
 
     Formula:
         decision = argmax(pred)
-        present = actual + called > 0
+        present = actual + called > 0 and not (ignored(class) if incomplete(class) else false)
         averaged(top, bottom) = pick(divide(top, bottom, 0), 1) if average == "binary" else
             divide(sum(top), sum(bottom), 0) if average == "micro" else sum(divide(top, bottom,
             0) * present) / sum(present) if average == "macro" else sum(divide(top, bottom, 0) *
