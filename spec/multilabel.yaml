@@ -23,6 +23,7 @@ definitions:
         else (labelled_mean(each) if incomplete(class) else mean(each)) if average == "macro"
         else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted"
         else each
+    single_row: {average: micro}
 
   label_outcomes:
     use: [label_probabilities, outcomes, label_average]

@@ -149,24 +149,26 @@ metrics:
       Coefficient of determination: 1 minus the mean squared error over the variance of the labels.
 
       If the labels are constant, as a single one is, it is 1 for perfect predictions and 0
-      otherwise. Every element is a sample, so several outputs are pooled, not averaged.
+      otherwise. Several outputs are pooled, not averaged, unless multioutput says otherwise.
     use: [variance_shares]
     state:
       total: sum(square(error))
       m: moments(label)
     value: explained(total / m.weight, m.var)
+    variance: m.var
     example: {label: [1, 2, 3, 4], pred: [1, 2, 3, 5], value: 0.8}
 
   explained_variance:
     doc: |
       1 minus the variance of the errors over the variance of the labels.
 
-      If the labels are constant, it is 1 for constant errors and 0 otherwise. Every element is a
-      sample, so several outputs are pooled, not averaged.
+      If the labels are constant, it is 1 for constant errors and 0 otherwise. Several outputs are
+      pooled, not averaged, unless multioutput says otherwise.
     use: [variance_shares]
     state:
       m: moments(label, error)
     value: explained(m.var_y, m.var_x)
+    variance: m.var_x
     example: {label: [1, 2, 3, 4], pred: [1, 2, 3, 5], value: 0.85}
 
   mean_error:

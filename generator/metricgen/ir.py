@@ -333,6 +333,10 @@ class Metric:
     #: Its other forms, and which flags are set in this one.
     variants: tuple[Metric, ...] = ()
     flags: tuple[str, ...] = ()
+    #: An output's weight for `multioutput="variance_weighted"`.
+    variance: Node | None = None
+    #: The choices, by parameter and number, with which `samplewise` takes the value of one row.
+    single_row: tuple[tuple[str, int], ...] = ()
 
     @property
     def forms(self) -> tuple[Metric, ...]:
@@ -375,8 +379,34 @@ class Metric:
             "num_classes": CLASS in self.input_axes,
             "ignore_label": self.label is not None,
             "max_kept": any(form.keeps_samples for form in self.forms),
+            "multioutput": self._can_group("multioutput") and self._is_regression,
+            "samplewise": self._can_group("samplewise"),
         }
         return tuple(name for name, is_taken in takes.items() if is_taken)
+
+    @property
+    def _is_regression(self) -> bool:
+        is_real = self.label is not None and self.label.kind == self.pred.kind == "real"
+        return is_real and not self.input_axes
+
+    def _can_group(self, option: str) -> bool:
+        """Whether groups of samples have values of one shape, and the spec has no such name."""
+        for form in self.forms:
+            names = [*(p.name for p in form.params), *(given.name for given in form.inputs)]
+            names += [*(slot.name for slot in form.state), *form.order]
+            names += [head.partition("(")[0] for head, _ in form.lets]
+            axes = {axis for out in form.outputs for case in out.cases for axis in case.value.axes}
+            per_batch = any(slot.kind == "per_batch" for slot in form.state)
+            if option in names or per_batch or axes & form.data_axes:
+                return False
+        return True
+
+    @cached_property
+    def data_axes(self) -> frozenset[str]:
+        """The axes in its value's formula whose lengths the data decides."""
+        roots = [case.value for output in self.outputs for case in output.cases]
+        axes = (node.axes for node in walk([*roots, *filter(None, [self.variance])]))
+        return frozenset().union(*axes).difference(self.input_axes, (a.name for a in self.axes))
 
     @property
     def label(self) -> Input | None:

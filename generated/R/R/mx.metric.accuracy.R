@@ -23,7 +23,8 @@ mx.metric.accuracy <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.accuracy,
@@ -33,6 +34,7 @@ mx.metric.accuracy <- mxm_function(function(
       axis = axis,
       num_classes = num_classes,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

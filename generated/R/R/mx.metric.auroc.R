@@ -57,7 +57,8 @@ mx.metric.auroc <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.auroc,
@@ -66,6 +67,7 @@ mx.metric.auroc <- mxm_function(function(
       name = name,
       ignore_label = ignore_label,
       max_kept = max_kept,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -58,7 +58,8 @@ mx.metric.auroc_error_bound <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  exact = FALSE
+  exact = FALSE,
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.auroc_error_bound,
@@ -66,6 +67,7 @@ mx.metric.auroc_error_bound <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -38,7 +38,8 @@ mx.metric.binary_balanced_accuracy <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.binary_balanced_accuracy,
@@ -46,6 +47,7 @@ mx.metric.binary_balanced_accuracy <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

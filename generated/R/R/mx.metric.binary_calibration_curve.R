@@ -37,7 +37,8 @@ mx.metric.binary_calibration_curve <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.binary_calibration_curve,
@@ -45,6 +46,7 @@ mx.metric.binary_calibration_curve <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

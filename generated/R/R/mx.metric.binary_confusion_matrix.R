@@ -39,7 +39,8 @@ mx.metric.binary_confusion_matrix <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.binary_confusion_matrix,
@@ -47,6 +48,7 @@ mx.metric.binary_confusion_matrix <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

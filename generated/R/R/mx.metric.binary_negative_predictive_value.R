@@ -31,7 +31,8 @@ mx.metric.binary_negative_predictive_value <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.binary_negative_predictive_value,
@@ -39,6 +40,7 @@ mx.metric.binary_negative_predictive_value <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -30,7 +30,8 @@ mx.metric.binary_precision <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.binary_precision,
@@ -38,6 +39,7 @@ mx.metric.binary_precision <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

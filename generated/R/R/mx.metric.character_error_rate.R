@@ -51,7 +51,8 @@ mx.metric.character_error_rate <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.character_error_rate,
@@ -59,6 +60,7 @@ mx.metric.character_error_rate <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

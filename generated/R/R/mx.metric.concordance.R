@@ -22,7 +22,9 @@ mx.metric.concordance <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  multioutput = NULL,
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.concordance,
@@ -30,6 +32,8 @@ mx.metric.concordance <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      multioutput = multioutput,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

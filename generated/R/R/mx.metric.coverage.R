@@ -27,7 +27,8 @@ mx.metric.coverage <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.coverage,
@@ -35,6 +36,7 @@ mx.metric.coverage <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -34,7 +34,8 @@ mx.metric.cross_entropy_with_logits <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.cross_entropy_with_logits,
@@ -44,6 +45,7 @@ mx.metric.cross_entropy_with_logits <- mxm_function(function(
       axis = axis,
       num_classes = num_classes,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -70,7 +70,8 @@ mx.metric.ctc_error_rate <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.ctc_error_rate,
@@ -79,6 +80,7 @@ mx.metric.ctc_error_rate <- mxm_function(function(
       name = name,
       num_classes = num_classes,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -26,7 +26,9 @@ mx.metric.error_quantiles <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  max_kept = NULL
+  max_kept = NULL,
+  multioutput = NULL,
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.error_quantiles,
@@ -35,6 +37,8 @@ mx.metric.error_quantiles <- mxm_function(function(
       name = name,
       ignore_label = ignore_label,
       max_kept = max_kept,
+      multioutput = multioutput,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -45,7 +45,8 @@ mx.metric.false_positive_rate <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.false_positive_rate,
@@ -55,6 +56,7 @@ mx.metric.false_positive_rate <- mxm_function(function(
       axis = axis,
       num_classes = num_classes,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

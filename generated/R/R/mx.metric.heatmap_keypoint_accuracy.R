@@ -92,7 +92,8 @@ mx.metric.heatmap_keypoint_accuracy <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.heatmap_keypoint_accuracy,
@@ -100,6 +101,7 @@ mx.metric.heatmap_keypoint_accuracy <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

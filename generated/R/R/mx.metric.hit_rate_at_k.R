@@ -35,7 +35,8 @@ mx.metric.hit_rate_at_k <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.hit_rate_at_k,
@@ -45,6 +46,7 @@ mx.metric.hit_rate_at_k <- mxm_function(function(
       axis = axis,
       num_classes = num_classes,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

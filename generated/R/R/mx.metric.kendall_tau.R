@@ -27,7 +27,9 @@ mx.metric.kendall_tau <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  max_kept = NULL
+  max_kept = NULL,
+  multioutput = NULL,
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.kendall_tau,
@@ -36,6 +38,8 @@ mx.metric.kendall_tau <- mxm_function(function(
       name = name,
       ignore_label = ignore_label,
       max_kept = max_kept,
+      multioutput = multioutput,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -17,12 +17,19 @@ mx.metric.loss <- mxm_function(function(
   name = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.loss,
     params = list(),
-    options = list(name = name, context = context, sync = sync, backend = backend)
+    options = list(
+      name = name,
+      samplewise = samplewise,
+      context = context,
+      sync = sync,
+      backend = backend
+    )
   )
 })
 

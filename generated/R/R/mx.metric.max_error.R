@@ -19,7 +19,9 @@ mx.metric.max_error <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  multioutput = NULL,
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.max_error,
@@ -27,6 +29,8 @@ mx.metric.max_error <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      multioutput = multioutput,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -37,7 +37,8 @@ mx.metric.mcc <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.mcc,
@@ -47,6 +48,7 @@ mx.metric.mcc <- mxm_function(function(
       axis = axis,
       num_classes = num_classes,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

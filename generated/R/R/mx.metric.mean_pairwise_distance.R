@@ -41,7 +41,8 @@ mx.metric.mean_pairwise_distance <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.mean_pairwise_distance,
@@ -51,6 +52,7 @@ mx.metric.mean_pairwise_distance <- mxm_function(function(
       axis = axis,
       num_classes = num_classes,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

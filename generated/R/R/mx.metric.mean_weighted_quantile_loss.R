@@ -44,7 +44,8 @@ mx.metric.mean_weighted_quantile_loss <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.mean_weighted_quantile_loss,
@@ -52,6 +53,7 @@ mx.metric.mean_weighted_quantile_loss <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

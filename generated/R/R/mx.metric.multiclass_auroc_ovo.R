@@ -91,7 +91,8 @@ mx.metric.multiclass_auroc_ovo <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.multiclass_auroc_ovo,
@@ -102,6 +103,7 @@ mx.metric.multiclass_auroc_ovo <- mxm_function(function(
       num_classes = num_classes,
       ignore_label = ignore_label,
       max_kept = max_kept,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -77,7 +77,8 @@ mx.metric.multilabel_auroc <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.multilabel_auroc,
@@ -88,6 +89,7 @@ mx.metric.multilabel_auroc <- mxm_function(function(
       num_classes = num_classes,
       ignore_label = ignore_label,
       max_kept = max_kept,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

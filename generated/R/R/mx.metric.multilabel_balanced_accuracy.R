@@ -47,7 +47,8 @@ mx.metric.multilabel_balanced_accuracy <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.multilabel_balanced_accuracy,
@@ -57,6 +58,7 @@ mx.metric.multilabel_balanced_accuracy <- mxm_function(function(
       axis = axis,
       num_classes = num_classes,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -43,7 +43,8 @@ mx.metric.multilabel_negative_predictive_value <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.multilabel_negative_predictive_value,
@@ -53,6 +54,7 @@ mx.metric.multilabel_negative_predictive_value <- mxm_function(function(
       axis = axis,
       num_classes = num_classes,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

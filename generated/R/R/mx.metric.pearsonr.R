@@ -18,7 +18,9 @@ mx.metric.pearsonr <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  multioutput = NULL,
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.pearsonr,
@@ -26,6 +28,8 @@ mx.metric.pearsonr <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      multioutput = multioutput,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -65,7 +65,8 @@ mx.metric.precision_recall_curve <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.precision_recall_curve,
@@ -74,6 +75,7 @@ mx.metric.precision_recall_curve <- mxm_function(function(
       name = name,
       ignore_label = ignore_label,
       max_kept = max_kept,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -25,7 +25,9 @@ mx.metric.rmsle <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  multioutput = NULL,
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.rmsle,
@@ -33,6 +35,8 @@ mx.metric.rmsle <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      multioutput = multioutput,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

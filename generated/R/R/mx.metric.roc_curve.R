@@ -61,7 +61,8 @@ mx.metric.roc_curve <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.roc_curve,
@@ -70,6 +71,7 @@ mx.metric.roc_curve <- mxm_function(function(
       name = name,
       ignore_label = ignore_label,
       max_kept = max_kept,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

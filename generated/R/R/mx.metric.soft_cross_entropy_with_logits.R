@@ -45,7 +45,8 @@ mx.metric.soft_cross_entropy_with_logits <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.soft_cross_entropy_with_logits,
@@ -55,6 +56,7 @@ mx.metric.soft_cross_entropy_with_logits <- mxm_function(function(
       axis = axis,
       num_classes = num_classes,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -22,7 +22,9 @@ mx.metric.spearmanr <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  max_kept = NULL
+  max_kept = NULL,
+  multioutput = NULL,
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.spearmanr,
@@ -31,6 +33,8 @@ mx.metric.spearmanr <- mxm_function(function(
       name = name,
       ignore_label = ignore_label,
       max_kept = max_kept,
+      multioutput = multioutput,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -35,7 +35,8 @@ mx.metric.stock_binary_fbeta <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.stock_binary_fbeta,
@@ -43,6 +44,7 @@ mx.metric.stock_binary_fbeta <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

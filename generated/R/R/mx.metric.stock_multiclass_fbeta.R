@@ -41,7 +41,8 @@ mx.metric.stock_multiclass_fbeta <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.stock_multiclass_fbeta,
@@ -51,6 +52,7 @@ mx.metric.stock_multiclass_fbeta <- mxm_function(function(
       axis = axis,
       num_classes = num_classes,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -39,7 +39,8 @@ mx.metric.stock_multilabel_fbeta <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.stock_multilabel_fbeta,
@@ -49,6 +50,7 @@ mx.metric.stock_multilabel_fbeta <- mxm_function(function(
       axis = axis,
       num_classes = num_classes,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -28,7 +28,8 @@ mx.metric.token_accuracy <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.token_accuracy,
@@ -38,6 +39,7 @@ mx.metric.token_accuracy <- mxm_function(function(
       axis = axis,
       num_classes = num_classes,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -73,7 +73,9 @@ mx.metric.tweedie_deviance <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  multioutput = NULL,
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.tweedie_deviance,
@@ -81,6 +83,8 @@ mx.metric.tweedie_deviance <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      multioutput = multioutput,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -45,7 +45,8 @@ mx.metric.weighted_quantile_loss <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 ) {
   mxm_metric(
     definition.weighted_quantile_loss,
@@ -53,6 +54,7 @@ mx.metric.weighted_quantile_loss <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -26,7 +26,8 @@ mx.metric.auroc(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE
 )
 
 mx.metric.auc(
@@ -37,7 +38,8 @@ mx.metric.auc(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE
 )
 
 mx.metric.roc_auc(
@@ -48,7 +50,8 @@ mx.metric.roc_auc(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE
 )
 
 mx.metric.binary_auroc(
@@ -59,7 +62,8 @@ mx.metric.binary_auroc(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE
 )
 }
 \arguments{
@@ -80,6 +84,9 @@ mx.metric.binary_auroc(
   \item{max_kept}{
     The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
     the default limit.
+  }
+  \item{samplewise}{
+    Whether to average the own values of the entries along the last dimension.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

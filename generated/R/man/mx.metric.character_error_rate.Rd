@@ -19,7 +19,8 @@ mx.metric.character_error_rate(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 )
 
 mx.metric.cer(
@@ -28,7 +29,8 @@ mx.metric.cer(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 )
 
 mx.metric.char_error_rate(
@@ -37,7 +39,8 @@ mx.metric.char_error_rate(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 )
 }
 \arguments{
@@ -49,6 +52,9 @@ mx.metric.char_error_rate(
   }
   \item{ignore_label}{
     Samples or entries with this label are left out. It may be \code{NA}.
+  }
+  \item{samplewise}{
+    Whether to average the own values of the entries along the last dimension.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

@@ -19,7 +19,9 @@ mx.metric.error_quantiles(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  max_kept = NULL
+  max_kept = NULL,
+  multioutput = NULL,
+  samplewise = FALSE
 )
 
 mx.metric.absolute_error_quantiles(
@@ -29,7 +31,9 @@ mx.metric.absolute_error_quantiles(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  max_kept = NULL
+  max_kept = NULL,
+  multioutput = NULL,
+  samplewise = FALSE
 )
 }
 \arguments{
@@ -45,6 +49,14 @@ mx.metric.absolute_error_quantiles(
   \item{max_kept}{
     The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
     the default limit.
+  }
+  \item{multioutput}{
+    For the outputs along the first dimension: \code{"pooled"} (as \code{NULL}), \code{"raw_values"}
+    for the value of each, their \code{"uniform_average"} or, for shares of variance,
+    \code{"variance_weighted"}.
+  }
+  \item{samplewise}{
+    Whether to average the own values of the entries along the last dimension.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

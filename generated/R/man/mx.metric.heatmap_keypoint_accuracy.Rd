@@ -22,7 +22,8 @@ mx.metric.heatmap_keypoint_accuracy(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 )
 
 mx.metric.heatmap_accuracy(
@@ -31,7 +32,8 @@ mx.metric.heatmap_accuracy(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 )
 
 mx.metric.heatmap_pck(
@@ -40,7 +42,8 @@ mx.metric.heatmap_pck(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 )
 }
 \arguments{
@@ -52,6 +55,9 @@ mx.metric.heatmap_pck(
   }
   \item{ignore_label}{
     Samples or entries with this label are left out. It may be \code{NA}.
+  }
+  \item{samplewise}{
+    Whether to average the own values of the entries along the last dimension.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

@@ -22,7 +22,9 @@ mx.metric.kendall_tau(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  max_kept = NULL
+  max_kept = NULL,
+  multioutput = NULL,
+  samplewise = FALSE
 )
 
 mx.metric.kendalltau(
@@ -31,7 +33,9 @@ mx.metric.kendalltau(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  max_kept = NULL
+  max_kept = NULL,
+  multioutput = NULL,
+  samplewise = FALSE
 )
 
 mx.metric.kendall_rank_corrcoef(
@@ -40,7 +44,9 @@ mx.metric.kendall_rank_corrcoef(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  max_kept = NULL
+  max_kept = NULL,
+  multioutput = NULL,
+  samplewise = FALSE
 )
 }
 \arguments{
@@ -53,6 +59,14 @@ mx.metric.kendall_rank_corrcoef(
   \item{max_kept}{
     The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
     the default limit.
+  }
+  \item{multioutput}{
+    For the outputs along the first dimension: \code{"pooled"} (as \code{NULL}), \code{"raw_values"}
+    for the value of each, their \code{"uniform_average"} or, for shares of variance,
+    \code{"variance_weighted"}.
+  }
+  \item{samplewise}{
+    Whether to average the own values of the entries along the last dimension.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

@@ -21,7 +21,8 @@ mx.metric.logloss(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 )
 
 mx.metric.log_loss(
@@ -30,7 +31,8 @@ mx.metric.log_loss(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 )
 
 mx.metric.binary_cross_entropy(
@@ -39,7 +41,8 @@ mx.metric.binary_cross_entropy(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 )
 }
 \arguments{
@@ -51,6 +54,9 @@ mx.metric.binary_cross_entropy(
   }
   \item{ignore_label}{
     Samples or entries with this label are left out. It may be \code{NA}.
+  }
+  \item{samplewise}{
+    Whether to average the own values of the entries along the last dimension.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

@@ -17,26 +17,32 @@ mx.metric.loss(
   name = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 )
 
 mx.metric.torch(
   name = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 )
 
 mx.metric.caffe(
   name = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 )
 }
 \arguments{
   \item{name}{
     The name that \code{get} reports.
+  }
+  \item{samplewise}{
+    Whether to average the own values of the entries along the last dimension.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

@@ -16,7 +16,9 @@ mx.metric.mape(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  multioutput = NULL,
+  samplewise = FALSE
 )
 }
 \arguments{
@@ -25,6 +27,14 @@ mx.metric.mape(
   }
   \item{ignore_label}{
     Samples or entries with this label are left out. It may be \code{NA}.
+  }
+  \item{multioutput}{
+    For the outputs along the first dimension: \code{"pooled"} (as \code{NULL}), \code{"raw_values"}
+    for the value of each, their \code{"uniform_average"} or, for shares of variance,
+    \code{"variance_weighted"}.
+  }
+  \item{samplewise}{
+    Whether to average the own values of the entries along the last dimension.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

@@ -21,7 +21,9 @@ mx.metric.median_absolute_error(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  max_kept = NULL
+  max_kept = NULL,
+  multioutput = NULL,
+  samplewise = FALSE
 )
 
 mx.metric.medae(
@@ -30,7 +32,9 @@ mx.metric.medae(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  max_kept = NULL
+  max_kept = NULL,
+  multioutput = NULL,
+  samplewise = FALSE
 )
 }
 \arguments{
@@ -43,6 +47,14 @@ mx.metric.medae(
   \item{max_kept}{
     The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
     the default limit.
+  }
+  \item{multioutput}{
+    For the outputs along the first dimension: \code{"pooled"} (as \code{NULL}), \code{"raw_values"}
+    for the value of each, their \code{"uniform_average"} or, for shares of variance,
+    \code{"variance_weighted"}.
+  }
+  \item{samplewise}{
+    Whether to average the own values of the entries along the last dimension.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

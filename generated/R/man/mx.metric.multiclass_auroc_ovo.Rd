@@ -28,7 +28,8 @@ mx.metric.multiclass_auroc_ovo(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE
 )
 
 mx.metric.roc_auc_ovo(
@@ -42,7 +43,8 @@ mx.metric.roc_auc_ovo(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE
 )
 
 mx.metric.hand_till_auc(
@@ -56,7 +58,8 @@ mx.metric.hand_till_auc(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE
 )
 }
 \arguments{
@@ -88,6 +91,9 @@ mx.metric.hand_till_auc(
   \item{max_kept}{
     The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
     the default limit.
+  }
+  \item{samplewise}{
+    Whether to average the own values of the entries along the last dimension.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

@@ -25,7 +25,8 @@ mx.metric.multiclass_precision_recall_curve(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE
 )
 
 mx.metric.multiclass_pr_curve(
@@ -38,7 +39,8 @@ mx.metric.multiclass_pr_curve(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE
 )
 }
 \arguments{
@@ -66,6 +68,9 @@ mx.metric.multiclass_pr_curve(
   \item{max_kept}{
     The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
     the default limit.
+  }
+  \item{samplewise}{
+    Whether to average the own values of the entries along the last dimension.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

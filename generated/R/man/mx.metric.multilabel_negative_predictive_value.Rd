@@ -21,7 +21,8 @@ mx.metric.multilabel_negative_predictive_value(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 )
 
 mx.metric.multilabel_npv(
@@ -33,7 +34,8 @@ mx.metric.multilabel_npv(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  samplewise = FALSE
 )
 }
 \arguments{
@@ -56,6 +58,9 @@ mx.metric.multilabel_npv(
   }
   \item{ignore_label}{
     Samples or entries with this label are left out. It may be \code{NA}.
+  }
+  \item{samplewise}{
+    Whether to average the own values of the entries along the last dimension.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

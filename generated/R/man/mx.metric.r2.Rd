@@ -9,7 +9,7 @@
   Coefficient of determination: 1 minus the mean squared error over the variance of the labels.
 
   If the labels are constant, as a single one is, it is 1 for perfect predictions and 0 otherwise.
-  Every element is a sample, so several outputs are pooled, not averaged.
+  Several outputs are pooled, not averaged, unless multioutput says otherwise.
 
   Use it as it is, or call it to change its arguments.
 }
@@ -19,7 +19,9 @@ mx.metric.r2(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  multioutput = NULL,
+  samplewise = FALSE
 )
 }
 \arguments{
@@ -28,6 +30,14 @@ mx.metric.r2(
   }
   \item{ignore_label}{
     Samples or entries with this label are left out. It may be \code{NA}.
+  }
+  \item{multioutput}{
+    For the outputs along the first dimension: \code{"pooled"} (as \code{NULL}), \code{"raw_values"}
+    for the value of each, their \code{"uniform_average"} or, for shares of variance,
+    \code{"variance_weighted"}.
+  }
+  \item{samplewise}{
+    Whether to average the own values of the entries along the last dimension.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

@@ -101,6 +101,22 @@ Value read_sync(const Value& sync, Options& options) {
   return options.sync > 1 ? Value(options.sync) : Value(options.sync ? "eager" : "lazy");
 }
 
+void read_groups(const Value& entry, const Value& given, Options& options, Value& arguments) {
+  if (entry.has("takes_multioutput")) {
+    std::vector<Value> modes{"pooled", "raw_values", "uniform_average"};
+    if (entry.has("variance")) modes.emplace_back("variance_weighted");
+    const Value& mode = given["multioutput"];
+    if (mode.kind) options.multioutput = Multioutput(1 + choice("multioutput", mode, modes));
+    arguments.set("multioutput", mode);
+  }
+  if (entry.has("takes_samplewise")) {
+    const Value& flag = given["samplewise"];
+    if (flag.kind)
+      options.samplewise = param("samplewise", Value::map({{"type", "bool"}}), flag).second;
+    arguments.set("samplewise", options.samplewise);
+  }
+}
+
 // `{top_k}` stands for that parameter's value, and any other brace is text.
 std::string filled_in(const std::string& pattern, const Value& kinds, const Value& arguments) {
   std::string name;
@@ -185,6 +201,7 @@ Settings::Settings(const Description& description, const Value& given) {
     if (limit.kind) options.max_kept = whole("max_kept", limit, 1);
     arguments.set("max_kept", limit.kind ? options.max_kept : Value());
   }
+  read_groups(description.entry, given, options, arguments);
   // An array with a class axis tells how many classes there will be.
   for (const std::string& name : kinds.keys) {
     const std::vector<Value>& axes = kinds[name]["axes"].items;

@@ -7,6 +7,7 @@
 
 #include "mxm_encoding.h"
 #include "mxm_error.h"
+#include "mxm_groups.h"
 #include "mxm_words.h"
 
 namespace mxm {
@@ -52,7 +53,7 @@ Definition::Definition(std::shared_ptr<const Description> description, const mxm
   }
   kernel = kernels->kernels + number;
   code = (use_avx2() ? kernels->avx2 : kernels->portable) + number;
-  if (kernels->cuda) cuda = kernels->cuda + number;
+  if (kernels->cuda && !options.has_groups()) cuda = kernels->cuda + number;
   for (const Value& name : info->entry["kernel_params"].items) {
     kernel_params.push_back(params[info->position("params", name.text)]);
   }
@@ -80,6 +81,8 @@ std::string Definition::key() const {
   numbers.insert(numbers.end(), {double(options.has_axis), double(options.axis),
                                  double(options.has_ignore_label), options.ignore_label,
                                  double(options.num_classes)});
+  if (options.samplewise) numbers.push_back(-1);
+  if (info->column_axis) numbers.push_back(double(options.multioutput));
   return text(info->name) + " " + info->entry["formula"].text + " " + md5(to_base64(numbers));
 }
 
@@ -116,6 +119,7 @@ StatePlan::StatePlan(const Definition& definition, const Sizes& all)
     if (slot.scattered) ++scattered_slots;
     else compact_size += int64_t(cells);
   }
+  if (definition.options.has_groups()) lay_out_groups(definition, *this);
 }
 
 bool StatePlan::fits(const Sizes& other) const {
@@ -126,6 +130,7 @@ bool StatePlan::fits(const Sizes& other) const {
 std::string StatePlan::misfit(const Description& info, const Sizes& other, const char* between) const {
   size_t k = 0;
   while (!sizes.at(k) || !other[k] || sizes[k] == other[k]) ++k;
+  if (k && int(k) == info.column_axis) return text(other[k]) + " outputs" + between + text(sizes[k]);
   return text(other[k]) + (k ? " entries along the axis " + info.sized_axes[k] : " classes") + between + text(sizes[k]);
 }
 
@@ -142,11 +147,15 @@ void StatePlan::clear(Partial& partial, bool journaled) const {
   partial.kept.clear();
   partial.fault = {};
   partial.staged = nullptr;
-  const int64_t* at = offsets_in(partial);
+  clear_extremes(partial.cells.data(), offsets_in(partial));
+}
+
+void StatePlan::clear_extremes(double* cells, const int64_t* at) const {
+  for (int64_t g = 0; g < copies; ++g) group->clear_extremes(cells + start_of(g), group->offsets.data());
   for (int k = 0; k < kernel->slot_count; ++k) {
     const SlotKind kind = kernel->slots[k].kind;
     if (kind != SlotKind::kMax && kind != SlotKind::kMin) continue;
-    std::fill_n(&partial.cells[at[k]], size_of(k), kind == SlotKind::kMax ? -kInf : kInf);
+    std::fill_n(cells + at[k], size_of(k), kind == SlotKind::kMax ? -kInf : kInf);
   }
 }
 
@@ -157,6 +166,7 @@ const int64_t* StatePlan::offsets_in(const Partial& partial) const {
 void StatePlan::merge(double* into, bool into_compact, const double* from,
                       bool from_compact) const {
   for (int i = 0; i < kHeaderSize; ++i) into[i] += from[i];
+  for (int64_t g = 0; g < copies; ++g) group->merge(into + start_of(g), from + start_of(g));
   for (int k = 0; k < kernel->slot_count; ++k) {
     const Slot& slot = kernel->slots[k];
     if (slot.scattered && from_compact) continue;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "mxm_definition.h"
 #include "mxm_error.h"
@@ -19,6 +20,8 @@ struct Scope {
   const StatePlan* plan = nullptr;
   const double* cells = nullptr;
   const Kept* kept = nullptr;
+  bool single_rows = false;
+  int64_t states = 0;  // If there are several in a row, which then lie along the sample axis.
 };
 
 int index_of(const Value& reference) { return int(reference.number); }
@@ -85,22 +88,41 @@ class Interpreter final : public Formulas {
   [[nodiscard]] std::vector<Value> value(const Definition& definition, const StatePlan& plan,
                                          const State& state) const override {
     const Scope scope{definition, plan.sizes, &plan, state.cells.data(), &state.kept};
-    std::vector<int> roots;
+    return evaluate(roots_of(scope), scope);
+  }
+
+  [[nodiscard]] std::vector<Value> value_of_each(Scope scope, const std::vector<Kept>& kept) const {
+    std::vector<int> roots = roots_of(scope);
+    if (scope.definition.options.multioutput == Multioutput::kVarianceWeighted) {
+      roots.push_back(index_of(entry_["variance"]));
+    }
+    if (!entry_.has("sized_by_data")) return evaluate(roots, scope);
+    // Each state's arrays have lengths of their own, so they cannot share a tensor.
+    const int64_t count = std::exchange(scope.states, 0);
+    std::vector<Value> all(roots.size());
+    for (int64_t g = 0; g < count; ++g, scope.cells += scope.plan->size) {
+      if (!kept.empty()) scope.kept = &kept[g];
+      const std::vector<Value> own = evaluate(roots, scope);
+      for (size_t k = 0; k < own.size(); ++k) {
+        if (g == 0) all[k] = Value::array({}, own[k].shape);
+        all[k].cells.insert(all[k].cells.end(), own[k].cells.begin(), own[k].cells.end());
+      }
+    }
+    for (Value& output : all) output.shape.insert(output.shape.begin(), count);
+    return all;
+  }
+
+  void check_single_rows(const Definition& definition) const {
+    const Sizes sizes{};
+    const Scope usual{definition, sizes}, row{definition, sizes, nullptr, nullptr, nullptr, true};
+    const auto same = [](const Value& a, const Value& b) { return a.text == b.text; };
     for (const Value& cases : entry_["outputs"].items) {
-      const Value& chosen = *std::find_if(cases.items.begin(), cases.items.end(), [&](auto& each) {
-        return !each.has("if") || scalar(each["if"], scope) != 0;
-      });
-      roots.push_back(index_of(chosen["value"]));
+      const auto &a = chosen(cases, usual)["axes"].items, &b = chosen(cases, row)["axes"].items;
+      if (std::equal(a.begin(), a.end(), b.begin(), b.end(), same)) continue;
+      const std::string& name = entry_["single_row"].keys.at(0);
+      refuse(info_.name, ": with samplewise, a single row has no value for ", name, "=",
+             show(definition.arguments[name]), "; leave out one of the two");
     }
-    Graph::Run run(graph_, roots);
-    naming(info_.name, [&] { run.evaluate([&](const Node& node) { return leaf(node, scope); }); });
-    std::vector<Value> outputs;
-    for (const int root : roots) {
-      std::vector<Axis> axes;
-      for (const Dim& dim : run[root].dims) axes.push_back(dim.axis);
-      outputs.push_back(as_value(run[root], axes));
-    }
-    return outputs;
   }
 
   [[nodiscard]] Tensor leaf(const Node& node, const Scope& scope) const {
@@ -119,7 +141,9 @@ class Interpreter final : public Formulas {
       }
       return positions(axis_named(info_.axes, node.name), int64_t(size));
     }
-    const double packed = scope.definition.params[info_.position("params", node.name)];
+    const double packed = scope.single_rows && entry_["single_row"].has(node.name)
+                              ? entry_["single_row"][node.name].number
+                              : scope.definition.params[info_.position("params", node.name)];
     if (node.op == "is_choice") return Tensor(packed == node.number);
     const Value& given = scope.definition.arguments[node.name];
     if (node.op == "param_size" || given.kind != MXM_ARRAY) return Tensor(packed);
@@ -131,6 +155,35 @@ class Interpreter final : public Formulas {
   }
 
  private:
+  [[nodiscard]] const Value& chosen(const Value& cases, const Scope& scope) const {
+    return *std::find_if(cases.items.begin(), cases.items.end(), [&](auto& each) {
+      return !each.has("if") || scalar(each["if"], scope) != 0;
+    });
+  }
+
+  [[nodiscard]] std::vector<int> roots_of(const Scope& scope) const {
+    std::vector<int> roots;
+    for (const Value& cases : entry_["outputs"].items) {
+      roots.push_back(index_of(chosen(cases, scope)["value"]));
+    }
+    return roots;
+  }
+
+  [[nodiscard]] std::vector<Value> evaluate(const std::vector<int>& roots,
+                                            const Scope& scope) const {
+    Graph::Run run(graph_, roots);
+    naming(info_.name, [&] { run.evaluate([&](const Node& node) { return leaf(node, scope); }); });
+    std::vector<Value> outputs;
+    for (const int root : roots) {
+      Dims dims = run[root].dims;
+      if (scope.states) dims.add({info_.axes.data(), scope.states, 0});
+      std::vector<Axis> axes;
+      for (const Dim& dim : dims) axes.push_back(dim.axis);
+      outputs.push_back(as_value(run[root].with(dims), axes));
+    }
+    return outputs;
+  }
+
   [[nodiscard]] double scalar(const Value& root, const Scope& scope) const {
     Graph::Run run(graph_, {index_of(root)});
     run.evaluate([&](const Node& node) { return leaf(node, scope); });
@@ -158,14 +211,21 @@ class Interpreter final : public Formulas {
     if (kind == SlotKind::kKeep)
       return column_of(*scope.kept, k, joined(shape, Dims{samples(scope)}));
     const int64_t first = scope.plan->offsets[k] + int(node.number);
-    return {shape.packed(kind == SlotKind::kMoments ? kMomentCells : 1), scope.cells + first,
-            scope.plan->size - first};
+    shape = shape.packed(kind == SlotKind::kMoments ? kMomentCells : 1);
+    if (scope.states) shape.add({info_.axes.data(), scope.states, scope.plan->size});
+    return {shape, scope.cells + first,
+            std::max<int64_t>(1, scope.states) * scope.plan->size - first};
   }
 
   const Description& info_;
   const Value& entry_;
   Graph graph_;
 };
+
+// Only a package of the first release has other formulas, and it has neither programs nor groups.
+const Interpreter& interpreter_of(const Definition& definition) {
+  return static_cast<const Interpreter&>(*definition.info->formulas);
+}
 
 }  // namespace
 
@@ -174,9 +234,18 @@ std::shared_ptr<const Formulas> interpret(const Description& description) {
 }
 
 Tensor constant_leaf(const Node& node, const Definition& definition, const Sizes& sizes) {
-  // Only a package of the first release has other formulas, and it has no programs.
-  return static_cast<const Interpreter&>(*definition.info->formulas)
-      .leaf(node, {definition, sizes});
+  return interpreter_of(definition).leaf(node, {definition, sizes});
+}
+
+std::vector<Value> value_of_each(const Definition& definition, const StatePlan& plan,
+                                 const double* cells, const std::vector<Kept>& kept, int64_t count,
+                                 bool single_rows) {
+  return interpreter_of(definition)
+      .value_of_each({definition, plan.sizes, &plan, cells, nullptr, single_rows, count}, kept);
+}
+
+void check_single_rows(const Definition& definition) {
+  interpreter_of(definition).check_single_rows(definition);
 }
 
 }  // namespace mxm

@@ -5,10 +5,21 @@
 #define MXM_INTERPRETER_H_
 
 #include "mxm_description.h"
+#include "mxm_kept.h"
 
 namespace mxm {
 
 std::shared_ptr<const Formulas> interpret(const Description& description);
+
+// The outputs of `count` states that lie in a row, each with a first dimension for the states.
+// `kept` has each state's samples, if it keeps any. With variance_weighted, the spec's `variance`
+// follows the outputs. For `single_rows`, the parameters under its `single_row` are as it says
+// there.
+std::vector<Value> value_of_each(const Definition& definition, const StatePlan& plan,
+                                 const double* cells, const std::vector<Kept>& kept, int64_t count,
+                                 bool single_rows);
+// Refuses arguments with which a single row would have a value of another shape.
+void check_single_rows(const Definition& definition);
 
 // A leaf that depends on arguments and sizes alone.
 Tensor constant_leaf(const Node& node, const Definition& definition, const Sizes& sizes);

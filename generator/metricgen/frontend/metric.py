@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from metricgen import ir
-from metricgen.frontend import limits, names, nodes, operands, params, presentation, syntax
+from metricgen.frontend import groups, limits, names, nodes, operands, params, presentation, syntax
 from metricgen.frontend.diagnostics import Mistake, Report, Reported
 from metricgen.frontend.functions import FUNCTIONS
 from metricgen.frontend.inputs import declare_inputs
@@ -121,6 +121,8 @@ def _form(draft: Draft, report: Report) -> ir.Metric | None:
         order=scope.order,
         takes_weights=scope.takes_weights,
         flags=draft.flags,
+        variance=groups.variance(scope, state),
+        single_row=tuple(groups.single_row(scope, state)),
     )
     if len(metric.batch_axes) > limits.BATCH_AXES:
         message = f"inputs and state have the axes [{', '.join(metric.batch_axes)}]"

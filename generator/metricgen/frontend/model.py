@@ -158,6 +158,7 @@ class Formula(Model):
     state: dict[str, Expression] = _optional("Reductions over the samples, such as count().")
     require: list[Requirement] = _optional("Conditions on parameters and the sizes of axes.")
     value: Value = _optional("The result, from state and parameters; a mapping names several.")
+    variance: Expression = _optional("An output's weight for multioutput=variance_weighted.")
 
 
 class Variant(Formula):
@@ -179,6 +180,7 @@ class Definition(Formula):
     context: Context = _optional("Defaults of the context policy.")
     axis: int = _optional("Default of the axis argument.", ge=-8, le=7)
     display_name: str = _optional("What get reports; {name} inserts a parameter.", min_length=1)
+    single_row: dict[str, str] = _optional("Choices for the value of one row, with samplewise.")
     plot: Plot = _optional("How to draw the result.")
     hidden: bool = _optional("Whether to leave the metric out of exports and documentation.")
 

@@ -58,6 +58,8 @@ def _entry(metric: Metric, plain: Metric) -> dict[str, Any]:
     flags = {flag: getattr(metric, flag) for flag in _FLAGS}
     flags["accepts_two_columns"] |= plain.accepts_two_columns
     flags["takes_max_kept"] = "max_kept" in plain.options
+    flags |= {f"takes_{name}": name in plain.options for name in ("multioutput", "samplewise")}
+    flags["sized_by_data"] = bool(metric.data_axes)
     flags["refuses_weights"] = not metric.takes_weights
     flags["gives_way"] = metric.gives_way
     cut = {s.name: s.lengths for s in metric.state if any(n.op is Op.LENGTH for n in s.lengths)}
@@ -66,6 +68,7 @@ def _entry(metric: Metric, plain: Metric) -> dict[str, Any]:
     roots = [*(axis.size for axis in metric.axes), *(n.condition for n in metric.requirements)]
     roots += [*per_batch.values(), *(case.condition for case in cases if case.condition)]
     roots += [length for lengths in cut.values() for length in lengths]
+    roots += [metric.variance] if metric.variance else []
     at = {node: k for k, node in enumerate(walk([*roots, *(case.value for case in cases)]))}
     return {
         "name": metric.name,
@@ -106,6 +109,8 @@ def _entry(metric: Metric, plain: Metric) -> dict[str, Any]:
             ]
             for output in metric.outputs
         },
+        **({"variance": at[metric.variance]} if metric.variance else {}),
+        **({"single_row": dict(metric.single_row)} if metric.single_row else {}),
         "nodes": [_node(node, at) for node in at],
     }
 

@@ -12,6 +12,9 @@ constexpr double kLargestWhole = 0x1p53;
 
 enum class Compute { kOnPred, kOnLabel, kOnDevice };
 
+// kUnset pools as kPooled does, but nobody has said that this is meant.
+enum class Multioutput { kUnset, kPooled, kRawValues, kUniformAverage, kVarianceWeighted };
+
 struct Options {
   double ignore_label = 0;              // NaN ignores the labels that are NaN.
   int64_t num_classes = 0;              // 0: take it from the predictions.
@@ -22,6 +25,10 @@ struct Options {
   Compute compute = Compute::kOnPred;
   Device device{kCpu, 0};
   bool fused = true;
+  Multioutput multioutput = Multioutput::kUnset;
+  bool samplewise = false;
+
+  bool has_groups() const { return samplewise || multioutput > Multioutput::kPooled; }
 };
 
 struct Settings {

@@ -68,10 +68,21 @@ struct State {
   void clear() { cells.clear(), kept.clear(); }
 };
 
+// The group that a part of a batch belongs to: an entry for `samplewise`, a column for `multioutput`.
+struct Place {
+  int64_t entry, column;
+  double weight;  // Of the entry.
+};
+
+struct StagedPart;
+
 // The samples of a batch that count, whole sequences of them, along sample, step and class.
 struct Staged {
   std::vector<double> label, pred, weight;
   Value arrays;  // For a program: all but `weight` is here instead, as mxm_next_batch gives it.
+  // For a metric with groups, these take the place of all above. `done` of them have their slots.
+  std::vector<StagedPart> parts;
+  size_t done = 0;
 };
 
 // What one batch, or a part of one, adds to a state.
@@ -82,6 +93,11 @@ struct Partial {
   Kept kept;
   Fault fault;
   std::shared_ptr<Staged> staged;  // If set, the slots are yet to be computed from it.
+};
+
+struct StagedPart {
+  Place place;
+  Partial result;
 };
 
 struct StatePlan {
@@ -95,6 +111,7 @@ struct StatePlan {
   int64_t size_of(int slot) const {
     return (slot + 1 < kernel->slot_count ? offsets[slot + 1] : size) - offsets[slot];
   }
+  int64_t start_of(int64_t copy) const { return kHeaderSize + copy * group->size; }
   std::vector<double> blank() const;
   void clear(Partial& partial, bool journaled) const;
   const int64_t* offsets_in(const Partial& partial) const;
@@ -112,7 +129,14 @@ struct StatePlan {
   // For a journaled Partial: a scattered slot's place in the state, any other's in `cells`.
   std::vector<int64_t> compact_offsets;
 
+  // For a metric with groups: the plan of one, how many of those the state holds and, with
+  // `samplewise`, the shape of each output.
+  std::shared_ptr<const StatePlan> group;
+  int64_t copies = 0;
+  std::vector<std::vector<int64_t>> value_shapes;
+
  private:
+  void clear_extremes(double* cells, const int64_t* at) const;
   void merge(double* into, bool into_compact, const double* from, bool from_compact) const;
 };
 

@@ -66,6 +66,12 @@ Description::Description(const mxm_catalogue& source, const std::string& metric,
   }
   fixes[0] = entry["fixes_classes"].number != 0;
   for (const Value& axis : entry["fixed_axes"].items) fixes.at(sized(axis.text)) = true;
+  if (const Value& mode = arguments["multioutput"];
+      entry.has("takes_multioutput") && mode.kind && !mode.is_text("pooled")) {
+    column_axis = int(sized_axes.size());
+    sized_axes.emplace_back("multioutput");
+    fixes.at(column_axis) = true;
+  }
   if (entry.has("program")) program.emplace(entry["program"]["nodes"], axes);
   for (const Value& slot : entry["slots"].items) {
     const auto kind =

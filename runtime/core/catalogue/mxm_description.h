@@ -78,6 +78,7 @@ struct Description {
   std::vector<std::string> axes;  // The sample axis first.
   std::vector<std::string> sized_axes{"class"};
   std::array<bool, MXM_MAX_DIMS> fixes{};
+  int column_axis = 0;  // Where Sizes has the number of outputs, if `multioutput` keeps them apart.
   std::vector<Input> inputs;
   // For a metric that its layout's own loops cannot run.
   std::optional<Graph> program;

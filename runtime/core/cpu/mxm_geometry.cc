@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mxm_error.h"
+#include "mxm_interpreter.h"
 #include "mxm_words.h"
 
 namespace mxm {
@@ -53,7 +54,7 @@ bool leads(const Shape& weight, Shape samples) {
 class Resolver {
  public:
   Resolver(const Definition& definition, const Batch& batch)
-      : info_(*definition.info), kernel_(*definition.kernel), options_(definition.options),
+      : definition_(definition), info_(*definition.info), kernel_(*definition.kernel), options_(definition.options),
         batch_(batch), pred_(batch["pred"].shape),
         label_(kernel_.has_label ? batch["label"].shape : pred_) {}
 
@@ -70,6 +71,7 @@ class Resolver {
     else by_layout();
     if (info_.program) by_axes();
     if (batch_["weights"].present) weights();
+    if (options_.has_groups()) groups();
     const int64_t lead = samples_.ndim ? samples_.dims[0] : 1;
     if (batch_.pad < 0 || batch_.pad > lead) {
       refuse(info_.name, ": pad is ", batch_.pad, ", but the batch has ", lead, " rows");
@@ -260,6 +262,20 @@ class Resolver {
     pred_samples_ = samples_ = without(label_, label_.ndim - 1);
   }
 
+  // Of two shapes that line up, one may be flattened, so the other is asked too.
+  void groups() {
+    const Shape& fuller = samples_.ndim > 1 ? samples_ : pred_samples_;
+    if (info_.column_axis) out_.sizes[info_.column_axis] = fuller.ndim > 1 ? fuller.dims[fuller.ndim - 1] : 1;
+    if (!options_.samplewise) return;
+    if (fuller.ndim < 2 && (kernel_.layout == Layout::kValues || kernel_.layout == Layout::kClasses)) {
+      mismatch("with samplewise, each label would be scored alone; keep a dimension for the ",
+               "entries, such as images, beside those of their samples");
+    }
+    const auto lead = [](const Shape& shape) { return shape.ndim ? shape.dims[0] : 1; };
+    out_.entry_size = out_.samples / std::min(lead(samples_), lead(pred_samples_));
+    if (out_.entry_size == out_.steps) check_single_rows(definition_);
+  }
+
   void weights() {
     if (info_.program && info_.entry.has("refuses_weights")) {
       refuse(info_.name, " takes no weights, as its value depends on the positions of the samples");
@@ -272,6 +288,7 @@ class Resolver {
     out_.weight_repeat = out_.samples / shape.size();
   }
 
+  const Definition& definition_;
   const Description& info_;
   const Kernel& kernel_;
   const Options& options_;

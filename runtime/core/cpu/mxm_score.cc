@@ -6,13 +6,13 @@
 #include <atomic>
 #include <cstring>
 #include <deque>
-#include <new>
+#include <exception>
 
 #ifdef _OPENMP
 #include <omp.h>
 #endif
 
-#include "mxm_pass.h"
+#include "mxm_parts.h"
 #include "mxm_tiles.h"
 
 namespace mxm {
@@ -21,6 +21,8 @@ namespace {
 // A batch is cut into chunks by its shape alone, and their results are merged in order. That is
 // why the number of threads cannot change a bit.
 constexpr int64_t kChunkWork = 1 << 16, kMaxChunks = 64;
+// To start on an entry and work out its value takes about as long as to read so many elements.
+constexpr int64_t kEntryWork = 512;
 
 std::atomic<int> requested_threads{0};
 // OpenMP's threads do not survive a fork, and a child that called on them would hang.
@@ -46,6 +48,7 @@ bool share_a_pass(const Claim& first, const Claim& second) {
   const Domain &x = a.kernel->label, &y = b.kernel->label;
   const Geometry &g = first.ticket.geometry, &h = second.ticket.geometry;
   return !a.staged && !b.staged && !a.loops && !b.loops &&
+         !a.options.has_groups() && !b.options.has_groups() &&
          a.kernel->layout == b.kernel->layout && a.kernel->has_label == b.kernel->has_label &&
          x.low == y.low && x.high == y.high && x.low_open == y.low_open && x.whole == y.whole &&
          a.options.has_ignore_label == b.options.has_ignore_label &&
@@ -92,7 +95,7 @@ int64_t chunk_size(const Pass& pass) {
   // Keep the chunks' states within about 1 % of the input.
   const int64_t affordable = std::max<int64_t>(2, work / (200 * cells));
   const int64_t chunks = std::min({work / kChunkWork, kMaxChunks, affordable});
-  const int64_t unit = g.steps * (std::max(g.classes, g.width) > kTile ? 1 : 2 * kPadding);
+  const int64_t unit = g.entry_size ? g.entry_size : g.steps * (std::max(g.classes, g.width) > kTile ? 1 : 2 * kPadding);
   return ((g.scored + chunks - 1) / chunks + unit - 1) / unit * unit;
 }
 
@@ -110,22 +113,25 @@ void run(const Pass& pass, bool may_use_threads, std::vector<Partial>& partials)
       pass.members[m].plan->clear(own[m], journaled(*pass.members[m].plan, g));
       if (pass.members[m].definition->staged) own[m].staged = std::make_shared<Staged>();
     }
-    scan(pass, chunk * size, std::min(chunk * size + size, g.scored), own);
+    const int64_t begin = chunk * size, end = std::min(begin + size, g.scored);
+    if (pass.members[0].plan->group) scan_parts(scan, pass, begin, end, *own);
+    else scan(pass, begin, end, own);
   };
 
   int64_t done = 0;
 #ifdef _OPENMP
   if (const int threads = may_use_threads ? threads_for(chunks) : 1; threads > 1) {
-    std::atomic<bool> exhausted{false};
+    std::exception_ptr failure;
 #pragma omp parallel for schedule(guided) num_threads(threads)
     for (int64_t chunk = 0; chunk < chunks; ++chunk) {
       try {
         run_chunk(chunk);
-      } catch (const std::bad_alloc&) {
-        exhausted = true;
+      } catch (...) {
+#pragma omp critical(mxm_failure)
+        failure = std::current_exception();
       }
     }
-    if (exhausted) throw std::bad_alloc();
+    if (failure) std::rethrow_exception(failure);
     done = chunks;
   }
 #endif
@@ -151,9 +157,7 @@ struct Scratch {
   std::vector<Partial*> results;
 };
 
-}  // namespace
-
-int64_t work_of(const Definition& definition, const Geometry& g) {
+int64_t elements_read(const Definition& definition, const Geometry& g) {
   const Kernel& kernel = *definition.kernel;
   if (definition.info->program) return g.scored / g.steps * (g.width + 2);
   if (g.form != kPredRows) return 2 * g.scored;
@@ -162,6 +166,12 @@ int64_t work_of(const Definition& definition, const Geometry& g) {
   for (int k = 0; k < kernel.column_count; ++k)
     whole_rows |= kernel.columns[k].kind != ColumnKind::kPick;
   return g.scored * (4 + (whole_rows ? g.classes : std::min<int64_t>(g.classes, 16)));
+}
+
+}  // namespace
+
+int64_t work_of(const Definition& definition, const Geometry& g) {
+  return elements_read(definition, g) + (g.entry_size ? g.scored / g.entry_size * kEntryWork : 0);
 }
 
 const std::vector<Partial*>& score(const Batch& batch, const std::vector<Claim>& claims,

@@ -161,7 +161,8 @@ void Accumulator::commit(const Ticket& ticket, const Partial& result,
 }
 
 bool Accumulator::is_staged(const Queued& queued) const {
-  return queued.result.staged && !queued.result.staged->weight.empty() &&
+  const Staged* staged = queued.result.staged.get();
+  return staged && !(staged->weight.empty() && staged->parts.empty()) &&
          !queued.result.fault.kind && queued.ticket.generation == generation_;
 }
 

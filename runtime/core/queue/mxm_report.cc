@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "mxm_groups.h"
 #include "mxm_words.h"
 
 namespace mxm {
@@ -119,14 +120,17 @@ Value result_of(const Accumulator& metric, int window, const Value& name) {
   const std::vector<std::string>& names = info.entry["outputs"].keys;
   const auto [plan, whole] = read(metric, window);
   const std::vector<double>& state = whole.cells;
+  const bool has_groups = plan && plan->group;
   std::vector<Value> outputs =
-      plan ? info.formulas->value(metric.definition, *plan, whole)
-           : std::vector<Value>(names.size(), Value::array({kNaN}, {}));
+      has_groups ? grouped_value(metric.definition, *plan, whole)
+      : plan     ? info.formulas->value(metric.definition, *plan, whole)
+                 : std::vector<Value>(names.size(), Value::array({kNaN}, {}));
+  if (has_groups && name.kind) warn_of_entries(metric.definition, whole, name.text);
   const bool has_nans = plan && state[kNans] > 0;
   Value named = Value::map();
   for (size_t i = 0; i < names.size(); ++i) {
     std::vector<double>& cells = outputs[i].cells;
-    if (has_nans || (plan && state[kSamples] == 0)) std::fill(cells.begin(), cells.end(), kNaN);
+    if ((has_nans && !has_groups) || (plan && state[kSamples] == 0)) std::fill(cells.begin(), cells.end(), kNaN);
     named.set(names[i], outputs[i].shape.empty() ? Value(cells[0]) : std::move(outputs[i]));
   }
   if (has_nans && name.kind) {
@@ -141,7 +145,7 @@ Value slots_of(const Accumulator& metric, int window) {
   const std::vector<double>& state = whole.cells;
   const std::vector<std::string>& names = metric.definition.info->entry["slots"].keys;
   Value slots = Value::map();
-  for (size_t k = 0; plan && k < names.size(); ++k) {
+  for (size_t k = 0; plan && !plan->group && k < names.size(); ++k) {
     const auto first = state.begin() + plan->offsets[k];
     slots.set(names[k], Value::vector({first, first + plan->size_of(int(k))}));
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "mxm_groups.h"
+
 namespace mxm {
 namespace {
 
@@ -30,9 +32,37 @@ void fill_slots(const Definition& definition, const StatePlan& plan,
   result.kept = {std::make_shared<Samples>(std::move(kept))};
 }
 
-Value name_of(int64_t member, const Ticket& ticket) {
-  return Value::vector(
-      {double(member), double(ticket.device.type), double(ticket.device.id), double(ticket.turn)});
+Value name_of(int64_t member, const Queued& queued) {
+  const Ticket& ticket = queued.ticket;
+  return Value::vector({double(member), double(ticket.device.type), double(ticket.device.id),
+                        double(ticket.turn), double(queued.result.staged->done)});
+}
+
+// What the language scores next: the batch or, if the metric has groups, one of its parts.
+Partial& next_of(Partial& batch) {
+  Staged& staged = *batch.staged;
+  return staged.parts.empty() ? batch : staged.parts[staged.done].result;
+}
+
+void give_up(Queued& queued, const std::string& why) {
+  auto failure = std::make_shared<Failure>();
+  failure->message = why;
+  queued.failure = std::move(failure);
+  queued.result.fault.kind = kUpstream;
+}
+
+// Once every part has its slots. Without the memory, it changes nothing.
+void collect_parts(const Definition& definition, Queued& queued) {
+  Partial whole;
+  queued.ticket.plan->clear(whole, false);
+  Collector collector(definition, *queued.ticket.plan, queued.ticket.geometry, whole);
+  try {
+    for (const auto& [place, result] : queued.result.staged->parts) collector.add(place, result);
+    collector.flush();
+    queued.result = std::move(whole);
+  } catch (const Error& error) {
+    give_up(queued, error.message);
+  }
 }
 
 Value arrays_of(const Staged& staged, int64_t steps, const Description& info) {
@@ -61,10 +91,11 @@ Value next_batch(const mxm_metric& metric) {
   for (size_t member = 0; member < metric.singles.size(); ++member) {
     Accumulator& single = *metric.singles[member];
     Lock lock = lock_accumulators();
-    const Queued* due = single.due();
+    Queued* due = single.due();
     if (!due) continue;
     const Ticket ticket = due->ticket;
-    const std::shared_ptr<const Staged> staged = due->result.staged;
+    const std::shared_ptr<const Staged> staged = next_of(due->result).staged;
+    const Value name = name_of(int64_t(member), *due);
     const auto failures = single.failures();
     lock.unlock();
     // Before the language's operators run into the same errors, after which MXNet forgets them.
@@ -76,7 +107,7 @@ Value next_batch(const mxm_metric& metric) {
     const std::vector<std::string>& axes = definition.info->sized_axes;
     for (size_t k = 0; k < axes.size(); ++k) sizes.set(axes[k], g.sizes[k]);
     Value batch = Value::map({{"member", int64_t(member)},
-                              {"ticket", name_of(int64_t(member), ticket)},
+                              {"ticket", name},
                               {"device", name_of(ticket.device)},
                               {"arguments", definition.arguments},
                               {"indices", g.form == kPredIndices},
@@ -93,7 +124,7 @@ void add_scored(const mxm_metric& metric, const Value& ticket, const Value& cell
   const Definition& definition = single.definition;
   const Lock lock = lock_accumulators();
   Queued* due = single.due();
-  if (!due || name_of(member, due->ticket).cells != ticket.cells) return;
+  if (!due || name_of(member, *due).cells != ticket.cells) return;
   if (cells.kind == MXM_TEXT) {
     // After any operator has failed, MXNet skips those that share its scratch memory until it has
     // raised the error to somebody, as it has now done to us.
@@ -101,10 +132,16 @@ void add_scored(const mxm_metric& metric, const Value& ticket, const Value& cell
       return warn("other", text(definition.info->name) + " ran into the failure of an earlier " +
                                "operator, and scored its batch again: " + cells.text);
     }
-    auto failure = std::make_shared<Failure>();
-    failure->message = cells.text;
-    due->failure = std::move(failure);
-    due->result.fault.kind = kUpstream;
+    give_up(*due, cells.text);
+  } else if (const auto& group = due->ticket.plan->group) {
+    Staged& staged = *due->result.staged;
+    Partial& part = next_of(due->result);
+    fill_slots(definition, *group, cells.as_array().cells, part);
+    if (staged.done + 1 < staged.parts.size()) {
+      part.staged = nullptr, ++staged.done, due->attempts = 0;
+      return;
+    }
+    collect_parts(definition, *due);
   } else {
     const StatePlan& plan = *due->ticket.plan;
     double* const state = due->result.cells.data();

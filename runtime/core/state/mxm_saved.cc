@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "mxm_encoding.h"
+#include "mxm_groups.h"
 #include "mxm_words.h"
 
 namespace mxm {
@@ -62,6 +63,8 @@ Value saved_arguments(const Definition& definition) {
     if (!kinds[name].has("selects") || value.number != 0) saved.set(name, value);
   }
   saved.set("ignore_label", definition.arguments["ignore_label"]);
+  if (definition.info->column_axis) saved.set("multioutput", definition.arguments["multioutput"]);
+  if (definition.options.samplewise) saved.set("samplewise", true);
   return saved;
 }
 
@@ -95,6 +98,10 @@ void check_variant(const Definition& definition, const Value& saved) {
 
 void check_arguments(const Definition& definition, const Value& saved) {
   const Value own = saved_arguments(definition);
+  for (const auto& [name, unset] : {std::pair("multioutput", Value()), {"samplewise", false}}) {
+    if (!definition.arguments.has(name) || saved.has(name) == own.has(name)) continue;
+    refuse_argument(definition, name, saved.has(name) ? saved[name] : unset);
+  }
   for (const std::string& name : saved.keys) {
     if (!own.has(name)) damaged(definition.info->name, " has no argument ", show(name));
   }
@@ -184,6 +191,8 @@ double unpack(State& state, const StatePlan* plan) {
   }
   state.kept = from_rows(cells.data() + fixed, int64_t(samples), plan->kept_widths);
   cells = {cells.begin(), cells.begin() + fixed};
+  if (plan->group && !adds_up(*plan, state))
+    damaged("its outputs have other samples than they count");
   return samples;
 }
 

@@ -32,6 +32,7 @@ class BinaryAccuracy(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -59,6 +60,7 @@ class BinaryAccuracy(Metric):
         threshold: float = 0.5,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -71,6 +73,7 @@ class BinaryAccuracy(Metric):
             {"threshold": threshold},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -113,6 +116,7 @@ class BinaryPrecision(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -140,6 +144,7 @@ class BinaryPrecision(Metric):
         threshold: float = 0.5,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -152,6 +157,7 @@ class BinaryPrecision(Metric):
             {"threshold": threshold},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -190,6 +196,7 @@ class BinaryRecall(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -217,6 +224,7 @@ class BinaryRecall(Metric):
         threshold: float = 0.5,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -229,6 +237,7 @@ class BinaryRecall(Metric):
             {"threshold": threshold},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -268,6 +277,7 @@ class BinaryF1(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -295,6 +305,7 @@ class BinaryF1(Metric):
         threshold: float = 0.5,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -307,6 +318,7 @@ class BinaryF1(Metric):
             {"threshold": threshold},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -349,6 +361,7 @@ class BinaryFbeta(Metric):
         beta: How many times as much recall matters as precision. At least 0. At most 1000000.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -377,6 +390,7 @@ class BinaryFbeta(Metric):
         beta: float = 1.0,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -389,6 +403,7 @@ class BinaryFbeta(Metric):
             {"threshold": threshold, "beta": beta},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -428,6 +443,7 @@ class BinarySpecificity(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -455,6 +471,7 @@ class BinarySpecificity(Metric):
         threshold: float = 0.5,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -467,6 +484,7 @@ class BinarySpecificity(Metric):
             {"threshold": threshold},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -506,6 +524,7 @@ class BinaryNegativePredictiveValue(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -533,6 +552,7 @@ class BinaryNegativePredictiveValue(Metric):
         threshold: float = 0.5,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -545,6 +565,7 @@ class BinaryNegativePredictiveValue(Metric):
             {"threshold": threshold},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -585,6 +606,7 @@ class BinaryJaccard(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -612,6 +634,7 @@ class BinaryJaccard(Metric):
         threshold: float = 0.5,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -624,6 +647,7 @@ class BinaryJaccard(Metric):
             {"threshold": threshold},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -665,6 +689,7 @@ class BinaryHammingLoss(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -692,6 +717,7 @@ class BinaryHammingLoss(Metric):
         threshold: float = 0.5,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -704,6 +730,7 @@ class BinaryHammingLoss(Metric):
             {"threshold": threshold},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -750,6 +777,7 @@ class BinaryBalancedAccuracy(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -777,6 +805,7 @@ class BinaryBalancedAccuracy(Metric):
         threshold: float = 0.5,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -789,6 +818,7 @@ class BinaryBalancedAccuracy(Metric):
             {"threshold": threshold},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -835,6 +865,7 @@ class BinaryMCC(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -862,6 +893,7 @@ class BinaryMCC(Metric):
         threshold: float = 0.5,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -874,6 +906,7 @@ class BinaryMCC(Metric):
             {"threshold": threshold},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -919,6 +952,7 @@ class BinaryCohenKappa(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -946,6 +980,7 @@ class BinaryCohenKappa(Metric):
         threshold: float = 0.5,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -958,6 +993,7 @@ class BinaryCohenKappa(Metric):
             {"threshold": threshold},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1005,6 +1041,7 @@ class BinaryConfusionMatrix(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1038,6 +1075,7 @@ class BinaryConfusionMatrix(Metric):
         threshold: float = 0.5,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1050,6 +1088,7 @@ class BinaryConfusionMatrix(Metric):
             {"threshold": threshold},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1096,6 +1135,7 @@ class PositiveLikelihoodRatio(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1123,6 +1163,7 @@ class PositiveLikelihoodRatio(Metric):
         threshold: float = 0.5,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1135,6 +1176,7 @@ class PositiveLikelihoodRatio(Metric):
             {"threshold": threshold},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1181,6 +1223,7 @@ class NegativeLikelihoodRatio(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1208,6 +1251,7 @@ class NegativeLikelihoodRatio(Metric):
         threshold: float = 0.5,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1220,6 +1264,7 @@ class NegativeLikelihoodRatio(Metric):
             {"threshold": threshold},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1262,6 +1307,7 @@ class BinaryHinge(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1288,6 +1334,7 @@ class BinaryHinge(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1300,6 +1347,7 @@ class BinaryHinge(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,

@@ -38,6 +38,7 @@ class CalibrationError(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -69,6 +70,7 @@ class CalibrationError(Metric):
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -83,6 +85,7 @@ class CalibrationError(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -134,6 +137,7 @@ class CalibrationCurve(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -166,6 +170,7 @@ class CalibrationCurve(Metric):
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -180,6 +185,7 @@ class CalibrationCurve(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -234,6 +240,7 @@ class BinaryCalibrationError(Metric):
             One of 'l1', 'l2', 'max'.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -262,6 +269,7 @@ class BinaryCalibrationError(Metric):
         norm: Literal["l1", "l2", "max"] = "l1",
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -274,6 +282,7 @@ class BinaryCalibrationError(Metric):
             {"bins": bins, "norm": norm},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -321,6 +330,7 @@ class BinaryCalibrationCurve(Metric):
         bins: Number of equal bins. Each includes its upper edge. At least 1. At most 1000000.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -350,6 +360,7 @@ class BinaryCalibrationCurve(Metric):
         bins: int = 15,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -362,6 +373,7 @@ class BinaryCalibrationCurve(Metric):
             {"bins": bins},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -406,6 +418,7 @@ class Brier(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -434,6 +447,7 @@ class Brier(Metric):
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -448,6 +462,7 @@ class Brier(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -490,6 +505,7 @@ class BinaryBrier(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -516,6 +532,7 @@ class BinaryBrier(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -528,6 +545,7 @@ class BinaryBrier(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,

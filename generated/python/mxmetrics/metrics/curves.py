@@ -58,6 +58,7 @@ class AUROC(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -87,6 +88,7 @@ class AUROC(Metric):
         name: str | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -100,6 +102,7 @@ class AUROC(Metric):
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -165,6 +168,7 @@ class AUROCErrorBound(Metric):
         exact: Whether auroc is exact. The bound is then 0, and no sample is kept.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -193,6 +197,7 @@ class AUROCErrorBound(Metric):
         exact: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -205,6 +210,7 @@ class AUROCErrorBound(Metric):
             {"bins": bins, "exact": exact},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -287,6 +293,7 @@ class AveragePrecision(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -316,6 +323,7 @@ class AveragePrecision(Metric):
         name: str | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -329,6 +337,7 @@ class AveragePrecision(Metric):
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -417,6 +426,7 @@ class ROCCurve(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -450,6 +460,7 @@ class ROCCurve(Metric):
         name: str | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -463,6 +474,7 @@ class ROCCurve(Metric):
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -552,6 +564,7 @@ class PrecisionRecallCurve(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -585,6 +598,7 @@ class PrecisionRecallCurve(Metric):
         name: str | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -598,6 +612,7 @@ class PrecisionRecallCurve(Metric):
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -674,6 +689,7 @@ class KSStatistic(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -703,6 +719,7 @@ class KSStatistic(Metric):
         name: str | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -716,6 +733,7 @@ class KSStatistic(Metric):
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -822,6 +840,7 @@ class MulticlassAUROC(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -855,6 +874,7 @@ class MulticlassAUROC(Metric):
         num_classes: int | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -870,6 +890,7 @@ class MulticlassAUROC(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -984,6 +1005,7 @@ class MulticlassAveragePrecision(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1017,6 +1039,7 @@ class MulticlassAveragePrecision(Metric):
         num_classes: int | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1032,6 +1055,7 @@ class MulticlassAveragePrecision(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1133,6 +1157,7 @@ class MulticlassAUROCOvO(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1166,6 +1191,7 @@ class MulticlassAUROCOvO(Metric):
         num_classes: int | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1181,6 +1207,7 @@ class MulticlassAUROCOvO(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1287,6 +1314,7 @@ class MulticlassROCCurve(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1323,6 +1351,7 @@ class MulticlassROCCurve(Metric):
         num_classes: int | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1338,6 +1367,7 @@ class MulticlassROCCurve(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1431,6 +1461,7 @@ class MulticlassPrecisionRecallCurve(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1467,6 +1498,7 @@ class MulticlassPrecisionRecallCurve(Metric):
         num_classes: int | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1482,6 +1514,7 @@ class MulticlassPrecisionRecallCurve(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1594,6 +1627,7 @@ class MultilabelAUROC(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1627,6 +1661,7 @@ class MultilabelAUROC(Metric):
         num_classes: int | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1642,6 +1677,7 @@ class MultilabelAUROC(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1756,6 +1792,7 @@ class MultilabelAveragePrecision(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1789,6 +1826,7 @@ class MultilabelAveragePrecision(Metric):
         num_classes: int | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1804,6 +1842,7 @@ class MultilabelAveragePrecision(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,

@@ -37,6 +37,7 @@ class KeypointAccuracy(Metric):
         threshold: The largest distance that counts, as a share of the scale. At least 0.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -64,6 +65,7 @@ class KeypointAccuracy(Metric):
         threshold: float = 0.2,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -76,6 +78,7 @@ class KeypointAccuracy(Metric):
             {"threshold": threshold},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -163,6 +166,7 @@ class HeatmapKeypointAccuracy(Metric):
             At least 0.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -191,6 +195,7 @@ class HeatmapKeypointAccuracy(Metric):
         threshold: float = 0.05,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -203,6 +208,7 @@ class HeatmapKeypointAccuracy(Metric):
             {"threshold": threshold},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,

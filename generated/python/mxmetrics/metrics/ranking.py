@@ -30,6 +30,7 @@ class MRR(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -58,6 +59,7 @@ class MRR(Metric):
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -72,6 +74,7 @@ class MRR(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -111,6 +114,7 @@ class MeanRank(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -139,6 +143,7 @@ class MeanRank(Metric):
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -153,6 +158,7 @@ class MeanRank(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -191,6 +197,7 @@ class MultilabelMRR(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -220,6 +227,7 @@ class MultilabelMRR(Metric):
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -234,6 +242,7 @@ class MultilabelMRR(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -286,6 +295,7 @@ class PrecisionAtK(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -315,6 +325,7 @@ class PrecisionAtK(Metric):
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -329,6 +340,7 @@ class PrecisionAtK(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -377,6 +389,7 @@ class RecallAtK(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -406,6 +419,7 @@ class RecallAtK(Metric):
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -420,6 +434,7 @@ class RecallAtK(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -475,6 +490,7 @@ class RPrecision(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -503,6 +519,7 @@ class RPrecision(Metric):
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -517,6 +534,7 @@ class RPrecision(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -582,6 +600,7 @@ class MAPAtK(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -612,6 +631,7 @@ class MAPAtK(Metric):
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -626,6 +646,7 @@ class MAPAtK(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -696,6 +717,7 @@ class HitRateAtK(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -725,6 +747,7 @@ class HitRateAtK(Metric):
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -739,6 +762,7 @@ class HitRateAtK(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -785,6 +809,7 @@ class DCG(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -814,6 +839,7 @@ class DCG(Metric):
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -828,6 +854,7 @@ class DCG(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -876,6 +903,7 @@ class NDCG(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -905,6 +933,7 @@ class NDCG(Metric):
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -919,6 +948,7 @@ class NDCG(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,

@@ -32,6 +32,9 @@ class MAE(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -58,6 +61,8 @@ class MAE(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -70,6 +75,8 @@ class MAE(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -106,6 +113,9 @@ class MSE(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -132,6 +142,8 @@ class MSE(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -144,6 +156,8 @@ class MSE(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -180,6 +194,9 @@ class RMSE(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -206,6 +223,8 @@ class RMSE(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -218,6 +237,8 @@ class RMSE(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -252,6 +273,9 @@ class PearsonCorrelation(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -278,6 +302,8 @@ class PearsonCorrelation(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -290,6 +316,8 @@ class PearsonCorrelation(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -330,6 +358,9 @@ class SpearmanCorrelation(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -357,6 +388,8 @@ class SpearmanCorrelation(Metric):
         name: str | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -370,6 +403,8 @@ class SpearmanCorrelation(Metric):
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -411,6 +446,9 @@ class KendallTau(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -438,6 +476,8 @@ class KendallTau(Metric):
         name: str | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -451,6 +491,8 @@ class KendallTau(Metric):
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -484,6 +526,9 @@ class Concordance(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -510,6 +555,8 @@ class Concordance(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -522,6 +569,8 @@ class Concordance(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -542,7 +591,7 @@ class R2(Metric):
     """Coefficient of determination: 1 minus the mean squared error over the variance of the labels.
 
     If the labels are constant, as a single one is, it is 1 for perfect predictions and 0
-    otherwise. Every element is a sample, so several outputs are pooled, not averaged.
+    otherwise. Several outputs are pooled, not averaged, unless multioutput says otherwise.
 
     Higher is better. Its range is [-inf, 1]. Defined as `r2` in regression.yaml.
 
@@ -560,6 +609,10 @@ class R2(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average". "variance_weighted" weighs each by the
+            variance of its labels.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -586,6 +639,8 @@ class R2(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -598,6 +653,8 @@ class R2(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -619,8 +676,8 @@ class R2(Metric):
 class ExplainedVariance(Metric):
     """1 minus the variance of the errors over the variance of the labels.
 
-    If the labels are constant, it is 1 for constant errors and 0 otherwise. Every element is a
-    sample, so several outputs are pooled, not averaged.
+    If the labels are constant, it is 1 for constant errors and 0 otherwise. Several outputs are
+    pooled, not averaged, unless multioutput says otherwise.
 
     Higher is better. Its range is [-inf, 1]. Defined as `explained_variance` in regression.yaml.
 
@@ -637,6 +694,10 @@ class ExplainedVariance(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average". "variance_weighted" weighs each by the
+            variance of its labels.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -663,6 +724,8 @@ class ExplainedVariance(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -675,6 +738,8 @@ class ExplainedVariance(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -710,6 +775,9 @@ class MeanError(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -736,6 +804,8 @@ class MeanError(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -748,6 +818,8 @@ class MeanError(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -783,6 +855,9 @@ class MaxError(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -809,6 +884,8 @@ class MaxError(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -821,6 +898,8 @@ class MaxError(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -861,6 +940,9 @@ class MedianAbsoluteError(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -888,6 +970,8 @@ class MedianAbsoluteError(Metric):
         name: str | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -901,6 +985,8 @@ class MedianAbsoluteError(Metric):
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -939,6 +1025,9 @@ class ErrorQuantiles(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -967,6 +1056,8 @@ class ErrorQuantiles(Metric):
         name: str | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -980,6 +1071,8 @@ class ErrorQuantiles(Metric):
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1015,6 +1108,9 @@ class MAPE(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1041,6 +1137,8 @@ class MAPE(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1053,6 +1151,8 @@ class MAPE(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1093,6 +1193,9 @@ class SMAPE(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1119,6 +1222,8 @@ class SMAPE(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1131,6 +1236,8 @@ class SMAPE(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1174,6 +1281,9 @@ class WMAPE(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1200,6 +1310,8 @@ class WMAPE(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1212,6 +1324,8 @@ class WMAPE(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1247,6 +1361,9 @@ class MSLE(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1273,6 +1390,8 @@ class MSLE(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1285,6 +1404,8 @@ class MSLE(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1319,6 +1440,9 @@ class RMSLE(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1345,6 +1469,8 @@ class RMSLE(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1357,6 +1483,8 @@ class RMSLE(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1394,6 +1522,9 @@ class Huber(Metric):
         delta: The error at which the loss turns linear. At least 0.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1421,6 +1552,8 @@ class Huber(Metric):
         delta: float = 1.0,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1433,6 +1566,8 @@ class Huber(Metric):
             {"delta": delta},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1473,6 +1608,9 @@ class LogCosh(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1499,6 +1637,8 @@ class LogCosh(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1511,6 +1651,8 @@ class LogCosh(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1557,6 +1699,9 @@ class Pinball(Metric):
         alpha: The quantile that is predicted. At least 0. At most 1.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1584,6 +1729,8 @@ class Pinball(Metric):
         alpha: float = 0.5,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1596,6 +1743,8 @@ class Pinball(Metric):
             {"alpha": alpha},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1640,6 +1789,9 @@ class PoissonDeviance(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1666,6 +1818,8 @@ class PoissonDeviance(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1678,6 +1832,8 @@ class PoissonDeviance(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1727,6 +1883,9 @@ class GammaDeviance(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1753,6 +1912,8 @@ class GammaDeviance(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1765,6 +1926,8 @@ class GammaDeviance(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1809,6 +1972,9 @@ class TweedieDeviance(Metric):
         power: 1 is Poisson, 2 is gamma and 3 is inverse Gaussian. At least 1.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
+            the value of each, or their "uniform_average".
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1836,6 +2002,8 @@ class TweedieDeviance(Metric):
         power: float = 1.5,
         name: str | None = None,
         ignore_label: float | None = None,
+        multioutput: str | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1848,6 +2016,8 @@ class TweedieDeviance(Metric):
             {"power": power},
             name=name,
             ignore_label=ignore_label,
+            multioutput=multioutput,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1926,6 +2096,7 @@ class MeanCosineSimilarity(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1955,6 +2126,7 @@ class MeanCosineSimilarity(Metric):
         axis: int | None = -1,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1969,6 +2141,7 @@ class MeanCosineSimilarity(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -2018,6 +2191,7 @@ class MeanPairwiseDistance(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -2047,6 +2221,7 @@ class MeanPairwiseDistance(Metric):
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -2061,6 +2236,7 @@ class MeanPairwiseDistance(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,

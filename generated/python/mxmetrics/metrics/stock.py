@@ -910,6 +910,7 @@ class StockBinaryFbeta(Metric):
         beta: How many times as much recall matters as precision. At least 0. At most 1000000.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -938,6 +939,7 @@ class StockBinaryFbeta(Metric):
         beta: float = 1.0,
         name: str | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -950,6 +952,7 @@ class StockBinaryFbeta(Metric):
             {"threshold": threshold, "beta": beta},
             name=name,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -997,6 +1000,7 @@ class StockMulticlassFbeta(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1027,6 +1031,7 @@ class StockMulticlassFbeta(Metric):
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1041,6 +1046,7 @@ class StockMulticlassFbeta(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1088,6 +1094,7 @@ class StockMultilabelFbeta(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1119,6 +1126,7 @@ class StockMultilabelFbeta(Metric):
         axis: int | None = None,
         num_classes: int | None = None,
         ignore_label: float | None = None,
+        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1133,6 +1141,7 @@ class StockMultilabelFbeta(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,

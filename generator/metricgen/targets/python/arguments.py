@@ -17,6 +17,12 @@ _OPTIONS = {
         "The most numbers that it keeps of the samples; a batch beyond that is refused. "
         "None takes the default limit.",
     ),
+    "multioutput": (
+        "str | None",
+        'For the outputs along the last axis: "pooled" (as None), "raw_values" for the value of '
+        'each, or their "uniform_average".',
+    ),
+    "samplewise": ("bool", "Whether to average the own values of the leading entries."),
 }
 
 
@@ -57,7 +63,10 @@ def common(metric: Metric) -> list[Argument]:
     found = [Argument("name", "str | None", "None", "The name that `get` reports.")]
     for name in metric.options:
         annotation, doc = _OPTIONS[name]
-        found.append(Argument(name, annotation, repr(metric.axis if name == "axis" else None), doc))
+        if name == "multioutput" and metric.variance:
+            doc += ' "variance_weighted" weighs each by the variance of its labels.'
+        default = {"axis": metric.axis, "samplewise": False}.get(name)
+        found.append(Argument(name, annotation, repr(default), doc))
     sync = {0: "lazy", 1: "eager"}.get(metric.policy.sync, metric.policy.sync)
     sources = [
         Argument("weight_names", _NAMES, "None", "The labels or outputs that are its weights."),

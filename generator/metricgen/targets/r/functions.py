@@ -10,6 +10,8 @@ from metricgen.targets.r import syntax
 from metricgen.targets.r.operators import Formula
 from metricgen.targets.r.syntax import Code, call, logical, named_list, number, string
 
+_FIRST_OPTIONS = ("axis", "num_classes", "ignore_label")
+
 
 def function_name(name: str) -> str:
     return f"mx.metric.{name}"
@@ -51,6 +53,8 @@ def options(metric: Metric) -> dict[str, Code]:
     found: dict[str, Code] = dict.fromkeys(("name", *metric.options), "NULL")
     if metric.axis is not None:
         found["axis"] = str(metric.axis)
+    if "samplewise" in metric.options:
+        found["samplewise"] = "FALSE"
     sync = {0: '"lazy"', 1: '"eager"'}.get(metric.policy.sync, str(metric.policy.sync))
     return found | {"context": string(metric.policy.compute), "sync": sync, "backend": '"fused"'}
 
@@ -62,7 +66,7 @@ def formals(metric: Metric, also: str = "") -> list[tuple[str, Code]]:
     ]
     # R matches arguments by position too, so a metric that gains a variant must move none.
     late = [param.name for param in metric.params if param.selects]
-    late += [option for option in metric.options if option == "max_kept"]
+    late += [option for option in metric.options if option not in _FIRST_OPTIONS]
     return sorted([*own, *options(metric).items()], key=lambda formal: formal[0] in late)
 
 

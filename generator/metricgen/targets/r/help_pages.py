@@ -30,6 +30,10 @@ _OPTIONS = {
     "ignore_label": r"Samples or entries with this label are left out. It may be \code{NA}.",
     "max_kept": "The most numbers that it keeps of the samples; a batch beyond that is refused. "
     r"\code{NULL} takes the default limit.",
+    "multioutput": r'For the outputs along the first dimension: \code{"pooled"} (as \code{NULL}), '
+    r'\code{"raw_values"} for the value of each, their \code{"uniform_average"} or, for shares of '
+    r'variance, \code{"variance_weighted"}.',
+    "samplewise": "Whether to average the own values of the entries along the last dimension.",
     "context": r'Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context '
     r"such as \code{mx.cpu(1)}.",
     "sync": r'When \code{update} waits: \code{"lazy"} only to bound its run-ahead, \code{"eager"} '

@@ -1,0 +1,151 @@
+#include "mxm_parts.h"
+
+#include <cstring>
+
+#include "mxm_groups.h"
+
+namespace mxm {
+namespace {
+
+// A column is scored a few rows at a time, so that they are still in the cache for the next one.
+constexpr int64_t kSlabElements = 32 << 10, kLeastRows = 256;
+
+// `count` samples, `stride` apart.
+struct Selection {
+  int64_t first, stride, count;
+};
+
+template <size_t kSize>
+void gather(const char* from, const Selection& chosen, int64_t repeat, char* to) {
+  const auto [first, stride, count] = chosen;
+  const auto copy = [&](int64_t i, int64_t at) {
+    std::memcpy(to + i * kSize, from + at * kSize, kSize);
+  };
+  if (repeat == 1 || repeat == stride) {
+    const int64_t start = first / repeat, step = stride / repeat;
+    for (int64_t i = 0; i < count; ++i) copy(i, start + i * step);
+  } else {
+    for (int64_t i = 0; i < count; ++i) copy(i, (first + i * stride) / repeat);
+  }
+}
+
+class Cutter {
+ public:
+  Cutter(ScanFunction scan, const Pass& pass, Partial& out)
+      : scan_(scan),
+        batch_(*pass.batch),
+        g_(pass.geometry),
+        definition_(*pass.members[0].definition),
+        plan_(*pass.members[0].plan->group),
+        out_(out),
+        collector_(definition_, *pass.members[0].plan, g_, out),
+        pass_(pass) {
+    pass_.members[0].plan = &plan_;
+    weighs_entries_ = g_.entry_size && g_.weight_repeat && g_.weight_repeat % g_.entry_size == 0;
+    weight_repeat_ = pass_.geometry.weight_repeat = weighs_entries_ ? 0 : g_.weight_repeat;
+    if (const int axis = definition_.info->column_axis) columns_ = g_.sizes[axis];
+    if (columns_ == 1) return;
+    for (const Description::Input& input : definition_.info->inputs) {
+      copy_.inputs.push_back(batch_[input.name]);
+    }
+    if (weight_repeat_) copy_.inputs.push_back(batch_["weights"]);
+    buffers_.resize(copy_.inputs.size());
+    pass_.batch = &copy_;
+    pass_.label = &copy_["label"], pass_.pred = &copy_["pred"], pass_.weight = &copy_["weights"];
+    pass_.geometry.weight_repeat = weight_repeat_ != 0;
+  }
+
+  void run(int64_t begin, int64_t end) {
+    const int64_t size = g_.entry_size ? g_.entry_size : end - begin;
+    for (int64_t first = begin; first < end && !out_.fault.kind; first += size) {
+      const double weight = weighs_entries_ ? weight_of(first) : 1;
+      if (weight != 0) add_entry({first / size, 0, weight}, first, std::min(first + size, end));
+    }
+    collector_.flush();
+  }
+
+ private:
+  [[nodiscard]] double weight_of(int64_t sample) const {
+    const Array& weights = batch_["weights"];
+    const int64_t skipped = sample / g_.weight_repeat * element_size(weights.dtype);
+    double weight = 0;
+    lanes().read(static_cast<const char*>(weights.data) + skipped, weights.dtype, 1, 1, &weight,
+                 false);
+    return weight;
+  }
+
+  void add_entry(Place place, int64_t begin, int64_t end) {
+    const bool is_whole = columns_ == 1 || definition_.staged;
+    const int64_t rows = std::max(kLeastRows, kSlabElements / columns_ / kPadding * kPadding);
+    const int64_t slab = is_whole ? end - begin : rows * columns_;
+    for (; begin < end; begin += slab) {
+      const int64_t stop = std::min(begin + slab, end);
+      for (int64_t first = begin; first < std::min(stop, begin + columns_); ++first) {
+        place.column = first % columns_;
+        add(place, {first, columns_, (stop - first + columns_ - 1) / columns_});
+        if (out_.fault.kind) return;
+      }
+    }
+  }
+
+  void add(const Place& place, const Selection& chosen) {
+    plan_.clear(scored_, false);
+    if (definition_.staged) scored_.staged = std::make_shared<Staged>();
+    const int64_t first = columns_ == 1 ? chosen.first : 0;
+    if (columns_ > 1) copy(chosen);
+    pass_.geometry.scored = chosen.count;
+    scan_(pass_, first, first + chosen.count, &scored_);
+    if (scored_.fault.kind) {
+      out_.fault = scored_.fault;
+      if (columns_ > 1) out_.fault.row = chosen.first + out_.fault.row * chosen.stride;
+    } else if (scored_.cells[kSamples] == 0) {
+      return;
+    } else if (!(place.weight > 0 && place.weight < kInf)) {
+      out_.fault = {kBadWeight, chosen.first / g_.steps, place.weight};
+    } else if (definition_.staged) {
+      out_.staged->parts.push_back({place, std::move(scored_)});
+    } else {
+      collector_.add(place, scored_);
+    }
+  }
+
+  // Each input keeps its type, on which the checks and `ignore_label` depend.
+  void copy(const Selection& chosen) {
+    for (size_t k = 0; k < buffers_.size(); ++k) {
+      Array& own = copy_.inputs[k];
+      const int size = element_size(own.dtype);
+      buffers_[k].resize(std::max<size_t>(buffers_[k].size(), chosen.count * size));
+      const auto by_size = size == 8   ? gather<8>
+                           : size == 4 ? gather<4>
+                           : size == 2 ? gather<2>
+                                       : gather<1>;
+      by_size(static_cast<const char*>(batch_[own.name].data), chosen,
+              own.name == "weights" ? weight_repeat_ : 1, buffers_[k].data());
+      own.data = buffers_[k].data(), own.shape = {1, {chosen.count}};
+    }
+  }
+
+  const ScanFunction scan_;
+  const Batch& batch_;
+  const Geometry& g_;
+  const Definition& definition_;
+  const StatePlan& plan_;  // Of one group.
+  Partial& out_;
+  Collector collector_;
+  // An entry's weight is that of its value in the mean, and not of its samples.
+  bool weighs_entries_;
+  int64_t weight_repeat_, columns_ = 1;
+  // What the loops see of one part, and make of it.
+  Pass pass_;
+  Batch copy_;
+  std::vector<std::vector<char>> buffers_;
+  Partial scored_;
+};
+
+}  // namespace
+
+void scan_parts(ScanFunction scan, const Pass& pass, int64_t begin, int64_t end, Partial& out) {
+  Cutter(scan, pass, out).run(begin, end);
+}
+
+}  // namespace mxm
