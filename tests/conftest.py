@@ -39,3 +39,11 @@ def engines(r_session):
 @pytest.fixture(scope="session")
 def fused_engines(engines):
     return [engine for engine in engines if engine.backend == "fused"]
+
+
+@pytest.fixture(scope="session")
+def python_engines():
+    """The fused and the ndarray back end, without the cost of starting R."""
+    from metricgen.verify.engines import PythonEngine
+
+    return [PythonEngine("fused"), PythonEngine("ndarray")]

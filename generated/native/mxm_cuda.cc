@@ -284,7 +284,7 @@ namespace mxm {
 
 enum Layout { kValues, kClasses, kRows, kSequences };
 // mxm_pred_form in mxmetrics.h.
-enum Form { kPredValues, kPredRows, kPredIndices, kPredSecondColumn };
+enum Form { kPredValues, kPredRows, kPredIndices, kPredSecondColumn, kPredTwoLogits };
 // One block commits a small state sooner than a second launch would, but not a large one.
 enum Phase { kScoreAndCommit, kScore, kCommitBins };
 
@@ -995,7 +995,7 @@ MXM_FN double fault_value(const B& batch, Fault fault, Int64 row) {
                          true);
   }
   if (B::kForm != kPredRows)
-    return load(batch.pred_at(B::kForm == kPredSecondColumn ? 2 * row + 1 : row));
+    return load(batch.pred_at(B::kForm >= kPredSecondColumn ? 2 * row + 1 : row));
   if (F::kNeeds & kNeedsScreen) {
     return first_outside(batch.pred_at(start), batch.classes, batch.inner, F::pred_domain(), false);
   }
@@ -1105,13 +1105,17 @@ namespace mxm {
 // Without a class axis, the whole grid sweeps the batch as one span.
 template <class B, class All>
 MXM_FN void score(Index<kValues>, const B& batch, All& members) {
-  constexpr bool kSecond = B::kForm == kPredSecondColumn;
+  constexpr bool kSecond = B::kForm >= kPredSecondColumn;
   const Span<typename B::Label, typename B::Pred, Int64> span = {
       batch.label_at(0), batch.pred_at(kSecond), batch.scored, 1, kSecond ? 2 : 1};
   const Int64 lane = blockIdx.x * kThreads + threadIdx.x, lanes = gridDim.x * kThreads;
   span.template sweep<4, 1>(lane, lanes, [&](Int64 sample, double label, double pred) {
     const double weight = batch.weight(sample);
     if (weight == 0 || batch.ignores(label)) return;
+    if (B::kForm == kPredTwoLogits) {
+      const double rival = load(batch.pred_at(2 * sample));
+      pred = pred == rival ? 0 : pred - rival;
+    }
     members.each([&](auto& member, auto&) {
       typedef FormulasOf<decltype(member)> F;
       member.refuse(B::kWeighted && !is_weight(weight), sample, kBadWeight);
@@ -1297,6 +1301,65 @@ struct Kernel : BinaryAccuracyKernel {
 }  // namespace mxm
 )cuda", false, false, 6, 1},
 
+    {"mxm::k382cc68efcb39450::Kernel", R"cuda(
+namespace mxm {
+namespace k382cc68efcb39450 {
+
+// binary_accuracy, from_logits, from binary.yaml:
+//   decision = pred > threshold
+//   tp = sum(label and decision)
+//   fp = sum(not label and decision)
+//   fn = sum(label and not decision)
+//   tn = sum(not label and not decision)
+//   value = (tp + tn) / (tp + fp + fn + tn)
+struct BinaryAccuracy_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 4;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_label_set = in.label() != T(0.0);
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred() > v_cutoff;
+    const auto v_not_label_set = !v_label_set;
+    const auto v_not_decision = !v_decision;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_not_label_set && v_decision));  // fp
+    out.sum(2, indicator(v_label_set && v_not_decision));  // fn
+    out.sum(3, indicator(v_not_label_set && v_not_decision));  // tn
+  }
+};
+
+struct Kernel : BinaryAccuracy_with_from_logitsKernel {
+  static constexpr Layout kLayout = kValues;
+  static constexpr unsigned kNeeds = 0;
+  static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k382cc68efcb39450
+}  // namespace mxm
+)cuda", false, false, 6, 1},
+
     {"mxm::kc7756f667c8e5b9b::Kernel", R"cuda(
 namespace mxm {
 namespace kc7756f667c8e5b9b {
@@ -1349,6 +1412,59 @@ struct Kernel : BinaryPrecisionKernel {
 }  // namespace mxm
 )cuda", false, false, 4, 1},
 
+    {"mxm::k2db1c1b3952affcb::Kernel", R"cuda(
+namespace mxm {
+namespace k2db1c1b3952affcb {
+
+// binary_precision, from_logits, from binary.yaml:
+//   decision = pred > threshold
+//   tp = sum(label and decision)
+//   fp = sum(not label and decision)
+//   value = divide(tp, tp + fp, 0)
+struct BinaryPrecision_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_label_set = in.label() != T(0.0);
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred() > v_cutoff;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator((!v_label_set) && v_decision));  // fp
+  }
+};
+
+struct Kernel : BinaryPrecision_with_from_logitsKernel {
+  static constexpr Layout kLayout = kValues;
+  static constexpr unsigned kNeeds = 0;
+  static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k2db1c1b3952affcb
+}  // namespace mxm
+)cuda", false, false, 4, 1},
+
     {"mxm::kada8045137ff2514::Kernel", R"cuda(
 namespace mxm {
 namespace kada8045137ff2514 {
@@ -1398,6 +1514,59 @@ struct Kernel : BinaryRecallKernel {
 };
 
 }  // namespace kada8045137ff2514
+}  // namespace mxm
+)cuda", false, false, 4, 1},
+
+    {"mxm::k17532889a829341a::Kernel", R"cuda(
+namespace mxm {
+namespace k17532889a829341a {
+
+// binary_recall, from_logits, from binary.yaml:
+//   decision = pred > threshold
+//   tp = sum(label and decision)
+//   fn = sum(label and not decision)
+//   value = divide(tp, tp + fn, 0)
+struct BinaryRecall_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_label_set = in.label() != T(0.0);
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred() > v_cutoff;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_label_set && (!v_decision)));  // fn
+  }
+};
+
+struct Kernel : BinaryRecall_with_from_logitsKernel {
+  static constexpr Layout kLayout = kValues;
+  static constexpr unsigned kNeeds = 0;
+  static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k17532889a829341a
 }  // namespace mxm
 )cuda", false, false, 4, 1},
 
@@ -1455,6 +1624,61 @@ struct Kernel : BinaryF1Kernel {
 }  // namespace mxm
 )cuda", false, false, 5, 1},
 
+    {"mxm::k65ffefa7b15955f8::Kernel", R"cuda(
+namespace mxm {
+namespace k65ffefa7b15955f8 {
+
+// binary_f1, from_logits, from binary.yaml:
+//   decision = pred > threshold
+//   tp = sum(label and decision)
+//   fp = sum(not label and decision)
+//   fn = sum(label and not decision)
+//   value = divide(2 * tp, 2 * tp + fp + fn, 0)
+struct BinaryF1_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 3;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_label_set = in.label() != T(0.0);
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred() > v_cutoff;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator((!v_label_set) && v_decision));  // fp
+    out.sum(2, indicator(v_label_set && (!v_decision)));  // fn
+  }
+};
+
+struct Kernel : BinaryF1_with_from_logitsKernel {
+  static constexpr Layout kLayout = kValues;
+  static constexpr unsigned kNeeds = 0;
+  static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k65ffefa7b15955f8
+}  // namespace mxm
+)cuda", false, false, 5, 1},
+
     {"mxm::kea7d2410534aaacd::Kernel", R"cuda(
 namespace mxm {
 namespace kea7d2410534aaacd {
@@ -1504,6 +1728,59 @@ struct Kernel : BinarySpecificityKernel {
 };
 
 }  // namespace kea7d2410534aaacd
+}  // namespace mxm
+)cuda", false, false, 4, 1},
+
+    {"mxm::k051530e1943ac16a::Kernel", R"cuda(
+namespace mxm {
+namespace k051530e1943ac16a {
+
+// binary_specificity, from_logits, from binary.yaml:
+//   decision = pred > threshold
+//   fp = sum(not label and decision)
+//   tn = sum(not label and not decision)
+//   value = divide(tn, tn + fp, 0)
+struct BinarySpecificity_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_not_label_set = !(in.label() != T(0.0));
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred() > v_cutoff;
+    out.sum(0, indicator(v_not_label_set && v_decision));  // fp
+    out.sum(1, indicator(v_not_label_set && (!v_decision)));  // tn
+  }
+};
+
+struct Kernel : BinarySpecificity_with_from_logitsKernel {
+  static constexpr Layout kLayout = kValues;
+  static constexpr unsigned kNeeds = 0;
+  static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k051530e1943ac16a
 }  // namespace mxm
 )cuda", false, false, 4, 1},
 
@@ -1557,6 +1834,60 @@ struct Kernel : BinaryNegativePredictiveValueKernel {
 };
 
 }  // namespace k29919b2a283d2fa5
+}  // namespace mxm
+)cuda", false, false, 4, 1},
+
+    {"mxm::k0f2829aebc73744f::Kernel", R"cuda(
+namespace mxm {
+namespace k0f2829aebc73744f {
+
+// binary_negative_predictive_value, from_logits, from binary.yaml:
+//   decision = pred > threshold
+//   fn = sum(label and not decision)
+//   tn = sum(not label and not decision)
+//   value = divide(tn, tn + fn, 0)
+struct BinaryNegativePredictiveValue_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_label_set = in.label() != T(0.0);
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred() > v_cutoff;
+    const auto v_not_decision = !v_decision;
+    out.sum(0, indicator(v_label_set && v_not_decision));  // fn
+    out.sum(1, indicator((!v_label_set) && v_not_decision));  // tn
+  }
+};
+
+struct Kernel : BinaryNegativePredictiveValue_with_from_logitsKernel {
+  static constexpr Layout kLayout = kValues;
+  static constexpr unsigned kNeeds = 0;
+  static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k0f2829aebc73744f
 }  // namespace mxm
 )cuda", false, false, 4, 1},
 
@@ -1693,6 +2024,97 @@ struct Kernel : CalibrationErrorKernel {
 }  // namespace mxm
 )cuda", true, true, 2, 1},
 
+    {"mxm::k79f8c9ce0211fa54::Kernel", R"cuda(
+namespace mxm {
+namespace k79f8c9ce0211fa54 {
+
+// calibration_error, from_logits, from calibration.yaml:
+//   cell = ceil(claim * bins) - 1
+//   claim = max(pred, axis=class)
+//   outcome = argmax(pred) == label
+//   gap = divide(abs(claimed - observed), seen, 0)
+//   claimed = sum(claim, bin=cell)
+//   observed = sum(outcome, bin=cell)
+//   seen = count(bin=cell)
+//   value = sum(gap * seen) / sum(seen) if norm == "l1" else sqrt(sum(square(gap) * seen) /
+//       sum(seen)) if norm == "l2" else max(gap)
+struct CalibrationError_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 3;
+  static constexpr bool kBinned = true;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+    return in.pred_at();
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_row_max = in.column(1);
+    return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_sum_exp = in.column(2);
+    const auto v_claim = T(1.0) / v_sum_exp;
+    const auto v_cell = (T(0.0) - floor(-(v_claim * T(p[0] /* bins */)))) - T(1.0);
+    const auto v_rank_of_label = in.column(3);
+    const auto v_outcome = v_rank_of_label == T(0.0);
+    out.bin(0, cell_index(v_cell, T(p[0] /* bins */)), v_claim);  // claimed
+    out.bin(1, cell_index(v_cell, T(p[0] /* bins */)), indicator(v_outcome));  // observed
+    out.bin(2, cell_index(v_cell, T(p[0] /* bins */)), T(1.0));  // seen
+  }
+};
+
+struct Kernel : CalibrationError_with_from_logitsKernel {
+  static constexpr Layout kLayout = kClasses;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsRank;
+  static constexpr int kColumns = 4, kLevels = 2, kTotals = 0;
+  static constexpr bool kHasBins = true, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    if (k == 0) return {kScreen};
+    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
+    if (k == 2) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull};
+    if (k == 3) return {kRank};
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return mxm::kBinned;
+    if (k == 1) return mxm::kBinned;
+    if (k == 2) return mxm::kBinned;
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+  template <class T, class In>
+  static MXM_FN T cells(Index<0>, const In& in, const double* p) {
+    return T(p[0] /* bins */);
+  }
+  template <class T, class In>
+  static MXM_FN T cells(Index<1>, const In& in, const double* p) {
+    return T(p[0] /* bins */);
+  }
+  template <class T, class In>
+  static MXM_FN T cells(Index<2>, const In& in, const double* p) {
+    return T(p[0] /* bins */);
+  }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k79f8c9ce0211fa54
+}  // namespace mxm
+)cuda", true, true, 2, 1},
+
     {"mxm::kb26efa297bd1115f::Kernel", R"cuda(
 namespace mxm {
 namespace kb26efa297bd1115f {
@@ -1765,6 +2187,79 @@ struct Kernel : BinaryCalibrationErrorKernel {
 }  // namespace mxm
 )cuda", false, true, 2, 1},
 
+    {"mxm::kd7908a6bbef8c59a::Kernel", R"cuda(
+namespace mxm {
+namespace kd7908a6bbef8c59a {
+
+// binary_calibration_error, from_logits, from calibration.yaml:
+//   cell = ceil(claim * bins) - 1
+//   claim = pred
+//   outcome = label
+//   gap = divide(abs(claimed - observed), seen, 0)
+//   claimed = sum(claim, bin=cell)
+//   observed = sum(outcome, bin=cell)
+//   seen = count(bin=cell)
+//   value = sum(gap * seen) / sum(seen) if norm == "l1" else sqrt(sum(square(gap) * seen) /
+//       sum(seen)) if norm == "l2" else max(gap)
+struct BinaryCalibrationError_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 3;
+  static constexpr bool kBinned = true;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_chance = T(1.0) / (T(1.0) + exp(-in.pred()));
+    const auto v_cell = (T(0.0) - floor(-(v_chance * T(p[0] /* bins */)))) - T(1.0);
+    out.bin(0, cell_index(v_cell, T(p[0] /* bins */)), v_chance);  // claimed
+    out.bin(1, cell_index(v_cell, T(p[0] /* bins */)), in.label());  // observed
+    out.bin(2, cell_index(v_cell, T(p[0] /* bins */)), T(1.0));  // seen
+  }
+};
+
+struct Kernel : BinaryCalibrationError_with_from_logitsKernel {
+  static constexpr Layout kLayout = kValues;
+  static constexpr unsigned kNeeds = 0;
+  static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
+  static constexpr bool kHasBins = true, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return mxm::kBinned;
+    if (k == 1) return mxm::kBinned;
+    if (k == 2) return mxm::kBinned;
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+  template <class T, class In>
+  static MXM_FN T cells(Index<0>, const In& in, const double* p) {
+    return T(p[0] /* bins */);
+  }
+  template <class T, class In>
+  static MXM_FN T cells(Index<1>, const In& in, const double* p) {
+    return T(p[0] /* bins */);
+  }
+  template <class T, class In>
+  static MXM_FN T cells(Index<2>, const In& in, const double* p) {
+    return T(p[0] /* bins */);
+  }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace kd7908a6bbef8c59a
+}  // namespace mxm
+)cuda", false, true, 2, 1},
+
     {"mxm::kdef8490e12566425::Kernel", R"cuda(
 namespace mxm {
 namespace kdef8490e12566425 {
@@ -1822,6 +2317,80 @@ struct Kernel : BrierKernel {
 }  // namespace mxm
 )cuda", true, false, 4, 0},
 
+    {"mxm::k5d5264cf50a05619::Kernel", R"cuda(
+namespace mxm {
+namespace k5d5264cf50a05619 {
+
+// brier, from_logits, from calibration.yaml:
+//   loss = sum(sum(square(pred - one_hot(label)), axis=class))
+//   seen = count()
+//   value = loss / seen / (2 if num_classes == 2 else 1)
+struct Brier_with_from_logitsKernel {
+  static constexpr int kParams = 0;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+    return in.pred_at();
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_row_max = in.column(1);
+    return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+    const auto v_sum_exp = in.column(2);
+    const auto v_row_max = in.column(1);
+    const auto v_chance_product =
+        v_sum_exp * exp(-where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+    return square((T(1.0) / v_chance_product) - indicator(in.position() == in.label()));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_loss_sum = in.column(3);
+    out.sum(0, v_loss_sum);  // loss
+    out.sum(1, T(1.0));  // seen
+  }
+};
+
+struct Kernel : Brier_with_from_logitsKernel {
+  static constexpr Layout kLayout = kClasses;
+  static constexpr unsigned kNeeds = kNeedsScreen;
+  static constexpr int kColumns = 4, kLevels = 3, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    if (k == 0) return {kScreen};
+    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
+    if (k == 2) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull};
+    if (k == 3) return {kGenerated, kSum, 2, 0xa11016b641ceae67ull};
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k5d5264cf50a05619
+}  // namespace mxm
+)cuda", true, false, 4, 0},
+
     {"mxm::k45b2bda4d7ae3805::Kernel", R"cuda(
 namespace mxm {
 namespace k45b2bda4d7ae3805 {
@@ -1868,6 +2437,56 @@ struct Kernel : BinaryBrierKernel {
 };
 
 }  // namespace k45b2bda4d7ae3805
+}  // namespace mxm
+)cuda", false, false, 4, 0},
+
+    {"mxm::k49cc69f7204c67da::Kernel", R"cuda(
+namespace mxm {
+namespace k49cc69f7204c67da {
+
+// binary_brier, from_logits, from calibration.yaml:
+//   loss = sum(square(pred - label))
+//   seen = count()
+//   value = loss / seen
+struct BinaryBrier_with_from_logitsKernel {
+  static constexpr int kParams = 0;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_chance = T(1.0) / (T(1.0) + exp(-in.pred()));
+    out.sum(0, square(v_chance - in.label()));  // loss
+    out.sum(1, T(1.0));  // seen
+  }
+};
+
+struct Kernel : BinaryBrier_with_from_logitsKernel {
+  static constexpr Layout kLayout = kValues;
+  static constexpr unsigned kNeeds = 0;
+  static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k49cc69f7204c67da
 }  // namespace mxm
 )cuda", false, false, 4, 0},
 
@@ -2425,11 +3044,83 @@ struct Kernel : AUROCKernel {
 }  // namespace mxm
 )cuda", false, true, 2, 1},
 
+    {"mxm::k0911b2e3cf50dc8a::Kernel", R"cuda(
+namespace mxm {
+namespace k0911b2e3cf50dc8a {
+
+// auroc, from_logits, from curves.yaml:
+//   depth = sqrt(minimum(pred, 1 - pred) / 2)
+//   cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
+//   share(counts) = counts / sum(counts, axis=bin)
+//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+//   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+//   truth = label
+//   positives = sum(truth, bin=cell)
+//   negatives = sum(1 - truth, bin=cell)
+//   value = roc_area(positives, negatives)
+struct AUROC_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = true;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_chance_sum = T(1.0) + exp(-minimum(in.pred(), -in.pred()));
+    const auto v_depth = sqrt((T(1.0) / v_chance_sum) / T(2.0));
+    const auto v_cell_minimum = minimum(
+        floor(where(in.pred() < T(0.0), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+        T(p[0] /* bins */) - T(1.0));
+    const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+    const auto v_bins_plus_one = T(p[0] /* bins */) + T(1.0);
+    out.bin(0, cell_index(v_cell, v_bins_plus_one), in.label());  // positives
+    out.bin(1, cell_index(v_cell, v_bins_plus_one), T(1.0) - in.label());  // negatives
+  }
+};
+
+struct Kernel : AUROC_with_from_logitsKernel {
+  static constexpr Layout kLayout = kValues;
+  static constexpr unsigned kNeeds = 0;
+  static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
+  static constexpr bool kHasBins = true, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return mxm::kBinned;
+    if (k == 1) return mxm::kBinned;
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+  template <class T, class In>
+  static MXM_FN T cells(Index<0>, const In& in, const double* p) {
+    return (T(p[0] /* bins */) + T(1.0));
+  }
+  template <class T, class In>
+  static MXM_FN T cells(Index<1>, const In& in, const double* p) {
+    return (T(p[0] /* bins */) + T(1.0));
+  }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k0911b2e3cf50dc8a
+}  // namespace mxm
+)cuda", false, true, 2, 1},
+
     {"mxm::k9110431cc3bb9731::Kernel", R"cuda(
 namespace mxm {
 namespace k9110431cc3bb9731 {
 
-// auroc_error_bound, from curves.yaml:
+// auroc_error_bound, exact, from curves.yaml:
 //   positives = sum(label)
 //   negatives = sum(1 - label)
 //   value = where(positives > 0 and negatives > 0, 0, nan)
@@ -2471,6 +3162,55 @@ struct Kernel : AUROCErrorBound_with_exactKernel {
 };
 
 }  // namespace k9110431cc3bb9731
+}  // namespace mxm
+)cuda", false, false, 4, 0},
+
+    {"mxm::kfedda750af70d032::Kernel", R"cuda(
+namespace mxm {
+namespace kfedda750af70d032 {
+
+// auroc_error_bound, exact, from_logits, from curves.yaml:
+//   positives = sum(label)
+//   negatives = sum(1 - label)
+//   value = where(positives > 0 and negatives > 0, 0, nan)
+struct AUROCErrorBound_with_exact_with_from_logitsKernel {
+  static constexpr int kParams = 0;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    out.sum(0, in.label());  // positives
+    out.sum(1, T(1.0) - in.label());  // negatives
+  }
+};
+
+struct Kernel : AUROCErrorBound_with_exact_with_from_logitsKernel {
+  static constexpr Layout kLayout = kValues;
+  static constexpr unsigned kNeeds = 0;
+  static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace kfedda750af70d032
 }  // namespace mxm
 )cuda", false, false, 4, 0},
 
@@ -2569,6 +3309,119 @@ struct Kernel : MulticlassAUROCKernel {
 }  // namespace mxm
 )cuda", true, true, 2, 1},
 
+    {"mxm::k15317ff89988d99f::Kernel", R"cuda(
+namespace mxm {
+namespace k15317ff89988d99f {
+
+// multiclass_auroc, from_logits, from curves.yaml:
+//   depth = sqrt(minimum(pred, 1 - pred) / 2)
+//   cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
+//   share(counts) = counts / sum(counts, axis=bin)
+//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+//   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   truth = one_hot(label)
+//   support = sum(positives, axis=bin)
+//   all_positives = sum(positives, axis=class)
+//   all_negatives = sum(negatives, axis=class)
+//   positives = sum(truth, bin=cell)
+//   negatives = sum(1 - truth, bin=cell)
+//   value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
+struct MulticlassAUROC_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+    return in.pred_at();
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_row_max = in.column(1);
+    return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void element(const In& in, const double* p, Out& out) {
+    const auto v_truth = indicator(in.position() == in.label());
+    const auto v_sum_exp = in.column(2);
+    const auto v_row_max = in.column(1);
+    const auto v_chance_product =
+        v_sum_exp * exp(-where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+    const auto v_chance = T(1.0) / v_chance_product;
+    const auto v_depth = sqrt(minimum(v_chance, T(1.0) - v_chance) / T(2.0));
+    const auto v_cell_minimum = minimum(
+        floor(where(v_chance < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+        T(p[0] /* bins */) - T(1.0));
+    const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+    const auto v_bins_plus_one = T(p[0] /* bins */) + T(1.0);
+    // positives
+    out.bin(
+        0,
+        cell_index(in.position(), in.classes()) * v_bins_plus_one +
+            cell_index(v_cell, v_bins_plus_one),
+        v_truth);
+    // negatives
+    out.bin(
+        1,
+        cell_index(in.position(), in.classes()) * v_bins_plus_one +
+            cell_index(v_cell, v_bins_plus_one),
+        T(1.0) - v_truth);
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  }
+};
+
+struct Kernel : MulticlassAUROC_with_from_logitsKernel {
+  static constexpr Layout kLayout = kClasses;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
+  static constexpr int kColumns = 3, kLevels = 2, kTotals = 0;
+  static constexpr bool kHasBins = true, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    if (k == 0) return {kScreen};
+    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
+    if (k == 2) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull};
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return mxm::kBinned;
+    if (k == 1) return mxm::kBinned;
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+  template <class T, class In>
+  static MXM_FN T cells(Index<0>, const In& in, const double* p) {
+    return in.classes() * (T(p[0] /* bins */) + T(1.0));
+  }
+  template <class T, class In>
+  static MXM_FN T cells(Index<1>, const In& in, const double* p) {
+    return in.classes() * (T(p[0] /* bins */) + T(1.0));
+  }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k15317ff89988d99f
+}  // namespace mxm
+)cuda", true, true, 2, 1},
+
     {"mxm::k660177634e30fda4::Kernel", R"cuda(
 namespace mxm {
 namespace k660177634e30fda4 {
@@ -2663,6 +3516,101 @@ struct Kernel : MultilabelAUROCKernel {
 }  // namespace mxm
 )cuda", true, true, 2, 1},
 
+    {"mxm::k13dcd7fe28477504::Kernel", R"cuda(
+namespace mxm {
+namespace k13dcd7fe28477504 {
+
+// multilabel_auroc, from_logits, from curves.yaml:
+//   depth = sqrt(minimum(pred, 1 - pred) / 2)
+//   cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
+//   share(counts) = counts / sum(counts, axis=bin)
+//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+//   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   truth = label
+//   support = sum(positives, axis=bin)
+//   all_positives = sum(positives, axis=class)
+//   all_negatives = sum(negatives, axis=class)
+//   positives = sum(truth, bin=cell)
+//   negatives = sum(1 - truth, bin=cell)
+//   value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
+struct MultilabelAUROC_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void element(const In& in, const double* p, Out& out) {
+    const auto v_chance_sum = T(1.0) + exp(-minimum(in.pred_at(), -in.pred_at()));
+    const auto v_depth = sqrt((T(1.0) / v_chance_sum) / T(2.0));
+    const auto v_cell_minimum = minimum(
+        floor(where(in.pred_at() < T(0.0), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+        T(p[0] /* bins */) - T(1.0));
+    const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+    const auto v_bins_plus_one = T(p[0] /* bins */) + T(1.0);
+    // positives
+    out.bin(
+        0,
+        cell_index(in.position(), in.classes()) * v_bins_plus_one +
+            cell_index(v_cell, v_bins_plus_one),
+        in.label_at());
+    // negatives
+    out.bin(
+        1,
+        cell_index(in.position(), in.classes()) * v_bins_plus_one +
+            cell_index(v_cell, v_bins_plus_one),
+        T(1.0) - in.label_at());
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  }
+};
+
+struct Kernel : MultilabelAUROC_with_from_logitsKernel {
+  static constexpr Layout kLayout = kRows;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
+  static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
+  static constexpr bool kHasBins = true, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    if (k == 0) return {kScreen};
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return mxm::kBinned;
+    if (k == 1) return mxm::kBinned;
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+  template <class T, class In>
+  static MXM_FN T cells(Index<0>, const In& in, const double* p) {
+    return in.classes() * (T(p[0] /* bins */) + T(1.0));
+  }
+  template <class T, class In>
+  static MXM_FN T cells(Index<1>, const In& in, const double* p) {
+    return in.classes() * (T(p[0] /* bins */) + T(1.0));
+  }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k13dcd7fe28477504
+}  // namespace mxm
+)cuda", true, true, 2, 1},
+
     {"mxm::k942cbeef6404c06f::Kernel", R"cuda(
 namespace mxm {
 namespace k942cbeef6404c06f {
@@ -2713,6 +3661,75 @@ struct Kernel : CrossEntropyKernel {
 }  // namespace k942cbeef6404c06f
 }  // namespace mxm
 )cuda", false, false, 4, 1},
+
+    {"mxm::kd26da98bbed0f2b4::Kernel", R"cuda(
+namespace mxm {
+namespace kd26da98bbed0f2b4 {
+
+// cross_entropy, from_logits, from likelihood.yaml:
+//   loss = sum(-log(maximum(pick(pred, label), eps)))
+//   seen = count()
+//   value = loss / seen
+struct CrossEntropy_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    return in.pred_at();
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+    const auto v_row_max = in.column(2);
+    return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_pred_at_label = in.column(1);
+    const auto v_row_max = in.column(2);
+    const auto v_sum_exp = in.column(3);
+    const auto v_log_chance =
+        where(v_pred_at_label == v_row_max, T(0.0), v_pred_at_label - v_row_max) - log(v_sum_exp);
+    out.sum(0, -maximum(v_log_chance, log(T(p[0] /* eps */))));  // loss
+    out.sum(1, T(1.0));  // seen
+  }
+};
+
+struct Kernel : CrossEntropy_with_from_logitsKernel {
+  static constexpr Layout kLayout = kClasses;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsPick;
+  static constexpr int kColumns = 4, kLevels = 2, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    if (k == 0) return {kScreen};
+    if (k == 1) return {kPick};
+    if (k == 2) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
+    if (k == 3) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull};
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace kd26da98bbed0f2b4
+}  // namespace mxm
+)cuda", true, false, 4, 1},
 
     {"mxm::k4d4a60ee847da345::Kernel", R"cuda(
 namespace mxm {
@@ -2840,6 +3857,83 @@ struct Kernel : SoftCrossEntropyKernel {
 };
 
 }  // namespace kb707439118d4c771
+}  // namespace mxm
+)cuda", true, false, 4, 1},
+
+    {"mxm::kb4245a45e1c70e52::Kernel", R"cuda(
+namespace mxm {
+namespace kb4245a45e1c70e52 {
+
+// soft_cross_entropy, from_logits, from likelihood.yaml:
+//   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
+//   seen = count()
+//   loss = sum(expected(label, -log(maximum(pred, eps))))
+//   value = loss / seen
+struct SoftCrossEntropy_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+    return in.pred_at();
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_row_max = in.column(1);
+    return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+    const auto v_row_max = in.column(1);
+    const auto v_sum_exp = in.column(2);
+    const auto v_log_chance =
+        where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
+    return where(
+        in.label_at() > T(0.0), in.label_at() * (-maximum(v_log_chance, log(T(p[0] /* eps */)))),
+        T(0.0));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_expected = in.column(3);
+    out.sum(0, T(1.0));  // seen
+    out.sum(1, v_expected);  // loss
+  }
+};
+
+struct Kernel : SoftCrossEntropy_with_from_logitsKernel {
+  static constexpr Layout kLayout = kRows;
+  static constexpr unsigned kNeeds = kNeedsScreen;
+  static constexpr int kColumns = 4, kLevels = 3, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0000009536743164, false, false}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    if (k == 0) return {kScreen};
+    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
+    if (k == 2) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull};
+    if (k == 3) return {kGenerated, kSum, 2, 0x0ull};
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace kb4245a45e1c70e52
 }  // namespace mxm
 )cuda", true, false, 4, 1},
 
@@ -2976,6 +4070,82 @@ struct Kernel : KLDivergenceKernel {
 }  // namespace mxm
 )cuda", true, false, 4, 0},
 
+    {"mxm::k3f6736c4d94e6ea7::Kernel", R"cuda(
+namespace mxm {
+namespace k3f6736c4d94e6ea7 {
+
+// kl_divergence, from_logits, from likelihood.yaml:
+//   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
+//   seen = count()
+//   loss = sum(expected(label, log(label / pred)))
+//   value = loss / seen
+struct KLDivergence_with_from_logitsKernel {
+  static constexpr int kParams = 0;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+    return in.pred_at();
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_row_max = in.column(1);
+    return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+    const auto v_row_max = in.column(1);
+    const auto v_sum_exp = in.column(2);
+    const auto v_log_chance =
+        where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
+    return where(
+        in.label_at() > T(0.0), in.label_at() * (log(in.label_at()) - v_log_chance), T(0.0));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_expected = in.column(3);
+    out.sum(0, T(1.0));  // seen
+    out.sum(1, v_expected);  // loss
+  }
+};
+
+struct Kernel : KLDivergence_with_from_logitsKernel {
+  static constexpr Layout kLayout = kRows;
+  static constexpr unsigned kNeeds = kNeedsScreen;
+  static constexpr int kColumns = 4, kLevels = 3, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0000009536743164, false, false}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    if (k == 0) return {kScreen};
+    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
+    if (k == 2) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull};
+    if (k == 3) return {kGenerated, kSum, 2, 0xf9b8e6a82502496bull};
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k3f6736c4d94e6ea7
+}  // namespace mxm
+)cuda", true, false, 4, 0},
+
     {"mxm::kda98129ec570397f::Kernel", R"cuda(
 namespace mxm {
 namespace kda98129ec570397f {
@@ -3044,6 +4214,96 @@ struct Kernel : JSDivergenceKernel {
 }  // namespace mxm
 )cuda", true, false, 4, 0},
 
+    {"mxm::k74d70e4c1afd1ced::Kernel", R"cuda(
+namespace mxm {
+namespace k74d70e4c1afd1ced {
+
+// js_divergence, from_logits, from likelihood.yaml:
+//   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
+//   middle = (label + pred) / 2
+//   seen = count()
+//   loss = sum((expected(label, log(label / middle)) + expected(pred, log(pred / middle))) / 2)
+//   value = loss / seen
+struct JSDivergence_with_from_logitsKernel {
+  static constexpr int kParams = 0;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+    return in.pred_at();
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_row_max = in.column(1);
+    return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+    const auto v_sum_exp = in.column(2);
+    const auto v_row_max = in.column(1);
+    const auto v_chance_product =
+        v_sum_exp * exp(-where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+    const auto v_middle = (in.label_at() + (T(1.0) / v_chance_product)) / T(2.0);
+    return where(in.label_at() > T(0.0), in.label_at() * log(in.label_at() / v_middle), T(0.0));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+    const auto v_sum_exp = in.column(2);
+    const auto v_row_max = in.column(1);
+    const auto v_chance_product =
+        v_sum_exp * exp(-where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+    const auto v_chance = T(1.0) / v_chance_product;
+    const auto v_middle = (in.label_at() + v_chance) / T(2.0);
+    return where(v_chance > T(0.0), v_chance * log(v_chance / v_middle), T(0.0));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_expected = in.column(3);
+    const auto v_other_expected = in.column(4);
+    out.sum(0, T(1.0));  // seen
+    out.sum(1, (v_expected + v_other_expected) / T(2.0));  // loss
+  }
+};
+
+struct Kernel : JSDivergence_with_from_logitsKernel {
+  static constexpr Layout kLayout = kRows;
+  static constexpr unsigned kNeeds = kNeedsScreen;
+  static constexpr int kColumns = 5, kLevels = 3, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0000009536743164, false, false}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    if (k == 0) return {kScreen};
+    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
+    if (k == 2) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull};
+    if (k == 3) return {kGenerated, kSum, 2, 0x8f83e2d91b7e3ec2ull};
+    if (k == 4) return {kGenerated, kSum, 2, 0x5659ac6af9b26fd1ull};
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k74d70e4c1afd1ced
+}  // namespace mxm
+)cuda", true, false, 4, 0},
+
     {"mxm::k5058acccee3e26b5::Kernel", R"cuda(
 namespace mxm {
 namespace k5058acccee3e26b5 {
@@ -3095,6 +4355,57 @@ struct Kernel : LogLossKernel {
 };
 
 }  // namespace k5058acccee3e26b5
+}  // namespace mxm
+)cuda", false, false, 4, 1},
+
+    {"mxm::k5e5230107ce53c71::Kernel", R"cuda(
+namespace mxm {
+namespace k5e5230107ce53c71 {
+
+// logloss, from_logits, from likelihood.yaml:
+//   seen = count()
+//   loss = sum(-log(maximum(where(label, pred, 1 - pred), eps)))
+//   value = loss / seen
+struct LogLoss_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_logit = where(in.label() != T(0.0), in.pred(), -in.pred());
+    const auto v_excess = log1p(exp(-abs(v_logit)));
+    out.sum(0, T(1.0));  // seen
+    out.sum(1, -maximum(minimum(v_logit, T(0.0)) - v_excess, log(T(p[0] /* eps */))));  // loss
+  }
+};
+
+struct Kernel : LogLoss_with_from_logitsKernel {
+  static constexpr Layout kLayout = kValues;
+  static constexpr unsigned kNeeds = 0;
+  static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k5e5230107ce53c71
 }  // namespace mxm
 )cuda", false, false, 4, 1},
 
@@ -3151,6 +4462,66 @@ struct Kernel : SoftLogLossKernel {
 };
 
 }  // namespace k3cc7aabbf68140f7
+}  // namespace mxm
+)cuda", false, false, 4, 1},
+
+    {"mxm::k3168328f6a39c0c9::Kernel", R"cuda(
+namespace mxm {
+namespace k3168328f6a39c0c9 {
+
+// soft_logloss, from_logits, from likelihood.yaml:
+//   surprise(chance, claim) = where(chance > 0, -chance * log(maximum(claim, eps)), 0)
+//   seen = count()
+//   loss = sum(surprise(label, pred) + surprise(1 - label, 1 - pred))
+//   value = loss / seen
+struct SoftLogLoss_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_excess = log1p(exp(-abs(in.pred())));
+    const auto v_log_eps = log(T(p[0] /* eps */));
+    const auto v_surprise = where(
+        in.label() > T(0.0),
+        (-in.label()) * maximum(minimum(in.pred(), T(0.0)) - v_excess, v_log_eps), T(0.0));
+    const auto v_one_minus_label = T(1.0) - in.label();
+    const auto v_log_chance = minimum(-in.pred(), T(0.0)) - v_excess;
+    const auto v_other_surprise = where(
+        v_one_minus_label > T(0.0), (-v_one_minus_label) * maximum(v_log_chance, v_log_eps),
+        T(0.0));
+    out.sum(0, T(1.0));  // seen
+    out.sum(1, v_surprise + v_other_surprise);  // loss
+  }
+};
+
+struct Kernel : SoftLogLoss_with_from_logitsKernel {
+  static constexpr Layout kLayout = kValues;
+  static constexpr unsigned kNeeds = 0;
+  static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0000009536743164, false, false}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k3168328f6a39c0c9
 }  // namespace mxm
 )cuda", false, false, 4, 1},
 
@@ -3346,6 +4717,97 @@ struct Kernel : MultilabelAccuracyKernel {
 }  // namespace mxm
 )cuda", true, true, 2, 1},
 
+    {"mxm::kc5da8e8f0be8a1e9::Kernel", R"cuda(
+namespace mxm {
+namespace kc5da8e8f0be8a1e9 {
+
+// multilabel_accuracy, from_logits, from multilabel.yaml:
+//   decision = pred > threshold
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   support = tp + fn
+//   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
+//   tp = sum(label and decision)
+//   fp = sum(not label and decision)
+//   fn = sum(label and not decision)
+//   tn = sum(not label and not decision)
+//   value = averaged(tp + tn, tp + fp + fn + tn)
+struct MultilabelAccuracy_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 4;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void element(const In& in, const double* p, Out& out) {
+    const auto v_label_set = in.label_at() != T(0.0);
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred_at() > v_cutoff;
+    const auto v_not_label_set = !v_label_set;
+    const auto v_not_decision = !v_decision;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_not_label_set && v_decision));  // fp
+    out.sum(2, indicator(v_label_set && v_not_decision));  // fn
+    out.sum(3, indicator(v_not_label_set && v_not_decision));  // tn
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  }
+};
+
+struct Kernel : MultilabelAccuracy_with_from_logitsKernel {
+  static constexpr Layout kLayout = kRows;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
+  static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
+  static constexpr bool kHasBins = true, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    if (k == 0) return {kScreen};
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return mxm::kBinned;
+    if (k == 1) return mxm::kBinned;
+    if (k == 2) return mxm::kBinned;
+    if (k == 3) return mxm::kBinned;
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+  template <class T, class In>
+  static MXM_FN T cells(Index<0>, const In& in, const double* p) {
+    return in.classes();
+  }
+  template <class T, class In>
+  static MXM_FN T cells(Index<1>, const In& in, const double* p) {
+    return in.classes();
+  }
+  template <class T, class In>
+  static MXM_FN T cells(Index<2>, const In& in, const double* p) {
+    return in.classes();
+  }
+  template <class T, class In>
+  static MXM_FN T cells(Index<3>, const In& in, const double* p) {
+    return in.classes();
+  }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace kc5da8e8f0be8a1e9
+}  // namespace mxm
+)cuda", true, true, 2, 1},
+
     {"mxm::k3cb7e95044ddcc01::Kernel", R"cuda(
 namespace mxm {
 namespace k3cb7e95044ddcc01 {
@@ -3427,6 +4889,88 @@ struct Kernel : MultilabelPrecisionKernel {
 }  // namespace mxm
 )cuda", true, true, 2, 1},
 
+    {"mxm::ke0b3a94b68d9393a::Kernel", R"cuda(
+namespace mxm {
+namespace ke0b3a94b68d9393a {
+
+// multilabel_precision, from_logits, from multilabel.yaml:
+//   decision = pred > threshold
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   support = tp + fn
+//   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
+//   tp = sum(label and decision)
+//   fp = sum(not label and decision)
+//   fn = sum(label and not decision)
+//   value = averaged(tp, tp + fp)
+struct MultilabelPrecision_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 3;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void element(const In& in, const double* p, Out& out) {
+    const auto v_label_set = in.label_at() != T(0.0);
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred_at() > v_cutoff;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator((!v_label_set) && v_decision));  // fp
+    out.sum(2, indicator(v_label_set && (!v_decision)));  // fn
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  }
+};
+
+struct Kernel : MultilabelPrecision_with_from_logitsKernel {
+  static constexpr Layout kLayout = kRows;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
+  static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
+  static constexpr bool kHasBins = true, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    if (k == 0) return {kScreen};
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return mxm::kBinned;
+    if (k == 1) return mxm::kBinned;
+    if (k == 2) return mxm::kBinned;
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+  template <class T, class In>
+  static MXM_FN T cells(Index<0>, const In& in, const double* p) {
+    return in.classes();
+  }
+  template <class T, class In>
+  static MXM_FN T cells(Index<1>, const In& in, const double* p) {
+    return in.classes();
+  }
+  template <class T, class In>
+  static MXM_FN T cells(Index<2>, const In& in, const double* p) {
+    return in.classes();
+  }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace ke0b3a94b68d9393a
+}  // namespace mxm
+)cuda", true, true, 2, 1},
+
     {"mxm::k43291d15b6af576f::Kernel", R"cuda(
 namespace mxm {
 namespace k43291d15b6af576f {
@@ -3498,6 +5042,81 @@ struct Kernel : MultilabelRecallKernel {
 };
 
 }  // namespace k43291d15b6af576f
+}  // namespace mxm
+)cuda", true, true, 2, 1},
+
+    {"mxm::k773c7874005c9b70::Kernel", R"cuda(
+namespace mxm {
+namespace k773c7874005c9b70 {
+
+// multilabel_recall, from_logits, from multilabel.yaml:
+//   decision = pred > threshold
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   support = tp + fn
+//   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
+//   tp = sum(label and decision)
+//   fn = sum(label and not decision)
+//   value = averaged(tp, tp + fn)
+struct MultilabelRecall_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void element(const In& in, const double* p, Out& out) {
+    const auto v_label_set = in.label_at() != T(0.0);
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred_at() > v_cutoff;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_label_set && (!v_decision)));  // fn
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  }
+};
+
+struct Kernel : MultilabelRecall_with_from_logitsKernel {
+  static constexpr Layout kLayout = kRows;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
+  static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
+  static constexpr bool kHasBins = true, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    if (k == 0) return {kScreen};
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return mxm::kBinned;
+    if (k == 1) return mxm::kBinned;
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+  template <class T, class In>
+  static MXM_FN T cells(Index<0>, const In& in, const double* p) {
+    return in.classes();
+  }
+  template <class T, class In>
+  static MXM_FN T cells(Index<1>, const In& in, const double* p) {
+    return in.classes();
+  }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k773c7874005c9b70
 }  // namespace mxm
 )cuda", true, true, 2, 1},
 
@@ -3583,6 +5202,89 @@ struct Kernel : MultilabelNegativePredictiveValueKernel {
 }  // namespace mxm
 )cuda", true, true, 2, 1},
 
+    {"mxm::k1f6141b931f1e947::Kernel", R"cuda(
+namespace mxm {
+namespace k1f6141b931f1e947 {
+
+// multilabel_negative_predictive_value, from_logits, from multilabel.yaml:
+//   decision = pred > threshold
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   support = tp + fn
+//   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
+//   tp = sum(label and decision)
+//   fn = sum(label and not decision)
+//   tn = sum(not label and not decision)
+//   value = averaged(tn, tn + fn)
+struct MultilabelNegativePredictiveValue_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 3;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void element(const In& in, const double* p, Out& out) {
+    const auto v_label_set = in.label_at() != T(0.0);
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred_at() > v_cutoff;
+    const auto v_not_decision = !v_decision;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_label_set && v_not_decision));  // fn
+    out.sum(2, indicator((!v_label_set) && v_not_decision));  // tn
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  }
+};
+
+struct Kernel : MultilabelNegativePredictiveValue_with_from_logitsKernel {
+  static constexpr Layout kLayout = kRows;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
+  static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
+  static constexpr bool kHasBins = true, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    if (k == 0) return {kScreen};
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return mxm::kBinned;
+    if (k == 1) return mxm::kBinned;
+    if (k == 2) return mxm::kBinned;
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+  template <class T, class In>
+  static MXM_FN T cells(Index<0>, const In& in, const double* p) {
+    return in.classes();
+  }
+  template <class T, class In>
+  static MXM_FN T cells(Index<1>, const In& in, const double* p) {
+    return in.classes();
+  }
+  template <class T, class In>
+  static MXM_FN T cells(Index<2>, const In& in, const double* p) {
+    return in.classes();
+  }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k1f6141b931f1e947
+}  // namespace mxm
+)cuda", true, true, 2, 1},
+
     {"mxm::ka634b83310486acb::Kernel", R"cuda(
 namespace mxm {
 namespace ka634b83310486acb {
@@ -3639,6 +5341,66 @@ struct Kernel : ExactMatchKernel {
 };
 
 }  // namespace ka634b83310486acb
+}  // namespace mxm
+)cuda", true, false, 4, 1},
+
+    {"mxm::k2ee712840e7e2715::Kernel", R"cuda(
+namespace mxm {
+namespace k2ee712840e7e2715 {
+
+// exact_match, from_logits, from multilabel.yaml:
+//   decision = pred > threshold
+//   hits = sum(all(decision == label, axis=class))
+//   seen = count()
+//   value = hits / seen
+struct ExactMatch_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred_at() > v_cutoff;
+    return indicator(!(indicator(v_decision) == in.label_at()));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_sum_not_decision_is_label = in.column(1);
+    out.sum(0, indicator(v_sum_not_decision_is_label == T(0.0)));  // hits
+    out.sum(1, T(1.0));  // seen
+  }
+};
+
+struct Kernel : ExactMatch_with_from_logitsKernel {
+  static constexpr Layout kLayout = kRows;
+  static constexpr unsigned kNeeds = kNeedsScreen;
+  static constexpr int kColumns = 2, kLevels = 1, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    if (k == 0) return {kScreen};
+    if (k == 1) return {kGenerated, kSum, 0, 0x0ull};
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k2ee712840e7e2715
 }  // namespace mxm
 )cuda", true, false, 4, 1},
 

@@ -27,6 +27,16 @@ const Slot kBinaryAccuracyKernelSlots[] = {
 const Column kBinaryAccuracyKernelColumns[] = {
     {},
 };
+const Slot kBinaryAccuracy_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kBinaryAccuracy_with_from_logitsKernelColumns[] = {
+    {},
+};
 const Slot kBinaryPrecisionKernelSlots[] = {
     {SlotKind::kSum, false, false},
     {SlotKind::kSum, false, false},
@@ -35,12 +45,28 @@ const Slot kBinaryPrecisionKernelSlots[] = {
 const Column kBinaryPrecisionKernelColumns[] = {
     {},
 };
+const Slot kBinaryPrecision_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kBinaryPrecision_with_from_logitsKernelColumns[] = {
+    {},
+};
 const Slot kBinaryRecallKernelSlots[] = {
     {SlotKind::kSum, false, false},
     {SlotKind::kSum, false, false},
     {},
 };
 const Column kBinaryRecallKernelColumns[] = {
+    {},
+};
+const Slot kBinaryRecall_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kBinaryRecall_with_from_logitsKernelColumns[] = {
     {},
 };
 const Slot kBinaryF1KernelSlots[] = {
@@ -52,6 +78,15 @@ const Slot kBinaryF1KernelSlots[] = {
 const Column kBinaryF1KernelColumns[] = {
     {},
 };
+const Slot kBinaryF1_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kBinaryF1_with_from_logitsKernelColumns[] = {
+    {},
+};
 const Slot kBinarySpecificityKernelSlots[] = {
     {SlotKind::kSum, false, false},
     {SlotKind::kSum, false, false},
@@ -60,12 +95,28 @@ const Slot kBinarySpecificityKernelSlots[] = {
 const Column kBinarySpecificityKernelColumns[] = {
     {},
 };
+const Slot kBinarySpecificity_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kBinarySpecificity_with_from_logitsKernelColumns[] = {
+    {},
+};
 const Slot kBinaryNegativePredictiveValueKernelSlots[] = {
     {SlotKind::kSum, false, false},
     {SlotKind::kSum, false, false},
     {},
 };
 const Column kBinaryNegativePredictiveValueKernelColumns[] = {
+    {},
+};
+const Slot kBinaryNegativePredictiveValue_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kBinaryNegativePredictiveValue_with_from_logitsKernelColumns[] = {
     {},
 };
 const Slot kBinaryHingeKernelSlots[] = {
@@ -88,6 +139,19 @@ const Column kCalibrationErrorKernelColumns[] = {
     {ColumnKind::kRank, 0xbf62896b43e40aeeu},
     {},
 };
+const Slot kCalibrationError_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, true},
+    {SlotKind::kSum, false, true},
+    {SlotKind::kSum, false, true},
+    {},
+};
+const Column kCalibrationError_with_from_logitsKernelColumns[] = {
+    {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {ColumnKind::kMax, 0x8380e06b1440ab36u},
+    {ColumnKind::kSum, 0xfdfb1ace528278a4u},
+    {ColumnKind::kRank, 0xbf62896b43e40aeeu},
+    {},
+};
 const Slot kBinaryCalibrationErrorKernelSlots[] = {
     {SlotKind::kSum, false, true},
     {SlotKind::kSum, false, true},
@@ -95,6 +159,15 @@ const Slot kBinaryCalibrationErrorKernelSlots[] = {
     {},
 };
 const Column kBinaryCalibrationErrorKernelColumns[] = {
+    {},
+};
+const Slot kBinaryCalibrationError_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, true},
+    {SlotKind::kSum, false, true},
+    {SlotKind::kSum, false, true},
+    {},
+};
+const Column kBinaryCalibrationError_with_from_logitsKernelColumns[] = {
     {},
 };
 const Slot kBrierKernelSlots[] = {
@@ -107,12 +180,32 @@ const Column kBrierKernelColumns[] = {
     {ColumnKind::kSum, 0xd28b00e9ecd71189u},
     {},
 };
+const Slot kBrier_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kBrier_with_from_logitsKernelColumns[] = {
+    {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {ColumnKind::kMax, 0x8380e06b1440ab36u},
+    {ColumnKind::kSum, 0xfdfb1ace528278a4u},
+    {ColumnKind::kSum, 0xa11016b641ceae67u},
+    {},
+};
 const Slot kBinaryBrierKernelSlots[] = {
     {SlotKind::kSum, false, false},
     {SlotKind::kSum, false, false},
     {},
 };
 const Column kBinaryBrierKernelColumns[] = {
+    {},
+};
+const Slot kBinaryBrier_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kBinaryBrier_with_from_logitsKernelColumns[] = {
     {},
 };
 const Slot kAccuracyKernelSlots[] = {
@@ -199,12 +292,28 @@ const Slot kAUROCKernelSlots[] = {
 const Column kAUROCKernelColumns[] = {
     {},
 };
+const Slot kAUROC_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, true},
+    {SlotKind::kSum, false, true},
+    {},
+};
+const Column kAUROC_with_from_logitsKernelColumns[] = {
+    {},
+};
 const Slot kAUROCErrorBound_with_exactKernelSlots[] = {
     {SlotKind::kSum, false, false},
     {SlotKind::kSum, false, false},
     {},
 };
 const Column kAUROCErrorBound_with_exactKernelColumns[] = {
+    {},
+};
+const Slot kAUROCErrorBound_with_exact_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kAUROCErrorBound_with_exact_with_from_logitsKernelColumns[] = {
     {},
 };
 const Slot kMulticlassAUROCKernelSlots[] = {
@@ -216,6 +325,17 @@ const Column kMulticlassAUROCKernelColumns[] = {
     {ColumnKind::kScreen, 0x8d8d13ff83775641u},
     {},
 };
+const Slot kMulticlassAUROC_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, true, false},
+    {SlotKind::kSum, true, false},
+    {},
+};
+const Column kMulticlassAUROC_with_from_logitsKernelColumns[] = {
+    {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {ColumnKind::kMax, 0x8380e06b1440ab36u},
+    {ColumnKind::kSum, 0xfdfb1ace528278a4u},
+    {},
+};
 const Slot kMultilabelAUROCKernelSlots[] = {
     {SlotKind::kSum, true, false},
     {SlotKind::kSum, true, false},
@@ -225,6 +345,15 @@ const Column kMultilabelAUROCKernelColumns[] = {
     {ColumnKind::kScreen, 0x8d8d13ff83775641u},
     {},
 };
+const Slot kMultilabelAUROC_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, true, false},
+    {SlotKind::kSum, true, false},
+    {},
+};
+const Column kMultilabelAUROC_with_from_logitsKernelColumns[] = {
+    {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {},
+};
 const Slot kCrossEntropyKernelSlots[] = {
     {SlotKind::kSum, false, false},
     {SlotKind::kSum, false, false},
@@ -232,6 +361,18 @@ const Slot kCrossEntropyKernelSlots[] = {
 };
 const Column kCrossEntropyKernelColumns[] = {
     {ColumnKind::kPick, 0xcf8e9bd758750780u},
+    {},
+};
+const Slot kCrossEntropy_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kCrossEntropy_with_from_logitsKernelColumns[] = {
+    {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {ColumnKind::kPick, 0xcf8e9bd758750780u},
+    {ColumnKind::kMax, 0x8380e06b1440ab36u},
+    {ColumnKind::kSum, 0xfdfb1ace528278a4u},
     {},
 };
 const Slot kCrossEntropyWithLogitsKernelSlots[] = {
@@ -253,6 +394,18 @@ const Slot kSoftCrossEntropyKernelSlots[] = {
 };
 const Column kSoftCrossEntropyKernelColumns[] = {
     {ColumnKind::kScreen, 0x8d8d13ff83775641u},
+    {ColumnKind::kSum, 0x0u},
+    {},
+};
+const Slot kSoftCrossEntropy_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kSoftCrossEntropy_with_from_logitsKernelColumns[] = {
+    {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {ColumnKind::kMax, 0x8380e06b1440ab36u},
+    {ColumnKind::kSum, 0xfdfb1ace528278a4u},
     {ColumnKind::kSum, 0x0u},
     {},
 };
@@ -278,6 +431,18 @@ const Column kKLDivergenceKernelColumns[] = {
     {ColumnKind::kSum, 0xdf95b5661f7653edu},
     {},
 };
+const Slot kKLDivergence_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kKLDivergence_with_from_logitsKernelColumns[] = {
+    {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {ColumnKind::kMax, 0x8380e06b1440ab36u},
+    {ColumnKind::kSum, 0xfdfb1ace528278a4u},
+    {ColumnKind::kSum, 0xf9b8e6a82502496bu},
+    {},
+};
 const Slot kJSDivergenceKernelSlots[] = {
     {SlotKind::kSum, false, false},
     {SlotKind::kSum, false, false},
@@ -289,6 +454,19 @@ const Column kJSDivergenceKernelColumns[] = {
     {ColumnKind::kSum, 0xea7f28fbe3d4906fu},
     {},
 };
+const Slot kJSDivergence_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kJSDivergence_with_from_logitsKernelColumns[] = {
+    {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {ColumnKind::kMax, 0x8380e06b1440ab36u},
+    {ColumnKind::kSum, 0xfdfb1ace528278a4u},
+    {ColumnKind::kSum, 0x8f83e2d91b7e3ec2u},
+    {ColumnKind::kSum, 0x5659ac6af9b26fd1u},
+    {},
+};
 const Slot kLogLossKernelSlots[] = {
     {SlotKind::kSum, false, false},
     {SlotKind::kSum, false, false},
@@ -297,12 +475,28 @@ const Slot kLogLossKernelSlots[] = {
 const Column kLogLossKernelColumns[] = {
     {},
 };
+const Slot kLogLoss_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kLogLoss_with_from_logitsKernelColumns[] = {
+    {},
+};
 const Slot kSoftLogLossKernelSlots[] = {
     {SlotKind::kSum, false, false},
     {SlotKind::kSum, false, false},
     {},
 };
 const Column kSoftLogLossKernelColumns[] = {
+    {},
+};
+const Slot kSoftLogLoss_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kSoftLogLoss_with_from_logitsKernelColumns[] = {
     {},
 };
 const Slot kLogLossWithLogitsKernelSlots[] = {
@@ -332,6 +526,17 @@ const Column kMultilabelAccuracyKernelColumns[] = {
     {ColumnKind::kScreen, 0x8d8d13ff83775641u},
     {},
 };
+const Slot kMultilabelAccuracy_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, true, false},
+    {SlotKind::kSum, true, false},
+    {SlotKind::kSum, true, false},
+    {SlotKind::kSum, true, false},
+    {},
+};
+const Column kMultilabelAccuracy_with_from_logitsKernelColumns[] = {
+    {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {},
+};
 const Slot kMultilabelPrecisionKernelSlots[] = {
     {SlotKind::kSum, true, false},
     {SlotKind::kSum, true, false},
@@ -342,6 +547,16 @@ const Column kMultilabelPrecisionKernelColumns[] = {
     {ColumnKind::kScreen, 0x8d8d13ff83775641u},
     {},
 };
+const Slot kMultilabelPrecision_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, true, false},
+    {SlotKind::kSum, true, false},
+    {SlotKind::kSum, true, false},
+    {},
+};
+const Column kMultilabelPrecision_with_from_logitsKernelColumns[] = {
+    {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {},
+};
 const Slot kMultilabelRecallKernelSlots[] = {
     {SlotKind::kSum, true, false},
     {SlotKind::kSum, true, false},
@@ -349,6 +564,15 @@ const Slot kMultilabelRecallKernelSlots[] = {
 };
 const Column kMultilabelRecallKernelColumns[] = {
     {ColumnKind::kScreen, 0x8d8d13ff83775641u},
+    {},
+};
+const Slot kMultilabelRecall_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, true, false},
+    {SlotKind::kSum, true, false},
+    {},
+};
+const Column kMultilabelRecall_with_from_logitsKernelColumns[] = {
+    {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
     {},
 };
 const Slot kMultilabelNegativePredictiveValueKernelSlots[] = {
@@ -361,6 +585,16 @@ const Column kMultilabelNegativePredictiveValueKernelColumns[] = {
     {ColumnKind::kScreen, 0x8d8d13ff83775641u},
     {},
 };
+const Slot kMultilabelNegativePredictiveValue_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, true, false},
+    {SlotKind::kSum, true, false},
+    {SlotKind::kSum, true, false},
+    {},
+};
+const Column kMultilabelNegativePredictiveValue_with_from_logitsKernelColumns[] = {
+    {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {},
+};
 const Slot kExactMatchKernelSlots[] = {
     {SlotKind::kSum, false, false},
     {SlotKind::kSum, false, false},
@@ -368,6 +602,16 @@ const Slot kExactMatchKernelSlots[] = {
 };
 const Column kExactMatchKernelColumns[] = {
     {ColumnKind::kScreen, 0x8d8d13ff83775641u},
+    {ColumnKind::kSum, 0x0u},
+    {},
+};
+const Slot kExactMatch_with_from_logitsKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kExactMatch_with_from_logitsKernelColumns[] = {
+    {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
     {ColumnKind::kSum, 0x0u},
     {},
 };
@@ -767,8 +1011,18 @@ const Kernel kKernels[] = {
      -1, 0, false, false, false},
     {Layout::kValues, true,
      {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kBinaryAccuracy_with_from_logitsKernelSlots, 4, kBinaryAccuracy_with_from_logitsKernelColumns, 0,
+     -1, 0, false, false, false},
+    {Layout::kValues, true,
+     {0.0, 1.0, false, true, "0 or 1"},
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      kBinaryPrecisionKernelSlots, 2, kBinaryPrecisionKernelColumns, 0,
+     -1, 0, false, false, false},
+    {Layout::kValues, true,
+     {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kBinaryPrecision_with_from_logitsKernelSlots, 2, kBinaryPrecision_with_from_logitsKernelColumns, 0,
      -1, 0, false, false, false},
     {Layout::kValues, true,
      {0.0, 1.0, false, true, "0 or 1"},
@@ -777,8 +1031,18 @@ const Kernel kKernels[] = {
      -1, 0, false, false, false},
     {Layout::kValues, true,
      {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kBinaryRecall_with_from_logitsKernelSlots, 2, kBinaryRecall_with_from_logitsKernelColumns, 0,
+     -1, 0, false, false, false},
+    {Layout::kValues, true,
+     {0.0, 1.0, false, true, "0 or 1"},
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      kBinaryF1KernelSlots, 3, kBinaryF1KernelColumns, 0,
+     -1, 0, false, false, false},
+    {Layout::kValues, true,
+     {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kBinaryF1_with_from_logitsKernelSlots, 3, kBinaryF1_with_from_logitsKernelColumns, 0,
      -1, 0, false, false, false},
     {Layout::kValues, true,
      {0.0, 1.0, false, true, "0 or 1"},
@@ -787,8 +1051,18 @@ const Kernel kKernels[] = {
      -1, 0, false, false, false},
     {Layout::kValues, true,
      {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kBinarySpecificity_with_from_logitsKernelSlots, 2, kBinarySpecificity_with_from_logitsKernelColumns, 0,
+     -1, 0, false, false, false},
+    {Layout::kValues, true,
+     {0.0, 1.0, false, true, "0 or 1"},
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      kBinaryNegativePredictiveValueKernelSlots, 2, kBinaryNegativePredictiveValueKernelColumns, 0,
+     -1, 0, false, false, false},
+    {Layout::kValues, true,
+     {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kBinaryNegativePredictiveValue_with_from_logitsKernelSlots, 2, kBinaryNegativePredictiveValue_with_from_logitsKernelColumns, 0,
      -1, 0, false, false, false},
     {Layout::kValues, true,
      {0.0, 1.0, false, true, "0 or 1"},
@@ -800,20 +1074,40 @@ const Kernel kKernels[] = {
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      kCalibrationErrorKernelSlots, 3, kCalibrationErrorKernelColumns, 3,
      0, 0, true, false, false},
+    {Layout::kClasses, true,
+     {0.0, kInf, false, true, "a class index"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kCalibrationError_with_from_logitsKernelSlots, 3, kCalibrationError_with_from_logitsKernelColumns, 4,
+     0, 0, true, false, false},
     {Layout::kValues, true,
      {0.0, 1.0, false, true, "0 or 1"},
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      kBinaryCalibrationErrorKernelSlots, 3, kBinaryCalibrationErrorKernelColumns, 0,
+     -1, 0, false, false, false},
+    {Layout::kValues, true,
+     {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kBinaryCalibrationError_with_from_logitsKernelSlots, 3, kBinaryCalibrationError_with_from_logitsKernelColumns, 0,
      -1, 0, false, false, false},
     {Layout::kClasses, true,
      {0.0, kInf, false, true, "a class index"},
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      kBrierKernelSlots, 2, kBrierKernelColumns, 2,
      0, 0, true, false, false},
+    {Layout::kClasses, true,
+     {0.0, kInf, false, true, "a class index"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kBrier_with_from_logitsKernelSlots, 2, kBrier_with_from_logitsKernelColumns, 4,
+     0, 0, true, false, false},
     {Layout::kValues, true,
      {0.0, 1.0, false, true, "0 or 1"},
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      kBinaryBrierKernelSlots, 2, kBinaryBrierKernelColumns, 0,
+     -1, 0, false, false, false},
+    {Layout::kValues, true,
+     {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kBinaryBrier_with_from_logitsKernelSlots, 2, kBinaryBrier_with_from_logitsKernelColumns, 0,
      -1, 0, false, false, false},
     {Layout::kClasses, true,
      {0.0, kInf, false, true, "a class index"},
@@ -863,23 +1157,48 @@ const Kernel kKernels[] = {
     {Layout::kValues, true,
      {0.0, 1.0, false, true, "0 or 1"},
      {-kInf, kInf, false, false, "a finite number"},
+     kAUROC_with_from_logitsKernelSlots, 2, kAUROC_with_from_logitsKernelColumns, 0,
+     -1, 0, false, false, false},
+    {Layout::kValues, true,
+     {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
      kAUROCErrorBound_with_exactKernelSlots, 2, kAUROCErrorBound_with_exactKernelColumns, 0,
+     -1, 0, false, false, false},
+    {Layout::kValues, true,
+     {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kAUROCErrorBound_with_exact_with_from_logitsKernelSlots, 2, kAUROCErrorBound_with_exact_with_from_logitsKernelColumns, 0,
      -1, 0, false, false, false},
     {Layout::kClasses, true,
      {0.0, kInf, false, true, "a class index"},
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      kMulticlassAUROCKernelSlots, 2, kMulticlassAUROCKernelColumns, 1,
      0, 0, true, false, false},
+    {Layout::kClasses, true,
+     {0.0, kInf, false, true, "a class index"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kMulticlassAUROC_with_from_logitsKernelSlots, 2, kMulticlassAUROC_with_from_logitsKernelColumns, 3,
+     0, 0, true, false, false},
     {Layout::kRows, true,
      {0.0, 1.0, false, true, "0 or 1"},
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      kMultilabelAUROCKernelSlots, 2, kMultilabelAUROCKernelColumns, 1,
+     0, 0, true, false, false},
+    {Layout::kRows, true,
+     {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kMultilabelAUROC_with_from_logitsKernelSlots, 2, kMultilabelAUROC_with_from_logitsKernelColumns, 1,
      0, 0, true, false, false},
     {Layout::kClasses, true,
      {0.0, kInf, false, true, "a class index"},
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      kCrossEntropyKernelSlots, 2, kCrossEntropyKernelColumns, 1,
      0, 0, false, false, false},
+    {Layout::kClasses, true,
+     {0.0, kInf, false, true, "a class index"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kCrossEntropy_with_from_logitsKernelSlots, 2, kCrossEntropy_with_from_logitsKernelColumns, 4,
+     0, 0, true, false, false},
     {Layout::kClasses, true,
      {0.0, kInf, false, true, "a class index"},
      {-kInf, kInf, false, false, "a finite number"},
@@ -893,6 +1212,11 @@ const Kernel kKernels[] = {
     {Layout::kRows, true,
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      {-kInf, kInf, false, false, "a finite number"},
+     kSoftCrossEntropy_with_from_logitsKernelSlots, 2, kSoftCrossEntropy_with_from_logitsKernelColumns, 4,
+     0, 0, true, false, false},
+    {Layout::kRows, true,
+     {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
+     {-kInf, kInf, false, false, "a finite number"},
      kSoftCrossEntropyWithLogitsKernelSlots, 2, kSoftCrossEntropyWithLogitsKernelColumns, 4,
      0, 0, true, false, false},
     {Layout::kRows, true,
@@ -902,8 +1226,18 @@ const Kernel kKernels[] = {
      0, 0, true, false, false},
     {Layout::kRows, true,
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kKLDivergence_with_from_logitsKernelSlots, 2, kKLDivergence_with_from_logitsKernelColumns, 4,
+     0, 0, true, false, false},
+    {Layout::kRows, true,
+     {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      kJSDivergenceKernelSlots, 2, kJSDivergenceKernelColumns, 3,
+     0, 0, true, false, false},
+    {Layout::kRows, true,
+     {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kJSDivergence_with_from_logitsKernelSlots, 2, kJSDivergence_with_from_logitsKernelColumns, 5,
      0, 0, true, false, false},
     {Layout::kValues, true,
      {0.0, 1.0, false, true, "0 or 1"},
@@ -911,9 +1245,19 @@ const Kernel kKernels[] = {
      kLogLossKernelSlots, 2, kLogLossKernelColumns, 0,
      -1, 0, false, false, false},
     {Layout::kValues, true,
+     {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kLogLoss_with_from_logitsKernelSlots, 2, kLogLoss_with_from_logitsKernelColumns, 0,
+     -1, 0, false, false, false},
+    {Layout::kValues, true,
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      kSoftLogLossKernelSlots, 2, kSoftLogLossKernelColumns, 0,
+     -1, 0, false, false, false},
+    {Layout::kValues, true,
+     {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kSoftLogLoss_with_from_logitsKernelSlots, 2, kSoftLogLoss_with_from_logitsKernelColumns, 0,
      -1, 0, false, false, false},
     {Layout::kValues, true,
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
@@ -932,8 +1276,18 @@ const Kernel kKernels[] = {
      0, 0, true, false, false},
     {Layout::kRows, true,
      {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kMultilabelAccuracy_with_from_logitsKernelSlots, 4, kMultilabelAccuracy_with_from_logitsKernelColumns, 1,
+     0, 0, true, false, false},
+    {Layout::kRows, true,
+     {0.0, 1.0, false, true, "0 or 1"},
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      kMultilabelPrecisionKernelSlots, 3, kMultilabelPrecisionKernelColumns, 1,
+     0, 0, true, false, false},
+    {Layout::kRows, true,
+     {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kMultilabelPrecision_with_from_logitsKernelSlots, 3, kMultilabelPrecision_with_from_logitsKernelColumns, 1,
      0, 0, true, false, false},
     {Layout::kRows, true,
      {0.0, 1.0, false, true, "0 or 1"},
@@ -942,13 +1296,28 @@ const Kernel kKernels[] = {
      0, 0, true, false, false},
     {Layout::kRows, true,
      {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kMultilabelRecall_with_from_logitsKernelSlots, 2, kMultilabelRecall_with_from_logitsKernelColumns, 1,
+     0, 0, true, false, false},
+    {Layout::kRows, true,
+     {0.0, 1.0, false, true, "0 or 1"},
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      kMultilabelNegativePredictiveValueKernelSlots, 3, kMultilabelNegativePredictiveValueKernelColumns, 1,
      0, 0, true, false, false},
     {Layout::kRows, true,
      {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kMultilabelNegativePredictiveValue_with_from_logitsKernelSlots, 3, kMultilabelNegativePredictiveValue_with_from_logitsKernelColumns, 1,
+     0, 0, true, false, false},
+    {Layout::kRows, true,
+     {0.0, 1.0, false, true, "0 or 1"},
      {0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"},
      kExactMatchKernelSlots, 2, kExactMatchKernelColumns, 2,
+     0, 0, true, false, false},
+    {Layout::kRows, true,
+     {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kExactMatch_with_from_logitsKernelSlots, 2, kExactMatch_with_from_logitsKernelColumns, 2,
      0, 0, true, false, false},
     {Layout::kClasses, true,
      {0.0, kInf, false, true, "a class index"},
@@ -1163,7 +1532,7 @@ const Kernel kKernels[] = {
 
 MXM_EXPORT const mxm_kernels* mxm_kernels_mxmetrics() {
   static const mxm_kernels kernels = {
-      mxm::kKernelAbi, "01321254ba921811", mxm::kKernels,
+      mxm::kKernelAbi, "dacf4550265cbf15", mxm::kKernels,
       mxm::portable::code_mxmetrics, mxm::avx2::code_mxmetrics, mxm::gpu::cuda_mxmetrics,
       mxm::portable::loops_mxmetrics, mxm::avx2::loops_mxmetrics};
   return &kernels;

@@ -173,8 +173,19 @@ class Param:
     maximum: float | None = None
     choices: tuple[str, ...] = ()
     axes: tuple[str, ...] = ()
-    #: Whether it is the flag of a variant.
+    #: Whether it selects a variant: by being true or, for a choice, the second of two.
     selects: bool = False
+    #: Whether the compiler derives that variant, and the spec does not mention it.
+    derived: bool = False
+
+    @property
+    def selecting(self) -> ParamValue:
+        return self.choices[-1] if self.choices else True
+
+    @property
+    def flag(self) -> str:
+        """What its variant is called."""
+        return f"{self.name}={self.selecting}" if self.choices else self.name
 
 
 @dataclass(frozen=True)
@@ -349,8 +360,31 @@ class Metric:
 
     def form(self, arguments: Mapping[str, object]) -> Metric:
         """The form that these arguments select."""
-        flags = tuple(p.name for p in self.params if p.selects and arguments.get(p.name))
+        chosen = (p for p in self.params if p.selects and arguments.get(p.name) == p.selecting)
+        flags = tuple(param.flag for param in chosen)
         return next(form for form in self.forms if form.flags == flags)
+
+    @property
+    def selection(self) -> dict[str, ParamValue]:
+        """The arguments that select this form."""
+        return {p.name: p.selecting for p in self.params if p.selects and p.flag in self.flags}
+
+    @property
+    def is_derived(self) -> bool:
+        return any(param.derived and param.flag in self.flags for param in self.params)
+
+    @property
+    def written_forms(self) -> tuple[Metric, ...]:
+        return tuple(form for form in self.forms if not form.is_derived)
+
+    def with_values(self, change: Callable[[Node], Node]) -> Metric:
+        """The metric with `change` applied to each formula that reads the state."""
+        outputs = (
+            replace(output, cases=tuple(replace(c, value=change(c.value)) for c in output.cases))
+            for output in self.outputs
+        )
+        variance = self.variance and change(self.variance)
+        return replace(self, outputs=tuple(outputs), variance=variance)
 
     def ordered(self, axes: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted(set(axes), key=self.order.index))

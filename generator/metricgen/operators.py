@@ -223,6 +223,8 @@ class Op(str, enum.Enum):
     ORDER = Operator("order", "n>n", on_host=True)
     # (x, weight): the weight of the higher entries, plus (the weight of the equal ones - 1) / 2.
     AVERAGE_RANKS = Operator("average_ranks", "nn>n", phrase="{}_ranks", on_host=True)
+    # (key, x, weight): the weighted mean of x over the entries that have the same key.
+    TIE_MEANS = Operator("tie_means", "nnn>n", phrase="mean_{1}", on_host=True)
     # (x, weight, level), as docs/spec.md defines it.
     QUANTILE = Operator("quantile", "nnn>n", phrase="quantile_of_{}", on_host=True)
     # (x, y, weight): the sum over pairs of both weights times sign(dx) * sign(dy).
@@ -250,7 +252,9 @@ IDENTITIES = {
     Op.MIN: math.inf,
 }
 #: Their result has the axis that they work along, with an entry for each of the argument's.
-SCANS = frozenset({Op.CUMSUM, Op.CUMMAX, Op.FLIP, Op.RANKS, Op.ORDER, Op.AVERAGE_RANKS})
+SCANS = frozenset(
+    {Op.CUMSUM, Op.CUMMAX, Op.FLIP, Op.RANKS, Op.ORDER, Op.AVERAGE_RANKS, Op.TIE_MEANS}
+)
 #: Their result has the last axis of `attr`, with a length of its own.
 RESIZING = frozenset({Op.SLICE, Op.PREPEND, Op.RUN_SUMS, Op.RUN_KEYS})
 #: They take entries of their first argument to other positions.

@@ -59,6 +59,7 @@ int mxm_open_catalogue(const char* json, mxm_catalogue** out) {
       refuse("a package's catalogue.json is damaged, or for a later release of mxmetrics; ",
              "generate and install the package again");
     }
+    complete_variants(*data);
     *out = new mxm_catalogue{std::move(*data)};
   });
 }

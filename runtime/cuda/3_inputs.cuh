@@ -4,7 +4,7 @@ namespace mxm {
 
 enum Layout { kValues, kClasses, kRows, kSequences };
 // mxm_pred_form in mxmetrics.h.
-enum Form { kPredValues, kPredRows, kPredIndices, kPredSecondColumn };
+enum Form { kPredValues, kPredRows, kPredIndices, kPredSecondColumn, kPredTwoLogits };
 // One block commits a small state sooner than a second launch would, but not a large one.
 enum Phase { kScoreAndCommit, kScore, kCommitBins };
 

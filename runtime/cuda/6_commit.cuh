@@ -25,7 +25,7 @@ MXM_FN double fault_value(const B& batch, Fault fault, Int64 row) {
                          true);
   }
   if (B::kForm != kPredRows)
-    return load(batch.pred_at(B::kForm == kPredSecondColumn ? 2 * row + 1 : row));
+    return load(batch.pred_at(B::kForm >= kPredSecondColumn ? 2 * row + 1 : row));
   if (F::kNeeds & kNeedsScreen) {
     return first_outside(batch.pred_at(start), batch.classes, batch.inner, F::pred_domain(), false);
   }

@@ -6,13 +6,17 @@ namespace mxm {
 // Without a class axis, the whole grid sweeps the batch as one span.
 template <class B, class All>
 MXM_FN void score(Index<kValues>, const B& batch, All& members) {
-  constexpr bool kSecond = B::kForm == kPredSecondColumn;
+  constexpr bool kSecond = B::kForm >= kPredSecondColumn;
   const Span<typename B::Label, typename B::Pred, Int64> span = {
       batch.label_at(0), batch.pred_at(kSecond), batch.scored, 1, kSecond ? 2 : 1};
   const Int64 lane = blockIdx.x * kThreads + threadIdx.x, lanes = gridDim.x * kThreads;
   span.template sweep<4, 1>(lane, lanes, [&](Int64 sample, double label, double pred) {
     const double weight = batch.weight(sample);
     if (weight == 0 || batch.ignores(label)) return;
+    if (B::kForm == kPredTwoLogits) {
+      const double rival = load(batch.pred_at(2 * sample));
+      pred = pred == rival ? 0 : pred - rival;
+    }
     members.each([&](auto& member, auto&) {
       typedef FormulasOf<decltype(member)> F;
       member.refuse(B::kWeighted && !is_weight(weight), sample, kBadWeight);

@@ -15,7 +15,7 @@ from references import REFERENCES
 from support.cross import hold, metrics, oracle
 
 every_metric = pytest.mark.parametrize("metric", metrics().values(), ids=metrics().keys())
-FORMS = {form.title: form for metric in metrics().values() for form in metric.forms}
+FORMS = {form.title: form for metric in metrics().values() for form in metric.written_forms}
 every_form = pytest.mark.parametrize("metric", FORMS.values(), ids=FORMS.keys())
 
 
@@ -138,7 +138,7 @@ def test_references_tell_weighted_samples_from_plain_ones():
 
 
 def defaults(form):
-    return fit(form, dict.fromkeys(form.flags, True))
+    return fit(form, form.selection)
 
 
 def same_inputs():

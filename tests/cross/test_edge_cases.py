@@ -52,8 +52,8 @@ def test_one_class_on_either_side(name, engines):
     labels, preds = [[0, 0, 0], [1, 1, 1], [0, 1, 1]], [[0, 0.25, 0.5], [0.75, 1, 1]]
     few = [batch(label, pred, [0.1, 0.7, 0.3]) for label in labels for pred in preds]
     scenarios = [
-        scenario(name, one, one, note=f"{one.label} {one.pred}", **dict.fromkeys(form.flags, True))
-        for form in metrics()[name].forms
+        scenario(name, one, one, note=f"{one.label} {one.pred}", **form.selection)
+        for form in metrics()[name].written_forms
         for one in few
     ]
     hold(scenarios, engines[:1])

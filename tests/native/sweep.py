@@ -30,7 +30,7 @@ LABEL_TYPES = [np.int64, np.uint8, np.int32, np.float32, np.int16, np.int8]
 def arguments(metric, classes):
     chosen = dict(metric.example.params) if metric.example else {}
     chosen = {p.name: chosen[p.name] for p in metric.params if p.default is None}
-    chosen |= dict.fromkeys(metric.flags, True)
+    chosen |= metric.selection
     if not metric.has_fast_loops:  # The defaults make millions of cells for pairs of classes.
         chosen |= {p.name: 4 for p in metric.params if p.name == "bins"}
     if classes != 2:
@@ -43,7 +43,7 @@ def sizes(metric, classes):
     if metric.has_fast_loops:
         return classes
     fixed = dict.fromkeys(metric.pred.axes[1:][-1:], classes)
-    flags = dict.fromkeys(metric.flags, True)
+    flags = metric.selection
     return (fit(metric, flags, fixed) or fit(metric, flags)).sizes
 
 

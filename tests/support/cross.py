@@ -4,6 +4,7 @@ import functools
 from pathlib import Path
 
 import numpy as np
+from scipy import special
 
 from metricgen.frontend import compile_specs
 from metricgen.verify.engines import as_result
@@ -43,9 +44,16 @@ def oracle(trial, samples):
         return None
     params = {name: value for name, value in trial.arguments.items() if name != "axis"}
     params |= samples.further
-    return as_result(
-        reference(trial.metric.name, samples.label, samples.pred, samples.weight, **params)
-    )
+    pred = samples.pred
+    if params.pop("from_logits", False):
+        pred = probabilities(trial.metric, pred)
+    return as_result(reference(trial.metric.name, samples.label, pred, samples.weight, **params))
+
+
+def probabilities(metric, logits):
+    logits = np.asarray(logits, np.float64)
+    is_exclusive = logits.ndim > 1 and metric.label.kind != "binary"
+    return special.softmax(logits, axis=-1) if is_exclusive else special.expit(logits)
 
 
 def hold(scenarios, engines):

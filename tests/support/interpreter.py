@@ -35,6 +35,12 @@ def _average_ranks(x, weight):
     return np.where(np.isnan(x[weight > 0]).any() | (weight == 0), np.nan, ranks)
 
 
+def _tie_means(key, x, weight):
+    groups = [(key == own) & (weight > 0) for own in key]
+    means = [np.sum((x * weight)[tied]) / weight[tied].sum() for tied in groups]
+    return np.where(np.isnan(key[weight > 0]).any() | (weight == 0), np.nan, means)
+
+
 def _quantile(x, weight, level):
     """The mean over one copy's worth of the sorted entries, each as wide as its weight."""
     x, weight, level = x[weight > 0], weight[weight > 0], level[0]
@@ -91,6 +97,7 @@ _ON_LINES = {
     Op.SLICE: _slice,
     Op.ORDER: lambda x: np.argsort(x, kind="stable"),
     Op.AVERAGE_RANKS: lambda *lines: _average_ranks(*np.broadcast_arrays(*lines)),
+    Op.TIE_MEANS: lambda *lines: _tie_means(*np.broadcast_arrays(*lines)),
     Op.QUANTILE: lambda x, weight, level: _quantile(*np.broadcast_arrays(x, weight), level),
     Op.CONCORDANCE: lambda *lines: _concordance(*np.broadcast_arrays(*lines)),
     Op.EDIT_DISTANCE: _edit_distance,

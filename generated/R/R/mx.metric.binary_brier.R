@@ -9,6 +9,9 @@
 ndarray.binary_brier <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
+  if (args$from_logits) {
+    pred <- mx.nd.broadcast.div(1, mx.nd.broadcast.add(1, mx.nd.exp(mx.nd.negative(pred))))
+  }
   list(
     loss = state_sum(batch, mx.nd.square(mx.nd.broadcast.sub(pred, label))),
     seen = state_sum(batch, 1)
@@ -27,11 +30,12 @@ mx.metric.binary_brier <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 ) {
   mxm_metric(
     definition.binary_brier,
-    params = list(),
+    params = list(from_logits = from_logits),
     options = list(
       name = name,
       ignore_label = ignore_label,

@@ -16,6 +16,9 @@
 ndarray.binary_calibration_error <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
+  if (args$from_logits) {
+    pred <- mx.nd.broadcast.div(1, mx.nd.broadcast.add(1, mx.nd.exp(mx.nd.negative(pred))))
+  }
   cell <- mx.nd.broadcast.sub(
     mx.nd.broadcast.sub(0, mx.nd.floor(mx.nd.negative(mx.nd.broadcast.mul(pred, args$bins)))),
     1
@@ -41,11 +44,12 @@ mx.metric.binary_calibration_error <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 ) {
   mxm_metric(
     definition.binary_calibration_error,
-    params = list(bins = bins, norm = norm),
+    params = list(bins = bins, norm = norm, from_logits = from_logits),
     options = list(
       name = name,
       ignore_label = ignore_label,

@@ -11,7 +11,12 @@ ndarray.binary_precision <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   label_set <- mx.nd.broadcast.not.equal(label, 0)
-  decision <- mx.nd.broadcast.greater(pred, args$threshold)
+  if (args$from_logits) {
+    cutoff <- log(args$threshold / (1 - args$threshold))
+    decision <- mx.nd.broadcast.greater(pred, cutoff)
+  } else {
+    decision <- mx.nd.broadcast.greater(pred, args$threshold)
+  }
   list(
     tp = state_sum(batch, mx.nd.broadcast.logical.and(label_set, decision)),
     fp = state_sum(batch, mx.nd.broadcast.logical.and(mx.nd.logical.not(label_set), decision))
@@ -31,11 +36,12 @@ mx.metric.binary_precision <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 ) {
   mxm_metric(
     definition.binary_precision,
-    params = list(threshold = threshold),
+    params = list(threshold = threshold, from_logits = from_logits),
     options = list(
       name = name,
       ignore_label = ignore_label,

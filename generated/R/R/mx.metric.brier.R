@@ -9,6 +9,17 @@
 ndarray.brier <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
+  if (args$from_logits) {
+    row_max <- mx.nd.max(pred, axis = 2, keepdims = TRUE)
+    shifted <- nd_where(mx.nd.broadcast.equal(pred, row_max), 0, mx.nd.broadcast.sub(pred, row_max))
+    pred <- mx.nd.broadcast.div(
+      1,
+      mx.nd.broadcast.mul(
+        mx.nd.sum(mx.nd.exp(shifted), axis = 2, keepdims = TRUE),
+        mx.nd.exp(mx.nd.negative(shifted))
+      )
+    )
+  }
   list(
     loss = state_sum(
       batch,
@@ -37,11 +48,12 @@ mx.metric.brier <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 ) {
   mxm_metric(
     definition.brier,
-    params = list(),
+    params = list(from_logits = from_logits),
     options = list(
       name = name,
       axis = axis,

@@ -14,7 +14,19 @@
 ndarray.calibration_curve <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  claim <- mx.nd.max(pred, axis = 2, keepdims = TRUE)
+  if (args$from_logits) {
+    row_max <- mx.nd.max(pred, axis = 2, keepdims = TRUE)
+    sum_exp <- mx.nd.sum(
+      mx.nd.exp(
+        nd_where(mx.nd.broadcast.equal(pred, row_max), 0, mx.nd.broadcast.sub(pred, row_max))
+      ),
+      axis = 2,
+      keepdims = TRUE
+    )
+    claim <- mx.nd.broadcast.div(1, sum_exp)
+  } else {
+    claim <- mx.nd.max(pred, axis = 2, keepdims = TRUE)
+  }
   cell <- mx.nd.broadcast.sub(
     mx.nd.broadcast.sub(0, mx.nd.floor(mx.nd.negative(mx.nd.broadcast.mul(claim, args$bins)))),
     1
@@ -42,11 +54,12 @@ mx.metric.calibration_curve <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 ) {
   mxm_metric(
     definition.calibration_curve,
-    params = list(bins = bins),
+    params = list(bins = bins, from_logits = from_logits),
     options = list(
       name = name,
       axis = axis,

@@ -9,13 +9,37 @@
 ndarray.cross_entropy <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  list(
-    loss = state_sum(
-      batch,
-      mx.nd.negative(mx.nd.log(mx.nd.broadcast.maximum(nd_pick(pred, label, axis = 2), args$eps)))
-    ),
-    seen = state_sum(batch, 1)
-  )
+  if (args$from_logits) {
+    pred_at_label <- nd_pick(pred, label, axis = 2)
+    row_max <- mx.nd.max(pred, axis = 2, keepdims = TRUE)
+    sum_exp <- mx.nd.sum(
+      mx.nd.exp(
+        nd_where(mx.nd.broadcast.equal(pred, row_max), 0, mx.nd.broadcast.sub(pred, row_max))
+      ),
+      axis = 2,
+      keepdims = TRUE
+    )
+    log_chance <- mx.nd.broadcast.sub(
+      nd_where(
+        mx.nd.broadcast.equal(pred_at_label, row_max),
+        0,
+        mx.nd.broadcast.sub(pred_at_label, row_max)
+      ),
+      mx.nd.log(sum_exp)
+    )
+    list(
+      loss = state_sum(batch, mx.nd.negative(mx.nd.broadcast.maximum(log_chance, log(args$eps)))),
+      seen = state_sum(batch, 1)
+    )
+  } else {
+    list(
+      loss = state_sum(
+        batch,
+        mx.nd.negative(mx.nd.log(mx.nd.broadcast.maximum(nd_pick(pred, label, axis = 2), args$eps)))
+      ),
+      seen = state_sum(batch, 1)
+    )
+  }
 }
 
 definition.cross_entropy <- list(
@@ -33,11 +57,12 @@ mx.metric.cross_entropy <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 ) {
   mxm_metric(
     definition.cross_entropy,
-    params = list(eps = eps),
+    params = list(eps = eps, from_logits = from_logits),
     options = list(
       name = name,
       axis = axis,

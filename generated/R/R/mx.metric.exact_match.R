@@ -10,7 +10,12 @@
 ndarray.exact_match <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  decision <- mx.nd.broadcast.greater(pred, args$threshold)
+  if (args$from_logits) {
+    cutoff <- log(args$threshold / (1 - args$threshold))
+    decision <- mx.nd.broadcast.greater(pred, cutoff)
+  } else {
+    decision <- mx.nd.broadcast.greater(pred, args$threshold)
+  }
   list(
     hits = state_sum(
       batch,
@@ -42,11 +47,12 @@ mx.metric.exact_match <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 ) {
   mxm_metric(
     definition.exact_match,
-    params = list(threshold = threshold),
+    params = list(threshold = threshold, from_logits = from_logits),
     options = list(
       name = name,
       axis = axis,

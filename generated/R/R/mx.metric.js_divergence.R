@@ -11,6 +11,17 @@
 ndarray.js_divergence <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
+  if (args$from_logits) {
+    row_max <- mx.nd.max(pred, axis = 2, keepdims = TRUE)
+    shifted <- nd_where(mx.nd.broadcast.equal(pred, row_max), 0, mx.nd.broadcast.sub(pred, row_max))
+    pred <- mx.nd.broadcast.div(
+      1,
+      mx.nd.broadcast.mul(
+        mx.nd.sum(mx.nd.exp(shifted), axis = 2, keepdims = TRUE),
+        mx.nd.exp(mx.nd.negative(shifted))
+      )
+    )
+  }
   middle <- mx.nd.broadcast.div(mx.nd.broadcast.add(label, pred), 2)
   expected <- mx.nd.sum(
     nd_where(
@@ -50,11 +61,12 @@ mx.metric.js_divergence <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 ) {
   mxm_metric(
     definition.js_divergence,
-    params = list(),
+    params = list(from_logits = from_logits),
     options = list(
       name = name,
       axis = axis,

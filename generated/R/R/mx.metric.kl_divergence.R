@@ -11,21 +11,45 @@
 ndarray.kl_divergence <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  list(
-    seen = state_sum(batch, 1),
-    loss = state_sum(
-      batch,
-      mx.nd.sum(
-        nd_where(
-          mx.nd.broadcast.greater(label, 0),
-          mx.nd.broadcast.mul(label, mx.nd.log(mx.nd.broadcast.div(label, pred))),
-          0
-        ),
-        axis = 2,
-        keepdims = TRUE
+  if (args$from_logits) {
+    row_max <- mx.nd.max(pred, axis = 2, keepdims = TRUE)
+    shifted <- nd_where(mx.nd.broadcast.equal(pred, row_max), 0, mx.nd.broadcast.sub(pred, row_max))
+    log_chance <- mx.nd.broadcast.sub(
+      shifted,
+      mx.nd.log(mx.nd.sum(mx.nd.exp(shifted), axis = 2, keepdims = TRUE))
+    )
+    list(
+      seen = state_sum(batch, 1),
+      loss = state_sum(
+        batch,
+        mx.nd.sum(
+          nd_where(
+            mx.nd.broadcast.greater(label, 0),
+            mx.nd.broadcast.mul(label, mx.nd.broadcast.sub(mx.nd.log(label), log_chance)),
+            0
+          ),
+          axis = 2,
+          keepdims = TRUE
+        )
       )
     )
-  )
+  } else {
+    list(
+      seen = state_sum(batch, 1),
+      loss = state_sum(
+        batch,
+        mx.nd.sum(
+          nd_where(
+            mx.nd.broadcast.greater(label, 0),
+            mx.nd.broadcast.mul(label, mx.nd.log(mx.nd.broadcast.div(label, pred))),
+            0
+          ),
+          axis = 2,
+          keepdims = TRUE
+        )
+      )
+    )
+  }
 }
 
 definition.kl_divergence <- list(
@@ -42,11 +66,12 @@ mx.metric.kl_divergence <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 ) {
   mxm_metric(
     definition.kl_divergence,
-    params = list(),
+    params = list(from_logits = from_logits),
     options = list(
       name = name,
       axis = axis,

@@ -12,25 +12,40 @@
 #   value = max(abs(reached(positives) - reached(negatives)))
 
 ndarray.ks_statistic <- function(batch, args) {
+  label <- batch$label
+  pred <- batch$pred
   if (args$exact) {
-    label <- batch$label
-    pred <- batch$pred
     list(scores = pred, kept_labels = label)
   } else {
-    label <- batch$label
-    pred <- batch$pred
-    depth <- mx.nd.sqrt(
-      mx.nd.broadcast.div(mx.nd.broadcast.minimum(pred, mx.nd.broadcast.sub(1, pred)), 2)
-    )
-    cell_minimum <- mx.nd.broadcast.minimum(
-      mx.nd.floor(
-        mx.nd.broadcast.mul(
-          nd_where(mx.nd.broadcast.lesser(pred, 0.5), depth, mx.nd.broadcast.sub(1, depth)),
-          args$bins
-        )
-      ),
-      args$bins - 1
-    )
+    if (args$from_logits) {
+      chance_sum <- mx.nd.broadcast.add(
+        1,
+        mx.nd.exp(mx.nd.negative(mx.nd.broadcast.minimum(pred, mx.nd.negative(pred))))
+      )
+      depth <- mx.nd.sqrt(mx.nd.broadcast.div(mx.nd.broadcast.div(1, chance_sum), 2))
+      cell_minimum <- mx.nd.broadcast.minimum(
+        mx.nd.floor(
+          mx.nd.broadcast.mul(
+            nd_where(mx.nd.broadcast.lesser(pred, 0), depth, mx.nd.broadcast.sub(1, depth)),
+            args$bins
+          )
+        ),
+        args$bins - 1
+      )
+    } else {
+      depth <- mx.nd.sqrt(
+        mx.nd.broadcast.div(mx.nd.broadcast.minimum(pred, mx.nd.broadcast.sub(1, pred)), 2)
+      )
+      cell_minimum <- mx.nd.broadcast.minimum(
+        mx.nd.floor(
+          mx.nd.broadcast.mul(
+            nd_where(mx.nd.broadcast.lesser(pred, 0.5), depth, mx.nd.broadcast.sub(1, depth)),
+            args$bins
+          )
+        ),
+        args$bins - 1
+      )
+    }
     cell <- mx.nd.broadcast.sub(args$bins, cell_minimum)
     list(
       positives = state_scatter(batch, label, index = list(bin = cell), sizes = args$bins + 1),
@@ -58,12 +73,13 @@ mx.metric.ks_statistic <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
+  from_logits = FALSE,
   max_kept = NULL,
   samplewise = FALSE
 ) {
   mxm_metric(
     definition.ks_statistic,
-    params = list(bins = bins, exact = exact),
+    params = list(bins = bins, exact = exact, from_logits = from_logits),
     options = list(
       name = name,
       ignore_label = ignore_label,

@@ -9,20 +9,37 @@
 ndarray.logloss <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  list(
-    seen = state_sum(batch, 1),
-    loss = state_sum(
-      batch,
-      mx.nd.negative(
-        mx.nd.log(
+  if (args$from_logits) {
+    logit <- nd_where(mx.nd.broadcast.not.equal(label, 0), pred, mx.nd.negative(pred))
+    excess <- mx.nd.log1p(mx.nd.exp(mx.nd.negative(mx.nd.abs(logit))))
+    list(
+      seen = state_sum(batch, 1),
+      loss = state_sum(
+        batch,
+        mx.nd.negative(
           mx.nd.broadcast.maximum(
-            nd_where(mx.nd.broadcast.not.equal(label, 0), pred, mx.nd.broadcast.sub(1, pred)),
-            args$eps
+            mx.nd.broadcast.sub(mx.nd.broadcast.minimum(logit, 0), excess),
+            log(args$eps)
           )
         )
       )
     )
-  )
+  } else {
+    list(
+      seen = state_sum(batch, 1),
+      loss = state_sum(
+        batch,
+        mx.nd.negative(
+          mx.nd.log(
+            mx.nd.broadcast.maximum(
+              nd_where(mx.nd.broadcast.not.equal(label, 0), pred, mx.nd.broadcast.sub(1, pred)),
+              args$eps
+            )
+          )
+        )
+      )
+    )
+  }
 }
 
 definition.logloss <- list(package = "mxmetrics", name = "logloss", ndarray = ndarray.logloss)
@@ -34,11 +51,12 @@ mx.metric.logloss <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 ) {
   mxm_metric(
     definition.logloss,
-    params = list(eps = eps),
+    params = list(eps = eps, from_logits = from_logits),
     options = list(
       name = name,
       ignore_label = ignore_label,

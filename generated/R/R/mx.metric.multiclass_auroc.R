@@ -27,11 +27,76 @@ ndarray.multiclass_auroc <- function(batch, args) {
     # The dimensions, from axis 0 on: sample, class.
     label <- batch$label
     pred <- batch$pred
-    list(scores = pred, kept_labels = label)
+    if (args$from_logits) {
+      row_max <- mx.nd.max(pred, axis = 1, keepdims = TRUE)
+      pred_is_row_max <- mx.nd.broadcast.equal(pred, row_max)
+      is_best <- mx.nd.broadcast.equal(
+        nd_arange(batch$classes, axis = 1),
+        nd_argmax(batch, pred, axis = 1)
+      )
+      runner_up <- mx.nd.max(nd_where(is_best, -Inf, pred), axis = 1, keepdims = TRUE)
+      rest <- mx.nd.sum(
+        nd_where(
+          is_best,
+          0,
+          mx.nd.exp(
+            nd_where(
+              mx.nd.broadcast.equal(pred, runner_up),
+              0,
+              mx.nd.broadcast.sub(pred, runner_up)
+            )
+          )
+        ),
+        axis = 1,
+        keepdims = TRUE
+      )
+      top_odds <- mx.nd.broadcast.sub(
+        nd_where(
+          mx.nd.broadcast.equal(row_max, runner_up),
+          0,
+          mx.nd.broadcast.sub(row_max, runner_up)
+        ),
+        mx.nd.log(rest)
+      )
+      shifted <- nd_where(pred_is_row_max, 0, mx.nd.broadcast.sub(pred, row_max))
+      sum_exp <- mx.nd.sum(mx.nd.exp(shifted), axis = 1, keepdims = TRUE)
+      chance <- mx.nd.broadcast.div(
+        1,
+        mx.nd.broadcast.mul(sum_exp, mx.nd.exp(mx.nd.negative(shifted)))
+      )
+      list(
+        scores = nd_where(
+          pred_is_row_max,
+          top_odds,
+          mx.nd.broadcast.sub(
+            mx.nd.broadcast.sub(shifted, mx.nd.log(sum_exp)),
+            mx.nd.log1p(mx.nd.negative(chance))
+          )
+        ),
+        kept_labels = label
+      )
+    } else {
+      list(scores = pred, kept_labels = label)
+    }
   } else {
     label <- batch$label
     pred <- batch$pred
     truth <- mx.nd.broadcast.equal(nd_arange(batch$classes, axis = 2), label)
+    if (args$from_logits) {
+      row_max <- mx.nd.max(pred, axis = 2, keepdims = TRUE)
+      shifted <- nd_where(
+        mx.nd.broadcast.equal(pred, row_max),
+        0,
+        mx.nd.broadcast.sub(pred, row_max)
+      )
+      pred <- mx.nd.broadcast.div(
+        1,
+        mx.nd.broadcast.mul(
+          mx.nd.sum(mx.nd.exp(shifted), axis = 2, keepdims = TRUE),
+          mx.nd.exp(mx.nd.negative(shifted))
+        )
+      )
+    }
     depth <- mx.nd.sqrt(
       mx.nd.broadcast.div(mx.nd.broadcast.minimum(pred, mx.nd.broadcast.sub(1, pred)), 2)
     )
@@ -79,12 +144,13 @@ mx.metric.multiclass_auroc <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
+  from_logits = FALSE,
   max_kept = NULL,
   samplewise = FALSE
 ) {
   mxm_metric(
     definition.multiclass_auroc,
-    params = list(bins = bins, average = average, exact = exact),
+    params = list(bins = bins, average = average, exact = exact, from_logits = from_logits),
     options = list(
       name = name,
       axis = axis,

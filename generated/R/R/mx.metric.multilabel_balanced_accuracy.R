@@ -21,7 +21,12 @@ ndarray.multilabel_balanced_accuracy <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   label_set <- mx.nd.broadcast.not.equal(label, 0)
-  decision <- mx.nd.broadcast.greater(pred, args$threshold)
+  if (args$from_logits) {
+    cutoff <- log(args$threshold / (1 - args$threshold))
+    decision <- mx.nd.broadcast.greater(pred, cutoff)
+  } else {
+    decision <- mx.nd.broadcast.greater(pred, args$threshold)
+  }
   not_label_set <- mx.nd.logical.not(label_set)
   not_decision <- mx.nd.logical.not(decision)
   list(
@@ -48,11 +53,12 @@ mx.metric.multilabel_balanced_accuracy <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 ) {
   mxm_metric(
     definition.multilabel_balanced_accuracy,
-    params = list(threshold = threshold, average = average),
+    params = list(threshold = threshold, average = average, from_logits = from_logits),
     options = list(
       name = name,
       axis = axis,

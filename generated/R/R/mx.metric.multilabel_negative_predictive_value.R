@@ -19,7 +19,12 @@ ndarray.multilabel_negative_predictive_value <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
   label_set <- mx.nd.broadcast.not.equal(label, 0)
-  decision <- mx.nd.broadcast.greater(pred, args$threshold)
+  if (args$from_logits) {
+    cutoff <- log(args$threshold / (1 - args$threshold))
+    decision <- mx.nd.broadcast.greater(pred, cutoff)
+  } else {
+    decision <- mx.nd.broadcast.greater(pred, args$threshold)
+  }
   not_decision <- mx.nd.logical.not(decision)
   list(
     tp = state_sum(batch, mx.nd.broadcast.logical.and(label_set, decision)),
@@ -44,11 +49,12 @@ mx.metric.multilabel_negative_predictive_value <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 ) {
   mxm_metric(
     definition.multilabel_negative_predictive_value,
-    params = list(threshold = threshold, average = average),
+    params = list(threshold = threshold, average = average, from_logits = from_logits),
     options = list(
       name = name,
       axis = axis,

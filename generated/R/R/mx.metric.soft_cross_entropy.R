@@ -10,11 +10,31 @@
 ndarray.soft_cross_entropy <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  expected_term <- nd_where(
-    mx.nd.broadcast.greater(label, 0),
-    mx.nd.broadcast.mul(label, mx.nd.negative(mx.nd.log(mx.nd.broadcast.maximum(pred, args$eps)))),
-    0
-  )
+  if (args$from_logits) {
+    row_max <- mx.nd.max(pred, axis = 2, keepdims = TRUE)
+    shifted <- nd_where(mx.nd.broadcast.equal(pred, row_max), 0, mx.nd.broadcast.sub(pred, row_max))
+    log_chance <- mx.nd.broadcast.sub(
+      shifted,
+      mx.nd.log(mx.nd.sum(mx.nd.exp(shifted), axis = 2, keepdims = TRUE))
+    )
+    expected_term <- nd_where(
+      mx.nd.broadcast.greater(label, 0),
+      mx.nd.broadcast.mul(
+        label,
+        mx.nd.negative(mx.nd.broadcast.maximum(log_chance, log(args$eps)))
+      ),
+      0
+    )
+  } else {
+    expected_term <- nd_where(
+      mx.nd.broadcast.greater(label, 0),
+      mx.nd.broadcast.mul(
+        label,
+        mx.nd.negative(mx.nd.log(mx.nd.broadcast.maximum(pred, args$eps)))
+      ),
+      0
+    )
+  }
   list(
     seen = state_sum(batch, 1),
     loss = state_sum(batch, mx.nd.sum(expected_term, axis = 2, keepdims = TRUE))
@@ -36,11 +56,12 @@ mx.metric.soft_cross_entropy <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 ) {
   mxm_metric(
     definition.soft_cross_entropy,
-    params = list(eps = eps),
+    params = list(eps = eps, from_logits = from_logits),
     options = list(
       name = name,
       axis = axis,

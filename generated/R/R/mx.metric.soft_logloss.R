@@ -10,20 +10,49 @@
 ndarray.soft_logloss <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  surprise <- nd_where(
-    mx.nd.broadcast.greater(label, 0),
-    mx.nd.broadcast.mul(mx.nd.negative(label), mx.nd.log(mx.nd.broadcast.maximum(pred, args$eps))),
-    0
-  )
-  one_minus_label <- mx.nd.broadcast.sub(1, label)
-  other_surprise <- nd_where(
-    mx.nd.broadcast.greater(one_minus_label, 0),
-    mx.nd.broadcast.mul(
-      mx.nd.negative(one_minus_label),
-      mx.nd.log(mx.nd.broadcast.maximum(mx.nd.broadcast.sub(1, pred), args$eps))
-    ),
-    0
-  )
+  if (args$from_logits) {
+    excess <- mx.nd.log1p(mx.nd.exp(mx.nd.negative(mx.nd.abs(pred))))
+    log_eps <- log(args$eps)
+    surprise <- nd_where(
+      mx.nd.broadcast.greater(label, 0),
+      mx.nd.broadcast.mul(
+        mx.nd.negative(label),
+        mx.nd.broadcast.maximum(
+          mx.nd.broadcast.sub(mx.nd.broadcast.minimum(pred, 0), excess),
+          log_eps
+        )
+      ),
+      0
+    )
+    one_minus_label <- mx.nd.broadcast.sub(1, label)
+    log_chance <- mx.nd.broadcast.sub(mx.nd.broadcast.minimum(mx.nd.negative(pred), 0), excess)
+    other_surprise <- nd_where(
+      mx.nd.broadcast.greater(one_minus_label, 0),
+      mx.nd.broadcast.mul(
+        mx.nd.negative(one_minus_label),
+        mx.nd.broadcast.maximum(log_chance, log_eps)
+      ),
+      0
+    )
+  } else {
+    surprise <- nd_where(
+      mx.nd.broadcast.greater(label, 0),
+      mx.nd.broadcast.mul(
+        mx.nd.negative(label),
+        mx.nd.log(mx.nd.broadcast.maximum(pred, args$eps))
+      ),
+      0
+    )
+    one_minus_label <- mx.nd.broadcast.sub(1, label)
+    other_surprise <- nd_where(
+      mx.nd.broadcast.greater(one_minus_label, 0),
+      mx.nd.broadcast.mul(
+        mx.nd.negative(one_minus_label),
+        mx.nd.log(mx.nd.broadcast.maximum(mx.nd.broadcast.sub(1, pred), args$eps))
+      ),
+      0
+    )
+  }
   list(
     seen = state_sum(batch, 1),
     loss = state_sum(batch, mx.nd.broadcast.add(surprise, other_surprise))
@@ -43,11 +72,12 @@ mx.metric.soft_logloss <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 ) {
   mxm_metric(
     definition.soft_logloss,
-    params = list(eps = eps),
+    params = list(eps = eps, from_logits = from_logits),
     options = list(
       name = name,
       ignore_label = ignore_label,

@@ -45,8 +45,13 @@ new_config <- function(definition, arguments) {
   handle <- new_handle(list(definition = definition, arguments = lapply(arguments, plain_argument)))
   config <- .Call(C_mxm_settings, handle)
   entry <- .Call(C_mxm_describe, packages[[definition$package]]$catalogue, definition$name)
-  is_set <- function(name) isTRUE(entry$params[[name]]$selects) && config$arguments[[name]]
-  flags <- Filter(is_set, names(entry$params))
+  flag <- function(name) {
+    kind <- entry$params[[name]]
+    value <- config$arguments[[name]]
+    if (!isTRUE(kind$selects) || isFALSE(value) || identical(value, kind$choices[[1]])) return(NULL)
+    if (isTRUE(value)) name else paste0(name, "=", value)
+  }
+  flags <- unlist(lapply(names(entry$params), flag))
   if (length(flags) > 0) entry <- entry$variants[[paste(flags, collapse = " ")]]
   unused <- c("name", "nodes", "program", "variants")
   config$definition <- c(definition, entry[!names(entry) %in% unused])

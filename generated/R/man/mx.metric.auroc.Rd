@@ -26,6 +26,7 @@ mx.metric.auroc(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
+  from_logits = FALSE,
   max_kept = NULL,
   samplewise = FALSE
 )
@@ -38,6 +39,7 @@ mx.metric.auc(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
+  from_logits = FALSE,
   max_kept = NULL,
   samplewise = FALSE
 )
@@ -50,6 +52,7 @@ mx.metric.roc_auc(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
+  from_logits = FALSE,
   max_kept = NULL,
   samplewise = FALSE
 )
@@ -62,6 +65,7 @@ mx.metric.binary_auroc(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
+  from_logits = FALSE,
   max_kept = NULL,
   samplewise = FALSE
 )
@@ -74,6 +78,9 @@ mx.metric.binary_auroc(
   \item{exact}{
     Whether to keep every sample instead of bins. The result is then exact, and any real score will
     do.
+  }
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the sigmoid of each.
   }
   \item{name}{
     The name that \code{get} reports.

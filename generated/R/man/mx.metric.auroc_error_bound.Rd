@@ -19,6 +19,7 @@ mx.metric.auroc_error_bound(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
+  from_logits = FALSE,
   samplewise = FALSE
 )
 }
@@ -29,6 +30,9 @@ mx.metric.auroc_error_bound(
   }
   \item{exact}{
     Whether auroc is exact. The bound is then 0, and no sample is kept.
+  }
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the sigmoid of each.
   }
   \item{name}{
     The name that \code{get} reports.

@@ -25,6 +25,7 @@ mx.metric.average_precision(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
+  from_logits = FALSE,
   max_kept = NULL,
   samplewise = FALSE
 )
@@ -37,6 +38,7 @@ mx.metric.binary_average_precision(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
+  from_logits = FALSE,
   max_kept = NULL,
   samplewise = FALSE
 )
@@ -49,6 +51,9 @@ mx.metric.binary_average_precision(
   \item{exact}{
     Whether to keep every sample instead of bins. The result is then exact, and any real score will
     do.
+  }
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the sigmoid of each.
   }
   \item{name}{
     The name that \code{get} reports.

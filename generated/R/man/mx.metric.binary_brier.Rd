@@ -19,10 +19,14 @@ mx.metric.binary_brier(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 )
 }
 \arguments{
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the sigmoid of each.
+  }
   \item{name}{
     The name that \code{get} reports.
   }

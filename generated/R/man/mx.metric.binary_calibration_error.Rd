@@ -21,6 +21,7 @@ mx.metric.binary_calibration_error(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 )
 }
@@ -31,6 +32,9 @@ mx.metric.binary_calibration_error(
   \item{norm}{
     The mean gap over the samples (l1), its root mean square (l2) or the largest (max). One of "l1",
     "l2", "max".
+  }
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the sigmoid of each.
   }
   \item{name}{
     The name that \code{get} reports.

@@ -18,12 +18,16 @@ mx.metric.binary_hamming_loss(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 )
 }
 \arguments{
   \item{threshold}{
     Probabilities above this count as class 1. At least 0. At most 1.
+  }
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the sigmoid of each.
   }
   \item{name}{
     The name that \code{get} reports.

@@ -21,6 +21,7 @@ mx.metric.bits_per_token(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 )
 
@@ -33,12 +34,16 @@ mx.metric.bpc(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 )
 }
 \arguments{
   \item{eps}{
     Smaller probabilities count as this one. At least 0. At most 1.
+  }
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the softmax of each row.
   }
   \item{name}{
     The name that \code{get} reports.

@@ -21,10 +21,14 @@ mx.metric.brier(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 )
 }
 \arguments{
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the softmax of each row.
+  }
   \item{name}{
     The name that \code{get} reports.
   }

@@ -20,12 +20,16 @@ mx.metric.calibration_curve(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 )
 }
 \arguments{
   \item{bins}{
     Number of equal bins. Each includes its upper edge. At least 1. At most 1e+06.
+  }
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the softmax of each row.
   }
   \item{name}{
     The name that \code{get} reports.

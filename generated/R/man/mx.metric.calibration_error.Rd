@@ -22,6 +22,7 @@ mx.metric.calibration_error(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 )
 
@@ -35,6 +36,7 @@ mx.metric.ece(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 )
 }
@@ -45,6 +47,9 @@ mx.metric.ece(
   \item{norm}{
     The mean gap over the samples (l1), its root mean square (l2) or the largest (max). One of "l1",
     "l2", "max".
+  }
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the softmax of each row.
   }
   \item{name}{
     The name that \code{get} reports.

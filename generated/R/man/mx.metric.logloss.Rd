@@ -22,6 +22,7 @@ mx.metric.logloss(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 )
 
@@ -32,6 +33,7 @@ mx.metric.log_loss(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 )
 
@@ -42,12 +44,16 @@ mx.metric.binary_cross_entropy(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 )
 }
 \arguments{
   \item{eps}{
     Smaller probabilities count as this one. At least 0. At most 1.
+  }
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the sigmoid of each.
   }
   \item{name}{
     The name that \code{get} reports.

@@ -25,6 +25,7 @@ mx.metric.multiclass_auroc(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
+  from_logits = FALSE,
   max_kept = NULL,
   samplewise = FALSE
 )
@@ -41,6 +42,9 @@ mx.metric.multiclass_auroc(
   \item{exact}{
     Whether to keep every sample instead of bins. The result is then exact, and any real score will
     do.
+  }
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the softmax of each row.
   }
   \item{name}{
     The name that \code{get} reports.

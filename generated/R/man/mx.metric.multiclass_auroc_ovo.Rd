@@ -28,6 +28,7 @@ mx.metric.multiclass_auroc_ovo(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
+  from_logits = FALSE,
   max_kept = NULL,
   samplewise = FALSE
 )
@@ -43,6 +44,7 @@ mx.metric.roc_auc_ovo(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
+  from_logits = FALSE,
   max_kept = NULL,
   samplewise = FALSE
 )
@@ -58,6 +60,7 @@ mx.metric.hand_till_auc(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
+  from_logits = FALSE,
   max_kept = NULL,
   samplewise = FALSE
 )
@@ -74,6 +77,9 @@ mx.metric.hand_till_auc(
   \item{exact}{
     Whether to keep every sample instead of bins. The result is then exact, and any real score will
     do.
+  }
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the softmax of each row.
   }
   \item{name}{
     The name that \code{get} reports.

@@ -25,6 +25,7 @@ mx.metric.multiclass_roc_curve(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
+  from_logits = FALSE,
   max_kept = NULL,
   samplewise = FALSE
 )
@@ -39,6 +40,7 @@ mx.metric.multiclass_roc(
   sync = "lazy",
   backend = "fused",
   exact = FALSE,
+  from_logits = FALSE,
   max_kept = NULL,
   samplewise = FALSE
 )
@@ -51,6 +53,9 @@ mx.metric.multiclass_roc(
   \item{exact}{
     Whether to keep every sample instead of bins. The result is then exact, and any real score will
     do.
+  }
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the softmax of each row.
   }
   \item{name}{
     The name that \code{get} reports.

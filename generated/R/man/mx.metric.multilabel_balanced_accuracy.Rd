@@ -21,6 +21,7 @@ mx.metric.multilabel_balanced_accuracy(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 )
 }
@@ -31,6 +32,9 @@ mx.metric.multilabel_balanced_accuracy(
   \item{average}{
     How the classes' scores are combined, as in scikit-learn; none gives one for each class. One of
     "micro", "macro", "weighted", "none".
+  }
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the sigmoid of each.
   }
   \item{name}{
     The name that \code{get} reports.

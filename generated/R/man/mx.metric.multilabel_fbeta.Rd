@@ -22,6 +22,7 @@ mx.metric.multilabel_fbeta(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 )
 }
@@ -35,6 +36,9 @@ mx.metric.multilabel_fbeta(
   }
   \item{beta}{
     How many times as much recall matters as precision. At least 0. At most 1e+06.
+  }
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the sigmoid of each.
   }
   \item{name}{
     The name that \code{get} reports.

@@ -22,6 +22,7 @@ mx.metric.multilabel_negative_predictive_value(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 )
 
@@ -35,6 +36,7 @@ mx.metric.multilabel_npv(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 )
 }
@@ -45,6 +47,9 @@ mx.metric.multilabel_npv(
   \item{average}{
     How the classes' scores are combined, as in scikit-learn; none gives one for each class. One of
     "micro", "macro", "weighted", "none".
+  }
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the sigmoid of each.
   }
   \item{name}{
     The name that \code{get} reports.

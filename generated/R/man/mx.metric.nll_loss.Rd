@@ -21,12 +21,16 @@ mx.metric.nll_loss(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 )
 }
 \arguments{
   \item{eps}{
     Smaller probabilities count as this one. At least 0. At most 1.
+  }
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the softmax of each row.
   }
   \item{name}{
     The name that \code{get} reports.

@@ -18,12 +18,16 @@ mx.metric.soft_logloss(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  from_logits = FALSE,
   samplewise = FALSE
 )
 }
 \arguments{
   \item{eps}{
     Smaller probabilities count as this one. At least 0. At most 1.
+  }
+  \item{from_logits}{
+    Whether the predictions are logits. It then scores the sigmoid of each.
   }
   \item{name}{
     The name that \code{get} reports.

@@ -72,8 +72,14 @@ enum PredForm {
   kPredValues,       // one value for each sample
   kPredRows,         // one value for each sample and class
   kPredIndices,      // one class index for each sample
-  kPredSecondColumn  // two values for each sample, of which the second counts
+  kPredSecondColumn,  // two values for each sample, of which the second counts
+  kPredTwoLogits      // two values for each sample, whose `margin` counts
 };
+
+inline bool has_two_columns(PredForm form) { return form >= kPredSecondColumn; }
+
+// The logit of class 1. Equal logits are even odds, also when they are infinite.
+inline double margin(double first, double second) { return first == second ? 0 : second - first; }
 
 // Of the class axis, then of the inputs' other axes but `sample`. 0 is unknown, or of no account.
 using Sizes = std::array<int64_t, MXM_MAX_DIMS>;

@@ -34,13 +34,40 @@ const Value& variant_of(const Value& entry, const Value& arguments) {
   const Value& params = entry["params"];
   std::vector<std::string> flags;
   for (const std::string& name : params.keys) {
-    if (params[name].has("selects") && arguments[name].number != 0) flags.push_back(name);
+    const Value& given = arguments[name];
+    if (!params[name].has("selects") || given.is_text(unselected(params[name]).text)) continue;
+    if (given.kind == MXM_TEXT) flags.push_back(name + "=" + given.text);
+    if (given.number != 0) flags.push_back(name);
   }
   const Value& variant = entry["variants"][join(flags, " ")];
   return variant.kind ? variant : entry;
 }
 
+// Those of the list or map under `key`.
+std::vector<Value>& items_of(Value& map, std::string_view key) {
+  return map.items.at(std::find(map.keys.begin(), map.keys.end(), key) - map.keys.begin()).items;
+}
+
+Value completed(const Value& variant, const Value& plain) {
+  Value whole = Value::map();
+  for (const std::string& key : plain.keys) {
+    if (key != "variants" && !variant.has(key)) whole.set(key, plain[key]);
+  }
+  for (const std::string& key : variant.keys) {
+    if (variant[key].kind) whole.set(key, variant[key]);
+  }
+  return whole;
+}
+
 }  // namespace
+
+void complete_variants(Value& catalogue) {
+  if (!catalogue.has("metrics")) return;
+  for (Value& entry : items_of(catalogue, "metrics")) {
+    if (!entry.has("variants")) continue;
+    for (Value& variant : items_of(entry, "variants")) variant = completed(variant, entry);
+  }
+}
 
 Description::Description(const mxm_catalogue& source, const std::string& metric,
                          const Value& arguments)

@@ -37,6 +37,14 @@ class Formulas {
                                    const State& state) const = 0;
 };
 
+// What a parameter that selects a variant is unless it is given: false, or its first choice.
+inline Value unselected(const Value& kind) {
+  return kind.has("choices") ? kind["choices"].items.at(0) : Value(false);
+}
+
+// A file gives only the keys in which a variant differs from its metric, with null for one it lacks.
+void complete_variants(Value& catalogue);
+
 }  // namespace mxm
 
 struct mxm_catalogue {

@@ -36,6 +36,37 @@ struct BinaryAccuracyKernelInputs {
   static constexpr Domain kPred{0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"};
 };
 
+// binary_accuracy, from_logits, from binary.yaml:
+//   decision = pred > threshold
+//   tp = sum(label and decision)
+//   fp = sum(not label and decision)
+//   fn = sum(label and not decision)
+//   tn = sum(not label and not decision)
+//   value = (tp + tn) / (tp + fp + fn + tn)
+struct BinaryAccuracy_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 4;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_label_set = in.label() != T(0.0);
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred() > v_cutoff;
+    const auto v_not_label_set = !v_label_set;
+    const auto v_not_decision = !v_decision;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_not_label_set && v_decision));  // fp
+    out.sum(2, indicator(v_label_set && v_not_decision));  // fn
+    out.sum(3, indicator(v_not_label_set && v_not_decision));  // tn
+  }
+};
+struct BinaryAccuracy_with_from_logitsKernelInputs {
+  static constexpr Domain kLabel{0.0, 1.0, false, true, "0 or 1"};
+  static constexpr Domain kPred{-kInf, kInf, false, false, "a finite number"};
+};
+
 // binary_precision, from binary.yaml:
 //   decision = pred > threshold
 //   tp = sum(label and decision)
@@ -60,6 +91,31 @@ struct BinaryPrecisionKernelInputs {
   static constexpr Domain kPred{0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"};
 };
 
+// binary_precision, from_logits, from binary.yaml:
+//   decision = pred > threshold
+//   tp = sum(label and decision)
+//   fp = sum(not label and decision)
+//   value = divide(tp, tp + fp, 0)
+struct BinaryPrecision_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_label_set = in.label() != T(0.0);
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred() > v_cutoff;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator((!v_label_set) && v_decision));  // fp
+  }
+};
+struct BinaryPrecision_with_from_logitsKernelInputs {
+  static constexpr Domain kLabel{0.0, 1.0, false, true, "0 or 1"};
+  static constexpr Domain kPred{-kInf, kInf, false, false, "a finite number"};
+};
+
 // binary_recall, from binary.yaml:
 //   decision = pred > threshold
 //   tp = sum(label and decision)
@@ -82,6 +138,31 @@ struct BinaryRecallKernel {
 struct BinaryRecallKernelInputs {
   static constexpr Domain kLabel{0.0, 1.0, false, true, "0 or 1"};
   static constexpr Domain kPred{0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"};
+};
+
+// binary_recall, from_logits, from binary.yaml:
+//   decision = pred > threshold
+//   tp = sum(label and decision)
+//   fn = sum(label and not decision)
+//   value = divide(tp, tp + fn, 0)
+struct BinaryRecall_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_label_set = in.label() != T(0.0);
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred() > v_cutoff;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_label_set && (!v_decision)));  // fn
+  }
+};
+struct BinaryRecall_with_from_logitsKernelInputs {
+  static constexpr Domain kLabel{0.0, 1.0, false, true, "0 or 1"};
+  static constexpr Domain kPred{-kInf, kInf, false, false, "a finite number"};
 };
 
 // binary_f1, from binary.yaml:
@@ -110,6 +191,33 @@ struct BinaryF1KernelInputs {
   static constexpr Domain kPred{0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"};
 };
 
+// binary_f1, from_logits, from binary.yaml:
+//   decision = pred > threshold
+//   tp = sum(label and decision)
+//   fp = sum(not label and decision)
+//   fn = sum(label and not decision)
+//   value = divide(2 * tp, 2 * tp + fp + fn, 0)
+struct BinaryF1_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 3;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_label_set = in.label() != T(0.0);
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred() > v_cutoff;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator((!v_label_set) && v_decision));  // fp
+    out.sum(2, indicator(v_label_set && (!v_decision)));  // fn
+  }
+};
+struct BinaryF1_with_from_logitsKernelInputs {
+  static constexpr Domain kLabel{0.0, 1.0, false, true, "0 or 1"};
+  static constexpr Domain kPred{-kInf, kInf, false, false, "a finite number"};
+};
+
 // binary_specificity, from binary.yaml:
 //   decision = pred > threshold
 //   fp = sum(not label and decision)
@@ -132,6 +240,31 @@ struct BinarySpecificityKernel {
 struct BinarySpecificityKernelInputs {
   static constexpr Domain kLabel{0.0, 1.0, false, true, "0 or 1"};
   static constexpr Domain kPred{0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"};
+};
+
+// binary_specificity, from_logits, from binary.yaml:
+//   decision = pred > threshold
+//   fp = sum(not label and decision)
+//   tn = sum(not label and not decision)
+//   value = divide(tn, tn + fp, 0)
+struct BinarySpecificity_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_not_label_set = !(in.label() != T(0.0));
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred() > v_cutoff;
+    out.sum(0, indicator(v_not_label_set && v_decision));  // fp
+    out.sum(1, indicator(v_not_label_set && (!v_decision)));  // tn
+  }
+};
+struct BinarySpecificity_with_from_logitsKernelInputs {
+  static constexpr Domain kLabel{0.0, 1.0, false, true, "0 or 1"};
+  static constexpr Domain kPred{-kInf, kInf, false, false, "a finite number"};
 };
 
 // binary_negative_predictive_value, from binary.yaml:
@@ -157,6 +290,32 @@ struct BinaryNegativePredictiveValueKernel {
 struct BinaryNegativePredictiveValueKernelInputs {
   static constexpr Domain kLabel{0.0, 1.0, false, true, "0 or 1"};
   static constexpr Domain kPred{0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"};
+};
+
+// binary_negative_predictive_value, from_logits, from binary.yaml:
+//   decision = pred > threshold
+//   fn = sum(label and not decision)
+//   tn = sum(not label and not decision)
+//   value = divide(tn, tn + fn, 0)
+struct BinaryNegativePredictiveValue_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_label_set = in.label() != T(0.0);
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred() > v_cutoff;
+    const auto v_not_decision = !v_decision;
+    out.sum(0, indicator(v_label_set && v_not_decision));  // fn
+    out.sum(1, indicator((!v_label_set) && v_not_decision));  // tn
+  }
+};
+struct BinaryNegativePredictiveValue_with_from_logitsKernelInputs {
+  static constexpr Domain kLabel{0.0, 1.0, false, true, "0 or 1"};
+  static constexpr Domain kPred{-kInf, kInf, false, false, "a finite number"};
 };
 
 // binary_hinge, from binary.yaml:
@@ -219,6 +378,52 @@ const RowReduction kCalibrationErrorKernelRows[] = {
     nullptr,
 };
 
+// calibration_error, from_logits, from calibration.yaml:
+//   cell = ceil(claim * bins) - 1
+//   claim = max(pred, axis=class)
+//   outcome = argmax(pred) == label
+//   gap = divide(abs(claimed - observed), seen, 0)
+//   claimed = sum(claim, bin=cell)
+//   observed = sum(outcome, bin=cell)
+//   seen = count(bin=cell)
+//   value = sum(gap * seen) / sum(seen) if norm == "l1" else sqrt(sum(square(gap) * seen) /
+//       sum(seen)) if norm == "l2" else max(gap)
+struct CalibrationError_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 3;
+  static constexpr bool kBinned = true;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+    return in.pred_at();
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_row_max = in.column(1);
+    return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_sum_exp = in.column(2);
+    const auto v_claim = T(1.0) / v_sum_exp;
+    const auto v_cell = (T(0.0) - floor(-(v_claim * T(p[0] /* bins */)))) - T(1.0);
+    const auto v_rank_of_label = in.column(3);
+    const auto v_outcome = v_rank_of_label == T(0.0);
+    out.bin(0, cell_index(v_cell, T(p[0] /* bins */)), v_claim);  // claimed
+    out.bin(1, cell_index(v_cell, T(p[0] /* bins */)), indicator(v_outcome));  // observed
+    out.bin(2, cell_index(v_cell, T(p[0] /* bins */)), T(1.0));  // seen
+  }
+};
+const RowReduction kCalibrationError_with_from_logitsKernelRows[] = {
+    nullptr,
+    reduce_rows<CalibrationError_with_from_logitsKernel, 1, ColumnKind::kMax>,
+    reduce_rows<CalibrationError_with_from_logitsKernel, 2, ColumnKind::kSum>,
+    nullptr,
+};
+
 // binary_calibration_error, from calibration.yaml:
 //   cell = ceil(claim * bins) - 1
 //   claim = pred
@@ -248,6 +453,36 @@ struct BinaryCalibrationErrorKernelInputs {
   static constexpr Domain kPred{0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"};
 };
 
+// binary_calibration_error, from_logits, from calibration.yaml:
+//   cell = ceil(claim * bins) - 1
+//   claim = pred
+//   outcome = label
+//   gap = divide(abs(claimed - observed), seen, 0)
+//   claimed = sum(claim, bin=cell)
+//   observed = sum(outcome, bin=cell)
+//   seen = count(bin=cell)
+//   value = sum(gap * seen) / sum(seen) if norm == "l1" else sqrt(sum(square(gap) * seen) /
+//       sum(seen)) if norm == "l2" else max(gap)
+struct BinaryCalibrationError_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 3;
+  static constexpr bool kBinned = true;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_chance = T(1.0) / (T(1.0) + exp(-in.pred()));
+    const auto v_cell = (T(0.0) - floor(-(v_chance * T(p[0] /* bins */)))) - T(1.0);
+    out.bin(0, cell_index(v_cell, T(p[0] /* bins */)), v_chance);  // claimed
+    out.bin(1, cell_index(v_cell, T(p[0] /* bins */)), in.label());  // observed
+    out.bin(2, cell_index(v_cell, T(p[0] /* bins */)), T(1.0));  // seen
+  }
+};
+struct BinaryCalibrationError_with_from_logitsKernelInputs {
+  static constexpr Domain kLabel{0.0, 1.0, false, true, "0 or 1"};
+  static constexpr Domain kPred{-kInf, kInf, false, false, "a finite number"};
+};
+
 // brier, from calibration.yaml:
 //   loss = sum(sum(square(pred - one_hot(label)), axis=class))
 //   seen = count()
@@ -275,6 +510,50 @@ const RowReduction kBrierKernelRows[] = {
     reduce_rows<BrierKernel, 1, ColumnKind::kSum>,
 };
 
+// brier, from_logits, from calibration.yaml:
+//   loss = sum(sum(square(pred - one_hot(label)), axis=class))
+//   seen = count()
+//   value = loss / seen / (2 if num_classes == 2 else 1)
+struct Brier_with_from_logitsKernel {
+  static constexpr int kParams = 0;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+    return in.pred_at();
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_row_max = in.column(1);
+    return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+    const auto v_sum_exp = in.column(2);
+    const auto v_row_max = in.column(1);
+    const auto v_chance_product =
+        v_sum_exp * exp(-where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+    return square((T(1.0) / v_chance_product) - indicator(in.position() == in.label()));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_loss_sum = in.column(3);
+    out.sum(0, v_loss_sum);  // loss
+    out.sum(1, T(1.0));  // seen
+  }
+};
+const RowReduction kBrier_with_from_logitsKernelRows[] = {
+    nullptr,
+    reduce_rows<Brier_with_from_logitsKernel, 1, ColumnKind::kMax>,
+    reduce_rows<Brier_with_from_logitsKernel, 2, ColumnKind::kSum>,
+    reduce_rows<Brier_with_from_logitsKernel, 3, ColumnKind::kSum>,
+};
+
 // binary_brier, from calibration.yaml:
 //   loss = sum(square(pred - label))
 //   seen = count()
@@ -294,6 +573,28 @@ struct BinaryBrierKernel {
 struct BinaryBrierKernelInputs {
   static constexpr Domain kLabel{0.0, 1.0, false, true, "0 or 1"};
   static constexpr Domain kPred{0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"};
+};
+
+// binary_brier, from_logits, from calibration.yaml:
+//   loss = sum(square(pred - label))
+//   seen = count()
+//   value = loss / seen
+struct BinaryBrier_with_from_logitsKernel {
+  static constexpr int kParams = 0;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_chance = T(1.0) / (T(1.0) + exp(-in.pred()));
+    out.sum(0, square(v_chance - in.label()));  // loss
+    out.sum(1, T(1.0));  // seen
+  }
+};
+struct BinaryBrier_with_from_logitsKernelInputs {
+  static constexpr Domain kLabel{0.0, 1.0, false, true, "0 or 1"};
+  static constexpr Domain kPred{-kInf, kInf, false, false, "a finite number"};
 };
 
 // accuracy, from classification.yaml:
@@ -532,7 +833,41 @@ struct AUROCKernelInputs {
   static constexpr Domain kPred{0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"};
 };
 
-// auroc_error_bound, from curves.yaml:
+// auroc, from_logits, from curves.yaml:
+//   depth = sqrt(minimum(pred, 1 - pred) / 2)
+//   cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
+//   share(counts) = counts / sum(counts, axis=bin)
+//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+//   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+//   truth = label
+//   positives = sum(truth, bin=cell)
+//   negatives = sum(1 - truth, bin=cell)
+//   value = roc_area(positives, negatives)
+struct AUROC_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = true;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_chance_sum = T(1.0) + exp(-minimum(in.pred(), -in.pred()));
+    const auto v_depth = sqrt((T(1.0) / v_chance_sum) / T(2.0));
+    const auto v_cell_minimum = minimum(
+        floor(where(in.pred() < T(0.0), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+        T(p[0] /* bins */) - T(1.0));
+    const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+    const auto v_bins_plus_one = T(p[0] /* bins */) + T(1.0);
+    out.bin(0, cell_index(v_cell, v_bins_plus_one), in.label());  // positives
+    out.bin(1, cell_index(v_cell, v_bins_plus_one), T(1.0) - in.label());  // negatives
+  }
+};
+struct AUROC_with_from_logitsKernelInputs {
+  static constexpr Domain kLabel{0.0, 1.0, false, true, "0 or 1"};
+  static constexpr Domain kPred{-kInf, kInf, false, false, "a finite number"};
+};
+
+// auroc_error_bound, exact, from curves.yaml:
 //   positives = sum(label)
 //   negatives = sum(1 - label)
 //   value = where(positives > 0 and negatives > 0, 0, nan)
@@ -549,6 +884,27 @@ struct AUROCErrorBound_with_exactKernel {
   }
 };
 struct AUROCErrorBound_with_exactKernelInputs {
+  static constexpr Domain kLabel{0.0, 1.0, false, true, "0 or 1"};
+  static constexpr Domain kPred{-kInf, kInf, false, false, "a finite number"};
+};
+
+// auroc_error_bound, exact, from_logits, from curves.yaml:
+//   positives = sum(label)
+//   negatives = sum(1 - label)
+//   value = where(positives > 0 and negatives > 0, 0, nan)
+struct AUROCErrorBound_with_exact_with_from_logitsKernel {
+  static constexpr int kParams = 0;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    out.sum(0, in.label());  // positives
+    out.sum(1, T(1.0) - in.label());  // negatives
+  }
+};
+struct AUROCErrorBound_with_exact_with_from_logitsKernelInputs {
   static constexpr Domain kLabel{0.0, 1.0, false, true, "0 or 1"};
   static constexpr Domain kPred{-kInf, kInf, false, false, "a finite number"};
 };
@@ -608,6 +964,79 @@ const RowReduction kMulticlassAUROCKernelRows[] = {
     nullptr,
 };
 
+// multiclass_auroc, from_logits, from curves.yaml:
+//   depth = sqrt(minimum(pred, 1 - pred) / 2)
+//   cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
+//   share(counts) = counts / sum(counts, axis=bin)
+//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+//   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   truth = one_hot(label)
+//   support = sum(positives, axis=bin)
+//   all_positives = sum(positives, axis=class)
+//   all_negatives = sum(negatives, axis=class)
+//   positives = sum(truth, bin=cell)
+//   negatives = sum(1 - truth, bin=cell)
+//   value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
+struct MulticlassAUROC_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+    return in.pred_at();
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_row_max = in.column(1);
+    return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void element(const In& in, const double* p, Out& out) {
+    const auto v_truth = indicator(in.position() == in.label());
+    const auto v_sum_exp = in.column(2);
+    const auto v_row_max = in.column(1);
+    const auto v_chance_product =
+        v_sum_exp * exp(-where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+    const auto v_chance = T(1.0) / v_chance_product;
+    const auto v_depth = sqrt(minimum(v_chance, T(1.0) - v_chance) / T(2.0));
+    const auto v_cell_minimum = minimum(
+        floor(where(v_chance < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+        T(p[0] /* bins */) - T(1.0));
+    const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+    const auto v_bins_plus_one = T(p[0] /* bins */) + T(1.0);
+    // positives
+    out.bin(
+        0,
+        cell_index(in.position(), in.classes()) * v_bins_plus_one +
+            cell_index(v_cell, v_bins_plus_one),
+        v_truth);
+    // negatives
+    out.bin(
+        1,
+        cell_index(in.position(), in.classes()) * v_bins_plus_one +
+            cell_index(v_cell, v_bins_plus_one),
+        T(1.0) - v_truth);
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  }
+};
+const RowReduction kMulticlassAUROC_with_from_logitsKernelRows[] = {
+    nullptr,
+    reduce_rows<MulticlassAUROC_with_from_logitsKernel, 1, ColumnKind::kMax>,
+    reduce_rows<MulticlassAUROC_with_from_logitsKernel, 2, ColumnKind::kSum>,
+};
+
 // multilabel_auroc, from curves.yaml:
 //   depth = sqrt(minimum(pred, 1 - pred) / 2)
 //   cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
@@ -662,6 +1091,61 @@ const RowReduction kMultilabelAUROCKernelRows[] = {
     nullptr,
 };
 
+// multilabel_auroc, from_logits, from curves.yaml:
+//   depth = sqrt(minimum(pred, 1 - pred) / 2)
+//   cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
+//   share(counts) = counts / sum(counts, axis=bin)
+//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+//   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   truth = label
+//   support = sum(positives, axis=bin)
+//   all_positives = sum(positives, axis=class)
+//   all_negatives = sum(negatives, axis=class)
+//   positives = sum(truth, bin=cell)
+//   negatives = sum(1 - truth, bin=cell)
+//   value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
+struct MultilabelAUROC_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void element(const In& in, const double* p, Out& out) {
+    const auto v_chance_sum = T(1.0) + exp(-minimum(in.pred_at(), -in.pred_at()));
+    const auto v_depth = sqrt((T(1.0) / v_chance_sum) / T(2.0));
+    const auto v_cell_minimum = minimum(
+        floor(where(in.pred_at() < T(0.0), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+        T(p[0] /* bins */) - T(1.0));
+    const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+    const auto v_bins_plus_one = T(p[0] /* bins */) + T(1.0);
+    // positives
+    out.bin(
+        0,
+        cell_index(in.position(), in.classes()) * v_bins_plus_one +
+            cell_index(v_cell, v_bins_plus_one),
+        in.label_at());
+    // negatives
+    out.bin(
+        1,
+        cell_index(in.position(), in.classes()) * v_bins_plus_one +
+            cell_index(v_cell, v_bins_plus_one),
+        T(1.0) - in.label_at());
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  }
+};
+const RowReduction kMultilabelAUROC_with_from_logitsKernelRows[] = {
+    nullptr,
+};
+
 // cross_entropy, from likelihood.yaml:
 //   loss = sum(-log(maximum(pick(pred, label), eps)))
 //   seen = count()
@@ -681,6 +1165,45 @@ struct CrossEntropyKernel {
 };
 const RowReduction kCrossEntropyKernelRows[] = {
     nullptr,
+};
+
+// cross_entropy, from_logits, from likelihood.yaml:
+//   loss = sum(-log(maximum(pick(pred, label), eps)))
+//   seen = count()
+//   value = loss / seen
+struct CrossEntropy_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    return in.pred_at();
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+    const auto v_row_max = in.column(2);
+    return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_pred_at_label = in.column(1);
+    const auto v_row_max = in.column(2);
+    const auto v_sum_exp = in.column(3);
+    const auto v_log_chance =
+        where(v_pred_at_label == v_row_max, T(0.0), v_pred_at_label - v_row_max) - log(v_sum_exp);
+    out.sum(0, -maximum(v_log_chance, log(T(p[0] /* eps */))));  // loss
+    out.sum(1, T(1.0));  // seen
+  }
+};
+const RowReduction kCrossEntropy_with_from_logitsKernelRows[] = {
+    nullptr,
+    nullptr,
+    reduce_rows<CrossEntropy_with_from_logitsKernel, 2, ColumnKind::kMax>,
+    reduce_rows<CrossEntropy_with_from_logitsKernel, 3, ColumnKind::kSum>,
 };
 
 // cross_entropy_with_logits, from likelihood.yaml:
@@ -750,6 +1273,53 @@ struct SoftCrossEntropyKernel {
 const RowReduction kSoftCrossEntropyKernelRows[] = {
     nullptr,
     reduce_rows<SoftCrossEntropyKernel, 1, ColumnKind::kSum>,
+};
+
+// soft_cross_entropy, from_logits, from likelihood.yaml:
+//   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
+//   seen = count()
+//   loss = sum(expected(label, -log(maximum(pred, eps))))
+//   value = loss / seen
+struct SoftCrossEntropy_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+    return in.pred_at();
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_row_max = in.column(1);
+    return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+    const auto v_row_max = in.column(1);
+    const auto v_sum_exp = in.column(2);
+    const auto v_log_chance =
+        where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
+    return where(
+        in.label_at() > T(0.0), in.label_at() * (-maximum(v_log_chance, log(T(p[0] /* eps */)))),
+        T(0.0));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_expected = in.column(3);
+    out.sum(0, T(1.0));  // seen
+    out.sum(1, v_expected);  // loss
+  }
+};
+const RowReduction kSoftCrossEntropy_with_from_logitsKernelRows[] = {
+    nullptr,
+    reduce_rows<SoftCrossEntropy_with_from_logitsKernel, 1, ColumnKind::kMax>,
+    reduce_rows<SoftCrossEntropy_with_from_logitsKernel, 2, ColumnKind::kSum>,
+    reduce_rows<SoftCrossEntropy_with_from_logitsKernel, 3, ColumnKind::kSum>,
 };
 
 // soft_cross_entropy_with_logits, from likelihood.yaml:
@@ -825,6 +1395,52 @@ const RowReduction kKLDivergenceKernelRows[] = {
     reduce_rows<KLDivergenceKernel, 1, ColumnKind::kSum>,
 };
 
+// kl_divergence, from_logits, from likelihood.yaml:
+//   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
+//   seen = count()
+//   loss = sum(expected(label, log(label / pred)))
+//   value = loss / seen
+struct KLDivergence_with_from_logitsKernel {
+  static constexpr int kParams = 0;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+    return in.pred_at();
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_row_max = in.column(1);
+    return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+    const auto v_row_max = in.column(1);
+    const auto v_sum_exp = in.column(2);
+    const auto v_log_chance =
+        where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
+    return where(
+        in.label_at() > T(0.0), in.label_at() * (log(in.label_at()) - v_log_chance), T(0.0));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_expected = in.column(3);
+    out.sum(0, T(1.0));  // seen
+    out.sum(1, v_expected);  // loss
+  }
+};
+const RowReduction kKLDivergence_with_from_logitsKernelRows[] = {
+    nullptr,
+    reduce_rows<KLDivergence_with_from_logitsKernel, 1, ColumnKind::kMax>,
+    reduce_rows<KLDivergence_with_from_logitsKernel, 2, ColumnKind::kSum>,
+    reduce_rows<KLDivergence_with_from_logitsKernel, 3, ColumnKind::kSum>,
+};
+
 // js_divergence, from likelihood.yaml:
 //   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
 //   middle = (label + pred) / 2
@@ -863,6 +1479,66 @@ const RowReduction kJSDivergenceKernelRows[] = {
     reduce_rows<JSDivergenceKernel, 2, ColumnKind::kSum>,
 };
 
+// js_divergence, from_logits, from likelihood.yaml:
+//   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
+//   middle = (label + pred) / 2
+//   seen = count()
+//   loss = sum((expected(label, log(label / middle)) + expected(pred, log(pred / middle))) / 2)
+//   value = loss / seen
+struct JSDivergence_with_from_logitsKernel {
+  static constexpr int kParams = 0;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+    return in.pred_at();
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_row_max = in.column(1);
+    return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+    const auto v_sum_exp = in.column(2);
+    const auto v_row_max = in.column(1);
+    const auto v_chance_product =
+        v_sum_exp * exp(-where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+    const auto v_middle = (in.label_at() + (T(1.0) / v_chance_product)) / T(2.0);
+    return where(in.label_at() > T(0.0), in.label_at() * log(in.label_at() / v_middle), T(0.0));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+    const auto v_sum_exp = in.column(2);
+    const auto v_row_max = in.column(1);
+    const auto v_chance_product =
+        v_sum_exp * exp(-where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+    const auto v_chance = T(1.0) / v_chance_product;
+    const auto v_middle = (in.label_at() + v_chance) / T(2.0);
+    return where(v_chance > T(0.0), v_chance * log(v_chance / v_middle), T(0.0));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_expected = in.column(3);
+    const auto v_other_expected = in.column(4);
+    out.sum(0, T(1.0));  // seen
+    out.sum(1, (v_expected + v_other_expected) / T(2.0));  // loss
+  }
+};
+const RowReduction kJSDivergence_with_from_logitsKernelRows[] = {
+    nullptr,
+    reduce_rows<JSDivergence_with_from_logitsKernel, 1, ColumnKind::kMax>,
+    reduce_rows<JSDivergence_with_from_logitsKernel, 2, ColumnKind::kSum>,
+    reduce_rows<JSDivergence_with_from_logitsKernel, 3, ColumnKind::kSum>,
+    reduce_rows<JSDivergence_with_from_logitsKernel, 4, ColumnKind::kSum>,
+};
+
 // logloss, from likelihood.yaml:
 //   seen = count()
 //   loss = sum(-log(maximum(where(label, pred, 1 - pred), eps)))
@@ -887,6 +1563,29 @@ struct LogLossKernel {
 struct LogLossKernelInputs {
   static constexpr Domain kLabel{0.0, 1.0, false, true, "0 or 1"};
   static constexpr Domain kPred{0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"};
+};
+
+// logloss, from_logits, from likelihood.yaml:
+//   seen = count()
+//   loss = sum(-log(maximum(where(label, pred, 1 - pred), eps)))
+//   value = loss / seen
+struct LogLoss_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_logit = where(in.label() != T(0.0), in.pred(), -in.pred());
+    const auto v_excess = log1p(exp(-abs(v_logit)));
+    out.sum(0, T(1.0));  // seen
+    out.sum(1, -maximum(minimum(v_logit, T(0.0)) - v_excess, log(T(p[0] /* eps */))));  // loss
+  }
+};
+struct LogLoss_with_from_logitsKernelInputs {
+  static constexpr Domain kLabel{0.0, 1.0, false, true, "0 or 1"};
+  static constexpr Domain kPred{-kInf, kInf, false, false, "a finite number"};
 };
 
 // soft_logloss, from likelihood.yaml:
@@ -915,6 +1614,38 @@ struct SoftLogLossKernel {
 struct SoftLogLossKernelInputs {
   static constexpr Domain kLabel{0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"};
   static constexpr Domain kPred{0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"};
+};
+
+// soft_logloss, from_logits, from likelihood.yaml:
+//   surprise(chance, claim) = where(chance > 0, -chance * log(maximum(claim, eps)), 0)
+//   seen = count()
+//   loss = sum(surprise(label, pred) + surprise(1 - label, 1 - pred))
+//   value = loss / seen
+struct SoftLogLoss_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_excess = log1p(exp(-abs(in.pred())));
+    const auto v_log_eps = log(T(p[0] /* eps */));
+    const auto v_surprise = where(
+        in.label() > T(0.0),
+        (-in.label()) * maximum(minimum(in.pred(), T(0.0)) - v_excess, v_log_eps), T(0.0));
+    const auto v_one_minus_label = T(1.0) - in.label();
+    const auto v_log_chance = minimum(-in.pred(), T(0.0)) - v_excess;
+    const auto v_other_surprise = where(
+        v_one_minus_label > T(0.0), (-v_one_minus_label) * maximum(v_log_chance, v_log_eps),
+        T(0.0));
+    out.sum(0, T(1.0));  // seen
+    out.sum(1, v_surprise + v_other_surprise);  // loss
+  }
+};
+struct SoftLogLoss_with_from_logitsKernelInputs {
+  static constexpr Domain kLabel{0.0, 1.0000009536743164, false, false, "a probability between 0 and 1"};
+  static constexpr Domain kPred{-kInf, kInf, false, false, "a finite number"};
 };
 
 // logloss_with_logits, from likelihood.yaml:
@@ -1003,6 +1734,47 @@ const RowReduction kMultilabelAccuracyKernelRows[] = {
     nullptr,
 };
 
+// multilabel_accuracy, from_logits, from multilabel.yaml:
+//   decision = pred > threshold
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   support = tp + fn
+//   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
+//   tp = sum(label and decision)
+//   fp = sum(not label and decision)
+//   fn = sum(label and not decision)
+//   tn = sum(not label and not decision)
+//   value = averaged(tp + tn, tp + fp + fn + tn)
+struct MultilabelAccuracy_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 4;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void element(const In& in, const double* p, Out& out) {
+    const auto v_label_set = in.label_at() != T(0.0);
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred_at() > v_cutoff;
+    const auto v_not_label_set = !v_label_set;
+    const auto v_not_decision = !v_decision;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_not_label_set && v_decision));  // fp
+    out.sum(2, indicator(v_label_set && v_not_decision));  // fn
+    out.sum(3, indicator(v_not_label_set && v_not_decision));  // tn
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  }
+};
+const RowReduction kMultilabelAccuracy_with_from_logitsKernelRows[] = {
+    nullptr,
+};
+
 // multilabel_precision, from multilabel.yaml:
 //   decision = pred > threshold
 //   unlabelled_classes = ignored(class)
@@ -1039,6 +1811,43 @@ const RowReduction kMultilabelPrecisionKernelRows[] = {
     nullptr,
 };
 
+// multilabel_precision, from_logits, from multilabel.yaml:
+//   decision = pred > threshold
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   support = tp + fn
+//   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
+//   tp = sum(label and decision)
+//   fp = sum(not label and decision)
+//   fn = sum(label and not decision)
+//   value = averaged(tp, tp + fp)
+struct MultilabelPrecision_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 3;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void element(const In& in, const double* p, Out& out) {
+    const auto v_label_set = in.label_at() != T(0.0);
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred_at() > v_cutoff;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator((!v_label_set) && v_decision));  // fp
+    out.sum(2, indicator(v_label_set && (!v_decision)));  // fn
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  }
+};
+const RowReduction kMultilabelPrecision_with_from_logitsKernelRows[] = {
+    nullptr,
+};
+
 // multilabel_recall, from multilabel.yaml:
 //   decision = pred > threshold
 //   unlabelled_classes = ignored(class)
@@ -1070,6 +1879,41 @@ struct MultilabelRecallKernel {
   }
 };
 const RowReduction kMultilabelRecallKernelRows[] = {
+    nullptr,
+};
+
+// multilabel_recall, from_logits, from multilabel.yaml:
+//   decision = pred > threshold
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   support = tp + fn
+//   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
+//   tp = sum(label and decision)
+//   fn = sum(label and not decision)
+//   value = averaged(tp, tp + fn)
+struct MultilabelRecall_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void element(const In& in, const double* p, Out& out) {
+    const auto v_label_set = in.label_at() != T(0.0);
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred_at() > v_cutoff;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_label_set && (!v_decision)));  // fn
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  }
+};
+const RowReduction kMultilabelRecall_with_from_logitsKernelRows[] = {
     nullptr,
 };
 
@@ -1110,6 +1954,44 @@ const RowReduction kMultilabelNegativePredictiveValueKernelRows[] = {
     nullptr,
 };
 
+// multilabel_negative_predictive_value, from_logits, from multilabel.yaml:
+//   decision = pred > threshold
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   support = tp + fn
+//   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
+//   tp = sum(label and decision)
+//   fn = sum(label and not decision)
+//   tn = sum(not label and not decision)
+//   value = averaged(tn, tn + fn)
+struct MultilabelNegativePredictiveValue_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 3;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In, class Out>
+  static MXM_FN void element(const In& in, const double* p, Out& out) {
+    const auto v_label_set = in.label_at() != T(0.0);
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred_at() > v_cutoff;
+    const auto v_not_decision = !v_decision;
+    out.sum(0, indicator(v_label_set && v_decision));  // tp
+    out.sum(1, indicator(v_label_set && v_not_decision));  // fn
+    out.sum(2, indicator((!v_label_set) && v_not_decision));  // tn
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  }
+};
+const RowReduction kMultilabelNegativePredictiveValue_with_from_logitsKernelRows[] = {
+    nullptr,
+};
+
 // exact_match, from multilabel.yaml:
 //   decision = pred > threshold
 //   hits = sum(all(decision == label, axis=class))
@@ -1137,6 +2019,36 @@ struct ExactMatchKernel {
 const RowReduction kExactMatchKernelRows[] = {
     nullptr,
     reduce_rows<ExactMatchKernel, 1, ColumnKind::kSum>,
+};
+
+// exact_match, from_logits, from multilabel.yaml:
+//   decision = pred > threshold
+//   hits = sum(all(decision == label, axis=class))
+//   seen = count()
+//   value = hits / seen
+struct ExactMatch_with_from_logitsKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_decision = in.pred_at() > v_cutoff;
+    return indicator(!(indicator(v_decision) == in.label_at()));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_sum_not_decision_is_label = in.column(1);
+    out.sum(0, indicator(v_sum_not_decision_is_label == T(0.0)));  // hits
+    out.sum(1, T(1.0));  // seen
+  }
+};
+const RowReduction kExactMatch_with_from_logitsKernelRows[] = {
+    nullptr,
+    reduce_rows<ExactMatch_with_from_logitsKernel, 1, ColumnKind::kSum>,
 };
 
 // mrr, from ranking.yaml:
@@ -2411,55 +3323,7 @@ const RowReduction kStockMultilabelFbetaKernelRows[] = {
 //   kept_labels = keep(label)
 //   value = roc_area(positives, negatives)
 
-// average_precision, exact, from curves.yaml:
-//   precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
-//   precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good,
-//       axis=bin), 0)
-//   truth = kept_labels
-//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-//   positives = counted(truth)
-//   negatives = counted(1 - truth)
-//   scores = keep(pred)
-//   kept_labels = keep(label)
-//   value = precision_area(positives, negatives)
-
-// roc_curve, exact, from curves.yaml:
-//   cutoff = prepend(distinct(bin=scores, axis=sample), inf, axis=bin)
-//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
-//   truth = kept_labels
-//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-//   positives = counted(truth)
-//   negatives = counted(1 - truth)
-//   scores = keep(pred)
-//   kept_labels = keep(label)
-//   fpr = reached(negatives)
-//   tpr = reached(positives)
-//   thresholds = cutoff
-
-// precision_recall_curve, exact, from curves.yaml:
-//   cutoff = prepend(distinct(bin=scores, axis=sample), inf, axis=bin)
-//   precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
-//   truth = kept_labels
-//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-//   positives = counted(truth)
-//   negatives = counted(1 - truth)
-//   scores = keep(pred)
-//   kept_labels = keep(label)
-//   precision = flip(precisions(positives, negatives), axis=bin)
-//   recall = flip(divide(cumsum(positives, axis=bin), sum(positives, axis=bin), 1), axis=bin)
-//   thresholds = flip(cutoff, axis=bin)
-
-// ks_statistic, exact, from curves.yaml:
-//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
-//   truth = kept_labels
-//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-//   positives = counted(truth)
-//   negatives = counted(1 - truth)
-//   scores = keep(pred)
-//   kept_labels = keep(label)
-//   value = max(abs(reached(positives) - reached(negatives)))
-
-// multiclass_auroc, exact, from curves.yaml:
+// multiclass_auroc, exact, from_logits, from curves.yaml:
 //   share(counts) = counts / sum(counts, axis=bin)
 //   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
 //   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
@@ -2479,28 +3343,88 @@ const RowReduction kStockMultilabelFbetaKernelRows[] = {
 //   scores = keep(pred)
 //   kept_labels = keep(label)
 //   value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
+struct MulticlassAUROC_with_exact_with_from_logitsLoop0 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 1u;
 
-// multiclass_average_precision, exact, from curves.yaml:
-//   precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
-//   precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good,
-//       axis=bin), 0)
-//   unlabelled_classes = ignored(class)
-//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
-//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
-//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
-//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
-//   truth = one_hot(kept_labels)
-//   support = sum(positives, axis=bin)
-//   all_positives = all_counted(truth)
-//   all_negatives = all_counted(1 - truth)
-//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-//   positives = counted(truth)
-//   negatives = counted(1 - truth)
-//   all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
-//   scores = keep(pred)
-//   kept_labels = keep(label)
-//   value = combined(precision_area(positives, negatives), precision_area(all_positives,
-//       all_negatives))
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_argmax_pred = in(2);
+    return where(in(1 /* class */) == v_argmax_pred, T(-kInf), in(0 /* pred */));
+  }
+};
+struct MulticlassAUROC_with_exact_with_from_logitsLoop1 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_argmax_pred = in(2);
+    const auto v_runner_up = in(3);
+    return where(
+        in(1 /* class */) == v_argmax_pred, T(0.0),
+        exp(where(in(0 /* pred */) == v_runner_up, T(0.0), in(0 /* pred */) - v_runner_up)));
+  }
+};
+struct MulticlassAUROC_with_exact_with_from_logitsLoop2 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_row_max = in(0);
+    const auto v_runner_up = in(1);
+    const auto v_rest = in(2);
+    return where(v_row_max == v_runner_up, T(0.0), v_row_max - v_runner_up) - log(v_rest);
+  }
+};
+struct MulticlassAUROC_with_exact_with_from_logitsLoop3 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_row_max = in(1);
+    return where(in(0 /* pred */) == v_row_max, T(0.0), in(0 /* pred */) - v_row_max);
+  }
+};
+struct MulticlassAUROC_with_exact_with_from_logitsLoop4 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_shifted = in(0);
+    return exp(v_shifted);
+  }
+};
+struct MulticlassAUROC_with_exact_with_from_logitsLoop5 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_sum_exp = in(0);
+    return log(v_sum_exp);
+  }
+};
+struct MulticlassAUROC_with_exact_with_from_logitsLoop6 {
+  static constexpr int kOperands = 6;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_row_max = in(1);
+    const auto v_top_odds = in(2);
+    const auto v_shifted = in(3);
+    const auto v_log_sum_exp_shifted = in(5);
+    const auto v_sum_exp = in(4);
+    const auto v_chance = T(1.0) / (v_sum_exp * exp(-v_shifted));
+    return where(
+        in(0 /* pred */) == v_row_max, v_top_odds,
+        (v_shifted - v_log_sum_exp_shifted) - log1p(-v_chance));
+  }
+};
 
 // multiclass_auroc_ovo, from curves.yaml:
 //   depth = sqrt(minimum(pred, 1 - pred) / 2)
@@ -2552,90 +3476,78 @@ struct MulticlassAUROCOvOLoop1 {
   }
 };
 
-// multiclass_auroc_ovo, exact, from curves.yaml:
+// multiclass_auroc_ovo, from_logits, from curves.yaml:
+//   depth = sqrt(minimum(pred, 1 - pred) / 2)
+//   cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
 //   share(counts) = counts / sum(counts, axis=bin)
 //   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
 //   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-//   truth = one_hot(kept_labels)
 //   support = sum(positives, axis=bin)
 //   pair_share(rival) = divide(where(average == "weighted", support + rival, support > 0), rival,
 //       0)
-//   positives = counted(truth)
-//   negatives = counted((1 - truth) * pair_share(sum(truth * support, axis=class)))
+//   own = arange(actual) == arange(class)
+//   positives = sum(own * cells, axis=actual)
+//   negatives = sum((1 - own) * cells * pair_share(sum(cells, axis=bin)), axis=actual)
 //   pairs = sum(negatives, axis=bin) * (support > 0)
-//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-//   scores = keep(pred)
-//   kept_labels = keep(label)
+//   cells = count(actual=label, bin=cell)
 //   value = sum(where(pairs > 0, pairs * roc_area(positives, negatives), 0)) / sum(pairs)
+struct MulticlassAUROCOvO_with_from_logitsLoop0 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
 
-// multiclass_roc_curve, exact, from curves.yaml:
-//   cutoff = prepend(distinct(bin=scores, axis=sample), inf, axis=bin)
-//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
-//   truth = one_hot(kept_labels)
-//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-//   positives = counted(truth)
-//   negatives = counted(1 - truth)
-//   scores = keep(pred)
-//   kept_labels = keep(label)
-//   fpr = reached(negatives)
-//   tpr = reached(positives)
-//   thresholds = cutoff
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_row_max = in(1);
+    return where(in(0 /* pred */) == v_row_max, T(0.0), in(0 /* pred */) - v_row_max);
+  }
+};
+struct MulticlassAUROCOvO_with_from_logitsLoop1 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
 
-// multiclass_precision_recall_curve, exact, from curves.yaml:
-//   cutoff = prepend(distinct(bin=scores, axis=sample), inf, axis=bin)
-//   precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
-//   truth = one_hot(kept_labels)
-//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-//   positives = counted(truth)
-//   negatives = counted(1 - truth)
-//   scores = keep(pred)
-//   kept_labels = keep(label)
-//   precision = flip(precisions(positives, negatives), axis=bin)
-//   recall = flip(divide(cumsum(positives, axis=bin), sum(positives, axis=bin), 1), axis=bin)
-//   thresholds = flip(cutoff, axis=bin)
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_shifted = in(0);
+    return exp(v_shifted);
+  }
+};
+struct MulticlassAUROCOvO_with_from_logitsLoop2 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
 
-// multilabel_auroc, exact, from curves.yaml:
-//   share(counts) = counts / sum(counts, axis=bin)
-//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
-//   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-//   unlabelled_classes = ignored(class)
-//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
-//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
-//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
-//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
-//   truth = kept_labels
-//   support = sum(positives, axis=bin)
-//   all_positives = all_counted(truth)
-//   all_negatives = all_counted(1 - truth)
-//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-//   positives = counted(truth)
-//   negatives = counted(1 - truth)
-//   all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
-//   scores = keep(pred)
-//   kept_labels = keep(label)
-//   value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_floor_label = floor(in(0 /* label */));
+    const auto v_num_classes_minus_one = in(1);
+    return where(v_floor_label > T(0.0), minimum(v_floor_label, v_num_classes_minus_one), T(0.0));
+  }
+};
+struct MulticlassAUROCOvO_with_from_logitsLoop3 {
+  static constexpr int kOperands = 8;
+  static constexpr uint64_t kFloats = 0u;
 
-// multilabel_average_precision, exact, from curves.yaml:
-//   precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
-//   precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good,
-//       axis=bin), 0)
-//   unlabelled_classes = ignored(class)
-//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
-//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
-//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
-//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
-//   truth = kept_labels
-//   support = sum(positives, axis=bin)
-//   all_positives = all_counted(truth)
-//   all_negatives = all_counted(1 - truth)
-//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-//   positives = counted(truth)
-//   negatives = counted(1 - truth)
-//   all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
-//   scores = keep(pred)
-//   kept_labels = keep(label)
-//   value = combined(precision_area(positives, negatives), precision_area(all_positives,
-//       all_negatives))
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_position_times_bins_plus_one = in(1);
+    const auto v_sum_exp = in(3);
+    const auto v_shifted = in(2);
+    const auto v_chance = T(1.0) / (v_sum_exp * exp(-v_shifted));
+    const auto v_depth = sqrt(minimum(v_chance, T(1.0) - v_chance) / T(2.0));
+    const auto v_bins_minus_one = in(4);
+    const auto v_cell_minimum = minimum(
+        floor(where(v_chance < T(0.5), v_depth, T(1.0) - v_depth) * in(0 /* bins */)),
+        v_bins_minus_one);
+    const auto v_cell = in(0 /* bins */) - v_cell_minimum;
+    const auto v_floor_cell = floor(v_cell);
+    const auto v_bins_plus_one_minus_one = in(5);
+    const auto v_actual_index = in(7);
+    return (
+        (v_position_times_bins_plus_one +
+         where(v_floor_cell > T(0.0), minimum(v_floor_cell, v_bins_plus_one_minus_one), T(0.0))) *
+            in(6 /* num_classes */)) +
+        v_actual_index;
+  }
+};
 
 // mase, from forecasting.yaml:
 //   error = pred - label
@@ -2694,36 +3606,6 @@ struct WeightedQuantileLossLoop0 {
   }
 };
 struct WeightedQuantileLossLoop1 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 1u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    return abs(in(0 /* label */)) * in(1 /* weight */);
-  }
-};
-
-// mean_weighted_quantile_loss, from forecasting.yaml:
-//   error = pred - label
-//   pinball(excess, share) = where(excess < 0, -share, 1 - share) * excess
-//   losses = 2 * total / volume
-//   total = sum(pinball(error, levels))
-//   volume = sum(abs(label))
-//   value = mean(losses)
-struct MeanWeightedQuantileLossLoop0 {
-  static constexpr int kOperands = 5;
-  static constexpr uint64_t kFloats = 3u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_error = in(0 /* pred */) - in(1 /* label */);
-    const auto v_negative_levels = in(2);
-    const auto v_one_minus_levels = in(3);
-    const auto v_pinball = where(v_error < T(0.0), v_negative_levels, v_one_minus_levels) * v_error;
-    return v_pinball * in(4 /* weight */);
-  }
-};
-struct MeanWeightedQuantileLossLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 1u;
 
@@ -3076,41 +3958,11 @@ struct MAPAtKLoop3 {
   }
 };
 
-// spearmanr, from regression.yaml:
-//   centred(x) = average_rank(x) - mean(average_rank(x))
-//   spread(x) = where(max(x) > min(x), sqrt(sum(square(centred(x)))), nan)
-//   truths = keep(label)
-//   guesses = keep(pred)
-//   value = clip(sum(centred(truths) * centred(guesses)) / spread(truths) / spread(guesses), -1,
-//       1)
-
-// kendall_tau, from regression.yaml:
-//   untied(runs) = sum(runs * (cumsum(runs) - runs))
-//   pairs = untied(tally(1, run=truths)) * untied(tally(1, run=guesses))
-//   truths = keep(label)
-//   guesses = keep(pred)
-//   value = clip(divide(concordance(truths, guesses), sqrt(pairs), nan), -1, 1)
-
 // median_absolute_error, from regression.yaml:
 //   error = pred - label
 //   errors = keep(abs(error))
 //   value = quantile(errors, 0.5)
 struct MedianAbsoluteErrorLoop0 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 3u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_error = in(0 /* pred */) - in(1 /* label */);
-    return abs(v_error);
-  }
-};
-
-// error_quantiles, from regression.yaml:
-//   error = pred - label
-//   errors = keep(abs(error))
-//   value = quantile(errors, levels)
-struct ErrorQuantilesLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 3u;
 
@@ -3169,64 +4021,6 @@ struct WordErrorRateLoop3 {
   }
 };
 struct WordErrorRateLoop4 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_tokens_sum = in(1);
-    return v_tokens_sum * in(0 /* weight */);
-  }
-};
-
-// character_error_rate, from sequences.yaml:
-//   skipped = blank
-//   spoken(sequence) = where(sequence == skipped, nan, sequence)
-//   hypothesis = spoken(pred)
-//   edits = sum(edit_distance(spoken(label), hypothesis))
-//   tokens = sum(length(spoken(label)))
-//   value = divide(edits, tokens, edits)
-struct CharacterErrorRateLoop0 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 1u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    return where(in(0 /* label */) == in(1 /* blank */), T(kNaN), in(0 /* label */));
-  }
-};
-struct CharacterErrorRateLoop1 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 2u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_hypothesis =
-        where(in(1 /* pred */) == in(0 /* blank */), T(kNaN), in(1 /* pred */));
-    return v_hypothesis;
-  }
-};
-struct CharacterErrorRateLoop2 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_edits_edit_distance = in(0);
-    return v_edits_edit_distance * in(1 /* weight */);
-  }
-};
-struct CharacterErrorRateLoop3 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_spoken = in(0);
-    return where((in(1 /* present */) != T(0.0)), indicator(v_spoken == v_spoken), T(0.0));
-  }
-};
-struct CharacterErrorRateLoop4 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
 
@@ -3302,15 +4096,24 @@ struct CTCErrorRateLoop4 {
 }  // namespace
 
 extern const Loop loops_mxmetrics[] = {
+    kLoop<MulticlassAUROC_with_exact_with_from_logitsLoop0>,
+    kLoop<MulticlassAUROC_with_exact_with_from_logitsLoop1>,
+    kLoop<MulticlassAUROC_with_exact_with_from_logitsLoop2>,
+    kLoop<MulticlassAUROC_with_exact_with_from_logitsLoop3>,
+    kLoop<MulticlassAUROC_with_exact_with_from_logitsLoop4>,
+    kLoop<MulticlassAUROC_with_exact_with_from_logitsLoop5>,
+    kLoop<MulticlassAUROC_with_exact_with_from_logitsLoop6>,
     kLoop<MulticlassAUROCOvOLoop0>,
     kLoop<MulticlassAUROCOvOLoop1>,
+    kLoop<MulticlassAUROCOvO_with_from_logitsLoop0>,
+    kLoop<MulticlassAUROCOvO_with_from_logitsLoop1>,
+    kLoop<MulticlassAUROCOvO_with_from_logitsLoop2>,
+    kLoop<MulticlassAUROCOvO_with_from_logitsLoop3>,
     kLoop<MASELoop0>,
     kLoop<MASELoop1>,
     kLoop<MASELoop2>,
     kLoop<WeightedQuantileLossLoop0>,
     kLoop<WeightedQuantileLossLoop1>,
-    kLoop<MeanWeightedQuantileLossLoop0>,
-    kLoop<MeanWeightedQuantileLossLoop1>,
     kLoop<CoverageLoop0>,
     kLoop<IntervalCoverageLoop0>,
     kLoop<IntervalScoreLoop0>,
@@ -3337,17 +4140,11 @@ extern const Loop loops_mxmetrics[] = {
     kLoop<MAPAtKLoop2>,
     kLoop<MAPAtKLoop3>,
     kLoop<MedianAbsoluteErrorLoop0>,
-    kLoop<ErrorQuantilesLoop0>,
     kLoop<WordErrorRateLoop0>,
     kLoop<WordErrorRateLoop1>,
     kLoop<WordErrorRateLoop2>,
     kLoop<WordErrorRateLoop3>,
     kLoop<WordErrorRateLoop4>,
-    kLoop<CharacterErrorRateLoop0>,
-    kLoop<CharacterErrorRateLoop1>,
-    kLoop<CharacterErrorRateLoop2>,
-    kLoop<CharacterErrorRateLoop3>,
-    kLoop<CharacterErrorRateLoop4>,
     kLoop<CTCErrorRateLoop0>,
     kLoop<CTCErrorRateLoop1>,
     kLoop<CTCErrorRateLoop2>,
@@ -3363,8 +4160,20 @@ extern const KernelCode code_mxmetrics[] = {
      nullptr,
      nullptr,
      nullptr},
+    {add_samples<BinaryAccuracy_with_from_logitsKernel>,
+     add_floats<BinaryAccuracy_with_from_logitsKernel, BinaryAccuracy_with_from_logitsKernelInputs>,
+     nullptr,
+     nullptr,
+     nullptr,
+     nullptr},
     {add_samples<BinaryPrecisionKernel>,
      add_floats<BinaryPrecisionKernel, BinaryPrecisionKernelInputs>,
+     nullptr,
+     nullptr,
+     nullptr,
+     nullptr},
+    {add_samples<BinaryPrecision_with_from_logitsKernel>,
+     add_floats<BinaryPrecision_with_from_logitsKernel, BinaryPrecision_with_from_logitsKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
@@ -3375,8 +4184,20 @@ extern const KernelCode code_mxmetrics[] = {
      nullptr,
      nullptr,
      nullptr},
+    {add_samples<BinaryRecall_with_from_logitsKernel>,
+     add_floats<BinaryRecall_with_from_logitsKernel, BinaryRecall_with_from_logitsKernelInputs>,
+     nullptr,
+     nullptr,
+     nullptr,
+     nullptr},
     {add_samples<BinaryF1Kernel>,
      add_floats<BinaryF1Kernel, BinaryF1KernelInputs>,
+     nullptr,
+     nullptr,
+     nullptr,
+     nullptr},
+    {add_samples<BinaryF1_with_from_logitsKernel>,
+     add_floats<BinaryF1_with_from_logitsKernel, BinaryF1_with_from_logitsKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
@@ -3387,8 +4208,20 @@ extern const KernelCode code_mxmetrics[] = {
      nullptr,
      nullptr,
      nullptr},
+    {add_samples<BinarySpecificity_with_from_logitsKernel>,
+     add_floats<BinarySpecificity_with_from_logitsKernel, BinarySpecificity_with_from_logitsKernelInputs>,
+     nullptr,
+     nullptr,
+     nullptr,
+     nullptr},
     {add_samples<BinaryNegativePredictiveValueKernel>,
      add_floats<BinaryNegativePredictiveValueKernel, BinaryNegativePredictiveValueKernelInputs>,
+     nullptr,
+     nullptr,
+     nullptr,
+     nullptr},
+    {add_samples<BinaryNegativePredictiveValue_with_from_logitsKernel>,
+     add_floats<BinaryNegativePredictiveValue_with_from_logitsKernel, BinaryNegativePredictiveValue_with_from_logitsKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
@@ -3405,8 +4238,20 @@ extern const KernelCode code_mxmetrics[] = {
      nullptr,
      nullptr,
      nullptr},
+    {add_samples<CalibrationError_with_from_logitsKernel>,
+     nullptr,
+     kCalibrationError_with_from_logitsKernelRows,
+     nullptr,
+     nullptr,
+     nullptr},
     {add_samples<BinaryCalibrationErrorKernel>,
      add_floats<BinaryCalibrationErrorKernel, BinaryCalibrationErrorKernelInputs>,
+     nullptr,
+     nullptr,
+     nullptr,
+     nullptr},
+    {add_samples<BinaryCalibrationError_with_from_logitsKernel>,
+     add_floats<BinaryCalibrationError_with_from_logitsKernel, BinaryCalibrationError_with_from_logitsKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
@@ -3417,8 +4262,20 @@ extern const KernelCode code_mxmetrics[] = {
      nullptr,
      nullptr,
      nullptr},
+    {add_samples<Brier_with_from_logitsKernel>,
+     nullptr,
+     kBrier_with_from_logitsKernelRows,
+     nullptr,
+     nullptr,
+     nullptr},
     {add_samples<BinaryBrierKernel>,
      add_floats<BinaryBrierKernel, BinaryBrierKernelInputs>,
+     nullptr,
+     nullptr,
+     nullptr,
+     nullptr},
+    {add_samples<BinaryBrier_with_from_logitsKernel>,
+     add_floats<BinaryBrier_with_from_logitsKernel, BinaryBrier_with_from_logitsKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
@@ -3477,8 +4334,20 @@ extern const KernelCode code_mxmetrics[] = {
      nullptr,
      nullptr,
      nullptr},
+    {add_samples<AUROC_with_from_logitsKernel>,
+     add_floats<AUROC_with_from_logitsKernel, AUROC_with_from_logitsKernelInputs>,
+     nullptr,
+     nullptr,
+     nullptr,
+     nullptr},
     {add_samples<AUROCErrorBound_with_exactKernel>,
      add_floats<AUROCErrorBound_with_exactKernel, AUROCErrorBound_with_exactKernelInputs>,
+     nullptr,
+     nullptr,
+     nullptr,
+     nullptr},
+    {add_samples<AUROCErrorBound_with_exact_with_from_logitsKernel>,
+     add_floats<AUROCErrorBound_with_exact_with_from_logitsKernel, AUROCErrorBound_with_exact_with_from_logitsKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
@@ -3489,15 +4358,33 @@ extern const KernelCode code_mxmetrics[] = {
      add_elements<MulticlassAUROCKernel>,
      nullptr,
      nullptr},
+    {add_samples<MulticlassAUROC_with_from_logitsKernel>,
+     nullptr,
+     kMulticlassAUROC_with_from_logitsKernelRows,
+     add_elements<MulticlassAUROC_with_from_logitsKernel>,
+     nullptr,
+     nullptr},
     {add_samples<MultilabelAUROCKernel>,
      nullptr,
      kMultilabelAUROCKernelRows,
      add_elements<MultilabelAUROCKernel>,
      nullptr,
      nullptr},
+    {add_samples<MultilabelAUROC_with_from_logitsKernel>,
+     nullptr,
+     kMultilabelAUROC_with_from_logitsKernelRows,
+     add_elements<MultilabelAUROC_with_from_logitsKernel>,
+     nullptr,
+     nullptr},
     {add_samples<CrossEntropyKernel>,
      nullptr,
      kCrossEntropyKernelRows,
+     nullptr,
+     nullptr,
+     nullptr},
+    {add_samples<CrossEntropy_with_from_logitsKernel>,
+     nullptr,
+     kCrossEntropy_with_from_logitsKernelRows,
      nullptr,
      nullptr,
      nullptr},
@@ -3513,6 +4400,12 @@ extern const KernelCode code_mxmetrics[] = {
      nullptr,
      nullptr,
      nullptr},
+    {add_samples<SoftCrossEntropy_with_from_logitsKernel>,
+     nullptr,
+     kSoftCrossEntropy_with_from_logitsKernelRows,
+     nullptr,
+     nullptr,
+     nullptr},
     {add_samples<SoftCrossEntropyWithLogitsKernel>,
      nullptr,
      kSoftCrossEntropyWithLogitsKernelRows,
@@ -3525,9 +4418,21 @@ extern const KernelCode code_mxmetrics[] = {
      nullptr,
      nullptr,
      nullptr},
+    {add_samples<KLDivergence_with_from_logitsKernel>,
+     nullptr,
+     kKLDivergence_with_from_logitsKernelRows,
+     nullptr,
+     nullptr,
+     nullptr},
     {add_samples<JSDivergenceKernel>,
      nullptr,
      kJSDivergenceKernelRows,
+     nullptr,
+     nullptr,
+     nullptr},
+    {add_samples<JSDivergence_with_from_logitsKernel>,
+     nullptr,
+     kJSDivergence_with_from_logitsKernelRows,
      nullptr,
      nullptr,
      nullptr},
@@ -3537,8 +4442,20 @@ extern const KernelCode code_mxmetrics[] = {
      nullptr,
      nullptr,
      nullptr},
+    {add_samples<LogLoss_with_from_logitsKernel>,
+     add_floats<LogLoss_with_from_logitsKernel, LogLoss_with_from_logitsKernelInputs>,
+     nullptr,
+     nullptr,
+     nullptr,
+     nullptr},
     {add_samples<SoftLogLossKernel>,
      add_floats<SoftLogLossKernel, SoftLogLossKernelInputs>,
+     nullptr,
+     nullptr,
+     nullptr,
+     nullptr},
+    {add_samples<SoftLogLoss_with_from_logitsKernel>,
+     add_floats<SoftLogLoss_with_from_logitsKernel, SoftLogLoss_with_from_logitsKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
@@ -3561,10 +4478,22 @@ extern const KernelCode code_mxmetrics[] = {
      add_elements<MultilabelAccuracyKernel>,
      nullptr,
      nullptr},
+    {add_samples<MultilabelAccuracy_with_from_logitsKernel>,
+     nullptr,
+     kMultilabelAccuracy_with_from_logitsKernelRows,
+     add_elements<MultilabelAccuracy_with_from_logitsKernel>,
+     nullptr,
+     nullptr},
     {add_samples<MultilabelPrecisionKernel>,
      nullptr,
      kMultilabelPrecisionKernelRows,
      add_elements<MultilabelPrecisionKernel>,
+     nullptr,
+     nullptr},
+    {add_samples<MultilabelPrecision_with_from_logitsKernel>,
+     nullptr,
+     kMultilabelPrecision_with_from_logitsKernelRows,
+     add_elements<MultilabelPrecision_with_from_logitsKernel>,
      nullptr,
      nullptr},
     {add_samples<MultilabelRecallKernel>,
@@ -3573,15 +4502,33 @@ extern const KernelCode code_mxmetrics[] = {
      add_elements<MultilabelRecallKernel>,
      nullptr,
      nullptr},
+    {add_samples<MultilabelRecall_with_from_logitsKernel>,
+     nullptr,
+     kMultilabelRecall_with_from_logitsKernelRows,
+     add_elements<MultilabelRecall_with_from_logitsKernel>,
+     nullptr,
+     nullptr},
     {add_samples<MultilabelNegativePredictiveValueKernel>,
      nullptr,
      kMultilabelNegativePredictiveValueKernelRows,
      add_elements<MultilabelNegativePredictiveValueKernel>,
      nullptr,
      nullptr},
+    {add_samples<MultilabelNegativePredictiveValue_with_from_logitsKernel>,
+     nullptr,
+     kMultilabelNegativePredictiveValue_with_from_logitsKernelRows,
+     add_elements<MultilabelNegativePredictiveValue_with_from_logitsKernel>,
+     nullptr,
+     nullptr},
     {add_samples<ExactMatchKernel>,
      nullptr,
      kExactMatchKernelRows,
+     nullptr,
+     nullptr,
+     nullptr},
+    {add_samples<ExactMatch_with_from_logitsKernel>,
+     nullptr,
+     kExactMatch_with_from_logitsKernelRows,
      nullptr,
      nullptr,
      nullptr},

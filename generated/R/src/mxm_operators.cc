@@ -251,6 +251,10 @@ std::map<std::string, Operator> all_operators() {
          return lines_of(args, axis, true,
                          [](const Lines& x, double* out) { average_ranks(x[0], x[1], out); });
        })},
+      {"tie_means", along([](const Tensors& args, Axis axis, Axis) {
+         return lines_of(args, axis, true,
+                         [](const Lines& x, double* out) { tie_means(x[0], x[1], x[2], out); });
+       })},
       {"quantile", along([](const Tensors& args, Axis axis, Axis) {
          return lines_of(args, axis, false,
                          [](const Lines& x, double* out) { *out = quantile(x[0], x[1], x[2][0]); });

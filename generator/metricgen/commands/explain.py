@@ -13,7 +13,7 @@ from metricgen.frontend import Diagnostic, SpecError
 from metricgen.frontend.diagnostics import suggest
 from metricgen.ir import Node, Op
 from metricgen.schedule.writes import writes
-from metricgen.targets.common import formula_lines
+from metricgen.targets.common import formula_lines, selection_text
 
 #: These show a variant apart. The others have all forms in one class, function or page.
 _BY_FORM = ("ir", "native", "cuda")
@@ -38,10 +38,11 @@ def command(name: str, specs: tuple[Path, ...], chosen: tuple[str, ...]) -> None
         raise SpecError([Diagnostic(None, f"unknown metric `{name}`", hint)])
     metric = by_name[name.lower()]
     for form in metric.forms:
-        flags = ", ".join(f"{flag}=True" for flag in form.flags)
+        flags = selection_text(form)
         place = f"{metric.name} ({metric.span.file}:{metric.span.line})"
         click.echo(f"\n{metric.name} with {flags}" if flags else place)
-        click.echo("\n".join(f"  {line}" for line in formula_lines(form)))
+        lines = ["derived by the compiler"] if form.is_derived else formula_lines(form)
+        click.echo("\n".join(f"  {line}" for line in lines))
         for sentence in whereabouts(form):
             click.echo(click.wrap_text(sentence, 100, "  - ", "    "))
     parts = {"ir": describe, **{key: module.explain for key, module in pipeline.targets().items()}}

@@ -207,6 +207,7 @@ FUNCTIONS: dict[str, Function] = {
     "argmin": Function(_X, ordering.argmin, "class", several=True),
     "rank": Function(("x", "index"), ordering.rank, "class", optional=1),
     "average_rank": Function(_X, ordering.average_rank, "only"),
+    "tie_mean": Function(("x", "by"), ordering.tie_mean, "only"),
     "sort": Function(("x", "by"), ordering.sort, "only", optional=1),
     "quantile": Function(("x", "level"), ordering.quantile, "only", several=True),
     "concordance": Function(("x", "y"), ordering.concordance, "only"),

@@ -10,7 +10,17 @@ from dataclasses import replace
 from itertools import combinations
 
 from metricgen import ir
-from metricgen.frontend import groups, limits, names, nodes, operands, params, presentation, syntax
+from metricgen.frontend import (
+    derived,
+    groups,
+    limits,
+    names,
+    nodes,
+    operands,
+    params,
+    presentation,
+    syntax,
+)
 from metricgen.frontend.diagnostics import Mistake, Report, Reported
 from metricgen.frontend.functions import FUNCTIONS
 from metricgen.frontend.inputs import declare_inputs
@@ -29,21 +39,24 @@ _HEAD = re.compile(r"[^(]*\(([^()]*)\)\s*")
 def check(part: Part, library: Library) -> ir.Metric | None:
     """None if the metric has a mistake, which is then in the report."""
     report, draft = library.report, merge(part, library)
-    metric, flags = _form(draft, report), list(draft.variants)
+    plain, flags = _form(draft, report), list(draft.variants)
     if len(flags) > limits.VARIANTS:
         report.add(part.entry.key_span, f"a metric has at most {limits.VARIANTS} variants")
         return None
-    variants = []
+    if plain is None:
+        return None
+    forms = [plain]
     for chosen in (some for count in range(len(flags)) for some in combinations(flags, count + 1)):
-        variant = metric and _form(merge(part, library, chosen), report)
-        if metric is None or variant is None:
+        variant = _form(merge(part, library, chosen), report)
+        if variant is None:
             return None
-        if _interface(variant) != _interface(metric):
+        if _interface(variant.metric) != _interface(plain.metric):
             message = "a variant keeps the metric's parameters, inputs, their axes, and outputs"
             report.add(draft.variants[chosen[-1]][-1].entry.key_span, message)
             return None
-        variants.append(variant)
-    return metric and replace(metric, variants=tuple(variants))
+        forms.append(variant)
+    metric, *variants = (recognised(form.metric) for form in derived.with_derived(forms))
+    return replace(metric, variants=tuple(variants))
 
 
 def _interface(metric: ir.Metric) -> object:
@@ -51,7 +64,7 @@ def _interface(metric: ir.Metric) -> object:
     return inputs, metric.layout, metric.params, [output.name for output in metric.outputs]
 
 
-def _form(draft: Draft, report: Report) -> ir.Metric | None:
+def _form(draft: Draft, report: Report) -> derived.Form | None:
     failures, own = report.failures, draft.own
     span = own.entry.key_span
     scope = Scope(draft, report)
@@ -120,7 +133,7 @@ def _form(draft: Draft, report: Report) -> ir.Metric | None:
         gives_way=draft.get("gives_way", False),
         order=scope.order,
         takes_weights=scope.takes_weights,
-        flags=draft.flags,
+        flags=tuple(scope.params[name].flag for name in draft.flags),
         variance=groups.variance(scope, state),
         single_row=tuple(groups.single_row(scope, state)),
     )
@@ -130,7 +143,7 @@ def _form(draft: Draft, report: Report) -> ir.Metric | None:
     elif metric.keeps_samples and "max_kept" in scope.params:
         message = "`max_kept` is already an argument of metrics that keep samples"
         report.add(scope.params["max_kept"].span, message, "choose another name")
-    return recognised(metric) if report.failures == failures else None
+    return derived.Form(metric, scope) if report.failures == failures else None
 
 
 def _declare_lets(scope: Scope) -> None:

@@ -165,6 +165,9 @@ class Variant(Formula):
     """Entries that replace the metric's when a flag is set."""
 
     doc: str = Field("", description="What the flag means, in plain text.")
+    choices: list[str] = _optional(
+        "Two words in place of false and true.", min_length=2, max_length=2
+    )
 
 
 class Definition(Formula):

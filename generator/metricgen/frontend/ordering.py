@@ -32,6 +32,10 @@ def average_rank(along: Along, x: Node) -> Node:
     return along.raw(Op.AVERAGE_RANKS, x, along.weight(x) or nodes.ONE)
 
 
+def tie_mean(along: Along, x: Node, by: Node) -> Node:
+    return along.raw(Op.TIE_MEANS, by, x, along.weight(x, by) or nodes.ONE)
+
+
 def sort(along: Along, x: Node, by: Node | None = None) -> Node:
     along.weight(x, by or x)
     return along.raw(Op.PICK, x, along.raw(Op.ORDER, along.masked(by or x, math.nan)))

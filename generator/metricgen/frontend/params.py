@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
-from metricgen.frontend import model, nodes
+from metricgen.frontend import model, names, nodes
 from metricgen.frontend.diagnostics import Mistake, suggest
 from metricgen.frontend.scope import Scope
 from metricgen.frontend.source import Entry
@@ -27,7 +28,12 @@ def declare_params(scope: Scope) -> None:
     for name, variants in scope.draft.variants.items():
         span = variants[0].entry.key_span
         doc = " ".join(filter(None, (variant.value.doc.strip() for variant in variants)))
-        scope.params[name] = Param(name, "bool", False, doc, span, selects=True)
+        param = Param(name, "bool", False, doc, span, selects=True)
+        for variant, entry, _ in (variant for variant in variants if variant.value.choices):
+            first, second = choices = tuple(variant.choices)
+            names.check_local(second, entry["choices"].span, scope.report, [first])
+            param = replace(param, type="choice", default=first, choices=choices)
+        scope.params[name] = param
 
 
 def _param(name: str, given: model.Parameter, entry: Entry, scope: Scope) -> Param:

@@ -53,17 +53,23 @@ def formula_lines(metric: Metric) -> list[str]:
     return [f"{name} = {' '.join(source.split())}" for name, source in pairs]
 
 
-def variant_lines(metric: Metric) -> dict[str, list[str]]:
-    """For each flag that selects a variant, the inputs that it changes, and its formula."""
+def selection_text(form: Metric, equals: str = "=", true: str = "True") -> str:
+    """The arguments that select `form`, as a caller writes them."""
+    values = {name: true if x is True else f'"{x}"' for name, x in form.selection.items()}
+    return ", ".join(f"{name}{equals}{value}" for name, value in values.items())
+
+
+def variant_lines(metric: Metric, equals: str = "=", true: str = "True") -> dict[str, list[str]]:
+    """For each argument that selects a variant of the spec, the changed inputs and the formula."""
     usual = [given.source for given in metric.inputs]
     return {
-        form.flags[0]: [
+        selection_text(form, equals, true): [
             f"{given.name}: {given.source}"
             for given, source in zip(form.inputs, usual, strict=True)
             if given.source != source
         ]
         + formula_lines(form)
-        for form in metric.variants
+        for form in metric.written_forms
         if len(form.flags) == 1
     }
 

@@ -14,7 +14,7 @@ from typing import Any
 from metricgen.ir import Catalogue, Input, Layout, Metric, Node, Op, Param, sized_by, walk
 from metricgen.schedule.fusion import program
 from metricgen.targets.common import NOTICE
-from metricgen.targets.native.lowering import kernels_by_metric
+from metricgen.targets.native.lowering import kernels_by_metric, programs_by_metric
 
 FILE = "catalogue.json"
 
@@ -27,6 +27,7 @@ def render(catalogue: Catalogue) -> str:
     kernels = kernels_by_metric(catalogue.metrics)
     numbers = list(dict.fromkeys(kernel.key for kernel in kernels.values()))
     entries: dict[str, dict[str, Any]] = {}
+    programs, first_loops = programs_by_metric(catalogue.metrics), {}
     loops = 0
     for metric in catalogue.metrics:
         for form in metric.forms:
@@ -35,14 +36,23 @@ def render(catalogue: Catalogue) -> str:
                 kernel = kernels[form.title]
                 entry |= {"kernel": numbers.index(kernel.key), "kernel_params": kernel.params}
             else:
-                entry |= {"kernel": loops, "program": _program(form)}
-                loops += len(program(form).loops)
+                if (owner := programs[form.title]) is form:
+                    first_loops[form.title] = loops
+                    loops += len(program(form).loops)
+                entry |= {"kernel": first_loops[owner.title], "program": _program(form)}
+            plain = entries.setdefault(metric.name, entry)
             if form.flags:
-                entries[metric.name].setdefault("variants", {})[" ".join(form.flags)] = entry
-            else:
-                entries[metric.name] = entry
+                plain.setdefault("variants", {})[" ".join(form.flags)] = _changes(plain, entry)
     head = {"notice": NOTICE, "format": _FORMAT, "package": catalogue.package}
     return _lines(head | {"fingerprint": catalogue.fingerprint, "metrics": entries}) + "\n"
+
+
+def _changes(plain: dict[str, Any], variant: dict[str, Any]) -> dict[str, Any]:
+    """The keys in which they differ. The core fills in the others."""
+    keys = (key for key in plain | variant if key != "variants")
+    return {
+        k: variant.get(k) for k in keys if json.dumps(variant.get(k)) != json.dumps(plain.get(k))
+    }
 
 
 def _lines(value: Any, depth: int = 0) -> str:

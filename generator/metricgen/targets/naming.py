@@ -21,11 +21,13 @@ def name_subexpressions(
     is_leaf: Callable[[Node], bool] = lambda node: not node.args,
     slots: Iterable[Slot] = (),
     is_opaque: Callable[[Node], bool] = lambda node: False,
+    fixed: Mapping[Node, str] | None = None,
 ) -> dict[Node, str]:
     """The nodes that deserve a variable, in the order of evaluation, each with a free name.
 
     Those are the nodes that are used twice, were named by the author or nest deeply, and the
     opaque leaves, whose spelling does not say what they are. `slots` are those that `roots` feed.
+    The nodes in `fixed` get those names.
     """
     order = reachable(roots, is_leaf)
     uses = Counter(roots)
@@ -46,7 +48,9 @@ def name_subexpressions(
             limit = _DEPTH_WITH_HINT if node in words.hints else _DEPTH
             is_deep = depth[node] >= limit and node not in roots
             deserves = uses[node] > 1 or node in words.given or is_deep
-        if deserves:
+        if fixed and node in fixed:
+            names[node], depth[node] = fixed[node], 0
+        elif deserves:
             names[node] = next(name for name in words.candidates(node, names) if name not in used)
             used.add(names[node])
             depth[node] = 0
@@ -118,7 +122,11 @@ class _Words:
             return leaves.get(node.op, node.attr + field)
         parts = []
         for arg in node.args:
-            parts.append(names.get(arg) or self.given.get(arg) or self._phrase(arg, names))
+            parts.append(
+                names.get(arg, "").rpartition(".")[2]
+                or self.given.get(arg)
+                or self._phrase(arg, names)
+            )
             if not parts[-1]:
                 return ""
         if node.op is Op.NOT_EQUAL and parts[1] == "zero":

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import operator
 import textwrap
-from collections.abc import Callable, Iterable
-from dataclasses import replace
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import Generic, TypeVar
 
 from metricgen.frontend import nodes
-from metricgen.ir import CLASS, SAMPLE, STEP, Metric, Node, Op, walk
+from metricgen.frontend.logits import PROBABILITY
+from metricgen.ir import CLASS, SAMPLE, STEP, Metric, Node, Op, Param, walk
 from metricgen.schedule.writes import cell_count, writes
-from metricgen.targets.naming import name_subexpressions
+from metricgen.targets.naming import name_subexpressions, reachable
 
-_Body = TypeVar("_Body")
+_Statement = TypeVar("_Statement")
 
 
 class Plan:
@@ -35,8 +38,23 @@ class Plan:
             if node.op is not Op.LENGTH and (node.axes or not self.arrays.isdisjoint(node.args)):
                 self.arrays.add(node)
 
-    def names(self, taken: Iterable[str]) -> dict[Node, str]:
-        return name_subexpressions(self.roots, taken, slots=self._fed or self.slots)
+    def names(self, taken: Iterable[str], pred: str) -> dict[Node, str]:
+        """`pred` is how the language spells the predictions."""
+        return name_subexpressions(
+            self.roots,
+            taken,
+            slots=self._fed or self.slots,
+            fixed=dict.fromkeys(self._stand_in(), pred),
+        )
+
+    def _stand_in(self) -> list[Node]:
+        """The probabilities, if the logits are read through them alone. They then take their place,
+        and the rest of the formula reads as the plain one does.
+        """
+        pred = self.metric.pred.node
+        found = [x for x in walk(self.roots) if x.hint == PROBABILITY and x.axes == pred.axes][:1]
+        others = reachable(self.roots, lambda node: node in found or not node.args)
+        return found if self.metric.is_derived and pred not in others else []
 
     def comments(self) -> list[str]:
         text = f"The dimensions, from axis 0 on: {', '.join(self.axes)}."
@@ -58,8 +76,36 @@ def bounds(part: Node) -> dict[str, Node]:
     return {name: node for name, node in given if node != nodes.NAN}
 
 
-def branches(metric: Metric, body: Callable[[Plan], _Body]) -> list[tuple[tuple[str, ...], _Body]]:
-    """Each form's flags and `body`. The first whose flags are all set applies."""
-    forms = sorted(metric.forms, key=lambda form: -len(form.flags))
-    found = [(form.flags, body(Plan(form))) for form in forms]
-    return found[-1:] if all(each == found[-1][1] for _, each in found) else found
+@dataclass(frozen=True)
+class Fork(Generic[_Statement]):
+    """What runs if `param` selects its variant, and what runs otherwise."""
+
+    param: Param
+    chosen: list[_Statement | Fork[_Statement]]
+    otherwise: list[_Statement | Fork[_Statement]]
+
+
+def branches(
+    metric: Metric, body: Callable[[Plan], list[_Statement]]
+) -> list[_Statement | Fork[_Statement]]:
+    """The statements of all forms. Those that both sides of a fork start or end with stand once."""
+
+    def merged(forms: Sequence[Metric], params: list[Param]) -> list[_Statement | Fork[_Statement]]:
+        if len(forms) == 1:
+            return list(body(Plan(forms[0])))
+        param, *rest = params
+        yes = merged([form for form in forms if param.flag in form.flags], rest)
+        no = merged([form for form in forms if param.flag not in form.flags], rest)
+        if yes == no:
+            return no
+        start = _shared(yes[:-1], no[:-1])
+        end = _shared(yes[start + 1 :][::-1], no[start:][::-1])
+        fork = Fork(param, yes[start : len(yes) - end], no[start : len(no) - end])
+        return [*no[:start], fork, *no[len(no) - end :]]
+
+    return merged(metric.forms, [param for param in metric.params if param.selects])
+
+
+def _shared(first: Sequence[object], second: Sequence[object]) -> int:
+    """The length of their common start."""
+    return sum(1 for _ in takewhile(bool, map(operator.eq, first, second)))

@@ -52,7 +52,7 @@ def all_scenarios(metric: Metric, seed: int = 0, with_properties: bool = True) -
     """
     found = settings(metric)
     last = {metric.form(setting.arguments).flags: setting for setting in found}
-    if len(last) < len(metric.forms):
+    if len(last) < len(metric.written_forms):
         return []
     scenarios = list(_example(metric))
     for setting in found:
@@ -62,11 +62,23 @@ def all_scenarios(metric: Metric, seed: int = 0, with_properties: bool = True) -
             batch = replace(batch, weight=data.weights(_SAMPLES, seed))
         name = f"{'weighted ' * form.takes_weights}samples ({setting})"
         scenarios.append(Scenario(name, trial_of(metric, setting.arguments, batch), batch))
+    for form in (form for form in metric.forms if form.is_derived):
+        scenarios += _derived(metric, form, seed)
     for setting in last.values() if with_properties else ():
         holds = _Properties(metric, setting, seed)
         scenarios += [*holds.batching(), *holds.state(), *holds.limit()]
         scenarios += [*holds.leaving_out(), *holds.faults()]
     return scenarios
+
+
+def _derived(metric: Metric, form: Metric, seed: int) -> Iterator[Scenario]:
+    """The other properties follow from those of the form that it was derived from."""
+    setting = settings(form)[-1]
+    batch = data.samples(form, _SAMPLES, setting.sizes, seed)
+    if form.takes_weights:
+        batch = replace(batch, weight=data.weights(_SAMPLES, seed))
+    name = f"samples ({setting})"
+    yield Scenario(name, trial_of(metric, setting.arguments, batch), batch)
 
 
 def _example(metric: Metric) -> Iterator[Scenario]:

@@ -32,13 +32,13 @@ class Setting:
 def settings(metric: Metric) -> list[Setting]:
     """The defaults, every choice and flag, the edges of each number, and last, all changed at once.
 
-    Each variant has them all, and those of the plain form come last. Those that no sizes allow
-    are left out.
+    Each variant of the spec has them all, and those of the plain form come last. Those that no
+    sizes allow are left out.
     """
     found: list[Setting] = []
-    for form in reversed(metric.forms):
+    for form in reversed(metric.written_forms or metric.forms):
         for changes in _changes(form):
-            setting = fit(metric, {**changes, **dict.fromkeys(form.flags, True)})
+            setting = fit(metric, {**changes, **form.selection})
             if setting is not None:
                 found = [*(other for other in found if other != setting), setting]
     return found

@@ -181,7 +181,7 @@ class Resolver {
       mismatch("it needs one prediction for each label, in the same order, and does not ",
                "broadcast; reshape, transpose or slice one of them");
     }
-    out_.form = kPredSecondColumn;
+    out_.form = info_.entry["inputs"]["pred"]["kind"].is_text("logits") ? kPredTwoLogits : kPredSecondColumn;
     pred_samples_ = without(pred_, last);
   }
 

@@ -178,8 +178,13 @@ class Scan {
         if (!read_rows(kept)) return;
       }
     } else {
-      const bool second = g_.form == kPredSecondColumn;
+      const bool second = has_two_columns(g_.form);
       read(pred_, second ? 2 * first_ + 1 : first_, second ? 2 : 1, count, preds());
+      if (g_.form == kPredTwoLogits) {
+        double* rivals = space_.pred_rows.get<double>(count);
+        read(pred_, 2 * first_, 2, count, rivals);
+        std::transform(rivals, rivals + count, preds(), preds(), margin);
+      }
       if (g_.form == kPredIndices) columns_of_indices();
       stage(0, count);
     }

@@ -21,6 +21,15 @@ const void* element(const Array& array, int64_t at) {
   return static_cast<const char*>(array.data) + at * element_size(array.dtype);
 }
 
+Tensor margins(const Dims& shape, const Array& logits, int64_t first) {
+  const int64_t count = shape.size();
+  const Tensor pairs(shape, 2 * count);
+  lanes().read(element(logits, 2 * first), logits.dtype, 1, 2 * count, pairs.cells(), false);
+  Tensor out(shape);
+  for (int64_t i = 0; i < count; ++i) out.cells()[i] = margin(pairs.at(2 * i), pairs.at(2 * i + 1));
+  return out;
+}
+
 }  // namespace
 
 TensorTile::TensorTile(const Definition& definition, const Geometry& geometry)
@@ -50,6 +59,7 @@ Dims TensorTile::shape_of(const Description::Input& input) const {
 Tensor TensorTile::load(const Description::Input& input, const Array& array, int64_t first) const {
   const Dims shape = shape_of(input);
   const int64_t width = shape[sample_].stride, count = samples * width;
+  if (g_.form == kPredTwoLogits && input.name == "pred") return margins(shape, array, first);
   const bool second = g_.form == kPredSecondColumn && input.name == "pred";
   const bool apart = g_.inner > 1 && is_like_pred(info_, input, g_);
   if (!second && !apart && (array.dtype == MXM_FLOAT32 || array.dtype == MXM_FLOAT64)) {

@@ -60,7 +60,9 @@ Value saved_arguments(const Definition& definition) {
   for (const std::string& name : kinds.keys) {
     // A flag that is not set is left out, as in states from before there was such a variant.
     const Value& value = definition.arguments[name];
-    if (!kinds[name].has("selects") || value.number != 0) saved.set(name, value);
+    const bool is_unset =
+        kinds[name].has("selects") && same_argument(value, unselected(kinds[name]));
+    if (!is_unset) saved.set(name, value);
   }
   saved.set("ignore_label", definition.arguments["ignore_label"]);
   if (definition.info->column_axis) saved.set("multioutput", definition.arguments["multioutput"]);
@@ -90,8 +92,11 @@ void check_header(const Value& state, const std::string& metric) {
 void check_variant(const Definition& definition, const Value& saved) {
   const Value& kinds = definition.info->entry["params"];
   for (const std::string& name : kinds.keys) {
-    if (kinds[name].has("selects") && saved[name].number != definition.arguments[name].number) {
-      refuse_argument(definition, name, saved[name].number != 0);
+    if (!kinds[name].has("selects")) continue;
+    const Value theirs = saved.has(name) ? saved[name] : unselected(kinds[name]);
+    const Value& mine = definition.arguments[name];
+    if (theirs.number != mine.number || theirs.text != mine.text) {
+      refuse_argument(definition, name, theirs);
     }
   }
 }

@@ -146,6 +146,20 @@ void average_ranks(const Line& x, const Line& weight, double* out) {
   });
 }
 
+void tie_means(const Line& key, const Line& x, const Line& weight, double* out) {
+  const Entries entries = sorted(key, -1, &weight);
+  std::fill_n(out, key.size, kNaN);
+  if (has_nan(entries)) return;
+  each_run(entries, [&](const Keyed* first, const Keyed* last) {
+    double total = 0, tied = 0;
+    for (const Keyed* each = first; each != last; ++each) {
+      total += weight[each->position] * x[each->position];
+      tied += weight[each->position];
+    }
+    for (; first != last; ++first) out[first->position] = total / tied;
+  });
+}
+
 double rank(const Line& x, double index) {
   if (!(index >= 0 && index < double(x.size))) return kNaN;
   const double own = x[int64_t(index)];

@@ -18,6 +18,7 @@ struct Line {
 void order(const Line& x, double* out);
 void ranks(const Line& x, double* out);
 void average_ranks(const Line& x, const Line& weight, double* out);
+void tie_means(const Line& key, const Line& x, const Line& weight, double* out);
 
 double rank(const Line& x, double index);
 double quantile(const Line& x, const Line& weight, double level);

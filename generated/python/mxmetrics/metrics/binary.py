@@ -7,6 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import numpy as np
+
 from .._library import LIBRARY
 from ..api import Args, Batch, Context, Metric, Spec, nd, ops
 
@@ -30,6 +32,7 @@ class BinaryAccuracy(Metric):
 
     Args:
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -58,6 +61,7 @@ class BinaryAccuracy(Metric):
         self,
         *,
         threshold: float = 0.5,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -70,7 +74,7 @@ class BinaryAccuracy(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold},
+            {"threshold": threshold, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -86,7 +90,11 @@ class BinaryAccuracy(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
@@ -114,6 +122,7 @@ class BinaryPrecision(Metric):
 
     Args:
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -142,6 +151,7 @@ class BinaryPrecision(Metric):
         self,
         *,
         threshold: float = 0.5,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -154,7 +164,7 @@ class BinaryPrecision(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold},
+            {"threshold": threshold, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -170,7 +180,11 @@ class BinaryPrecision(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
             "tp": batch.sum(nd.logical_and(label_set, decision)),
             "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
@@ -194,6 +208,7 @@ class BinaryRecall(Metric):
 
     Args:
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -222,6 +237,7 @@ class BinaryRecall(Metric):
         self,
         *,
         threshold: float = 0.5,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -234,7 +250,7 @@ class BinaryRecall(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold},
+            {"threshold": threshold, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -250,7 +266,11 @@ class BinaryRecall(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
             "tp": batch.sum(nd.logical_and(label_set, decision)),
             "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
@@ -275,6 +295,7 @@ class BinaryF1(Metric):
 
     Args:
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -303,6 +324,7 @@ class BinaryF1(Metric):
         self,
         *,
         threshold: float = 0.5,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -315,7 +337,7 @@ class BinaryF1(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold},
+            {"threshold": threshold, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -331,7 +353,11 @@ class BinaryF1(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
             "tp": batch.sum(nd.logical_and(label_set, decision)),
             "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
@@ -359,6 +385,7 @@ class BinaryFbeta(Metric):
     Args:
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         beta: How many times as much recall matters as precision. At least 0. At most 1000000.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -388,6 +415,7 @@ class BinaryFbeta(Metric):
         *,
         threshold: float = 0.5,
         beta: float = 1.0,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -400,7 +428,7 @@ class BinaryFbeta(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold, "beta": beta},
+            {"threshold": threshold, "beta": beta, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -416,7 +444,11 @@ class BinaryFbeta(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
             "tp": batch.sum(nd.logical_and(label_set, decision)),
             "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
@@ -441,6 +473,7 @@ class BinarySpecificity(Metric):
 
     Args:
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -469,6 +502,7 @@ class BinarySpecificity(Metric):
         self,
         *,
         threshold: float = 0.5,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -481,7 +515,7 @@ class BinarySpecificity(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold},
+            {"threshold": threshold, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -497,7 +531,11 @@ class BinarySpecificity(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         not_label_set = nd.logical_not(nd.not_equal(batch.label, batch.constant(0.0)))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
             "fp": batch.sum(nd.logical_and(not_label_set, decision)),
             "tn": batch.sum(nd.logical_and(not_label_set, nd.logical_not(decision))),
@@ -522,6 +560,7 @@ class BinaryNegativePredictiveValue(Metric):
 
     Args:
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -550,6 +589,7 @@ class BinaryNegativePredictiveValue(Metric):
         self,
         *,
         threshold: float = 0.5,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -562,7 +602,7 @@ class BinaryNegativePredictiveValue(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold},
+            {"threshold": threshold, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -578,7 +618,11 @@ class BinaryNegativePredictiveValue(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         not_decision = nd.logical_not(decision)
         return {
             "fn": batch.sum(nd.logical_and(label_set, not_decision)),
@@ -604,6 +648,7 @@ class BinaryJaccard(Metric):
 
     Args:
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -632,6 +677,7 @@ class BinaryJaccard(Metric):
         self,
         *,
         threshold: float = 0.5,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -644,7 +690,7 @@ class BinaryJaccard(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold},
+            {"threshold": threshold, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -660,7 +706,11 @@ class BinaryJaccard(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
             "tp": batch.sum(nd.logical_and(label_set, decision)),
             "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
@@ -687,6 +737,7 @@ class BinaryHammingLoss(Metric):
 
     Args:
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -715,6 +766,7 @@ class BinaryHammingLoss(Metric):
         self,
         *,
         threshold: float = 0.5,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -727,7 +779,7 @@ class BinaryHammingLoss(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold},
+            {"threshold": threshold, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -743,7 +795,11 @@ class BinaryHammingLoss(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
@@ -775,6 +831,7 @@ class BinaryBalancedAccuracy(Metric):
 
     Args:
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -803,6 +860,7 @@ class BinaryBalancedAccuracy(Metric):
         self,
         *,
         threshold: float = 0.5,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -815,7 +873,7 @@ class BinaryBalancedAccuracy(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold},
+            {"threshold": threshold, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -831,7 +889,11 @@ class BinaryBalancedAccuracy(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
@@ -863,6 +925,7 @@ class BinaryMCC(Metric):
 
     Args:
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -891,6 +954,7 @@ class BinaryMCC(Metric):
         self,
         *,
         threshold: float = 0.5,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -903,7 +967,7 @@ class BinaryMCC(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold},
+            {"threshold": threshold, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -919,7 +983,11 @@ class BinaryMCC(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
@@ -950,6 +1018,7 @@ class BinaryCohenKappa(Metric):
 
     Args:
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -978,6 +1047,7 @@ class BinaryCohenKappa(Metric):
         self,
         *,
         threshold: float = 0.5,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -990,7 +1060,7 @@ class BinaryCohenKappa(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold},
+            {"threshold": threshold, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -1006,7 +1076,11 @@ class BinaryCohenKappa(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
@@ -1039,6 +1113,7 @@ class BinaryConfusionMatrix(Metric):
 
     Args:
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -1073,6 +1148,7 @@ class BinaryConfusionMatrix(Metric):
         self,
         *,
         threshold: float = 0.5,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -1085,7 +1161,7 @@ class BinaryConfusionMatrix(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold},
+            {"threshold": threshold, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -1101,7 +1177,11 @@ class BinaryConfusionMatrix(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
@@ -1133,6 +1213,7 @@ class PositiveLikelihoodRatio(Metric):
 
     Args:
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -1161,6 +1242,7 @@ class PositiveLikelihoodRatio(Metric):
         self,
         *,
         threshold: float = 0.5,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -1173,7 +1255,7 @@ class PositiveLikelihoodRatio(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold},
+            {"threshold": threshold, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -1189,7 +1271,11 @@ class PositiveLikelihoodRatio(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
@@ -1221,6 +1307,7 @@ class NegativeLikelihoodRatio(Metric):
 
     Args:
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -1249,6 +1336,7 @@ class NegativeLikelihoodRatio(Metric):
         self,
         *,
         threshold: float = 0.5,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -1261,7 +1349,7 @@ class NegativeLikelihoodRatio(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold},
+            {"threshold": threshold, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -1277,7 +1365,11 @@ class NegativeLikelihoodRatio(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {

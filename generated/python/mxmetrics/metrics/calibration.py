@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from .._library import LIBRARY
-from ..api import Args, Batch, Context, Metric, Spec, nd
+from ..api import Args, Batch, Context, Metric, Spec, nd, ops
 
 
 class CalibrationError(Metric):
@@ -34,6 +34,7 @@ class CalibrationError(Metric):
         bins: Number of equal bins. Each includes its upper edge. At least 1. At most 1000000.
         norm: The mean gap over the samples (l1), its root mean square (l2) or the largest (max).
             One of 'l1', 'l2', 'max'.
+        from_logits: Whether the predictions are logits. It then scores the softmax of each row.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -66,6 +67,7 @@ class CalibrationError(Metric):
         *,
         bins: int = 15,
         norm: Literal["l1", "l2", "max"] = "l1",
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -80,7 +82,7 @@ class CalibrationError(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "norm": norm},
+            {"bins": bins, "norm": norm, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -97,7 +99,20 @@ class CalibrationError(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        claim = nd.max(batch.pred, axis=2, keepdims=True)
+        if args.from_logits:
+            row_max = nd.max(batch.pred, axis=2, keepdims=True)
+            sum_exp = nd.sum(
+                nd.exp(
+                    ops.where(
+                        nd.equal(batch.pred, row_max), batch.constant(0.0), batch.pred - row_max
+                    )
+                ),
+                axis=2,
+                keepdims=True,
+            )
+            claim = batch.constant(1.0) / sum_exp
+        else:
+            claim = nd.max(batch.pred, axis=2, keepdims=True)
         cell = (
             batch.constant(0.0)
             - nd.floor(-(claim * batch.constant(args.bins)))
@@ -133,6 +148,7 @@ class CalibrationCurve(Metric):
 
     Args:
         bins: Number of equal bins. Each includes its upper edge. At least 1. At most 1000000.
+        from_logits: Whether the predictions are logits. It then scores the softmax of each row.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -166,6 +182,7 @@ class CalibrationCurve(Metric):
         self,
         *,
         bins: int = 15,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -180,7 +197,7 @@ class CalibrationCurve(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins},
+            {"bins": bins, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -197,7 +214,20 @@ class CalibrationCurve(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        claim = nd.max(batch.pred, axis=2, keepdims=True)
+        if args.from_logits:
+            row_max = nd.max(batch.pred, axis=2, keepdims=True)
+            sum_exp = nd.sum(
+                nd.exp(
+                    ops.where(
+                        nd.equal(batch.pred, row_max), batch.constant(0.0), batch.pred - row_max
+                    )
+                ),
+                axis=2,
+                keepdims=True,
+            )
+            claim = batch.constant(1.0) / sum_exp
+        else:
+            claim = nd.max(batch.pred, axis=2, keepdims=True)
         cell = (
             batch.constant(0.0)
             - nd.floor(-(claim * batch.constant(args.bins)))
@@ -238,6 +268,7 @@ class BinaryCalibrationError(Metric):
         bins: Number of equal bins. Each includes its upper edge. At least 1. At most 1000000.
         norm: The mean gap over the samples (l1), its root mean square (l2) or the largest (max).
             One of 'l1', 'l2', 'max'.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -267,6 +298,7 @@ class BinaryCalibrationError(Metric):
         *,
         bins: int = 15,
         norm: Literal["l1", "l2", "max"] = "l1",
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -279,7 +311,7 @@ class BinaryCalibrationError(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "norm": norm},
+            {"bins": bins, "norm": norm, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -294,6 +326,8 @@ class BinaryCalibrationError(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.from_logits:
+            batch.pred = batch.constant(1.0) / (batch.constant(1.0) + nd.exp(-batch.pred))
         cell = (
             batch.constant(0.0)
             - nd.floor(-(batch.pred * batch.constant(args.bins)))
@@ -328,6 +362,7 @@ class BinaryCalibrationCurve(Metric):
 
     Args:
         bins: Number of equal bins. Each includes its upper edge. At least 1. At most 1000000.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -358,6 +393,7 @@ class BinaryCalibrationCurve(Metric):
         self,
         *,
         bins: int = 15,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -370,7 +406,7 @@ class BinaryCalibrationCurve(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins},
+            {"bins": bins, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -385,6 +421,8 @@ class BinaryCalibrationCurve(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.from_logits:
+            batch.pred = batch.constant(1.0) / (batch.constant(1.0) + nd.exp(-batch.pred))
         cell = (
             batch.constant(0.0)
             - nd.floor(-(batch.pred * batch.constant(args.bins)))
@@ -414,6 +452,7 @@ class Brier(Metric):
         value = loss / seen / (2 if num_classes == 2 else 1)
 
     Args:
+        from_logits: Whether the predictions are logits. It then scores the softmax of each row.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -443,6 +482,7 @@ class Brier(Metric):
     def __init__(
         self,
         *,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -457,7 +497,7 @@ class Brier(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {},
+            {"from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -474,6 +514,14 @@ class Brier(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.from_logits:
+            row_max = nd.max(batch.pred, axis=2, keepdims=True)
+            shifted = ops.where(
+                nd.equal(batch.pred, row_max), batch.constant(0.0), batch.pred - row_max
+            )
+            batch.pred = batch.constant(1.0) / (
+                nd.sum(nd.exp(shifted), axis=2, keepdims=True) * nd.exp(-shifted)
+            )
         return {
             "loss": batch.sum(
                 nd.sum(
@@ -503,6 +551,7 @@ class BinaryBrier(Metric):
         value = loss / seen
 
     Args:
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -530,6 +579,7 @@ class BinaryBrier(Metric):
     def __init__(
         self,
         *,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -542,7 +592,7 @@ class BinaryBrier(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {},
+            {"from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -557,6 +607,8 @@ class BinaryBrier(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.from_logits:
+            batch.pred = batch.constant(1.0) / (batch.constant(1.0) + nd.exp(-batch.pred))
         return {
             "loss": batch.sum(nd.square(batch.pred - batch.label)),
             "seen": batch.count(),

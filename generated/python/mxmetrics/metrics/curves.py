@@ -54,6 +54,7 @@ class AUROC(Metric):
             2 at 0 and 1. At least 2. At most 1000000.
         exact: Whether to keep every sample instead of bins. The result is then exact, and any
             real score will do.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
@@ -85,6 +86,7 @@ class AUROC(Metric):
         *,
         bins: int = 4096,
         exact: bool = False,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
@@ -98,7 +100,7 @@ class AUROC(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "exact": exact},
+            {"bins": bins, "exact": exact, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
@@ -119,18 +121,35 @@ class AUROC(Metric):
                 "scores": batch.pred,
                 "kept_labels": batch.label,
             }
-        depth = nd.sqrt(
-            nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
-        )
-        cell_minimum = nd.minimum(
-            nd.floor(
-                ops.where(
-                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
-                )
-                * batch.constant(args.bins)
-            ),
-            batch.constant(args.bins - 1.0),
-        )
+        if args.from_logits:
+            chance_sum = batch.constant(1.0) + nd.exp(-nd.minimum(batch.pred, -batch.pred))
+            depth = nd.sqrt(batch.constant(1.0) / chance_sum / batch.constant(2.0))
+            cell_minimum = nd.minimum(
+                nd.floor(
+                    ops.where(
+                        nd.lesser(batch.pred, batch.constant(0.0)),
+                        depth,
+                        batch.constant(1.0) - depth,
+                    )
+                    * batch.constant(args.bins)
+                ),
+                batch.constant(args.bins - 1.0),
+            )
+        else:
+            depth = nd.sqrt(
+                nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
+            )
+            cell_minimum = nd.minimum(
+                nd.floor(
+                    ops.where(
+                        nd.lesser(batch.pred, batch.constant(0.5)),
+                        depth,
+                        batch.constant(1.0) - depth,
+                    )
+                    * batch.constant(args.bins)
+                ),
+                batch.constant(args.bins - 1.0),
+            )
         cell = batch.constant(args.bins) - cell_minimum
         return {
             "positives": batch.sum(batch.label, cells={"bin": cell}),
@@ -166,6 +185,7 @@ class AUROCErrorBound(Metric):
         bins: Number of bins. They are 2 / bins wide at probability 0.5 and narrow to 2 / bins **
             2 at 0 and 1. At least 2. At most 1000000.
         exact: Whether auroc is exact. The bound is then 0, and no sample is kept.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -195,6 +215,7 @@ class AUROCErrorBound(Metric):
         *,
         bins: int = 4096,
         exact: bool = False,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -207,7 +228,7 @@ class AUROCErrorBound(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "exact": exact},
+            {"bins": bins, "exact": exact, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -227,18 +248,35 @@ class AUROCErrorBound(Metric):
                 "positives": batch.sum(batch.label),
                 "negatives": batch.sum(batch.constant(1.0) - batch.label),
             }
-        depth = nd.sqrt(
-            nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
-        )
-        cell_minimum = nd.minimum(
-            nd.floor(
-                ops.where(
-                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
-                )
-                * batch.constant(args.bins)
-            ),
-            batch.constant(args.bins - 1.0),
-        )
+        if args.from_logits:
+            chance_sum = batch.constant(1.0) + nd.exp(-nd.minimum(batch.pred, -batch.pred))
+            depth = nd.sqrt(batch.constant(1.0) / chance_sum / batch.constant(2.0))
+            cell_minimum = nd.minimum(
+                nd.floor(
+                    ops.where(
+                        nd.lesser(batch.pred, batch.constant(0.0)),
+                        depth,
+                        batch.constant(1.0) - depth,
+                    )
+                    * batch.constant(args.bins)
+                ),
+                batch.constant(args.bins - 1.0),
+            )
+        else:
+            depth = nd.sqrt(
+                nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
+            )
+            cell_minimum = nd.minimum(
+                nd.floor(
+                    ops.where(
+                        nd.lesser(batch.pred, batch.constant(0.5)),
+                        depth,
+                        batch.constant(1.0) - depth,
+                    )
+                    * batch.constant(args.bins)
+                ),
+                batch.constant(args.bins - 1.0),
+            )
         cell = batch.constant(args.bins) - cell_minimum
         return {
             "positives": batch.sum(batch.label, cells={"bin": cell}),
@@ -289,6 +327,7 @@ class AveragePrecision(Metric):
             2 at 0 and 1. At least 2. At most 1000000.
         exact: Whether to keep every sample instead of bins. The result is then exact, and any
             real score will do.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
@@ -320,6 +359,7 @@ class AveragePrecision(Metric):
         *,
         bins: int = 4096,
         exact: bool = False,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
@@ -333,7 +373,7 @@ class AveragePrecision(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "exact": exact},
+            {"bins": bins, "exact": exact, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
@@ -354,18 +394,35 @@ class AveragePrecision(Metric):
                 "scores": batch.pred,
                 "kept_labels": batch.label,
             }
-        depth = nd.sqrt(
-            nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
-        )
-        cell_minimum = nd.minimum(
-            nd.floor(
-                ops.where(
-                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
-                )
-                * batch.constant(args.bins)
-            ),
-            batch.constant(args.bins - 1.0),
-        )
+        if args.from_logits:
+            chance_sum = batch.constant(1.0) + nd.exp(-nd.minimum(batch.pred, -batch.pred))
+            depth = nd.sqrt(batch.constant(1.0) / chance_sum / batch.constant(2.0))
+            cell_minimum = nd.minimum(
+                nd.floor(
+                    ops.where(
+                        nd.lesser(batch.pred, batch.constant(0.0)),
+                        depth,
+                        batch.constant(1.0) - depth,
+                    )
+                    * batch.constant(args.bins)
+                ),
+                batch.constant(args.bins - 1.0),
+            )
+        else:
+            depth = nd.sqrt(
+                nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
+            )
+            cell_minimum = nd.minimum(
+                nd.floor(
+                    ops.where(
+                        nd.lesser(batch.pred, batch.constant(0.5)),
+                        depth,
+                        batch.constant(1.0) - depth,
+                    )
+                    * batch.constant(args.bins)
+                ),
+                batch.constant(args.bins - 1.0),
+            )
         cell = batch.constant(args.bins) - cell_minimum
         return {
             "positives": batch.sum(batch.label, cells={"bin": cell}),
@@ -422,6 +479,7 @@ class ROCCurve(Metric):
             2 at 0 and 1. At least 2. At most 1000000.
         exact: Whether to keep every sample instead of bins. The result is then exact, and any
             real score will do.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
@@ -457,6 +515,7 @@ class ROCCurve(Metric):
         *,
         bins: int = 4096,
         exact: bool = False,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
@@ -470,7 +529,7 @@ class ROCCurve(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "exact": exact},
+            {"bins": bins, "exact": exact, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
@@ -491,18 +550,35 @@ class ROCCurve(Metric):
                 "scores": batch.pred,
                 "kept_labels": batch.label,
             }
-        depth = nd.sqrt(
-            nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
-        )
-        cell_minimum = nd.minimum(
-            nd.floor(
-                ops.where(
-                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
-                )
-                * batch.constant(args.bins)
-            ),
-            batch.constant(args.bins - 1.0),
-        )
+        if args.from_logits:
+            chance_sum = batch.constant(1.0) + nd.exp(-nd.minimum(batch.pred, -batch.pred))
+            depth = nd.sqrt(batch.constant(1.0) / chance_sum / batch.constant(2.0))
+            cell_minimum = nd.minimum(
+                nd.floor(
+                    ops.where(
+                        nd.lesser(batch.pred, batch.constant(0.0)),
+                        depth,
+                        batch.constant(1.0) - depth,
+                    )
+                    * batch.constant(args.bins)
+                ),
+                batch.constant(args.bins - 1.0),
+            )
+        else:
+            depth = nd.sqrt(
+                nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
+            )
+            cell_minimum = nd.minimum(
+                nd.floor(
+                    ops.where(
+                        nd.lesser(batch.pred, batch.constant(0.5)),
+                        depth,
+                        batch.constant(1.0) - depth,
+                    )
+                    * batch.constant(args.bins)
+                ),
+                batch.constant(args.bins - 1.0),
+            )
         cell = batch.constant(args.bins) - cell_minimum
         return {
             "positives": batch.sum(batch.label, cells={"bin": cell}),
@@ -560,6 +636,7 @@ class PrecisionRecallCurve(Metric):
             2 at 0 and 1. At least 2. At most 1000000.
         exact: Whether to keep every sample instead of bins. The result is then exact, and any
             real score will do.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
@@ -595,6 +672,7 @@ class PrecisionRecallCurve(Metric):
         *,
         bins: int = 4096,
         exact: bool = False,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
@@ -608,7 +686,7 @@ class PrecisionRecallCurve(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "exact": exact},
+            {"bins": bins, "exact": exact, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
@@ -629,18 +707,35 @@ class PrecisionRecallCurve(Metric):
                 "scores": batch.pred,
                 "kept_labels": batch.label,
             }
-        depth = nd.sqrt(
-            nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
-        )
-        cell_minimum = nd.minimum(
-            nd.floor(
-                ops.where(
-                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
-                )
-                * batch.constant(args.bins)
-            ),
-            batch.constant(args.bins - 1.0),
-        )
+        if args.from_logits:
+            chance_sum = batch.constant(1.0) + nd.exp(-nd.minimum(batch.pred, -batch.pred))
+            depth = nd.sqrt(batch.constant(1.0) / chance_sum / batch.constant(2.0))
+            cell_minimum = nd.minimum(
+                nd.floor(
+                    ops.where(
+                        nd.lesser(batch.pred, batch.constant(0.0)),
+                        depth,
+                        batch.constant(1.0) - depth,
+                    )
+                    * batch.constant(args.bins)
+                ),
+                batch.constant(args.bins - 1.0),
+            )
+        else:
+            depth = nd.sqrt(
+                nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
+            )
+            cell_minimum = nd.minimum(
+                nd.floor(
+                    ops.where(
+                        nd.lesser(batch.pred, batch.constant(0.5)),
+                        depth,
+                        batch.constant(1.0) - depth,
+                    )
+                    * batch.constant(args.bins)
+                ),
+                batch.constant(args.bins - 1.0),
+            )
         cell = batch.constant(args.bins) - cell_minimum
         return {
             "positives": batch.sum(batch.label, cells={"bin": cell}),
@@ -685,6 +780,7 @@ class KSStatistic(Metric):
             2 at 0 and 1. At least 2. At most 1000000.
         exact: Whether to keep every sample instead of bins. The result is then exact, and any
             real score will do.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
@@ -716,6 +812,7 @@ class KSStatistic(Metric):
         *,
         bins: int = 4096,
         exact: bool = False,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
@@ -729,7 +826,7 @@ class KSStatistic(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "exact": exact},
+            {"bins": bins, "exact": exact, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
@@ -750,18 +847,35 @@ class KSStatistic(Metric):
                 "scores": batch.pred,
                 "kept_labels": batch.label,
             }
-        depth = nd.sqrt(
-            nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
-        )
-        cell_minimum = nd.minimum(
-            nd.floor(
-                ops.where(
-                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
-                )
-                * batch.constant(args.bins)
-            ),
-            batch.constant(args.bins - 1.0),
-        )
+        if args.from_logits:
+            chance_sum = batch.constant(1.0) + nd.exp(-nd.minimum(batch.pred, -batch.pred))
+            depth = nd.sqrt(batch.constant(1.0) / chance_sum / batch.constant(2.0))
+            cell_minimum = nd.minimum(
+                nd.floor(
+                    ops.where(
+                        nd.lesser(batch.pred, batch.constant(0.0)),
+                        depth,
+                        batch.constant(1.0) - depth,
+                    )
+                    * batch.constant(args.bins)
+                ),
+                batch.constant(args.bins - 1.0),
+            )
+        else:
+            depth = nd.sqrt(
+                nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
+            )
+            cell_minimum = nd.minimum(
+                nd.floor(
+                    ops.where(
+                        nd.lesser(batch.pred, batch.constant(0.5)),
+                        depth,
+                        batch.constant(1.0) - depth,
+                    )
+                    * batch.constant(args.bins)
+                ),
+                batch.constant(args.bins - 1.0),
+            )
         cell = batch.constant(args.bins) - cell_minimum
         return {
             "positives": batch.sum(batch.label, cells={"bin": cell}),
@@ -834,6 +948,7 @@ class MulticlassAUROC(Metric):
             each class. One of 'micro', 'macro', 'weighted', 'none'.
         exact: Whether to keep every sample instead of bins. The result is then exact, and any
             real score will do.
+        from_logits: Whether the predictions are logits. It then scores the softmax of each row.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -869,6 +984,7 @@ class MulticlassAUROC(Metric):
         bins: int = 1024,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
         exact: bool = False,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -884,7 +1000,7 @@ class MulticlassAUROC(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "average": average, "exact": exact},
+            {"bins": bins, "average": average, "exact": exact, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -904,11 +1020,53 @@ class MulticlassAUROC(Metric):
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         if args.exact:
             # The dimensions, from axis 0 on: sample, class.
+            if args.from_logits:
+                row_max = nd.max(batch.pred, axis=1, keepdims=True)
+                pred_is_row_max = nd.equal(batch.pred, row_max)
+                is_best = nd.equal(batch.arange("class", axis=1), batch.argmax(batch.pred, axis=1))
+                runner_up = nd.max(
+                    ops.where(is_best, batch.constant(-math.inf), batch.pred), axis=1, keepdims=True
+                )
+                rest = nd.sum(
+                    ops.where(
+                        is_best,
+                        batch.constant(0.0),
+                        nd.exp(
+                            ops.where(
+                                nd.equal(batch.pred, runner_up),
+                                batch.constant(0.0),
+                                batch.pred - runner_up,
+                            )
+                        ),
+                    ),
+                    axis=1,
+                    keepdims=True,
+                )
+                top_odds = ops.where(
+                    nd.equal(row_max, runner_up), batch.constant(0.0), row_max - runner_up
+                ) - nd.log(rest)
+                shifted = ops.where(pred_is_row_max, batch.constant(0.0), batch.pred - row_max)
+                sum_exp = nd.sum(nd.exp(shifted), axis=1, keepdims=True)
+                chance = batch.constant(1.0) / (sum_exp * nd.exp(-shifted))
+                return {
+                    "scores": ops.where(
+                        pred_is_row_max, top_odds, shifted - nd.log(sum_exp) - nd.log1p(-chance)
+                    ),
+                    "kept_labels": batch.label,
+                }
             return {
                 "scores": batch.pred,
                 "kept_labels": batch.label,
             }
         truth = nd.equal(batch.arange("class", axis=2), batch.label)
+        if args.from_logits:
+            row_max = nd.max(batch.pred, axis=2, keepdims=True)
+            shifted = ops.where(
+                nd.equal(batch.pred, row_max), batch.constant(0.0), batch.pred - row_max
+            )
+            batch.pred = batch.constant(1.0) / (
+                nd.sum(nd.exp(shifted), axis=2, keepdims=True) * nd.exp(-shifted)
+            )
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
@@ -999,6 +1157,7 @@ class MulticlassAveragePrecision(Metric):
             each class. One of 'micro', 'macro', 'weighted', 'none'.
         exact: Whether to keep every sample instead of bins. The result is then exact, and any
             real score will do.
+        from_logits: Whether the predictions are logits. It then scores the softmax of each row.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -1034,6 +1193,7 @@ class MulticlassAveragePrecision(Metric):
         bins: int = 1024,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
         exact: bool = False,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -1049,7 +1209,7 @@ class MulticlassAveragePrecision(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "average": average, "exact": exact},
+            {"bins": bins, "average": average, "exact": exact, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -1069,11 +1229,53 @@ class MulticlassAveragePrecision(Metric):
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         if args.exact:
             # The dimensions, from axis 0 on: sample, class.
+            if args.from_logits:
+                row_max = nd.max(batch.pred, axis=1, keepdims=True)
+                pred_is_row_max = nd.equal(batch.pred, row_max)
+                is_best = nd.equal(batch.arange("class", axis=1), batch.argmax(batch.pred, axis=1))
+                runner_up = nd.max(
+                    ops.where(is_best, batch.constant(-math.inf), batch.pred), axis=1, keepdims=True
+                )
+                rest = nd.sum(
+                    ops.where(
+                        is_best,
+                        batch.constant(0.0),
+                        nd.exp(
+                            ops.where(
+                                nd.equal(batch.pred, runner_up),
+                                batch.constant(0.0),
+                                batch.pred - runner_up,
+                            )
+                        ),
+                    ),
+                    axis=1,
+                    keepdims=True,
+                )
+                top_odds = ops.where(
+                    nd.equal(row_max, runner_up), batch.constant(0.0), row_max - runner_up
+                ) - nd.log(rest)
+                shifted = ops.where(pred_is_row_max, batch.constant(0.0), batch.pred - row_max)
+                sum_exp = nd.sum(nd.exp(shifted), axis=1, keepdims=True)
+                chance = batch.constant(1.0) / (sum_exp * nd.exp(-shifted))
+                return {
+                    "scores": ops.where(
+                        pred_is_row_max, top_odds, shifted - nd.log(sum_exp) - nd.log1p(-chance)
+                    ),
+                    "kept_labels": batch.label,
+                }
             return {
                 "scores": batch.pred,
                 "kept_labels": batch.label,
             }
         truth = nd.equal(batch.arange("class", axis=2), batch.label)
+        if args.from_logits:
+            row_max = nd.max(batch.pred, axis=2, keepdims=True)
+            shifted = ops.where(
+                nd.equal(batch.pred, row_max), batch.constant(0.0), batch.pred - row_max
+            )
+            batch.pred = batch.constant(1.0) / (
+                nd.sum(nd.exp(shifted), axis=2, keepdims=True) * nd.exp(-shifted)
+            )
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
@@ -1151,6 +1353,7 @@ class MulticlassAUROCOvO(Metric):
             of 'macro', 'weighted'.
         exact: Whether to keep every sample instead of bins. The result is then exact, and any
             real score will do.
+        from_logits: Whether the predictions are logits. It then scores the softmax of each row.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -1186,6 +1389,7 @@ class MulticlassAUROCOvO(Metric):
         bins: int = 256,
         average: Literal["macro", "weighted"] = "macro",
         exact: bool = False,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -1201,7 +1405,7 @@ class MulticlassAUROCOvO(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "average": average, "exact": exact},
+            {"bins": bins, "average": average, "exact": exact, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -1219,14 +1423,55 @@ class MulticlassAUROCOvO(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         if args.exact:
-            # The dimensions, from axis 0 on: sample, class.
+            if args.from_logits:
+                row_max = nd.max(batch.pred, axis=1, keepdims=True)
+                pred_is_row_max = nd.equal(batch.pred, row_max)
+                is_best = nd.equal(batch.arange("class", axis=1), batch.argmax(batch.pred, axis=1))
+                runner_up = nd.max(
+                    ops.where(is_best, batch.constant(-math.inf), batch.pred), axis=1, keepdims=True
+                )
+                rest = nd.sum(
+                    ops.where(
+                        is_best,
+                        batch.constant(0.0),
+                        nd.exp(
+                            ops.where(
+                                nd.equal(batch.pred, runner_up),
+                                batch.constant(0.0),
+                                batch.pred - runner_up,
+                            )
+                        ),
+                    ),
+                    axis=1,
+                    keepdims=True,
+                )
+                top_odds = ops.where(
+                    nd.equal(row_max, runner_up), batch.constant(0.0), row_max - runner_up
+                ) - nd.log(rest)
+                shifted = ops.where(pred_is_row_max, batch.constant(0.0), batch.pred - row_max)
+                sum_exp = nd.sum(nd.exp(shifted), axis=1, keepdims=True)
+                chance = batch.constant(1.0) / (sum_exp * nd.exp(-shifted))
+                return {
+                    "scores": ops.where(
+                        pred_is_row_max, top_odds, shifted - nd.log(sum_exp) - nd.log1p(-chance)
+                    ),
+                    "kept_labels": batch.label,
+                }
             return {
                 "scores": batch.pred,
                 "kept_labels": batch.label,
             }
-        # The dimensions, from axis 0 on: sample, class.
         bins_plus_one = args.bins + 1.0
+        if args.from_logits:
+            row_max = nd.max(batch.pred, axis=1, keepdims=True)
+            shifted = ops.where(
+                nd.equal(batch.pred, row_max), batch.constant(0.0), batch.pred - row_max
+            )
+            batch.pred = batch.constant(1.0) / (
+                nd.sum(nd.exp(shifted), axis=1, keepdims=True) * nd.exp(-shifted)
+            )
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
@@ -1308,6 +1553,7 @@ class MulticlassROCCurve(Metric):
             bins ** 2 at 0 and 1. At least 2. At most 1000000.
         exact: Whether to keep every sample instead of bins. The result is then exact, and any
             real score will do.
+        from_logits: Whether the predictions are logits. It then scores the softmax of each row.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -1346,6 +1592,7 @@ class MulticlassROCCurve(Metric):
         *,
         bins: int = 1024,
         exact: bool = False,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -1361,7 +1608,7 @@ class MulticlassROCCurve(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "exact": exact},
+            {"bins": bins, "exact": exact, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -1381,11 +1628,53 @@ class MulticlassROCCurve(Metric):
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         if args.exact:
             # The dimensions, from axis 0 on: sample, class.
+            if args.from_logits:
+                row_max = nd.max(batch.pred, axis=1, keepdims=True)
+                pred_is_row_max = nd.equal(batch.pred, row_max)
+                is_best = nd.equal(batch.arange("class", axis=1), batch.argmax(batch.pred, axis=1))
+                runner_up = nd.max(
+                    ops.where(is_best, batch.constant(-math.inf), batch.pred), axis=1, keepdims=True
+                )
+                rest = nd.sum(
+                    ops.where(
+                        is_best,
+                        batch.constant(0.0),
+                        nd.exp(
+                            ops.where(
+                                nd.equal(batch.pred, runner_up),
+                                batch.constant(0.0),
+                                batch.pred - runner_up,
+                            )
+                        ),
+                    ),
+                    axis=1,
+                    keepdims=True,
+                )
+                top_odds = ops.where(
+                    nd.equal(row_max, runner_up), batch.constant(0.0), row_max - runner_up
+                ) - nd.log(rest)
+                shifted = ops.where(pred_is_row_max, batch.constant(0.0), batch.pred - row_max)
+                sum_exp = nd.sum(nd.exp(shifted), axis=1, keepdims=True)
+                chance = batch.constant(1.0) / (sum_exp * nd.exp(-shifted))
+                return {
+                    "scores": ops.where(
+                        pred_is_row_max, top_odds, shifted - nd.log(sum_exp) - nd.log1p(-chance)
+                    ),
+                    "kept_labels": batch.label,
+                }
             return {
                 "scores": batch.pred,
                 "kept_labels": batch.label,
             }
         truth = nd.equal(batch.arange("class", axis=2), batch.label)
+        if args.from_logits:
+            row_max = nd.max(batch.pred, axis=2, keepdims=True)
+            shifted = ops.where(
+                nd.equal(batch.pred, row_max), batch.constant(0.0), batch.pred - row_max
+            )
+            batch.pred = batch.constant(1.0) / (
+                nd.sum(nd.exp(shifted), axis=2, keepdims=True) * nd.exp(-shifted)
+            )
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
@@ -1455,6 +1744,7 @@ class MulticlassPrecisionRecallCurve(Metric):
             bins ** 2 at 0 and 1. At least 2. At most 1000000.
         exact: Whether to keep every sample instead of bins. The result is then exact, and any
             real score will do.
+        from_logits: Whether the predictions are logits. It then scores the softmax of each row.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -1493,6 +1783,7 @@ class MulticlassPrecisionRecallCurve(Metric):
         *,
         bins: int = 1024,
         exact: bool = False,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -1508,7 +1799,7 @@ class MulticlassPrecisionRecallCurve(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "exact": exact},
+            {"bins": bins, "exact": exact, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -1528,11 +1819,53 @@ class MulticlassPrecisionRecallCurve(Metric):
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         if args.exact:
             # The dimensions, from axis 0 on: sample, class.
+            if args.from_logits:
+                row_max = nd.max(batch.pred, axis=1, keepdims=True)
+                pred_is_row_max = nd.equal(batch.pred, row_max)
+                is_best = nd.equal(batch.arange("class", axis=1), batch.argmax(batch.pred, axis=1))
+                runner_up = nd.max(
+                    ops.where(is_best, batch.constant(-math.inf), batch.pred), axis=1, keepdims=True
+                )
+                rest = nd.sum(
+                    ops.where(
+                        is_best,
+                        batch.constant(0.0),
+                        nd.exp(
+                            ops.where(
+                                nd.equal(batch.pred, runner_up),
+                                batch.constant(0.0),
+                                batch.pred - runner_up,
+                            )
+                        ),
+                    ),
+                    axis=1,
+                    keepdims=True,
+                )
+                top_odds = ops.where(
+                    nd.equal(row_max, runner_up), batch.constant(0.0), row_max - runner_up
+                ) - nd.log(rest)
+                shifted = ops.where(pred_is_row_max, batch.constant(0.0), batch.pred - row_max)
+                sum_exp = nd.sum(nd.exp(shifted), axis=1, keepdims=True)
+                chance = batch.constant(1.0) / (sum_exp * nd.exp(-shifted))
+                return {
+                    "scores": ops.where(
+                        pred_is_row_max, top_odds, shifted - nd.log(sum_exp) - nd.log1p(-chance)
+                    ),
+                    "kept_labels": batch.label,
+                }
             return {
                 "scores": batch.pred,
                 "kept_labels": batch.label,
             }
         truth = nd.equal(batch.arange("class", axis=2), batch.label)
+        if args.from_logits:
+            row_max = nd.max(batch.pred, axis=2, keepdims=True)
+            shifted = ops.where(
+                nd.equal(batch.pred, row_max), batch.constant(0.0), batch.pred - row_max
+            )
+            batch.pred = batch.constant(1.0) / (
+                nd.sum(nd.exp(shifted), axis=2, keepdims=True) * nd.exp(-shifted)
+            )
         depth = nd.sqrt(
             nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
         )
@@ -1621,6 +1954,7 @@ class MultilabelAUROC(Metric):
             each class. One of 'micro', 'macro', 'weighted', 'none'.
         exact: Whether to keep every sample instead of bins. The result is then exact, and any
             real score will do.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -1656,6 +1990,7 @@ class MultilabelAUROC(Metric):
         bins: int = 1024,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
         exact: bool = False,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -1671,7 +2006,7 @@ class MultilabelAUROC(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "average": average, "exact": exact},
+            {"bins": bins, "average": average, "exact": exact, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -1695,18 +2030,35 @@ class MultilabelAUROC(Metric):
                 "scores": batch.pred,
                 "kept_labels": batch.label,
             }
-        depth = nd.sqrt(
-            nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
-        )
-        cell_minimum = nd.minimum(
-            nd.floor(
-                ops.where(
-                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
-                )
-                * batch.constant(args.bins)
-            ),
-            batch.constant(args.bins - 1.0),
-        )
+        if args.from_logits:
+            chance_sum = batch.constant(1.0) + nd.exp(-nd.minimum(batch.pred, -batch.pred))
+            depth = nd.sqrt(batch.constant(1.0) / chance_sum / batch.constant(2.0))
+            cell_minimum = nd.minimum(
+                nd.floor(
+                    ops.where(
+                        nd.lesser(batch.pred, batch.constant(0.0)),
+                        depth,
+                        batch.constant(1.0) - depth,
+                    )
+                    * batch.constant(args.bins)
+                ),
+                batch.constant(args.bins - 1.0),
+            )
+        else:
+            depth = nd.sqrt(
+                nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
+            )
+            cell_minimum = nd.minimum(
+                nd.floor(
+                    ops.where(
+                        nd.lesser(batch.pred, batch.constant(0.5)),
+                        depth,
+                        batch.constant(1.0) - depth,
+                    )
+                    * batch.constant(args.bins)
+                ),
+                batch.constant(args.bins - 1.0),
+            )
         cell = batch.constant(args.bins) - cell_minimum
         return {
             "positives": batch.sum(
@@ -1786,6 +2138,7 @@ class MultilabelAveragePrecision(Metric):
             each class. One of 'micro', 'macro', 'weighted', 'none'.
         exact: Whether to keep every sample instead of bins. The result is then exact, and any
             real score will do.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -1821,6 +2174,7 @@ class MultilabelAveragePrecision(Metric):
         bins: int = 1024,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
         exact: bool = False,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -1836,7 +2190,7 @@ class MultilabelAveragePrecision(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"bins": bins, "average": average, "exact": exact},
+            {"bins": bins, "average": average, "exact": exact, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -1860,18 +2214,35 @@ class MultilabelAveragePrecision(Metric):
                 "scores": batch.pred,
                 "kept_labels": batch.label,
             }
-        depth = nd.sqrt(
-            nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
-        )
-        cell_minimum = nd.minimum(
-            nd.floor(
-                ops.where(
-                    nd.lesser(batch.pred, batch.constant(0.5)), depth, batch.constant(1.0) - depth
-                )
-                * batch.constant(args.bins)
-            ),
-            batch.constant(args.bins - 1.0),
-        )
+        if args.from_logits:
+            chance_sum = batch.constant(1.0) + nd.exp(-nd.minimum(batch.pred, -batch.pred))
+            depth = nd.sqrt(batch.constant(1.0) / chance_sum / batch.constant(2.0))
+            cell_minimum = nd.minimum(
+                nd.floor(
+                    ops.where(
+                        nd.lesser(batch.pred, batch.constant(0.0)),
+                        depth,
+                        batch.constant(1.0) - depth,
+                    )
+                    * batch.constant(args.bins)
+                ),
+                batch.constant(args.bins - 1.0),
+            )
+        else:
+            depth = nd.sqrt(
+                nd.minimum(batch.pred, batch.constant(1.0) - batch.pred) / batch.constant(2.0)
+            )
+            cell_minimum = nd.minimum(
+                nd.floor(
+                    ops.where(
+                        nd.lesser(batch.pred, batch.constant(0.5)),
+                        depth,
+                        batch.constant(1.0) - depth,
+                    )
+                    * batch.constant(args.bins)
+                ),
+                batch.constant(args.bins - 1.0),
+            )
         cell = batch.constant(args.bins) - cell_minimum
         return {
             "positives": batch.sum(

@@ -7,6 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import numpy as np
+
 from .._library import LIBRARY
 from ..api import Args, Batch, Context, Metric, Spec, nd, ops
 
@@ -27,6 +29,7 @@ class CrossEntropy(Metric):
 
     Args:
         eps: Smaller probabilities count as this one. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the softmax of each row.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -57,6 +60,7 @@ class CrossEntropy(Metric):
         self,
         *,
         eps: float = 1e-12,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -71,7 +75,7 @@ class CrossEntropy(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"eps": eps},
+            {"eps": eps, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -88,6 +92,25 @@ class CrossEntropy(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.from_logits:
+            pred_at_label = ops.pick(batch.pred, batch.label, axis=2)
+            row_max = nd.max(batch.pred, axis=2, keepdims=True)
+            sum_exp = nd.sum(
+                nd.exp(
+                    ops.where(
+                        nd.equal(batch.pred, row_max), batch.constant(0.0), batch.pred - row_max
+                    )
+                ),
+                axis=2,
+                keepdims=True,
+            )
+            log_chance = ops.where(
+                nd.equal(pred_at_label, row_max), batch.constant(0.0), pred_at_label - row_max
+            ) - nd.log(sum_exp)
+            return {
+                "loss": batch.sum(-nd.maximum(log_chance, batch.constant(np.log(args.eps)))),
+                "seen": batch.count(),
+            }
         return {
             "loss": batch.sum(
                 -nd.log(
@@ -115,6 +138,7 @@ class NegativeLogLikelihood(Metric):
 
     Args:
         eps: Smaller probabilities count as this one. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the softmax of each row.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -145,6 +169,7 @@ class NegativeLogLikelihood(Metric):
         self,
         *,
         eps: float = 1e-12,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -159,7 +184,7 @@ class NegativeLogLikelihood(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"eps": eps},
+            {"eps": eps, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -176,6 +201,25 @@ class NegativeLogLikelihood(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.from_logits:
+            pred_at_label = ops.pick(batch.pred, batch.label, axis=2)
+            row_max = nd.max(batch.pred, axis=2, keepdims=True)
+            sum_exp = nd.sum(
+                nd.exp(
+                    ops.where(
+                        nd.equal(batch.pred, row_max), batch.constant(0.0), batch.pred - row_max
+                    )
+                ),
+                axis=2,
+                keepdims=True,
+            )
+            log_chance = ops.where(
+                nd.equal(pred_at_label, row_max), batch.constant(0.0), pred_at_label - row_max
+            ) - nd.log(sum_exp)
+            return {
+                "loss": batch.sum(-nd.maximum(log_chance, batch.constant(np.log(args.eps)))),
+                "seen": batch.count(),
+            }
         return {
             "loss": batch.sum(
                 -nd.log(
@@ -202,6 +246,7 @@ class Perplexity(Metric):
 
     Args:
         eps: Smaller probabilities count as this one. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the softmax of each row.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -232,6 +277,7 @@ class Perplexity(Metric):
         self,
         *,
         eps: float = 1e-10,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -246,7 +292,7 @@ class Perplexity(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"eps": eps},
+            {"eps": eps, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -263,6 +309,25 @@ class Perplexity(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.from_logits:
+            pred_at_label = ops.pick(batch.pred, batch.label, axis=2)
+            row_max = nd.max(batch.pred, axis=2, keepdims=True)
+            sum_exp = nd.sum(
+                nd.exp(
+                    ops.where(
+                        nd.equal(batch.pred, row_max), batch.constant(0.0), batch.pred - row_max
+                    )
+                ),
+                axis=2,
+                keepdims=True,
+            )
+            log_chance = ops.where(
+                nd.equal(pred_at_label, row_max), batch.constant(0.0), pred_at_label - row_max
+            ) - nd.log(sum_exp)
+            return {
+                "loss": batch.sum(-nd.maximum(log_chance, batch.constant(np.log(args.eps)))),
+                "seen": batch.count(),
+            }
         return {
             "loss": batch.sum(
                 -nd.log(
@@ -464,6 +529,7 @@ class SoftCrossEntropy(Metric):
 
     Args:
         eps: Smaller probabilities count as this one. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the softmax of each row.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -494,6 +560,7 @@ class SoftCrossEntropy(Metric):
         self,
         *,
         eps: float = 1e-12,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -508,7 +575,7 @@ class SoftCrossEntropy(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"eps": eps},
+            {"eps": eps, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -525,11 +592,23 @@ class SoftCrossEntropy(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        expected_term = ops.where(
-            nd.greater(batch.label, batch.constant(0.0)),
-            batch.label * -nd.log(nd.maximum(batch.pred, batch.constant(args.eps))),
-            batch.constant(0.0),
-        )
+        if args.from_logits:
+            row_max = nd.max(batch.pred, axis=2, keepdims=True)
+            shifted = ops.where(
+                nd.equal(batch.pred, row_max), batch.constant(0.0), batch.pred - row_max
+            )
+            log_chance = shifted - nd.log(nd.sum(nd.exp(shifted), axis=2, keepdims=True))
+            expected_term = ops.where(
+                nd.greater(batch.label, batch.constant(0.0)),
+                batch.label * -nd.maximum(log_chance, batch.constant(np.log(args.eps))),
+                batch.constant(0.0),
+            )
+        else:
+            expected_term = ops.where(
+                nd.greater(batch.label, batch.constant(0.0)),
+                batch.label * -nd.log(nd.maximum(batch.pred, batch.constant(args.eps))),
+                batch.constant(0.0),
+            )
         return {
             "seen": batch.count(),
             "loss": batch.sum(nd.sum(expected_term, axis=2, keepdims=True)),
@@ -650,6 +729,7 @@ class KLDivergence(Metric):
         value = loss / seen
 
     Args:
+        from_logits: Whether the predictions are logits. It then scores the softmax of each row.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -679,6 +759,7 @@ class KLDivergence(Metric):
     def __init__(
         self,
         *,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -693,7 +774,7 @@ class KLDivergence(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {},
+            {"from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -710,6 +791,26 @@ class KLDivergence(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.from_logits:
+            row_max = nd.max(batch.pred, axis=2, keepdims=True)
+            shifted = ops.where(
+                nd.equal(batch.pred, row_max), batch.constant(0.0), batch.pred - row_max
+            )
+            log_chance = shifted - nd.log(nd.sum(nd.exp(shifted), axis=2, keepdims=True))
+            return {
+                "seen": batch.count(),
+                "loss": batch.sum(
+                    nd.sum(
+                        ops.where(
+                            nd.greater(batch.label, batch.constant(0.0)),
+                            batch.label * (nd.log(batch.label) - log_chance),
+                            batch.constant(0.0),
+                        ),
+                        axis=2,
+                        keepdims=True,
+                    )
+                ),
+            }
         return {
             "seen": batch.count(),
             "loss": batch.sum(
@@ -744,6 +845,7 @@ class JSDivergence(Metric):
         value = loss / seen
 
     Args:
+        from_logits: Whether the predictions are logits. It then scores the softmax of each row.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -773,6 +875,7 @@ class JSDivergence(Metric):
     def __init__(
         self,
         *,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -787,7 +890,7 @@ class JSDivergence(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {},
+            {"from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -804,6 +907,14 @@ class JSDivergence(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.from_logits:
+            row_max = nd.max(batch.pred, axis=2, keepdims=True)
+            shifted = ops.where(
+                nd.equal(batch.pred, row_max), batch.constant(0.0), batch.pred - row_max
+            )
+            batch.pred = batch.constant(1.0) / (
+                nd.sum(nd.exp(shifted), axis=2, keepdims=True) * nd.exp(-shifted)
+            )
         middle = (batch.label + batch.pred) / batch.constant(2.0)
         expected = nd.sum(
             ops.where(
@@ -847,6 +958,7 @@ class LogLoss(Metric):
 
     Args:
         eps: Smaller probabilities count as this one. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -875,6 +987,7 @@ class LogLoss(Metric):
         self,
         *,
         eps: float = 2.220446049250313e-16,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -887,7 +1000,7 @@ class LogLoss(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"eps": eps},
+            {"eps": eps, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -902,6 +1015,20 @@ class LogLoss(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.from_logits:
+            logit = ops.where(
+                nd.not_equal(batch.label, batch.constant(0.0)), batch.pred, -batch.pred
+            )
+            excess = nd.log1p(nd.exp(-nd.abs(logit)))
+            return {
+                "seen": batch.count(),
+                "loss": batch.sum(
+                    -nd.maximum(
+                        nd.minimum(logit, batch.constant(0.0)) - excess,
+                        batch.constant(np.log(args.eps)),
+                    )
+                ),
+            }
         return {
             "seen": batch.count(),
             "loss": batch.sum(
@@ -936,6 +1063,7 @@ class SoftLogLoss(Metric):
 
     Args:
         eps: Smaller probabilities count as this one. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
@@ -964,6 +1092,7 @@ class SoftLogLoss(Metric):
         self,
         *,
         eps: float = 2.220446049250313e-16,
+        from_logits: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
@@ -976,7 +1105,7 @@ class SoftLogLoss(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"eps": eps},
+            {"eps": eps, "from_logits": from_logits},
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
@@ -991,18 +1120,37 @@ class SoftLogLoss(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        surprise = ops.where(
-            nd.greater(batch.label, batch.constant(0.0)),
-            -batch.label * nd.log(nd.maximum(batch.pred, batch.constant(args.eps))),
-            batch.constant(0.0),
-        )
-        one_minus_label = batch.constant(1.0) - batch.label
-        other_surprise = ops.where(
-            nd.greater(one_minus_label, batch.constant(0.0)),
-            -one_minus_label
-            * nd.log(nd.maximum(batch.constant(1.0) - batch.pred, batch.constant(args.eps))),
-            batch.constant(0.0),
-        )
+        if args.from_logits:
+            excess = nd.log1p(nd.exp(-nd.abs(batch.pred)))
+            log_eps = np.log(args.eps)
+            surprise = ops.where(
+                nd.greater(batch.label, batch.constant(0.0)),
+                -batch.label
+                * nd.maximum(
+                    nd.minimum(batch.pred, batch.constant(0.0)) - excess, batch.constant(log_eps)
+                ),
+                batch.constant(0.0),
+            )
+            one_minus_label = batch.constant(1.0) - batch.label
+            log_chance = nd.minimum(-batch.pred, batch.constant(0.0)) - excess
+            other_surprise = ops.where(
+                nd.greater(one_minus_label, batch.constant(0.0)),
+                -one_minus_label * nd.maximum(log_chance, batch.constant(log_eps)),
+                batch.constant(0.0),
+            )
+        else:
+            surprise = ops.where(
+                nd.greater(batch.label, batch.constant(0.0)),
+                -batch.label * nd.log(nd.maximum(batch.pred, batch.constant(args.eps))),
+                batch.constant(0.0),
+            )
+            one_minus_label = batch.constant(1.0) - batch.label
+            other_surprise = ops.where(
+                nd.greater(one_minus_label, batch.constant(0.0)),
+                -one_minus_label
+                * nd.log(nd.maximum(batch.constant(1.0) - batch.pred, batch.constant(args.eps))),
+                batch.constant(0.0),
+            )
         return {
             "seen": batch.count(),
             "loss": batch.sum(surprise + other_surprise),

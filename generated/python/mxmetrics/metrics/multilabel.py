@@ -7,6 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import numpy as np
+
 from .._library import LIBRARY
 from ..api import Args, Batch, Context, Metric, Spec, nd
 
@@ -42,6 +44,7 @@ class MultilabelAccuracy(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         average: How the classes' scores are combined, as in scikit-learn; none gives one for
             each class. One of 'micro', 'macro', 'weighted', 'none'.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -74,6 +77,7 @@ class MultilabelAccuracy(Metric):
         *,
         threshold: float = 0.5,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -88,7 +92,7 @@ class MultilabelAccuracy(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold, "average": average},
+            {"threshold": threshold, "average": average, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -106,7 +110,11 @@ class MultilabelAccuracy(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
@@ -147,6 +155,7 @@ class MultilabelPrecision(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         average: How the classes' scores are combined, as in scikit-learn; none gives one for
             each class. One of 'micro', 'macro', 'weighted', 'none'.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -179,6 +188,7 @@ class MultilabelPrecision(Metric):
         *,
         threshold: float = 0.5,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -193,7 +203,7 @@ class MultilabelPrecision(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold, "average": average},
+            {"threshold": threshold, "average": average, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -211,7 +221,11 @@ class MultilabelPrecision(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
             "tp": batch.sum(nd.logical_and(label_set, decision)),
             "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
@@ -248,6 +262,7 @@ class MultilabelRecall(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         average: How the classes' scores are combined, as in scikit-learn; none gives one for
             each class. One of 'micro', 'macro', 'weighted', 'none'.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -280,6 +295,7 @@ class MultilabelRecall(Metric):
         *,
         threshold: float = 0.5,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -294,7 +310,7 @@ class MultilabelRecall(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold, "average": average},
+            {"threshold": threshold, "average": average, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -312,7 +328,11 @@ class MultilabelRecall(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
             "tp": batch.sum(nd.logical_and(label_set, decision)),
             "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
@@ -349,6 +369,7 @@ class MultilabelF1(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         average: How the classes' scores are combined, as in scikit-learn; none gives one for
             each class. One of 'micro', 'macro', 'weighted', 'none'.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -381,6 +402,7 @@ class MultilabelF1(Metric):
         *,
         threshold: float = 0.5,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -395,7 +417,7 @@ class MultilabelF1(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold, "average": average},
+            {"threshold": threshold, "average": average, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -413,7 +435,11 @@ class MultilabelF1(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
             "tp": batch.sum(nd.logical_and(label_set, decision)),
             "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
@@ -453,6 +479,7 @@ class MultilabelFbeta(Metric):
         average: How the classes' scores are combined, as in scikit-learn; none gives one for
             each class. One of 'micro', 'macro', 'weighted', 'none'.
         beta: How many times as much recall matters as precision. At least 0. At most 1000000.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -486,6 +513,7 @@ class MultilabelFbeta(Metric):
         threshold: float = 0.5,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
         beta: float = 1.0,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -500,7 +528,7 @@ class MultilabelFbeta(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold, "average": average, "beta": beta},
+            {"threshold": threshold, "average": average, "beta": beta, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -518,7 +546,11 @@ class MultilabelFbeta(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
             "tp": batch.sum(nd.logical_and(label_set, decision)),
             "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
@@ -558,6 +590,7 @@ class MultilabelSpecificity(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         average: How the classes' scores are combined, as in scikit-learn; none gives one for
             each class. One of 'micro', 'macro', 'weighted', 'none'.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -590,6 +623,7 @@ class MultilabelSpecificity(Metric):
         *,
         threshold: float = 0.5,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -604,7 +638,7 @@ class MultilabelSpecificity(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold, "average": average},
+            {"threshold": threshold, "average": average, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -622,7 +656,11 @@ class MultilabelSpecificity(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
@@ -664,6 +702,7 @@ class MultilabelNegativePredictiveValue(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         average: How the classes' scores are combined, as in scikit-learn; none gives one for
             each class. One of 'micro', 'macro', 'weighted', 'none'.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -696,6 +735,7 @@ class MultilabelNegativePredictiveValue(Metric):
         *,
         threshold: float = 0.5,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -710,7 +750,7 @@ class MultilabelNegativePredictiveValue(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold, "average": average},
+            {"threshold": threshold, "average": average, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -728,7 +768,11 @@ class MultilabelNegativePredictiveValue(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         not_decision = nd.logical_not(decision)
         return {
             "tp": batch.sum(nd.logical_and(label_set, decision)),
@@ -767,6 +811,7 @@ class MultilabelJaccard(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         average: How the classes' scores are combined, as in scikit-learn; none gives one for
             each class. One of 'micro', 'macro', 'weighted', 'none'.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -799,6 +844,7 @@ class MultilabelJaccard(Metric):
         *,
         threshold: float = 0.5,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -813,7 +859,7 @@ class MultilabelJaccard(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold, "average": average},
+            {"threshold": threshold, "average": average, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -831,7 +877,11 @@ class MultilabelJaccard(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
             "tp": batch.sum(nd.logical_and(label_set, decision)),
             "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
@@ -871,6 +921,7 @@ class MultilabelHammingLoss(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         average: How the classes' scores are combined, as in scikit-learn; none gives one for
             each class. One of 'micro', 'macro', 'weighted', 'none'.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -903,6 +954,7 @@ class MultilabelHammingLoss(Metric):
         *,
         threshold: float = 0.5,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -917,7 +969,7 @@ class MultilabelHammingLoss(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold, "average": average},
+            {"threshold": threshold, "average": average, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -935,7 +987,11 @@ class MultilabelHammingLoss(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
@@ -979,6 +1035,7 @@ class MultilabelBalancedAccuracy(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         average: How the classes' scores are combined, as in scikit-learn; none gives one for
             each class. One of 'micro', 'macro', 'weighted', 'none'.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -1011,6 +1068,7 @@ class MultilabelBalancedAccuracy(Metric):
         *,
         threshold: float = 0.5,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -1025,7 +1083,7 @@ class MultilabelBalancedAccuracy(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold, "average": average},
+            {"threshold": threshold, "average": average, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -1043,7 +1101,11 @@ class MultilabelBalancedAccuracy(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
@@ -1085,6 +1147,7 @@ class MultilabelMCC(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         average: How the classes' scores are combined, as in scikit-learn; none gives one for
             each class. One of 'micro', 'macro', 'weighted', 'none'.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -1117,6 +1180,7 @@ class MultilabelMCC(Metric):
         *,
         threshold: float = 0.5,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -1131,7 +1195,7 @@ class MultilabelMCC(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold, "average": average},
+            {"threshold": threshold, "average": average, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -1149,7 +1213,11 @@ class MultilabelMCC(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
@@ -1192,6 +1260,7 @@ class MultilabelCohenKappa(Metric):
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
         average: How the classes' scores are combined, as in scikit-learn; none gives one for
             each class. One of 'micro', 'macro', 'weighted', 'none'.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -1224,6 +1293,7 @@ class MultilabelCohenKappa(Metric):
         *,
         threshold: float = 0.5,
         average: Literal["micro", "macro", "weighted", "none"] = "macro",
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -1238,7 +1308,7 @@ class MultilabelCohenKappa(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold, "average": average},
+            {"threshold": threshold, "average": average, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -1256,7 +1326,11 @@ class MultilabelCohenKappa(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
@@ -1289,6 +1363,7 @@ class MultilabelConfusionMatrix(Metric):
 
     Args:
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -1326,6 +1401,7 @@ class MultilabelConfusionMatrix(Metric):
         self,
         *,
         threshold: float = 0.5,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -1340,7 +1416,7 @@ class MultilabelConfusionMatrix(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold},
+            {"threshold": threshold, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -1358,7 +1434,11 @@ class MultilabelConfusionMatrix(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
@@ -1386,6 +1466,7 @@ class ExactMatch(Metric):
 
     Args:
         threshold: Probabilities above this count as class 1. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the sigmoid of each.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -1417,6 +1498,7 @@ class ExactMatch(Metric):
         self,
         *,
         threshold: float = 0.5,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -1431,7 +1513,7 @@ class ExactMatch(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"threshold": threshold},
+            {"threshold": threshold, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -1448,7 +1530,11 @@ class ExactMatch(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        if args.from_logits:
+            cutoff = np.log(args.threshold / (1.0 - args.threshold))
+            decision = nd.greater(batch.pred, batch.constant(cutoff))
+        else:
+            decision = nd.greater(batch.pred, batch.constant(args.threshold))
         return {
             "hits": batch.sum(
                 nd.equal(

@@ -199,6 +199,7 @@ class BitsPerToken(Metric):
 
     Args:
         eps: Smaller probabilities count as this one. At least 0. At most 1.
+        from_logits: Whether the predictions are logits. It then scores the softmax of each row.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -230,6 +231,7 @@ class BitsPerToken(Metric):
         self,
         *,
         eps: float = 1e-12,
+        from_logits: bool = False,
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -244,7 +246,7 @@ class BitsPerToken(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"eps": eps},
+            {"eps": eps, "from_logits": from_logits},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -261,6 +263,25 @@ class BitsPerToken(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.from_logits:
+            pred_at_label = ops.pick(batch.pred, batch.label, axis=2)
+            row_max = nd.max(batch.pred, axis=2, keepdims=True)
+            sum_exp = nd.sum(
+                nd.exp(
+                    ops.where(
+                        nd.equal(batch.pred, row_max), batch.constant(0.0), batch.pred - row_max
+                    )
+                ),
+                axis=2,
+                keepdims=True,
+            )
+            log_chance = ops.where(
+                nd.equal(pred_at_label, row_max), batch.constant(0.0), pred_at_label - row_max
+            ) - nd.log(sum_exp)
+            return {
+                "loss": batch.sum(-nd.maximum(log_chance, batch.constant(np.log(args.eps)))),
+                "seen": batch.count(),
+            }
         return {
             "loss": batch.sum(
                 -nd.log(

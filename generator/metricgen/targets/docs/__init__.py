@@ -99,7 +99,7 @@ def _entry(metric: Metric, package: str) -> Entry:
     ]
     blocks = [markdown.block(formula_lines(metric), "text")]
     for flag, lines in variant_lines(metric).items():
-        blocks += [f"With `{flag}=True`:", markdown.block(lines, "text")]
+        blocks += [f"With `{flag}`:", markdown.block(lines, "text")]
     if metric.example:
         blocks.append(markdown.block(examples.python(metric, metric.example, package), "python"))
         blocks.append(markdown.block(examples.r(metric, metric.example, package), "r"))

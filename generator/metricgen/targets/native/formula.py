@@ -49,7 +49,7 @@ def render(kernel: Kernel) -> str:
         .render(
             kernel=kernel,
             comments=[
-                *cxx.comment_lines(f"{metric.name}, from {spec_name(metric)}:"),
+                *cxx.comment_lines(f"{metric.title}, from {spec_name(metric)}:"),
                 *(part for line in formula_lines(metric) for part in cxx.comment_lines(line, "  ")),
             ],
             binned=cxx.flag(any(slot.index for slot in written)),

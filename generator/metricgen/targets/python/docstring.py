@@ -37,7 +37,7 @@ def lines(metric: Metric, arguments: Sequence[Argument]) -> list[str]:
         docstring_lines(facts),
         _section("Inputs", inputs),
         _section("Formula", formula_lines(metric)),
-        *(_section(f"With {flag}=True", body) for flag, body in variant_lines(metric).items()),
+        *(_section(f"With {flag}", body) for flag, body in variant_lines(metric).items()),
         _section("Args", [f"{argument.name}: {argument.doc}" for argument in arguments]),
     ]
     if metric.example is not None:

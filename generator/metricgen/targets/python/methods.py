@@ -2,20 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from metricgen.frontend import nodes
 from metricgen.ir import CLASS, Metric, Slot
 from metricgen.schedule.writes import Write, cell_count
-from metricgen.targets.ndarray import Plan, branches
+from metricgen.targets.ndarray import Fork, Plan, branches
 from metricgen.targets.python import text
 from metricgen.targets.python.printer import Printer
 
 
 def batch_state(metric: Metric) -> list[str]:
-    lines = []
-    for flags, body in branches(metric, _body):
-        lines += [f"if {' and '.join(f'args.{flag}' for flag in flags)}:"] * bool(flags)
-        lines += ["    " * bool(flags) + line for line in body]
-    return lines
+    return list(_lines(branches(metric, _body)))
+
+
+def _lines(statements: list[str | Fork[str]], is_last: bool = True) -> Iterator[str]:
+    for statement in statements:
+        if isinstance(statement, str):
+            yield statement
+            continue
+        param, returns = statement.param, is_last and statement is statements[-1]
+        yield f"if args.{param.name}{f' == {param.selecting!r}' * bool(param.choices)}:"
+        yield from (f"    {line}" for line in _lines(statement.chosen, returns))
+        rest = list(_lines(statement.otherwise, returns))
+        yield from rest if returns or not rest else ["else:", *(f"    {line}" for line in rest)]
 
 
 def _body(plan: Plan) -> list[str]:

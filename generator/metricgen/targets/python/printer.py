@@ -20,7 +20,7 @@ class Printer:
         self._plan = plan
         self._names: dict[Node, str] = {}
         self.statements: list[str] = []
-        for node, name in plan.names((*_TAKEN, *keyword.kwlist)).items():
+        for node, name in plan.names((*_TAKEN, *keyword.kwlist), "batch.pred").items():
             self.statements.append(f"{name} = {self(node)}")
             self._names[node] = name
 

@@ -129,7 +129,7 @@ def render(metric: Metric, is_core: bool) -> str:
             ],
             variants={
                 flag: [escape(line) for line in body]
-                for flag, body in variant_lines(metric).items()
+                for flag, body in variant_lines(metric, " = ", "TRUE").items()
             },
             keywords=", ".join(f"{given.name} = ..." for given in further_inputs(metric)),
             direction=_DIRECTIONS[metric.direction],

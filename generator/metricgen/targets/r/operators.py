@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from metricgen.frontend import nodes
 from metricgen.ir import CLASS, INPUT_NAMES, REDUCTIONS, Metric, Node, Op, Slot, walk
 from metricgen.operators import is_symbol
 from metricgen.schedule.writes import Write, cell_count
 from metricgen.targets.common import NOTICE
-from metricgen.targets.ndarray import Plan, bounds, branches
+from metricgen.targets.ndarray import Fork, Plan, bounds, branches
 from metricgen.targets.r import syntax
 from metricgen.targets.r.syntax import Call, Code, call
 
 _TAKEN = {"batch", "args", "label", "pred", *syntax.KEYWORDS}
+#: Code, after what stands before it on its line.
+_Statement = tuple[str, Code]
 
 
 def wrappers() -> str:
@@ -27,30 +29,39 @@ class Formula:
     """A function from a batch to the cells of its slots, less the `per_batch` ones."""
 
     def __init__(self, metric: Metric) -> None:
-        self._branches = branches(metric, lambda plan: _Printer(plan).statements())
+        self._statements = branches(metric, lambda plan: _Printer(plan).statements())
 
     def text(self, name: str) -> str:
-        is_branched = len(self._branches) > 1
-        indent = 4 if is_branched else 2
-        lines: list[str] = []
-        for flags, statements in self._branches:
-            test = f"if ({' && '.join(f'args${flag}' for flag in flags)}) " * bool(flags)
-            lines += [f"  {'} else ' * bool(lines)}{test}{{"] * is_branched
-            lines += (syntax.layout(code, indent, before) for before, code in statements)
-        lines += ["  }"] * is_branched
-        return "\n".join([f"{name} <- function(batch, args) {{", *lines, "}"])
+        return "\n".join([f"{name} <- function(batch, args) {{", *_lines(self._statements, 2), "}"])
 
     def functions(self) -> set[str]:
         """The functions of the runtime that it calls."""
 
-        def heads(code: Code) -> Iterator[str]:
-            if isinstance(code, Call):
-                yield code.head
-                for _, value in code.arguments:
-                    yield from heads(value)
+        def heads(parts: Iterable[_Statement | Fork[_Statement]]) -> Iterator[str]:
+            for part in parts:
+                if isinstance(part, Fork):
+                    yield from heads([*part.chosen, *part.otherwise])
+                elif isinstance(part[1], Call):
+                    yield part[1].head
+                    yield from heads(part[1].arguments)
 
-        found = (head for _, body in self._branches for _, code in body for head in heads(code))
+        found = heads(self._statements)
         return {head for head in found if head.startswith(("mx.nd.", "nd_", "state_"))}
+
+
+def _lines(statements: list[_Statement | Fork[_Statement]], indent: int) -> Iterator[str]:
+    margin = " " * indent
+    for statement in statements:
+        if not isinstance(statement, Fork):
+            yield syntax.layout(statement[1], indent, statement[0])
+            continue
+        param = statement.param
+        test = f' == "{param.selecting}"' * bool(param.choices)
+        yield f"{margin}if (args${param.name}{test}) {{"
+        yield from _lines(statement.chosen, indent + 2)
+        yield from [f"{margin}}} else {{"] * bool(statement.otherwise)
+        yield from _lines(statement.otherwise, indent + 2)
+        yield f"{margin}}}"
 
 
 class _Printer:
@@ -58,11 +69,10 @@ class _Printer:
         self._plan = plan
         self._names = {
             node: name if syntax.is_name(name) else f"`{name}`"
-            for node, name in plan.names(_TAKEN).items()
+            for node, name in plan.names(_TAKEN, "pred").items()
         }
 
-    def statements(self) -> list[tuple[str, Code]]:
-        """Each with what stands before it on its line."""
+    def statements(self) -> list[_Statement]:
         plan = self._plan
         read = {node.attr for node in walk(plan.roots) if node.op is Op.INPUT}
         cells = [(write.slot.name, self._write(write)) for write in plan.writes]

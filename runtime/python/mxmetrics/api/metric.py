@@ -276,7 +276,9 @@ class Metric(BaseMetric):
         calls.restore(self._handle, saved, True)
 
     def __repr__(self) -> str:
-        params = (f"{name}={self._arguments[name]!r}" for name in self.spec.params)
+        chosen = self.spec.selection(self._arguments)
+        shown = (k for k, kind in self.spec.params.items() if k in chosen or "selects" not in kind)
+        params = (f"{name}={self._arguments[name]!r}" for name in shown)
         return f"{type(self).__name__}({', '.join(params)})"
 
 

@@ -66,11 +66,17 @@ class Spec:
     def _entry(self) -> Any:
         return calls.describe(self.library.catalogue, self.name)
 
+    def selection(self, arguments: Mapping[str, Any]) -> dict[str, str]:
+        """Those of the arguments that select a variant, each with its flag."""
+        return {
+            name: f"{name}={arguments[name]}" if "choices" in kind else name
+            for name, kind in self.params.items()
+            if "selects" in kind and arguments[name] != kind.get("choices", [False])[0]
+        }
+
     def form(self, arguments: Mapping[str, Any]) -> Any:
         """The entry of the variant that these arguments select, or its own."""
-        flags = (
-            name for name, kind in self.params.items() if "selects" in kind and arguments[name]
-        )
+        flags = self.selection(arguments).values()
         return self._entry.get("variants", {}).get(" ".join(flags), self._entry)
 
     def __getattr__(self, key: str) -> Any:
