@@ -439,8 +439,9 @@ class Metric:
     def data_axes(self) -> frozenset[str]:
         """The axes in its value's formula whose lengths the data decides."""
         roots = [case.value for output in self.outputs for case in output.cases]
-        axes = (node.axes for node in walk([*roots, *filter(None, [self.variance])]))
-        return frozenset().union(*axes).difference(self.input_axes, (a.name for a in self.axes))
+        runs = (Op.RUN_SUMS, Op.RUN_KEYS)
+        made = [n.along[-1] for n in walk([*roots, *filter(None, [self.variance])]) if n.op in runs]
+        return frozenset(made + [SAMPLE] * self.keeps_samples)
 
     @property
     def label(self) -> Input | None:

@@ -137,8 +137,7 @@ mx.metric.multiclass_roc_curve <- mxm_function(function(
   backend = "fused",
   exact = FALSE,
   from_logits = FALSE,
-  max_kept = NULL,
-  samplewise = FALSE
+  max_kept = NULL
 ) {
   mxm_metric(
     definition.multiclass_roc_curve,
@@ -149,7 +148,6 @@ mx.metric.multiclass_roc_curve <- mxm_function(function(
       num_classes = num_classes,
       ignore_label = ignore_label,
       max_kept = max_kept,
-      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

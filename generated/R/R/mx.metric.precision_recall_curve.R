@@ -81,8 +81,7 @@ mx.metric.precision_recall_curve <- mxm_function(function(
   backend = "fused",
   exact = FALSE,
   from_logits = FALSE,
-  max_kept = NULL,
-  samplewise = FALSE
+  max_kept = NULL
 ) {
   mxm_metric(
     definition.precision_recall_curve,
@@ -91,7 +90,6 @@ mx.metric.precision_recall_curve <- mxm_function(function(
       name = name,
       ignore_label = ignore_label,
       max_kept = max_kept,
-      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -77,8 +77,7 @@ mx.metric.roc_curve <- mxm_function(function(
   backend = "fused",
   exact = FALSE,
   from_logits = FALSE,
-  max_kept = NULL,
-  samplewise = FALSE
+  max_kept = NULL
 ) {
   mxm_metric(
     definition.roc_curve,
@@ -87,7 +86,6 @@ mx.metric.roc_curve <- mxm_function(function(
       name = name,
       ignore_label = ignore_label,
       max_kept = max_kept,
-      samplewise = samplewise,
       context = context,
       sync = sync,
       backend = backend

@@ -26,8 +26,7 @@ mx.metric.multiclass_precision_recall_curve(
   backend = "fused",
   exact = FALSE,
   from_logits = FALSE,
-  max_kept = NULL,
-  samplewise = FALSE
+  max_kept = NULL
 )
 
 mx.metric.multiclass_pr_curve(
@@ -41,8 +40,7 @@ mx.metric.multiclass_pr_curve(
   backend = "fused",
   exact = FALSE,
   from_logits = FALSE,
-  max_kept = NULL,
-  samplewise = FALSE
+  max_kept = NULL
 )
 }
 \arguments{
@@ -73,9 +71,6 @@ mx.metric.multiclass_pr_curve(
   \item{max_kept}{
     The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
     the default limit.
-  }
-  \item{samplewise}{
-    Whether to average the own values of the entries along the last dimension.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

@@ -29,8 +29,7 @@ mx.metric.precision_recall_curve(
   backend = "fused",
   exact = FALSE,
   from_logits = FALSE,
-  max_kept = NULL,
-  samplewise = FALSE
+  max_kept = NULL
 )
 
 mx.metric.pr_curve(
@@ -42,8 +41,7 @@ mx.metric.pr_curve(
   backend = "fused",
   exact = FALSE,
   from_logits = FALSE,
-  max_kept = NULL,
-  samplewise = FALSE
+  max_kept = NULL
 )
 }
 \arguments{
@@ -67,9 +65,6 @@ mx.metric.pr_curve(
   \item{max_kept}{
     The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
     the default limit.
-  }
-  \item{samplewise}{
-    Whether to average the own values of the entries along the last dimension.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

@@ -484,7 +484,6 @@ class ROCCurve(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
-        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -519,7 +518,6 @@ class ROCCurve(Metric):
         name: str | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
-        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -533,7 +531,6 @@ class ROCCurve(Metric):
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
-            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -641,7 +638,6 @@ class PrecisionRecallCurve(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
-        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -676,7 +672,6 @@ class PrecisionRecallCurve(Metric):
         name: str | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
-        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -690,7 +685,6 @@ class PrecisionRecallCurve(Metric):
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
-            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1560,7 +1554,6 @@ class MulticlassROCCurve(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
-        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1598,7 +1591,6 @@ class MulticlassROCCurve(Metric):
         num_classes: int | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
-        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1614,7 +1606,6 @@ class MulticlassROCCurve(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             max_kept=max_kept,
-            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
@@ -1751,7 +1742,6 @@ class MulticlassPrecisionRecallCurve(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
-        samplewise: Whether to average the own values of the leading entries.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1789,7 +1779,6 @@ class MulticlassPrecisionRecallCurve(Metric):
         num_classes: int | None = None,
         ignore_label: float | None = None,
         max_kept: int | None = None,
-        samplewise: bool = False,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1805,7 +1794,6 @@ class MulticlassPrecisionRecallCurve(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             max_kept=max_kept,
-            samplewise=samplewise,
             context=context,
             sync=sync,
             backend=backend,
