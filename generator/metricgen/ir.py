@@ -267,6 +267,14 @@ class Output:
 
 
 @dataclass(frozen=True)
+class Caution:
+    """A warning, for when the chosen case is not 0 somewhere."""
+
+    cases: tuple[Case, ...]
+    message: str
+
+
+@dataclass(frozen=True)
 class Example:
     """A worked example. Arrays are nested tuples in Python's order of dimensions."""
 
@@ -341,6 +349,7 @@ class Metric:
     has_fast_loops: bool = True
     #: False if its value depends on the positions of kept samples, which a weight does not have.
     takes_weights: bool = True
+    cautions: tuple[Caution, ...] = ()
     #: Its other forms, and which flags are set in this one.
     variants: tuple[Metric, ...] = ()
     flags: tuple[str, ...] = ()

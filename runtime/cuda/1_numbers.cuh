@@ -109,6 +109,12 @@ MXM_FN double power(double x, double y) {
   return y == 2 ? x * x : y == 1 ? x : y == 0.5 && x > 0 ? sqrt(x) : power_of_any(x, y);
 }
 
+constexpr double kLeastStep = 1.0 / (1 << 20);
+template <class E>
+MXM_FN double step_of(const E*) { return kLeastStep; }
+MXM_FN double step_of(const Float16*) { return 1.0 / (1 << 10); }
+MXM_FN double step_of(const BFloat16*) { return 1.0 / (1 << 7); }
+
 // The values that an input may hold.
 struct Domain {
   double low, high;
@@ -119,6 +125,12 @@ struct Domain {
     return (low > -kInf && (low_open ? x <= low : x < low)) || (high < kInf && x > high) ||
            (whole && floor(x) < x);
   }
+  // A probability may be one `step` of its type outside, and then counts as 0 or 1.
+  MXM_FN bool has_slack() const { return low == 0 && high == 1 + kLeastStep; }
+  MXM_FN Domain widened(double step) const {
+    return has_slack() ? Domain{-step, 1 + step, false, false} : *this;
+  }
+  MXM_FN double clamped(double x) const { return !has_slack() ? x : x < 0 ? 0 : x > high ? 1 : x; }
   MXM_FN bool holds(double x) const { return fabs(x) < kInf && !excludes(x); }
 };
 

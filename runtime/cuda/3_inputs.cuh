@@ -114,9 +114,7 @@ struct Batch : Arguments {
   static constexpr bool kLabelled = kLabelType >= 0, kWeighted = kWeightType >= 0;
   static constexpr Form kForm = Form(kPredForm);
 
-  MXM_FN explicit Batch(const Arguments& arguments) : Arguments(arguments) {
-    if (kLabelType == 0) ignore_label = float(ignore_label);
-  }
+  MXM_FN explicit Batch(const Arguments& arguments) : Arguments(arguments) {}
 
   MXM_FN const Label* label_at(Int64 i) const { return static_cast<const Label*>(labels) + i; }
   MXM_FN const Pred* pred_at(Int64 i) const { return static_cast<const Pred*>(preds) + i; }
@@ -137,6 +135,10 @@ struct Batch : Arguments {
     return inner == 1 ? sample * classes : sample / inner * inner * (classes - 1) + sample;
   }
 
+  template <class F>
+  MXM_FN Domain label_domain(F) const { return F::label_domain().widened(step_of(label_at(0))); }
+  template <class F>
+  MXM_FN Domain pred_domain(F) const { return F::pred_domain().widened(step_of(pred_at(0))); }
   MXM_FN Domain class_indices() const {
     return {0, classes > 0 ? double(classes - 1) : kInf, false, true};
   }

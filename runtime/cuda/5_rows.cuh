@@ -62,7 +62,9 @@ struct In {
 
 template <class M>
 MXM_FN In<M> in_for(const M& member, Int64 classes, double label = 0, double pred = 0) {
-  return {member, double(classes), label, pred, 0, 0, 0};
+  typedef typename M::Formulas F;
+  return {member, double(classes), F::label_domain().clamped(label),
+          F::pred_domain().clamped(pred), 0, 0, 0};
 }
 
 template <class Number>
@@ -174,6 +176,7 @@ struct Row {
   }
   template <class M>
   static MXM_FN void set_columns_of(M& member, Source source, double value) {
+    if (source == kPick) value = M::Formulas::pred_domain().clamped(value);
     repeat(Index<M::Formulas::kColumns>(), [&](auto k) {
       constexpr Source its = M::Formulas::column(decltype(k)::kValue).source;
       if (its == source) member.columns[decltype(k)::kValue] = value;
@@ -289,10 +292,10 @@ struct Row {
   MXM_FN void check(M& member) const {
     typedef typename M::Formulas F;
     const bool infinite = labels.low == Grade(-kInf) || labels.high == Grade(kInf);
-    const bool bad_label = kLabelRows ? labels.nan || infinite || labels.leaves(F::label_domain())
+    const bool bad_label = kLabelRows ? labels.nan || infinite || labels.leaves(batch.label_domain(F()))
                                       : !batch.class_indices().holds(label);
-    bool bad_pred = (F::kNeeds & kNeedsPick) && F::pred_domain().excludes(picked);
-    if (F::kNeeds & kNeedsScreen) bad_pred = preds.leaves(F::pred_domain());
+    bool bad_pred = (F::kNeeds & kNeedsPick) && batch.pred_domain(F()).excludes(picked);
+    if (F::kNeeds & kNeedsScreen) bad_pred = preds.leaves(batch.pred_domain(F()));
     if (B::kForm == kPredIndices)
       bad_pred = picked == picked && !batch.class_indices().holds(picked);
     member.refuse(B::kWeighted && !is_weight(member.weight), sample, kBadWeight);

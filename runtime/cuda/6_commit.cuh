@@ -21,13 +21,13 @@ MXM_FN double fault_value(const B& batch, Fault fault, Int64 row) {
   const Int64 start = B::kForm == kPredRows ? batch.row_start(row) : row;
   if (fault == kBadLabel) {
     if (F::kLayout != kRows) return load(batch.label_at(row));
-    return first_outside(batch.label_at(start), batch.classes, batch.inner, F::label_domain(),
+    return first_outside(batch.label_at(start), batch.classes, batch.inner, batch.label_domain(F()),
                          true);
   }
   if (B::kForm != kPredRows)
     return load(batch.pred_at(B::kForm >= kPredSecondColumn ? 2 * row + 1 : row));
   if (F::kNeeds & kNeedsScreen) {
-    return first_outside(batch.pred_at(start), batch.classes, batch.inner, F::pred_domain(), false);
+    return first_outside(batch.pred_at(start), batch.classes, batch.inner, batch.pred_domain(F()), false);
   }
   return load(batch.pred_at(start + Int64(load(batch.label_at(row))) * batch.inner));
 }

@@ -20,8 +20,8 @@ MXM_FN void score(Index<kValues>, const B& batch, All& members) {
     members.each([&](auto& member, auto&) {
       typedef FormulasOf<decltype(member)> F;
       member.refuse(B::kWeighted && !is_weight(weight), sample, kBadWeight);
-      member.refuse(B::kLabelled && !F::label_domain().holds(label), sample, kBadLabel);
-      member.refuse(F::pred_domain().excludes(pred), sample, kBadPred);
+      member.refuse(B::kLabelled && !batch.label_domain(F()).holds(label), sample, kBadLabel);
+      member.refuse(batch.pred_domain(F()).excludes(pred), sample, kBadPred);
       member.weight = weight, member.saw_nan = pred != pred;
       member.add_sample(in_for(member, batch.classes, label, pred));
     });

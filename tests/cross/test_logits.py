@@ -99,7 +99,11 @@ def test_exact_curves_keep_large_logits_apart(engines):
     curve = {"fpr": fpr, "tpr": tpr, "thresholds": [INF, *special.expit(cuts[1:].astype("f8"))]}
     binary = batch(label.astype("f4"), logits)
     rows = batch(binary.label, np.column_stack([0 * logits, logits]))
-    cases = [("auroc", binary, area), ("roc_curve", binary, curve), ("multiclass_auroc", rows, area)]
+    cases = [
+        ("auroc", binary, area),
+        ("roc_curve", binary, curve),
+        ("multiclass_auroc", rows, area),
+    ]
     # Equal logits stay tied.
     cases.append(("multiclass_auroc", batch([0, 1, 2], [[1, 1, 1], [7, 7, 7], [0, 0, 0]]), 0.5))
     hold([scenario(*case, exact=True, from_logits=True) for case in cases], engines)

@@ -78,3 +78,13 @@ def test_one_hot_labels_are_refused(any_gpu):
     with pytest.raises(ValueError, match="two-class softmax"):
         any_gpu.score("binary_recall", [[0, 1]] * 20, softmax)
     assert any_gpu.score("binary_recall", [[0, 1]] * 20, softmax * 0.9) == 1
+
+
+def test_what_float16_has_rounded(any_gpu):
+    step = 2.0**-10
+    label, pred = np.array([1, 0, 1, -9999], "f2"), np.array([1 + step, -step, 0.5, 7], "f2")
+    assert any_gpu.score("binary_brier", label, pred, ignore_label=-9999) == 0.25 / 3
+    rows = np.array([[-step, 1 + step], [0.5, 0.5]], "f2")
+    assert any_gpu.score("brier", np.array([1, 0], "f4"), rows) == 0.125
+    surprise = any_gpu.score("cross_entropy", np.array([1, 0], "f4"), rows)
+    assert surprise == pytest.approx(np.log(2) / 2)

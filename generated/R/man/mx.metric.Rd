@@ -35,7 +35,8 @@
   \code{update} refuses wrong shapes and types at once. A batch with bad data is left out whole, and
   the next wait raises an error of class \code{mxmetrics_bad_batch}. A state that does not fit the
   metric raises \code{mxmetrics_state_error}. \code{NaN} among the predictions makes the value
-  \code{NaN}, with a warning of class \code{mxmetrics_nan}.
+  \code{NaN}, with a warning of class \code{mxmetrics_nan}. A warning of class
+  \code{mxmetrics_misleading} says, once, that a value may not be the one that was meant.
 }
 \seealso{\code{\link{mx.metric.create}}, \code{\link{mx.metric.feed}},
   \code{\link{mx.metric.unpadded}}}

@@ -15,6 +15,8 @@
   without bins by at most half the share of positive-negative pairs that fall in one bin.
   auroc_error_bound reports that bound. Set exact for the area without bins.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -8,6 +8,8 @@
 \description{
   The most by which auroc, with the same bins and data, can differ from the area without bins.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -14,6 +14,8 @@
   without bins by at most the mean, over the positive samples, of the number of samples in a
   sample's bin divided by the number in that bin or a higher one.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -9,6 +9,8 @@
 \description{
   Share of samples whose probability is on the label's side of the threshold.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -9,6 +9,8 @@
   Mean probability of class 1, and its frequency, in each bin of that probability. NaN for an empty
   bin.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -8,6 +8,8 @@
 \description{
   Cohen's kappa at a threshold. NaN if only one class occurs.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

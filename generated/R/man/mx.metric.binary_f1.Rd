@@ -8,6 +8,8 @@
 \description{
   Harmonic mean of precision and recall at a threshold.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

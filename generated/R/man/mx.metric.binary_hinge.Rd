@@ -10,6 +10,8 @@
 
   Every element is a sample, so it also takes multi-label rows.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

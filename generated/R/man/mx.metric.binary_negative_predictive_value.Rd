@@ -9,6 +9,8 @@
 \description{
   Share of the samples not above the threshold that are negative.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -8,6 +8,8 @@
 \description{
   Share of the negative samples that are not above the threshold.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -9,6 +9,8 @@
   Dice coefficient, twice the overlap of the labelled and the predicted region over their total
   size.
 
+  With average="binary", the second class, which has the index 1, is positive.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -9,6 +9,8 @@
 \description{
   Share of samples for which the decision on every class is right.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -8,6 +8,8 @@
 \description{
   Harmonic mean of precision and recall.
 
+  With average="binary", the second class, which has the index 1, is positive.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -8,6 +8,8 @@
 \description{
   Share of the samples outside a class that are assigned to it.
 
+  With average="binary", the second class, which has the index 1, is positive.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -11,6 +11,8 @@
   It is taken at the edges of the bins, so it falls short of the distance without bins by at most
   the largest share of the positives, or of the negatives, in one bin.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -14,6 +14,8 @@
   Libraries differ in what they divide a query's sum of precisions by. A query with no relevant item
   in its top_k scores 0.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

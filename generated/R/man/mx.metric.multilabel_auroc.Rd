@@ -11,6 +11,8 @@
   The error bound of auroc holds for each class, and averages as the areas do. A class that no
   sample has, or that all have, scores NaN, and so does a macro average with it.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

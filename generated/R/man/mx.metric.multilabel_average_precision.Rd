@@ -10,6 +10,8 @@
 
   The error bound of average_precision holds for each class, and averages as the scores do.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

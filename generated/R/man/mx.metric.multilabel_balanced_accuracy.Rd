@@ -8,6 +8,8 @@
 \description{
   Mean of each class's recall and specificity, or the one of them that is defined.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -8,6 +8,8 @@
 \description{
   Cohen's kappa of each class. NaN if its labels and decisions are all 0 or all 1.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

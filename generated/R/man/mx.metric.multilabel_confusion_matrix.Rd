@@ -8,6 +8,8 @@
 \description{
   Numbers of true and false positives and negatives for each class.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

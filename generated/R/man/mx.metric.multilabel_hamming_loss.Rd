@@ -8,6 +8,8 @@
 \description{
   Share of a class's decisions that are wrong.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

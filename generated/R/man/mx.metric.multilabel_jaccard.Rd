@@ -8,6 +8,8 @@
 \description{
   Intersection over union of the samples with a class and those above the threshold for it.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -8,6 +8,8 @@
 \description{
   Matthews correlation coefficient of each class. 0 if either side is constant.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -8,6 +8,8 @@
 \description{
   Mean reciprocal rank of the first relevant item. A query with none in its top_k scores 0.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

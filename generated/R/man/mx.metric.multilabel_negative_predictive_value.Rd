@@ -9,6 +9,8 @@
 \description{
   Share of the samples not above the threshold for a class that do not have it.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -9,6 +9,8 @@
 \description{
   Share of the samples not assigned to a class that do not belong to it.
 
+  With average="binary", the second class, which has the index 1, is positive.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

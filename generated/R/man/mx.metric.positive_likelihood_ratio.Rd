@@ -9,6 +9,8 @@
   Factor by which a probability above the threshold raises the odds of class 1. NaN without false
   positives.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -8,6 +8,8 @@
 \description{
   Share of the samples assigned to a class that belong to it. 0 if none was assigned.
 
+  With average="binary", the second class, which has the index 1, is positive.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -8,6 +8,8 @@
 \description{
   Mean number of relevant items among a query's top_k highest scores, divided by top_k.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -17,6 +17,8 @@
   With exact, each distinct score, even below 0, is a threshold. The points are then scikit-learn's,
   and the last, to which that gives no threshold, has infinity.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -10,6 +10,8 @@
   Mean share of relevant items among a query's R highest scores, if it has R of them. 0 if it has
   none.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -9,6 +9,8 @@
 \description{
   Share of a class's samples that are assigned to it. 0 if it has none.
 
+  With average="binary", the second class, which has the index 1, is positive.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

@@ -8,6 +8,8 @@
 \description{
   Mean share of a query's relevant items that are among its top_k highest scores. 0 if it has none.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

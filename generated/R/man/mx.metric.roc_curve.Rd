@@ -16,6 +16,8 @@
   With exact, each distinct score, even below 0, is a threshold. The curve is then scikit-learn's
   with drop_intermediate=False.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{

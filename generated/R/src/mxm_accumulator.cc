@@ -241,6 +241,7 @@ Report Accumulator::tell() noexcept {
 
 void Accumulator::record(const Report& report) noexcept {
   const int64_t more = report.more + (report_.fault.kind ? report_.more + 1 : 0);
+  announced_ &= report_.fault.kind != kNoFault;
   if (!report_.fault.kind || report.geometry.update < report_.geometry.update) report_ = report;
   report_.more = more;
 }

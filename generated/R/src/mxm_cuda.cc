@@ -116,6 +116,12 @@ MXM_FN double power(double x, double y) {
   return y == 2 ? x * x : y == 1 ? x : y == 0.5 && x > 0 ? sqrt(x) : power_of_any(x, y);
 }
 
+constexpr double kLeastStep = 1.0 / (1 << 20);
+template <class E>
+MXM_FN double step_of(const E*) { return kLeastStep; }
+MXM_FN double step_of(const Float16*) { return 1.0 / (1 << 10); }
+MXM_FN double step_of(const BFloat16*) { return 1.0 / (1 << 7); }
+
 // The values that an input may hold.
 struct Domain {
   double low, high;
@@ -126,6 +132,12 @@ struct Domain {
     return (low > -kInf && (low_open ? x <= low : x < low)) || (high < kInf && x > high) ||
            (whole && floor(x) < x);
   }
+  // A probability may be one `step` of its type outside, and then counts as 0 or 1.
+  MXM_FN bool has_slack() const { return low == 0 && high == 1 + kLeastStep; }
+  MXM_FN Domain widened(double step) const {
+    return has_slack() ? Domain{-step, 1 + step, false, false} : *this;
+  }
+  MXM_FN double clamped(double x) const { return !has_slack() ? x : x < 0 ? 0 : x > high ? 1 : x; }
   MXM_FN bool holds(double x) const { return fabs(x) < kInf && !excludes(x); }
 };
 
@@ -394,9 +406,7 @@ struct Batch : Arguments {
   static constexpr bool kLabelled = kLabelType >= 0, kWeighted = kWeightType >= 0;
   static constexpr Form kForm = Form(kPredForm);
 
-  MXM_FN explicit Batch(const Arguments& arguments) : Arguments(arguments) {
-    if (kLabelType == 0) ignore_label = float(ignore_label);
-  }
+  MXM_FN explicit Batch(const Arguments& arguments) : Arguments(arguments) {}
 
   MXM_FN const Label* label_at(Int64 i) const { return static_cast<const Label*>(labels) + i; }
   MXM_FN const Pred* pred_at(Int64 i) const { return static_cast<const Pred*>(preds) + i; }
@@ -417,6 +427,10 @@ struct Batch : Arguments {
     return inner == 1 ? sample * classes : sample / inner * inner * (classes - 1) + sample;
   }
 
+  template <class F>
+  MXM_FN Domain label_domain(F) const { return F::label_domain().widened(step_of(label_at(0))); }
+  template <class F>
+  MXM_FN Domain pred_domain(F) const { return F::pred_domain().widened(step_of(pred_at(0))); }
   MXM_FN Domain class_indices() const {
     return {0, classes > 0 ? double(classes - 1) : kInf, false, true};
   }
@@ -726,7 +740,9 @@ struct In {
 
 template <class M>
 MXM_FN In<M> in_for(const M& member, Int64 classes, double label = 0, double pred = 0) {
-  return {member, double(classes), label, pred, 0, 0, 0};
+  typedef typename M::Formulas F;
+  return {member, double(classes), F::label_domain().clamped(label),
+          F::pred_domain().clamped(pred), 0, 0, 0};
 }
 
 template <class Number>
@@ -838,6 +854,7 @@ struct Row {
   }
   template <class M>
   static MXM_FN void set_columns_of(M& member, Source source, double value) {
+    if (source == kPick) value = M::Formulas::pred_domain().clamped(value);
     repeat(Index<M::Formulas::kColumns>(), [&](auto k) {
       constexpr Source its = M::Formulas::column(decltype(k)::kValue).source;
       if (its == source) member.columns[decltype(k)::kValue] = value;
@@ -953,10 +970,10 @@ struct Row {
   MXM_FN void check(M& member) const {
     typedef typename M::Formulas F;
     const bool infinite = labels.low == Grade(-kInf) || labels.high == Grade(kInf);
-    const bool bad_label = kLabelRows ? labels.nan || infinite || labels.leaves(F::label_domain())
+    const bool bad_label = kLabelRows ? labels.nan || infinite || labels.leaves(batch.label_domain(F()))
                                       : !batch.class_indices().holds(label);
-    bool bad_pred = (F::kNeeds & kNeedsPick) && F::pred_domain().excludes(picked);
-    if (F::kNeeds & kNeedsScreen) bad_pred = preds.leaves(F::pred_domain());
+    bool bad_pred = (F::kNeeds & kNeedsPick) && batch.pred_domain(F()).excludes(picked);
+    if (F::kNeeds & kNeedsScreen) bad_pred = preds.leaves(batch.pred_domain(F()));
     if (B::kForm == kPredIndices)
       bad_pred = picked == picked && !batch.class_indices().holds(picked);
     member.refuse(B::kWeighted && !is_weight(member.weight), sample, kBadWeight);
@@ -991,13 +1008,13 @@ MXM_FN double fault_value(const B& batch, Fault fault, Int64 row) {
   const Int64 start = B::kForm == kPredRows ? batch.row_start(row) : row;
   if (fault == kBadLabel) {
     if (F::kLayout != kRows) return load(batch.label_at(row));
-    return first_outside(batch.label_at(start), batch.classes, batch.inner, F::label_domain(),
+    return first_outside(batch.label_at(start), batch.classes, batch.inner, batch.label_domain(F()),
                          true);
   }
   if (B::kForm != kPredRows)
     return load(batch.pred_at(B::kForm >= kPredSecondColumn ? 2 * row + 1 : row));
   if (F::kNeeds & kNeedsScreen) {
-    return first_outside(batch.pred_at(start), batch.classes, batch.inner, F::pred_domain(), false);
+    return first_outside(batch.pred_at(start), batch.classes, batch.inner, batch.pred_domain(F()), false);
   }
   return load(batch.pred_at(start + Int64(load(batch.label_at(row))) * batch.inner));
 }
@@ -1119,8 +1136,8 @@ MXM_FN void score(Index<kValues>, const B& batch, All& members) {
     members.each([&](auto& member, auto&) {
       typedef FormulasOf<decltype(member)> F;
       member.refuse(B::kWeighted && !is_weight(weight), sample, kBadWeight);
-      member.refuse(B::kLabelled && !F::label_domain().holds(label), sample, kBadLabel);
-      member.refuse(F::pred_domain().excludes(pred), sample, kBadPred);
+      member.refuse(B::kLabelled && !batch.label_domain(F()).holds(label), sample, kBadLabel);
+      member.refuse(batch.pred_domain(F()).excludes(pred), sample, kBadPred);
       member.weight = weight, member.saw_nan = pred != pred;
       member.add_sample(in_for(member, batch.classes, label, pred));
     });

@@ -32,7 +32,7 @@ class Formulas {
   // Fills in the per_batch slots of one batch's state.
   virtual void finish_batch(const Definition& definition, const StatePlan& plan, const Sizes& sizes,
                             double* state) const = 0;
-  // An array for each output.
+  // An array for each output, then one for the condition of each warning.
   virtual std::vector<Value> value(const Definition& definition, const StatePlan& plan,
                                    const State& state) const = 0;
 };

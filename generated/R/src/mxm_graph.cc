@@ -30,9 +30,9 @@ Graph::Graph(const Value& nodes, const std::vector<std::string>& axes) {
     Node node;
     node.op = parts.items.at(0).text;
     node.varies = is_among(node.op, {"input", "present", "weight", "state"});
-    const bool is_leaf =
-        node.varies || is_among(node.op, {"const", "param", "param_size", "is_choice",
-                                          "num_classes", "size", "arange", "ignored", "incomplete"});
+    const bool is_leaf = node.varies || is_among(node.op, {"const", "param", "param_size",
+                                                           "is_choice", "num_classes", "size",
+                                                           "arange", "ignored", "incomplete"});
     node.masks = node.op == "mask";
     const bool is_loop = node.masks || node.op == "loop";
     std::vector<std::string> names;

@@ -13,6 +13,8 @@ void refuse_for(int cause, const Value& what);
 void raise_faults(const mxm_metric& metric);
 
 // mxmetrics.h describes these two.
+// Warns that a batch was left out. It lets go of the lock meanwhile.
+void announce(const Accumulator& metric, Report report, Lock& lock);
 Value result_of(const Accumulator& metric, int window, const Value& name);
 Value slots_of(const Accumulator& metric, int window);
 

@@ -14,6 +14,7 @@
 #endif
 
 #include "mxm_parts.h"
+#include "mxm_rounding.h"
 #include "mxm_tiles.h"
 
 namespace mxm {
@@ -151,6 +152,16 @@ void run(const Pass& pass, bool may_use_threads, std::vector<Partial>& partials)
   }
 }
 
+// Makes `pass` one over `batch`, as `claim` lines it up, with no members yet.
+void aim(Pass& pass, const Batch& batch, const Claim& claim) {
+  pass.batch = &batch;
+  pass.label = &batch["label"], pass.pred = &batch["pred"], pass.weight = &batch["weights"];
+  pass.geometry = claim.ticket.geometry;
+  pass.members.clear();
+  pass.columns.clear();
+  pass.column_numbers.clear();
+}
+
 struct Scratch {
   Pass pass;
   std::deque<std::vector<Partial>> partials;  // For each pass.
@@ -180,14 +191,10 @@ const std::vector<Partial*>& score(const Batch& batch, const std::vector<Claim>&
   thread_local Scratch owned;
   auto& [pass, partials, member_of, results] = owned;
   results.assign(claims.size(), nullptr);
-  for (size_t first = 0, passes = 0; first < claims.size(); ++first) {
+  size_t passes = 0;
+  for (size_t first = 0; first < claims.size(); ++first) {
     if (results[first]) continue;
-    pass.batch = &batch;
-    pass.label = &batch["label"], pass.pred = &batch["pred"], pass.weight = &batch["weights"];
-    pass.geometry = claims[first].ticket.geometry;
-    pass.members.clear();
-    pass.columns.clear();
-    pass.column_numbers.clear();
+    aim(pass, batch, claims[first]);
     member_of.assign(claims.size(), -1);
     for (size_t i = first; i < claims.size(); ++i) {
       if (i == first || (!results[i] && share_a_pass(claims[first], claims[i])))
@@ -199,6 +206,20 @@ const std::vector<Partial*>& score(const Batch& batch, const std::vector<Claim>&
       if (member_of[i] >= 0) results[i] = &partials[passes][member_of[i]];
     }
     ++passes;
+  }
+  for (size_t i = 0; i < claims.size(); ++i) {
+    const auto& [accumulator, ticket] = claims[i];
+    const Definition& definition = accumulator->definition;
+    // The loops stay as fast as they are, and the rare batch that needs it is scored again.
+    if (results[i]->fault.kind && Clamped::mends(results[i]->fault, definition, batch, ticket.geometry)) {
+      const Clamped clamped(definition, batch, ticket.geometry);
+      aim(pass, clamped.batch, claims[i]);
+      join(pass, claims[i]);
+      if (partials.size() == passes) partials.emplace_back();
+      run(pass, may_use_threads, partials[passes]);
+      results[i] = partials[passes++].data();
+    }
+    if (!results[i]->fault.kind) accumulator->advice.watch(definition, batch, ticket.geometry);
   }
   return results;
 }

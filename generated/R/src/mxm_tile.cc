@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "mxm_geometry.h"
+#include "mxm_rounding.h"
 
 namespace mxm {
 namespace {
@@ -197,8 +198,7 @@ Fault TensorTile::read(const Batch& batch, int64_t first, int64_t count) {
   for (size_t k = 0; options_.has_ignore_label && k < inputs.size(); ++k) {
     const Description::Input& input = info_.inputs[k];
     if (k > 0 && !(input.is_index && !input.axes.empty())) continue;
-    const bool is_single = batch[input.name].dtype == MXM_FLOAT32;
-    mark_missing(k, is_single ? float(options_.ignore_label) : options_.ignore_label);
+    mark_missing(k, as_stored(options_.ignore_label, batch[input.name].dtype));
   }
   Fault fault;
   const bool clean = !g_.weight_repeat || lanes().clean(weight.data, false, samples, kWeights);

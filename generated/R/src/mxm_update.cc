@@ -6,6 +6,7 @@
 #include "mxm_geometry.h"
 #include "mxm_gpu.h"
 #include "mxm_job.h"
+#include "mxm_report.h"
 
 namespace mxm {
 namespace {
@@ -141,6 +142,12 @@ mxm_status update(const mxm_batch* batches, int64_t count, const mxm_input* inpu
   bool wait = false;
   {
     Lock lock = lock_accumulators();
+    for (const Request& request : requests) {
+      for (const Claim& claim : request.claims) {
+        if (const Report* news = claim.accumulator->news())
+          announce(*claim.accumulator, *news, lock);
+      }
+    }
     if (!accept(requests, lock)) return MXM_BUSY;
     reserve(requests);
     for (Request& request : requests) {

@@ -34,13 +34,15 @@ class Draft:
     keys: dict[str, Item] = field(default_factory=dict)
     #: Keys that are merged entry by entry.
     sections: dict[str, dict[str, Item]] = field(
-        default_factory=lambda: {key: {} for key in (*parts.NAMED, "inputs", "context")}
+        default_factory=lambda: {key: {} for key in (*parts.NAMED, "inputs", "context", "warn")}
     )
     requirements: list[Item] = field(default_factory=list)
     #: By flag, what each part has under `variants`.
     variants: dict[str, list[Item]] = field(default_factory=dict)
     #: The flags whose variants have been taken in.
     flags: tuple[str, ...] = ()
+    #: The names of the built-in definitions among its parts, unless they belong to the run.
+    borrowed: set[str] = field(default_factory=set)
     #: Keys and names whose entries have mistakes, so that their absence is not a further one.
     broken_keys: set[str] = field(default_factory=set)
     broken_names: set[str] = field(default_factory=set)
@@ -123,6 +125,7 @@ def merge(metric: Part, library: Library, flags: tuple[str, ...] = ()) -> Draft:
     draft = Draft(metric, flags=flags)
     order: list[Part] = []
     _gather([metric], order, draft, library)
+    draft.borrowed = {part.name for part in order[:-1] if library.own.get(part.name) is not part}
     for part in order:
         _take(part, draft, library.report)
     for fields, entry, part in (variant for flag in flags for variant in draft.variants[flag]):

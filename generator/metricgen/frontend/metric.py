@@ -19,16 +19,16 @@ from metricgen.frontend import (
     operands,
     params,
     presentation,
+    results,
     syntax,
 )
-from metricgen.frontend.diagnostics import Mistake, Report, Reported
+from metricgen.frontend.diagnostics import Mistake, Report
 from metricgen.frontend.functions import FUNCTIONS
 from metricgen.frontend.inputs import declare_inputs
-from metricgen.frontend.lower import AXIS_FUNCTIONS, SLOT_FUNCTIONS, Lowering, Undecided
+from metricgen.frontend.lower import AXIS_FUNCTIONS, SLOT_FUNCTIONS, Lowering
 from metricgen.frontend.merge import Draft, Library, merge
 from metricgen.frontend.parts import Part
 from metricgen.frontend.scope import Let, Place, Scope
-from metricgen.frontend.source import Entry
 from metricgen.frontend.state import declare_slots
 from metricgen.ir import Node, Op
 from metricgen.schedule.layouts import recognised
@@ -76,7 +76,7 @@ def _form(draft: Draft, report: Report) -> derived.Form | None:
     declare_slots(scope)
     lets: set[str] = set()
     requirements = tuple(_requirements(scope, lets))
-    outputs = _outputs(scope, lets)
+    outputs = results.outputs_of(scope, lets)
     if not draft.variants:  # Another form may use a `let`, and have the slots and axes for it.
         _check_idle_lets(scope, lets.union(*scope.lets_of.values()))
     for key, hint in (("doc", "say what it measures"), ("value", "give its formula")):
@@ -92,8 +92,11 @@ def _form(draft: Draft, report: Report) -> derived.Form | None:
 
     values = [case.value for output in outputs for case in output.cases]
     state = _live_slots(scope, values)
+    cautions = tuple(results.cautions_of(scope, lets, state))
     used_axes = ir.sized_by([*values, *(node for slot in state for node in slot.nodes)])
-    used_axes.update(scope.input_axes)
+    used_axes.update(
+        scope.input_axes, ir.sized_by(c.value for each in cautions for c in each.cases)
+    )
     used_axes.update(*(slot.axes for slot in state), *(p.axes for p in scope.params.values()))
     axes = tuple(axis for axis in scope.axes.values() if axis.name in used_axes)
     lets.update(*(scope.lets_of["state", slot.name] for slot in state))
@@ -133,6 +136,7 @@ def _form(draft: Draft, report: Report) -> derived.Form | None:
         gives_way=draft.get("gives_way", False),
         order=scope.order,
         takes_weights=scope.takes_weights,
+        cautions=cautions,
         flags=tuple(scope.params[name].flag for name in draft.flags),
         variance=groups.variance(scope, state),
         single_row=tuple(groups.single_row(scope, state)),
@@ -206,50 +210,6 @@ def _requirements(scope: Scope, lets: set[str]) -> Iterator[ir.Requirement]:
                 raise Mistake("this requirement can never hold")
     with scope.report.at(None):
         yield from params.size_requirements(scope)
-
-
-def _outputs(scope: Scope, lets: set[str]) -> tuple[ir.Output, ...]:
-    """Nothing if any output has a mistake."""
-    item = scope.draft.keys.get("value")
-    if item is None:
-        return ()
-    entries = item.entry.entries or {"": item.entry}
-    outputs = []
-    for name, entry in entries.items():
-        if item.entry.entries:
-            names.check_identifier(name, entry.key_span, scope.report)
-        with scope.report.at(entry.span):
-            outputs.append(ir.Output(name, _cases(entry, scope, lets), entry.text.strip()))
-    return tuple(outputs) if len(outputs) == len(entries) else ()
-
-
-def _cases(entry: Entry, scope: Scope, lets: set[str]) -> tuple[ir.Case, ...]:
-    """Lowers the text once for each way that its `if`s on parameters can go."""
-    text = syntax.parse(entry)
-    cases = []
-    pending: list[dict[Node, bool]] = [{}]
-    for _ in range(2 * limits.CASES - 1):
-        decided = pending.pop()
-        lowering = Lowering(scope, Place.VALUE, decided)
-        try:
-            with scope.report.at(entry.span):
-                value = nodes.number(lowering.whole(text))
-                # True branches come first, so a case need not repeat what was false before it.
-                condition = None
-                for test in (test for test, holds in decided.items() if holds):
-                    condition = nodes.apply(Op.AND, condition, test) if condition else test
-                cases.append(ir.Case(condition, value))
-        except Undecided as fork:
-            pending += [{**decided, fork.condition: holds} for holds in (False, True)]
-        lets.update(lowering.lets_used)
-        if not pending:
-            break
-    else:
-        hint = "use `where` for branches that have the same axes"
-        raise Mistake(f"the `if`s on parameters give more than {limits.CASES} cases", hint)
-    if not cases:
-        raise Reported
-    return tuple(cases)
 
 
 def _live_slots(scope: Scope, values: list[Node]) -> tuple[ir.Slot, ...]:

@@ -122,6 +122,12 @@ class Requirement(Model):
     message: str = Field(alias="else", description="What the caller is told if it does not hold.")
 
 
+class Caution(Model):
+    when: Expression = Field(description="A condition on state and parameters.")
+    say: str = Field("", description="What the caller is told, once, if it holds.")
+    about: str = Field("", description="A let. Metrics whose value does not use it do not warn.")
+
+
 class Example(Model):
     """Further inputs are keys too."""
 
@@ -157,6 +163,7 @@ class Formula(Model):
     let: dict[str, Expression] = _optional("Named expressions and functions.")
     state: dict[str, Expression] = _optional("Reductions over the samples, such as count().")
     require: list[Requirement] = _optional("Conditions on parameters and the sizes of axes.")
+    warn: dict[str, Caution] = _optional("Named warnings, for when the value would mislead.")
     value: Value = _optional("The result, from state and parameters; a mapping names several.")
     variance: Expression = _optional("An output's weight for multioutput=variance_weighted.")
 

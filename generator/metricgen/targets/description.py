@@ -11,7 +11,7 @@ import dataclasses
 import json
 from typing import Any
 
-from metricgen.ir import Catalogue, Input, Layout, Metric, Node, Op, Param, sized_by, walk
+from metricgen.ir import Case, Catalogue, Input, Layout, Metric, Node, Op, Param, sized_by, walk
 from metricgen.schedule.fusion import program
 from metricgen.targets.common import NOTICE
 from metricgen.targets.native.lowering import kernels_by_metric, programs_by_metric
@@ -71,15 +71,20 @@ def _entry(metric: Metric, plain: Metric) -> dict[str, Any]:
     flags |= {f"takes_{name}": name in plain.options for name in ("multioutput", "samplewise")}
     flags["sized_by_data"] = bool(metric.data_axes)
     flags["refuses_weights"] = not metric.takes_weights
+    flags["relates_samples"] = _relates_samples(metric)
     flags["gives_way"] = metric.gives_way
     cut = {s.name: s.lengths for s in metric.state if any(n.op is Op.LENGTH for n in s.lengths)}
     per_batch = {slot.name: slot.terms[0] for slot in metric.state if slot.kind == "per_batch"}
     cases = [case for output in metric.outputs for case in output.cases]
+    cases += [case for caution in metric.cautions for case in caution.cases]
     roots = [*(axis.size for axis in metric.axes), *(n.condition for n in metric.requirements)]
     roots += [*per_batch.values(), *(case.condition for case in cases if case.condition)]
     roots += [length for lengths in cut.values() for length in lengths]
     roots += [metric.variance] if metric.variance else []
     at = {node: k for k, node in enumerate(walk([*roots, *(case.value for case in cases)]))}
+    warnings = [
+        {"say": each.message, "when": _cases(metric, each.cases, at)} for each in metric.cautions
+    ]
     return {
         "name": metric.name,
         "class_name": metric.class_name,
@@ -111,18 +116,20 @@ def _entry(metric: Metric, plain: Metric) -> dict[str, Any]:
             }
             for need in metric.requirements
         ],
-        "outputs": {
-            output.name: [
-                ({"if": at[case.condition]} if case.condition else {})
-                | {"value": at[case.value], "axes": metric.ordered(case.value.axes)}
-                for case in output.cases
-            ]
-            for output in metric.outputs
-        },
+        "outputs": {output.name: _cases(metric, output.cases, at) for output in metric.outputs},
+        **({"warn": warnings} if warnings else {}),
         **({"variance": at[metric.variance]} if metric.variance else {}),
         **({"single_row": dict(metric.single_row)} if metric.single_row else {}),
         "nodes": [_node(node, at) for node in at],
     }
+
+
+def _cases(metric: Metric, cases: tuple[Case, ...], at: dict[Node, int]) -> list[dict[str, Any]]:
+    return [
+        ({"if": at[case.condition]} if case.condition else {})
+        | {"value": at[case.value], "axes": metric.ordered(case.value.axes)}
+        for case in cases
+    ]
 
 
 def _program(metric: Metric) -> dict[str, Any]:
@@ -149,6 +156,13 @@ def _program(metric: Metric) -> dict[str, Any]:
             for node in plan.steps
         ],
     }
+
+
+def _relates_samples(metric: Metric) -> bool:
+    """Whether it measures samples against one another, which pooling several columns distorts."""
+    values = walk(case.value for output in metric.outputs for case in output.cases)
+    ranks = any(node.op in (Op.AVERAGE_RANKS, Op.CONCORDANCE) for node in values)
+    return ranks or any(slot.kind == "moments" for slot in metric.state)
 
 
 def _reads(metric: Metric) -> str | None:

@@ -72,7 +72,7 @@ carried <- function(metric, state, between) {
 }
 
 play <- function(trial) {
-  errors <- warnings <- list()
+  errors <- warnings <- advice <- list()
   attempt <- function(code) {
     tryCatch(code, error = function(error) {
       errors[[length(errors) + 1]] <<- conditionMessage(error)
@@ -93,10 +93,14 @@ play <- function(trial) {
     result$value
   }
   value <- withCallingHandlers(attempt(run()), warning = function(warning) {
-    warnings[[length(warnings) + 1]] <<- conditionMessage(warning)
+    if (inherits(warning, "mxmetrics_misleading")) {
+      advice <<- c(advice, conditionMessage(warning))
+    } else {
+      warnings <<- c(warnings, conditionMessage(warning))
+    }
     invokeRestart("muffleWarning")
   })
-  list(value = value, errors = errors, warnings = warnings)
+  list(value = value, errors = errors, warnings = warnings, advice = advice)
 }
 
 play_file <- function(package, source, target) {

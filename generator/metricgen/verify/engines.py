@@ -77,8 +77,10 @@ class PythonEngine:
                 result = self._run(trial, errors)
             except Exception as error:  # Whatever went wrong, the other trials still have to run.
                 errors.append(f"{type(error).__name__}: {error}")
-        said = (str(w.message) for w in caught if issubclass(w.category, RuntimeWarning))
-        return Outcome(result, tuple(errors), tuple(said))
+        said: tuple[list[str], list[str]] = ([], [])
+        for each in (w for w in caught if issubclass(w.category, RuntimeWarning)):
+            said[each.category.__name__ == "MisleadingWarning"].append(str(each.message))
+        return Outcome(result, tuple(errors), *map(tuple, said))
 
     def _run(self, trial: Trial, errors: list[str]) -> Result:
         def create() -> Any:
@@ -147,6 +149,7 @@ class REngine:
                 None if answer["value"] is None else as_result(answer["value"]),
                 tuple(answer["errors"]),
                 tuple(answer["warnings"]),
+                tuple(answer["advice"]),
             )
             for answer in answers
         ]

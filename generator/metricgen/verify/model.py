@@ -79,6 +79,8 @@ class Outcome:
     result: Result | None
     errors: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    #: The warnings that a value may mislead, which random data may well draw.
+    advice: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -164,7 +164,8 @@ Settings::Settings(const Description& description, const Value& given) {
   for (const std::string& name : kinds.keys) {
     // What an earlier release stored has no flag for a variant that came later.
     const bool is_unset = kinds[name].has("selects") && !given.has(name);
-    auto [value, packed] = param(name, kinds[name], is_unset ? unselected(kinds[name]) : given[name]);
+    auto [value, packed] =
+        param(name, kinds[name], is_unset ? unselected(kinds[name]) : given[name]);
     arguments.set(name, std::move(value));
     params.push_back(packed);
   }

@@ -31,7 +31,7 @@ class Formulas {
   // Fills in the per_batch slots of one batch's state.
   virtual void finish_batch(const Definition& definition, const StatePlan& plan, const Sizes& sizes,
                             double* state) const = 0;
-  // An array for each output.
+  // An array for each output, then one for the condition of each warning.
   virtual std::vector<Value> value(const Definition& definition, const StatePlan& plan,
                                    const State& state) const = 0;
 };
@@ -41,7 +41,8 @@ inline Value unselected(const Value& kind) {
   return kind.has("choices") ? kind["choices"].items.at(0) : Value(false);
 }
 
-// A file gives only the keys in which a variant differs from its metric, with null for one it lacks.
+// A file gives only the keys in which a variant differs from its metric, with null for one it
+// lacks.
 void complete_variants(Value& catalogue);
 
 }  // namespace mxm

@@ -87,7 +87,11 @@ class Interpreter final : public Formulas {
   [[nodiscard]] std::vector<Value> value(const Definition& definition, const StatePlan& plan,
                                          const State& state) const override {
     const Scope scope{definition, plan.sizes, &plan, state.cells.data(), &state.kept};
-    return evaluate(roots_of(scope), scope);
+    std::vector<int> roots = roots_of(scope);
+    for (const Value& warning : entry_["warn"].items) {
+      roots.push_back(index_of(chosen(warning["when"], scope)["value"]));
+    }
+    return evaluate(roots, scope);
   }
 
   [[nodiscard]] std::vector<Value> value_of_each(Scope scope, const std::vector<Kept>& kept) const {

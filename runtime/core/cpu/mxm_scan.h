@@ -1,6 +1,7 @@
 // Runs a pass over part of a batch, tile by tile. Each piece of the inputs is read from memory
 // once, and every member of the pass uses it while it is in the cache.
 #include "mxm_pass.h"
+#include "mxm_rounding.h"
 // After all library headers: from here on, code is for one instruction set.
 #include "mxm_checks.h"
 #include "mxm_rows.h"
@@ -41,9 +42,7 @@ class Scan {
         members_(int(pass.members.size())), kernel_(kernel(0)), label_(view_of(*pass.label)),
         pred_(view_of(*pass.pred)) {
     const Options& options = pass.members[0].definition->options;
-    const double ignored = options.ignore_label;
-    ignore_ = {options.has_ignore_label != 0,
-               label_.dtype == MXM_FLOAT32 ? double(float(ignored)) : ignored};
+    ignore_ = {options.has_ignore_label != 0, as_stored(options.ignore_label, label_.dtype)};
     const bool indexed = kernel_.layout == Layout::kClasses || kernel_.layout == Layout::kSequences;
     label_domain_ = indexed ? class_indices(g_.classes) : finite(kernel_.label);
     tile_size_ = g_.steps == 1 ? kTile : std::max<int64_t>(1, kTile / g_.steps) * g_.steps;

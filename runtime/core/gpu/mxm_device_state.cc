@@ -1,5 +1,7 @@
 #include "mxm_device_state.h"
 
+#include "mxm_rounding.h"
+
 #include <algorithm>
 
 namespace mxm::gpu {
@@ -109,7 +111,7 @@ void Launch::run(void* function, const std::array<Memory, kInputs.size()>& input
            g.weight_repeat, g.one_hot_width, grid.lanes, grid.crew, options.has_ignore_label}) {
     arguments.emplace_back().integer = integer;
   }
-  arguments.emplace_back().real = options.ignore_label;
+  arguments.emplace_back().real = as_stored(options.ignore_label, program.types[0]);
   for (size_t i = 0; i < claims.size(); ++i) {
     arguments.emplace_back().real = double(claims[i].ticket.geometry.update);
     arguments.emplace_back().real = double(states[i]->last_update);

@@ -93,8 +93,7 @@ void check(Launch launch, void* function) {
                             g.form == kPredIndices ? indices : common(launch.claims, &Kernel::pred),
                             {0, 2, false, false, ""}};
   const int64_t counts[] = {g.samples * (layout == Layout::kRows ? width : 1),
-                            g.samples * (has_two_columns(g.form) ? 2 : width),
-                            g.samples / g.steps};
+                            g.samples * (has_two_columns(g.form) ? 2 : width), g.samples / g.steps};
   Batch batch;
   std::array<std::vector<char>, kInputs.size()> bytes;
   std::array<Memory, kInputs.size()> inputs;

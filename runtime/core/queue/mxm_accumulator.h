@@ -15,6 +15,7 @@
 #include <string>
 #include <utility>
 
+#include "mxm_advice.h"
 #include "mxm_mxnet.h"
 
 namespace mxm {
@@ -113,6 +114,10 @@ class Accumulator {
   // What is to be told. It is so again next time, unless `forget_told` comes between.
   Report tell() noexcept;
   void forget_told() noexcept { told_ = {}; }
+  // What is waiting to be told, the first time that it is asked for; otherwise null.
+  const Report* news() noexcept {
+    return report_.fault.kind && !std::exchange(announced_, true) ? &report_ : nullptr;
+  }
 
   double count(int window, Header which) const;
   State state(int window) const;
@@ -123,6 +128,7 @@ class Accumulator {
   void reset_local(State global) noexcept;
 
   const Definition definition;
+  mutable Advice advice;  // It needs no lock.
   std::shared_ptr<gpu::Member> gpu;  // Set at its first batch there.
 
  private:
@@ -147,6 +153,7 @@ class Accumulator {
   State earlier_;
   Sizes accepted_{-1};  // Those of the last batch, which need no second check.
   Report report_, told_;
+  bool announced_ = false;
   int64_t updates_ = 0, generation_ = 0, lent_ = 0;
 };
 

@@ -12,12 +12,21 @@ refuse_state <- function(...) {
 signal_status <- function(status, message) {
   if (status >= abi$WARNS) {
     for (each in .Call(C_mxm_take_warnings)) {
-      warning(warningCondition(each$text, class = if (each$kind == "nan") "mxmetrics_nan"))
+      warning(warningCondition(each$text, class = paste0("mxmetrics_", each$kind)))
     }
   }
   status <- status %% abi$WARNS
   if (status %in% c(abi$BAD_STATE, abi$BAD_FILE)) refuse_state(message)
   if (status > abi$WAIT) refuse(message, class = if (status == abi$BAD_BATCH) "mxmetrics_bad_batch")
+}
+
+# A handler that lets each text through once. The core does so for a state, but each epoch has its own.
+only_once <- function() {
+  told <- character()
+  function(warning) {
+    if (conditionMessage(warning) %in% told) invokeRestart("muffleWarning")
+    told <<- c(told, conditionMessage(warning))
+  }
 }
 
 quoted <- function(words) {

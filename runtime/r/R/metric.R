@@ -7,6 +7,7 @@ assemble_metric <- function(members, present, composite) {
   force(present)
   force(composite)
   further <- unique(as.character(unlist(lapply(members, further_inputs))))
+  once <- only_once()
   init <- function() new_state(members, key)
   settled <- function(state) settle(check_state(state, key))
   load_state_dict <- function(dict) import_state(init(), dict, composite)
@@ -18,7 +19,10 @@ assemble_metric <- function(members, present, composite) {
       if (status) finish_update(status, check_state(state, key), label, pred, weights, pad)
       state
     },
-    get = function(state) present(lapply(settled(state)$tallies, tally_result)),
+    get = function(state) {
+      tallies <- settled(state)$tallies
+      present(withCallingHandlers(lapply(tallies, tally_result), mxmetrics_misleading = once))
+    },
     wait = settled,
     devices = function(state) state_devices(check_state(state, key)),
     state_dict = function(state) export_state(settled(state), composite),

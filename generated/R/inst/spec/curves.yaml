@@ -27,6 +27,22 @@ definitions:
     state:
       positives: sum(truth, bin=cell)
       negatives: sum(1 - truth, bin=cell)
+    # Each says when the order within the bins could move an area by over 0.05, in the mean over
+    # any classes.
+    warn:
+      coarse_roc:
+        about: roc_area
+        when: &coarse_roc >-
+          sum(divide(positives * negatives, sum(positives, axis=bin) * sum(negatives, axis=bin), 0)) / 2
+          > 0.05 * sum(arange(bin) == 0 and positives >= 0)
+        say: &more_bins so many positive and negative samples share a bin that the area may be off by over 0.05; pass more bins
+      coarse_precision:
+        about: precision_area
+        when: &coarse_precision >-
+          sum(divide(positives, sum(positives, axis=bin), 0)
+          * (divide(cumsum(positives, axis=bin), cumsum(positives + negatives, axis=bin) - negatives, 1) - precisions(positives, negatives)))
+          > 0.05 * sum(arange(bin) == 0 and positives >= 0)
+        say: *more_bins
 
   binary_histogram:
     use: [binary_probabilities, score_histogram]
@@ -47,6 +63,11 @@ definitions:
       support: sum(positives, axis=bin)
       all_positives: sum(positives, axis=class)
       all_negatives: sum(negatives, axis=class)
+    warn:
+      absent_class:
+        about: roc_area
+        when: not combined(roc_area(positives, negatives), 0) >= 0 if average == "macro" else false
+        say: a class has no positive or no negative sample, so its area and the macro average are NaN; pass average="weighted" or "none"
 
   multiclass_histogram:
     use: [multilabel_histogram]
@@ -59,8 +80,15 @@ definitions:
   # An exact form is the same histogram with a bin for each distinct score. Users' metrics on the
   # definitions above may count on fixed bins, so those have no such form.
   exact_histogram:
+    warn:
+      coarse_roc:
+        about: roc_area
+        when: *coarse_roc
+        say: &be_exact so many positive and negative samples share a bin that the area may be off by over 0.05; pass exact=True
+      coarse_precision: {about: precision_area, when: *coarse_precision, say: *be_exact}
     variants:
       exact:
+        warn: {coarse_roc: {when: false}, coarse_precision: {when: false}}
         doc: Whether to keep every sample instead of bins. The result is then exact, and any real score will do.
         state:
           scores: keep(pred)
@@ -264,6 +292,7 @@ metrics:
       pairs: sum(negatives, axis=bin) * (support > 0)
     state:
       cells: count(actual=label, bin=cell)
+    warn: {absent_class: {when: false}}
     value: sum(where(pairs > 0, pairs * roc_area(positives, negatives), 0)) / sum(pairs)
     variants:
       exact:

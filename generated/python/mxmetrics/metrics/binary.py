@@ -16,6 +16,8 @@ from ..api import Args, Batch, Context, Metric, Spec, nd, ops
 class BinaryAccuracy(Metric):
     """Share of samples whose probability is on the label's side of the threshold.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [0, 1]. Defined as `binary_accuracy` in binary.yaml.
 
     Inputs:
@@ -108,6 +110,8 @@ class BinaryAccuracy(Metric):
 class BinaryPrecision(Metric):
     """Share of the samples above the threshold that are positive. 0 if none is above it.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [0, 1]. Defined as `binary_precision` in binary.yaml.
 
     Inputs:
@@ -194,6 +198,8 @@ class BinaryPrecision(Metric):
 class BinaryRecall(Metric):
     """Share of the positive samples that are above the threshold. 0 if none is positive.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [0, 1]. Defined as `binary_recall` in binary.yaml.
 
     Inputs:
@@ -279,6 +285,8 @@ class BinaryRecall(Metric):
 
 class BinaryF1(Metric):
     """Harmonic mean of precision and recall at a threshold.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `binary_f1` in binary.yaml.
 
@@ -368,6 +376,8 @@ class BinaryF1(Metric):
 class BinaryFbeta(Metric):
     """Harmonic mean of precision and recall at a threshold, with recall weighted by the square of
     beta.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `binary_fbeta` in binary.yaml.
 
@@ -459,6 +469,8 @@ class BinaryFbeta(Metric):
 class BinarySpecificity(Metric):
     """Share of the negative samples that are not above the threshold.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [0, 1]. Defined as `binary_specificity` in binary.yaml.
 
     Inputs:
@@ -544,6 +556,8 @@ class BinarySpecificity(Metric):
 
 class BinaryNegativePredictiveValue(Metric):
     """Share of the samples not above the threshold that are negative.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `binary_negative_predictive_value` in
     binary.yaml.
@@ -633,6 +647,8 @@ class BinaryNegativePredictiveValue(Metric):
 class BinaryJaccard(Metric):
     """Intersection over union of the positive samples and those above the threshold.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [0, 1]. Defined as `binary_jaccard` in binary.yaml.
 
     Inputs:
@@ -720,6 +736,8 @@ class BinaryJaccard(Metric):
 
 class BinaryHammingLoss(Metric):
     """Share of samples whose probability is on the wrong side of the threshold.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Lower is better. Its range is [0, 1]. Defined as `binary_hamming_loss` in binary.yaml.
 
@@ -812,6 +830,8 @@ class BinaryHammingLoss(Metric):
 
 class BinaryBalancedAccuracy(Metric):
     """Mean of recall and specificity at a threshold, or the one of them that is defined.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `binary_balanced_accuracy` in binary.yaml.
 
@@ -907,6 +927,8 @@ class BinaryBalancedAccuracy(Metric):
 class BinaryMCC(Metric):
     """Matthews correlation coefficient at a threshold. 0 if either side is constant.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [-1, 1]. Defined as `binary_mcc` in binary.yaml.
 
     Inputs:
@@ -1001,6 +1023,8 @@ class BinaryMCC(Metric):
 class BinaryCohenKappa(Metric):
     """Cohen's kappa at a threshold. NaN if only one class occurs.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [-1, 1]. Defined as `binary_cohen_kappa` in binary.yaml.
 
     Inputs:
@@ -1093,6 +1117,8 @@ class BinaryCohenKappa(Metric):
 
 class BinaryConfusionMatrix(Metric):
     """Numbers of true and false positives and negatives at a threshold.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Its range is [0, inf]. Defined as `binary_confusion_matrix` in binary.yaml.
 
@@ -1196,6 +1222,8 @@ class PositiveLikelihoodRatio(Metric):
     """Factor by which a probability above the threshold raises the odds of class 1. NaN without
     false positives.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [0, inf]. Defined as `positive_likelihood_ratio` in
     binary.yaml.
 
@@ -1289,6 +1317,8 @@ class PositiveLikelihoodRatio(Metric):
 class NegativeLikelihoodRatio(Metric):
     """Factor by which a probability not above the threshold lowers the odds of class 1. NaN without
     true negatives.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Lower is better. Its range is [0, inf]. Defined as `negative_likelihood_ratio` in
     binary.yaml.
@@ -1384,6 +1414,8 @@ class BinaryHinge(Metric):
     """Mean amount by which a score falls short of 1 for class 1, or exceeds -1 for class 0.
 
     Every element is a sample, so it also takes multi-label rows.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Lower is better. Its range is [0, inf]. Defined as `binary_hinge` in binary.yaml.
 

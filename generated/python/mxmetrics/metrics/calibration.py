@@ -246,6 +246,8 @@ class BinaryCalibrationError(Metric):
 
     Every element is a sample, so it also takes multi-label rows.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Lower is better. Its range is [0, 1]. Defined as `binary_calibration_error` in
     calibration.yaml.
 
@@ -343,6 +345,8 @@ class BinaryCalibrationError(Metric):
 class BinaryCalibrationCurve(Metric):
     """Mean probability of class 1, and its frequency, in each bin of that probability. NaN for an
     empty bin.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Its range is [0, 1]. Defined as `binary_calibration_curve` in calibration.yaml.
 
@@ -538,6 +542,8 @@ class BinaryBrier(Metric):
     """Mean squared difference between the probability of class 1 and the label.
 
     Every element is a sample, so it also takes multi-label rows.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Lower is better. Its range is [0, 1]. Defined as `binary_brier` in calibration.yaml.
 

@@ -180,6 +180,8 @@ class TopKAccuracy(Metric):
 class F1(Metric):
     """Harmonic mean of precision and recall.
 
+    With average="binary", the second class, which has the index 1, is positive.
+
     Higher is better. Its range is [0, 1]. Defined as `f1` in classification.yaml.
 
     Inputs:
@@ -272,6 +274,8 @@ class F1(Metric):
 
 class Precision(Metric):
     """Share of the samples assigned to a class that belong to it. 0 if none was assigned.
+
+    With average="binary", the second class, which has the index 1, is positive.
 
     Higher is better. Its range is [0, 1]. Defined as `precision` in classification.yaml.
 
@@ -367,6 +371,8 @@ class Precision(Metric):
 class Recall(Metric):
     """Share of a class's samples that are assigned to it. 0 if it has none.
 
+    With average="binary", the second class, which has the index 1, is positive.
+
     Higher is better. Its range is [0, 1]. Defined as `recall` in classification.yaml.
 
     Inputs:
@@ -460,6 +466,8 @@ class Recall(Metric):
 
 class Fbeta(Metric):
     """Harmonic mean of precision and recall, with recall weighted by the square of beta.
+
+    With average="binary", the second class, which has the index 1, is positive.
 
     Higher is better. Its range is [0, 1]. Defined as `fbeta` in classification.yaml.
 
@@ -556,6 +564,8 @@ class Fbeta(Metric):
 
 class Specificity(Metric):
     """Share of the samples outside a class that are not assigned to it.
+
+    With average="binary", the second class, which has the index 1, is positive.
 
     Higher is better. Its range is [0, 1]. Defined as `specificity` in classification.yaml.
 
@@ -654,6 +664,8 @@ class Specificity(Metric):
 class NegativePredictiveValue(Metric):
     """Share of the samples not assigned to a class that do not belong to it.
 
+    With average="binary", the second class, which has the index 1, is positive.
+
     Higher is better. Its range is [0, 1]. Defined as `negative_predictive_value` in
     classification.yaml.
 
@@ -750,6 +762,8 @@ class NegativePredictiveValue(Metric):
 
 class FalsePositiveRate(Metric):
     """Share of the samples outside a class that are assigned to it.
+
+    With average="binary", the second class, which has the index 1, is positive.
 
     Lower is better. Its range is [0, 1]. Defined as `false_positive_rate` in
     classification.yaml.
@@ -848,6 +862,8 @@ class FalsePositiveRate(Metric):
 class FalseNegativeRate(Metric):
     """Share of a class's samples that are assigned to another.
 
+    With average="binary", the second class, which has the index 1, is positive.
+
     Lower is better. Its range is [0, 1]. Defined as `false_negative_rate` in
     classification.yaml.
 
@@ -943,6 +959,8 @@ class FalseNegativeRate(Metric):
 
 class Jaccard(Metric):
     """Intersection over union of a class's samples and the samples assigned to it.
+
+    With average="binary", the second class, which has the index 1, is positive.
 
     Higher is better. Its range is [0, 1]. Defined as `jaccard` in classification.yaml.
 

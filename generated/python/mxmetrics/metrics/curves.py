@@ -19,6 +19,8 @@ class AUROC(Metric):
     area without bins by at most half the share of positive-negative pairs that fall in one bin.
     auroc_error_bound reports that bound. Set exact for the area without bins.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [0, 1]. Defined as `auroc` in curves.yaml.
 
     Inputs:
@@ -160,6 +162,8 @@ class AUROC(Metric):
 class AUROCErrorBound(Metric):
     """The most by which auroc, with the same bins and data, can differ from the area without bins.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Its range is [0, 0.5]. Defined as `auroc_error_bound` in curves.yaml.
 
     Inputs:
@@ -291,6 +295,8 @@ class AveragePrecision(Metric):
     It is the exact value when the probabilities in a bin count as tied. That differs from the
     value without bins by at most the mean, over the positive samples, of the number of samples
     in a sample's bin divided by the number in that bin or a higher one.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `average_precision` in curves.yaml.
 
@@ -439,6 +445,8 @@ class ROCCurve(Metric):
 
     With exact, each distinct score, even below 0, is a threshold. The curve is then
     scikit-learn's with drop_intermediate=False.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Its range is [0, inf]. Defined as `roc_curve` in curves.yaml.
 
@@ -594,6 +602,8 @@ class PrecisionRecallCurve(Metric):
     With exact, each distinct score, even below 0, is a threshold. The points are then
     scikit-learn's, and the last, to which that gives no threshold, has infinity.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Its range is [0, inf]. Defined as `precision_recall_curve` in curves.yaml.
 
     Inputs:
@@ -742,6 +752,8 @@ class KSStatistic(Metric):
 
     It is taken at the edges of the bins, so it falls short of the distance without bins by at
     most the largest share of the positives, or of the negatives, in one bin.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `ks_statistic` in curves.yaml.
 
@@ -1884,6 +1896,8 @@ class MultilabelAUROC(Metric):
     The error bound of auroc holds for each class, and averages as the areas do. A class that no
     sample has, or that all have, scores NaN, and so does a macro average with it.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [0, 1]. Defined as `multilabel_auroc` in curves.yaml.
 
     Inputs:
@@ -2064,6 +2078,8 @@ class MultilabelAveragePrecision(Metric):
     mAP.
 
     The error bound of average_precision holds for each class, and averages as the scores do.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `multilabel_average_precision` in
     curves.yaml.

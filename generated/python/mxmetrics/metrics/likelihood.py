@@ -945,6 +945,8 @@ class LogLoss(Metric):
 
     Every element is a sample, so it also takes multi-label rows.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Lower is better. Its range is [0, inf]. Defined as `logloss` in likelihood.yaml.
 
     Inputs:

@@ -16,6 +16,8 @@ from ..api import Args, Batch, Context, Metric, Spec, nd
 class MultilabelAccuracy(Metric):
     """Share of a class's decisions that are right.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [0, 1]. Defined as `multilabel_accuracy` in multilabel.yaml.
 
     Inputs:
@@ -128,6 +130,8 @@ class MultilabelAccuracy(Metric):
 class MultilabelPrecision(Metric):
     """Share of the samples above the threshold for a class that have it. 0 if none is above it.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [0, 1]. Defined as `multilabel_precision` in multilabel.yaml.
 
     Inputs:
@@ -236,6 +240,8 @@ class MultilabelPrecision(Metric):
 class MultilabelRecall(Metric):
     """Share of the samples with a class that are above the threshold for it. 0 if none has it.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [0, 1]. Defined as `multilabel_recall` in multilabel.yaml.
 
     Inputs:
@@ -341,6 +347,8 @@ class MultilabelRecall(Metric):
 
 class MultilabelF1(Metric):
     """Harmonic mean of each class's precision and recall.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `multilabel_f1` in multilabel.yaml.
 
@@ -451,6 +459,8 @@ class MultilabelFbeta(Metric):
     """Harmonic mean of each class's precision and recall, with recall weighted by the square of
     beta.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [0, 1]. Defined as `multilabel_fbeta` in multilabel.yaml.
 
     Inputs:
@@ -560,6 +570,8 @@ class MultilabelFbeta(Metric):
 
 class MultilabelSpecificity(Metric):
     """Share of the samples without a class that are not above the threshold for it.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `multilabel_specificity` in
     multilabel.yaml.
@@ -674,6 +686,8 @@ class MultilabelSpecificity(Metric):
 class MultilabelNegativePredictiveValue(Metric):
     """Share of the samples not above the threshold for a class that do not have it.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [0, 1]. Defined as `multilabel_negative_predictive_value` in
     multilabel.yaml.
 
@@ -784,6 +798,8 @@ class MultilabelNegativePredictiveValue(Metric):
 class MultilabelJaccard(Metric):
     """Intersection over union of the samples with a class and those above the threshold for it.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [0, 1]. Defined as `multilabel_jaccard` in multilabel.yaml.
 
     Inputs:
@@ -891,6 +907,8 @@ class MultilabelJaccard(Metric):
 
 class MultilabelHammingLoss(Metric):
     """Share of a class's decisions that are wrong.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Lower is better. Its range is [0, 1]. Defined as `multilabel_hamming_loss` in
     multilabel.yaml.
@@ -1004,6 +1022,8 @@ class MultilabelHammingLoss(Metric):
 
 class MultilabelBalancedAccuracy(Metric):
     """Mean of each class's recall and specificity, or the one of them that is defined.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `multilabel_balanced_accuracy` in
     multilabel.yaml.
@@ -1119,6 +1139,8 @@ class MultilabelBalancedAccuracy(Metric):
 class MultilabelMCC(Metric):
     """Matthews correlation coefficient of each class. 0 if either side is constant.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [-1, 1]. Defined as `multilabel_mcc` in multilabel.yaml.
 
     Inputs:
@@ -1230,6 +1252,8 @@ class MultilabelMCC(Metric):
 
 class MultilabelCohenKappa(Metric):
     """Cohen's kappa of each class. NaN if its labels and decisions are all 0 or all 1.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [-1, 1]. Defined as `multilabel_cohen_kappa` in
     multilabel.yaml.
@@ -1344,6 +1368,8 @@ class MultilabelCohenKappa(Metric):
 class MultilabelConfusionMatrix(Metric):
     """Numbers of true and false positives and negatives for each class.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Its range is [0, inf]. Defined as `multilabel_confusion_matrix` in multilabel.yaml.
 
     Inputs:
@@ -1451,6 +1477,8 @@ class MultilabelConfusionMatrix(Metric):
 
 class ExactMatch(Metric):
     """Share of samples for which the decision on every class is right.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `exact_match` in multilabel.yaml.
 

@@ -179,6 +179,8 @@ class MeanRank(Metric):
 class MultilabelMRR(Metric):
     """Mean reciprocal rank of the first relevant item. A query with none in its top_k scores 0.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [0, 1]. Defined as `multilabel_mrr` in ranking.yaml.
 
     Inputs:
@@ -277,6 +279,8 @@ class MultilabelMRR(Metric):
 class PrecisionAtK(Metric):
     """Mean number of relevant items among a query's top_k highest scores, divided by top_k.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [0, 1]. Defined as `precision_at_k` in ranking.yaml.
 
     Inputs:
@@ -369,6 +373,8 @@ class PrecisionAtK(Metric):
 class RecallAtK(Metric):
     """Mean share of a query's relevant items that are among its top_k highest scores. 0 if it has
     none.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `recall_at_k` in ranking.yaml.
 
@@ -470,6 +476,8 @@ class RecallAtK(Metric):
 class RPrecision(Metric):
     """Mean share of relevant items among a query's R highest scores, if it has R of them. 0 if it
     has none.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `r_precision` in ranking.yaml.
 
@@ -573,6 +581,8 @@ class MAPAtK(Metric):
 
     Libraries differ in what they divide a query's sum of precisions by. A query with no relevant
     item in its top_k scores 0.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `map_at_k` in ranking.yaml.
 
@@ -698,6 +708,8 @@ class MAPAtK(Metric):
 
 class HitRateAtK(Metric):
     """Share of queries with a relevant item among their top_k highest scores.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `hit_rate_at_k` in ranking.yaml.
 

@@ -272,6 +272,8 @@ class Dice(Metric):
     """Dice coefficient, twice the overlap of the labelled and the predicted region over their total
     size.
 
+    With average="binary", the second class, which has the index 1, is positive.
+
     Higher is better. Its range is [0, 1]. Defined as `dice` in segmentation.yaml.
 
     Inputs:

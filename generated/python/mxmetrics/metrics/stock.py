@@ -584,6 +584,8 @@ class StockLogloss(Metric):
 class StockBinaryAccuracy(Metric):
     """Mean over batches of the share of scores on the label's side of the threshold.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [-inf, inf]. Defined as `stock_binary_accuracy` in stock.yaml.
 
     Inputs:
@@ -890,6 +892,8 @@ class StockPcc(Metric):
 class StockBinaryFbeta(Metric):
     """F-beta of the scores above a threshold.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [-inf, inf]. Defined as `stock_binary_fbeta` in stock.yaml.
 
     Inputs:
@@ -1068,6 +1072,8 @@ class StockMulticlassFbeta(Metric):
 
 class StockMultilabelFbeta(Metric):
     """F-beta of each class's scores above a threshold.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [-inf, inf]. Defined as `stock_multilabel_fbeta` in
     stock.yaml.

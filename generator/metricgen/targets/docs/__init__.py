@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from metricgen.ir import CORE_PACKAGE, Catalogue, Metric, Param
+from metricgen.targets import common
 from metricgen.targets.common import (
     environment,
     formula_lines,
@@ -32,6 +33,7 @@ class Entry:
     facts: list[tuple[str, str]]
     params: list[tuple[str, str, str, str]]
     requirements: list[str]
+    warnings: list[str]
     blocks: list[str]
 
 
@@ -105,12 +107,13 @@ def _entry(metric: Metric, package: str) -> Entry:
         blocks.append(markdown.block(examples.r(metric, metric.example, package), "r"))
     return Entry(
         name=metric.name,
-        paragraphs=markdown.paragraphs(metric.doc) or [""],
+        paragraphs=markdown.paragraphs("\n\n".join(common.paragraphs(metric))) or [""],
         better=_BETTER[metric.direction],
         range=_interval(*metric.range),
         facts=[(key, value) for key, value in facts if value],
         params=[_param(param) for param in metric.params],
         requirements=[markdown.text(need.message) for need in metric.requirements],
+        warnings=[markdown.text(caution.message) for caution in metric.cautions],
         blocks=blocks,
     )
 

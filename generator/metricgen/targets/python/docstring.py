@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 
 from metricgen.ir import Example, Metric, ParamValue
+from metricgen.targets import common
 from metricgen.targets.common import (
     formula_lines,
     further_inputs,
@@ -23,7 +23,7 @@ _INDENT = "    "
 
 def lines(metric: Metric, arguments: Sequence[Argument]) -> list[str]:
     """The escaped text, without its quotes or the class's indentation."""
-    sections = [docstring_lines(paragraph) for paragraph in re.split(r"\n\s*\n", metric.doc)]
+    sections = [docstring_lines(paragraph) for paragraph in common.paragraphs(metric)]
     low, high = metric.range
     facts = (
         f"{_DIRECTIONS[metric.direction]}Its range is [{low:g}, {high:g}]. "

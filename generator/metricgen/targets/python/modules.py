@@ -18,7 +18,7 @@ from metricgen.targets.python import bindings, classes, compat, text
 
 #: What the core package exports beside its metrics.
 CORE_EXPORTS = (
-    *("BadBatchError", "Composite", "Metric", "NaNWarning", "StateError"),
+    *("BadBatchError", "Composite", "Metric", "MisleadingWarning", "NaNWarning", "StateError"),
     *("create", "gather", "load", "set_num_threads", "skip_padding"),
 )
 #: What a module of metrics may import.

@@ -7,6 +7,7 @@ import re
 import textwrap
 
 from metricgen.ir import Example, Metric, Param
+from metricgen.targets import common
 from metricgen.targets.common import (
     environment,
     formula_lines,
@@ -102,7 +103,7 @@ def _example(function: str, example: Example) -> str:
 
 def render(metric: Metric, is_core: bool) -> str:
     names = function_names(metric)
-    paragraphs = [escape(part) for part in re.split(r"\n\s*\n", metric.doc.strip())]
+    paragraphs = [escape(part) for part in common.paragraphs(metric)]
     signature = formals(metric, _SPECIAL)
     usage = "\n\n".join(f"{name}(\n{syntax.arguments_block(signature, 2)}\n)" for name in names)
     example = _example(names[0], metric.example) if metric.example else ""

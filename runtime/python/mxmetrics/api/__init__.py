@@ -1,7 +1,7 @@
 """What users call, and what generated classes are built on, in users' own packages too."""
 
 from ..core.catalogue import Library, Spec
-from ..core.errors import BadBatchError, NaNWarning, StateError
+from ..core.errors import BadBatchError, MisleadingWarning, NaNWarning, StateError
 from ..core.mx import Context, nd
 from ..ndarray import ops
 from ..ndarray.batch import Batch
@@ -22,6 +22,7 @@ __all__ = [
     "Context",
     "Library",
     "Metric",
+    "MisleadingWarning",
     "NaNWarning",
     "Spec",
     "StateError",

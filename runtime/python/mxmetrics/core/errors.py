@@ -18,6 +18,10 @@ class NaNWarning(RuntimeWarning):
     """A metric's value is NaN because a prediction was."""
 
 
+class MisleadingWarning(RuntimeWarning):
+    """A value may not be the one that was meant, or lacks a batch. The text says what to pass."""
+
+
 def warn(message: str, category: type[Warning] = RuntimeWarning) -> None:
     """Warns at the nearest caller outside this package, however deep the call went."""
     level, frame = 1, inspect.currentframe()

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from .. import _abi as abi
-from .errors import BadBatchError, NaNWarning, StateError, warn
+from .errors import BadBatchError, MisleadingWarning, NaNWarning, StateError, warn
 from .mx import mxnet
 from .values import decode
 
 CORE = "mxmetrics"
 
+_WARNINGS = {"nan": NaNWarning, "misleading": MisleadingWarning}
 _ERRORS: dict[int, type[Exception]] = {
     abi.REFUSED: ValueError,
     abi.WRONG_TYPE: TypeError,
@@ -66,7 +67,7 @@ def checked(status: int) -> int:
     if status & abi.WARNS:
         out = ctypes.c_void_p()
         for each in answer(library.mxm_take_warnings(ctypes.byref(out)), out):
-            warn(each["text"], NaNWarning if each["kind"] == "nan" else RuntimeWarning)
+            warn(each["text"], _WARNINGS.get(each["kind"], RuntimeWarning))
     if code <= abi.WAIT:
         return code
     raise OSError(number, message) if code == abi.BAD_FILE else _ERRORS[code](message)

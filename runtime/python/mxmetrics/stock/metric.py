@@ -242,7 +242,7 @@ def errors_of(metrics: Iterable[StockMetric]) -> Iterator[None]:
         text = re.sub(
             r"(?m)^\w+(?=: )", lambda at: ", ".join(names.get(at[0], [at[0]])), str(error)
         )
-        if names and re.search("ignore_label|num_classes", text):
+        if names and re.search("ignore_label|num_classes|from_logits", text):
             text += " (The classes of mxmetrics take arguments that those of MXNet lack.)"
         error.args = (text,)
         raise
