@@ -23,8 +23,7 @@ from support import interpreter, r
 from support.random_specs import IGNORED, Case
 
 CHOSEN = os.environ.get("RANDOM_SEEDS")
-# Few draw the length of a slice in a slot, as 143 does.
-SEEDS = range(*map(int, CHOSEN.split(":"))) if CHOSEN else [*range(32), 143]
+SEEDS = range(*map(int, (CHOSEN or "0:64").split(":")))
 PACKAGE, BACKENDS, TRIALS = "drawn", ("fused", "ndarray"), range(4)
 HOLDERS = np.asarray, np.asfortranarray, lambda x: mx.nd.array(x, dtype=x.dtype)
 CASES = {seed: Case(seed) for seed in SEEDS}
@@ -180,7 +179,7 @@ def test_what_goes_with_a_missing_label_is_not_read(metrics, trial):
             for batch in batches:
                 missing = batch["label"] == IGNORED
                 batch[given.name] = batch[given.name].copy()
-                batch[given.name][missing] = 1 - batch[given.name][missing]
+                batch[given.name][missing] = 20 - batch[given.name][missing]
                 changed += len(axes) > 1 and missing.any()
         actual = interpreter.outputs(metric, batches, arguments)
         agree(

@@ -57,7 +57,7 @@ ELEMENTWISE = [
     *_forms("tanh({x}); sigmoid({x}); softrelu({x}); exp(-abs({x}))", spoils="exact"),
     *_forms("log1p(abs({x})); log2(abs({x}) + 1); log10(abs({x}) + 2)", spoils="exact"),
     *_forms("sqrt(abs({x})); divide({x}, {y}, {z})", needs="exact", spoils="exact"),
-    *_forms("power(abs({x}) + 0.5, tanh({y}))", spoils="exact"),
+    *_forms("power(abs({x}) + 0.5, tanh({y}))", needs="finite", spoils="exact"),
     *_forms("log({x}); {x} / abs({y})", needs="exact", spoils="exact finite"),
 ]
 REDUCTIONS = [
@@ -73,7 +73,7 @@ ALONG = [
     *_forms("cummax({x}, {axis}); flip({x}, {axis})"),
     Form("cumsum({x}, {axis})", spoils="copies"),
     *_forms("rank({x}, {axis}); average_rank({x}, {axis})", needs="exact"),
-    *_forms("sort({x}, {axis}); sort({x}, {y}, {axis})", needs="exact"),
+    *_forms("sort({x}, {axis}); sort({x}, {y}, {axis})", needs="exact") * 2,
     *_forms("quantile({x}, 0.25, {axis}); quantile({x}, q, {axis})", reduces=True),
     Form("concordance({x}, {y}, {axis})", needs="exact", reduces=True),
     Form("collapse({x}, 0, {axis})", needs="exact", spoils="finite"),
@@ -160,7 +160,8 @@ class Case:
             return kind, rng.sample(["step", "class", "y", "x"], rng.choice(counts))
 
         inputs = {"label": drawn(0, 1, 1, 1, 2), "pred": drawn(0, 1, 1, 2, 2, 3)}
-        inputs = dict(rng.choice([inputs, inputs, rng.choice(LAYOUTS)]))
+        aligned = inputs | {"label": (inputs["label"][0], inputs["pred"][1][: rng.randint(1, 2)])}
+        inputs = dict(rng.choice([inputs, aligned, aligned, rng.choice(LAYOUTS)]))
         return inputs | ({"extra": drawn(0, 1, 2)} if rng.random() < 0.5 else {})
 
     def _params(self):
@@ -195,7 +196,12 @@ class Case:
         values = {f"of_{slot}": next(x for x in reads if x.text[0] == slot) for slot in "abcd"}
         self.in_value, self.data = True, [replace(read, depth=0) for read in reads]
         self._grow(9)
-        return state, values | {f"value_{k}": x for k, x in enumerate(self.data[-7:])}
+        for k, x in enumerate(self.data[-7:]):
+            values[f"value_{k}"] = values[f"total_{k}"] = x
+            if SAMPLE in x.axes:
+                text = f"sum({x.text}, axis=sample)"
+                values[f"total_{k}"] = _joined(text, replace(x, depth=0), without=[SAMPLE])
+        return state, values
 
     def _attempt(self, make, *arguments):
         while True:
@@ -239,9 +245,10 @@ class Case:
                 leaves.append(Expression(f"size({name})"))
         return self.rng.choice(leaves)
 
-    def _axes(self, x, most=1):
-        """Some of those that a call can work along."""
-        axes = [axis for axis in x.axes if axis != SAMPLE or self.in_value]
+    def _axes(self, x, most=1, by_position=True):
+        """Some of those that a call can work along. Positions of samples rule out weights."""
+        has_samples = self.in_value and (self.seed % 3 == 0 or not by_position)
+        axes = [axis for axis in x.axes if axis != SAMPLE or has_samples]
         if not axes:
             raise Unfit
         return self.rng.sample(axes, self.rng.randint(1, min(most, len(axes))))
@@ -259,7 +266,8 @@ class Case:
     def _along(self):
         is_plain = self.is_plain and not self.in_value
         form, x, y = self.rng.choice(REDUCTIONS if is_plain else ALONG), *self._two()
-        axes = self._axes(x, 2 if "{axes}" in form.text else 1)
+        by_position = form.text.startswith(("arg", "rank", "collapse", "edit"))
+        axes = self._axes(x, 2 if "{axes}" in form.text else 1, by_position)
         parts = [x, y] if "{y}" in form.text else [x]
         if not all(axes[0] in part.axes for part in parts) or (is_plain and axes != ["class"]):
             raise Unfit
@@ -323,7 +331,12 @@ class Case:
         if text == "::":
             raise Unfit
         text = self._subscript(x, axis, text.replace("2", self.rng.choice(["2", "k"])))
-        return _joined(text, x, adding={axis: size})
+        part = _joined(text, x, adding={axis: size})
+        if self.rng.random() < 0.7:
+            return part
+        return _joined(
+            f"mean({part.text}, axis={axis})", part, spoils="exact finite", without=[axis]
+        )
 
     def _index(self):
         x = self._operand()
@@ -335,7 +348,7 @@ class Case:
 
     def _levels(self):
         x = self._operand()
-        (axis,) = self._axes(x)
+        (axis,) = self._axes(x, by_position=False)
         if self.is_plain or axis == "level":
             raise Unfit
         levels = Expression("levels", self._whole("level"))
@@ -351,12 +364,12 @@ class Case:
 
     def _pooled(self):
         x = self._operand()
-        axes = self._axes(x, 3)
+        axes = self._axes(x, 3, by_position=False)
         return _joined(f"quantile({x.text}, q, axis=[{', '.join(axes)}])", x, without=axes)
 
     def _tally(self):
         x, key = self._any_operand(), self._operand()
-        axes = self._axes(key, 2)
+        axes = self._axes(key, 2, by_position=False)
         if "run" in x.axes or "run" in key.axes:
             raise Unfit
         rest = f"run={key.text}, axis=[{', '.join(axes)}])"

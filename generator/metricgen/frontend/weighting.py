@@ -93,6 +93,8 @@ def sample_weights(scope: Scope, *roots: Node) -> Node | None:
             sorts = node.op is Op.FLIP or (node.op is Op.PICK and node.args[1].op is Op.ORDER)
             own = found.get(node.args[0]) if sorts else None
             weight = own and nodes.along(node.op, SAMPLE, own, *node.args[1:])
+        elif weight and set(node.along) & set(weight.axes[1:]):
+            weight = None  # It goes across lines that were each sorted into an order of their own.
         found[node] = weight if weight and set(weight.axes) <= set(node.axes) else None
     weight = of_all(roots)
     scope.takes_weights &= weight is not None
