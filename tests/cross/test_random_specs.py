@@ -1,6 +1,7 @@
 """Random well-typed specs compile, and give what the test interpreter does on every back end.
 
-RANDOM_SEEDS=100:200 tries those seeds instead, and RANDOM_MXNET_R=real MXNet's own R package.
+RANDOM_SEEDS=100:200 tries those seeds instead, with optimised kernels. RANDOM_MXNET_R=real takes
+MXNet's own R package in place of the stand-in.
 """
 
 import importlib
@@ -62,7 +63,8 @@ def trial(metrics):
 def library(catalogue, folder):
     output.apply(output.plan(folder / "out", pipeline.render(catalogue)))
     library = folder / "out" / "python" / PACKAGE / f"lib{PACKAGE}.so"
-    compile_library(folder / "out" / "native", library, "-O1")
+    # Optimising hundreds of loops takes minutes.
+    compile_library(folder / "out" / "native", library, "-O2" if CHOSEN else "-O0")
     return library
 
 

@@ -237,3 +237,16 @@ def test_only_what_the_value_needs_is_kept(tmp_path):
     assert [param.name for param in metric.params] == ["idle"]
     assert [node.name for node in walk(metric.state[0].terms) if node.name] == ["gap"]
     assert metric.state[0].terms[0].args[1].value == 5
+
+
+@pytest.mark.parametrize(
+    ("value", "takes_weights"),
+    [
+        ("sum(sort(flip(s, axis=class), axis=sample), axis=sample)", True),
+        ("sum(flip(sort(s, axis=sample), axis=class), axis=sample)", False),
+        ("sum(cumsum(sort(s, axis=sample), axis=class), axis=sample)", False),
+    ],
+)
+def test_columns_that_were_sorted_apart_share_no_weights(tmp_path, value, takes_weights):
+    metric = compile_metric(tmp_path, inputs=ROWS, state={"s": "keep(pred)"}, value=value)
+    assert metric.takes_weights == takes_weights

@@ -214,8 +214,9 @@ class Case:
         makers = [self._elementwise] * 5 + [self._along] * 5 + [self._one_hot, self._pick]
         if self.in_value or not self.is_plain:
             makers += [self._slice, self._slice, self._index, self._levels, self._two_sequences]
+            makers += [self._pooled]
         if self.in_value:
-            makers += [self._tally, self._tally, self._prepend, self._pooled]
+            makers += [self._tally, self._tally, self._prepend]
         elif self.is_plain:
             makers += [self._on_row] * 3
         for _ in range(count):
