@@ -18,6 +18,7 @@ import numpy as np
 import pytest
 
 from metricgen import ir, output, pipeline
+from metricgen.frontend.verify import violations
 from metricgen.verify import wire
 from mxmetrics.api.building import compile_library
 from support import interpreter, r
@@ -188,6 +189,10 @@ def test_what_goes_with_a_missing_label_is_not_read(metrics, trial):
             seed, arguments, *(promising("skips", seed, arguments, x) for x in (actual, expected))
         )
     assert changed
+
+
+def test_the_ir_is_sound(catalogue):
+    assert [rule for metric in catalogue.forms for rule in violations(metric)] == []
 
 
 @pytest.mark.skipif(bool(CHOSEN), reason="these are not the suite's seeds")
