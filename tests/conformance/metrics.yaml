@@ -158,3 +158,12 @@ metrics:
     state:
       highest: max(argmax(pred), class=label)
     value: highest
+
+  collapsed_label:
+    doc: The tokens that are left of each label.
+    inputs:
+      label: class_index[sample, token]
+      pred: real[sample]
+    state:
+      tokens: keep(length(collapse(label, 0)))
+    value: tokens

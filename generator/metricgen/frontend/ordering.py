@@ -8,6 +8,7 @@ from metricgen.frontend import nodes, weighting
 from metricgen.frontend.along import Along
 from metricgen.frontend.diagnostics import Mistake
 from metricgen.frontend.nodes import apply, hinted
+from metricgen.frontend.scope import Place
 from metricgen.ir import Node, Op
 
 
@@ -84,8 +85,13 @@ def distinct(along: Along, made: str, key: Node) -> Node:
 
 
 def collapse(along: Along, x: Node, blank: Node) -> Node:
+    present = along.weight(x) if along.place is Place.SLOT else None
     x = along.masked(x, math.nan)
-    before = apply(Op.SUBTRACT, weighting.positions_in(along.scope, x, along.axis), 1)
+    positions = weighting.positions_in(along.scope, x, along.axis)
+    before = apply(Op.SUBTRACT, positions, 1)
+    if present:
+        latest = along.raw(Op.CUMMAX, apply(Op.WHERE, present, positions, -1))
+        before = along.raw(Op.PICK, latest, before)
     is_new = apply(Op.NOT_EQUAL, x, hinted("previous", along.at(x, before)))
     return apply(Op.WHERE, apply(Op.AND, is_new, apply(Op.NOT_EQUAL, x, blank)), x, math.nan)
 

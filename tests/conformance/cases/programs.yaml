@@ -96,6 +96,14 @@ sequences of two lengths:
   - get:
     gives: {edits: 8} # twice 1 + 3
 
+collapse skips missing entries:
+  - {create: collapsed_label, with: {ignore_label: -1}}
+  - update:
+      label: [[-1, -1, 1, 2], [1, -1, 2, 2], [1, -1, 1, 2], [1, 0, -1, 1]]
+      pred: [0, 0, 0, 0]
+  - get:
+    gives: {collapsed_label: [2, 2, 2, 2]}
+
 a program takes predicted classes in place of scores:
   - create: highest_called
     with: {num_classes: 3}
