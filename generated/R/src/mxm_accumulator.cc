@@ -93,11 +93,12 @@ bool Accumulator::make_room(Lock& lock, Device device, const Sizes& sizes) {
   return monitor->progress.wait_for(lock, kPatience, [&] { return within(kMaxQueued / 2); });
 }
 
-std::shared_ptr<const StatePlan> Accumulator::plan_for(const Geometry& geometry) const {
+std::shared_ptr<const StatePlan> Accumulator::plan_for(Geometry& geometry) const {
   if (geometry.samples == 0) return plan_;
-  if (geometry.sizes != accepted_) {
+  geometry.widest = accepted_.widest;
+  if (!accepted_.samples || geometry.sizes != accepted_.sizes || geometry.form != accepted_.form) {
     definition.check_requirements(geometry.sizes);
-    if (definition.info->program) rehearse(definition, geometry);
+    if (definition.info->program) geometry.widest = rehearse(definition, geometry);
   }
   if (plan_ && plan_->fits(geometry.sizes)) return plan_;
   if (is_bound()) refuse_sizes(definition, geometry.sizes, *plan_);
@@ -129,7 +130,7 @@ void Accumulator::reserve(Device device) {
 
 bool Accumulator::begin(Ticket& ticket) noexcept {
   adopt(ticket.plan);
-  if (ticket.geometry.samples) accepted_ = ticket.geometry.sizes;
+  if (ticket.geometry.samples) accepted_ = ticket.geometry;
   ticket.geometry.update = ++updates_;
   if (ticket.geometry.scored) {
     Lane& queue = lane(ticket.device);

@@ -83,8 +83,8 @@ class Accumulator {
   bool wait(Lock& lock);
   bool make_room(Lock& lock, Device device, const Sizes& sizes);
 
-  // The plan for such a batch. Refuses, but changes nothing.
-  std::shared_ptr<const StatePlan> plan_for(const Geometry& geometry) const;
+  // The plan for such a batch. It fills in `widest`. Refuses, but changes no metric.
+  std::shared_ptr<const StatePlan> plan_for(Geometry& geometry) const;
   // Whether it cannot leave the sizes of its plan.
   bool is_bound() const;
   // Whether so many more samples would be more than it may keep.
@@ -146,7 +146,7 @@ class Accumulator {
   std::shared_ptr<const StatePlan> plan_;  // Null while it awaits the sizes of a batch.
   std::map<Device, Lane> lanes_;
   State earlier_;
-  Sizes accepted_{-1};  // Those of the last batch, which need no second check.
+  Geometry accepted_{};  // Of the last batch. One of its form and sizes needs no second check.
   Report report_, told_;
   int64_t updates_ = 0, generation_ = 0, lent_ = 0;
 };

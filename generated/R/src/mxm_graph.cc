@@ -71,6 +71,14 @@ Graph::Run::Run(const Graph& graph, std::vector<int> roots, const Loop* loops)
   }
 }
 
+int64_t Graph::Run::widest(Axis axis) const {
+  int64_t most = 1;
+  for (const Tensor& x : tensors_) {
+    if (x.dims.has(axis)) most = std::max(most, x.dims.without(axis).size());
+  }
+  return most;
+}
+
 const Loop& Graph::Run::loop_of(const Node& node) const {
   static constexpr Loop kNone{};
   if (node.apply && node.apply->on_elements) return *node.apply->on_elements;

@@ -9,7 +9,8 @@
 namespace mxm {
 
 // Refuses sizes that its formulas cannot combine, by running them on no samples.
-void rehearse(const Definition& definition, const Geometry& geometry);
+// Returns the geometry's `widest`.
+int64_t rehearse(const Definition& definition, const Geometry& geometry);
 
 // As `scan`, for a pass with one member.
 void scan_tiles(const Pass& pass, int64_t begin, int64_t end, Partial* partial);

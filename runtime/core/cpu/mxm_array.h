@@ -93,6 +93,7 @@ struct Geometry {
   int64_t update;  // This update's number since the last reset, from 1.
   Sizes sizes;
   int64_t width;  // For a program: the elements that all inputs have for a sample, or a sequence.
+  int64_t widest;  // And those of the largest array that it computes from one.
 };
 
 // 0 for a type that we cannot read.

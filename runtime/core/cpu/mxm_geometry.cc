@@ -162,7 +162,7 @@ class Resolver {
              join(names), speaks_r() ? ", in reverse order" : "");
     }
     lead.ndim = shape.ndim - axes;
-    const auto many = [](const Shape& x) { return x.ndim == 1 ? text(x.dims[0]) : show(x); };
+    const auto many = [](const Shape& x) { return x.ndim <= 1 ? text(x.size()) : show(x); };
     refuse(info_.name, ": along the axis sample, ", shown(input.name), " has ", many(lead),
            " entries, but ", shown(sample_source_), " has ", many(samples_));
   }

@@ -155,7 +155,7 @@ struct Scratch {
 
 int64_t work_of(const Definition& definition, const Geometry& g) {
   const Kernel& kernel = *definition.kernel;
-  if (definition.info->program) return g.scored / g.steps * (g.width + 2);
+  if (definition.info->program) return g.scored / g.steps * (std::max(g.width, g.widest) + 2);
   if (g.form != kPredRows) return 2 * g.scored;
   if (kernel.layout == Layout::kRows) return 2 * g.scored * g.classes;
   bool whole_rows = kernel.reads_rows;

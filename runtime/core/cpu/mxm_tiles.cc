@@ -8,6 +8,8 @@ namespace mxm {
 namespace {
 
 constexpr int64_t kTileElements = 64 << 10, kTileSamples = 8192;
+// Of an array that a formula computes, which with further axes can dwarf its inputs.
+constexpr int64_t kComputedElements = 1 << 20;
 
 std::vector<int> roots_of(const Value& writes) {
   std::vector<int> roots;
@@ -50,6 +52,8 @@ class Evaluation {
     }
     for (const Value& write : writes_.items) shape_of(write);
   }
+
+  [[nodiscard]] int64_t widest() const { return run_.widest(definition_.info->axes.data()); }
 
   void add(const StatePlan& plan, double* state, Samples& kept) const {
     for (size_t k = 0; k < writes_.items.size(); ++k) {
@@ -136,8 +140,10 @@ void stage(const TensorTile& tile, const Description& info, Staged& staged) {
 
 }  // namespace
 
-void rehearse(const Definition& definition, const Geometry& geometry) {
-  naming(definition.info->name, [&] { Evaluation(definition, geometry).check_shapes(); });
+int64_t rehearse(const Definition& definition, const Geometry& geometry) {
+  Evaluation evaluation(definition, geometry);
+  naming(definition.info->name, [&] { evaluation.check_shapes(); });
+  return evaluation.widest();
 }
 
 void scan_tiles(const Pass& pass, int64_t begin, int64_t end, Partial* partial) {
@@ -151,8 +157,8 @@ void scan_tiles(const Pass& pass, int64_t begin, int64_t end, Partial* partial) 
   for (size_t k = 0; keeps && k < plan->kept_widths.size(); ++k) {
     kept.slots.emplace_back().reserve((end - begin) * plan->kept_widths[k]);
   }
-  const int64_t size =
-      partial->staged ? end : std::clamp(kTileElements / g.width, int64_t{1}, kTileSamples);
+  const int64_t fitting = std::min(kTileElements / g.width, kComputedElements / g.widest);
+  const int64_t size = partial->staged ? end : std::clamp(fitting, int64_t{1}, kTileSamples);
   for (int64_t first = begin; first < end; first += size) {
     partial->fault = tile.read(*pass.batch, first, std::min(size, end - first));
     if (partial->fault.kind) return;

@@ -35,6 +35,8 @@ class Graph {
 
     void evaluate(const Leaf& leaf);
     const Tensor& operator[](int root) const { return tensors_[root]; }
+    // The most entries that a tensor has had for each position along `axis`. At least 1.
+    [[nodiscard]] int64_t widest(Axis axis) const;
 
    private:
     [[nodiscard]] const Loop& loop_of(const Node& node) const;
