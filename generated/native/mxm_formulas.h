@@ -3058,7 +3058,7 @@ struct MAPAtKLoop3 {
 
 // spearmanr, from regression.yaml:
 //   centred(x) = average_rank(x) - mean(average_rank(x))
-//   spread(x) = where(max(x) > min(x), sqrt(sum(square(centred(x)))), nan)
+//   spread(x) = where(max(x) > min(x) and length(x) >= 1e-9, sqrt(sum(square(centred(x)))), nan)
 //   truths = keep(label)
 //   guesses = keep(pred)
 //   value = clip(sum(centred(truths) * centred(guesses)) / spread(truths) / spread(guesses), -1,
@@ -3066,10 +3066,11 @@ struct MAPAtKLoop3 {
 
 // kendall_tau, from regression.yaml:
 //   untied(runs) = sum(runs * (cumsum(runs) - runs))
-//   pairs = untied(tally(1, run=truths)) * untied(tally(1, run=guesses))
+//   pairs(x) = untied(tally(1, run=x))
 //   truths = keep(label)
 //   guesses = keep(pred)
-//   value = clip(divide(concordance(truths, guesses), sqrt(pairs), nan), -1, 1)
+//   value = clip(concordance(truths, guesses) / pairs(truths) * sqrt(pairs(truths) /
+//       pairs(guesses)), -1, 1)
 
 // median_absolute_error, from regression.yaml:
 //   error = pred - label

@@ -96,6 +96,18 @@ def test_a_constant_side_has_no_correlation(name, weight, fused_engines):
     hold([scenario(name, one, None) for one in few], fused_engines)
 
 
+def test_equal_weights_far_from_1_change_no_correlation_in_silence(fused_engines):
+    def weighted(name, weight, expected):
+        few = batch([1, 2, 3, 4], [1, 30, 20, 400])
+        few = replace(few, weight=np.full(4, weight), holder="host")
+        return scenario(name, few, expected, note=str(weight))
+
+    # Of six pairs one is out of order, and the ranks' squared differences add up to 2.
+    cases = [weighted("kendall_tau", weight, 4 / 6) for weight in (1e-100, 1e100)]
+    cases += [weighted("spearmanr", 1e-9, 0.8), weighted("spearmanr", 1e-20, None)]
+    hold(cases, fused_engines)
+
+
 @pytest.mark.parametrize("name", ["multiclass_roc_curve", "multiclass_precision_recall_curve"])
 @pytest.mark.parametrize("exact", [False, True])
 def test_a_plot_has_a_line_for_each_class(name, exact):

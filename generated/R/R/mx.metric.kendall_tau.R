@@ -4,10 +4,11 @@
 # does not tie, so it is NaN if either is constant. It keeps every sample, and takes n log n steps.
 #
 #   untied(runs) = sum(runs * (cumsum(runs) - runs))
-#   pairs = untied(tally(1, run=truths)) * untied(tally(1, run=guesses))
+#   pairs(x) = untied(tally(1, run=x))
 #   truths = keep(label)
 #   guesses = keep(pred)
-#   value = clip(divide(concordance(truths, guesses), sqrt(pairs), nan), -1, 1)
+#   value = clip(concordance(truths, guesses) / pairs(truths) * sqrt(pairs(truths) /
+#     pairs(guesses)), -1, 1)
 
 ndarray.kendall_tau <- function(batch, args) {
   label <- batch$label

@@ -72,10 +72,10 @@ mx.metric.kendall_rank_corrcoef(
   label: real[sample]
   pred: real[sample]
   untied(runs) = sum(runs * (cumsum(runs) - runs))
-  pairs = untied(tally(1, run=truths)) * untied(tally(1, run=guesses))
+  pairs(x) = untied(tally(1, run=x))
   truths = keep(label)
   guesses = keep(pred)
-  value = clip(divide(concordance(truths, guesses), sqrt(pairs), nan), -1, 1)
+  value = clip(concordance(truths, guesses) / pairs(truths) * sqrt(pairs(truths) / pairs(guesses)), -1, 1)
 }
   Higher is better. The range is -1 to 1.
 }

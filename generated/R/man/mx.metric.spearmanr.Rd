@@ -10,7 +10,8 @@
 \description{
   Spearman's correlation, which is Pearson's of the ranks. NaN if either side is constant.
 
-  Tied values share their mean rank. It keeps every sample.
+  Tied values share their mean rank. It keeps every sample. Weights count as copies, so it is also
+  NaN if they add up to less than 1e-9, where rounding would blur the ranks.
 
   Use it as it is, or call it to change its arguments.
 }
@@ -71,7 +72,7 @@ mx.metric.spearman_corrcoef(
   label: real[sample]
   pred: real[sample]
   centred(x) = average_rank(x) - mean(average_rank(x))
-  spread(x) = where(max(x) > min(x), sqrt(sum(square(centred(x)))), nan)
+  spread(x) = where(max(x) > min(x) and length(x) >= 1e-9, sqrt(sum(square(centred(x)))), nan)
   truths = keep(label)
   guesses = keep(pred)
   value = clip(sum(centred(truths) * centred(guesses)) / spread(truths) / spread(guesses), -1, 1)

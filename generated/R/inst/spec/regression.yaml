@@ -108,7 +108,8 @@ metrics:
     doc: |
       Spearman's correlation, which is Pearson's of the ranks. NaN if either side is constant.
 
-      Tied values share their mean rank. It keeps every sample.
+      Tied values share their mean rank. It keeps every sample. Weights count as copies, so it is
+      also NaN if they add up to less than 1e-9, where rounding would blur the ranks.
     use: [kept_pairs]
     class_name: SpearmanCorrelation
     aliases: [spearman, spearman_corrcoef]
@@ -116,7 +117,7 @@ metrics:
     let:
       centred(x): average_rank(x) - mean(average_rank(x))
       # With fractional weights, rounding could leave constant ranks a spread.
-      spread(x): where(max(x) > min(x), sqrt(sum(square(centred(x)))), nan)
+      spread(x): where(max(x) > min(x) and length(x) >= 1e-9, sqrt(sum(square(centred(x)))), nan)
     value: clip(sum(centred(truths) * centred(guesses)) / spread(truths) / spread(guesses), -1, 1)
     example: {label: [1, 2, 3, 4], pred: [1, 30, 20, 400], value: 0.8}
 
@@ -131,8 +132,9 @@ metrics:
     gives_way: true
     let:
       untied(runs): sum(runs * (cumsum(runs) - runs))
-      pairs: untied(tally(1, run=truths)) * untied(tally(1, run=guesses))
-    value: clip(divide(concordance(truths, guesses), sqrt(pairs), nan), -1, 1)
+      pairs(x): untied(tally(1, run=x))
+    # The product of both sides' pairs would overflow, or vanish, with weights far from 1.
+    value: clip(concordance(truths, guesses) / pairs(truths) * sqrt(pairs(truths) / pairs(guesses)), -1, 1)
     example: {label: [1, 2, 3, 4], pred: [1, 3, 2, 3], value: 0.547722558}
 
   concordance:

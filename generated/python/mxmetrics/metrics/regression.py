@@ -309,7 +309,8 @@ class PearsonCorrelation(Metric):
 class SpearmanCorrelation(Metric):
     """Spearman's correlation, which is Pearson's of the ranks. NaN if either side is constant.
 
-    Tied values share their mean rank. It keeps every sample.
+    Tied values share their mean rank. It keeps every sample. Weights count as copies, so it is
+    also NaN if they add up to less than 1e-9, where rounding would blur the ranks.
 
     Higher is better. Its range is [-1, 1]. Defined as `spearmanr` in regression.yaml.
 
@@ -319,7 +320,8 @@ class SpearmanCorrelation(Metric):
 
     Formula:
         centred(x) = average_rank(x) - mean(average_rank(x))
-        spread(x) = where(max(x) > min(x), sqrt(sum(square(centred(x)))), nan)
+        spread(x) = where(max(x) > min(x) and length(x) >= 1e-9, sqrt(sum(square(centred(x)))),
+            nan)
         truths = keep(label)
         guesses = keep(pred)
         value = clip(sum(centred(truths) * centred(guesses)) / spread(truths) / spread(guesses),
@@ -401,10 +403,11 @@ class KendallTau(Metric):
 
     Formula:
         untied(runs) = sum(runs * (cumsum(runs) - runs))
-        pairs = untied(tally(1, run=truths)) * untied(tally(1, run=guesses))
+        pairs(x) = untied(tally(1, run=x))
         truths = keep(label)
         guesses = keep(pred)
-        value = clip(divide(concordance(truths, guesses), sqrt(pairs), nan), -1, 1)
+        value = clip(concordance(truths, guesses) / pairs(truths) * sqrt(pairs(truths) /
+            pairs(guesses)), -1, 1)
 
     Args:
         name: The name that `get` reports.
