@@ -1,6 +1,7 @@
 """Random well-typed specs compile, and give what the test interpreter does on every back end.
 
-RANDOM_SEEDS=100:200 tries those seeds instead, and RANDOM_MXNET_R=real MXNet's own R package.
+RANDOM_SEEDS=100:200 tries those seeds instead, with optimised kernels. RANDOM_MXNET_R=real takes
+MXNet's own R package in place of the stand-in.
 """
 
 import importlib
@@ -17,14 +18,14 @@ import numpy as np
 import pytest
 
 from metricgen import ir, output, pipeline
+from metricgen.frontend.verify import violations
 from metricgen.verify import wire
 from mxmetrics.api.building import compile_library
 from support import interpreter, r
 from support.random_specs import IGNORED, Case
 
 CHOSEN = os.environ.get("RANDOM_SEEDS")
-# Few draw the length of a slice in a slot, as 143 does.
-SEEDS = range(*map(int, CHOSEN.split(":"))) if CHOSEN else [*range(32), 143]
+SEEDS = range(*map(int, (CHOSEN or "0:64").split(":")))
 PACKAGE, BACKENDS, TRIALS = "drawn", ("fused", "ndarray"), range(4)
 HOLDERS = np.asarray, np.asfortranarray, lambda x: mx.nd.array(x, dtype=x.dtype)
 CASES = {seed: Case(seed) for seed in SEEDS}
@@ -63,7 +64,8 @@ def trial(metrics):
 def library(catalogue, folder):
     output.apply(output.plan(folder / "out", pipeline.render(catalogue)))
     library = folder / "out" / "python" / PACKAGE / f"lib{PACKAGE}.so"
-    compile_library(folder / "out" / "native", library, "-O1")
+    # Optimising hundreds of loops takes minutes.
+    compile_library(folder / "out" / "native", library, "-O2" if CHOSEN else "-O0")
     return library
 
 
@@ -180,13 +182,17 @@ def test_what_goes_with_a_missing_label_is_not_read(metrics, trial):
             for batch in batches:
                 missing = batch["label"] == IGNORED
                 batch[given.name] = batch[given.name].copy()
-                batch[given.name][missing] = 1 - batch[given.name][missing]
+                batch[given.name][missing] = 20 - batch[given.name][missing]
                 changed += len(axes) > 1 and missing.any()
         actual = interpreter.outputs(metric, batches, arguments)
         agree(
             seed, arguments, *(promising("skips", seed, arguments, x) for x in (actual, expected))
         )
     assert changed
+
+
+def test_the_ir_is_sound(catalogue):
+    assert [rule for metric in catalogue.forms for rule in violations(metric)] == []
 
 
 @pytest.mark.skipif(bool(CHOSEN), reason="these are not the suite's seeds")

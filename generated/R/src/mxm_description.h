@@ -42,7 +42,8 @@ inline Value unselected(const Value& kind) {
   return kind.has("choices") ? kind["choices"].items.at(0) : Value(false);
 }
 
-// A file gives only the keys in which a variant differs from its metric, with null for one it lacks.
+// A file gives only the keys in which a variant differs from its metric, with null for one it
+// lacks.
 void complete_variants(Value& catalogue);
 
 }  // namespace mxm
