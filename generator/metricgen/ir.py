@@ -425,7 +425,26 @@ class Metric:
             "multioutput": self._can_group("multioutput") and self._is_regression,
             "samplewise": self._can_group("samplewise"),
         }
+        later = {
+            "classes": self.label is not None and self.label.kind in ("class_index", "binary"),
+            "time_major": self.label is not None and self.may_have_steps,
+        }
+        takes |= {name: is_taken for name, is_taken in later.items() if name not in self.own_names}
         return tuple(name for name, is_taken in takes.items() if is_taken)
+
+    @cached_property
+    def own_names(self) -> frozenset[str]:
+        """Those of its inputs, parameters, lets and slots, which no later argument may take."""
+        named = (part for form in self.forms for part in (*form.inputs, *form.params, *form.state))
+        lets = (head.partition("(")[0] for form in self.forms for head, _ in form.lets)
+        return frozenset([*(part.name for part in named), *lets])
+
+    @property
+    def may_have_steps(self) -> bool:
+        """Whether its samples may be the tokens of sequences, or are sequences themselves."""
+        if self.layout is Layout.AXES:
+            return any(given.axes[1:2] == (STEP,) for given in self.inputs[:2])
+        return self.layout is not Layout.ROWS
 
     @property
     def _is_regression(self) -> bool:
@@ -435,12 +454,9 @@ class Metric:
     def _can_group(self, option: str) -> bool:
         """Whether groups of samples have values of one shape, and the spec has no such name."""
         for form in self.forms:
-            names = [*(p.name for p in form.params), *(given.name for given in form.inputs)]
-            names += [*(slot.name for slot in form.state), *form.order]
-            names += [head.partition("(")[0] for head, _ in form.lets]
             axes = {axis for out in form.outputs for case in out.cases for axis in case.value.axes}
             per_batch = any(slot.kind == "per_batch" for slot in form.state)
-            if option in names or per_batch or axes & form.data_axes:
+            if option in (*self.own_names, *form.order) or per_batch or axes & form.data_axes:
                 return False
         return True
 

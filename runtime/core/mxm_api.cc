@@ -111,9 +111,11 @@ void mxm_free(mxm_metric* metric) { delete metric; }
 int mxm_settings(mxm_metric* metric, const mxm_value** out) {
   return answer(out, [&] {
     const Definition& definition = metric->only().definition;
+    const auto& classes = definition.options.classes;
     return Value::map({{"name", definition.display_name},
                        {"backend", definition.staged ? "ndarray" : "fused"},
                        {"arguments", definition.arguments},
+                       {"classes", classes ? classes->values : Value()},
                        {"key", definition.key()}});
   });
 }

@@ -58,9 +58,6 @@ check_names_match <- function(pred, levels) {
       )
     }
   }
-  if (is.matrix(pred) && identical(colnames(pred), levels) && !identical(rownames(pred), levels)) {
-    refuse("`pred` has a column for each level, but it needs one for each sample; transpose it.")
-  }
 }
 
 # The numbers that the levels spell, or NULL.

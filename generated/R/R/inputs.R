@@ -59,11 +59,11 @@ list_as_array <- function(x, role) {
   array(unlist(samples, use.names = FALSE), c(shapes[[1]], length(samples)), labels)
 }
 
-# An MXNDArray, a factor or an array without a class.
+# An MXNDArray, a factor, text or an array without a class.
 as_input <- function(x, role) {
   if (is_ndarray(x)) {
     .Call(C_nd_check, x, role)
-  } else if (is.factor(x)) {
+  } else if (is.factor(x) || is.character(x)) {
     x
   } else if (is.data.frame(x)) {
     frame_as_array(x, role)
@@ -74,7 +74,7 @@ as_input <- function(x, role) {
   } else {
     refuse(
       "`", role, "` must be an MXNDArray, a numeric or logical array, a factor, a list or a data ",
-      "frame, not ", shown(x), if (is.character(x)) "; make it a factor" else "", "."
+      "frame, not ", shown(x), "."
     )
   }
 }
@@ -90,17 +90,26 @@ check_same_order <- function(first, second, between) {
 }
 
 # The batch as arrays. `levels` are those of its factors, which must be the `known` ones.
-prepare_inputs <- function(configs, known, label, pred, weights) {
+prepare_inputs <- function(configs, known, label, pred, weights, pad) {
   labelled <- any(vapply(configs, function(config) !is.null(config$definition$inputs$label), NA))
   inputs <- list(
     label = if (labelled) as_input(label, "label"),
     pred = as_input(pred, "pred"),
     weights = if (!is.null(weights)) as_input(weights, "weights")
   )
+  if (is.factor(inputs$weights) || is.character(inputs$weights)) {
+    refuse("`weights` must be numbers, not a factor or text.")
+  }
+  inputs$pred <- read_by_name(configs, pred, inputs$pred, inputs$label)
+  if (any(vapply(configs, function(x) identical(x$definition$takes_classes, "columns"), NA))) {
+    inputs$label <- read_by_name(configs, label, inputs$label, NULL, "label")
+  }
+  for (role in c(if (labelled) "label", "pred")) {
+    inputs[[role]] <- read_text(configs, inputs[[role]], role, inputs$weights, pad)
+  }
   if (is.matrix(inputs$label) && is.matrix(inputs$pred)) {
     check_same_order(rownames(inputs$label), rownames(inputs$pred), "`label` and `pred`")
   }
-  if (is.factor(inputs$weights)) refuse("`weights` must be numbers, not a factor.")
   if (is.factor(inputs$label) || is.factor(inputs$pred)) {
     inputs <- index_factors(configs, known, inputs)
   }
@@ -108,7 +117,7 @@ prepare_inputs <- function(configs, known, label, pred, weights) {
 }
 
 # Those of the `given` further inputs that `configs` declare, as arrays.
-prepare_further <- function(configs, given, levels) {
+prepare_further <- function(configs, given, inputs, pad) {
   arrays <- list()
   for (config in configs) {
     for (name in further_inputs(config)) {
@@ -119,7 +128,12 @@ prepare_further <- function(configs, given, levels) {
         )
       }
       if (is.null(arrays[[name]])) arrays[[name]] <- as_input(given[[name]], name)
-      if (is.factor(arrays[[name]])) check_further_factor(config, name, arrays[[name]], levels)
+      if (config$definition$inputs[[name]]$kind == "class_index") {
+        arrays[[name]] <- read_text(configs, arrays[[name]], name, inputs$weights, pad)
+      }
+      x <- arrays[[name]]
+      if (is.character(x)) refuse("`", name, "` must be numbers, not text.")
+      if (is.factor(x)) check_further_factor(config, name, x, inputs$levels)
     }
   }
   lapply(arrays, level_indices)

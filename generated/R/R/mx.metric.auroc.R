@@ -74,7 +74,9 @@ mx.metric.auroc <- mxm_function(function(
   exact = FALSE,
   from_logits = FALSE,
   max_kept = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.auroc,
@@ -84,6 +86,8 @@ mx.metric.auroc <- mxm_function(function(
       ignore_label = ignore_label,
       max_kept = max_kept,
       samplewise = samplewise,
+      classes = classes,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

@@ -76,7 +76,9 @@ mx.metric.auroc_error_bound <- mxm_function(function(
   backend = "fused",
   exact = FALSE,
   from_logits = FALSE,
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.auroc_error_bound,
@@ -85,6 +87,8 @@ mx.metric.auroc_error_bound <- mxm_function(function(
       name = name,
       ignore_label = ignore_label,
       samplewise = samplewise,
+      classes = classes,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

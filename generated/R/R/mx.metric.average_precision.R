@@ -79,7 +79,9 @@ mx.metric.average_precision <- mxm_function(function(
   exact = FALSE,
   from_logits = FALSE,
   max_kept = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.average_precision,
@@ -89,6 +91,8 @@ mx.metric.average_precision <- mxm_function(function(
       ignore_label = ignore_label,
       max_kept = max_kept,
       samplewise = samplewise,
+      classes = classes,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

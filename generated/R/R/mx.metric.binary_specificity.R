@@ -37,7 +37,9 @@ mx.metric.binary_specificity <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   from_logits = FALSE,
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.binary_specificity,
@@ -46,6 +48,8 @@ mx.metric.binary_specificity <- mxm_function(function(
       name = name,
       ignore_label = ignore_label,
       samplewise = samplewise,
+      classes = classes,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

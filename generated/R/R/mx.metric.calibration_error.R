@@ -57,7 +57,9 @@ mx.metric.calibration_error <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   from_logits = FALSE,
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.calibration_error,
@@ -68,6 +70,8 @@ mx.metric.calibration_error <- mxm_function(function(
       num_classes = num_classes,
       ignore_label = ignore_label,
       samplewise = samplewise,
+      classes = classes,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

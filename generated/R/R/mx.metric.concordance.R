@@ -24,7 +24,8 @@ mx.metric.concordance <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   multioutput = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.concordance,
@@ -34,6 +35,7 @@ mx.metric.concordance <- mxm_function(function(
       ignore_label = ignore_label,
       multioutput = multioutput,
       samplewise = samplewise,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

@@ -28,7 +28,8 @@ mx.metric.error_quantiles <- mxm_function(function(
   backend = "fused",
   max_kept = NULL,
   multioutput = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.error_quantiles,
@@ -39,6 +40,7 @@ mx.metric.error_quantiles <- mxm_function(function(
       max_kept = max_kept,
       multioutput = multioutput,
       samplewise = samplewise,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

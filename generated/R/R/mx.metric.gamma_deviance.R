@@ -32,7 +32,8 @@ mx.metric.gamma_deviance <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   multioutput = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.gamma_deviance,
@@ -42,6 +43,7 @@ mx.metric.gamma_deviance <- mxm_function(function(
       ignore_label = ignore_label,
       multioutput = multioutput,
       samplewise = samplewise,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

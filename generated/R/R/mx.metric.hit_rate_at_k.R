@@ -36,7 +36,8 @@ mx.metric.hit_rate_at_k <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL
 ) {
   mxm_metric(
     definition.hit_rate_at_k,
@@ -47,6 +48,7 @@ mx.metric.hit_rate_at_k <- mxm_function(function(
       num_classes = num_classes,
       ignore_label = ignore_label,
       samplewise = samplewise,
+      classes = classes,
       context = context,
       sync = sync,
       backend = backend

@@ -33,7 +33,8 @@ mx.metric.huber <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   multioutput = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.huber,
@@ -43,6 +44,7 @@ mx.metric.huber <- mxm_function(function(
       ignore_label = ignore_label,
       multioutput = multioutput,
       samplewise = samplewise,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

@@ -30,7 +30,8 @@ mx.metric.kendall_tau <- mxm_function(function(
   backend = "fused",
   max_kept = NULL,
   multioutput = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.kendall_tau,
@@ -41,6 +42,7 @@ mx.metric.kendall_tau <- mxm_function(function(
       max_kept = max_kept,
       multioutput = multioutput,
       samplewise = samplewise,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

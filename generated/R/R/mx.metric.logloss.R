@@ -52,7 +52,9 @@ mx.metric.logloss <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   from_logits = FALSE,
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.logloss,
@@ -61,6 +63,8 @@ mx.metric.logloss <- mxm_function(function(
       name = name,
       ignore_label = ignore_label,
       samplewise = samplewise,
+      classes = classes,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

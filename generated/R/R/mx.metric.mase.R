@@ -35,7 +35,8 @@ mx.metric.mase <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.mase,
@@ -44,6 +45,7 @@ mx.metric.mase <- mxm_function(function(
       name = name,
       ignore_label = ignore_label,
       samplewise = samplewise,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

@@ -28,7 +28,8 @@ mx.metric.median_absolute_error <- mxm_function(function(
   backend = "fused",
   max_kept = NULL,
   multioutput = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.median_absolute_error,
@@ -39,6 +40,7 @@ mx.metric.median_absolute_error <- mxm_function(function(
       max_kept = max_kept,
       multioutput = multioutput,
       samplewise = samplewise,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

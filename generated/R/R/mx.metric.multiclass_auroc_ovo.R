@@ -155,7 +155,9 @@ mx.metric.multiclass_auroc_ovo <- mxm_function(function(
   exact = FALSE,
   from_logits = FALSE,
   max_kept = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.multiclass_auroc_ovo,
@@ -167,6 +169,8 @@ mx.metric.multiclass_auroc_ovo <- mxm_function(function(
       ignore_label = ignore_label,
       max_kept = max_kept,
       samplewise = samplewise,
+      classes = classes,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

@@ -137,7 +137,10 @@ mx.metric.multiclass_roc_curve <- mxm_function(function(
   backend = "fused",
   exact = FALSE,
   from_logits = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.multiclass_roc_curve,
@@ -148,6 +151,9 @@ mx.metric.multiclass_roc_curve <- mxm_function(function(
       num_classes = num_classes,
       ignore_label = ignore_label,
       max_kept = max_kept,
+      samplewise = samplewise,
+      classes = classes,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

@@ -96,7 +96,8 @@ mx.metric.multilabel_auroc <- mxm_function(function(
   exact = FALSE,
   from_logits = FALSE,
   max_kept = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL
 ) {
   mxm_metric(
     definition.multilabel_auroc,
@@ -108,6 +109,7 @@ mx.metric.multilabel_auroc <- mxm_function(function(
       ignore_label = ignore_label,
       max_kept = max_kept,
       samplewise = samplewise,
+      classes = classes,
       context = context,
       sync = sync,
       backend = backend

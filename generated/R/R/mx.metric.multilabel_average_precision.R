@@ -97,7 +97,8 @@ mx.metric.multilabel_average_precision <- mxm_function(function(
   exact = FALSE,
   from_logits = FALSE,
   max_kept = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL
 ) {
   mxm_metric(
     definition.multilabel_average_precision,
@@ -109,6 +110,7 @@ mx.metric.multilabel_average_precision <- mxm_function(function(
       ignore_label = ignore_label,
       max_kept = max_kept,
       samplewise = samplewise,
+      classes = classes,
       context = context,
       sync = sync,
       backend = backend

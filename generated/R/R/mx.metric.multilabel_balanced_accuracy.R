@@ -54,7 +54,8 @@ mx.metric.multilabel_balanced_accuracy <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   from_logits = FALSE,
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL
 ) {
   mxm_metric(
     definition.multilabel_balanced_accuracy,
@@ -65,6 +66,7 @@ mx.metric.multilabel_balanced_accuracy <- mxm_function(function(
       num_classes = num_classes,
       ignore_label = ignore_label,
       samplewise = samplewise,
+      classes = classes,
       context = context,
       sync = sync,
       backend = backend

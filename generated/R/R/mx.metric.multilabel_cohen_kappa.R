@@ -53,7 +53,8 @@ mx.metric.multilabel_cohen_kappa <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   from_logits = FALSE,
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL
 ) {
   mxm_metric(
     definition.multilabel_cohen_kappa,
@@ -64,6 +65,7 @@ mx.metric.multilabel_cohen_kappa <- mxm_function(function(
       num_classes = num_classes,
       ignore_label = ignore_label,
       samplewise = samplewise,
+      classes = classes,
       context = context,
       sync = sync,
       backend = backend

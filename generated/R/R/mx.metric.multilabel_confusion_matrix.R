@@ -48,7 +48,8 @@ mx.metric.multilabel_confusion_matrix <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   from_logits = FALSE,
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL
 ) {
   mxm_metric(
     definition.multilabel_confusion_matrix,
@@ -59,6 +60,7 @@ mx.metric.multilabel_confusion_matrix <- mxm_function(function(
       num_classes = num_classes,
       ignore_label = ignore_label,
       samplewise = samplewise,
+      classes = classes,
       context = context,
       sync = sync,
       backend = backend

@@ -50,7 +50,8 @@ mx.metric.multilabel_fbeta <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   from_logits = FALSE,
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL
 ) {
   mxm_metric(
     definition.multilabel_fbeta,
@@ -61,6 +62,7 @@ mx.metric.multilabel_fbeta <- mxm_function(function(
       num_classes = num_classes,
       ignore_label = ignore_label,
       samplewise = samplewise,
+      classes = classes,
       context = context,
       sync = sync,
       backend = backend

@@ -34,7 +34,8 @@ mx.metric.pinball <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   multioutput = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.pinball,
@@ -44,6 +45,7 @@ mx.metric.pinball <- mxm_function(function(
       ignore_label = ignore_label,
       multioutput = multioutput,
       samplewise = samplewise,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

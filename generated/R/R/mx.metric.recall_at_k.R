@@ -44,7 +44,8 @@ mx.metric.recall_at_k <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL
 ) {
   mxm_metric(
     definition.recall_at_k,
@@ -55,6 +56,7 @@ mx.metric.recall_at_k <- mxm_function(function(
       num_classes = num_classes,
       ignore_label = ignore_label,
       samplewise = samplewise,
+      classes = classes,
       context = context,
       sync = sync,
       backend = backend

@@ -77,7 +77,10 @@ mx.metric.roc_curve <- mxm_function(function(
   backend = "fused",
   exact = FALSE,
   from_logits = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.roc_curve,
@@ -86,6 +89,9 @@ mx.metric.roc_curve <- mxm_function(function(
       name = name,
       ignore_label = ignore_label,
       max_kept = max_kept,
+      samplewise = samplewise,
+      classes = classes,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

@@ -73,7 +73,8 @@ mx.metric.soft_logloss <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   from_logits = FALSE,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.soft_logloss,
@@ -82,6 +83,7 @@ mx.metric.soft_logloss <- mxm_function(function(
       name = name,
       ignore_label = ignore_label,
       samplewise = samplewise,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

@@ -26,7 +26,8 @@ mx.metric.spearmanr <- mxm_function(function(
   backend = "fused",
   max_kept = NULL,
   multioutput = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.spearmanr,
@@ -37,6 +38,7 @@ mx.metric.spearmanr <- mxm_function(function(
       max_kept = max_kept,
       multioutput = multioutput,
       samplewise = samplewise,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

@@ -29,7 +29,9 @@ mx.metric.stock_binary_accuracy <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  classes = NULL,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.stock_binary_accuracy,
@@ -37,6 +39,8 @@ mx.metric.stock_binary_accuracy <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      classes = classes,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

@@ -47,7 +47,8 @@ mx.metric.stock_logloss <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  time_major = NULL
 ) {
   mxm_metric(
     definition.stock_logloss,
@@ -55,6 +56,7 @@ mx.metric.stock_logloss <- mxm_function(function(
     options = list(
       name = name,
       ignore_label = ignore_label,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

@@ -42,7 +42,9 @@ mx.metric.stock_multiclass_fbeta <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.stock_multiclass_fbeta,
@@ -53,6 +55,8 @@ mx.metric.stock_multiclass_fbeta <- mxm_function(function(
       num_classes = num_classes,
       ignore_label = ignore_label,
       samplewise = samplewise,
+      classes = classes,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

@@ -40,7 +40,8 @@ mx.metric.stock_multilabel_fbeta <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL
 ) {
   mxm_metric(
     definition.stock_multilabel_fbeta,
@@ -51,6 +52,7 @@ mx.metric.stock_multilabel_fbeta <- mxm_function(function(
       num_classes = num_classes,
       ignore_label = ignore_label,
       samplewise = samplewise,
+      classes = classes,
       context = context,
       sync = sync,
       backend = backend

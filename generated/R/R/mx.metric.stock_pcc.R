@@ -39,7 +39,9 @@ mx.metric.stock_pcc <- mxm_function(function(
   ignore_label = NULL,
   context = "pred",
   sync = "lazy",
-  backend = "fused"
+  backend = "fused",
+  classes = NULL,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.stock_pcc,
@@ -49,6 +51,8 @@ mx.metric.stock_pcc <- mxm_function(function(
       axis = axis,
       num_classes = num_classes,
       ignore_label = ignore_label,
+      classes = classes,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

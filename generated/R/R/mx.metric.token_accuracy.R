@@ -29,7 +29,9 @@ mx.metric.token_accuracy <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.token_accuracy,
@@ -40,6 +42,8 @@ mx.metric.token_accuracy <- mxm_function(function(
       num_classes = num_classes,
       ignore_label = ignore_label,
       samplewise = samplewise,
+      classes = classes,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

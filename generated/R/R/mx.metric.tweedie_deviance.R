@@ -75,7 +75,8 @@ mx.metric.tweedie_deviance <- mxm_function(function(
   sync = "lazy",
   backend = "fused",
   multioutput = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.tweedie_deviance,
@@ -85,6 +86,7 @@ mx.metric.tweedie_deviance <- mxm_function(function(
       ignore_label = ignore_label,
       multioutput = multioutput,
       samplewise = samplewise,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

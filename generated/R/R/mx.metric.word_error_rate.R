@@ -55,7 +55,9 @@ mx.metric.word_error_rate <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 ) {
   mxm_metric(
     definition.word_error_rate,
@@ -64,6 +66,8 @@ mx.metric.word_error_rate <- mxm_function(function(
       name = name,
       ignore_label = ignore_label,
       samplewise = samplewise,
+      classes = classes,
+      time_major = time_major,
       context = context,
       sync = sync,
       backend = backend

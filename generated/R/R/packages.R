@@ -42,9 +42,12 @@ new_handle <- function(config) {
 # All that is fixed about one metric: mxm_settings, and its entry in the catalogue beside its
 # formula. It holds no pointer, so it survives saveRDS().
 new_config <- function(definition, arguments) {
+  entry <- .Call(C_mxm_describe, packages[[definition$package]]$catalogue, definition$name)
+  if (!is.null(entry$takes_classes)) {
+    arguments$classes <- listed_classes(plain_numbers(arguments[["classes"]]))
+  }
   handle <- new_handle(list(definition = definition, arguments = lapply(arguments, plain_argument)))
   config <- .Call(C_mxm_settings, handle)
-  entry <- .Call(C_mxm_describe, packages[[definition$package]]$catalogue, definition$name)
   flag <- function(name) {
     kind <- entry$params[[name]]
     value <- config$arguments[[name]]

@@ -14,12 +14,19 @@ tally_result <- function(tally) {
   # The global window, as a state that Python saved mid-epoch has part of its samples set aside.
   value <- .Call(C_mxm_result, tally$handle, abi$GLOBAL, config$name)
   value <- if (is.list(value)) lapply(value, other_order) else other_order(value)
+  classes <- config[["classes"]]
+  outputs <- config$definition$outputs
+  if (!is.null(classes) && is.list(value)) {
+    value <- Map(with_class_names, value, outputs[names(value)], list(classes))
+  } else if (!is.null(classes)) {
+    value <- with_class_names(value, outputs[[1]], classes)
+  }
   result <- list(name = config$name, value = value)
   plot <- config$definition$plot
   if (is.null(plot)) {
     return(result)
   }
-  plot$outputs <- config$definition$outputs
+  plot$outputs <- outputs
   structure(result, plot = plot, class = "mxmetrics_result")
 }
 

@@ -7,8 +7,8 @@ update_native <- function(state, label, pred, weights, pad, further) {
   configs <- lapply(native_tallies(state), `[[`, "config")
   if (any(vapply(configs, `[[`, "", "backend") == "ndarray")) require_mxnet()
   if (!is_number(pad)) .Call(C_mxm_refuse, abi$PAD_TYPE, pad)
-  inputs <- prepare_inputs(configs, state$levels, label, pred, weights)
-  further <- prepare_further(configs, further, inputs$levels)
+  inputs <- prepare_inputs(configs, state$levels, label, pred, weights, plain_numbers(pad))
+  further <- prepare_further(configs, further, inputs, plain_numbers(pad))
   arrays <- Filter(Negate(is.null), c(inputs[names(inputs) != "levels"], further))
   repeat {
     status <- .Call(C_mxm_update, state$handle, arrays, plain_numbers(pad))

@@ -29,7 +29,9 @@ mx.metric.average_precision(
   exact = FALSE,
   from_logits = FALSE,
   max_kept = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 )
 
 mx.metric.binary_average_precision(
@@ -42,7 +44,9 @@ mx.metric.binary_average_precision(
   exact = FALSE,
   from_logits = FALSE,
   max_kept = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 )
 }
 \arguments{
@@ -69,6 +73,14 @@ mx.metric.binary_average_precision(
   }
   \item{samplewise}{
     Whether to average the own values of the entries along the last dimension.
+  }
+  \item{classes}{
+    The labels' values, numbers or text, in the order of the scores; of two, the second is positive.
+    For rows of labels, their names.
+  }
+  \item{time_major}{
+    The input whose last dimension is the step, \code{"label"} or \code{"pred"}, or \code{TRUE} for
+    both.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

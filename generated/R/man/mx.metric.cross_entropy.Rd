@@ -22,7 +22,9 @@ mx.metric.cross_entropy(
   sync = "lazy",
   backend = "fused",
   from_logits = FALSE,
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 )
 
 mx.metric.ce(
@@ -35,7 +37,9 @@ mx.metric.ce(
   sync = "lazy",
   backend = "fused",
   from_logits = FALSE,
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 )
 }
 \arguments{
@@ -60,6 +64,14 @@ mx.metric.ce(
   }
   \item{samplewise}{
     Whether to average the own values of the entries along the last dimension.
+  }
+  \item{classes}{
+    The labels' values, numbers or text, in the order of the scores; of two, the second is positive.
+    For rows of labels, their names.
+  }
+  \item{time_major}{
+    The input whose last dimension is the step, \code{"label"} or \code{"pred"}, or \code{TRUE} for
+    both.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

@@ -24,7 +24,8 @@ mx.metric.kendall_tau(
   backend = "fused",
   max_kept = NULL,
   multioutput = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 )
 
 mx.metric.kendalltau(
@@ -35,7 +36,8 @@ mx.metric.kendalltau(
   backend = "fused",
   max_kept = NULL,
   multioutput = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 )
 
 mx.metric.kendall_rank_corrcoef(
@@ -46,7 +48,8 @@ mx.metric.kendall_rank_corrcoef(
   backend = "fused",
   max_kept = NULL,
   multioutput = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 )
 }
 \arguments{
@@ -67,6 +70,10 @@ mx.metric.kendall_rank_corrcoef(
   }
   \item{samplewise}{
     Whether to average the own values of the entries along the last dimension.
+  }
+  \item{time_major}{
+    The input whose last dimension is the step, \code{"label"} or \code{"pred"}, or \code{TRUE} for
+    both.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

@@ -29,7 +29,8 @@ mx.metric.map_at_k(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL
 )
 
 mx.metric.mean_average_precision_at_k(
@@ -42,7 +43,8 @@ mx.metric.mean_average_precision_at_k(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL
 )
 
 mx.metric.retrieval_map(
@@ -55,7 +57,8 @@ mx.metric.retrieval_map(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL
 )
 }
 \arguments{
@@ -82,6 +85,10 @@ mx.metric.retrieval_map(
   }
   \item{samplewise}{
     Whether to average the own values of the entries along the last dimension.
+  }
+  \item{classes}{
+    The labels' values, numbers or text, in the order of the scores; of two, the second is positive.
+    For rows of labels, their names.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

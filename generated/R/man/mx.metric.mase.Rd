@@ -21,7 +21,8 @@ mx.metric.mase(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 )
 
 mx.metric.mean_absolute_scaled_error(
@@ -30,7 +31,8 @@ mx.metric.mean_absolute_scaled_error(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 )
 }
 \arguments{
@@ -42,6 +44,10 @@ mx.metric.mean_absolute_scaled_error(
   }
   \item{samplewise}{
     Whether to average the own values of the entries along the last dimension.
+  }
+  \item{time_major}{
+    The input whose last dimension is the step, \code{"label"} or \code{"pred"}, or \code{TRUE} for
+    both.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

@@ -23,7 +23,8 @@ mx.metric.median_absolute_error(
   backend = "fused",
   max_kept = NULL,
   multioutput = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 )
 
 mx.metric.medae(
@@ -34,7 +35,8 @@ mx.metric.medae(
   backend = "fused",
   max_kept = NULL,
   multioutput = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 )
 }
 \arguments{
@@ -55,6 +57,10 @@ mx.metric.medae(
   }
   \item{samplewise}{
     Whether to average the own values of the entries along the last dimension.
+  }
+  \item{time_major}{
+    The input whose last dimension is the step, \code{"label"} or \code{"pred"}, or \code{TRUE} for
+    both.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

@@ -26,7 +26,10 @@ mx.metric.multiclass_roc_curve(
   backend = "fused",
   exact = FALSE,
   from_logits = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 )
 
 mx.metric.multiclass_roc(
@@ -40,7 +43,10 @@ mx.metric.multiclass_roc(
   backend = "fused",
   exact = FALSE,
   from_logits = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 )
 }
 \arguments{
@@ -71,6 +77,17 @@ mx.metric.multiclass_roc(
   \item{max_kept}{
     The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
     the default limit.
+  }
+  \item{samplewise}{
+    Whether to average the own values of the entries along the last dimension.
+  }
+  \item{classes}{
+    The labels' values, numbers or text, in the order of the scores; of two, the second is positive.
+    For rows of labels, their names.
+  }
+  \item{time_major}{
+    The input whose last dimension is the step, \code{"label"} or \code{"pred"}, or \code{TRUE} for
+    both.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

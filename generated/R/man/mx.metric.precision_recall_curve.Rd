@@ -17,8 +17,6 @@
   With exact, each distinct score, even below 0, is a threshold. The points are then scikit-learn's,
   and the last, to which that gives no threshold, has infinity.
 
-  The label 1 is positive, and a higher prediction speaks for it.
-
   Use it as it is, or call it to change its arguments.
 }
 \usage{
@@ -31,7 +29,10 @@ mx.metric.precision_recall_curve(
   backend = "fused",
   exact = FALSE,
   from_logits = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 )
 
 mx.metric.pr_curve(
@@ -43,7 +44,10 @@ mx.metric.pr_curve(
   backend = "fused",
   exact = FALSE,
   from_logits = FALSE,
-  max_kept = NULL
+  max_kept = NULL,
+  samplewise = FALSE,
+  classes = NULL,
+  time_major = NULL
 )
 }
 \arguments{
@@ -67,6 +71,17 @@ mx.metric.pr_curve(
   \item{max_kept}{
     The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
     the default limit.
+  }
+  \item{samplewise}{
+    Whether to average the own values of the entries along the last dimension.
+  }
+  \item{classes}{
+    The labels' values, numbers or text, in the order of the scores; of two, the second is positive.
+    For rows of labels, their names.
+  }
+  \item{time_major}{
+    The input whose last dimension is the step, \code{"label"} or \code{"pred"}, or \code{TRUE} for
+    both.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

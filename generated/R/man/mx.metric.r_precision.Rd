@@ -23,7 +23,8 @@ mx.metric.r_precision(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL
 )
 
 mx.metric.retrieval_r_precision(
@@ -34,7 +35,8 @@ mx.metric.retrieval_r_precision(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL
 )
 }
 \arguments{
@@ -53,6 +55,10 @@ mx.metric.retrieval_r_precision(
   }
   \item{samplewise}{
     Whether to average the own values of the entries along the last dimension.
+  }
+  \item{classes}{
+    The labels' values, numbers or text, in the order of the scores; of two, the second is positive.
+    For rows of labels, their names.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

@@ -22,7 +22,8 @@ mx.metric.recall_at_k(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  samplewise = FALSE
+  samplewise = FALSE,
+  classes = NULL
 )
 }
 \arguments{
@@ -44,6 +45,10 @@ mx.metric.recall_at_k(
   }
   \item{samplewise}{
     Whether to average the own values of the entries along the last dimension.
+  }
+  \item{classes}{
+    The labels' values, numbers or text, in the order of the scores; of two, the second is positive.
+    For rows of labels, their names.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

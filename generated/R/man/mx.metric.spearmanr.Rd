@@ -24,7 +24,8 @@ mx.metric.spearmanr(
   backend = "fused",
   max_kept = NULL,
   multioutput = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 )
 
 mx.metric.spearman(
@@ -35,7 +36,8 @@ mx.metric.spearman(
   backend = "fused",
   max_kept = NULL,
   multioutput = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 )
 
 mx.metric.spearman_corrcoef(
@@ -46,7 +48,8 @@ mx.metric.spearman_corrcoef(
   backend = "fused",
   max_kept = NULL,
   multioutput = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 )
 }
 \arguments{
@@ -67,6 +70,10 @@ mx.metric.spearman_corrcoef(
   }
   \item{samplewise}{
     Whether to average the own values of the entries along the last dimension.
+  }
+  \item{time_major}{
+    The input whose last dimension is the step, \code{"label"} or \code{"pred"}, or \code{TRUE} for
+    both.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

@@ -19,7 +19,8 @@ mx.metric.tweedie_deviance(
   sync = "lazy",
   backend = "fused",
   multioutput = NULL,
-  samplewise = FALSE
+  samplewise = FALSE,
+  time_major = NULL
 )
 }
 \arguments{
@@ -39,6 +40,10 @@ mx.metric.tweedie_deviance(
   }
   \item{samplewise}{
     Whether to average the own values of the entries along the last dimension.
+  }
+  \item{time_major}{
+    The input whose last dimension is the step, \code{"label"} or \code{"pred"}, or \code{TRUE} for
+    both.
   }
   \item{context}{
     Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context such as

@@ -117,6 +117,51 @@ void read_groups(const Value& entry, const Value& given, Options& options, Value
   }
 }
 
+void read_time_major(const Value& given, Options& options, Value& arguments) {
+  if (given.kind && given.kind != MXM_FLAG && !given.is_text("label") && !given.is_text("pred")) {
+    const std::string flags = show(Value(true)) + " for both, or " + show(Value(false));
+    must_be(MXM_REFUSED, "time_major", "'label', 'pred', " + flags, given);
+  }
+  const bool both = given.number != 0;
+  options.time_major = {both || given.is_text("label"), both || given.is_text("pred")};
+  if (!options.time_major) return;
+  arguments.set("time_major", given);
+  options.preparation += "time_major " + show(given);
+}
+
+// After num_classes and ignore_label, which it changes.
+void read_classes(const Description& info, const Value& given, Options& options, Value& arguments) {
+  const auto classes = std::make_shared<Classes>(given["classes"]);
+  options.classes = classes;
+  arguments.set("classes", classes->values);
+  const bool names_columns = info.entry["takes_classes"].is_text("columns");
+  const bool is_binary = !names_columns && !info.inputs[0].is_index;
+  if (is_binary && classes->count() != 2) {
+    must_be(MXM_REFUSED, "classes", "the negative class and then the positive", classes->values);
+  }
+  if (!is_binary && arguments.has("num_classes")) {
+    if (options.num_classes && options.num_classes != classes->count()) {
+      refuse("classes has ", classes->count(), " entries, but num_classes is ", options.num_classes);
+    }
+    options.num_classes = classes->count();
+  }
+  const Value ignored = arguments["ignore_label"];
+  const bool is_text = ignored.kind == MXM_TEXT;
+  if (is_text && (names_columns || !classes->are_text())) {
+    must_be(MXM_WRONG_TYPE, "ignore_label", "a number, as the labels are", ignored);
+  }
+  if (is_text) options.ignore_label = classes->position_of(ignored);
+  // Positions need no more than the usual checks, if those know how many there are.
+  if (names_columns || (classes->are_positions() && (is_binary || options.num_classes))) return;
+  const Value number = options.has_ignore_label ? Value(options.ignore_label) : Value();
+  classes->tabulate(number);
+  if (number.kind) options.ignore_label = classes->position_of(number);
+  options.mapping = classes.get();
+  options.maps_decisions = is_binary && info.entry["inputs"]["pred"]["kind"].is_text("probabilities");
+  options.preparation += classes->digest() + show(number.number, 17) +
+                         text(int64_t{options.maps_decisions});
+}
+
 // `{top_k}` stands for that parameter's value, and any other brace is text.
 std::string filled_in(const std::string& pattern, const Value& kinds, const Value& arguments) {
   std::string name;
@@ -154,7 +199,9 @@ std::string name_of(Device device) {
 bool same_argument(const Value& first, const Value& second) {
   const Value a = first.as_array(), b = second.as_array();
   if (!a.kind || !b.kind) {
-    return first.kind == second.kind && first.number == second.number && first.text == second.text;
+    return first.kind == second.kind && first.number == second.number && first.text == second.text &&
+           std::equal(first.items.begin(), first.items.end(), second.items.begin(),
+                      second.items.end(), same_argument);
   }
   return std::equal(a.cells.begin(), a.cells.end(), b.cells.begin(), b.cells.end(),
                     [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); });
@@ -173,7 +220,15 @@ Settings::Settings(const Description& description, const Value& given) {
   for (const Value& value : arguments.items) {
     params.insert(params.end(), value.cells.begin(), value.cells.end());
   }
-  if (description.checks.has_label) {
+  const bool takes_classes = description.entry.has("takes_classes");
+  if (takes_classes && given["ignore_label"].kind == MXM_TEXT) {
+    if (!given["classes"].kind) {
+      must_be(MXM_WRONG_TYPE, "ignore_label", "a number, unless classes are given as text",
+              given["ignore_label"]);
+    }
+    options.has_ignore_label = true;
+    arguments.set("ignore_label", given["ignore_label"]);
+  } else if (description.checks.has_label) {
     options.has_ignore_label = given["ignore_label"].kind != MXM_NONE;
     if (options.has_ignore_label) {
       const double label = number("ignore_label", given["ignore_label"]);
@@ -203,6 +258,10 @@ Settings::Settings(const Description& description, const Value& given) {
     arguments.set("max_kept", limit.kind ? options.max_kept : Value());
   }
   read_groups(description.entry, given, options, arguments);
+  if (takes_classes && given["classes"].kind) read_classes(description, given, options, arguments);
+  if (description.entry.has("takes_time_major")) {
+    read_time_major(given["time_major"], options, arguments);
+  }
   // An array with a class axis tells how many classes there will be.
   for (const std::string& name : kinds.keys) {
     const std::vector<Value>& axes = kinds[name]["axes"].items;

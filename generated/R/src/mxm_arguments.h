@@ -4,6 +4,7 @@
 #define MXM_ARGUMENTS_H_
 
 #include "mxm_array.h"
+#include "mxm_classes.h"
 #include "mxm_description.h"
 
 namespace mxm {
@@ -16,8 +17,15 @@ enum class Compute { kOnPred, kOnLabel, kOnDevice };
 // kUnset pools as kPooled does, but nobody has said that this is meant.
 enum class Multioutput { kUnset, kPooled, kRawValues, kUniformAverage, kVarianceWeighted };
 
+// Which inputs have the step before the sample.
+struct TimeMajor {
+  bool label = false, pred = false;
+
+  explicit operator bool() const { return label || pred; }
+};
+
 struct Options {
-  double ignore_label = 0;              // NaN ignores the labels that are NaN.
+  double ignore_label = 0;              // NaN ignores the labels that are NaN. With classes, a position.
   int64_t num_classes = 0;              // 0: take it from the predictions.
   int64_t sync = 0;                     // Wait after this many updates; 0 never does.
   int64_t max_kept = int64_t(1) << 27;  // Numbers: 1 GiB.
@@ -26,6 +34,14 @@ struct Options {
   Compute compute = Compute::kOnPred;
   Device device{kCpu, 0};
   bool fused = true;
+  TimeMajor time_major;
+  std::shared_ptr<const Classes> classes;
+  // The same, if numbers have to be turned into positions; and whether that goes for what a binary
+  // metric is given in place of probabilities.
+  const Classes* mapping = nullptr;
+  bool maps_decisions = false;
+  // Equal for metrics that prepare a batch alike, and empty for those that read it as it is.
+  std::string preparation;
   Multioutput multioutput = Multioutput::kUnset;
   bool samplewise = false;
 

@@ -52,14 +52,14 @@ struct Definition : Settings {
 // The CUDA kernels report the first six by these numbers.
 enum FaultKind {
   kNoFault, kBadLabel, kBadPred, kBadWeight, kOneHot, kUpstream, kOverwritten, kOutOfMemory,
-  kBadInput, kTooMany
+  kBadInput, kTooMany, kStray, kAmbiguous
 };
 
 struct Fault {
   int kind = kNoFault;
   int64_t row = 0;
   double value = 0;
-  int input = 0;  // For kBadInput, its position in the description.
+  int input = 0;  // For kBadInput and kStray, its position in the description.
 };
 
 struct State {

@@ -5,6 +5,7 @@
 
 #include "mxm_error.h"
 #include "mxm_interpreter.h"
+#include "mxm_prepare.h"
 #include "mxm_words.h"
 
 namespace mxm {
@@ -54,10 +55,11 @@ bool leads(const Shape& weight, Shape samples) {
 
 class Resolver {
  public:
-  Resolver(const Definition& definition, const Batch& batch)
+  // `pred_cell` is what time-major predictions have for one step of one sample, or 0.
+  Resolver(const Definition& definition, const Batch& batch, int64_t pred_cell = 0)
       : definition_(definition), info_(*definition.info), kernel_(*definition.kernel), options_(definition.options),
         batch_(batch), pred_(batch["pred"].shape),
-        label_(kernel_.has_label ? batch["label"].shape : pred_) {}
+        label_(kernel_.has_label ? batch["label"].shape : pred_), pred_cell_(pred_cell) {}
 
   Geometry run() {
     bool is_empty = true;
@@ -89,6 +91,8 @@ class Resolver {
     refuse(info_.name, ": labels of shape ", show(label_), " and predictions of shape ",
            show(pred_), " do not fit: ", why...);
   }
+
+  const char* classes_given() const { return options_.classes ? "classes has " : "num_classes is "; }
 
   void by_layout() {
     if (label_.size() == 0 || pred_.size() == 0) mismatch("one is empty and the other is not");
@@ -147,7 +151,7 @@ class Resolver {
     out_.classes = out_.sizes[0];
     if (options_.num_classes && options_.num_classes != out_.classes) {
       refuse(info_.name, ": along the axis class, ", shown(sources[0]), " has ", out_.classes,
-             " entries, but num_classes is ", options_.num_classes);
+             " entries, but ", classes_given(), options_.num_classes);
     }
   }
 
@@ -220,7 +224,7 @@ class Resolver {
   void scores() {
     const int last = pred_.ndim - 1;
     int axis = options_.has_axis ? given_axis() : last;
-    if (!options_.has_axis && pred_.ndim > 2) {
+    if (!options_.has_axis && pred_.ndim > 2 && can_hold_classes(1)) {
       if (fit(1) > 0 && fit(1) == fit(last)) {
         mismatch("the classes could be on axis 1 or on the last axis; pass axis to say which");
       }
@@ -231,7 +235,14 @@ class Resolver {
                speaks_r() ? "; R keeps a sample's scores in a column" : "",
                "; transpose them, or pass axis to say which axis holds the classes");
     }
+    if (!can_hold_classes(axis)) mismatch("time_major needs the class axis after the step and the sample");
     use_axis(axis);
+  }
+
+  bool can_hold_classes(int axis) const {
+    int64_t span = 1;
+    for (int i = axis; i < pred_.ndim; ++i) span *= pred_.dims[i];
+    return pred_cell_ % span == 0;
   }
 
   // 2 if the other axes have the labels' shape, 1 if they merely line up, else 0.
@@ -252,7 +263,7 @@ class Resolver {
     for (int i = axis + 1; i < pred_.ndim; ++i) out_.inner *= pred_.dims[i];
     pred_samples_ = without(pred_, axis);
     if (options_.num_classes && options_.num_classes != out_.classes) {
-      mismatch("they have ", out_.classes, " classes, but num_classes is ", options_.num_classes);
+      mismatch("they have ", out_.classes, " classes, but ", classes_given(), options_.num_classes);
     }
   }
 
@@ -295,10 +306,54 @@ class Resolver {
   const Options& options_;
   const Batch& batch_;
   const Shape &pred_, &label_;
+  const int64_t pred_cell_;
   Shape samples_, pred_samples_;  // The samples, as the labels and the predictions arrange them.
   std::string_view sample_source_ = "pred";
   Geometry out_{};
 };
+
+Geometry resolve_as(const Definition& definition, TimeMajor time_major, const Batch& batch) {
+  if (!time_major) return Resolver(definition, batch).run();
+  const Turned turned = turn(definition, time_major, batch);
+  const Array& pred = turned.batch["pred"];
+  const int64_t steps = turned.samples ? turned.steps[&pred - turned.batch.inputs.data()] : 0;
+  try {
+    return Resolver(definition, turned.batch, steps ? pred.shape.size() / steps / turned.samples : 0).run();
+  } catch (const Error& error) {
+    fail(error.status, error.message, turned.samples ? " (shapes are as time_major turned them)" : "");
+  }
+}
+
+// What would make a batch fit that was refused.
+MXM_COLD std::string remedy(const Definition& definition, Batch batch) {
+  const auto fits = [&](TimeMajor time_major) {
+    try {
+      return resolve_as(definition, time_major, batch), true;
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  const TimeMajor given = definition.options.time_major;
+  const Value& entry = definition.info->entry;
+  // It is the labels and predictions that must have been at fault.
+  const auto is_weights = [](const Array& array) { return array.name == "weights"; };
+  batch.inputs.erase(std::remove_if(batch.inputs.begin(), batch.inputs.end(), is_weights), batch.inputs.end());
+  batch.pad = 0;
+  if (fits(given)) return "";
+  if (entry.has("takes_time_major") && !entry.has("hidden")) {
+    std::vector<std::string> ways;
+    if (given && fits({})) return batch["label"].shape.ndim < 2 ? "" : ". They would fit without time_major";
+    if (fits({false, true})) ways.emplace_back("time_major=\"pred\"");
+    if (fits({true, false})) ways.emplace_back("time_major=\"label\"");
+    if (ways.empty() && fits({true, true})) ways.push_back("time_major=" + show(Value(true)));
+    if (!ways.empty()) return ". If the step comes before the sample, pass " + join(ways, " or ");
+  }
+  for (Array& array : batch.inputs) {
+    array.name = array.name == "label" ? "pred" : array.name == "pred" ? "label" : array.name;
+  }
+  const bool swapped = definition.kernel->has_label && fits(given);
+  return swapped ? ". The labels and predictions look swapped, as they would fit the other way round" : "";
+}
 
 }  // namespace
 
@@ -307,7 +362,14 @@ bool is_like_pred(const Description& info, const Description::Input& input, cons
 }
 
 Geometry resolve(const Definition& definition, const Batch& batch) {
-  return Resolver(definition, batch).run();
+  Geometry geometry;
+  try {
+    geometry = resolve_as(definition, definition.options.time_major, batch);
+  } catch (const Error& error) {
+    fail(error.status, error.message, error.status == MXM_REFUSED ? remedy(definition, batch) : "");
+  }
+  if (definition.options.mapping) check_class_types(definition, batch, geometry);
+  return geometry;
 }
 
 }  // namespace mxm

@@ -65,6 +65,7 @@ Value saved_arguments(const Definition& definition) {
         kinds[name].has("selects") && same_argument(value, unselected(kinds[name]));
     if (!is_unset) saved.set(name, value);
   }
+  if (definition.options.classes) saved.set("classes", definition.options.classes->values);
   saved.set("ignore_label", definition.arguments["ignore_label"]);
   if (definition.info->column_axis) saved.set("multioutput", definition.arguments["multioutput"]);
   if (definition.options.samplewise) saved.set("samplewise", true);
@@ -103,7 +104,8 @@ void check_variant(const Definition& definition, const Value& saved) {
 }
 
 void check_arguments(const Definition& definition, const Value& saved) {
-  const Value own = saved_arguments(definition);
+  Value own = saved_arguments(definition);
+  if (definition.info->entry.has("takes_classes")) own.set("classes", own["classes"]);
   for (const auto& [name, unset] : {std::pair("multioutput", Value()), {"samplewise", false}}) {
     if (!definition.arguments.has(name) || saved.has(name) == own.has(name)) continue;
     refuse_argument(definition, name, saved.has(name) ? saved[name] : unset);
@@ -114,7 +116,8 @@ void check_arguments(const Definition& definition, const Value& saved) {
   for (const std::string& name : own.keys) {
     const Value& mine = own[name];
     Value theirs = saved[name];
-    if (theirs.kind == MXM_TEXT && mine.kind != MXM_TEXT && mine.kind != MXM_FLAG) {
+    const bool is_text = mine.kind == MXM_TEXT || (name == "ignore_label" && !from_base64(theirs.text));
+    if (theirs.kind == MXM_TEXT && !is_text && mine.kind != MXM_FLAG) {
       theirs = Value::vector(numbers(theirs, name));
       if (theirs.cells.size() == 1) theirs = Value(theirs.cells[0]);
     }

@@ -14,7 +14,7 @@
 #endif
 
 #include "mxm_parts.h"
-#include "mxm_rounding.h"
+#include "mxm_prepare.h"
 #include "mxm_tiles.h"
 
 namespace mxm {
@@ -53,6 +53,7 @@ bool share_a_pass(const Claim& first, const Claim& second) {
          !a.options.has_groups() && !b.options.has_groups() &&
          a.kernel->layout == b.kernel->layout && a.kernel->has_label == b.kernel->has_label &&
          x.low == y.low && x.high == y.high && x.low_open == y.low_open && x.whole == y.whole &&
+         a.options.preparation == b.options.preparation &&
          a.options.has_ignore_label == b.options.has_ignore_label &&
          (!a.options.has_ignore_label ||
           same_bits(a.options.ignore_label, b.options.ignore_label)) &&
@@ -152,16 +153,6 @@ void run(const Pass& pass, bool may_use_threads, std::vector<Partial>& partials)
   }
 }
 
-// Makes `pass` one over `batch`, as `claim` lines it up, with no members yet.
-void aim(Pass& pass, const Batch& batch, const Claim& claim) {
-  pass.batch = &batch;
-  pass.label = &batch["label"], pass.pred = &batch["pred"], pass.weight = &batch["weights"];
-  pass.geometry = claim.ticket.geometry;
-  pass.members.clear();
-  pass.columns.clear();
-  pass.column_numbers.clear();
-}
-
 struct Scratch {
   Pass pass;
   std::deque<std::vector<Partial>> partials;  // For each pass.
@@ -171,7 +162,7 @@ struct Scratch {
 
 int64_t elements_read(const Definition& definition, const Geometry& g) {
   const Kernel& kernel = *definition.kernel;
-  if (definition.info->program) return g.scored / g.steps * (std::max(g.width, g.widest) + 2);
+  if (definition.info->program) return g.scored / g.steps * (g.width + 2);
   if (g.form != kPredRows) return 2 * g.scored;
   if (kernel.layout == Layout::kRows) return 2 * g.scored * g.classes;
   bool whole_rows = kernel.reads_rows;
@@ -191,10 +182,19 @@ const std::vector<Partial*>& score(const Batch& batch, const std::vector<Claim>&
   thread_local Scratch owned;
   auto& [pass, partials, member_of, results] = owned;
   results.assign(claims.size(), nullptr);
-  size_t passes = 0;
-  for (size_t first = 0; first < claims.size(); ++first) {
+  for (size_t first = 0, passes = 0; first < claims.size(); ++first) {
     if (results[first]) continue;
-    aim(pass, batch, claims[first]);
+    const Definition& leader = claims[first].accumulator->definition;
+    const Geometry& geometry = claims[first].ticket.geometry;
+    std::unique_ptr<Prepared> prepared;
+    if (!leader.options.preparation.empty()) prepared = std::make_unique<Prepared>(leader, batch, geometry);
+    const Batch& read = prepared ? prepared->batch : batch;
+    pass.batch = &read;
+    pass.label = &read["label"], pass.pred = &read["pred"], pass.weight = &read["weights"];
+    pass.geometry = prepared ? prepared->geometry : geometry;
+    pass.members.clear();
+    pass.columns.clear();
+    pass.column_numbers.clear();
     member_of.assign(claims.size(), -1);
     for (size_t i = first; i < claims.size(); ++i) {
       if (i == first || (!results[i] && share_a_pass(claims[first], claims[i])))
@@ -202,24 +202,14 @@ const std::vector<Partial*>& score(const Batch& batch, const std::vector<Claim>&
     }
     if (partials.size() == passes) partials.emplace_back();
     run(pass, may_use_threads, partials[passes]);
+    for (size_t m = 0; prepared && m < pass.members.size(); ++m) {
+      Fault& fault = partials[passes][m].fault;
+      fault = prepared->as_given(*pass.members[m].definition->info, fault);
+    }
     for (size_t i = first; i < claims.size(); ++i) {
       if (member_of[i] >= 0) results[i] = &partials[passes][member_of[i]];
     }
     ++passes;
-  }
-  for (size_t i = 0; i < claims.size(); ++i) {
-    const auto& [accumulator, ticket] = claims[i];
-    const Definition& definition = accumulator->definition;
-    // The loops stay as fast as they are, and the rare batch that needs it is scored again.
-    if (results[i]->fault.kind && Clamped::mends(results[i]->fault, definition, batch, ticket.geometry)) {
-      const Clamped clamped(definition, batch, ticket.geometry);
-      aim(pass, clamped.batch, claims[i]);
-      join(pass, claims[i]);
-      if (partials.size() == passes) partials.emplace_back();
-      run(pass, may_use_threads, partials[passes]);
-      results[i] = partials[passes++].data();
-    }
-    if (!results[i]->fault.kind) accumulator->advice.watch(definition, batch, ticket.geometry);
   }
   return results;
 }

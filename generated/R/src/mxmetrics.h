@@ -145,8 +145,8 @@ MXM_API int mxm_create(mxm_catalogue* catalogue, const void* kernels, const char
 MXM_API int mxm_compose(mxm_metric* const* members, int64_t count, mxm_metric** out);
 /* Updates still queued finish harmlessly. It waits only for a GPU stream that no other metric uses. */
 MXM_API void mxm_free(mxm_metric* metric);
-/* {name, backend: the one in use, arguments: as checked, key}. Metrics with equal keys can use one
- * another's state. Not for a composite. */
+/* {name, backend: the one in use, arguments: as checked, classes: a list or none, key}. Metrics with
+ * equal keys can use one another's state. Not for a composite. */
 MXM_API int mxm_settings(mxm_metric* metric, const mxm_value** out);
 
 /* ---- Updates. ---- */

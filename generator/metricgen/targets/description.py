@@ -11,7 +11,7 @@ import dataclasses
 import json
 from typing import Any
 
-from metricgen.ir import Case, Catalogue, Input, Layout, Metric, Node, Op, Param, sized_by, walk
+from metricgen.ir import CLASS, Case, Catalogue, Input, Layout, Metric, Node, Op, Param, sized_by, walk
 from metricgen.schedule.fusion import program
 from metricgen.targets.common import NOTICE
 from metricgen.targets.native.lowering import kernels_by_metric, programs_by_metric
@@ -68,11 +68,13 @@ def _entry(metric: Metric, plain: Metric) -> dict[str, Any]:
     flags = {flag: getattr(metric, flag) for flag in _FLAGS}
     flags["accepts_two_columns"] |= plain.accepts_two_columns
     flags["takes_max_kept"] = "max_kept" in plain.options
-    flags |= {f"takes_{name}": name in plain.options for name in ("multioutput", "samplewise")}
+    for name in ("multioutput", "samplewise", "time_major"):
+        flags[f"takes_{name}"] = name in plain.options
     flags["sized_by_data"] = bool(metric.data_axes)
     flags["refuses_weights"] = not metric.takes_weights
     flags["relates_samples"] = _relates_samples(metric)
     flags["gives_way"] = metric.gives_way
+    flags["hidden"] = metric.hidden
     cut = {s.name: s.lengths for s in metric.state if any(n.op is Op.LENGTH for n in s.lengths)}
     per_batch = {slot.name: slot.terms[0] for slot in metric.state if slot.kind == "per_batch"}
     cases = [case for output in metric.outputs for case in output.cases]
@@ -98,6 +100,7 @@ def _entry(metric: Metric, plain: Metric) -> dict[str, Any]:
         "layout": metric.layout.value,
         "reads": _reads(metric),
         **{flag: True for flag, is_set in flags.items() if is_set},
+        **({"takes_classes": _use_of_classes(plain)} if "classes" in plain.options else {}),
         "order": metric.order,
         "fixed_axes": metric.fixed_axes,
         "params": {param.name: _param(param) for param in metric.params},
@@ -125,11 +128,34 @@ def _entry(metric: Metric, plain: Metric) -> dict[str, Any]:
 
 
 def _cases(metric: Metric, cases: tuple[Case, ...], at: dict[Node, int]) -> list[dict[str, Any]]:
+    of_classes = _class_axes(metric) if "classes" in metric.options else set()
     return [
         ({"if": at[case.condition]} if case.condition else {})
         | {"value": at[case.value], "axes": metric.ordered(case.value.axes)}
+        | _class_dimensions(metric.ordered(case.value.axes), of_classes)
         for case in cases
     ]
+
+
+def _use_of_classes(metric: Metric) -> str:
+    """Whether `classes` are the label's values, or only the names of its columns."""
+    label = metric.inputs[0]
+    return "columns" if label.kind == "binary" and CLASS in label.axes else "values"
+
+
+def _class_axes(metric: Metric) -> set[str]:
+    """The axes with an entry for each class, in their order."""
+    found = {CLASS, *(axis.name for axis in metric.axes if axis.size.op is Op.NUM_CLASSES)}
+    values = (case.value for output in metric.outputs for case in output.cases)
+    for node in walk([*values, *(term for slot in metric.state for term in slot.terms)]):
+        if node.op in (Op.ORDER, Op.FLIP, Op.SLICE):
+            found -= set(node.along)
+    return found
+
+
+def _class_dimensions(axes: tuple[str, ...], of_classes: set[str]) -> dict[str, list[int]]:
+    found = [k for k, axis in enumerate(axes) if axis in of_classes]
+    return {"classes": found} if found else {}
 
 
 def _program(metric: Metric) -> dict[str, Any]:

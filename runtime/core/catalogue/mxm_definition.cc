@@ -52,7 +52,9 @@ Definition::Definition(std::shared_ptr<const Description> description, const mxm
   }
   kernel = kernels->kernels + number;
   code = (use_avx2() ? kernels->avx2 : kernels->portable) + number;
-  if (kernels->cuda && !options.has_groups()) cuda = kernels->cuda + number;
+  if (kernels->cuda && !options.has_groups() && options.preparation.empty()) {
+    cuda = kernels->cuda + number;
+  }
   for (const Value& name : info->entry["kernel_params"].items) {
     kernel_params.push_back(params[info->position("params", name.text)]);
   }
@@ -82,7 +84,9 @@ std::string Definition::key() const {
                                  double(options.num_classes)});
   if (options.samplewise) numbers.push_back(-1);
   if (info->column_axis) numbers.push_back(double(options.multioutput));
-  return text(info->name) + " " + info->entry["formula"].text + " " + md5(to_base64(numbers));
+  std::string more = options.preparation;
+  if (options.classes) more += options.classes->digest() + arguments["ignore_label"].text;
+  return text(info->name) + " " + info->entry["formula"].text + " " + md5(to_base64(numbers) + more);
 }
 
 void Definition::finish_batch(double* cells, const StatePlan& plan, const int64_t* offsets,

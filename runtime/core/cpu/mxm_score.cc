@@ -13,6 +13,7 @@
 #endif
 
 #include "mxm_parts.h"
+#include "mxm_prepare.h"
 #include "mxm_rounding.h"
 #include "mxm_tiles.h"
 
@@ -52,6 +53,7 @@ bool share_a_pass(const Claim& first, const Claim& second) {
          !a.options.has_groups() && !b.options.has_groups() &&
          a.kernel->layout == b.kernel->layout && a.kernel->has_label == b.kernel->has_label &&
          x.low == y.low && x.high == y.high && x.low_open == y.low_open && x.whole == y.whole &&
+         a.options.preparation == b.options.preparation &&
          a.options.has_ignore_label == b.options.has_ignore_label &&
          (!a.options.has_ignore_label ||
           same_bits(a.options.ignore_label, b.options.ignore_label)) &&
@@ -152,10 +154,10 @@ void run(const Pass& pass, bool may_use_threads, std::vector<Partial>& partials)
 }
 
 // Makes `pass` one over `batch`, as `claim` lines it up, with no members yet.
-void aim(Pass& pass, const Batch& batch, const Claim& claim) {
+void aim(Pass& pass, const Batch& batch, const Geometry& geometry) {
   pass.batch = &batch;
   pass.label = &batch["label"], pass.pred = &batch["pred"], pass.weight = &batch["weights"];
-  pass.geometry = claim.ticket.geometry;
+  pass.geometry = geometry;
   pass.members.clear();
   pass.columns.clear();
   pass.column_numbers.clear();
@@ -185,7 +187,7 @@ int64_t work_of(const Definition& definition, const Geometry& g) {
   return elements_read(definition, g) + (g.entry_size ? g.scored / g.entry_size * kEntryWork : 0);
 }
 
-const std::vector<Partial*>& score(const Batch& batch, const std::vector<Claim>& claims,
+const std::vector<Partial*>& score(const Batch& given, const std::vector<Claim>& claims,
                                          bool may_use_threads) {
   thread_local Scratch owned;
   auto& [pass, partials, member_of, results] = owned;
@@ -193,7 +195,16 @@ const std::vector<Partial*>& score(const Batch& batch, const std::vector<Claim>&
   size_t passes = 0;
   for (size_t first = 0; first < claims.size(); ++first) {
     if (results[first]) continue;
-    aim(pass, batch, claims[first]);
+    const Definition& leader = claims[first].accumulator->definition;
+    std::unique_ptr<Prepared> prepared;
+    if (!leader.options.preparation.empty()) {
+      prepared = std::make_unique<Prepared>(leader, given, claims[first].ticket.geometry);
+    }
+    const Batch& batch = prepared ? prepared->batch : given;
+    const auto geometry_of = [&](size_t i) -> const Geometry& {
+      return prepared ? prepared->geometry : claims[i].ticket.geometry;
+    };
+    aim(pass, batch, geometry_of(first));
     member_of.assign(claims.size(), -1);
     for (size_t i = first; i < claims.size(); ++i) {
       if (i == first || (!results[i] && share_a_pass(claims[first], claims[i])))
@@ -201,24 +212,29 @@ const std::vector<Partial*>& score(const Batch& batch, const std::vector<Claim>&
     }
     if (partials.size() == passes) partials.emplace_back();
     run(pass, may_use_threads, partials[passes]);
+    std::vector<Partial>& scored = partials[passes++];
     for (size_t i = first; i < claims.size(); ++i) {
-      if (member_of[i] >= 0) results[i] = &partials[passes][member_of[i]];
+      if (member_of[i] < 0) continue;
+      results[i] = &scored[member_of[i]];
+      Accumulator& metric = *claims[i].accumulator;
+      const Definition& definition = metric.definition;
+      const Geometry& geometry = geometry_of(i);
+      // The loops stay as fast as they are, and the rare batch that needs it is scored again.
+      if (results[i]->fault.kind && Clamped::mends(results[i]->fault, definition, batch, geometry)) {
+        const Clamped clamped(definition, batch, geometry);
+        aim(pass, clamped.batch, geometry);
+        join(pass, claims[i]);
+        if (partials.size() == passes) partials.emplace_back();
+        run(pass, may_use_threads, partials[passes]);
+        results[i] = partials[passes++].data();
+      }
+      if (!results[i]->fault.kind) metric.advice.watch(definition, batch, geometry);
     }
-    ++passes;
-  }
-  for (size_t i = 0; i < claims.size(); ++i) {
-    const auto& [accumulator, ticket] = claims[i];
-    const Definition& definition = accumulator->definition;
-    // The loops stay as fast as they are, and the rare batch that needs it is scored again.
-    if (results[i]->fault.kind && Clamped::mends(results[i]->fault, definition, batch, ticket.geometry)) {
-      const Clamped clamped(definition, batch, ticket.geometry);
-      aim(pass, clamped.batch, claims[i]);
-      join(pass, claims[i]);
-      if (partials.size() == passes) partials.emplace_back();
-      run(pass, may_use_threads, partials[passes]);
-      results[i] = partials[passes++].data();
+    for (size_t i = first; prepared && i < claims.size(); ++i) {
+      // Members that do the same work have one result.
+      if (member_of[i] < 0 || std::count(&results[first], &results[i], results[i])) continue;
+      results[i]->fault = prepared->as_given(*claims[i].accumulator->definition.info, results[i]->fault);
     }
-    if (!results[i]->fault.kind) accumulator->advice.watch(definition, batch, ticket.geometry);
   }
   return results;
 }

@@ -35,10 +35,11 @@ std::string label_hint(const Definition& definition, const Report& report, bool 
   const double label = report.fault.value;
   const std::string ignore = "; if it marks a sample to leave out, pass it as ignore_label";
   if (!(indexed || definition.kernel->label.whole) || !std::isfinite(label)) return ignore;
-  if (label != std::floor(label)) {
+  const auto& classes = definition.options.classes;
+  if (label != std::floor(label) && !(classes && classes->values.items[0].kind == MXM_NUMBER)) {
     return "; labels and predictions look swapped, and the labels come first";
   }
-  if (!definition.arguments.has("classes") || definition.arguments["classes"].kind) return ignore;
+  if (classes || !definition.info->entry["takes_classes"].is_text("values")) return ignore;
   const auto pair = [](const char* both) {
     return text(speaks_r() ? "classes=c(" : "classes=[") + both + (speaks_r() ? ")" : "]");
   };
@@ -66,6 +67,15 @@ std::string cause(const Definition& definition, const Report& report) {
       return "the " + text(input.name == "pred" ? "prediction" : input.name) + " " + found +
              (input.is_index ? class_index(report.geometry.classes) : input.domain.text) +
              (input.name == "pred" ? logits_hint(definition) : "");
+    case kStray:
+      return "the " + text(input.name == "pred" ? "prediction" : input.name) + " " + found +
+             (definition.options.classes->are_text() ? "a position in" : "among") +
+             " the classes " + show(definition.options.classes->values) +
+             (input.name == "label" ? label_hint(definition, report, indexed) : "");
+    case kAmbiguous:
+      return "its predictions could be probabilities, or the classes " +
+             show(definition.options.classes->values) + "; give classes in an array of integers, " +
+             "or probabilities with a column for each class";
     case kTooMany:
       return "with it, the metric would keep more than max_kept = " +
              text(definition.options.max_kept) + " numbers of 8 bytes each; pass a larger max_kept";

@@ -5,6 +5,14 @@ draw <- function(painter, ours, theirs) {
   do.call(painter, c(ours[setdiff(names(ours), names(theirs))], theirs))
 }
 
+mark_axis <- function(side, positions, names, ...) {
+  if (is.null(names)) {
+    graphics::axis(side, intersect(pretty(positions, 10), positions), ...)
+  } else {
+    graphics::axis(side, positions, names, ...)
+  }
+}
+
 plot_heatmap <- function(value, labels, given) {
   cells <- if (is.matrix(value)) value else t(value)
   rows <- seq_len(nrow(cells)) - 1
@@ -15,8 +23,8 @@ plot_heatmap <- function(value, labels, given) {
     col = grDevices::hcl.colors(64, "Blues 3", rev = TRUE)
   )
   draw(graphics::image, c(ours, labels), given)
-  graphics::axis(1, intersect(pretty(columns, 10), columns))
-  graphics::axis(2, intersect(pretty(rows, 10), rows), las = 1)
+  mark_axis(1, columns, colnames(cells))
+  mark_axis(2, rows, rownames(cells), las = 1)
   graphics::box()
   if (max(dim(cells)) <= 20) {
     dark <- is.finite(cells) & cells > mean(range(cells, finite = TRUE))
@@ -47,7 +55,8 @@ plot_curve <- function(value, plot, labels, given) {
   ours <- c(points, list(type = "l", lty = 1, col = seq_len(count)))
   draw(graphics::matplot, c(ours, labels), given)
   if (count %in% 2:8 && !"col" %in% names(given)) {
-    classes <- paste("class", seq_len(count) - 1)
+    classes <- unlist(dimnames(value[[plot$y]]))
+    if (length(classes) != count) classes <- paste("class", seq_len(count) - 1)
     corner <- if (plot$diagonal) "bottomright" else "bottomleft"
     graphics::legend(corner, classes, col = ours$col, lty = 1, bty = "n")
   }

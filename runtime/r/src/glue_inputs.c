@@ -78,7 +78,8 @@ SEXP glue_update(SEXP state, SEXP key, SEXP label, SEXP pred, SEXP weights, SEXP
       direct != R_NilValue && STRING_ELT(VECTOR_ELT(direct, 0), 0) == STRING_ELT(key, 0) &&
       (TYPEOF(pad) == INTSXP || TYPEOF(pad) == REALSXP) && XLENGTH(pad) == 1 && !Rf_isObject(pad) &&
       /* R code compares the names. */
-      (TYPEOF(pred) == EXTPTRSXP || Rf_getAttrib(label, R_DimNamesSymbol) == R_NilValue) &&
+      Rf_getAttrib(label, R_DimNamesSymbol) == R_NilValue &&
+      Rf_getAttrib(pred, R_DimNamesSymbol) == R_NilValue &&
       (label == R_NilValue || describe(label, "label", &inputs[count++])) &&
       describe(pred, "pred", &inputs[count++]) &&
       (weights == R_NilValue || describe(weights, "weights", &inputs[count++]));

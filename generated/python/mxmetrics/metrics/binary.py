@@ -38,6 +38,9 @@ class BinaryAccuracy(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -65,8 +68,10 @@ class BinaryAccuracy(Metric):
         threshold: float = 0.5,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -80,6 +85,8 @@ class BinaryAccuracy(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -130,6 +137,9 @@ class BinaryPrecision(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -157,8 +167,10 @@ class BinaryPrecision(Metric):
         threshold: float = 0.5,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -172,6 +184,8 @@ class BinaryPrecision(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -218,6 +232,9 @@ class BinaryRecall(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -245,8 +262,10 @@ class BinaryRecall(Metric):
         threshold: float = 0.5,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -260,6 +279,8 @@ class BinaryRecall(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -307,6 +328,9 @@ class BinaryF1(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -334,8 +358,10 @@ class BinaryF1(Metric):
         threshold: float = 0.5,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -349,6 +375,8 @@ class BinaryF1(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -399,6 +427,9 @@ class BinaryFbeta(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -427,8 +458,10 @@ class BinaryFbeta(Metric):
         beta: float = 1.0,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -442,6 +475,8 @@ class BinaryFbeta(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -489,6 +524,9 @@ class BinarySpecificity(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -516,8 +554,10 @@ class BinarySpecificity(Metric):
         threshold: float = 0.5,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -531,6 +571,8 @@ class BinarySpecificity(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -578,6 +620,9 @@ class BinaryNegativePredictiveValue(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -605,8 +650,10 @@ class BinaryNegativePredictiveValue(Metric):
         threshold: float = 0.5,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -620,6 +667,8 @@ class BinaryNegativePredictiveValue(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -668,6 +717,9 @@ class BinaryJaccard(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -695,8 +747,10 @@ class BinaryJaccard(Metric):
         threshold: float = 0.5,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -710,6 +764,8 @@ class BinaryJaccard(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -759,6 +815,9 @@ class BinaryHammingLoss(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -786,8 +845,10 @@ class BinaryHammingLoss(Metric):
         threshold: float = 0.5,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -801,6 +862,8 @@ class BinaryHammingLoss(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -855,6 +918,9 @@ class BinaryBalancedAccuracy(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -882,8 +948,10 @@ class BinaryBalancedAccuracy(Metric):
         threshold: float = 0.5,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -897,6 +965,8 @@ class BinaryBalancedAccuracy(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -951,6 +1021,9 @@ class BinaryMCC(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -978,8 +1051,10 @@ class BinaryMCC(Metric):
         threshold: float = 0.5,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -993,6 +1068,8 @@ class BinaryMCC(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1046,6 +1123,9 @@ class BinaryCohenKappa(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1073,8 +1153,10 @@ class BinaryCohenKappa(Metric):
         threshold: float = 0.5,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1088,6 +1170,8 @@ class BinaryCohenKappa(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1143,6 +1227,9 @@ class BinaryConfusionMatrix(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1176,8 +1263,10 @@ class BinaryConfusionMatrix(Metric):
         threshold: float = 0.5,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1191,6 +1280,8 @@ class BinaryConfusionMatrix(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1245,6 +1336,9 @@ class PositiveLikelihoodRatio(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1272,8 +1366,10 @@ class PositiveLikelihoodRatio(Metric):
         threshold: float = 0.5,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1287,6 +1383,8 @@ class PositiveLikelihoodRatio(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1341,6 +1439,9 @@ class NegativeLikelihoodRatio(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1368,8 +1469,10 @@ class NegativeLikelihoodRatio(Metric):
         threshold: float = 0.5,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1383,6 +1486,8 @@ class NegativeLikelihoodRatio(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1432,6 +1537,9 @@ class BinaryHinge(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1457,8 +1565,10 @@ class BinaryHinge(Metric):
         self,
         *,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1472,6 +1582,8 @@ class BinaryHinge(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,

@@ -19,8 +19,6 @@ class AUROC(Metric):
     area without bins by at most half the share of positive-negative pairs that fall in one bin.
     auroc_error_bound reports that bound. Set exact for the area without bins.
 
-    The label 1 is positive, and a higher prediction speaks for it.
-
     Higher is better. Its range is [0, 1]. Defined as `auroc` in curves.yaml.
 
     Inputs:
@@ -62,6 +60,9 @@ class AUROC(Metric):
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -90,9 +91,11 @@ class AUROC(Metric):
         exact: bool = False,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         max_kept: int | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -107,6 +110,8 @@ class AUROC(Metric):
             ignore_label=ignore_label,
             max_kept=max_kept,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -162,8 +167,6 @@ class AUROC(Metric):
 class AUROCErrorBound(Metric):
     """The most by which auroc, with the same bins and data, can differ from the area without bins.
 
-    The label 1 is positive, and a higher prediction speaks for it.
-
     Its range is [0, 0.5]. Defined as `auroc_error_bound` in curves.yaml.
 
     Inputs:
@@ -193,6 +196,9 @@ class AUROCErrorBound(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -221,8 +227,10 @@ class AUROCErrorBound(Metric):
         exact: bool = False,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -236,6 +244,8 @@ class AUROCErrorBound(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -296,8 +306,6 @@ class AveragePrecision(Metric):
     value without bins by at most the mean, over the positive samples, of the number of samples
     in a sample's bin divided by the number in that bin or a higher one.
 
-    The label 1 is positive, and a higher prediction speaks for it.
-
     Higher is better. Its range is [0, 1]. Defined as `average_precision` in curves.yaml.
 
     Inputs:
@@ -339,6 +347,9 @@ class AveragePrecision(Metric):
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -367,9 +378,11 @@ class AveragePrecision(Metric):
         exact: bool = False,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         max_kept: int | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -384,6 +397,8 @@ class AveragePrecision(Metric):
             ignore_label=ignore_label,
             max_kept=max_kept,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -446,8 +461,6 @@ class ROCCurve(Metric):
     With exact, each distinct score, even below 0, is a threshold. The curve is then
     scikit-learn's with drop_intermediate=False.
 
-    The label 1 is positive, and a higher prediction speaks for it.
-
     Its range is [0, inf]. Defined as `roc_curve` in curves.yaml.
 
     Inputs:
@@ -492,6 +505,10 @@ class ROCCurve(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -524,8 +541,11 @@ class ROCCurve(Metric):
         exact: bool = False,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         max_kept: int | None = None,
+        samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -539,6 +559,9 @@ class ROCCurve(Metric):
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -602,8 +625,6 @@ class PrecisionRecallCurve(Metric):
     With exact, each distinct score, even below 0, is a threshold. The points are then
     scikit-learn's, and the last, to which that gives no threshold, has infinity.
 
-    The label 1 is positive, and a higher prediction speaks for it.
-
     Its range is [0, inf]. Defined as `precision_recall_curve` in curves.yaml.
 
     Inputs:
@@ -648,6 +669,10 @@ class PrecisionRecallCurve(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -680,8 +705,11 @@ class PrecisionRecallCurve(Metric):
         exact: bool = False,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         max_kept: int | None = None,
+        samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -695,6 +723,9 @@ class PrecisionRecallCurve(Metric):
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -753,8 +784,6 @@ class KSStatistic(Metric):
     It is taken at the edges of the bins, so it falls short of the distance without bins by at
     most the largest share of the positives, or of the negatives, in one bin.
 
-    The label 1 is positive, and a higher prediction speaks for it.
-
     Higher is better. Its range is [0, 1]. Defined as `ks_statistic` in curves.yaml.
 
     Inputs:
@@ -792,6 +821,9 @@ class KSStatistic(Metric):
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -820,9 +852,11 @@ class KSStatistic(Metric):
         exact: bool = False,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         max_kept: int | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -837,6 +871,8 @@ class KSStatistic(Metric):
             ignore_label=ignore_label,
             max_kept=max_kept,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -962,6 +998,9 @@ class MulticlassAUROC(Metric):
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -994,9 +1033,11 @@ class MulticlassAUROC(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         max_kept: int | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1013,6 +1054,8 @@ class MulticlassAUROC(Metric):
             ignore_label=ignore_label,
             max_kept=max_kept,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1171,6 +1214,9 @@ class MulticlassAveragePrecision(Metric):
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1203,9 +1249,11 @@ class MulticlassAveragePrecision(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         max_kept: int | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1222,6 +1270,8 @@ class MulticlassAveragePrecision(Metric):
             ignore_label=ignore_label,
             max_kept=max_kept,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1367,6 +1417,9 @@ class MulticlassAUROCOvO(Metric):
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1399,9 +1452,11 @@ class MulticlassAUROCOvO(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         max_kept: int | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1418,6 +1473,8 @@ class MulticlassAUROCOvO(Metric):
             ignore_label=ignore_label,
             max_kept=max_kept,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1566,6 +1623,10 @@ class MulticlassROCCurve(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1601,8 +1662,11 @@ class MulticlassROCCurve(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         max_kept: int | None = None,
+        samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1618,6 +1682,9 @@ class MulticlassROCCurve(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1754,6 +1821,10 @@ class MulticlassPrecisionRecallCurve(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
+        samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1789,8 +1860,11 @@ class MulticlassPrecisionRecallCurve(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         max_kept: int | None = None,
+        samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1806,6 +1880,9 @@ class MulticlassPrecisionRecallCurve(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             max_kept=max_kept,
+            samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1896,8 +1973,6 @@ class MultilabelAUROC(Metric):
     The error bound of auroc holds for each class, and averages as the areas do. A class that no
     sample has, or that all have, scores NaN, and so does a macro average with it.
 
-    The label 1 is positive, and a higher prediction speaks for it.
-
     Higher is better. Its range is [0, 1]. Defined as `multilabel_auroc` in curves.yaml.
 
     Inputs:
@@ -1964,6 +2039,8 @@ class MultilabelAUROC(Metric):
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1996,9 +2073,10 @@ class MultilabelAUROC(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         max_kept: int | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -2015,6 +2093,7 @@ class MultilabelAUROC(Metric):
             ignore_label=ignore_label,
             max_kept=max_kept,
             samplewise=samplewise,
+            classes=classes,
             context=context,
             sync=sync,
             backend=backend,
@@ -2078,8 +2157,6 @@ class MultilabelAveragePrecision(Metric):
     mAP.
 
     The error bound of average_precision holds for each class, and averages as the scores do.
-
-    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `multilabel_average_precision` in
     curves.yaml.
@@ -2150,6 +2227,8 @@ class MultilabelAveragePrecision(Metric):
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -2182,9 +2261,10 @@ class MultilabelAveragePrecision(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         max_kept: int | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -2201,6 +2281,7 @@ class MultilabelAveragePrecision(Metric):
             ignore_label=ignore_label,
             max_kept=max_kept,
             samplewise=samplewise,
+            classes=classes,
             context=context,
             sync=sync,
             backend=backend,

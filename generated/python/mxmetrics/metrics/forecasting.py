@@ -38,6 +38,7 @@ class MASE(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -65,6 +66,7 @@ class MASE(Metric):
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -78,6 +80,7 @@ class MASE(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,

@@ -35,6 +35,9 @@ class CrossEntropy(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -64,8 +67,10 @@ class CrossEntropy(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -81,6 +86,8 @@ class CrossEntropy(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -144,6 +151,9 @@ class NegativeLogLikelihood(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -173,8 +183,10 @@ class NegativeLogLikelihood(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -190,6 +202,8 @@ class NegativeLogLikelihood(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -252,6 +266,9 @@ class Perplexity(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -281,8 +298,10 @@ class Perplexity(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -298,6 +317,8 @@ class Perplexity(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -359,6 +380,9 @@ class CrossEntropyWithLogits(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -386,8 +410,10 @@ class CrossEntropyWithLogits(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -403,6 +429,8 @@ class CrossEntropyWithLogits(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -446,6 +474,9 @@ class PerplexityWithLogits(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -473,8 +504,10 @@ class PerplexityWithLogits(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -490,6 +523,8 @@ class PerplexityWithLogits(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -964,6 +999,9 @@ class LogLoss(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -991,8 +1029,10 @@ class LogLoss(Metric):
         eps: float = 2.220446049250313e-16,
         from_logits: bool = False,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1006,6 +1046,8 @@ class LogLoss(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1069,6 +1111,7 @@ class SoftLogLoss(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1098,6 +1141,7 @@ class SoftLogLoss(Metric):
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1111,6 +1155,7 @@ class SoftLogLoss(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1178,6 +1223,7 @@ class LogLossWithLogits(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1205,6 +1251,7 @@ class LogLossWithLogits(Metric):
         name: str | None = None,
         ignore_label: float | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1218,6 +1265,7 @@ class LogLossWithLogits(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,

@@ -31,6 +31,9 @@ class MRR(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -58,8 +61,10 @@ class MRR(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -75,6 +80,8 @@ class MRR(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -115,6 +122,9 @@ class MeanRank(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -142,8 +152,10 @@ class MeanRank(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -159,6 +171,8 @@ class MeanRank(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -200,6 +214,8 @@ class MultilabelMRR(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -228,8 +244,9 @@ class MultilabelMRR(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -245,6 +262,7 @@ class MultilabelMRR(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
             context=context,
             sync=sync,
             backend=backend,
@@ -300,6 +318,8 @@ class PrecisionAtK(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -328,8 +348,9 @@ class PrecisionAtK(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -345,6 +366,7 @@ class PrecisionAtK(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
             context=context,
             sync=sync,
             backend=backend,
@@ -396,6 +418,8 @@ class RecallAtK(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -424,8 +448,9 @@ class RecallAtK(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -441,6 +466,7 @@ class RecallAtK(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
             context=context,
             sync=sync,
             backend=backend,
@@ -499,6 +525,8 @@ class RPrecision(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -526,8 +554,9 @@ class RPrecision(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -543,6 +572,7 @@ class RPrecision(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
             context=context,
             sync=sync,
             backend=backend,
@@ -611,6 +641,8 @@ class MAPAtK(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -640,8 +672,9 @@ class MAPAtK(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -657,6 +690,7 @@ class MAPAtK(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
             context=context,
             sync=sync,
             backend=backend,
@@ -730,6 +764,8 @@ class HitRateAtK(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -758,8 +794,9 @@ class HitRateAtK(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -775,6 +812,7 @@ class HitRateAtK(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
             context=context,
             sync=sync,
             backend=backend,

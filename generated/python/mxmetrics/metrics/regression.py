@@ -35,6 +35,7 @@ class MAE(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -63,6 +64,7 @@ class MAE(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -77,6 +79,7 @@ class MAE(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -116,6 +119,7 @@ class MSE(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -144,6 +148,7 @@ class MSE(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -158,6 +163,7 @@ class MSE(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -197,6 +203,7 @@ class RMSE(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -225,6 +232,7 @@ class RMSE(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -239,6 +247,7 @@ class RMSE(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -276,6 +285,7 @@ class PearsonCorrelation(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -304,6 +314,7 @@ class PearsonCorrelation(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -318,6 +329,7 @@ class PearsonCorrelation(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -363,6 +375,7 @@ class SpearmanCorrelation(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -392,6 +405,7 @@ class SpearmanCorrelation(Metric):
         max_kept: int | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -407,6 +421,7 @@ class SpearmanCorrelation(Metric):
             max_kept=max_kept,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -452,6 +467,7 @@ class KendallTau(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -481,6 +497,7 @@ class KendallTau(Metric):
         max_kept: int | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -496,6 +513,7 @@ class KendallTau(Metric):
             max_kept=max_kept,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -532,6 +550,7 @@ class Concordance(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -560,6 +579,7 @@ class Concordance(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -574,6 +594,7 @@ class Concordance(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -616,6 +637,7 @@ class R2(Metric):
             the value of each, or their "uniform_average". "variance_weighted" weighs each by the
             variance of its labels.
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -644,6 +666,7 @@ class R2(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -658,6 +681,7 @@ class R2(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -701,6 +725,7 @@ class ExplainedVariance(Metric):
             the value of each, or their "uniform_average". "variance_weighted" weighs each by the
             variance of its labels.
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -729,6 +754,7 @@ class ExplainedVariance(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -743,6 +769,7 @@ class ExplainedVariance(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -781,6 +808,7 @@ class MeanError(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -809,6 +837,7 @@ class MeanError(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -823,6 +852,7 @@ class MeanError(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -861,6 +891,7 @@ class MaxError(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -889,6 +920,7 @@ class MaxError(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -903,6 +935,7 @@ class MaxError(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -946,6 +979,7 @@ class MedianAbsoluteError(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -975,6 +1009,7 @@ class MedianAbsoluteError(Metric):
         max_kept: int | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -990,6 +1025,7 @@ class MedianAbsoluteError(Metric):
             max_kept=max_kept,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1031,6 +1067,7 @@ class ErrorQuantiles(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1061,6 +1098,7 @@ class ErrorQuantiles(Metric):
         max_kept: int | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1076,6 +1114,7 @@ class ErrorQuantiles(Metric):
             max_kept=max_kept,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1114,6 +1153,7 @@ class MAPE(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1142,6 +1182,7 @@ class MAPE(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1156,6 +1197,7 @@ class MAPE(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1199,6 +1241,7 @@ class SMAPE(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1227,6 +1270,7 @@ class SMAPE(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1241,6 +1285,7 @@ class SMAPE(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1287,6 +1332,7 @@ class WMAPE(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1315,6 +1361,7 @@ class WMAPE(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1329,6 +1376,7 @@ class WMAPE(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1367,6 +1415,7 @@ class MSLE(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1395,6 +1444,7 @@ class MSLE(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1409,6 +1459,7 @@ class MSLE(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1446,6 +1497,7 @@ class RMSLE(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1474,6 +1526,7 @@ class RMSLE(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1488,6 +1541,7 @@ class RMSLE(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1528,6 +1582,7 @@ class Huber(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1557,6 +1612,7 @@ class Huber(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1571,6 +1627,7 @@ class Huber(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1614,6 +1671,7 @@ class LogCosh(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1642,6 +1700,7 @@ class LogCosh(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1656,6 +1715,7 @@ class LogCosh(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1705,6 +1765,7 @@ class Pinball(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1734,6 +1795,7 @@ class Pinball(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1748,6 +1810,7 @@ class Pinball(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1795,6 +1858,7 @@ class PoissonDeviance(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1823,6 +1887,7 @@ class PoissonDeviance(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1837,6 +1902,7 @@ class PoissonDeviance(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1889,6 +1955,7 @@ class GammaDeviance(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1917,6 +1984,7 @@ class GammaDeviance(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1931,6 +1999,7 @@ class GammaDeviance(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1978,6 +2047,7 @@ class TweedieDeviance(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -2007,6 +2077,7 @@ class TweedieDeviance(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -2021,6 +2092,7 @@ class TweedieDeviance(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,

@@ -31,6 +31,9 @@ class PixelAccuracy(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -58,8 +61,10 @@ class PixelAccuracy(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -75,6 +80,8 @@ class PixelAccuracy(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -118,6 +125,9 @@ class MeanIoU(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -145,8 +155,10 @@ class MeanIoU(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -162,6 +174,8 @@ class MeanIoU(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -205,6 +219,9 @@ class FrequencyWeightedIoU(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -232,8 +249,10 @@ class FrequencyWeightedIoU(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -249,6 +268,8 @@ class FrequencyWeightedIoU(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -300,6 +321,9 @@ class Dice(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -328,8 +352,10 @@ class Dice(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -345,6 +371,8 @@ class Dice(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -387,6 +415,7 @@ class PSNR(Metric):
         multioutput: For the outputs along the last axis: "pooled" (as None), "raw_values" for
             the value of each, or their "uniform_average".
         samplewise: Whether to average the own values of the leading entries.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -416,6 +445,7 @@ class PSNR(Metric):
         ignore_label: float | None = None,
         multioutput: str | None = None,
         samplewise: bool = False,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -430,6 +460,7 @@ class PSNR(Metric):
             ignore_label=ignore_label,
             multioutput=multioutput,
             samplewise=samplewise,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,

@@ -32,6 +32,7 @@ class StockMae(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -58,6 +59,7 @@ class StockMae(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -70,6 +72,7 @@ class StockMae(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -110,6 +113,7 @@ class StockMse(Metric):
         root: Whether to take each batch's square root.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -137,6 +141,7 @@ class StockMse(Metric):
         root: bool = False,
         name: str | None = None,
         ignore_label: float | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -149,6 +154,7 @@ class StockMse(Metric):
             {"root": root},
             name=name,
             ignore_label=ignore_label,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -187,6 +193,7 @@ class StockRmsle(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -213,6 +220,7 @@ class StockRmsle(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -225,6 +233,7 @@ class StockRmsle(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -262,6 +271,7 @@ class StockPearsonr(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -290,6 +300,7 @@ class StockPearsonr(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -302,6 +313,7 @@ class StockPearsonr(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -341,6 +353,9 @@ class StockTopK(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -369,7 +384,9 @@ class StockTopK(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -384,6 +401,8 @@ class StockTopK(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -428,6 +447,9 @@ class StockLikelihood(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -457,7 +479,9 @@ class StockLikelihood(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -472,6 +496,8 @@ class StockLikelihood(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -513,6 +539,7 @@ class StockLogloss(Metric):
     Args:
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -539,6 +566,7 @@ class StockLogloss(Metric):
         *,
         name: str | None = None,
         ignore_label: float | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -551,6 +579,7 @@ class StockLogloss(Metric):
             {},
             name=name,
             ignore_label=ignore_label,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -605,6 +634,9 @@ class StockBinaryAccuracy(Metric):
         threshold: Scores above this count as class 1.
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -631,7 +663,9 @@ class StockBinaryAccuracy(Metric):
         *,
         threshold: float = 0.5,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -644,6 +678,8 @@ class StockBinaryAccuracy(Metric):
             {"threshold": threshold},
             name=name,
             ignore_label=ignore_label,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -711,6 +747,9 @@ class StockOutcomes(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -760,7 +799,9 @@ class StockOutcomes(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -775,6 +816,8 @@ class StockOutcomes(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -826,6 +869,9 @@ class StockPcc(Metric):
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -855,7 +901,9 @@ class StockPcc(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -870,6 +918,8 @@ class StockPcc(Metric):
             axis=axis,
             num_classes=num_classes,
             ignore_label=ignore_label,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -915,6 +965,9 @@ class StockBinaryFbeta(Metric):
         name: The name that `get` reports.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -942,8 +995,10 @@ class StockBinaryFbeta(Metric):
         threshold: float = 0.5,
         beta: float = 1.0,
         name: str | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -957,6 +1012,8 @@ class StockBinaryFbeta(Metric):
             name=name,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1005,6 +1062,9 @@ class StockMulticlassFbeta(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
+        time_major: The input that has the step before the sample, or True for both.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1034,8 +1094,10 @@ class StockMulticlassFbeta(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
+        time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1051,6 +1113,8 @@ class StockMulticlassFbeta(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
+            time_major=time_major,
             context=context,
             sync=sync,
             backend=backend,
@@ -1101,6 +1165,8 @@ class StockMultilabelFbeta(Metric):
         num_classes: The number of classes. None takes it from the predictions.
         ignore_label: Samples or entries with this label are left out.
         samplewise: Whether to average the own values of the leading entries.
+        classes: The labels' values, in the order of the predictions' columns; of two, the second
+            is positive. For rows of labels, the columns' names.
         context: Where batches are scored: "pred", "label", "cpu" or an `mx.Context`.
         sync: When `update` waits: never ("lazy"), always ("eager"), or every so many updates.
         backend: One native kernel ("fused"), or the `mx.nd` calls of this class ("ndarray").
@@ -1131,8 +1197,9 @@ class StockMultilabelFbeta(Metric):
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         samplewise: bool = False,
+        classes: Sequence[float] | Sequence[str] | None = None,
         context: str | Context = "pred",
         sync: Literal["lazy", "eager"] | int = "lazy",
         backend: Literal["fused", "ndarray"] = "fused",
@@ -1148,6 +1215,7 @@ class StockMultilabelFbeta(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             samplewise=samplewise,
+            classes=classes,
             context=context,
             sync=sync,
             backend=backend,

@@ -12,6 +12,15 @@ _OPTIONS = {
     "axis": ("int | None", "The class axis of the predictions. None finds it from the shapes."),
     "num_classes": ("int | None", "The number of classes. None takes it from the predictions."),
     "ignore_label": ("float | None", "Samples or entries with this label are left out."),
+    "classes": (
+        "Sequence[float] | Sequence[str] | None",
+        "The labels' values, in the order of the predictions' columns; of two, the second is "
+        "positive. For rows of labels, the columns' names.",
+    ),
+    "time_major": (
+        "Literal['label', 'pred'] | bool | None",
+        "The input that has the step before the sample, or True for both.",
+    ),
     "max_kept": (
         "int | None",
         "The most numbers that it keeps of the samples; a batch beyond that is refused. "
@@ -63,6 +72,8 @@ def common(metric: Metric) -> list[Argument]:
     found = [Argument("name", "str | None", "None", "The name that `get` reports.")]
     for name in metric.options:
         annotation, doc = _OPTIONS[name]
+        if name == "ignore_label" and "classes" in metric.options:
+            annotation = "float | str | None"
         if name == "multioutput" and metric.variance:
             doc += ' "variance_weighted" weighs each by the variance of its labels.'
         default = {"axis": metric.axis, "samplewise": False}.get(name)

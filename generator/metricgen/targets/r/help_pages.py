@@ -35,6 +35,10 @@ _OPTIONS = {
     r'\code{"raw_values"} for the value of each, their \code{"uniform_average"} or, for shares of '
     r'variance, \code{"variance_weighted"}.',
     "samplewise": "Whether to average the own values of the entries along the last dimension.",
+    "classes": "The labels' values, numbers or text, in the order of the scores; of two, the "
+    "second is positive. For rows of labels, their names.",
+    "time_major": r'The input whose last dimension is the step, \code{"label"} or \code{"pred"}, '
+    r"or \code{TRUE} for both.",
     "context": r'Where a batch is scored: \code{"pred"}, \code{"label"}, \code{"cpu"} or a context '
     r"such as \code{mx.cpu(1)}.",
     "sync": r'When \code{update} waits: \code{"lazy"} only to bound its run-ahead, \code{"eager"} '

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .. import _abi as abi
 from .. import _calls as calls
+from ..arrays.classes import Classes, listed
 from ..arrays.inputs import Inputs, Reader, packed_singly
 from ..core.catalogue import Spec
 from ..core.library import CORE
@@ -18,7 +19,7 @@ from ..core.mx import WHY_NO_MXNET, is_asked_by_stock_composite, mxnet
 from ..core.values import compact, plain
 from ..ndarray.batch import Batch
 from ..ndarray.scoring import Args
-from . import plots
+from . import plots, results
 from .handle import Handle, update
 from .padding import Padding
 from .protocol import BaseMetric
@@ -46,7 +47,7 @@ class Metric(BaseMetric):
         name: str | None,
         axis: int | None = None,
         num_classes: int | None = None,
-        ignore_label: float | None = None,
+        ignore_label: float | str | None = None,
         backend: str,
         output_names: Sequence[str] | None,
         label_names: Sequence[str] | None,
@@ -57,6 +58,8 @@ class Metric(BaseMetric):
         # EvalMetric.__init__ would only set these attributes and call reset().
         self._asked_backend = backend
         options |= {"axis": axis, "num_classes": num_classes, "ignore_label": ignore_label}
+        if "classes" in options:
+            options["classes"] = listed(options["classes"])
         usual_name = self._start({**params, **options})
         self.name = usual_name if name is None else str(name)
         self._set_names(output_names, label_names, weight_names, input_names)
@@ -73,6 +76,12 @@ class Metric(BaseMetric):
         self._backend: str = settings["backend"]
         if self._backend == "ndarray" and mxnet is None:
             raise RuntimeError(f"the ndarray back end needs MXNet. {WHY_NO_MXNET}")
+        self._class_names: list[Any] | None = settings["classes"]
+        self._text = None
+        if getattr(self.spec, "takes_classes", None) == "values":
+            self._text = Classes(self._class_names, self._arguments["ignore_label"])
+        takes_time_major = getattr(self.spec, "takes_time_major", False)
+        self._time_major = takes_time_major and self._arguments.get("time_major", False)
         self._has_label = self.spec.has_label
         self._further = self.spec.further
         self._pusher = None if self._further else self._handle.pusher()
@@ -106,10 +115,18 @@ class Metric(BaseMetric):
                 raise TypeError(
                     f"{self.name}: {name} is missing; call update(labels, preds, {name}=...)"
                 )
-        batches = reader.batches(labels, preds, weights, pad, self._has_label)
+        batches = reader.batches(labels, preds, weights, pad, self._has_label, self._text)
         if inputs:
-            batches = reader.with_further(batches, preds, inputs)
-        return batches if self._padding is None else self._padding.apply(batches, labels, self.spec)
+            indices = (name for name in inputs if self.spec.kind_of(name) == "class_index")
+            batches = reader.with_further(
+                batches, preds, inputs, dict.fromkeys(indices, self._text)
+            )
+        if self._padding is not None:
+            steps_first = self._time_major in ("label", True)
+            batches = self._padding.apply(batches, labels, self.spec, steps_first)
+        if self._text is not None:
+            reader.check_text(batches, self._text, bool(self._time_major))
+        return batches
 
     def _update(self, call: Call) -> None:
         if call.inputs or self._further or self.weight_names:
@@ -215,16 +232,22 @@ class Metric(BaseMetric):
     def _reported(self, value: Value) -> tuple[Any, Any]:
         # MXNet's composite would pair an array's cells with the names of the members after it.
         if not isinstance(value, float) and is_asked_by_stock_composite():
-            names, numbers = zip(*_flatten(self.name, value), strict=True)
+            names, numbers = zip(*self._pairs(self.name, value), strict=True)
             return list(names), list(numbers)
         return self.name, value
 
     def get_name_value(self) -> list[tuple[str, float]]:
-        return _flatten(*self.get())
+        return self._pairs(*self.get())
 
     def get_global_name_value(self) -> list[tuple[str, float]]:
         """`get_name_value` for the samples since the last `reset`."""
-        return _flatten(*self.get_global())
+        return self._pairs(*self.get_global())
+
+    def _pairs(self, name: str, value: Value) -> list[tuple[str, float]]:
+        return results.flatten(name, value, self._outputs(), self._class_names)
+
+    def _outputs(self) -> Any:
+        return self.spec.form(self._arguments)["outputs"]
 
     @property
     def num_inst(self) -> int:
@@ -259,14 +282,15 @@ class Metric(BaseMetric):
         """Draws the value on matplotlib axes, new ones by default, and returns them."""
         if self.spec.plot is None:
             raise TypeError(f"{self.spec.name} has no plot")
-        outputs = self.spec.form(self._arguments)["outputs"]
-        return plots.draw(plots.Plot(**self.spec.plot), outputs, *self.get(), ax)
+        plot = plots.Plot(**self.spec.plot)
+        return plots.draw(plot, self._outputs(), self._class_names, *self.get(), ax)
 
     def __getstate__(self) -> dict[str, Any]:
         # A pending fault stays with the original, which raises it at its next `get`.
         self._handle.settle()
         live = ("_handle", "_arguments", "_backend", "_pusher", "_push", "_padding", "_chosen")
-        attributes = {key: value for key, value in vars(self).items() if key not in live}
+        derived = (*live, "_class_names", "_text", "_time_major")
+        attributes = {key: value for key, value in vars(self).items() if key not in derived}
         return {**attributes, "_saved": (self._arguments, compact(calls.state(self._handle)))}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
@@ -286,12 +310,3 @@ def _scaled(value: Any, samples: int) -> Any:
     if isinstance(value, dict):
         return {name: _scaled(part, samples) for name, part in value.items()}
     return value * samples if samples else np.nan_to_num(value) * 0.0
-
-
-def _flatten(name: str, value: Value) -> list[tuple[str, float]]:
-    if isinstance(value, dict):
-        return [pair for key, part in value.items() for pair in _flatten(f"{name}.{key}", part)]
-    if isinstance(value, np.ndarray):
-        cells = np.ndenumerate(value)
-        return [(f"{name}[{','.join(map(str, index))}]", float(cell)) for index, cell in cells]
-    return [(name, value)]

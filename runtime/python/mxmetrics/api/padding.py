@@ -38,8 +38,13 @@ class Padding:
         shape = getattr(labels.get(name), "shape", ())
         self._rows = shape[axis] if axis < len(shape) else 0
 
-    def apply(self, batches: list[Inputs], labels: Any, spec: Spec) -> list[Inputs]:
-        """`batches`, which are the next slice, with their padded rows left out."""
+    def apply(
+        self, batches: list[Inputs], labels: Any, spec: Spec, steps_first: bool
+    ) -> list[Inputs]:
+        """`batches`, which are the next slice, with their padded rows left out.
+
+        `steps_first` is whether the metric takes its labels for time-major.
+        """
         if threading.get_ident() != self._thread:
             raise ValueError(
                 f"{spec.name}: another thread fetches the batches, perhaps ahead of their updates; "
@@ -60,7 +65,9 @@ class Padding:
                 f"{spec.name}: an array of shape {shape} is not a slice of the iterator's batch "
                 f"of {len(self._real)} rows, so skip_padding cannot tell which rows are padding"
             )
-        if not real.all():
+        if steps_first and not real.all():
+            batches = [_cut_samples(inputs, real, spec) for inputs in batches]
+        elif not real.all():
             is_own = is_own and spec.has_label
             batches = [
                 _leave_out(inputs, real, axis, inputs.label.shape if is_own else shape, spec)
@@ -68,6 +75,22 @@ class Padding:
             ]
         self._start = (self._start + rows) % len(self._real)
         return batches
+
+
+def _cut_samples(inputs: Inputs, real: NDArray[np.bool_], spec: Spec) -> Inputs:
+    shape, kept = inputs.label.shape, int(real.sum())
+    if shape[1:2] not in ((), (len(real),)) or not real[:kept].all():
+        raise ValueError(
+            f"{spec.name}: with time_major, labels of shape {shape} must have the iterator's "
+            f"{len(real)} rows along axis 1, and the padding last; give the iterator the layout 'TN'"
+        )
+    return _with_pad(inputs, len(real) - kept, spec)
+
+
+def _with_pad(inputs: Inputs, pad: int, spec: Spec) -> Inputs:
+    if inputs.pad not in (0, pad):
+        raise ValueError(f"{spec.name}: pad is {inputs.pad:g}, but the iterator's is {pad}")
+    return inputs._replace(pad=pad)
 
 
 def _leave_out(
@@ -78,12 +101,11 @@ def _leave_out(
     if shape[axis : axis + 1] != (rows,) or (axis == 0 and counted[0] % rows):
         raise ValueError(f"{spec.name}: an array of shape {counted} has no axis of {rows} rows")
     if axis == 0 and real[:kept].all():
-        pad = (rows - kept) * (counted[0] // rows)
-        if inputs.pad not in (0, pad):
-            raise ValueError(f"{spec.name}: pad is {inputs.pad:g}, but the iterator's is {pad}")
-        return inputs._replace(pad=pad)
+        return _with_pad(inputs, (rows - kept) * (counted[0] // rows), spec)
     if spec.layout == "sequences" and axis == len(shape) - 1:
-        raise ValueError(f"{spec.name}: whole sequences must be batch-major, with the step last")
+        raise ValueError(
+            f"{spec.name}: whole sequences must be batch-major, with the step last, or pass time_major"
+        )
     weight = np.broadcast_to(real, shape[: axis + 1]).astype(np.float64, order="C")
     if inputs.weight is not None:
         own = on_host(inputs.weight)

@@ -16,6 +16,7 @@ from .. import _calls as calls
 from ..core.mx import DENSE_TYPES, NDARRAY_TYPES
 from ..core.values import NO_SHAPE, address
 from . import dlpack
+from .classes import Classes, NotNumbersError
 from .dtypes import BFLOAT16, TYPE_FLAGS
 from .gpu import DeviceArray, on_gpu
 
@@ -94,10 +95,18 @@ class Reader:
     """Converts each object once, so that metrics given the same one can share a pass over it."""
 
     def __init__(self) -> None:
-        self._seen: dict[int, tuple[Any, Any]] = {}
+        self._seen: dict[object, tuple[Any, Any]] = {}
+        #: The arrays that were text with a value that is no class, each with that text and its role.
+        self._strays: dict[int, tuple[Any, str]] = {}
 
     def batches(
-        self, labels: Any, preds: Any, weights: Any, pad: Any, has_label: bool
+        self,
+        labels: Any,
+        preds: Any,
+        weights: Any,
+        pad: Any,
+        has_label: bool,
+        classes: Classes | None = None,
     ) -> list[Inputs]:
         """One batch for each output among `preds`."""
         if pad is not None and not isinstance(pad, Real):
@@ -115,8 +124,8 @@ class Reader:
         weights = _shares("weight", weights, listed, count)
         return [
             Inputs(
-                self.array(label, "labels") if has_label else None,
-                self.array(pred, "predictions"),
+                self.array(label, "labels", classes) if has_label else None,
+                self.array(pred, "predictions", classes),
                 None if weight is None else self.array(weight, "weights"),
                 float(pad or 0),
             )
@@ -124,25 +133,61 @@ class Reader:
         ]
 
     def with_further(
-        self, batches: list[Inputs], preds: Any, further: Mapping[str, Any]
+        self,
+        batches: list[Inputs],
+        preds: Any,
+        further: Mapping[str, Any],
+        classes: Mapping[str, Classes | None],
     ) -> list[Inputs]:
         """The `batches` of `preds`, each with its share of the spec's other inputs."""
         count = len(batches)
         listed = 0 if outputs(preds)[0] is preds else count
         shares = {name: _shares(name, given, listed, count) for name, given in further.items()}
         arrays = (
-            {name: self.array(each[at], f"values of {name}") for name, each in shares.items()}
+            {
+                name: self.array(each[at], f"values of {name}", classes.get(name))
+                for name, each in shares.items()
+            }
             for at in range(count)
         )
         return [Inputs(*batch[:4], each) for batch, each in zip(batches, arrays, strict=True)]
 
-    def array(self, given: Any, role: str) -> Any:
+    def array(self, given: Any, role: str, classes: Classes | None = None) -> Any:
         if isinstance(given, NDARRAY_TYPES):
             return given
         if id(given) not in self._seen:
             array = None if type(given) is np.ndarray else on_gpu(given, role)
-            self._seen[id(given)] = given, _host_array(given, role) if array is None else array
+            try:
+                self._seen[id(given)] = given, _host_array(given, role) if array is None else array
+            except NotNumbersError:
+                if classes is None:
+                    raise
+                return self._positions(given, role, classes)
         return self._seen[id(given)][1]
+
+    def _positions(self, given: Any, role: str, classes: Classes) -> Any:
+        key = id(given), classes.key
+        if key not in self._seen:
+            positions = classes.positions(given, role)
+            self._seen[key] = given, positions
+            if np.isinf(positions).any():
+                self._strays[id(positions)] = given, role
+        return self._seen[key][1]
+
+    def check_text(self, batches: list[Inputs], classes: Classes, is_time_major: bool) -> None:
+        """Refuses text that is no class, where it can tell that the sample is not left out."""
+        for batch in batches if self._strays else ():
+            if is_time_major and (batch.pad or batch.weight is not None):
+                continue
+            for array in (batch.label, batch.pred, *batch.further.values()):
+                if id(array) in self._strays:
+                    strays = np.isinf(np.atleast_1d(array))
+                    strays[len(strays) - int(batch.pad) :] = False
+                    if batch.weight is not None:
+                        counted = on_host(batch.weight).ravel() != 0
+                        each = strays.size // max(counted.size, 1)
+                        strays &= np.resize(counted.repeat(each), strays.shape)
+                    classes.refuse_strays(*self._strays[id(array)], strays)
 
 
 def outputs(given: Any, expected: int = 0) -> list[Any]:
@@ -185,7 +230,8 @@ def _host_array(given: Any, role: str) -> NDArray[Any]:
             is_single = array.dtype.kind == "f" and array.itemsize <= 4
             array = array.astype(np.float32 if is_single else np.float64)
         else:
-            raise TypeError(f"the {role} must be real numbers, not of type {array.dtype}")
+            error = NotNumbersError if array.dtype.kind in "OSUT" else TypeError
+            raise error(f"the {role} must be real numbers, not of type {array.dtype}")
     flags = array.flags
     return array if flags.c_contiguous and flags.aligned else array.copy(order="C")
 
@@ -212,8 +258,10 @@ def _rectangular(given: Sequence[Any], role: str) -> NDArray[Any]:
     while isinstance(first, list | tuple):
         first = first[0] if first else 0
     if isinstance(first, str | bytes):
-        raise TypeError(f"the {role} must be real numbers, not text")
+        raise NotNumbersError(f"the {role} must be real numbers, not text")
     try:
         return np.array(given, dtype=np.float64)
     except (TypeError, ValueError) as error:
+        if any(isinstance(cell, str | bytes) for cell in np.asarray(given, object).flat):
+            raise NotNumbersError(f"the {role} must be real numbers, not text") from None
         raise ValueError(f"the {role} are not numbers in rows of equal length: {error}") from None

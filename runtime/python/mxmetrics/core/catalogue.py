@@ -62,6 +62,10 @@ class Spec:
         """The inputs that are keywords of `update`."""
         return tuple(name for name in self.inputs if name not in ("label", "pred"))
 
+    def kind_of(self, name: str) -> str:
+        """That of one of its inputs."""
+        return str(self._entry["inputs"][name]["kind"])
+
     @cached_property
     def _entry(self) -> Any:
         return calls.describe(self.library.catalogue, self.name)

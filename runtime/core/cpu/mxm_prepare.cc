@@ -1,0 +1,195 @@
+#include "mxm_prepare.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "mxm_error.h"
+#include "mxm_lanes.h"
+#include "mxm_words.h"
+
+namespace mxm {
+namespace {
+
+// A value that is no class becomes this, less its place in the array. The usual checks then refuse
+// it unless its sample is left out, and their fault leads back to it.
+constexpr double kFirstStray = -2;
+
+bool holds_classes(const Description::Input& input, const Geometry& g) {
+  return input.name == "label" || input.is_index ||
+         (input.name == "pred" && g.form == kPredIndices);
+}
+
+bool is_probability(double x) { return x >= 0 && x <= 1; }
+
+double element_of(const Array& array, int64_t at) {
+  double value = 0;
+  const char* data = static_cast<const char*>(array.data) + at * element_size(array.dtype);
+  lanes().read(data, array.dtype, 1, 1, &value, false);
+  return value;
+}
+
+Array* find(Batch& batch, std::string_view name) {
+  const auto found = std::find_if(batch.inputs.begin(), batch.inputs.end(),
+                                  [&](const Array& array) { return array.name == name; });
+  return found == batch.inputs.end() ? nullptr : &*found;
+}
+
+// `Size` is a constant where cells are single numbers.
+template <class Size>
+void transpose_cells(const char* from, int64_t rows, int64_t columns, Size bytes, char* to) {
+  for (int64_t column = 0; column < columns; ++column) {
+    for (int64_t row = 0; row < rows; ++row, to += bytes) {
+      std::memcpy(to, from + (row * columns + column) * bytes, bytes);
+    }
+  }
+}
+
+}  // namespace
+
+void check_class_types(const Definition& definition, const Batch& batch, const Geometry& geometry) {
+  for (const Description::Input& input : definition.info->inputs) {
+    const auto& clash = definition.options.mapping->in(batch[input.name].dtype).clash;
+    if (!clash || !holds_classes(input, geometry)) continue;
+    refuse(definition.info->name, ": the type of ", input.name, " cannot tell ", show(clash->first),
+           " from ", show(clash->second), ", as classes needs; use a wider one");
+  }
+}
+
+Prepared::Prepared(const Definition& definition, const Batch& given, const Geometry& lined_up)
+    : batch(given), geometry(lined_up), definition_(definition), given_(given) {
+  const Options& options = definition.options;
+  for (const Description::Input& input : definition.info->inputs) {
+    if (!options.mapping) break;
+    Array& array = *find(batch, input.name);
+    if (holds_classes(input, geometry)) {
+      map_classes(array, input.name == "label" || (input.is_index && !input.axes.empty()), false);
+    } else if (input.name == "pred" && options.maps_decisions && geometry.form == kPredValues) {
+      map_decisions(array);
+    }
+  }
+  if (options.time_major) put_in_order();
+}
+
+double* Prepared::as_doubles(Array& array) {
+  const int64_t count = array.shape.size();
+  double* copy = memory_.emplace_back(count).data();
+  lanes().read(array.data, array.dtype, 1, count, copy, false);
+  array.data = copy, array.dtype = MXM_FLOAT64;
+  return copy;
+}
+
+void Prepared::map_classes(Array& array, bool can_be_ignored, bool keeps_others) {
+  const Positions& positions = definition_.options.mapping->in(array.dtype);
+  const bool is_pred = array.name == "pred";
+  double* cells = as_doubles(array);
+  for (int64_t i = 0, count = array.shape.size(); i < count; ++i) {
+    const std::optional<double> position = positions.of(cells[i]);
+    if (position && (can_be_ignored || *position != kNoClass)) {
+      cells[i] = *position;
+    } else if (!keeps_others && !(is_pred && std::isnan(cells[i]))) {
+      cells[i] = kFirstStray - double(i);
+    }
+  }
+  if (!keeps_others) mapped_.push_back(array.name);
+}
+
+// A binary metric takes probabilities or classes. Of the classes 1 and 2, the first could be either.
+void Prepared::map_decisions(Array& pred) {
+  const Classes& classes = *definition_.options.mapping;
+  const auto misleads = [&](int k) {
+    return is_probability(classes.values.items[k].number) && classes.values.items[k].number != k;
+  };
+  const bool is_real = pred.dtype == MXM_FLOAT64 || pred.dtype == MXM_FLOAT32 ||
+                       pred.dtype == MXM_FLOAT16 || pred.dtype == MXM_BFLOAT16;
+  if (!is_real && (misleads(0) || misleads(1))) return map_classes(pred, false, false);
+
+  const Positions& positions = classes.in(pred.dtype);
+  Array copy = pred;
+  const double* cells = as_doubles(copy);
+  bool are_classes = true, any_moves = false;
+  for (int64_t i = 0, count = pred.shape.size(); i < count; ++i) {
+    if (!are_classes && is_probability(cells[i])) continue;
+    const double position = positions.of(cells[i]).value_or(kNoClass);
+    if (position != kNoClass && !is_probability(cells[i])) return map_classes(pred, false, true);
+    are_classes &= position != kNoClass;
+    any_moves |= position != cells[i];
+  }
+  is_ambiguous_ = are_classes && any_moves;
+}
+
+void Prepared::put_in_order() {
+  const Description& info = *definition_.info;
+  const TimeMajor time_major = definition_.options.time_major;
+  Turned turned = turn(definition_, time_major, batch);
+  batch = std::move(turned.batch);
+  samples_ = turned.samples;
+  steps_ = *std::max_element(turned.steps.begin(), turned.steps.end());
+  // Where the order of the tokens is of no account, the labels move to spare the scores a copy.
+  steps_first_ = steps_ && time_major.pred && geometry.form == kPredRows &&
+                 info.checks.layout == Layout::kClasses && info.inputs.size() == 2 &&
+                 !info.entry.has("refuses_weights") && !definition_.options.has_groups();
+  for (size_t k = 0; k < batch.inputs.size(); ++k) {
+    Array& array = batch.inputs[k];
+    if (turned.steps[k] && (!steps_first_ || array.name == "weights")) {
+      transpose(array, turned.steps[k], samples_);
+    }
+  }
+  if (!steps_first_) return;
+  if (!time_major.label) transpose(*find(batch, "label"), samples_, steps_);
+  if (geometry.weight_repeat || geometry.scored < geometry.samples) spell_out_weights();
+}
+
+void Prepared::transpose(Array& array, int64_t rows, int64_t columns) {
+  if (rows == 1 || columns == 1) return;
+  const int64_t bytes = array.bytes() / (rows * columns);
+  const auto* from = static_cast<const char*>(array.data);
+  auto* to = reinterpret_cast<char*>(memory_.emplace_back((array.bytes() + 7) / 8).data());
+  if (bytes == 4) {
+    transpose_cells(from, rows, columns, std::integral_constant<int64_t, 4>(), to);
+  } else if (bytes == 8) {
+    transpose_cells(from, rows, columns, std::integral_constant<int64_t, 8>(), to);
+  } else {
+    transpose_cells(from, rows, columns, bytes, to);
+  }
+  array.data = to;
+}
+
+// With the steps first, neither a sample's tokens nor the padding's lie together.
+void Prepared::spell_out_weights() {
+  if (!find(batch, "weights")) batch.inputs.push_back({"weights", true});
+  Array& weights = *find(batch, "weights");
+  const int64_t repeat = geometry.weight_repeat;
+  const double* given = repeat ? as_doubles(weights) : nullptr;
+  std::vector<double>& each = memory_.emplace_back(geometry.samples);
+  for (int64_t i = 0; i < geometry.scored; ++i) each[i] = given ? given[i / repeat] : 1;
+  weights.data = each.data(), weights.dtype = MXM_FLOAT64, weights.shape = {1, {geometry.samples}};
+  transpose(weights, samples_, steps_);
+  geometry.scored = geometry.samples, geometry.weight_repeat = 1;
+}
+
+Fault Prepared::as_given(const Description& info, Fault fault) const {
+  if (is_ambiguous_) return {kAmbiguous};
+  const bool is_value = fault.kind == kBadLabel || fault.kind == kBadPred || fault.kind == kBadInput;
+  if (!is_value && fault.kind != kBadWeight) return fault;
+  if (fault.kind != kBadInput) fault.input = fault.kind == kBadPred ? 1 : 0;
+  const std::string_view name = info.inputs[fault.input].name;
+  if (is_value && std::count(mapped_.begin(), mapped_.end(), name) && fault.value <= kFirstStray) {
+    fault.kind = kStray;
+    fault.value = element_of(given_[name], int64_t(kFirstStray - fault.value));
+  }
+  // A row that is a token counts in the order of the array that has it.
+  const Layout layout = info.checks.layout;
+  const bool counts_tokens =
+      layout != Layout::kAxes && !(layout == Layout::kSequences && info.program);
+  const TimeMajor time_major = definition_.options.time_major;
+  if (steps_ && counts_tokens &&
+      steps_first_ != (name == "pred" ? time_major.pred : time_major.label)) {
+    const int64_t each = geometry.samples / (steps_ * samples_), cell = fault.row / each;
+    const int64_t rows = steps_first_ ? steps_ : samples_, columns = steps_ * samples_ / rows;
+    fault.row = (cell % columns * rows + cell / columns) * each + fault.row % each;
+  }
+  return fault;
+}
+
+}  // namespace mxm
