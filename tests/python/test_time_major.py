@@ -63,6 +63,17 @@ def test_it_works_with_classes_ignored_labels_and_a_weight_for_each_sample(backe
     )
 
 
+@pytest.mark.parametrize("way", WAYS)
+def test_it_works_with_groups(backend, way):
+    arguments = {"time_major": way, "backend": backend}
+    metric = create("perplexity", samplewise=True, classes=[1, 2, 3], **arguments)
+    metric.update(arranged(LABEL + 1, way != "pred"), arranged(PRED, way != "label", True), pad=1)
+    assert metric.get()[1] == pytest.approx(np.exp(LOSS[:-1].mean(1)).mean())
+    metric = create("mae", multioutput="raw_values", **arguments)
+    metric.update(arranged(PRED**2, way != "pred", True), arranged(PRED, way != "label"))
+    assert metric.get()[1] == pytest.approx((PRED - PRED**2).mean((0, 1)))
+
+
 @pytest.mark.parametrize("shape", [(1, 4), (4, 1), (3, 3), (1, 1)])
 @pytest.mark.parametrize("way", WAYS)
 def test_sizes_of_one_and_equal_sizes(shape, way):

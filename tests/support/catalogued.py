@@ -5,21 +5,22 @@ import pytest
 
 import mxmetrics
 from metricgen.verify import data
-from metricgen.verify.settings import settings
+from metricgen.verify.settings import fit, settings
 from references import REFERENCES, reference
-from support.cross import metrics
+from support.cross import metrics, probabilities
 
 
 def taking(argument):
-    """Runs a test for each form of each metric that takes it."""
+    """Runs a test for each metric that takes it: as it is, and with all its variants' flags."""
     chosen = [m for m in metrics().values() if argument in m.options and m.name in REFERENCES]
-    forms = [form for metric in chosen for form in metric.forms]
+    forms = [form for m in chosen for form in m.forms[:: max(len(m.variants), 1)]]
     return pytest.mark.parametrize("form", forms, ids=[form.title for form in forms])
 
 
 class Samples:
     def __init__(self, form, count):
-        setting = settings(form)[-1]
+        metric = self.metric = metrics()[form.name]
+        setting = fit(metric, settings(metric)[-1].arguments | form.selection)
         self.name = form.name
         self.arguments = {k: v for k, v in setting.arguments.items() if k != "axis"}
         self.sizes = setting.sizes
@@ -34,7 +35,11 @@ class Samples:
         """Holds the metric to the reference of the samples `kept`."""
         weight = None if self.weight is None else self.weight[kept]
         params = self.arguments | {name: x[kept] for name, x in self.further.items()}
-        expected = reference(self.name, self.label[kept], self.pred[kept], weight, **params)
+        pred = self.pred[kept]
+        params.pop("ties", None)  # The samples have none.
+        if params.pop("from_logits", False):
+            pred = probabilities(self.metric, pred)
+        expected = reference(self.name, self.label[kept], pred, weight, **params)
         found = metric.get()[1]
         for key in expected if isinstance(expected, dict) else [None]:
             pair = (found, expected) if key is None else (found[key], expected[key])
