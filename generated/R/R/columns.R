@@ -60,8 +60,9 @@ named_classes <- function(configs, label, names) {
 # The scores of the second of two classes, from those of the first.
 other_class <- function(configs, scores) {
   is_bounded <- unique(vapply(configs, function(config) {
-    identical(config$definition$inputs$pred$kind, "probabilities") &&
-      !isTRUE(config$arguments$from_logits)
+    kind <- config$definition$inputs$pred$kind
+    kind == "probabilities" || (kind != "logits" && isTRUE(config$definition$accepts_two_columns) &&
+      !isTRUE(config$arguments$from_logits))
   }, NA))
   if (length(is_bounded) > 1) {
     # Any order of probabilities is that of their complements.

@@ -138,7 +138,6 @@ mx.metric.multiclass_precision_recall_curve <- mxm_function(function(
   exact = FALSE,
   from_logits = FALSE,
   max_kept = NULL,
-  samplewise = FALSE,
   classes = NULL,
   time_major = NULL
 ) {
@@ -151,7 +150,6 @@ mx.metric.multiclass_precision_recall_curve <- mxm_function(function(
       num_classes = num_classes,
       ignore_label = ignore_label,
       max_kept = max_kept,
-      samplewise = samplewise,
       classes = classes,
       time_major = time_major,
       context = context,

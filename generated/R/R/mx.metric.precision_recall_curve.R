@@ -82,7 +82,6 @@ mx.metric.precision_recall_curve <- mxm_function(function(
   exact = FALSE,
   from_logits = FALSE,
   max_kept = NULL,
-  samplewise = FALSE,
   classes = NULL,
   time_major = NULL
 ) {
@@ -93,7 +92,6 @@ mx.metric.precision_recall_curve <- mxm_function(function(
       name = name,
       ignore_label = ignore_label,
       max_kept = max_kept,
-      samplewise = samplewise,
       classes = classes,
       time_major = time_major,
       context = context,

@@ -28,7 +28,9 @@
   An input is an \code{MXNDArray}, or a numeric, integer or logical array, with the samples along
   its last dimension: scores for N samples and C classes are a C by N matrix. Classes count from 0.
   A factor stands for the positions of its levels, which must be the same in labels, in predictions
-  and in every batch. A data frame has a row for each sample. A list holds one array, or one sample
+  and in every batch. With \code{classes}, factors and text stand for the classes that they spell.
+  Scores that are named for the classes, with or without \code{.pred_}, are read by name.
+  A data frame has a row for each sample. A list holds one array, or one sample
   in each element. \code{NA} counts as \code{NaN}.
 }
 \section{Conditions}{

@@ -27,7 +27,6 @@ mx.metric.multiclass_roc_curve(
   exact = FALSE,
   from_logits = FALSE,
   max_kept = NULL,
-  samplewise = FALSE,
   classes = NULL,
   time_major = NULL
 )
@@ -44,7 +43,6 @@ mx.metric.multiclass_roc(
   exact = FALSE,
   from_logits = FALSE,
   max_kept = NULL,
-  samplewise = FALSE,
   classes = NULL,
   time_major = NULL
 )
@@ -77,9 +75,6 @@ mx.metric.multiclass_roc(
   \item{max_kept}{
     The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
     the default limit.
-  }
-  \item{samplewise}{
-    Whether to average the own values of the entries along the last dimension.
   }
   \item{classes}{
     The labels' values, numbers or text, in the order of the scores; of two, the second is positive.

@@ -17,6 +17,8 @@
   With exact, each distinct score, even below 0, is a threshold. The points are then scikit-learn's,
   and the last, to which that gives no threshold, has infinity.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{
@@ -30,7 +32,6 @@ mx.metric.precision_recall_curve(
   exact = FALSE,
   from_logits = FALSE,
   max_kept = NULL,
-  samplewise = FALSE,
   classes = NULL,
   time_major = NULL
 )
@@ -45,7 +46,6 @@ mx.metric.pr_curve(
   exact = FALSE,
   from_logits = FALSE,
   max_kept = NULL,
-  samplewise = FALSE,
   classes = NULL,
   time_major = NULL
 )
@@ -71,9 +71,6 @@ mx.metric.pr_curve(
   \item{max_kept}{
     The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
     the default limit.
-  }
-  \item{samplewise}{
-    Whether to average the own values of the entries along the last dimension.
   }
   \item{classes}{
     The labels' values, numbers or text, in the order of the scores; of two, the second is positive.

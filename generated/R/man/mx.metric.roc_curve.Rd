@@ -16,6 +16,8 @@
   With exact, each distinct score, even below 0, is a threshold. The curve is then scikit-learn's
   with drop_intermediate=False.
 
+  The label 1 is positive, and a higher prediction speaks for it.
+
   Use it as it is, or call it to change its arguments.
 }
 \usage{
@@ -29,7 +31,6 @@ mx.metric.roc_curve(
   exact = FALSE,
   from_logits = FALSE,
   max_kept = NULL,
-  samplewise = FALSE,
   classes = NULL,
   time_major = NULL
 )
@@ -44,7 +45,6 @@ mx.metric.roc(
   exact = FALSE,
   from_logits = FALSE,
   max_kept = NULL,
-  samplewise = FALSE,
   classes = NULL,
   time_major = NULL
 )
@@ -70,9 +70,6 @@ mx.metric.roc(
   \item{max_kept}{
     The most numbers that it keeps of the samples; a batch beyond that is refused. \code{NULL} takes
     the default limit.
-  }
-  \item{samplewise}{
-    Whether to average the own values of the entries along the last dimension.
   }
   \item{classes}{
     The labels' values, numbers or text, in the order of the scores; of two, the second is positive.

@@ -8,20 +8,10 @@
 #include "mxm_arguments.h"
 #include "mxm_encoding.h"
 #include "mxm_error.h"
+#include "mxm_rounding.h"
 #include "mxm_words.h"
 
 namespace mxm {
-namespace {
-
-double as_stored(double x, int dtype) {
-  if (dtype == MXM_FLOAT32) return float(x);
-  if ((dtype != MXM_FLOAT16 && dtype != MXM_BFLOAT16) || !std::isfinite(x) || x == 0) return x;
-  const bool half = dtype == MXM_FLOAT16;
-  const int last_bit = std::max(std::ilogb(x), half ? -14 : -126) - (half ? 10 : 7);
-  return std::ldexp(std::nearbyint(std::ldexp(x, -last_bit)), last_bit);
-}
-
-}  // namespace
 
 Positions::Positions(const std::vector<std::pair<double, double>>& pairs, int dtype) {
   std::map<double, double> sorted;

@@ -27,6 +27,30 @@ std::string upstream(Failure* failure) {
   return "the operator that made one of its inputs failed" + (cause.empty() ? "" : ": " + cause);
 }
 
+std::string logits_hint(const Definition& definition) {
+  const Value& flag = definition.arguments["from_logits"];
+  return flag.kind == MXM_FLAG && !flag.number ? in_language("; for logits, pass from_logits=True") : "";
+}
+
+std::string label_hint(const Definition& definition, const Report& report, bool indexed) {
+  const double label = report.fault.value;
+  const std::string ignore = "; if it marks a sample to leave out, pass it as ignore_label";
+  if (!(indexed || definition.kernel->label.whole) || !std::isfinite(label)) return ignore;
+  const auto& classes = definition.options.classes;
+  if (label != std::floor(label) && !(classes && classes->values.items[0].kind == MXM_NUMBER)) {
+    return "; labels and predictions look swapped, and the labels come first";
+  }
+  if (classes || !definition.info->entry["takes_classes"].is_text("values")) return ignore;
+  const auto pair = [](const char* both) {
+    return text(speaks_r() ? "classes=c(" : "classes=[") + both + (speaks_r() ? ")" : "]");
+  };
+  if (!indexed && label == -1) return "; if the labels are -1 and 1, pass " + pair("-1, 1") + ignore;
+  if (!indexed && label == 2) return "; if the labels are 1 and 2, pass " + pair("1, 2") + ignore;
+  const bool from_one = indexed && label == double(report.geometry.classes);
+  return text(from_one ? "; if the classes count from 1, subtract 1 or" : "; if the classes have other values,") +
+         " list them in classes" + ignore;
+}
+
 std::string cause(const Definition& definition, const Report& report) {
   const Kernel& kernel = *definition.kernel;
   const Fault& fault = report.fault;
@@ -39,17 +63,16 @@ std::string cause(const Definition& definition, const Report& report) {
     case kBadLabel:
       return "the label " + found +
              (indexed ? class_index(report.geometry.classes) : kernel.label.text) +
-             (indexed && fault.value == double(report.geometry.classes)
-                  ? "; if the classes count from 1, subtract 1"
-                  : "") +
-             "; if it marks a sample to leave out, pass it as ignore_label";
+             label_hint(definition, report, indexed);
     case kBadInput:
       return "the " + text(input.name == "pred" ? "prediction" : input.name) + " " + found +
-             (input.is_index ? class_index(report.geometry.classes) : input.domain.text);
+             (input.is_index ? class_index(report.geometry.classes) : input.domain.text) +
+             (input.name == "pred" ? logits_hint(definition) : "");
     case kStray:
       return "the " + text(input.name == "pred" ? "prediction" : input.name) + " " + found +
              (definition.options.classes->are_text() ? "a position in" : "among") +
-             " the classes " + show(definition.options.classes->values);
+             " the classes " + show(definition.options.classes->values) +
+             (input.name == "label" ? label_hint(definition, report, indexed) : "");
     case kAmbiguous:
       return "its predictions could be probabilities, or the classes " +
              show(definition.options.classes->values) + "; give classes in an array of integers, " +
@@ -60,10 +83,10 @@ std::string cause(const Definition& definition, const Report& report) {
     case kBadPred:
       if (report.geometry.form == kPredSecondColumn && definition.info->program) {
         return "the prediction " + found + "a probability, as it must be when there are two " +
-               "columns; of two logits, pass the second less the first";
+               "columns" + logits_hint(definition);
       }
       if (report.geometry.form != kPredIndices)
-        return "the prediction " + found + kernel.pred.text;
+        return "the prediction " + found + kernel.pred.text + logits_hint(definition);
       return "the prediction " + found + class_index(report.geometry.classes) +
              ", as it must be when there is one for each label; for one sigmoid column use a "
              "binary "
@@ -124,6 +147,12 @@ void raise_faults(const mxm_metric& metric) {
   if (!lines.empty()) fail(MXM_BAD_BATCH, join(lines, "\n"));
 }
 
+void announce(const Accumulator& metric, Report report, Lock& lock) {
+  lock.unlock();
+  warn("misleading", describe(metric.definition, report) + " The next get raises this as an error.");
+  lock.lock();
+}
+
 Value result_of(const Accumulator& metric, int window, const Value& name) {
   const Description& info = *metric.definition.info;
   const std::vector<std::string>& names = info.entry["outputs"].keys;
@@ -145,6 +174,9 @@ Value result_of(const Accumulator& metric, int window, const Value& name) {
   if (has_nans && name.kind) {
     warn("nan", name.text + " is NaN: " + show(state[kNans], 16) + " of " +
                     show(state[kSamples], 16) + " samples had a NaN prediction");
+  }
+  if (name.kind && plan && !has_nans && state[kSamples] > 0) {
+    metric.advice.give(metric.definition, name.text, has_groups ? nullptr : outputs.data() + names.size());
   }
   return std::move(names[0].empty() ? named.items[0] : named);
 }

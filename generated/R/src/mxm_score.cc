@@ -15,6 +15,7 @@
 
 #include "mxm_parts.h"
 #include "mxm_prepare.h"
+#include "mxm_rounding.h"
 #include "mxm_tiles.h"
 
 namespace mxm {
@@ -153,6 +154,16 @@ void run(const Pass& pass, bool may_use_threads, std::vector<Partial>& partials)
   }
 }
 
+// Makes `pass` one over `batch`, as `claim` lines it up, with no members yet.
+void aim(Pass& pass, const Batch& batch, const Geometry& geometry) {
+  pass.batch = &batch;
+  pass.label = &batch["label"], pass.pred = &batch["pred"], pass.weight = &batch["weights"];
+  pass.geometry = geometry;
+  pass.members.clear();
+  pass.columns.clear();
+  pass.column_numbers.clear();
+}
+
 struct Scratch {
   Pass pass;
   std::deque<std::vector<Partial>> partials;  // For each pass.
@@ -162,7 +173,7 @@ struct Scratch {
 
 int64_t elements_read(const Definition& definition, const Geometry& g) {
   const Kernel& kernel = *definition.kernel;
-  if (definition.info->program) return g.scored / g.steps * (g.width + 2);
+  if (definition.info->program) return g.scored / g.steps * (std::max(g.width, g.widest) + 2);
   if (g.form != kPredRows) return 2 * g.scored;
   if (kernel.layout == Layout::kRows) return 2 * g.scored * g.classes;
   bool whole_rows = kernel.reads_rows;
@@ -177,24 +188,24 @@ int64_t work_of(const Definition& definition, const Geometry& g) {
   return elements_read(definition, g) + (g.entry_size ? g.scored / g.entry_size * kEntryWork : 0);
 }
 
-const std::vector<Partial*>& score(const Batch& batch, const std::vector<Claim>& claims,
+const std::vector<Partial*>& score(const Batch& given, const std::vector<Claim>& claims,
                                          bool may_use_threads) {
   thread_local Scratch owned;
   auto& [pass, partials, member_of, results] = owned;
   results.assign(claims.size(), nullptr);
-  for (size_t first = 0, passes = 0; first < claims.size(); ++first) {
+  size_t passes = 0;
+  for (size_t first = 0; first < claims.size(); ++first) {
     if (results[first]) continue;
     const Definition& leader = claims[first].accumulator->definition;
-    const Geometry& geometry = claims[first].ticket.geometry;
     std::unique_ptr<Prepared> prepared;
-    if (!leader.options.preparation.empty()) prepared = std::make_unique<Prepared>(leader, batch, geometry);
-    const Batch& read = prepared ? prepared->batch : batch;
-    pass.batch = &read;
-    pass.label = &read["label"], pass.pred = &read["pred"], pass.weight = &read["weights"];
-    pass.geometry = prepared ? prepared->geometry : geometry;
-    pass.members.clear();
-    pass.columns.clear();
-    pass.column_numbers.clear();
+    if (!leader.options.preparation.empty()) {
+      prepared = std::make_unique<Prepared>(leader, given, claims[first].ticket.geometry);
+    }
+    const Batch& batch = prepared ? prepared->batch : given;
+    const auto geometry_of = [&](size_t i) -> const Geometry& {
+      return prepared ? prepared->geometry : claims[i].ticket.geometry;
+    };
+    aim(pass, batch, geometry_of(first));
     member_of.assign(claims.size(), -1);
     for (size_t i = first; i < claims.size(); ++i) {
       if (i == first || (!results[i] && share_a_pass(claims[first], claims[i])))
@@ -202,14 +213,29 @@ const std::vector<Partial*>& score(const Batch& batch, const std::vector<Claim>&
     }
     if (partials.size() == passes) partials.emplace_back();
     run(pass, may_use_threads, partials[passes]);
-    for (size_t m = 0; prepared && m < pass.members.size(); ++m) {
-      Fault& fault = partials[passes][m].fault;
-      fault = prepared->as_given(*pass.members[m].definition->info, fault);
-    }
+    std::vector<Partial>& scored = partials[passes++];
     for (size_t i = first; i < claims.size(); ++i) {
-      if (member_of[i] >= 0) results[i] = &partials[passes][member_of[i]];
+      if (member_of[i] < 0) continue;
+      results[i] = &scored[member_of[i]];
+      Accumulator& metric = *claims[i].accumulator;
+      const Definition& definition = metric.definition;
+      const Geometry& geometry = geometry_of(i);
+      // The loops stay as fast as they are, and the rare batch that needs it is scored again.
+      if (results[i]->fault.kind && Clamped::mends(results[i]->fault, definition, batch, geometry)) {
+        const Clamped clamped(definition, batch, geometry);
+        aim(pass, clamped.batch, geometry);
+        join(pass, claims[i]);
+        if (partials.size() == passes) partials.emplace_back();
+        run(pass, may_use_threads, partials[passes]);
+        results[i] = partials[passes++].data();
+      }
+      if (!results[i]->fault.kind) metric.advice.watch(definition, batch, geometry);
     }
-    ++passes;
+    for (size_t i = first; prepared && i < claims.size(); ++i) {
+      // Members that do the same work have one result.
+      if (member_of[i] < 0 || std::count(&results[first], &results[i], results[i])) continue;
+      results[i]->fault = prepared->as_given(*claims[i].accumulator->definition.info, results[i]->fault);
+    }
   }
   return results;
 }

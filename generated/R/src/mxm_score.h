@@ -18,7 +18,7 @@ struct Claim {
 int64_t work_of(const Definition& definition, const Geometry& geometry);
 
 // One result for each claim. They belong to the calling thread, until it calls this again.
-const std::vector<Partial*>& score(const Batch& batch, const std::vector<Claim>& claims,
+const std::vector<Partial*>& score(const Batch& given, const std::vector<Claim>& claims,
                                          bool may_use_threads);
 
 void set_threads(int threads);

@@ -22,7 +22,7 @@ a number that is no class is refused by value and row, unless it is left out:
   - update: {label: [7, -1, 0, 9], pred: [7, 7, 3, 3], weights: [1, 3, 0, 1]}
   - update: {label: [7, 0], pred: [7, 7]}
   - get:
-    bad_batch: "accuracy: update 2 was left out: the label 0 in row 1 is not among the classes [7, -1]. Every other batch still counts."
+    bad_batch: "accuracy: update 2 was left out: the label 0 in row 1 is not among the classes [7, -1]; if it marks a sample to leave out, pass it as ignore_label. Every other batch still counts."
   - update: {label: [7, 7], pred: [7, 9]}
   - get:
     bad_batch: "accuracy: update 3 was left out: the prediction 9 in row 1 is not among the classes [7, -1]. Every other batch still counts."

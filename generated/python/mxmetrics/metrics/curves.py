@@ -19,6 +19,8 @@ class AUROC(Metric):
     area without bins by at most half the share of positive-negative pairs that fall in one bin.
     auroc_error_bound reports that bound. Set exact for the area without bins.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Higher is better. Its range is [0, 1]. Defined as `auroc` in curves.yaml.
 
     Inputs:
@@ -167,6 +169,8 @@ class AUROC(Metric):
 class AUROCErrorBound(Metric):
     """The most by which auroc, with the same bins and data, can differ from the area without bins.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Its range is [0, 0.5]. Defined as `auroc_error_bound` in curves.yaml.
 
     Inputs:
@@ -305,6 +309,8 @@ class AveragePrecision(Metric):
     It is the exact value when the probabilities in a bin count as tied. That differs from the
     value without bins by at most the mean, over the positive samples, of the number of samples
     in a sample's bin divided by the number in that bin or a higher one.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `average_precision` in curves.yaml.
 
@@ -461,6 +467,8 @@ class ROCCurve(Metric):
     With exact, each distinct score, even below 0, is a threshold. The curve is then
     scikit-learn's with drop_intermediate=False.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Its range is [0, inf]. Defined as `roc_curve` in curves.yaml.
 
     Inputs:
@@ -505,7 +513,6 @@ class ROCCurve(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
-        samplewise: Whether to average the own values of the leading entries.
         classes: The labels' values, in the order of the predictions' columns; of two, the second
             is positive. For rows of labels, the columns' names.
         time_major: The input that has the step before the sample, or True for both.
@@ -543,7 +550,6 @@ class ROCCurve(Metric):
         name: str | None = None,
         ignore_label: float | str | None = None,
         max_kept: int | None = None,
-        samplewise: bool = False,
         classes: Sequence[float] | Sequence[str] | None = None,
         time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
@@ -559,7 +565,6 @@ class ROCCurve(Metric):
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
-            samplewise=samplewise,
             classes=classes,
             time_major=time_major,
             context=context,
@@ -625,6 +630,8 @@ class PrecisionRecallCurve(Metric):
     With exact, each distinct score, even below 0, is a threshold. The points are then
     scikit-learn's, and the last, to which that gives no threshold, has infinity.
 
+    The label 1 is positive, and a higher prediction speaks for it.
+
     Its range is [0, inf]. Defined as `precision_recall_curve` in curves.yaml.
 
     Inputs:
@@ -669,7 +676,6 @@ class PrecisionRecallCurve(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
-        samplewise: Whether to average the own values of the leading entries.
         classes: The labels' values, in the order of the predictions' columns; of two, the second
             is positive. For rows of labels, the columns' names.
         time_major: The input that has the step before the sample, or True for both.
@@ -707,7 +713,6 @@ class PrecisionRecallCurve(Metric):
         name: str | None = None,
         ignore_label: float | str | None = None,
         max_kept: int | None = None,
-        samplewise: bool = False,
         classes: Sequence[float] | Sequence[str] | None = None,
         time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
@@ -723,7 +728,6 @@ class PrecisionRecallCurve(Metric):
             name=name,
             ignore_label=ignore_label,
             max_kept=max_kept,
-            samplewise=samplewise,
             classes=classes,
             time_major=time_major,
             context=context,
@@ -783,6 +787,8 @@ class KSStatistic(Metric):
 
     It is taken at the edges of the bins, so it falls short of the distance without bins by at
     most the largest share of the positives, or of the negatives, in one bin.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `ks_statistic` in curves.yaml.
 
@@ -1623,7 +1629,6 @@ class MulticlassROCCurve(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
-        samplewise: Whether to average the own values of the leading entries.
         classes: The labels' values, in the order of the predictions' columns; of two, the second
             is positive. For rows of labels, the columns' names.
         time_major: The input that has the step before the sample, or True for both.
@@ -1664,7 +1669,6 @@ class MulticlassROCCurve(Metric):
         num_classes: int | None = None,
         ignore_label: float | str | None = None,
         max_kept: int | None = None,
-        samplewise: bool = False,
         classes: Sequence[float] | Sequence[str] | None = None,
         time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
@@ -1682,7 +1686,6 @@ class MulticlassROCCurve(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             max_kept=max_kept,
-            samplewise=samplewise,
             classes=classes,
             time_major=time_major,
             context=context,
@@ -1821,7 +1824,6 @@ class MulticlassPrecisionRecallCurve(Metric):
         ignore_label: Samples or entries with this label are left out.
         max_kept: The most numbers that it keeps of the samples; a batch beyond that is refused.
             None takes the default limit.
-        samplewise: Whether to average the own values of the leading entries.
         classes: The labels' values, in the order of the predictions' columns; of two, the second
             is positive. For rows of labels, the columns' names.
         time_major: The input that has the step before the sample, or True for both.
@@ -1862,7 +1864,6 @@ class MulticlassPrecisionRecallCurve(Metric):
         num_classes: int | None = None,
         ignore_label: float | str | None = None,
         max_kept: int | None = None,
-        samplewise: bool = False,
         classes: Sequence[float] | Sequence[str] | None = None,
         time_major: Literal["label", "pred"] | bool | None = None,
         context: str | Context = "pred",
@@ -1880,7 +1881,6 @@ class MulticlassPrecisionRecallCurve(Metric):
             num_classes=num_classes,
             ignore_label=ignore_label,
             max_kept=max_kept,
-            samplewise=samplewise,
             classes=classes,
             time_major=time_major,
             context=context,
@@ -1972,6 +1972,8 @@ class MultilabelAUROC(Metric):
 
     The error bound of auroc holds for each class, and averages as the areas do. A class that no
     sample has, or that all have, scores NaN, and so does a macro average with it.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `multilabel_auroc` in curves.yaml.
 
@@ -2157,6 +2159,8 @@ class MultilabelAveragePrecision(Metric):
     mAP.
 
     The error bound of average_precision holds for each class, and averages as the scores do.
+
+    The label 1 is positive, and a higher prediction speaks for it.
 
     Higher is better. Its range is [0, 1]. Defined as `multilabel_average_precision` in
     curves.yaml.
