@@ -27,7 +27,7 @@ def value_of(name, label, pred, weights=None, pad=0, **arguments):
     return metric.get()[1]
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.filterwarnings("ignore::mxmetrics.MisleadingWarning")
 @taking("classes")
 def test_every_metric_scores_the_classes_as_their_positions(form):
     given = Samples(form, 48)

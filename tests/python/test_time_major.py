@@ -22,7 +22,7 @@ def arranged(array, is_turned, is_flat=False):
     return array.reshape(-1, *array.shape[2:]) if is_flat else array
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.filterwarnings("ignore::mxmetrics.MisleadingWarning")
 @taking("time_major")
 def test_every_metric_scores_what_it_would_with_the_sample_first(form):
     of_tokens = form.layout in (Layout.VALUES, Layout.CLASSES)

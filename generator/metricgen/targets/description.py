@@ -11,7 +11,19 @@ import dataclasses
 import json
 from typing import Any
 
-from metricgen.ir import CLASS, Case, Catalogue, Input, Layout, Metric, Node, Op, Param, sized_by, walk
+from metricgen.ir import (
+    CLASS,
+    Case,
+    Catalogue,
+    Input,
+    Layout,
+    Metric,
+    Node,
+    Op,
+    Param,
+    sized_by,
+    walk,
+)
 from metricgen.schedule.fusion import program
 from metricgen.targets.common import NOTICE
 from metricgen.targets.native.lowering import kernels_by_metric, programs_by_metric
