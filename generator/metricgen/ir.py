@@ -388,12 +388,16 @@ class Metric:
 
     def with_values(self, change: Callable[[Node], Node]) -> Metric:
         """The metric with `change` applied to each formula that reads the state."""
-        outputs = (
-            replace(output, cases=tuple(replace(c, value=change(c.value)) for c in output.cases))
-            for output in self.outputs
+
+        def changed(cases: tuple[Case, ...]) -> tuple[Case, ...]:
+            return tuple(replace(case, value=change(case.value)) for case in cases)
+
+        return replace(
+            self,
+            outputs=tuple(replace(each, cases=changed(each.cases)) for each in self.outputs),
+            cautions=tuple(replace(each, cases=changed(each.cases)) for each in self.cautions),
+            variance=self.variance and change(self.variance),
         )
-        variance = self.variance and change(self.variance)
-        return replace(self, outputs=tuple(outputs), variance=variance)
 
     def ordered(self, axes: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted(set(axes), key=self.order.index))

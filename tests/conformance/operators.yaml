@@ -52,6 +52,9 @@ length: {formula: "mean(x[1:] > 0, axis=class)", numpy: "np.mean(x[1:] > 0)"}
 # cases/programs.yaml has more of these, with weights and missing entries.
 order: {formula: sort(x), numpy: np.sort(x)}
 average_ranks: {formula: average_rank(x), numpy: "spoilt(x, stats.rankdata(-x) - 1)"}
+tie_means:
+  formula: tie_mean(arange(class), x)
+  numpy: spoilt(x, (x[:, None] == x) @ np.arange(len(x)) / (x[:, None] == x).sum(1))
 quantile: {formula: "quantile(x, 0.5)", numpy: np.median(x)}
 concordance:
   formula: concordance(x, arange(class))

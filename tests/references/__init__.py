@@ -40,6 +40,8 @@ def reference(name, label, pred, weight=None, **params):
     if weight is not None:
         kept = arrays[2] > 0
         arrays = [None if a is None else a[kept] for a in arrays]
+    if params.pop("ties", "first") == "average":
+        arrays = ranking.in_every_order(*arrays)
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")  # scikit-learn warns about each empty denominator.
         value = REFERENCES[name](*arrays, **params)

@@ -1,10 +1,23 @@
 """Ranking metrics. A row is a query."""
 
 from functools import partial
+from itertools import permutations, product
 
 import numpy as np
 
-from references.tools import mean, one_hot, picked, places, ratio, sk
+from references.tools import mean, one_hot, ones_unless, picked, places, ratio, sk
+
+
+def in_every_order(label, pred, weight):
+    """Each query once for every way to break its ties. They share its weight."""
+    queries, scores, shares = [], [], []
+    for query, row in enumerate(pred):
+        groups = [np.flatnonzero(row == score) for score in np.unique(row)]
+        orders = [np.argsort(np.concatenate(one)) for one in product(*map(permutations, groups))]
+        queries += [query] * len(orders)
+        scores += orders
+        shares += [1 / len(orders)] * len(orders)
+    return label[queries], np.array(scores, float), ones_unless(weight, label)[queries] * shares
 
 
 def mrr(label, pred, weight):

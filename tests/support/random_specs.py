@@ -73,7 +73,9 @@ ALONG = [
     *_forms("cummax({x}, {axis}); flip({x}, {axis})"),
     Form("cumsum({x}, {axis})", spoils="copies"),
     *_forms("rank({x}, {axis}); average_rank({x}, {axis})", needs="exact"),
-    *_forms("sort({x}, {axis}); sort({x}, {y}, {axis})", needs="exact") * 2,
+    *_forms("sort({x}, {axis}); sort({x}, {y}, {axis})", needs="exact"),
+    Form("tie_mean({x}, {y}, {axis})", needs="exact", spoils="exact"),
+    Form("sort({x}, {y}, {axis})", needs="exact"),
     *_forms("quantile({x}, 0.25, {axis}); quantile({x}, q, {axis})", reduces=True),
     Form("concordance({x}, {y}, {axis})", needs="exact", reduces=True),
     Form("collapse({x}, 0, {axis})", needs="exact", spoils="finite"),
@@ -431,7 +433,7 @@ class Case:
         rng = np.random.default_rng([self.seed, number])
         arguments = {"q": rng.choice([0, 0.25, 0.75]), "mode": "ab"[rng.integers(2)]}
         arguments["flag"] = bool(rng.integers(2))
-        arguments |= {"other": bool(rng.integers(2))} if metric.variants else {}
+        arguments |= {"other": bool(rng.integers(2))} if self.has_variant else {}
         arguments |= {"axis": -1} if "axis" in metric.options else {}
         count = int(rng.choice(COUNTS))
         data = {}

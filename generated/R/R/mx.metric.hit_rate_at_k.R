@@ -10,15 +10,53 @@
 ndarray.hit_rate_at_k <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  found <- mx.nd.sum(
-    mx.nd.broadcast.logical.and(
-      mx.nd.broadcast.not.equal(label, 0),
-      mx.nd.broadcast.lesser(nd_ranks(pred, axis = 2), args$top_k)
-    ),
-    axis = 2,
-    keepdims = TRUE
-  )
-  list(seen = state_sum(batch, 1), total = state_sum(batch, mx.nd.broadcast.greater(found, 0)))
+  if (args$ties == "average") {
+    label_set <- mx.nd.broadcast.not.equal(label, 0)
+    level <- mx.nd.max(nd_where(label_set, pred, -Inf), axis = 2, keepdims = TRUE)
+    pred_is_level <- mx.nd.broadcast.equal(pred, level)
+    tied <- mx.nd.sum(pred_is_level, axis = 2, keepdims = TRUE)
+    above <- mx.nd.sum(mx.nd.broadcast.greater(pred, level), axis = 2, keepdims = TRUE)
+    is_shown <- mx.nd.broadcast.lesser(
+      nd_arange(batch$classes, axis = 2),
+      mx.nd.broadcast.minimum(tied, mx.nd.broadcast.sub(args$top_k, above))
+    )
+    tied_relevant <- mx.nd.sum(
+      mx.nd.broadcast.logical.and(label_set, pred_is_level),
+      axis = 2,
+      keepdims = TRUE
+    )
+    log_miss <- mx.nd.log1p(
+      mx.nd.negative(
+        mx.nd.broadcast.minimum(
+          mx.nd.broadcast.div(
+            tied_relevant,
+            mx.nd.broadcast.sub(tied, nd_arange(batch$classes, axis = 2))
+          ),
+          1
+        )
+      )
+    )
+    list(
+      seen = state_sum(batch, 1),
+      total = state_sum(
+        batch,
+        mx.nd.broadcast.sub(
+          1,
+          mx.nd.exp(mx.nd.sum(nd_where(is_shown, log_miss, 0), axis = 2, keepdims = TRUE))
+        )
+      )
+    )
+  } else {
+    found <- mx.nd.sum(
+      mx.nd.broadcast.logical.and(
+        mx.nd.broadcast.not.equal(label, 0),
+        mx.nd.broadcast.lesser(nd_ranks(pred, axis = 2), args$top_k)
+      ),
+      axis = 2,
+      keepdims = TRUE
+    )
+    list(seen = state_sum(batch, 1), total = state_sum(batch, mx.nd.broadcast.greater(found, 0)))
+  }
 }
 
 definition.hit_rate_at_k <- list(
@@ -36,12 +74,13 @@ mx.metric.hit_rate_at_k <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL
 ) {
   mxm_metric(
     definition.hit_rate_at_k,
-    params = list(top_k = top_k),
+    params = list(top_k = top_k, ties = ties),
     options = list(
       name = name,
       axis = axis,

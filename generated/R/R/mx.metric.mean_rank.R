@@ -8,10 +8,40 @@
 ndarray.mean_rank <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  list(
-    total = state_sum(batch, mx.nd.broadcast.add(nd_rank(pred, label, axis = 2), 1)),
-    seen = state_sum(batch, 1)
-  )
+  if (args$ties == "average") {
+    pred_at_label <- nd_pick(pred, label, axis = 2)
+    offset <- mx.nd.broadcast.sub(
+      nd_arange(batch$classes, axis = 2),
+      mx.nd.sum(mx.nd.broadcast.greater(pred, pred_at_label), axis = 2, keepdims = TRUE)
+    )
+    tied <- mx.nd.sum(mx.nd.broadcast.equal(pred, pred_at_label), axis = 2, keepdims = TRUE)
+    list(
+      total = state_sum(
+        batch,
+        mx.nd.broadcast.div(
+          mx.nd.sum(
+            nd_where(
+              mx.nd.broadcast.logical.and(
+                mx.nd.broadcast.greater.equal(offset, 0),
+                mx.nd.broadcast.lesser(offset, tied)
+              ),
+              mx.nd.broadcast.add(nd_arange(batch$classes, axis = 2), 1),
+              0
+            ),
+            axis = 2,
+            keepdims = TRUE
+          ),
+          tied
+        )
+      ),
+      seen = state_sum(batch, 1)
+    )
+  } else {
+    list(
+      total = state_sum(batch, mx.nd.broadcast.add(nd_rank(pred, label, axis = 2), 1)),
+      seen = state_sum(batch, 1)
+    )
+  }
 }
 
 definition.mean_rank <- list(package = "mxmetrics", name = "mean_rank", ndarray = ndarray.mean_rank)
@@ -24,13 +54,14 @@ mx.metric.mean_rank <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL,
   time_major = NULL
 ) {
   mxm_metric(
     definition.mean_rank,
-    params = list(),
+    params = list(ties = ties),
     options = list(
       name = name,
       axis = axis,

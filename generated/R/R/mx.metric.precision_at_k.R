@@ -8,17 +8,39 @@
 #   value = total / seen / top_k
 
 ndarray.precision_at_k <- function(batch, args) {
-  label <- batch$label
-  pred <- batch$pred
-  found <- mx.nd.sum(
-    mx.nd.broadcast.logical.and(
-      mx.nd.broadcast.not.equal(label, 0),
-      mx.nd.broadcast.lesser(nd_ranks(pred, axis = 2), args$top_k)
-    ),
-    axis = 2,
-    keepdims = TRUE
-  )
-  list(seen = state_sum(batch, 1), total = state_sum(batch, found))
+  if (args$ties == "average") {
+    # The dimensions, from axis 0 on: sample, class.
+    label <- batch$label
+    pred <- batch$pred
+    group_mean <- nd_on_host(
+      "tie_means",
+      pred,
+      mx.nd.broadcast.lesser(nd_ranks(pred, axis = 1), args$top_k),
+      1,
+      axis = 1
+    )
+    found <- mx.nd.sum(
+      nd_where(mx.nd.broadcast.not.equal(label, 0), group_mean, 0),
+      axis = 1,
+      keepdims = TRUE
+    )
+    list(
+      seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+      total = mx.nd.sum(mx.nd.broadcast.mul(found, batch$weight), axis = 0, keepdims = TRUE)
+    )
+  } else {
+    label <- batch$label
+    pred <- batch$pred
+    found <- mx.nd.sum(
+      mx.nd.broadcast.logical.and(
+        mx.nd.broadcast.not.equal(label, 0),
+        mx.nd.broadcast.lesser(nd_ranks(pred, axis = 2), args$top_k)
+      ),
+      axis = 2,
+      keepdims = TRUE
+    )
+    list(seen = state_sum(batch, 1), total = state_sum(batch, found))
+  }
 }
 
 definition.precision_at_k <- list(
@@ -36,12 +58,13 @@ mx.metric.precision_at_k <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL
 ) {
   mxm_metric(
     definition.precision_at_k,
-    params = list(top_k = top_k),
+    params = list(top_k = top_k, ties = ties),
     options = list(
       name = name,
       axis = axis,

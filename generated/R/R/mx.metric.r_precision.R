@@ -10,24 +10,54 @@
 #   value = total / seen
 
 ndarray.r_precision <- function(batch, args) {
-  label <- batch$label
-  pred <- batch$pred
-  relevant <- mx.nd.sum(label, axis = 2, keepdims = TRUE)
-  found <- mx.nd.sum(
-    mx.nd.broadcast.logical.and(
-      mx.nd.broadcast.not.equal(label, 0),
-      mx.nd.broadcast.lesser(nd_ranks(pred, axis = 2), relevant)
-    ),
-    axis = 2,
-    keepdims = TRUE
-  )
-  list(
-    seen = state_sum(batch, 1),
-    total = state_sum(
-      batch,
-      nd_where(mx.nd.broadcast.not.equal(relevant, 0), mx.nd.broadcast.div(found, relevant), 0)
+  if (args$ties == "average") {
+    # The dimensions, from axis 0 on: sample, class.
+    label <- batch$label
+    pred <- batch$pred
+    relevant <- mx.nd.sum(label, axis = 1, keepdims = TRUE)
+    group_mean <- nd_on_host(
+      "tie_means",
+      pred,
+      mx.nd.broadcast.lesser(nd_ranks(pred, axis = 1), relevant),
+      1,
+      axis = 1
     )
-  )
+    found <- mx.nd.sum(
+      nd_where(mx.nd.broadcast.not.equal(label, 0), group_mean, 0),
+      axis = 1,
+      keepdims = TRUE
+    )
+    list(
+      seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+      total = mx.nd.sum(
+        mx.nd.broadcast.mul(
+          nd_where(mx.nd.broadcast.not.equal(relevant, 0), mx.nd.broadcast.div(found, relevant), 0),
+          batch$weight
+        ),
+        axis = 0,
+        keepdims = TRUE
+      )
+    )
+  } else {
+    label <- batch$label
+    pred <- batch$pred
+    relevant <- mx.nd.sum(label, axis = 2, keepdims = TRUE)
+    found <- mx.nd.sum(
+      mx.nd.broadcast.logical.and(
+        mx.nd.broadcast.not.equal(label, 0),
+        mx.nd.broadcast.lesser(nd_ranks(pred, axis = 2), relevant)
+      ),
+      axis = 2,
+      keepdims = TRUE
+    )
+    list(
+      seen = state_sum(batch, 1),
+      total = state_sum(
+        batch,
+        nd_where(mx.nd.broadcast.not.equal(relevant, 0), mx.nd.broadcast.div(found, relevant), 0)
+      )
+    )
+  }
 }
 
 definition.r_precision <- list(
@@ -44,12 +74,13 @@ mx.metric.r_precision <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL
 ) {
   mxm_metric(
     definition.r_precision,
-    params = list(),
+    params = list(ties = ties),
     options = list(
       name = name,
       axis = axis,

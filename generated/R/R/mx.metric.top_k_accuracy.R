@@ -9,10 +9,40 @@
 ndarray.top_k_accuracy <- function(batch, args) {
   label <- batch$label
   pred <- batch$pred
-  list(
-    hits = state_sum(batch, mx.nd.broadcast.lesser(nd_rank(pred, label, axis = 2), args$top_k)),
-    seen = state_sum(batch, 1)
-  )
+  if (args$ties == "average") {
+    pred_at_label <- nd_pick(pred, label, axis = 2)
+    offset <- mx.nd.broadcast.sub(
+      nd_arange(batch$classes, axis = 2),
+      mx.nd.sum(mx.nd.broadcast.greater(pred, pred_at_label), axis = 2, keepdims = TRUE)
+    )
+    tied <- mx.nd.sum(mx.nd.broadcast.equal(pred, pred_at_label), axis = 2, keepdims = TRUE)
+    list(
+      hits = state_sum(
+        batch,
+        mx.nd.broadcast.div(
+          mx.nd.sum(
+            nd_where(
+              mx.nd.broadcast.logical.and(
+                mx.nd.broadcast.greater.equal(offset, 0),
+                mx.nd.broadcast.lesser(offset, tied)
+              ),
+              mx.nd.broadcast.lesser(nd_arange(batch$classes, axis = 2), args$top_k),
+              0
+            ),
+            axis = 2,
+            keepdims = TRUE
+          ),
+          tied
+        )
+      ),
+      seen = state_sum(batch, 1)
+    )
+  } else {
+    list(
+      hits = state_sum(batch, mx.nd.broadcast.lesser(nd_rank(pred, label, axis = 2), args$top_k)),
+      seen = state_sum(batch, 1)
+    )
+  }
 }
 
 definition.top_k_accuracy <- list(
@@ -30,13 +60,14 @@ mx.metric.top_k_accuracy <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL,
   time_major = NULL
 ) {
   mxm_metric(
     definition.top_k_accuracy,
-    params = list(top_k = top_k),
+    params = list(top_k = top_k, ties = ties),
     options = list(
       name = name,
       axis = axis,

@@ -20,12 +20,17 @@ mx.metric.dcg(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE
 )
 }
 \arguments{
   \item{top_k}{
     How many of the highest scores count. At least 1.
+  }
+  \item{ties}{
+    Whether tied scores rank by index, or the result is the mean over all their orders. One of
+    "first", "average".
   }
   \item{name}{
     The name that \code{get} reports.

@@ -22,6 +22,7 @@ mx.metric.hit_rate_at_k(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL
 )
@@ -29,6 +30,10 @@ mx.metric.hit_rate_at_k(
 \arguments{
   \item{top_k}{
     How many of the highest scores count. At least 1.
+  }
+  \item{ties}{
+    Whether tied scores rank by index, or the result is the mean over all their orders. One of
+    "first", "average".
   }
   \item{name}{
     The name that \code{get} reports.
@@ -70,6 +75,19 @@ mx.metric.hit_rate_at_k(
   found = sum(label and rank(pred) < top_k, axis=class)
   seen = count()
   total = sum(found > 0)
+  value = total / seen
+}
+  With \code{ties = "average"}:
+\preformatted{
+  place = arange(class)
+  above = sum(pred > level, axis=class)
+  tied = sum(pred == level, axis=class)
+  tied_relevant = sum(label and pred == level, axis=class)
+  level = max(where(label, pred, -inf), axis=class)
+  log_miss(at) = log1p(-minimum(tied_relevant / (tied - at), 1))
+  is_shown = place < minimum(tied, top_k - above)
+  seen = count()
+  total = sum(1 - exp(sum(where(is_shown, log_miss(place), 0), axis=class)))
   value = total / seen
 }
   Higher is better. The range is 0 to 1.

@@ -29,6 +29,7 @@ mx.metric.map_at_k(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL
 )
@@ -43,6 +44,7 @@ mx.metric.mean_average_precision_at_k(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL
 )
@@ -57,6 +59,7 @@ mx.metric.retrieval_map(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL
 )
@@ -69,6 +72,10 @@ mx.metric.retrieval_map(
     The relevant items in the top_k, as torchmetrics does; the most that could be there, as
     recommender benchmarks do; or all relevant items, as trec_eval does. One of "found", "possible",
     "relevant".
+  }
+  \item{ties}{
+    Whether tied scores rank by index, or the result is the mean over all their orders. One of
+    "first", "average".
   }
   \item{name}{
     The name that \code{get} reports.
@@ -113,6 +120,34 @@ mx.metric.retrieval_map(
   divisor = found if divide_by == "found" else minimum(relevant, top_k) if divide_by == "possible" else relevant
   seen = count()
   total = sum(divide(sum(shown * cumsum(shown) / (arange(class) + 1), axis=class), divisor, 0))
+  value = total / seen
+}
+  With \code{ties = "average"}:
+\preformatted{
+  found = before + drawn
+  relevant = sum(label, axis=class)
+  divisor = found if divide_by == "found" else minimum(relevant, top_k) if divide_by == "possible" else relevant
+  place = arange(class)
+  above = sum(pred > level, axis=class)
+  tied = sum(pred == level, axis=class)
+  tied_relevant = sum(label and pred == level, axis=class)
+  score = sort(pred, -pred)
+  level = score[minimum(top_k, length(pred)) - 1]
+  share = tie_mean(sort(label, -pred), score)
+  offset = place - cummax(where(score != score[place - 1], place, 0))
+  peers = 2 * (tie_mean(place, score) - place + offset)
+  earlier = cumsum(share) - share * (offset + 1) + offset * divide(share * (peers + 1) - 1, peers, 0)
+  settled = sum(where(score > level, share * (earlier + 1) / (place + 1), 0), axis=class)
+  room = minimum(tied, top_k - above)
+  spare = tied - tied_relevant - room
+  drawn = relu(-spare) + place
+  odds = relu(tied_relevant - drawn + 1) * relu(room - drawn + 1) / (drawn * (spare + drawn))
+  likelihood = softmax(cumsum(where(place > 0, log(odds), 0)))
+  before = sum(label and pred > level, axis=class)
+  discount = where(place < room, 1 / (above + place + 1), 0)
+  added = drawn / room * ((before + 1) * sum(discount, axis=class) + divide(drawn - 1, room - 1, 0) * sum(place * discount, axis=class))
+  seen = count()
+  total = sum(sum(likelihood * divide(settled + added, divisor, 0), axis=class))
   value = total / seen
 }
   Higher is better. The range is 0 to 1.

@@ -20,6 +20,7 @@ mx.metric.mrr(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL,
   time_major = NULL
@@ -33,12 +34,17 @@ mx.metric.mean_reciprocal_rank(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL,
   time_major = NULL
 )
 }
 \arguments{
+  \item{ties}{
+    Whether tied scores rank by index, or the result is the mean over all their orders. One of
+    "first", "average".
+  }
   \item{name}{
     The name that \code{get} reports.
   }

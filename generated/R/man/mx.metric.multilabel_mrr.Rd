@@ -22,6 +22,7 @@ mx.metric.multilabel_mrr(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL
 )
@@ -29,6 +30,10 @@ mx.metric.multilabel_mrr(
 \arguments{
   \item{top_k}{
     How many of the highest scores count. At least 1.
+  }
+  \item{ties}{
+    Whether tied scores rank by index, or the result is the mean over all their orders. One of
+    "first", "average".
   }
   \item{name}{
     The name that \code{get} reports.
@@ -69,6 +74,21 @@ mx.metric.multilabel_mrr(
   pred: scores[sample, class]
   seen = count()
   total = sum(max(where(label and rank(pred) < top_k, 1 / (rank(pred) + 1), 0), axis=class))
+  value = total / seen
+}
+  With \code{ties = "average"}:
+\preformatted{
+  place = arange(class)
+  above = sum(pred > level, axis=class)
+  tied = sum(pred == level, axis=class)
+  tied_relevant = sum(label and pred == level, axis=class)
+  level = max(where(label, pred, -inf), axis=class)
+  log_miss(at) = log1p(-minimum(tied_relevant / (tied - at), 1))
+  is_shown = place < minimum(tied, top_k - above)
+  none_yet = exp(cumsum(where(0 < place < tied, log_miss(place - 1), 0)))
+  is_first = none_yet * tied_relevant / (tied - place)
+  seen = count()
+  total = sum(sum(where(is_shown, is_first / (above + place + 1), 0), axis=class))
   value = total / seen
 }
   Higher is better. The range is 0 to 1.

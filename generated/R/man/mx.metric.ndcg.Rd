@@ -8,8 +8,8 @@
 \description{
   Mean discounted cumulative gain of the top_k highest scores, over that of the best order.
 
-  Labels are the items' gains, and a query without any scores 0. Tied scores rank by index, where
-  scikit-learn averages over their orders.
+  Labels are the items' gains, and a query without any scores 0. Tied scores rank by index; with
+  ties="average" it is scikit-learn's, which averages over their orders.
 
   Use it as it is, or call it to change its arguments.
 }
@@ -23,12 +23,17 @@ mx.metric.ndcg(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE
 )
 }
 \arguments{
   \item{top_k}{
     How many of the highest scores count. At least 1.
+  }
+  \item{ties}{
+    Whether tied scores rank by index, or the result is the mean over all their orders. One of
+    "first", "average".
   }
   \item{name}{
     The name that \code{get} reports.

@@ -22,6 +22,7 @@ mx.metric.precision_at_k(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL
 )
@@ -29,6 +30,10 @@ mx.metric.precision_at_k(
 \arguments{
   \item{top_k}{
     How many of the highest scores count. At least 1.
+  }
+  \item{ties}{
+    Whether tied scores rank by index, or the result is the mean over all their orders. One of
+    "first", "average".
   }
   \item{name}{
     The name that \code{get} reports.

@@ -23,6 +23,7 @@ mx.metric.r_precision(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL
 )
@@ -35,11 +36,16 @@ mx.metric.retrieval_r_precision(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL
 )
 }
 \arguments{
+  \item{ties}{
+    Whether tied scores rank by index, or the result is the mean over all their orders. One of
+    "first", "average".
+  }
   \item{name}{
     The name that \code{get} reports.
   }

@@ -21,6 +21,7 @@ mx.metric.top_k_accuracy(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL,
   time_major = NULL
@@ -35,6 +36,7 @@ mx.metric.top_k_acc(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL,
   time_major = NULL
@@ -43,6 +45,10 @@ mx.metric.top_k_acc(
 \arguments{
   \item{top_k}{
     How many of the highest scores count. At least 1.
+  }
+  \item{ties}{
+    Whether tied scores rank by index, or the result is the mean over all their orders. One of
+    "first", "average".
   }
   \item{name}{
     The name that \code{get} reports.

@@ -2609,6 +2609,84 @@ struct Kernel : TopKAccuracyKernel {
 }  // namespace mxm
 )cuda", true, false, 4, 1},
 
+    {"mxm::k7172bbab1d206266::Kernel", R"cuda(
+namespace mxm {
+namespace k7172bbab1d206266 {
+
+// top_k_accuracy, ties=average, from classification.yaml:
+//   hits = sum(rank(pred, label) < top_k)
+//   seen = count()
+//   value = hits / seen
+struct TopKAccuracy_with_ties_averageKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_pred_at_label = in.column(1);
+    return indicator(in.pred_at() > v_pred_at_label);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+    const auto v_pred_at_label = in.column(1);
+    return indicator(in.pred_at() == v_pred_at_label);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+    const auto v_above = in.column(2);
+    const auto v_offset = in.position() - v_above;
+    const auto v_tied = in.column(3);
+    return where(
+        (v_offset >= T(0.0)) && (v_offset < v_tied), indicator(in.position() < T(p[0] /* top_k */)),
+        T(0.0));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_hits_sum = in.column(4);
+    const auto v_tied = in.column(3);
+    out.sum(0, v_hits_sum / v_tied);  // hits
+    out.sum(1, T(1.0));  // seen
+  }
+};
+
+struct Kernel : TopKAccuracy_with_ties_averageKernel {
+  static constexpr Layout kLayout = kClasses;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsPick;
+  static constexpr int kColumns = 5, kLevels = 2, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    if (k == 0) return {kScreen};
+    if (k == 1) return {kPick};
+    if (k == 2) return {kGenerated, kSum, 0, 0xc0bfd7f9134959b6ull};
+    if (k == 3) return {kGenerated, kSum, 0, 0x210ebbabee0fee9cull};
+    if (k == 4) return {kGenerated, kSum, 1, 0x0ull};
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k7172bbab1d206266
+}  // namespace mxm
+)cuda", true, false, 4, 1},
+
     {"mxm::kd996ec404993d55c::Kernel", R"cuda(
 namespace mxm {
 namespace kd996ec404993d55c {
@@ -5472,6 +5550,83 @@ struct Kernel : MRRKernel {
 }  // namespace mxm
 )cuda", true, false, 4, 0},
 
+    {"mxm::k8dbe84d2bb468f58::Kernel", R"cuda(
+namespace mxm {
+namespace k8dbe84d2bb468f58 {
+
+// mrr, ties=average, from ranking.yaml:
+//   total = sum(1 / (rank(pred, label) + 1))
+//   seen = count()
+//   value = total / seen
+struct MRR_with_ties_averageKernel {
+  static constexpr int kParams = 0;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_pred_at_label = in.column(1);
+    return indicator(in.pred_at() > v_pred_at_label);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+    const auto v_pred_at_label = in.column(1);
+    return indicator(in.pred_at() == v_pred_at_label);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+    const auto v_above = in.column(2);
+    const auto v_offset = in.position() - v_above;
+    const auto v_tied = in.column(3);
+    return where(
+        (v_offset >= T(0.0)) && (v_offset < v_tied), T(1.0) / (in.position() + T(1.0)), T(0.0));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_total_sum = in.column(4);
+    const auto v_tied = in.column(3);
+    out.sum(0, v_total_sum / v_tied);  // total
+    out.sum(1, T(1.0));  // seen
+  }
+};
+
+struct Kernel : MRR_with_ties_averageKernel {
+  static constexpr Layout kLayout = kClasses;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsPick;
+  static constexpr int kColumns = 5, kLevels = 2, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    if (k == 0) return {kScreen};
+    if (k == 1) return {kPick};
+    if (k == 2) return {kGenerated, kSum, 0, 0xc0bfd7f9134959b6ull};
+    if (k == 3) return {kGenerated, kSum, 0, 0x210ebbabee0fee9cull};
+    if (k == 4) return {kGenerated, kSum, 1, 0x007873a89079a603ull};
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k8dbe84d2bb468f58
+}  // namespace mxm
+)cuda", true, false, 4, 0},
+
     {"mxm::kdbbe45b980172f12::Kernel", R"cuda(
 namespace mxm {
 namespace kdbbe45b980172f12 {
@@ -5520,6 +5675,82 @@ struct Kernel : MeanRankKernel {
 };
 
 }  // namespace kdbbe45b980172f12
+}  // namespace mxm
+)cuda", true, false, 4, 0},
+
+    {"mxm::k94e856f06a71192b::Kernel", R"cuda(
+namespace mxm {
+namespace k94e856f06a71192b {
+
+// mean_rank, ties=average, from ranking.yaml:
+//   total = sum(rank(pred, label) + 1)
+//   seen = count()
+//   value = total / seen
+struct MeanRank_with_ties_averageKernel {
+  static constexpr int kParams = 0;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_pred_at_label = in.column(1);
+    return indicator(in.pred_at() > v_pred_at_label);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+    const auto v_pred_at_label = in.column(1);
+    return indicator(in.pred_at() == v_pred_at_label);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+    const auto v_above = in.column(2);
+    const auto v_offset = in.position() - v_above;
+    const auto v_tied = in.column(3);
+    return where((v_offset >= T(0.0)) && (v_offset < v_tied), in.position() + T(1.0), T(0.0));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_total_sum = in.column(4);
+    const auto v_tied = in.column(3);
+    out.sum(0, v_total_sum / v_tied);  // total
+    out.sum(1, T(1.0));  // seen
+  }
+};
+
+struct Kernel : MeanRank_with_ties_averageKernel {
+  static constexpr Layout kLayout = kClasses;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsPick;
+  static constexpr int kColumns = 5, kLevels = 2, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    if (k == 0) return {kScreen};
+    if (k == 1) return {kPick};
+    if (k == 2) return {kGenerated, kSum, 0, 0xc0bfd7f9134959b6ull};
+    if (k == 3) return {kGenerated, kSum, 0, 0x210ebbabee0fee9cull};
+    if (k == 4) return {kGenerated, kSum, 1, 0x3cfb24c9bcf02745ull};
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k94e856f06a71192b
 }  // namespace mxm
 )cuda", true, false, 4, 0},
 
@@ -5834,6 +6065,102 @@ struct Kernel : HitRateAtKKernel {
 };
 
 }  // namespace k35aa4d3a2cc195bd
+}  // namespace mxm
+)cuda", true, false, 4, 1},
+
+    {"mxm::k589abbce0be57e04::Kernel", R"cuda(
+namespace mxm {
+namespace k589abbce0be57e04 {
+
+// hit_rate_at_k, ties=average, from ranking.yaml:
+//   place = arange(class)
+//   above = sum(pred > level, axis=class)
+//   tied = sum(pred == level, axis=class)
+//   tied_relevant = sum(label and pred == level, axis=class)
+//   level = max(where(label, pred, -inf), axis=class)
+//   log_miss(at) = log1p(-minimum(tied_relevant / (tied - at), 1))
+//   is_shown = place < minimum(tied, top_k - above)
+//   seen = count()
+//   total = sum(1 - exp(sum(where(is_shown, log_miss(place), 0), axis=class)))
+//   value = total / seen
+struct HitRateAtK_with_ties_averageKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+    return where(in.label_at() != T(0.0), in.pred_at(), T(-kInf));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_level = in.column(1);
+    return indicator(in.pred_at() == v_level);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+    const auto v_level = in.column(1);
+    return indicator(in.pred_at() > v_level);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+    const auto v_level = in.column(1);
+    return indicator((in.label_at() != T(0.0)) && (in.pred_at() == v_level));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<5>, const In& in, const double* p) {
+    const auto v_tied = in.column(2);
+    const auto v_above = in.column(3);
+    const auto v_is_shown = in.position() < minimum(v_tied, T(p[0] /* top_k */) - v_above);
+    const auto v_tied_relevant = in.column(4);
+    const auto v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - in.position()), T(1.0)));
+    return where(v_is_shown, v_log_miss, T(0.0));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_total_sum = in.column(5);
+    out.sum(0, T(1.0));  // seen
+    out.sum(1, T(1.0) - exp(v_total_sum));  // total
+  }
+};
+
+struct Kernel : HitRateAtK_with_ties_averageKernel {
+  static constexpr Layout kLayout = kRows;
+  static constexpr unsigned kNeeds = kNeedsScreen;
+  static constexpr int kColumns = 6, kLevels = 3, kTotals = 0;
+  static constexpr bool kHasBins = false, kHasFinish = false;
+
+  static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
+  static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
+
+  static MXM_FN constexpr Column column(int k) {
+    if (k == 0) return {kScreen};
+    if (k == 1) return {kGenerated, kMax, 0, 0xbb8413c853097ba1ull};
+    if (k == 2) return {kGenerated, kSum, 1, 0x527c17a05479e480ull};
+    if (k == 3) return {kGenerated, kSum, 1, 0x1cd89ab1b5b66cc9ull};
+    if (k == 4) return {kGenerated, kSum, 1, 0x417fd1d3d3ceb001ull};
+    if (k == 5) return {kGenerated, kSum, 2, 0x0ull};
+    return {};
+  }
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class T, int k, class In>
+  static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
+
+  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
+  }
+};
+
+}  // namespace k589abbce0be57e04
 }  // namespace mxm
 )cuda", true, false, 4, 1},
 

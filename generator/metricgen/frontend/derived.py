@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from metricgen.frontend import logits
+from metricgen.frontend import logits, ties
 from metricgen.frontend.scope import Scope
 from metricgen.ir import Metric, Param
 
@@ -23,7 +23,7 @@ class _Argument(NamedTuple):
     derive: Callable[[Metric, Scope], Metric | None]
 
 
-_ARGUMENTS = (_Argument(logits.parameter, logits.derive),)
+_ARGUMENTS = (_Argument(logits.parameter, logits.derive), _Argument(ties.parameter, ties.derive))
 
 
 def with_derived(forms: Sequence[Form]) -> list[Form]:

@@ -77,6 +77,8 @@ def _derived(metric: Metric, form: Metric, seed: int) -> Iterator[Scenario]:
     batch = data.samples(form, _SAMPLES, setting.sizes, seed)
     if form.takes_weights:
         batch = replace(batch, weight=data.weights(_SAMPLES, seed))
+    if "ties" in form.selection and form.pred.domain.low == -math.inf:
+        batch = replace(batch, pred=np.ceil(batch.pred))
     name = f"samples ({setting})"
     yield Scenario(name, trial_of(metric, setting.arguments, batch), batch)
 

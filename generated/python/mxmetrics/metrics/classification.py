@@ -115,6 +115,8 @@ class TopKAccuracy(Metric):
 
     Args:
         top_k: How many of the highest scores count. At least 1.
+        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
+            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -148,6 +150,7 @@ class TopKAccuracy(Metric):
         self,
         *,
         top_k: int = 5,
+        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -164,7 +167,7 @@ class TopKAccuracy(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"top_k": top_k},
+            {"top_k": top_k, "ties": ties},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -183,6 +186,30 @@ class TopKAccuracy(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.ties == "average":
+            pred_at_label = ops.pick(batch.pred, batch.label, axis=2)
+            offset = batch.arange("class", axis=2) - nd.sum(
+                nd.greater(batch.pred, pred_at_label), axis=2, keepdims=True
+            )
+            tied = nd.sum(nd.equal(batch.pred, pred_at_label), axis=2, keepdims=True)
+            return {
+                "hits": batch.sum(
+                    nd.sum(
+                        ops.where(
+                            nd.logical_and(
+                                nd.greater_equal(offset, batch.constant(0.0)),
+                                nd.lesser(offset, tied),
+                            ),
+                            nd.lesser(batch.arange("class", axis=2), batch.constant(args.top_k)),
+                            batch.constant(0.0),
+                        ),
+                        axis=2,
+                        keepdims=True,
+                    )
+                    / tied
+                ),
+                "seen": batch.count(),
+            }
         return {
             "hits": batch.sum(
                 nd.lesser(ops.rank(batch.pred, batch.label, axis=2), batch.constant(args.top_k))
