@@ -111,9 +111,18 @@ definitions:
       exact:
         inputs: {pred: "scores[sample, class]"}
         let:
-          all_counted(amount): tally(amount, bin=scores, axis=[sample, class])
+          # A missing entry was kept as NaN.
+          if_labelled(amount): where(amount == amount, amount, 0) if incomplete(class) else amount
+          positives: counted(if_labelled(truth))
+          negatives: counted(if_labelled(1 - truth))
+          all_counted(amount): tally(if_labelled(amount), bin=scores, axis=[sample, class])
           all_positives: all_counted(truth)
           all_negatives: all_counted(1 - truth)
+
+  multilabel_areas:
+    use: [multilabel_scores]
+    let:
+      unlabelled_classes: sum(positives + negatives, axis=bin) == 0
 
   multiclass_scores:
     use: [multilabel_scores, multiclass_histogram]
@@ -121,6 +130,7 @@ definitions:
       exact:
         let:
           truth: one_hot(kept_labels)
+          if_labelled(amount): amount
 
   class_curves:
     use: [multiclass_scores]
@@ -342,7 +352,7 @@ metrics:
 
       The error bound of auroc holds for each class, and averages as the areas do. A class that no
       sample has, or that all have, scores NaN, and so does a macro average with it.
-    use: [multilabel_scores]
+    use: [multilabel_areas]
     class_name: MultilabelAUROC
     value: *areas
     example:
@@ -355,6 +365,6 @@ metrics:
       Average precision of each class, from histograms of the probabilities. Its macro average is mAP.
 
       The error bound of average_precision holds for each class, and averages as the scores do.
-    use: [multilabel_scores]
+    use: [multilabel_areas]
     value: *precisions
     example: {label: *rows, pred: *sigmoids, value: 0.916666667}

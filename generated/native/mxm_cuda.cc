@@ -3527,7 +3527,7 @@ namespace k660177634e30fda4 {
 //   share(counts) = counts / sum(counts, axis=bin)
 //   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
 //   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-//   unlabelled_classes = ignored(class)
+//   unlabelled_classes = sum(positives + negatives, axis=bin) == 0
 //   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
 //   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
 //       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
@@ -3621,7 +3621,7 @@ namespace k13dcd7fe28477504 {
 //   share(counts) = counts / sum(counts, axis=bin)
 //   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
 //   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-//   unlabelled_classes = ignored(class)
+//   unlabelled_classes = sum(positives + negatives, axis=bin) == 0
 //   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
 //   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
 //       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
@@ -4728,7 +4728,7 @@ namespace k0c254700c1fa8d2e {
 
 // multilabel_accuracy, from multilabel.yaml:
 //   decision = pred > threshold
-//   unlabelled_classes = ignored(class)
+//   unlabelled_classes = tp + fp + fn + tn == 0
 //   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
 //   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
 //       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
@@ -4818,7 +4818,7 @@ namespace kc5da8e8f0be8a1e9 {
 
 // multilabel_accuracy, from_logits, from multilabel.yaml:
 //   decision = pred > threshold
-//   unlabelled_classes = ignored(class)
+//   unlabelled_classes = tp + fp + fn + tn == 0
 //   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
 //   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
 //       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >

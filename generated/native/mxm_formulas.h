@@ -639,54 +639,6 @@ const RowReduction kTopKAccuracyKernelRows[] = {
     nullptr,
 };
 
-// top_k_accuracy, ties=average, from classification.yaml:
-//   hits = sum(rank(pred, label) < top_k)
-//   seen = count()
-//   value = hits / seen
-struct TopKAccuracy_with_ties_averageKernel {
-  static constexpr int kParams = 1;
-  static constexpr int kSlots = 2;
-  static constexpr bool kBinned = false;
-  static constexpr bool kMoments = false;
-
-  template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
-    const auto v_pred_at_label = in.column(1);
-    return indicator(in.pred_at() > v_pred_at_label);
-  }
-
-  template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
-    const auto v_pred_at_label = in.column(1);
-    return indicator(in.pred_at() == v_pred_at_label);
-  }
-
-  template <class T, class In>
-  static MXM_FN T term(Index<4>, const In& in, const double* p) {
-    const auto v_above = in.column(2);
-    const auto v_offset = in.position() - v_above;
-    const auto v_tied = in.column(3);
-    return where(
-        (v_offset >= T(0.0)) && (v_offset < v_tied), indicator(in.position() < T(p[0] /* top_k */)),
-        T(0.0));
-  }
-
-  template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_hits_sum = in.column(4);
-    const auto v_tied = in.column(3);
-    out.sum(0, v_hits_sum / v_tied);  // hits
-    out.sum(1, T(1.0));  // seen
-  }
-};
-const RowReduction kTopKAccuracy_with_ties_averageKernelRows[] = {
-    nullptr,
-    nullptr,
-    reduce_rows<TopKAccuracy_with_ties_averageKernel, 2, ColumnKind::kSum>,
-    reduce_rows<TopKAccuracy_with_ties_averageKernel, 3, ColumnKind::kSum>,
-    reduce_rows<TopKAccuracy_with_ties_averageKernel, 4, ColumnKind::kSum>,
-};
-
 // f1, from classification.yaml:
 //   decision = argmax(pred)
 //   present = actual + called > 0 and not (ignored(class) if incomplete(class) else false)
@@ -1091,7 +1043,7 @@ const RowReduction kMulticlassAUROC_with_from_logitsKernelRows[] = {
 //   share(counts) = counts / sum(counts, axis=bin)
 //   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
 //   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-//   unlabelled_classes = ignored(class)
+//   unlabelled_classes = sum(positives + negatives, axis=bin) == 0
 //   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
 //   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
 //       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
@@ -1145,7 +1097,7 @@ const RowReduction kMultilabelAUROCKernelRows[] = {
 //   share(counts) = counts / sum(counts, axis=bin)
 //   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
 //   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-//   unlabelled_classes = ignored(class)
+//   unlabelled_classes = sum(positives + negatives, axis=bin) == 0
 //   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
 //   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
 //       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
@@ -1744,7 +1696,7 @@ struct LossKernelInputs {
 
 // multilabel_accuracy, from multilabel.yaml:
 //   decision = pred > threshold
-//   unlabelled_classes = ignored(class)
+//   unlabelled_classes = tp + fp + fn + tn == 0
 //   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
 //   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
 //       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
@@ -1784,7 +1736,7 @@ const RowReduction kMultilabelAccuracyKernelRows[] = {
 
 // multilabel_accuracy, from_logits, from multilabel.yaml:
 //   decision = pred > threshold
-//   unlabelled_classes = ignored(class)
+//   unlabelled_classes = tp + fp + fn + tn == 0
 //   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
 //   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
 //       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
@@ -2120,53 +2072,6 @@ const RowReduction kMRRKernelRows[] = {
     nullptr,
 };
 
-// mrr, ties=average, from ranking.yaml:
-//   total = sum(1 / (rank(pred, label) + 1))
-//   seen = count()
-//   value = total / seen
-struct MRR_with_ties_averageKernel {
-  static constexpr int kParams = 0;
-  static constexpr int kSlots = 2;
-  static constexpr bool kBinned = false;
-  static constexpr bool kMoments = false;
-
-  template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
-    const auto v_pred_at_label = in.column(1);
-    return indicator(in.pred_at() > v_pred_at_label);
-  }
-
-  template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
-    const auto v_pred_at_label = in.column(1);
-    return indicator(in.pred_at() == v_pred_at_label);
-  }
-
-  template <class T, class In>
-  static MXM_FN T term(Index<4>, const In& in, const double* p) {
-    const auto v_above = in.column(2);
-    const auto v_offset = in.position() - v_above;
-    const auto v_tied = in.column(3);
-    return where(
-        (v_offset >= T(0.0)) && (v_offset < v_tied), T(1.0) / (in.position() + T(1.0)), T(0.0));
-  }
-
-  template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_total_sum = in.column(4);
-    const auto v_tied = in.column(3);
-    out.sum(0, v_total_sum / v_tied);  // total
-    out.sum(1, T(1.0));  // seen
-  }
-};
-const RowReduction kMRR_with_ties_averageKernelRows[] = {
-    nullptr,
-    nullptr,
-    reduce_rows<MRR_with_ties_averageKernel, 2, ColumnKind::kSum>,
-    reduce_rows<MRR_with_ties_averageKernel, 3, ColumnKind::kSum>,
-    reduce_rows<MRR_with_ties_averageKernel, 4, ColumnKind::kSum>,
-};
-
 // mean_rank, from ranking.yaml:
 //   total = sum(rank(pred, label) + 1)
 //   seen = count()
@@ -2186,52 +2091,6 @@ struct MeanRankKernel {
 };
 const RowReduction kMeanRankKernelRows[] = {
     nullptr,
-};
-
-// mean_rank, ties=average, from ranking.yaml:
-//   total = sum(rank(pred, label) + 1)
-//   seen = count()
-//   value = total / seen
-struct MeanRank_with_ties_averageKernel {
-  static constexpr int kParams = 0;
-  static constexpr int kSlots = 2;
-  static constexpr bool kBinned = false;
-  static constexpr bool kMoments = false;
-
-  template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
-    const auto v_pred_at_label = in.column(1);
-    return indicator(in.pred_at() > v_pred_at_label);
-  }
-
-  template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
-    const auto v_pred_at_label = in.column(1);
-    return indicator(in.pred_at() == v_pred_at_label);
-  }
-
-  template <class T, class In>
-  static MXM_FN T term(Index<4>, const In& in, const double* p) {
-    const auto v_above = in.column(2);
-    const auto v_offset = in.position() - v_above;
-    const auto v_tied = in.column(3);
-    return where((v_offset >= T(0.0)) && (v_offset < v_tied), in.position() + T(1.0), T(0.0));
-  }
-
-  template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_total_sum = in.column(4);
-    const auto v_tied = in.column(3);
-    out.sum(0, v_total_sum / v_tied);  // total
-    out.sum(1, T(1.0));  // seen
-  }
-};
-const RowReduction kMeanRank_with_ties_averageKernelRows[] = {
-    nullptr,
-    nullptr,
-    reduce_rows<MeanRank_with_ties_averageKernel, 2, ColumnKind::kSum>,
-    reduce_rows<MeanRank_with_ties_averageKernel, 3, ColumnKind::kSum>,
-    reduce_rows<MeanRank_with_ties_averageKernel, 4, ColumnKind::kSum>,
 };
 
 // multilabel_mrr, from ranking.yaml:
@@ -2391,72 +2250,6 @@ struct HitRateAtKKernel {
 const RowReduction kHitRateAtKKernelRows[] = {
     nullptr,
     reduce_rows<HitRateAtKKernel, 1, ColumnKind::kSum>,
-};
-
-// hit_rate_at_k, ties=average, from ranking.yaml:
-//   place = arange(class)
-//   above = sum(pred > level, axis=class)
-//   tied = sum(pred == level, axis=class)
-//   tied_relevant = sum(label and pred == level, axis=class)
-//   level = max(where(label, pred, -inf), axis=class)
-//   log_miss(at) = log1p(-minimum(tied_relevant / (tied - at), 1))
-//   is_shown = place < minimum(tied, top_k - above)
-//   seen = count()
-//   total = sum(1 - exp(sum(where(is_shown, log_miss(place), 0), axis=class)))
-//   value = total / seen
-struct HitRateAtK_with_ties_averageKernel {
-  static constexpr int kParams = 1;
-  static constexpr int kSlots = 2;
-  static constexpr bool kBinned = false;
-  static constexpr bool kMoments = false;
-
-  template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    return where(in.label_at() != T(0.0), in.pred_at(), T(-kInf));
-  }
-
-  template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
-    const auto v_level = in.column(1);
-    return indicator(in.pred_at() == v_level);
-  }
-
-  template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
-    const auto v_level = in.column(1);
-    return indicator(in.pred_at() > v_level);
-  }
-
-  template <class T, class In>
-  static MXM_FN T term(Index<4>, const In& in, const double* p) {
-    const auto v_level = in.column(1);
-    return indicator((in.label_at() != T(0.0)) && (in.pred_at() == v_level));
-  }
-
-  template <class T, class In>
-  static MXM_FN T term(Index<5>, const In& in, const double* p) {
-    const auto v_tied = in.column(2);
-    const auto v_above = in.column(3);
-    const auto v_is_shown = in.position() < minimum(v_tied, T(p[0] /* top_k */) - v_above);
-    const auto v_tied_relevant = in.column(4);
-    const auto v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - in.position()), T(1.0)));
-    return where(v_is_shown, v_log_miss, T(0.0));
-  }
-
-  template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_total_sum = in.column(5);
-    out.sum(0, T(1.0));  // seen
-    out.sum(1, T(1.0) - exp(v_total_sum));  // total
-  }
-};
-const RowReduction kHitRateAtK_with_ties_averageKernelRows[] = {
-    nullptr,
-    reduce_rows<HitRateAtK_with_ties_averageKernel, 1, ColumnKind::kMax>,
-    reduce_rows<HitRateAtK_with_ties_averageKernel, 2, ColumnKind::kSum>,
-    reduce_rows<HitRateAtK_with_ties_averageKernel, 3, ColumnKind::kSum>,
-    reduce_rows<HitRateAtK_with_ties_averageKernel, 4, ColumnKind::kSum>,
-    reduce_rows<HitRateAtK_with_ties_averageKernel, 5, ColumnKind::kSum>,
 };
 
 // dcg, from ranking.yaml:
@@ -3518,18 +3311,6 @@ const RowReduction kStockMultilabelFbetaKernelRows[] = {
     nullptr,
 };
 
-// auroc, exact, from curves.yaml:
-//   share(counts) = counts / sum(counts, axis=bin)
-//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
-//   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-//   truth = kept_labels
-//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-//   positives = counted(truth)
-//   negatives = counted(1 - truth)
-//   scores = keep(pred)
-//   kept_labels = keep(label)
-//   value = roc_area(positives, negatives)
-
 // multiclass_auroc, exact, from_logits, from curves.yaml:
 //   share(counts) = counts / sum(counts, axis=bin)
 //   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
@@ -3544,9 +3325,10 @@ const RowReduction kStockMultilabelFbetaKernelRows[] = {
 //   all_positives = all_counted(truth)
 //   all_negatives = all_counted(1 - truth)
 //   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-//   positives = counted(truth)
-//   negatives = counted(1 - truth)
-//   all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
+//   positives = counted(if_labelled(truth))
+//   negatives = counted(if_labelled(1 - truth))
+//   if_labelled(amount) = amount
+//   all_counted(amount) = tally(if_labelled(amount), bin=scores, axis=[sample, class])
 //   scores = keep(pred)
 //   kept_labels = keep(label)
 //   value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
@@ -3699,37 +3481,6 @@ struct MulticlassAUROCOvOLoop1 {
 //   cells = count(actual=label, bin=cell)
 //   value = sum(where(pairs > 0, pairs * roc_area(positives, negatives), 0)) / sum(pairs)
 struct MulticlassAUROCOvO_with_from_logitsLoop0 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 1u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_row_max = in(1);
-    return where(in(0 /* pred */) == v_row_max, T(0.0), in(0 /* pred */) - v_row_max);
-  }
-};
-struct MulticlassAUROCOvO_with_from_logitsLoop1 {
-  static constexpr int kOperands = 1;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_shifted = in(0);
-    return exp(v_shifted);
-  }
-};
-struct MulticlassAUROCOvO_with_from_logitsLoop2 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 1u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_floor_label = floor(in(0 /* label */));
-    const auto v_num_classes_minus_one = in(1);
-    return where(v_floor_label > T(0.0), minimum(v_floor_label, v_num_classes_minus_one), T(0.0));
-  }
-};
-struct MulticlassAUROCOvO_with_from_logitsLoop3 {
   static constexpr int kOperands = 8;
   static constexpr uint64_t kFloats = 0u;
 
@@ -3753,6 +3504,145 @@ struct MulticlassAUROCOvO_with_from_logitsLoop3 {
          where(v_floor_cell > T(0.0), minimum(v_floor_cell, v_bins_plus_one_minus_one), T(0.0))) *
             in(6 /* num_classes */)) +
         v_actual_index;
+  }
+};
+
+// multilabel_auroc, from curves.yaml:
+//   depth = sqrt(minimum(pred, 1 - pred) / 2)
+//   cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
+//   share(counts) = counts / sum(counts, axis=bin)
+//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+//   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+//   unlabelled_classes = sum(positives + negatives, axis=bin) == 0
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   truth = label
+//   support = sum(positives, axis=bin)
+//   all_positives = sum(positives, axis=class)
+//   all_negatives = sum(negatives, axis=class)
+//   positives = sum(truth, bin=cell)
+//   negatives = sum(1 - truth, bin=cell)
+//   value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
+struct MultilabelAUROCLoop0 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        in(1 /* label */) * (in(2 /* entry_weight */) * in(3 /* weight */)), T(0.0));
+  }
+};
+struct MultilabelAUROCLoop1 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 4u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_position_times_bins_plus_one = in(1);
+    const auto v_depth = sqrt(minimum(in(2 /* pred */), T(1.0) - in(2 /* pred */)) / T(2.0));
+    const auto v_bins_minus_one = in(3);
+    const auto v_cell_minimum = minimum(
+        floor(where(in(2 /* pred */) < T(0.5), v_depth, T(1.0) - v_depth) * in(0 /* bins */)),
+        v_bins_minus_one);
+    const auto v_cell = in(0 /* bins */) - v_cell_minimum;
+    const auto v_floor_cell = floor(v_cell);
+    const auto v_bins_plus_one_minus_one = in(4);
+    return v_position_times_bins_plus_one +
+        where(v_floor_cell > T(0.0), minimum(v_floor_cell, v_bins_plus_one_minus_one), T(0.0));
+  }
+};
+struct MultilabelAUROCLoop2 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        (T(1.0) - in(1 /* label */)) * (in(2 /* entry_weight */) * in(3 /* weight */)), T(0.0));
+  }
+};
+
+// multilabel_auroc, exact, from curves.yaml:
+//   share(counts) = counts / sum(counts, axis=bin)
+//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+//   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+//   unlabelled_classes = sum(positives + negatives, axis=bin) == 0
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   truth = kept_labels
+//   support = sum(positives, axis=bin)
+//   all_positives = all_counted(truth)
+//   all_negatives = all_counted(1 - truth)
+//   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+//   positives = counted(if_labelled(truth))
+//   negatives = counted(if_labelled(1 - truth))
+//   if_labelled(amount) = where(amount == amount, amount, 0) if incomplete(class) else amount
+//   all_counted(amount) = tally(if_labelled(amount), bin=scores, axis=[sample, class])
+//   scores = keep(pred)
+//   kept_labels = keep(label)
+//   value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
+struct MultilabelAUROC_with_exactLoop0 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where((in(0 /* present */) != T(0.0)), in(1 /* pred */), T(kNaN));
+  }
+};
+struct MultilabelAUROC_with_exactLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where((in(0 /* present */) != T(0.0)), in(1 /* label */), T(kNaN));
+  }
+};
+
+// multilabel_auroc, from_logits, from curves.yaml:
+//   depth = sqrt(minimum(pred, 1 - pred) / 2)
+//   cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
+//   share(counts) = counts / sum(counts, axis=bin)
+//   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
+//   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
+//   unlabelled_classes = sum(positives + negatives, axis=bin) == 0
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   truth = label
+//   support = sum(positives, axis=bin)
+//   all_positives = sum(positives, axis=class)
+//   all_negatives = sum(negatives, axis=class)
+//   positives = sum(truth, bin=cell)
+//   negatives = sum(1 - truth, bin=cell)
+//   value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
+struct MultilabelAUROC_with_from_logitsLoop0 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 4u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_position_times_bins_plus_one = in(1);
+    const auto v_chance_sum = T(1.0) + exp(-minimum(in(2 /* pred */), -in(2 /* pred */)));
+    const auto v_depth = sqrt((T(1.0) / v_chance_sum) / T(2.0));
+    const auto v_bins_minus_one = in(3);
+    const auto v_cell_minimum = minimum(
+        floor(where(in(2 /* pred */) < T(0.0), v_depth, T(1.0) - v_depth) * in(0 /* bins */)),
+        v_bins_minus_one);
+    const auto v_cell = in(0 /* bins */) - v_cell_minimum;
+    const auto v_floor_cell = floor(v_cell);
+    const auto v_bins_plus_one_minus_one = in(4);
+    return v_position_times_bins_plus_one +
+        where(v_floor_cell > T(0.0), minimum(v_floor_cell, v_bins_plus_one_minus_one), T(0.0));
   }
 };
 
@@ -4106,137 +3996,782 @@ struct HeatmapKeypointAccuracyLoop7 {
   }
 };
 
-// multilabel_mrr, ties=average, from ranking.yaml:
-//   place = arange(class)
-//   above = sum(pred > level, axis=class)
-//   tied = sum(pred == level, axis=class)
-//   tied_relevant = sum(label and pred == level, axis=class)
-//   level = max(where(label, pred, -inf), axis=class)
-//   log_miss(at) = log1p(-minimum(tied_relevant / (tied - at), 1))
-//   is_shown = place < minimum(tied, top_k - above)
-//   none_yet = exp(cumsum(where(0 < place < tied, log_miss(place - 1), 0)))
-//   is_first = none_yet * tied_relevant / (tied - place)
+// soft_cross_entropy, from likelihood.yaml:
+//   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
 //   seen = count()
-//   total = sum(sum(where(is_shown, is_first / (above + place + 1), 0), axis=class))
-//   value = total / seen
-struct MultilabelMRR_with_ties_averageLoop0 {
+//   loss = sum(expected(label, -log(maximum(pred, eps))))
+//   value = loss / seen
+struct SoftCrossEntropyLoop0 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 6u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_value_choice = where(
+        in(1 /* label */) > T(0.0),
+        in(1 /* label */) * (-log(maximum(in(2 /* pred */), in(3 /* eps */)))), T(0.0));
+    return where(
+        (in(0 /* present */) != T(0.0)), v_value_choice * in(4 /* entry_weight */), T(0.0));
+  }
+};
+struct SoftCrossEntropyLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_expected = in(1);
+    return v_expected * in(0 /* weight */);
+  }
+};
+
+// soft_cross_entropy, from_logits, from likelihood.yaml:
+//   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
+//   seen = count()
+//   loss = sum(expected(label, -log(maximum(pred, eps))))
+//   value = loss / seen
+struct SoftCrossEntropy_with_from_logitsLoop0 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where((in(0 /* present */) != T(0.0)), in(1 /* pred */), T(-kInf));
+  }
+};
+struct SoftCrossEntropy_with_from_logitsLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_row_max = in(1);
+    return where(in(0 /* pred */) == v_row_max, T(0.0), in(0 /* pred */) - v_row_max);
+  }
+};
+struct SoftCrossEntropy_with_from_logitsLoop2 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_shifted = in(1);
+    return where((in(0 /* present */) != T(0.0)), exp(v_shifted), T(0.0));
+  }
+};
+struct SoftCrossEntropy_with_from_logitsLoop3 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_sum_exp = in(0);
+    return log(v_sum_exp);
+  }
+};
+struct SoftCrossEntropy_with_from_logitsLoop4 {
+  static constexpr int kOperands = 6;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_shifted = in(2);
+    const auto v_log_chance_log = in(3);
+    const auto v_log_eps = in(4);
+    const auto v_value_choice = where(
+        in(1 /* label */) > T(0.0),
+        in(1 /* label */) * (-maximum(v_shifted - v_log_chance_log, v_log_eps)), T(0.0));
+    return where(
+        (in(0 /* present */) != T(0.0)), v_value_choice * in(5 /* entry_weight */), T(0.0));
+  }
+};
+struct SoftCrossEntropy_with_from_logitsLoop5 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_expected = in(1);
+    return v_expected * in(0 /* weight */);
+  }
+};
+
+// soft_cross_entropy_with_logits, from likelihood.yaml:
+//   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
+//   seen = count()
+//   loss = sum(expected(label, -log_softmax(pred)))
+//   value = loss / seen
+struct SoftCrossEntropyWithLogitsLoop0 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_row_max = in(2);
+    return where((in(0 /* present */) != T(0.0)), exp(in(1 /* pred */) - v_row_max), T(0.0));
+  }
+};
+struct SoftCrossEntropyWithLogitsLoop1 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_sum_exp = in(0);
+    return log(v_sum_exp);
+  }
+};
+struct SoftCrossEntropyWithLogitsLoop2 {
+  static constexpr int kOperands = 6;
+  static constexpr uint64_t kFloats = 6u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_row_max = in(3);
+    const auto v_log_softmax_pred_log = in(4);
+    const auto v_value_choice = where(
+        in(1 /* label */) > T(0.0),
+        in(1 /* label */) * (-((in(2 /* pred */) - v_row_max) - v_log_softmax_pred_log)), T(0.0));
+    return where(
+        (in(0 /* present */) != T(0.0)), v_value_choice * in(5 /* entry_weight */), T(0.0));
+  }
+};
+struct SoftCrossEntropyWithLogitsLoop3 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_expected = in(1);
+    return v_expected * in(0 /* weight */);
+  }
+};
+
+// kl_divergence, from likelihood.yaml:
+//   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
+//   seen = count()
+//   loss = sum(expected(label, log(label / pred)))
+//   value = loss / seen
+struct KLDivergenceLoop0 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 6u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_value_product =
+        where(
+            in(1 /* label */) > T(0.0),
+            in(1 /* label */) * log(in(1 /* label */) / in(2 /* pred */)), T(0.0)) *
+        in(3 /* entry_weight */);
+    return where((in(0 /* present */) != T(0.0)), v_value_product, T(0.0));
+  }
+};
+struct KLDivergenceLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_expected = in(1);
+    return v_expected * in(0 /* weight */);
+  }
+};
+
+// kl_divergence, from_logits, from likelihood.yaml:
+//   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
+//   seen = count()
+//   loss = sum(expected(label, log(label / pred)))
+//   value = loss / seen
+struct KLDivergence_with_from_logitsLoop0 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_shifted = in(2);
+    const auto v_log_chance_log = in(3);
+    const auto v_value_product =
+        where(
+            in(1 /* label */) > T(0.0),
+            in(1 /* label */) * (log(in(1 /* label */)) - (v_shifted - v_log_chance_log)), T(0.0)) *
+        in(4 /* entry_weight */);
+    return where((in(0 /* present */) != T(0.0)), v_value_product, T(0.0));
+  }
+};
+struct KLDivergence_with_from_logitsLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_expected = in(1);
+    return v_expected * in(0 /* weight */);
+  }
+};
+
+// js_divergence, from likelihood.yaml:
+//   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
+//   middle = (label + pred) / 2
+//   seen = count()
+//   loss = sum((expected(label, log(label / middle)) + expected(pred, log(pred / middle))) / 2)
+//   value = loss / seen
+struct JSDivergenceLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 3u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    return where(in(1 /* label */) != T(0.0), in(0 /* pred */), T(-kInf));
+    const auto v_middle = (in(0 /* label */) + in(1 /* pred */)) / T(2.0);
+    return v_middle;
   }
 };
-struct MultilabelMRR_with_ties_averageLoop1 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 1u;
+struct JSDivergenceLoop1 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 2u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_level = in(1);
-    return indicator(in(0 /* pred */) == v_level);
+    const auto v_middle = in(2);
+    const auto v_value_product =
+        where(
+            in(1 /* label */) > T(0.0), in(1 /* label */) * log(in(1 /* label */) / v_middle),
+            T(0.0)) *
+        in(3 /* entry_weight */);
+    return where((in(0 /* present */) != T(0.0)), v_value_product, T(0.0));
   }
 };
-struct MultilabelMRR_with_ties_averageLoop2 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 1u;
+struct JSDivergenceLoop2 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 2u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_level = in(1);
-    return indicator(in(0 /* pred */) > v_level);
+    const auto v_middle = in(2);
+    const auto v_value_product =
+        where(
+            in(1 /* pred */) > T(0.0), in(1 /* pred */) * log(in(1 /* pred */) / v_middle),
+            T(0.0)) *
+        in(3 /* entry_weight */);
+    return where((in(0 /* present */) != T(0.0)), v_value_product, T(0.0));
   }
 };
-struct MultilabelMRR_with_ties_averageLoop3 {
+struct JSDivergenceLoop3 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_tied = in(0);
-    const auto v_above = in(2);
-    return minimum(v_tied, in(1 /* top_k */) - v_above);
+    const auto v_expected = in(1);
+    const auto v_other_expected = in(2);
+    return ((v_expected + v_other_expected) / T(2.0)) * in(0 /* weight */);
   }
 };
-struct MultilabelMRR_with_ties_averageLoop4 {
-  static constexpr int kOperands = 3;
-  static constexpr uint64_t kFloats = 3u;
+
+// js_divergence, from_logits, from likelihood.yaml:
+//   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
+//   middle = (label + pred) / 2
+//   seen = count()
+//   loss = sum((expected(label, log(label / middle)) + expected(pred, log(pred / middle))) / 2)
+//   value = loss / seen
+struct JSDivergence_with_from_logitsLoop0 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_level = in(2);
-    return indicator((in(1 /* label */) != T(0.0)) && (in(0 /* pred */) == v_level));
+    const auto v_sum_exp = in(1);
+    const auto v_shifted = in(0);
+    return T(1.0) / (v_sum_exp * exp(-v_shifted));
   }
 };
-struct MultilabelMRR_with_ties_averageLoop5 {
+struct JSDivergence_with_from_logitsLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_chance = in(1);
+    const auto v_middle = (in(0 /* label */) + v_chance) / T(2.0);
+    return v_middle;
+  }
+};
+struct JSDivergence_with_from_logitsLoop2 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_middle = in(2);
+    const auto v_value_product =
+        where(
+            in(1 /* label */) > T(0.0), in(1 /* label */) * log(in(1 /* label */) / v_middle),
+            T(0.0)) *
+        in(3 /* entry_weight */);
+    return where((in(0 /* present */) != T(0.0)), v_value_product, T(0.0));
+  }
+};
+struct JSDivergence_with_from_logitsLoop3 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_chance = in(1);
+    const auto v_middle = in(2);
+    const auto v_value_product =
+        where(v_chance > T(0.0), v_chance * log(v_chance / v_middle), T(0.0)) *
+        in(3 /* entry_weight */);
+    return where((in(0 /* present */) != T(0.0)), v_value_product, T(0.0));
+  }
+};
+struct JSDivergence_with_from_logitsLoop4 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_expected = in(1);
+    const auto v_other_expected = in(2);
+    return ((v_expected + v_other_expected) / T(2.0)) * in(0 /* weight */);
+  }
+};
+
+// multilabel_accuracy, from multilabel.yaml:
+//   decision = pred > threshold
+//   unlabelled_classes = tp + fp + fn + tn == 0
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   support = tp + fn
+//   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
+//   tp = sum(label and decision)
+//   fp = sum(not label and decision)
+//   fn = sum(label and not decision)
+//   tn = sum(not label and not decision)
+//   value = averaged(tp + tn, tp + fp + fn + tn)
+struct MultilabelAccuracyLoop0 {
+  static constexpr int kOperands = 6;
+  static constexpr uint64_t kFloats = 6u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_decision = in(2 /* pred */) > in(3 /* threshold */);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator((in(1 /* label */) != T(0.0)) && v_decision) *
+            (in(4 /* entry_weight */) * in(5 /* weight */)),
+        T(0.0));
+  }
+};
+struct MultilabelAccuracyLoop1 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return indicator(!(in(0 /* label */) != T(0.0)));
+  }
+};
+struct MultilabelAccuracyLoop2 {
+  static constexpr int kOperands = 6;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_not_label_set = (in(5) != T(0.0));
+    const auto v_decision = in(1 /* pred */) > in(2 /* threshold */);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator(v_not_label_set && v_decision) * (in(3 /* entry_weight */) * in(4 /* weight */)),
+        T(0.0));
+  }
+};
+struct MultilabelAccuracyLoop3 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_decision = in(0 /* pred */) > in(1 /* threshold */);
+    return indicator(!v_decision);
+  }
+};
+struct MultilabelAccuracyLoop4 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_not_decision = (in(4) != T(0.0));
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator((in(1 /* label */) != T(0.0)) && v_not_decision) *
+            (in(2 /* entry_weight */) * in(3 /* weight */)),
+        T(0.0));
+  }
+};
+struct MultilabelAccuracyLoop5 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 0u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_zero_below_position = (in(2) != T(0.0));
-    const auto v_tied = in(1);
-    const auto v_tied_relevant = in(3);
-    const auto v_position_minus_one = in(4);
-    const auto v_log_miss =
-        log1p(-minimum(v_tied_relevant / (v_tied - v_position_minus_one), T(1.0)));
-    return where(v_zero_below_position && (in(0 /* class */) < v_tied), v_log_miss, T(0.0));
+    const auto v_not_label_set = (in(3) != T(0.0));
+    const auto v_not_decision = (in(4) != T(0.0));
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator(v_not_label_set && v_not_decision) *
+            (in(1 /* entry_weight */) * in(2 /* weight */)),
+        T(0.0));
   }
 };
-struct MultilabelMRR_with_ties_averageLoop6 {
+
+// multilabel_accuracy, from_logits, from multilabel.yaml:
+//   decision = pred > threshold
+//   unlabelled_classes = tp + fp + fn + tn == 0
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   support = tp + fn
+//   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
+//   tp = sum(label and decision)
+//   fp = sum(not label and decision)
+//   fn = sum(label and not decision)
+//   tn = sum(not label and not decision)
+//   value = averaged(tp + tn, tp + fp + fn + tn)
+struct MultilabelAccuracy_with_from_logitsLoop0 {
   static constexpr int kOperands = 6;
-  static constexpr uint64_t kFloats = 0u;
+  static constexpr uint64_t kFloats = 6u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_is_shown_minimum = in(3);
-    const auto v_is_shown = in(0 /* class */) < v_is_shown_minimum;
-    const auto v_none_yet_cumsum = in(5);
-    const auto v_none_yet = exp(v_none_yet_cumsum);
-    const auto v_tied_relevant = in(4);
-    const auto v_tied = in(1);
-    const auto v_is_first = (v_none_yet * v_tied_relevant) / (v_tied - in(0 /* class */));
-    const auto v_above = in(2);
-    return where(v_is_shown, v_is_first / ((v_above + in(0 /* class */)) + T(1.0)), T(0.0));
+    const auto v_cutoff = in(3);
+    const auto v_decision = in(2 /* pred */) > v_cutoff;
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator((in(1 /* label */) != T(0.0)) && v_decision) *
+            (in(4 /* entry_weight */) * in(5 /* weight */)),
+        T(0.0));
   }
 };
-struct MultilabelMRR_with_ties_averageLoop7 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 0u;
+struct MultilabelAccuracy_with_from_logitsLoop1 {
+  static constexpr int kOperands = 6;
+  static constexpr uint64_t kFloats = 2u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_total_sum = in(1);
-    return v_total_sum * in(0 /* weight */);
+    const auto v_not_label_set = (in(5) != T(0.0));
+    const auto v_cutoff = in(2);
+    const auto v_decision = in(1 /* pred */) > v_cutoff;
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator(v_not_label_set && v_decision) * (in(3 /* entry_weight */) * in(4 /* weight */)),
+        T(0.0));
   }
 };
-
-// precision_at_k, ties=average, from ranking.yaml:
-//   found = sum(label and rank(pred) < top_k, axis=class)
-//   seen = count()
-//   total = sum(found)
-//   value = total / seen / top_k
-struct PrecisionAtK_with_ties_averageLoop0 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    return indicator(in(0) < in(1 /* top_k */));
-  }
-};
-struct PrecisionAtK_with_ties_averageLoop1 {
+struct MultilabelAccuracy_with_from_logitsLoop2 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 1u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_group_mean = in(1);
-    return where(in(0 /* label */) != T(0.0), v_group_mean, T(0.0));
+    const auto v_cutoff = in(1);
+    const auto v_decision = in(0 /* pred */) > v_cutoff;
+    return indicator(!v_decision);
   }
 };
-struct PrecisionAtK_with_ties_averageLoop2 {
+struct MultilabelAccuracy_with_from_logitsLoop3 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_not_decision = (in(4) != T(0.0));
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator((in(1 /* label */) != T(0.0)) && v_not_decision) *
+            (in(2 /* entry_weight */) * in(3 /* weight */)),
+        T(0.0));
+  }
+};
+struct MultilabelAccuracy_with_from_logitsLoop4 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_not_label_set = (in(3) != T(0.0));
+    const auto v_not_decision = (in(4) != T(0.0));
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator(v_not_label_set && v_not_decision) *
+            (in(1 /* entry_weight */) * in(2 /* weight */)),
+        T(0.0));
+  }
+};
+
+// multilabel_precision, from multilabel.yaml:
+//   decision = pred > threshold
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   support = tp + fn
+//   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
+//   tp = sum(label and decision)
+//   fp = sum(not label and decision)
+//   fn = sum(label and not decision)
+//   value = averaged(tp, tp + fp)
+struct MultilabelPrecisionLoop0 {
+  static constexpr int kOperands = 6;
+  static constexpr uint64_t kFloats = 6u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_decision = in(2 /* pred */) > in(3 /* threshold */);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator((!(in(1 /* label */) != T(0.0))) && v_decision) *
+            (in(4 /* entry_weight */) * in(5 /* weight */)),
+        T(0.0));
+  }
+};
+struct MultilabelPrecisionLoop1 {
+  static constexpr int kOperands = 6;
+  static constexpr uint64_t kFloats = 6u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_decision = in(2 /* pred */) > in(3 /* threshold */);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator((in(1 /* label */) != T(0.0)) && (!v_decision)) *
+            (in(4 /* entry_weight */) * in(5 /* weight */)),
+        T(0.0));
+  }
+};
+
+// multilabel_precision, from_logits, from multilabel.yaml:
+//   decision = pred > threshold
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   support = tp + fn
+//   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
+//   tp = sum(label and decision)
+//   fp = sum(not label and decision)
+//   fn = sum(label and not decision)
+//   value = averaged(tp, tp + fp)
+struct MultilabelPrecision_with_from_logitsLoop0 {
+  static constexpr int kOperands = 6;
+  static constexpr uint64_t kFloats = 6u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_cutoff = in(3);
+    const auto v_decision = in(2 /* pred */) > v_cutoff;
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator((!(in(1 /* label */) != T(0.0))) && v_decision) *
+            (in(4 /* entry_weight */) * in(5 /* weight */)),
+        T(0.0));
+  }
+};
+struct MultilabelPrecision_with_from_logitsLoop1 {
+  static constexpr int kOperands = 6;
+  static constexpr uint64_t kFloats = 6u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_cutoff = in(3);
+    const auto v_decision = in(2 /* pred */) > v_cutoff;
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator((in(1 /* label */) != T(0.0)) && (!v_decision)) *
+            (in(4 /* entry_weight */) * in(5 /* weight */)),
+        T(0.0));
+  }
+};
+
+// multilabel_negative_predictive_value, from multilabel.yaml:
+//   decision = pred > threshold
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   support = tp + fn
+//   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
+//   tp = sum(label and decision)
+//   fn = sum(label and not decision)
+//   tn = sum(not label and not decision)
+//   value = averaged(tn, tn + fn)
+struct MultilabelNegativePredictiveValueLoop0 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_not_decision = (in(4) != T(0.0));
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator((!(in(1 /* label */) != T(0.0))) && v_not_decision) *
+            (in(2 /* entry_weight */) * in(3 /* weight */)),
+        T(0.0));
+  }
+};
+
+// multilabel_negative_predictive_value, from_logits, from multilabel.yaml:
+//   decision = pred > threshold
+//   unlabelled_classes = ignored(class)
+//   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
+//   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
+//       incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support >
+//       0, each * support, 0)), sum(support), 0) if average == "weighted" else each
+//   support = tp + fn
+//   averaged(top, bottom) = combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
+//   tp = sum(label and decision)
+//   fn = sum(label and not decision)
+//   tn = sum(not label and not decision)
+//   value = averaged(tn, tn + fn)
+struct MultilabelNegativePredictiveValue_with_from_logitsLoop0 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_not_decision = (in(4) != T(0.0));
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator((!(in(1 /* label */) != T(0.0))) && v_not_decision) *
+            (in(2 /* entry_weight */) * in(3 /* weight */)),
+        T(0.0));
+  }
+};
+
+// exact_match, from multilabel.yaml:
+//   decision = pred > threshold
+//   hits = sum(all(decision == label, axis=class))
+//   seen = count()
+//   value = hits / seen
+struct ExactMatchLoop0 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 10u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_decision = in(1 /* pred */) > in(2 /* threshold */);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator(!(indicator(v_decision) == in(3 /* label */))) * in(4 /* entry_weight */),
+        T(0.0));
+  }
+};
+struct ExactMatchLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_hits_sum = in(0);
+    return indicator(v_hits_sum == T(0.0)) * in(1 /* weight */);
+  }
+};
+
+// exact_match, from_logits, from multilabel.yaml:
+//   decision = pred > threshold
+//   hits = sum(all(decision == label, axis=class))
+//   seen = count()
+//   value = hits / seen
+struct ExactMatch_with_from_logitsLoop0 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 10u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_cutoff = in(2);
+    const auto v_decision = in(1 /* pred */) > v_cutoff;
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator(!(indicator(v_decision) == in(3 /* label */))) * in(4 /* entry_weight */),
+        T(0.0));
+  }
+};
+struct ExactMatch_with_from_logitsLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_hits_sum = in(0);
+    return indicator(v_hits_sum == T(0.0)) * in(1 /* weight */);
+  }
+};
+
+// multilabel_mrr, from ranking.yaml:
+//   seen = count()
+//   total = sum(max(where(label and rank(pred) < top_k, 1 / (rank(pred) + 1), 0), axis=class))
+//   value = total / seen
+struct MultilabelMRRLoop0 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(
+        (in(0 /* present */) != T(0.0)), maximum(in(1 /* pred */), T(-1.7976931348623157e+308)),
+        T(-kInf));
+  }
+};
+struct MultilabelMRRLoop1 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        where(
+            (in(1 /* label */) != T(0.0)) && (in(2) < in(3 /* top_k */)), T(1.0) / (in(2) + T(1.0)),
+            T(0.0)),
+        T(-kInf));
+  }
+};
+struct MultilabelMRRLoop2 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_total_max = in(1);
+    return v_total_max * in(0 /* weight */);
+  }
+};
+
+// precision_at_k, from ranking.yaml:
+//   found = sum(label and rank(pred) < top_k, axis=class)
+//   seen = count()
+//   total = sum(found)
+//   value = total / seen / top_k
+struct PrecisionAtKLoop0 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator((in(1 /* label */) != T(0.0)) && (in(2) < in(3 /* top_k */))) *
+            in(4 /* entry_weight */),
+        T(0.0));
+  }
+};
+struct PrecisionAtKLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
 
@@ -4247,32 +4782,36 @@ struct PrecisionAtK_with_ties_averageLoop2 {
   }
 };
 
-// recall_at_k, ties=average, from ranking.yaml:
+// recall_at_k, from ranking.yaml:
 //   found = sum(label and rank(pred) < top_k, axis=class)
 //   relevant = sum(label, axis=class)
 //   seen = count()
 //   total = sum(divide(found, relevant, 0))
 //   value = total / seen
-struct RecallAtK_with_ties_averageLoop0 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 0u;
+struct RecallAtKLoop0 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 2u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    return indicator(in(0) < in(1 /* top_k */));
+    return where(
+        (in(0 /* present */) != T(0.0)), in(1 /* label */) * in(2 /* entry_weight */), T(0.0));
   }
 };
-struct RecallAtK_with_ties_averageLoop1 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 1u;
+struct RecallAtKLoop1 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 2u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_group_mean = in(1);
-    return where(in(0 /* label */) != T(0.0), v_group_mean, T(0.0));
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator((in(1 /* label */) != T(0.0)) && (in(3) < in(4 /* top_k */))) *
+            in(2 /* entry_weight */),
+        T(0.0));
   }
 };
-struct RecallAtK_with_ties_averageLoop2 {
+struct RecallAtKLoop2 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
 
@@ -4284,34 +4823,27 @@ struct RecallAtK_with_ties_averageLoop2 {
   }
 };
 
-// r_precision, ties=average, from ranking.yaml:
+// r_precision, from ranking.yaml:
 //   found = sum(label and rank(pred) < top_k, axis=class)
 //   relevant = sum(label, axis=class)
 //   top_k = relevant
 //   seen = count()
 //   total = sum(divide(found, relevant, 0))
 //   value = total / seen
-struct RPrecision_with_ties_averageLoop0 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 0u;
+struct RPrecisionLoop0 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 2u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_top_k = in(0);
-    return indicator(in(1) < v_top_k);
+    const auto v_top_k = in(3);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator((in(1 /* label */) != T(0.0)) && (in(4) < v_top_k)) * in(2 /* entry_weight */),
+        T(0.0));
   }
 };
-struct RPrecision_with_ties_averageLoop1 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 1u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_group_mean = in(1);
-    return where(in(0 /* label */) != T(0.0), v_group_mean, T(0.0));
-  }
-};
-struct RPrecision_with_ties_averageLoop2 {
+struct RPrecisionLoop1 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
 
@@ -4381,333 +4913,108 @@ struct MAPAtKLoop3 {
     return where(v_divisor != T(0.0), v_total_sum / v_divisor, T(0.0)) * in(0 /* weight */);
   }
 };
-
-// map_at_k, ties=average, from ranking.yaml:
-//   found = before + drawn
-//   relevant = sum(label, axis=class)
-//   divisor = found if divide_by == "found" else minimum(relevant, top_k) if divide_by ==
-//       "possible" else relevant
-//   place = arange(class)
-//   above = sum(pred > level, axis=class)
-//   tied = sum(pred == level, axis=class)
-//   tied_relevant = sum(label and pred == level, axis=class)
-//   score = sort(pred, -pred)
-//   level = score[minimum(top_k, length(pred)) - 1]
-//   share = tie_mean(sort(label, -pred), score)
-//   offset = place - cummax(where(score != score[place - 1], place, 0))
-//   peers = 2 * (tie_mean(place, score) - place + offset)
-//   earlier = cumsum(share) - share * (offset + 1) + offset * divide(share * (peers + 1) - 1,
-//       peers, 0)
-//   settled = sum(where(score > level, share * (earlier + 1) / (place + 1), 0), axis=class)
-//   room = minimum(tied, top_k - above)
-//   spare = tied - tied_relevant - room
-//   drawn = relu(-spare) + place
-//   odds = relu(tied_relevant - drawn + 1) * relu(room - drawn + 1) / (drawn * (spare + drawn))
-//   likelihood = softmax(cumsum(where(place > 0, log(odds), 0)))
-//   before = sum(label and pred > level, axis=class)
-//   discount = where(place < room, 1 / (above + place + 1), 0)
-//   added = drawn / room * ((before + 1) * sum(discount, axis=class) + divide(drawn - 1, room - 1,
-//       0) * sum(place * discount, axis=class))
-//   seen = count()
-//   total = sum(sum(likelihood * divide(settled + added, divisor, 0), axis=class))
-//   value = total / seen
-struct MAPAtK_with_ties_averageLoop0 {
-  static constexpr int kOperands = 1;
-  static constexpr uint64_t kFloats = 1u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    return -in(0 /* pred */);
-  }
-};
-struct MAPAtK_with_ties_averageLoop1 {
-  static constexpr int kOperands = 1;
-  static constexpr uint64_t kFloats = 1u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    return indicator(in(0 /* pred */) == in(0 /* pred */));
-  }
-};
-struct MAPAtK_with_ties_averageLoop2 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_length_pred = in(1);
-    return minimum(in(0 /* top_k */), v_length_pred) - T(1.0);
-  }
-};
-struct MAPAtK_with_ties_averageLoop3 {
-  static constexpr int kOperands = 3;
-  static constexpr uint64_t kFloats = 3u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_level = in(2);
-    return indicator((in(0 /* label */) != T(0.0)) && (in(1 /* pred */) == v_level));
-  }
-};
-struct MAPAtK_with_ties_averageLoop4 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 1u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_level = in(1);
-    return indicator(in(0 /* pred */) == v_level);
-  }
-};
-struct MAPAtK_with_ties_averageLoop5 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 1u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_level = in(1);
-    return indicator(in(0 /* pred */) > v_level);
-  }
-};
-struct MAPAtK_with_ties_averageLoop6 {
-  static constexpr int kOperands = 3;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_tied = in(1);
-    const auto v_above = in(2);
-    const auto v_room = minimum(v_tied, in(0 /* top_k */) - v_above);
-    return v_room;
-  }
-};
-struct MAPAtK_with_ties_averageLoop7 {
-  static constexpr int kOperands = 3;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_tied = in(1);
-    const auto v_tied_relevant = in(0);
-    const auto v_room = in(2);
-    const auto v_spare = (v_tied - v_tied_relevant) - v_room;
-    return v_spare;
-  }
-};
-struct MAPAtK_with_ties_averageLoop8 {
+struct MAPAtKLoop4 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_spare = in(0);
-    return maximum(-v_spare, T(0.0));
+    return indicator((in(0 /* present */) != T(0.0)));
   }
 };
-struct MAPAtK_with_ties_averageLoop9 {
+struct MAPAtKLoop5 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where((in(0 /* present */) != T(0.0)), -in(1 /* pred */), T(kNaN));
+  }
+};
+struct MAPAtKLoop6 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_value_pick = in(0);
+    const auto v_shown_pick = in(1);
+    const auto v_position_below_top_k = in(2);
+    const auto v_shown = v_shown_pick * v_position_below_top_k;
+    const auto v_moved_weight = in(3);
+    return where(v_value_pick != T(0.0), v_shown * v_moved_weight, T(0.0));
+  }
+};
+struct MAPAtKLoop7 {
   static constexpr int kOperands = 6;
   static constexpr uint64_t kFloats = 0u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_position_above_zero = (in(1) != T(0.0));
-    const auto v_tied_relevant = in(2);
-    const auto v_drawn_maximum = in(5);
-    const auto v_drawn = v_drawn_maximum + in(0 /* class */);
-    const auto v_room = in(3);
-    const auto v_spare = in(4);
-    const auto v_odds =
-        (maximum((v_tied_relevant - v_drawn) + T(1.0), T(0.0)) *
-         maximum((v_room - v_drawn) + T(1.0), T(0.0))) /
-        (v_drawn * (v_spare + v_drawn));
-    return where(v_position_above_zero, log(v_odds), T(0.0));
-  }
-};
-struct MAPAtK_with_ties_averageLoop10 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_shifted_cumsum = in(0);
-    const auto v_row_max = in(1);
-    return exp(v_shifted_cumsum - v_row_max);
-  }
-};
-struct MAPAtK_with_ties_averageLoop11 {
-  static constexpr int kOperands = 3;
-  static constexpr uint64_t kFloats = 3u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_level = in(2);
-    return indicator((in(0 /* label */) != T(0.0)) && (in(1 /* pred */) > v_level));
-  }
-};
-struct MAPAtK_with_ties_averageLoop12 {
-  static constexpr int kOperands = 3;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_relevant = in(2);
+    const auto v_value_pick = in(0);
+    const auto v_shown_pick = in(1);
+    const auto v_position_below_top_k = in(2);
+    const auto v_shown = v_shown_pick * v_position_below_top_k;
+    const auto v_value_cumsum = in(4);
+    const auto v_position_plus_one = in(5);
+    const auto v_moved_weight = in(3);
     return where(
-        (in(1 /* divide_by */) != T(0.0)), minimum(v_relevant, in(0 /* top_k */)), v_relevant);
+        v_value_pick != T(0.0), ((v_shown * v_value_cumsum) / v_position_plus_one) * v_moved_weight,
+        T(0.0));
   }
 };
-struct MAPAtK_with_ties_averageLoop13 {
-  static constexpr int kOperands = 3;
+struct MAPAtKLoop8 {
+  static constexpr int kOperands = 7;
   static constexpr uint64_t kFloats = 0u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_score = in(1);
-    const auto v_score_at_position_minus_one = in(2);
-    return where(v_score != v_score_at_position_minus_one, in(0 /* class */), T(0.0));
+    const auto v_found = in(3);
+    const auto v_relevant = in(5);
+    const auto v_divisor = where(
+        (in(1 /* divide_by */) != T(0.0)), v_found,
+        where(
+            (in(4 /* divide_by */) != T(0.0)), minimum(v_relevant, in(2 /* top_k */)), v_relevant));
+    const auto v_value_sum = in(6);
+    return where(v_divisor != T(0.0), v_value_sum / v_divisor, T(0.0)) * in(0 /* weight */);
   }
 };
-struct MAPAtK_with_ties_averageLoop14 {
-  static constexpr int kOperands = 8;
-  static constexpr uint64_t kFloats = 0u;
 
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_score = in(1);
-    const auto v_level = in(2);
-    const auto v_share = in(3);
-    const auto v_cumsum_share = in(4);
-    const auto v_offset_cummax = in(5);
-    const auto v_offset = in(0 /* class */) - v_offset_cummax;
-    const auto v_tie_mean_class = in(6);
-    const auto v_peers = T(2.0) * ((v_tie_mean_class - in(0 /* class */)) + v_offset);
-    const auto v_earlier_choice =
-        where(v_peers != T(0.0), ((v_share * (v_peers + T(1.0))) - T(1.0)) / v_peers, T(0.0));
-    const auto v_earlier =
-        (v_cumsum_share - (v_share * (v_offset + T(1.0)))) + (v_offset * v_earlier_choice);
-    const auto v_position_plus_one = in(7);
-    return where(v_score > v_level, (v_share * (v_earlier + T(1.0))) / v_position_plus_one, T(0.0));
-  }
-};
-struct MAPAtK_with_ties_averageLoop15 {
-  static constexpr int kOperands = 3;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_room = in(2);
-    const auto v_above = in(1);
-    const auto v_discount = where(
-        in(0 /* class */) < v_room, T(1.0) / ((v_above + in(0 /* class */)) + T(1.0)), T(0.0));
-    return v_discount;
-  }
-};
-struct MAPAtK_with_ties_averageLoop16 {
+// hit_rate_at_k, from ranking.yaml:
+//   found = sum(label and rank(pred) < top_k, axis=class)
+//   seen = count()
+//   total = sum(found > 0)
+//   value = total / seen
+struct HitRateAtKLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_before = in(0);
-    const auto v_sum_discount = in(1);
-    return (v_before + T(1.0)) * v_sum_discount;
-  }
-};
-struct MAPAtK_with_ties_averageLoop17 {
-  static constexpr int kOperands = 1;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_room = in(0);
-    return v_room - T(1.0);
-  }
-};
-struct MAPAtK_with_ties_averageLoop18 {
-  static constexpr int kOperands = 1;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_room_minus_one = in(0);
-    return indicator(v_room_minus_one != T(0.0));
-  }
-};
-struct MAPAtK_with_ties_averageLoop19 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_discount = in(1);
-    return in(0 /* class */) * v_discount;
-  }
-};
-struct MAPAtK_with_ties_averageLoop20 {
-  static constexpr int kOperands = 13;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_likelihood_term = in(3);
-    const auto v_sum_exp = in(4);
-    const auto v_likelihood = v_likelihood_term / v_sum_exp;
-    const auto v_before = in(6);
-    const auto v_drawn_maximum = in(2);
-    const auto v_drawn = v_drawn_maximum + in(0 /* class */);
-    const auto v_found = v_before + v_drawn;
-    const auto v_divisor_choice = in(7);
-    const auto v_divisor = where((in(5 /* divide_by */) != T(0.0)), v_found, v_divisor_choice);
-    const auto v_settled = in(8);
-    const auto v_room = in(1);
-    const auto v_added_product = in(9);
-    const auto v_room_minus_one_set = (in(11) != T(0.0));
-    const auto v_room_minus_one = in(10);
-    const auto v_sum_position_times_discount = in(12);
-    const auto v_added_sum =
-        v_added_product +
-        (where(v_room_minus_one_set, (v_drawn - T(1.0)) / v_room_minus_one, T(0.0)) *
-         v_sum_position_times_discount);
-    const auto v_added = (v_drawn / v_room) * v_added_sum;
-    return v_likelihood * where(v_divisor != T(0.0), (v_settled + v_added) / v_divisor, T(0.0));
-  }
-};
-struct MAPAtK_with_ties_averageLoop21 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_total_sum = in(1);
-    return v_total_sum * in(0 /* weight */);
+    const auto v_found = in(1);
+    return indicator(v_found > T(0.0)) * in(0 /* weight */);
   }
 };
 
-// dcg, ties=average, from ranking.yaml:
+// dcg, from ranking.yaml:
 //   gain(place) = sum(where(place < top_k, label / log2(place + 2), 0), axis=class)
 //   seen = count()
 //   total = sum(gain(rank(pred)))
 //   value = total / seen
-struct DCG_with_ties_averageLoop0 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 0u;
+struct DCGLoop0 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 8u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
+    const auto v_value_choice = where(
+        in(1) < in(2 /* top_k */),
+        in(3 /* label */) / (log(in(1) + T(2.0)) / T(0.6931471805599453)), T(0.0));
     return where(
-        in(0) < in(1 /* top_k */), T(1.0) / (log(in(0) + T(2.0)) / T(0.6931471805599453)), T(0.0));
+        (in(0 /* present */) != T(0.0)), v_value_choice * in(4 /* entry_weight */), T(0.0));
   }
 };
-struct DCG_with_ties_averageLoop1 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 1u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    const auto v_group_mean = in(1);
-    return in(0 /* label */) * v_group_mean;
-  }
-};
-struct DCG_with_ties_averageLoop2 {
+struct DCGLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
 
@@ -4718,43 +5025,49 @@ struct DCG_with_ties_averageLoop2 {
   }
 };
 
-// ndcg, ties=average, from ranking.yaml:
+// ndcg, from ranking.yaml:
 //   gain(place) = sum(where(place < top_k, label / log2(place + 2), 0), axis=class)
 //   seen = count()
 //   total = sum(divide(gain(rank(pred)), gain(rank(label)), 0))
 //   value = total / seen
-struct NDCG_with_ties_averageLoop0 {
-  static constexpr int kOperands = 3;
-  static constexpr uint64_t kFloats = 1u;
+struct NDCGLoop0 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 2u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
     return where(
-        in(1) < in(2 /* top_k */),
-        in(0 /* label */) / (log(in(1) + T(2.0)) / T(0.6931471805599453)), T(0.0));
+        (in(0 /* present */) != T(0.0)), maximum(in(1 /* label */), T(-1.7976931348623157e+308)),
+        T(-kInf));
   }
 };
-struct NDCG_with_ties_averageLoop1 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 0u;
+struct NDCGLoop1 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 2u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
+    const auto v_value_choice = where(
+        in(2) < in(3 /* top_k */),
+        in(1 /* label */) / (log(in(2) + T(2.0)) / T(0.6931471805599453)), T(0.0));
     return where(
-        in(1) < in(0 /* top_k */), T(1.0) / (log(in(1) + T(2.0)) / T(0.6931471805599453)), T(0.0));
+        (in(0 /* present */) != T(0.0)), v_value_choice * in(4 /* entry_weight */), T(0.0));
   }
 };
-struct NDCG_with_ties_averageLoop2 {
-  static constexpr int kOperands = 2;
-  static constexpr uint64_t kFloats = 1u;
+struct NDCGLoop2 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 2u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_group_mean = in(1);
-    return in(0 /* label */) * v_group_mean;
+    const auto v_value_choice = where(
+        in(4) < in(2 /* top_k */),
+        in(1 /* label */) / (log(in(4) + T(2.0)) / T(0.6931471805599453)), T(0.0));
+    return where(
+        (in(0 /* present */) != T(0.0)), v_value_choice * in(3 /* entry_weight */), T(0.0));
   }
 };
-struct NDCG_with_ties_averageLoop3 {
+struct NDCGLoop3 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
 
@@ -4778,6 +5091,93 @@ struct MedianAbsoluteErrorLoop0 {
   static MXM_FN T term(const In& in) {
     const auto v_error = in(0 /* pred */) - in(1 /* label */);
     return abs(v_error);
+  }
+};
+
+// cosine_similarity, from regression.yaml:
+//   seen = count()
+//   total = sum(divide(sum(label * pred, axis=class), maximum(norm(label) * norm(pred), eps), 0))
+//   value = total / seen
+struct MeanCosineSimilarityLoop0 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(
+        (in(0 /* present */) != T(0.0)), square(in(1 /* label */)) * in(2 /* entry_weight */),
+        T(0.0));
+  }
+};
+struct MeanCosineSimilarityLoop1 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 4u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(
+        (in(0 /* present */) != T(0.0)), square(in(2 /* pred */)) * in(1 /* entry_weight */),
+        T(0.0));
+  }
+};
+struct MeanCosineSimilarityLoop2 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 10u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        (in(1 /* label */) * in(3 /* pred */)) * in(2 /* entry_weight */), T(0.0));
+  }
+};
+struct MeanCosineSimilarityLoop3 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_norm_label_sum = in(1);
+    const auto v_norm_pred_sum = in(2);
+    const auto v_total_maximum =
+        maximum(sqrt(v_norm_label_sum) * sqrt(v_norm_pred_sum), in(3 /* eps */));
+    const auto v_total_sum = in(4);
+    return where(v_total_maximum != T(0.0), v_total_sum / v_total_maximum, T(0.0)) *
+        in(0 /* weight */);
+  }
+};
+
+// mean_pairwise_distance, from regression.yaml:
+//   error = pred - label
+//   powered = square(error) if p == 2 else abs(error) if p == 1 else abs(error) ** p
+//   seen = count()
+//   total = sum(sum(powered, axis=class) ** (1 / p))
+//   value = total / seen
+struct MeanPairwiseDistanceLoop0 {
+  static constexpr int kOperands = 7;
+  static constexpr uint64_t kFloats = 24u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_p_is_two = (in(2) != T(0.0));
+    const auto v_error = in(3 /* pred */) - in(4 /* label */);
+    const auto v_p_is_one = (in(5) != T(0.0));
+    const auto v_abs_error = abs(v_error);
+    const auto v_powered = where(
+        v_p_is_two, square(v_error),
+        where(v_p_is_one, v_abs_error, power(v_abs_error, in(1 /* p */))));
+    return where((in(0 /* present */) != T(0.0)), v_powered * in(6 /* entry_weight */), T(0.0));
+  }
+};
+struct MeanPairwiseDistanceLoop1 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_total_sum = in(1);
+    const auto v_one_over_p = in(2);
+    return power(v_total_sum, v_one_over_p) * in(0 /* weight */);
   }
 };
 
@@ -4901,6 +5301,27 @@ struct CTCErrorRateLoop4 {
   }
 };
 
+// stock_multilabel_fbeta, from stock.yaml:
+//   decision = pred > threshold
+//   f(right, labels, calls) = divide((1 + square(beta)) * right, square(beta) * labels + calls, 0)
+//   hits = sum(label and decision)
+//   actual = sum(label)
+//   called = sum(decision)
+//   value = f(sum(hits), sum(actual), sum(called)) if average == "micro" else mean(f(hits, actual,
+//       called)) if average == "macro" else f(hits, actual, called)
+struct StockMultilabelFbetaLoop0 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_decision = in(1 /* pred */) > in(2 /* threshold */);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator(v_decision) * (in(3 /* entry_weight */) * in(4 /* weight */)), T(0.0));
+  }
+};
+
 }  // namespace
 
 extern const Loop loops_mxmetrics[] = {
@@ -4914,9 +5335,12 @@ extern const Loop loops_mxmetrics[] = {
     kLoop<MulticlassAUROCOvOLoop0>,
     kLoop<MulticlassAUROCOvOLoop1>,
     kLoop<MulticlassAUROCOvO_with_from_logitsLoop0>,
-    kLoop<MulticlassAUROCOvO_with_from_logitsLoop1>,
-    kLoop<MulticlassAUROCOvO_with_from_logitsLoop2>,
-    kLoop<MulticlassAUROCOvO_with_from_logitsLoop3>,
+    kLoop<MultilabelAUROCLoop0>,
+    kLoop<MultilabelAUROCLoop1>,
+    kLoop<MultilabelAUROCLoop2>,
+    kLoop<MultilabelAUROC_with_exactLoop0>,
+    kLoop<MultilabelAUROC_with_exactLoop1>,
+    kLoop<MultilabelAUROC_with_from_logitsLoop0>,
     kLoop<MASELoop0>,
     kLoop<MASELoop1>,
     kLoop<MASELoop2>,
@@ -4943,57 +5367,85 @@ extern const Loop loops_mxmetrics[] = {
     kLoop<HeatmapKeypointAccuracyLoop5>,
     kLoop<HeatmapKeypointAccuracyLoop6>,
     kLoop<HeatmapKeypointAccuracyLoop7>,
-    kLoop<MultilabelMRR_with_ties_averageLoop0>,
-    kLoop<MultilabelMRR_with_ties_averageLoop1>,
-    kLoop<MultilabelMRR_with_ties_averageLoop2>,
-    kLoop<MultilabelMRR_with_ties_averageLoop3>,
-    kLoop<MultilabelMRR_with_ties_averageLoop4>,
-    kLoop<MultilabelMRR_with_ties_averageLoop5>,
-    kLoop<MultilabelMRR_with_ties_averageLoop6>,
-    kLoop<MultilabelMRR_with_ties_averageLoop7>,
-    kLoop<PrecisionAtK_with_ties_averageLoop0>,
-    kLoop<PrecisionAtK_with_ties_averageLoop1>,
-    kLoop<PrecisionAtK_with_ties_averageLoop2>,
-    kLoop<RecallAtK_with_ties_averageLoop0>,
-    kLoop<RecallAtK_with_ties_averageLoop1>,
-    kLoop<RecallAtK_with_ties_averageLoop2>,
-    kLoop<RPrecision_with_ties_averageLoop0>,
-    kLoop<RPrecision_with_ties_averageLoop1>,
-    kLoop<RPrecision_with_ties_averageLoop2>,
+    kLoop<SoftCrossEntropyLoop0>,
+    kLoop<SoftCrossEntropyLoop1>,
+    kLoop<SoftCrossEntropy_with_from_logitsLoop0>,
+    kLoop<SoftCrossEntropy_with_from_logitsLoop1>,
+    kLoop<SoftCrossEntropy_with_from_logitsLoop2>,
+    kLoop<SoftCrossEntropy_with_from_logitsLoop3>,
+    kLoop<SoftCrossEntropy_with_from_logitsLoop4>,
+    kLoop<SoftCrossEntropy_with_from_logitsLoop5>,
+    kLoop<SoftCrossEntropyWithLogitsLoop0>,
+    kLoop<SoftCrossEntropyWithLogitsLoop1>,
+    kLoop<SoftCrossEntropyWithLogitsLoop2>,
+    kLoop<SoftCrossEntropyWithLogitsLoop3>,
+    kLoop<KLDivergenceLoop0>,
+    kLoop<KLDivergenceLoop1>,
+    kLoop<KLDivergence_with_from_logitsLoop0>,
+    kLoop<KLDivergence_with_from_logitsLoop1>,
+    kLoop<JSDivergenceLoop0>,
+    kLoop<JSDivergenceLoop1>,
+    kLoop<JSDivergenceLoop2>,
+    kLoop<JSDivergenceLoop3>,
+    kLoop<JSDivergence_with_from_logitsLoop0>,
+    kLoop<JSDivergence_with_from_logitsLoop1>,
+    kLoop<JSDivergence_with_from_logitsLoop2>,
+    kLoop<JSDivergence_with_from_logitsLoop3>,
+    kLoop<JSDivergence_with_from_logitsLoop4>,
+    kLoop<MultilabelAccuracyLoop0>,
+    kLoop<MultilabelAccuracyLoop1>,
+    kLoop<MultilabelAccuracyLoop2>,
+    kLoop<MultilabelAccuracyLoop3>,
+    kLoop<MultilabelAccuracyLoop4>,
+    kLoop<MultilabelAccuracyLoop5>,
+    kLoop<MultilabelAccuracy_with_from_logitsLoop0>,
+    kLoop<MultilabelAccuracy_with_from_logitsLoop1>,
+    kLoop<MultilabelAccuracy_with_from_logitsLoop2>,
+    kLoop<MultilabelAccuracy_with_from_logitsLoop3>,
+    kLoop<MultilabelAccuracy_with_from_logitsLoop4>,
+    kLoop<MultilabelPrecisionLoop0>,
+    kLoop<MultilabelPrecisionLoop1>,
+    kLoop<MultilabelPrecision_with_from_logitsLoop0>,
+    kLoop<MultilabelPrecision_with_from_logitsLoop1>,
+    kLoop<MultilabelNegativePredictiveValueLoop0>,
+    kLoop<MultilabelNegativePredictiveValue_with_from_logitsLoop0>,
+    kLoop<ExactMatchLoop0>,
+    kLoop<ExactMatchLoop1>,
+    kLoop<ExactMatch_with_from_logitsLoop0>,
+    kLoop<ExactMatch_with_from_logitsLoop1>,
+    kLoop<MultilabelMRRLoop0>,
+    kLoop<MultilabelMRRLoop1>,
+    kLoop<MultilabelMRRLoop2>,
+    kLoop<PrecisionAtKLoop0>,
+    kLoop<PrecisionAtKLoop1>,
+    kLoop<RecallAtKLoop0>,
+    kLoop<RecallAtKLoop1>,
+    kLoop<RecallAtKLoop2>,
+    kLoop<RPrecisionLoop0>,
+    kLoop<RPrecisionLoop1>,
     kLoop<MAPAtKLoop0>,
     kLoop<MAPAtKLoop1>,
     kLoop<MAPAtKLoop2>,
     kLoop<MAPAtKLoop3>,
-    kLoop<MAPAtK_with_ties_averageLoop0>,
-    kLoop<MAPAtK_with_ties_averageLoop1>,
-    kLoop<MAPAtK_with_ties_averageLoop2>,
-    kLoop<MAPAtK_with_ties_averageLoop3>,
-    kLoop<MAPAtK_with_ties_averageLoop4>,
-    kLoop<MAPAtK_with_ties_averageLoop5>,
-    kLoop<MAPAtK_with_ties_averageLoop6>,
-    kLoop<MAPAtK_with_ties_averageLoop7>,
-    kLoop<MAPAtK_with_ties_averageLoop8>,
-    kLoop<MAPAtK_with_ties_averageLoop9>,
-    kLoop<MAPAtK_with_ties_averageLoop10>,
-    kLoop<MAPAtK_with_ties_averageLoop11>,
-    kLoop<MAPAtK_with_ties_averageLoop12>,
-    kLoop<MAPAtK_with_ties_averageLoop13>,
-    kLoop<MAPAtK_with_ties_averageLoop14>,
-    kLoop<MAPAtK_with_ties_averageLoop15>,
-    kLoop<MAPAtK_with_ties_averageLoop16>,
-    kLoop<MAPAtK_with_ties_averageLoop17>,
-    kLoop<MAPAtK_with_ties_averageLoop18>,
-    kLoop<MAPAtK_with_ties_averageLoop19>,
-    kLoop<MAPAtK_with_ties_averageLoop20>,
-    kLoop<MAPAtK_with_ties_averageLoop21>,
-    kLoop<DCG_with_ties_averageLoop0>,
-    kLoop<DCG_with_ties_averageLoop1>,
-    kLoop<DCG_with_ties_averageLoop2>,
-    kLoop<NDCG_with_ties_averageLoop0>,
-    kLoop<NDCG_with_ties_averageLoop1>,
-    kLoop<NDCG_with_ties_averageLoop2>,
-    kLoop<NDCG_with_ties_averageLoop3>,
+    kLoop<MAPAtKLoop4>,
+    kLoop<MAPAtKLoop5>,
+    kLoop<MAPAtKLoop6>,
+    kLoop<MAPAtKLoop7>,
+    kLoop<MAPAtKLoop8>,
+    kLoop<HitRateAtKLoop0>,
+    kLoop<DCGLoop0>,
+    kLoop<DCGLoop1>,
+    kLoop<NDCGLoop0>,
+    kLoop<NDCGLoop1>,
+    kLoop<NDCGLoop2>,
+    kLoop<NDCGLoop3>,
     kLoop<MedianAbsoluteErrorLoop0>,
+    kLoop<MeanCosineSimilarityLoop0>,
+    kLoop<MeanCosineSimilarityLoop1>,
+    kLoop<MeanCosineSimilarityLoop2>,
+    kLoop<MeanCosineSimilarityLoop3>,
+    kLoop<MeanPairwiseDistanceLoop0>,
+    kLoop<MeanPairwiseDistanceLoop1>,
     kLoop<WordErrorRateLoop0>,
     kLoop<WordErrorRateLoop1>,
     kLoop<WordErrorRateLoop2>,
@@ -5004,6 +5456,7 @@ extern const Loop loops_mxmetrics[] = {
     kLoop<CTCErrorRateLoop2>,
     kLoop<CTCErrorRateLoop3>,
     kLoop<CTCErrorRateLoop4>,
+    kLoop<StockMultilabelFbetaLoop0>,
     {},
 };
 
@@ -5143,12 +5596,6 @@ extern const KernelCode code_mxmetrics[] = {
     {add_samples<TopKAccuracyKernel>,
      nullptr,
      kTopKAccuracyKernelRows,
-     nullptr,
-     nullptr,
-     nullptr},
-    {add_samples<TopKAccuracy_with_ties_averageKernel>,
-     nullptr,
-     kTopKAccuracy_with_ties_averageKernelRows,
      nullptr,
      nullptr,
      nullptr},
@@ -5398,21 +5845,9 @@ extern const KernelCode code_mxmetrics[] = {
      nullptr,
      nullptr,
      nullptr},
-    {add_samples<MRR_with_ties_averageKernel>,
-     nullptr,
-     kMRR_with_ties_averageKernelRows,
-     nullptr,
-     nullptr,
-     nullptr},
     {add_samples<MeanRankKernel>,
      nullptr,
      kMeanRankKernelRows,
-     nullptr,
-     nullptr,
-     nullptr},
-    {add_samples<MeanRank_with_ties_averageKernel>,
-     nullptr,
-     kMeanRank_with_ties_averageKernelRows,
      nullptr,
      nullptr,
      nullptr},
@@ -5443,12 +5878,6 @@ extern const KernelCode code_mxmetrics[] = {
     {add_samples<HitRateAtKKernel>,
      nullptr,
      kHitRateAtKKernelRows,
-     nullptr,
-     nullptr,
-     nullptr},
-    {add_samples<HitRateAtK_with_ties_averageKernel>,
-     nullptr,
-     kHitRateAtK_with_ties_averageKernelRows,
      nullptr,
      nullptr,
      nullptr},

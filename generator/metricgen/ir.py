@@ -222,10 +222,13 @@ class Slot:
     lengths: tuple[Node, ...] = ()
     #: Which entries count, if some may be missing.
     present: Node | None = None
+    #: Of each entry, beside that of its sample.
+    weight: Node | None = None
 
     @property
     def nodes(self) -> tuple[Node, ...]:
-        return (*self.terms, *(node for _, node in self.index), *filter(None, [self.present]))
+        masks = filter(None, [self.present, self.weight])
+        return (*self.terms, *(node for _, node in self.index), *masks)
 
     def rewritten(self, rule: Callable[[Node], Node]) -> Slot:
         terms = tuple(rewritten(term, rule) for term in self.terms)
@@ -350,6 +353,9 @@ class Metric:
     #: False if its value depends on the positions of kept samples, which a weight does not have.
     takes_weights: bool = True
     cautions: tuple[Caution, ...] = ()
+    #: For rows of labels: the same slots, skipping the missing entries and weighing the others.
+    masked_state: tuple[Slot, ...] = ()
+    takes_entry_weights: bool = False
     #: Its other forms, and which flags are set in this one.
     variants: tuple[Metric, ...] = ()
     flags: tuple[str, ...] = ()
@@ -361,6 +367,18 @@ class Metric:
     @property
     def forms(self) -> tuple[Metric, ...]:
         return (self, *self.variants)
+
+    @cached_property
+    def masked(self) -> Metric | None:
+        """The program that fills `masked_state`."""
+        if not self.masked_state:
+            return None
+        return replace(self, state=self.masked_state, masked_state=(), has_fast_loops=False)
+
+    @property
+    def lowerings(self) -> tuple[Metric, ...]:
+        """The ways to fill this form's slots. The last suits every batch."""
+        return (self, self.masked) if self.masked else (self,)
 
     @property
     def title(self) -> str:
@@ -508,6 +526,11 @@ class Metric:
         return self.layout is Layout.VALUES and binary and self.pred.kind == "probabilities"
 
     @property
+    def accepts_vectors(self) -> bool:
+        """Whether two vectors are one row, as for a query. Others could mean one class by them."""
+        return self.layout is Layout.ROWS and self.pred.kind == "scores" and not self.fixes_classes
+
+    @property
     def reads_whole_rows(self) -> bool:
         """Whether every class's prediction is read, and so checked, not just the label's."""
         return self.layout is not Layout.VALUES and not self.pred_readers <= {Op.PICK}
@@ -597,6 +620,7 @@ class Catalogue:
         parts: list[object] = []
         for metric in self.forms:
             parts += [metric.name, metric.has_fast_loops, replace(metric, outputs=()).fingerprint]
+            parts += [node.key for slot in metric.masked_state for node in slot.nodes]
             parts += [(given.name, given.domain) for given in metric.inputs]
             parts += [(param.name, param.type, param.choices) for param in metric.params]
         return digest(*parts)

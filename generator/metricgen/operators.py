@@ -144,6 +144,7 @@ class Op(str, enum.Enum):
     IGNORED = Operator("ignored", ">n")  # the class index that `ignore_label` stands for, or NaN
     INCOMPLETE = Operator("incomplete", ">b")  # whether labels may have been left out of the state
     WEIGHT = Operator("weight", ">n")  # of each sample, above 0
+    ENTRY_WEIGHT = Operator("entry_weight", ">n")  # of each entry of a row; 0 only if it is missing
     STATE = Operator("state", ">n")  # the slot `attr`; `value` indexes MOMENT_FIELDS, if it has any
 
     # Numbers to a number, element by element, broadcasting by axis name. NaN propagates.

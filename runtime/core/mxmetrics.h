@@ -168,7 +168,8 @@ MXM_API int mxm_check(mxm_metric* metric, const mxm_input* inputs, int64_t count
  * arrays}. `arrays` has each input, `weight` and `counted`, along sample, step and class. Samples
  * that are left out are gone, and `counted` is 0 for an ignored step. For a program, they have
  * `present` in its place, which is as the label, a missing entry is NaN, and every array has a
- * dimension for each of the entry's batch_axes. A batch stays next until mxm_add_scored. */
+ * dimension for each of the entry's batch_axes. Rows of labels also have `entry weight`. A batch
+ * stays next until mxm_add_scored. */
 MXM_API int mxm_next_batch(mxm_metric* metric, const mxm_value** out);
 /* `cells` are the batch's slots in order, each row-major and less the per_batch ones, or the text
  * of the error that scoring it gave, after which it may be next again. A `keep` slot has the sample

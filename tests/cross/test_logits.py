@@ -40,8 +40,9 @@ def test_every_metric_of_probabilities_takes_logits_and_keeps_its_kernel():
 def test_with_weights_ignored_labels_padding_and_saved_state(form, python_engines):
     setting = settings(form)[-1]
     clean = replace(data.samples(form, 61, setting.sizes, seed=2), weight=data.weights(61))
-    given = data.ignoring(form, clean, -100)
-    counted = (given.label.reshape(61, -1) != -100).all(1) & (np.arange(61) < 58)
+    given = clean.rows(slice(None))
+    given.label[::5] = -100
+    counted = (np.arange(61) % 5 > 0) & (np.arange(61) < 58)
     first, last = pieces(form, given)
     arguments = {**setting.arguments, "ignore_label": -100}
     trial = trial_of(metrics()[form.name], arguments, first, replace(last, pad=3))

@@ -175,7 +175,7 @@ def test_what_goes_with_a_missing_label_is_not_read(metrics, trial):
     changed = 0
     for seed, metric in metrics.items():
         arguments, batches, expected = trial(seed, 2)
-        if metric.layout is ir.Layout.ROWS or not metric.label:
+        if not metric.label:
             continue
         batches, axes = [dict(batch) for batch in batches], metric.label.axes
         for given in (x for x in metric.inputs[1:] if x.axes[: len(axes)] == axes):
@@ -198,7 +198,7 @@ def test_the_ir_is_sound(catalogue):
 @pytest.mark.skipif(bool(CHOSEN), reason="these are not the suite's seeds")
 def test_the_seeds_cover_the_language(catalogue, trial):
     forms = catalogue.forms
-    in_slots = {node.op for form in forms for node in form.batch_nodes}
+    in_slots = {node.op for form in forms for each in form.lowerings for node in each.batch_nodes}
     roots = [case.value for form in forms for each in form.outputs for case in each.cases]
     in_values = {node.op for node in ir.walk(roots)}
     leaves = {op for op in ir.Op if not op.declared.takes}

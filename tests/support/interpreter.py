@@ -9,7 +9,7 @@ from functools import reduce
 
 import numpy as np
 
-from metricgen.ir import CLASS, SAMPLE, STEP, Layout, Op, walk
+from metricgen.ir import CLASS, SAMPLE, STEP, Op, walk
 
 
 def evaluate(metric, label, pred, **arguments):
@@ -21,7 +21,9 @@ def evaluate(metric, label, pred, **arguments):
 def outputs(metric, batches, arguments):
     """Each output by name. A batch has the inputs by name, and may have `weights`."""
     with np.errstate(all="ignore"):
-        return _Run(metric.form(arguments), arguments).outputs(batches)
+        form = metric.form(arguments)
+        is_masked = arguments.get("ignore_label") not in (None, 0, 1)
+        return _Run((is_masked and form.masked) or form, arguments).outputs(batches)
 
 
 def _ranks(x):
@@ -175,7 +177,7 @@ class _Run:
         for given in metric.inputs:
             array = arrays[given.name][counts].astype(float)
             is_index = given.kind == "class_index" and given.axes[1:]
-            if is_index or (given.name == "label" and metric.layout is not Layout.ROWS):
+            if is_index or (given.name == "label" and not metric.masked):
                 array[array == ignored] = np.nan
             self.inputs[given.name] = self.spread(array, given.axes)
             self.sizes |= dict(zip(given.axes, array.shape, strict=True))
@@ -222,6 +224,7 @@ class _Run:
         arrays = {
             Op.INPUT: lambda: self.inputs[name],
             Op.PRESENT: lambda: self.present,
+            Op.ENTRY_WEIGHT: lambda: self.present,
             Op.WEIGHT: lambda: self.weight,
             Op.STATE: lambda: self.state[name][int(node.value)],
         }

@@ -445,9 +445,7 @@ class Case:
         if number % 4 > 1 and "label" in data:
             arguments["ignore_label"] = IGNORED
             for name, (kind, axes) in self.inputs.items():
-                # A row's label is missing as a whole. Its single entries must be of their kind.
-                is_label = name == "label" and (kind == "real" or metric.layout != "rows")
-                if is_label or (kind == "class_index" and axes):
+                if name == "label" or (kind == "class_index" and axes):
                     data[name][4:][rng.random(data[name][4:].shape) < 0.3] = IGNORED
             data["label"][-2] = IGNORED
         if number % 2 and metric.form(arguments).takes_weights:

@@ -7,23 +7,45 @@
 #   value = total / seen
 
 ndarray.cosine_similarity <- function(batch, args) {
+  # The dimensions, from axis 0 on: sample, class.
   label <- batch$label
   pred <- batch$pred
-  norm_label <- mx.nd.sqrt(mx.nd.sum(mx.nd.square(label), axis = 2, keepdims = TRUE))
-  norm_pred <- mx.nd.sqrt(mx.nd.sum(mx.nd.square(pred), axis = 2, keepdims = TRUE))
+  norm_label <- mx.nd.sqrt(
+    mx.nd.sum(
+      nd_where(batch$present, mx.nd.broadcast.mul(mx.nd.square(label), batch$entry_weight), 0),
+      axis = 1,
+      keepdims = TRUE
+    )
+  )
+  norm_pred <- mx.nd.sqrt(
+    mx.nd.sum(
+      nd_where(batch$present, mx.nd.broadcast.mul(mx.nd.square(pred), batch$entry_weight), 0),
+      axis = 1,
+      keepdims = TRUE
+    )
+  )
   total_maximum <- mx.nd.broadcast.maximum(mx.nd.broadcast.mul(norm_label, norm_pred), args$eps)
-  list(
-    seen = state_sum(batch, 1),
-    total = state_sum(
-      batch,
+  total_ratio <- mx.nd.broadcast.div(
+    mx.nd.sum(
       nd_where(
-        mx.nd.broadcast.not.equal(total_maximum, 0),
-        mx.nd.broadcast.div(
-          mx.nd.sum(mx.nd.broadcast.mul(label, pred), axis = 2, keepdims = TRUE),
-          total_maximum
-        ),
+        batch$present,
+        mx.nd.broadcast.mul(mx.nd.broadcast.mul(label, pred), batch$entry_weight),
         0
-      )
+      ),
+      axis = 1,
+      keepdims = TRUE
+    ),
+    total_maximum
+  )
+  list(
+    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+    total = mx.nd.sum(
+      mx.nd.broadcast.mul(
+        nd_where(mx.nd.broadcast.not.equal(total_maximum, 0), total_ratio, 0),
+        batch$weight
+      ),
+      axis = 0,
+      keepdims = TRUE
     )
   )
 }

@@ -8,45 +8,30 @@
 #   value = total / seen
 
 ndarray.dcg <- function(batch, args) {
-  if (args$ties == "average") {
-    # The dimensions, from axis 0 on: sample, class.
-    label <- batch$label
-    pred <- batch$pred
-    pred_ranks <- nd_ranks(pred, axis = 1)
-    group_mean_choice <- nd_where(
-      mx.nd.broadcast.lesser(pred_ranks, args$top_k),
-      mx.nd.broadcast.div(
-        1,
-        mx.nd.broadcast.div(mx.nd.log(mx.nd.broadcast.add(pred_ranks, 2)), 0.6931471805599453)
-      ),
-      0
-    )
-    gain <- mx.nd.sum(
-      mx.nd.broadcast.mul(label, nd_on_host("tie_means", pred, group_mean_choice, 1, axis = 1)),
-      axis = 1,
-      keepdims = TRUE
-    )
-    list(
-      seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
-      total = mx.nd.sum(mx.nd.broadcast.mul(gain, batch$weight), axis = 0, keepdims = TRUE)
-    )
-  } else {
-    label <- batch$label
-    pred <- batch$pred
-    pred_ranks <- nd_ranks(pred, axis = 2)
-    gain_term <- nd_where(
-      mx.nd.broadcast.lesser(pred_ranks, args$top_k),
-      mx.nd.broadcast.div(
-        label,
-        mx.nd.broadcast.div(mx.nd.log(mx.nd.broadcast.add(pred_ranks, 2)), 0.6931471805599453)
-      ),
-      0
-    )
-    list(
-      seen = state_sum(batch, 1),
-      total = state_sum(batch, mx.nd.sum(gain_term, axis = 2, keepdims = TRUE))
-    )
-  }
+  # The dimensions, from axis 0 on: sample, class.
+  label <- batch$label
+  pred <- batch$pred
+  gain_ranks <- nd_ranks(
+    nd_where(batch$present, mx.nd.broadcast.maximum(pred, -0x1.fffffffffffffp+1023), -Inf),
+    axis = 1
+  )
+  gain_choice <- nd_where(
+    mx.nd.broadcast.lesser(gain_ranks, args$top_k),
+    mx.nd.broadcast.div(
+      label,
+      mx.nd.broadcast.div(mx.nd.log(mx.nd.broadcast.add(gain_ranks, 2)), 0.6931471805599453)
+    ),
+    0
+  )
+  gain <- mx.nd.sum(
+    nd_where(batch$present, mx.nd.broadcast.mul(gain_choice, batch$entry_weight), 0),
+    axis = 1,
+    keepdims = TRUE
+  )
+  list(
+    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+    total = mx.nd.sum(mx.nd.broadcast.mul(gain, batch$weight), axis = 0, keepdims = TRUE)
+  )
 }
 
 definition.dcg <- list(package = "mxmetrics", name = "dcg", ndarray = ndarray.dcg)
@@ -60,12 +45,11 @@ mx.metric.dcg <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  ties = "first",
   samplewise = FALSE
 ) {
   mxm_metric(
     definition.dcg,
-    params = list(top_k = top_k, ties = ties),
+    params = list(top_k = top_k),
     options = list(
       name = name,
       axis = axis,

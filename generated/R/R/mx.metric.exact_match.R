@@ -8,6 +8,7 @@
 #   value = hits / seen
 
 ndarray.exact_match <- function(batch, args) {
+  # The dimensions, from axis 0 on: sample, class.
   label <- batch$label
   pred <- batch$pred
   if (args$from_logits) {
@@ -16,19 +17,25 @@ ndarray.exact_match <- function(batch, args) {
   } else {
     decision <- mx.nd.broadcast.greater(pred, args$threshold)
   }
-  list(
-    hits = state_sum(
-      batch,
-      mx.nd.broadcast.equal(
-        mx.nd.sum(
-          mx.nd.logical.not(mx.nd.broadcast.equal(decision, label)),
-          axis = 2,
-          keepdims = TRUE
-        ),
-        0
-      )
+  hits_sum <- mx.nd.sum(
+    nd_where(
+      batch$present,
+      mx.nd.broadcast.mul(
+        mx.nd.logical.not(mx.nd.broadcast.equal(decision, label)),
+        batch$entry_weight
+      ),
+      0
     ),
-    seen = state_sum(batch, 1)
+    axis = 1,
+    keepdims = TRUE
+  )
+  list(
+    hits = mx.nd.sum(
+      mx.nd.broadcast.mul(mx.nd.broadcast.equal(hits_sum, 0), batch$weight),
+      axis = 0,
+      keepdims = TRUE
+    ),
+    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE)
   )
 }
 

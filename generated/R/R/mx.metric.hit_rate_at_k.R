@@ -8,55 +8,32 @@
 #   value = total / seen
 
 ndarray.hit_rate_at_k <- function(batch, args) {
+  # The dimensions, from axis 0 on: sample, class.
   label <- batch$label
   pred <- batch$pred
-  if (args$ties == "average") {
-    label_set <- mx.nd.broadcast.not.equal(label, 0)
-    level <- mx.nd.max(nd_where(label_set, pred, -Inf), axis = 2, keepdims = TRUE)
-    pred_is_level <- mx.nd.broadcast.equal(pred, level)
-    tied <- mx.nd.sum(pred_is_level, axis = 2, keepdims = TRUE)
-    above <- mx.nd.sum(mx.nd.broadcast.greater(pred, level), axis = 2, keepdims = TRUE)
-    is_shown <- mx.nd.broadcast.lesser(
-      nd_arange(batch$classes, axis = 2),
-      mx.nd.broadcast.minimum(tied, mx.nd.broadcast.sub(args$top_k, above))
-    )
-    tied_relevant <- mx.nd.sum(
-      mx.nd.broadcast.logical.and(label_set, pred_is_level),
-      axis = 2,
-      keepdims = TRUE
-    )
-    log_miss <- mx.nd.log1p(
-      mx.nd.negative(
-        mx.nd.broadcast.minimum(
-          mx.nd.broadcast.div(
-            tied_relevant,
-            mx.nd.broadcast.sub(tied, nd_arange(batch$classes, axis = 2))
-          ),
-          1
-        )
-      )
-    )
-    list(
-      seen = state_sum(batch, 1),
-      total = state_sum(
-        batch,
-        mx.nd.broadcast.sub(
-          1,
-          mx.nd.exp(mx.nd.sum(nd_where(is_shown, log_miss, 0), axis = 2, keepdims = TRUE))
-        )
-      )
-    )
-  } else {
-    found <- mx.nd.sum(
-      mx.nd.broadcast.logical.and(
-        mx.nd.broadcast.not.equal(label, 0),
-        mx.nd.broadcast.lesser(nd_ranks(pred, axis = 2), args$top_k)
+  found_test <- mx.nd.broadcast.logical.and(
+    mx.nd.broadcast.not.equal(label, 0),
+    mx.nd.broadcast.lesser(
+      nd_ranks(
+        nd_where(batch$present, mx.nd.broadcast.maximum(pred, -0x1.fffffffffffffp+1023), -Inf),
+        axis = 1
       ),
-      axis = 2,
+      args$top_k
+    )
+  )
+  found <- mx.nd.sum(
+    nd_where(batch$present, mx.nd.broadcast.mul(found_test, batch$entry_weight), 0),
+    axis = 1,
+    keepdims = TRUE
+  )
+  list(
+    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+    total = mx.nd.sum(
+      mx.nd.broadcast.mul(mx.nd.broadcast.greater(found, 0), batch$weight),
+      axis = 0,
       keepdims = TRUE
     )
-    list(seen = state_sum(batch, 1), total = state_sum(batch, mx.nd.broadcast.greater(found, 0)))
-  }
+  )
 }
 
 definition.hit_rate_at_k <- list(
@@ -74,13 +51,12 @@ mx.metric.hit_rate_at_k <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  ties = "first",
   samplewise = FALSE,
   classes = NULL
 ) {
   mxm_metric(
     definition.hit_rate_at_k,
-    params = list(top_k = top_k, ties = ties),
+    params = list(top_k = top_k),
     options = list(
       name = name,
       axis = axis,

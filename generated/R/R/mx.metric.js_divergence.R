@@ -9,41 +9,45 @@
 #   value = loss / seen
 
 ndarray.js_divergence <- function(batch, args) {
+  # The dimensions, from axis 0 on: sample, class.
   label <- batch$label
   pred <- batch$pred
   if (args$from_logits) {
-    row_max <- mx.nd.max(pred, axis = 2, keepdims = TRUE)
+    row_max <- mx.nd.max(nd_where(batch$present, pred, -Inf), axis = 1, keepdims = TRUE)
     shifted <- nd_where(mx.nd.broadcast.equal(pred, row_max), 0, mx.nd.broadcast.sub(pred, row_max))
-    pred <- mx.nd.broadcast.div(
-      1,
-      mx.nd.broadcast.mul(
-        mx.nd.sum(mx.nd.exp(shifted), axis = 2, keepdims = TRUE),
-        mx.nd.exp(mx.nd.negative(shifted))
-      )
-    )
+    sum_exp <- mx.nd.sum(nd_where(batch$present, mx.nd.exp(shifted), 0), axis = 1, keepdims = TRUE)
+    pred <- mx.nd.broadcast.div(1, mx.nd.broadcast.mul(sum_exp, mx.nd.exp(mx.nd.negative(shifted))))
   }
   middle <- mx.nd.broadcast.div(mx.nd.broadcast.add(label, pred), 2)
-  expected <- mx.nd.sum(
+  expected_product <- mx.nd.broadcast.mul(
     nd_where(
       mx.nd.broadcast.greater(label, 0),
       mx.nd.broadcast.mul(label, mx.nd.log(mx.nd.broadcast.div(label, middle))),
       0
     ),
-    axis = 2,
-    keepdims = TRUE
+    batch$entry_weight
   )
-  other_expected <- mx.nd.sum(
+  other_expected_product <- mx.nd.broadcast.mul(
     nd_where(
       mx.nd.broadcast.greater(pred, 0),
       mx.nd.broadcast.mul(pred, mx.nd.log(mx.nd.broadcast.div(pred, middle))),
       0
     ),
-    axis = 2,
-    keepdims = TRUE
+    batch$entry_weight
+  )
+  loss_term <- mx.nd.broadcast.mul(
+    mx.nd.broadcast.div(
+      mx.nd.broadcast.add(
+        mx.nd.sum(nd_where(batch$present, expected_product, 0), axis = 1, keepdims = TRUE),
+        mx.nd.sum(nd_where(batch$present, other_expected_product, 0), axis = 1, keepdims = TRUE)
+      ),
+      2
+    ),
+    batch$weight
   )
   list(
-    seen = state_sum(batch, 1),
-    loss = state_sum(batch, mx.nd.broadcast.div(mx.nd.broadcast.add(expected, other_expected), 2))
+    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+    loss = mx.nd.sum(loss_term, axis = 0, keepdims = TRUE)
   )
 }
 

@@ -9,44 +9,48 @@
 #   value = loss / seen
 
 ndarray.kl_divergence <- function(batch, args) {
+  # The dimensions, from axis 0 on: sample, class.
   label <- batch$label
   pred <- batch$pred
   if (args$from_logits) {
-    row_max <- mx.nd.max(pred, axis = 2, keepdims = TRUE)
+    row_max <- mx.nd.max(nd_where(batch$present, pred, -Inf), axis = 1, keepdims = TRUE)
     shifted <- nd_where(mx.nd.broadcast.equal(pred, row_max), 0, mx.nd.broadcast.sub(pred, row_max))
-    log_chance <- mx.nd.broadcast.sub(
-      shifted,
-      mx.nd.log(mx.nd.sum(mx.nd.exp(shifted), axis = 2, keepdims = TRUE))
+    sum_exp <- mx.nd.sum(nd_where(batch$present, mx.nd.exp(shifted), 0), axis = 1, keepdims = TRUE)
+    expected_choice <- nd_where(
+      mx.nd.broadcast.greater(label, 0),
+      mx.nd.broadcast.mul(
+        label,
+        mx.nd.broadcast.sub(mx.nd.log(label), mx.nd.broadcast.sub(shifted, mx.nd.log(sum_exp)))
+      ),
+      0
+    )
+    expected <- mx.nd.sum(
+      nd_where(batch$present, mx.nd.broadcast.mul(expected_choice, batch$entry_weight), 0),
+      axis = 1,
+      keepdims = TRUE
     )
     list(
-      seen = state_sum(batch, 1),
-      loss = state_sum(
-        batch,
-        mx.nd.sum(
-          nd_where(
-            mx.nd.broadcast.greater(label, 0),
-            mx.nd.broadcast.mul(label, mx.nd.broadcast.sub(mx.nd.log(label), log_chance)),
-            0
-          ),
-          axis = 2,
-          keepdims = TRUE
-        )
-      )
+      seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+      loss = mx.nd.sum(mx.nd.broadcast.mul(expected, batch$weight), axis = 0, keepdims = TRUE)
     )
   } else {
+    expected_product <- mx.nd.broadcast.mul(
+      nd_where(
+        mx.nd.broadcast.greater(label, 0),
+        mx.nd.broadcast.mul(label, mx.nd.log(mx.nd.broadcast.div(label, pred))),
+        0
+      ),
+      batch$entry_weight
+    )
     list(
-      seen = state_sum(batch, 1),
-      loss = state_sum(
-        batch,
-        mx.nd.sum(
-          nd_where(
-            mx.nd.broadcast.greater(label, 0),
-            mx.nd.broadcast.mul(label, mx.nd.log(mx.nd.broadcast.div(label, pred))),
-            0
-          ),
-          axis = 2,
-          keepdims = TRUE
-        )
+      seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+      loss = mx.nd.sum(
+        mx.nd.broadcast.mul(
+          mx.nd.sum(nd_where(batch$present, expected_product, 0), axis = 1, keepdims = TRUE),
+          batch$weight
+        ),
+        axis = 0,
+        keepdims = TRUE
       )
     )
   }

@@ -16,213 +16,59 @@ ndarray.map_at_k <- function(batch, args) {
   # The dimensions, from axis 0 on: sample, class.
   label <- batch$label
   pred <- batch$pred
-  if (args$ties == "average") {
-    label_set <- mx.nd.broadcast.not.equal(label, 0)
-    order_negative_pred <- nd_on_host("order", mx.nd.negative(pred), axis = 1)
-    score <- nd_pick(pred, order_negative_pred, axis = 1)
-    level <- nd_pick(
-      score,
-      mx.nd.broadcast.sub(
-        mx.nd.broadcast.minimum(
-          args$top_k,
-          mx.nd.sum(mx.nd.broadcast.equal(pred, pred), axis = 1, keepdims = TRUE)
-        ),
-        1
-      ),
-      axis = 1
+  moved_weight_order <- nd_on_host(
+    "order",
+    nd_where(batch$present, mx.nd.negative(pred), NaN),
+    axis = 1
+  )
+  total_test <- mx.nd.broadcast.not.equal(nd_pick(batch$present, moved_weight_order, axis = 1), 0)
+  shown <- mx.nd.broadcast.mul(
+    nd_pick(label, moved_weight_order, axis = 1),
+    mx.nd.broadcast.lesser(nd_arange(batch$classes, axis = 1), args$top_k)
+  )
+  moved_weight <- nd_pick(batch$entry_weight, moved_weight_order, axis = 1)
+  total_term <- nd_where(total_test, mx.nd.broadcast.mul(shown, moved_weight), 0)
+  found <- mx.nd.sum(total_term, axis = 1, keepdims = TRUE)
+  relevant <- mx.nd.sum(
+    nd_where(batch$present, mx.nd.broadcast.mul(label, batch$entry_weight), 0),
+    axis = 1,
+    keepdims = TRUE
+  )
+  divisor <- nd_where(
+    identical(args$divide_by, "found"),
+    found,
+    nd_where(
+      identical(args$divide_by, "possible"),
+      mx.nd.broadcast.minimum(relevant, args$top_k),
+      relevant
     )
-    pred_is_level <- mx.nd.broadcast.equal(pred, level)
-    tied_relevant <- mx.nd.sum(
-      mx.nd.broadcast.logical.and(label_set, pred_is_level),
-      axis = 1,
-      keepdims = TRUE
-    )
-    tied <- mx.nd.sum(pred_is_level, axis = 1, keepdims = TRUE)
-    pred_above_level <- mx.nd.broadcast.greater(pred, level)
-    above <- mx.nd.sum(pred_above_level, axis = 1, keepdims = TRUE)
-    room <- mx.nd.broadcast.minimum(tied, mx.nd.broadcast.sub(args$top_k, above))
-    spare <- mx.nd.broadcast.sub(mx.nd.broadcast.sub(tied, tied_relevant), room)
-    drawn <- mx.nd.broadcast.add(
-      mx.nd.broadcast.maximum(mx.nd.negative(spare), 0),
-      nd_arange(batch$classes, axis = 1)
-    )
-    odds <- mx.nd.broadcast.div(
-      mx.nd.broadcast.mul(
-        mx.nd.broadcast.maximum(
-          mx.nd.broadcast.add(mx.nd.broadcast.sub(tied_relevant, drawn), 1),
-          0
-        ),
-        mx.nd.broadcast.maximum(mx.nd.broadcast.add(mx.nd.broadcast.sub(room, drawn), 1), 0)
-      ),
-      mx.nd.broadcast.mul(drawn, mx.nd.broadcast.add(spare, drawn))
-    )
-    shifted_cumsum <- mx.nd.cumsum(
-      nd_where(mx.nd.broadcast.greater(nd_arange(batch$classes, axis = 1), 0), mx.nd.log(odds), 0),
-      axis = 1
-    )
-    likelihood_term <- mx.nd.exp(
-      mx.nd.broadcast.sub(shifted_cumsum, mx.nd.max(shifted_cumsum, axis = 1, keepdims = TRUE))
-    )
-    likelihood <- mx.nd.broadcast.div(
-      likelihood_term,
-      mx.nd.sum(likelihood_term, axis = 1, keepdims = TRUE)
-    )
-    before <- mx.nd.sum(
-      mx.nd.broadcast.logical.and(label_set, pred_above_level),
-      axis = 1,
-      keepdims = TRUE
-    )
-    found <- mx.nd.broadcast.add(before, drawn)
-    relevant <- mx.nd.sum(label, axis = 1, keepdims = TRUE)
-    divisor <- nd_where(
-      identical(args$divide_by, "found"),
-      found,
-      nd_where(
-        identical(args$divide_by, "possible"),
-        mx.nd.broadcast.minimum(relevant, args$top_k),
-        relevant
-      )
-    )
-    share <- nd_on_host(
-      "tie_means",
-      score,
-      nd_pick(label, order_negative_pred, axis = 1),
-      1,
-      axis = 1
-    )
-    offset_cummax <- nd_on_host(
-      "cummax",
-      nd_where(
-        mx.nd.broadcast.not.equal(
-          score,
-          nd_pick(score, mx.nd.broadcast.sub(nd_arange(batch$classes, axis = 1), 1), axis = 1)
-        ),
-        nd_arange(batch$classes, axis = 1),
-        0
-      ),
-      axis = 1
-    )
-    offset <- mx.nd.broadcast.sub(nd_arange(batch$classes, axis = 1), offset_cummax)
-    peers <- mx.nd.broadcast.mul(
-      2,
-      mx.nd.broadcast.add(
-        mx.nd.broadcast.sub(
-          nd_on_host("tie_means", score, nd_arange(batch$classes, axis = 1), 1, axis = 1),
-          nd_arange(batch$classes, axis = 1)
-        ),
-        offset
-      )
-    )
-    earlier_choice <- nd_where(
-      mx.nd.broadcast.not.equal(peers, 0),
+  )
+  other_total_term <- nd_where(
+    total_test,
+    mx.nd.broadcast.mul(
       mx.nd.broadcast.div(
-        mx.nd.broadcast.sub(mx.nd.broadcast.mul(share, mx.nd.broadcast.add(peers, 1)), 1),
-        peers
+        mx.nd.broadcast.mul(shown, mx.nd.cumsum(total_term, axis = 1)),
+        mx.nd.broadcast.add(nd_arange(batch$classes, axis = 1), 1)
       ),
-      0
-    )
-    earlier <- mx.nd.broadcast.add(
-      mx.nd.broadcast.sub(
-        mx.nd.cumsum(share, axis = 1),
-        mx.nd.broadcast.mul(share, mx.nd.broadcast.add(offset, 1))
-      ),
-      mx.nd.broadcast.mul(offset, earlier_choice)
-    )
-    settled <- mx.nd.sum(
-      nd_where(
-        mx.nd.broadcast.greater(score, level),
-        mx.nd.broadcast.div(
-          mx.nd.broadcast.mul(share, mx.nd.broadcast.add(earlier, 1)),
-          mx.nd.broadcast.add(nd_arange(batch$classes, axis = 1), 1)
-        ),
-        0
-      ),
-      axis = 1,
-      keepdims = TRUE
-    )
-    discount <- nd_where(
-      mx.nd.broadcast.lesser(nd_arange(batch$classes, axis = 1), room),
-      mx.nd.broadcast.div(
-        1,
-        mx.nd.broadcast.add(mx.nd.broadcast.add(above, nd_arange(batch$classes, axis = 1)), 1)
-      ),
-      0
-    )
-    room_minus_one <- mx.nd.broadcast.sub(room, 1)
-    added_sum <- mx.nd.broadcast.add(
+      moved_weight
+    ),
+    0
+  )
+  list(
+    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+    total = mx.nd.sum(
       mx.nd.broadcast.mul(
-        mx.nd.broadcast.add(before, 1),
-        mx.nd.sum(discount, axis = 1, keepdims = TRUE)
-      ),
-      mx.nd.broadcast.mul(
-        nd_where(
-          mx.nd.broadcast.not.equal(room_minus_one, 0),
-          mx.nd.broadcast.div(mx.nd.broadcast.sub(drawn, 1), room_minus_one),
-          0
-        ),
-        mx.nd.sum(
-          mx.nd.broadcast.mul(nd_arange(batch$classes, axis = 1), discount),
-          axis = 1,
-          keepdims = TRUE
-        )
-      )
-    )
-    added <- mx.nd.broadcast.mul(mx.nd.broadcast.div(drawn, room), added_sum)
-    total_sum <- mx.nd.sum(
-      mx.nd.broadcast.mul(
-        likelihood,
         nd_where(
           mx.nd.broadcast.not.equal(divisor, 0),
-          mx.nd.broadcast.div(mx.nd.broadcast.add(settled, added), divisor),
+          mx.nd.broadcast.div(mx.nd.sum(other_total_term, axis = 1, keepdims = TRUE), divisor),
           0
-        )
+        ),
+        batch$weight
       ),
-      axis = 1,
+      axis = 0,
       keepdims = TRUE
     )
-    list(
-      seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
-      total = mx.nd.sum(mx.nd.broadcast.mul(total_sum, batch$weight), axis = 0, keepdims = TRUE)
-    )
-  } else {
-    shown <- mx.nd.broadcast.mul(
-      nd_pick(label, nd_on_host("order", mx.nd.negative(pred), axis = 1), axis = 1),
-      mx.nd.broadcast.lesser(nd_arange(batch$classes, axis = 1), args$top_k)
-    )
-    found <- mx.nd.sum(shown, axis = 1, keepdims = TRUE)
-    relevant <- mx.nd.sum(label, axis = 1, keepdims = TRUE)
-    divisor <- nd_where(
-      identical(args$divide_by, "found"),
-      found,
-      nd_where(
-        identical(args$divide_by, "possible"),
-        mx.nd.broadcast.minimum(relevant, args$top_k),
-        relevant
-      )
-    )
-    total_ratio <- mx.nd.broadcast.div(
-      mx.nd.sum(
-        mx.nd.broadcast.div(
-          mx.nd.broadcast.mul(shown, mx.nd.cumsum(shown, axis = 1)),
-          mx.nd.broadcast.add(nd_arange(batch$classes, axis = 1), 1)
-        ),
-        axis = 1,
-        keepdims = TRUE
-      ),
-      divisor
-    )
-    list(
-      seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
-      total = mx.nd.sum(
-        mx.nd.broadcast.mul(
-          nd_where(mx.nd.broadcast.not.equal(divisor, 0), total_ratio, 0),
-          batch$weight
-        ),
-        axis = 0,
-        keepdims = TRUE
-      )
-    )
-  }
+  )
 }
 
 definition.map_at_k <- list(package = "mxmetrics", name = "map_at_k", ndarray = ndarray.map_at_k)
@@ -237,13 +83,12 @@ mx.metric.map_at_k <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  ties = "first",
   samplewise = FALSE,
   classes = NULL
 ) {
   mxm_metric(
     definition.map_at_k,
-    params = list(top_k = top_k, divide_by = divide_by, ties = ties),
+    params = list(top_k = top_k, divide_by = divide_by),
     options = list(
       name = name,
       axis = axis,

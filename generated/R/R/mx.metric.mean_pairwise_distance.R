@@ -9,6 +9,7 @@
 #   value = total / seen
 
 ndarray.mean_pairwise_distance <- function(batch, args) {
+  # The dimensions, from axis 0 on: sample, class.
   label <- batch$label
   pred <- batch$pred
   error <- mx.nd.broadcast.sub(pred, label)
@@ -18,12 +19,20 @@ ndarray.mean_pairwise_distance <- function(batch, args) {
     mx.nd.square(error),
     nd_where(isTRUE(args$p == 1), abs_error, mx.nd.broadcast.power(abs_error, args$p))
   )
+  total_term <- mx.nd.broadcast.mul(
+    mx.nd.broadcast.power(
+      mx.nd.sum(
+        nd_where(batch$present, mx.nd.broadcast.mul(powered, batch$entry_weight), 0),
+        axis = 1,
+        keepdims = TRUE
+      ),
+      1 / args$p
+    ),
+    batch$weight
+  )
   list(
-    seen = state_sum(batch, 1),
-    total = state_sum(
-      batch,
-      mx.nd.broadcast.power(mx.nd.sum(powered, axis = 2, keepdims = TRUE), 1 / args$p)
-    )
+    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+    total = mx.nd.sum(total_term, axis = 0, keepdims = TRUE)
   )
 }
 

@@ -8,7 +8,7 @@
 #   share(counts) = counts / sum(counts, axis=bin)
 #   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
 #   roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-#   unlabelled_classes = ignored(class)
+#   unlabelled_classes = sum(positives + negatives, axis=bin) == 0
 #   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
 #   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
 #     incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support > 0,
@@ -22,14 +22,17 @@
 #   value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
 
 ndarray.multilabel_auroc <- function(batch, args) {
+  # The dimensions, from axis 0 on: sample, class.
+  label <- batch$label
+  pred <- batch$pred
   if (args$exact) {
-    # The dimensions, from axis 0 on: sample, class.
-    label <- batch$label
-    pred <- batch$pred
-    list(scores = pred, kept_labels = label)
+    list(
+      scores = nd_where(batch$present, pred, NaN),
+      kept_labels = nd_where(batch$present, label, NaN)
+    )
   } else {
-    label <- batch$label
-    pred <- batch$pred
+    copies <- mx.nd.broadcast.mul(batch$entry_weight, batch$weight)
+    bins_plus_one <- args$bins + 1
     if (args$from_logits) {
       chance_sum <- mx.nd.broadcast.add(
         1,
@@ -60,18 +63,26 @@ ndarray.multilabel_auroc <- function(batch, args) {
       )
     }
     cell <- mx.nd.broadcast.sub(args$bins, cell_minimum)
+    floor_cell <- mx.nd.floor(cell)
+    bin_index <- nd_where(
+      mx.nd.broadcast.greater(floor_cell, 0),
+      mx.nd.broadcast.minimum(floor_cell, bins_plus_one - 1),
+      0
+    )
+    positives_cell <- mx.nd.broadcast.add(
+      mx.nd.broadcast.mul(nd_arange(batch$classes, axis = 1), bins_plus_one),
+      bin_index
+    )
     list(
-      positives = state_scatter(
-        batch,
-        label,
-        index = list(class = nd_arange(batch$classes, axis = 2), bin = cell),
-        sizes = c(batch$classes, args$bins + 1)
+      positives = nd_scatter_add(
+        nd_where(batch$present, mx.nd.broadcast.mul(label, copies), 0),
+        positives_cell,
+        size = batch$classes * bins_plus_one
       ),
-      negatives = state_scatter(
-        batch,
-        mx.nd.broadcast.sub(1, label),
-        index = list(class = nd_arange(batch$classes, axis = 2), bin = cell),
-        sizes = c(batch$classes, args$bins + 1)
+      negatives = nd_scatter_add(
+        nd_where(batch$present, mx.nd.broadcast.mul(mx.nd.broadcast.sub(1, label), copies), 0),
+        positives_cell,
+        size = batch$classes * bins_plus_one
       )
     )
   }

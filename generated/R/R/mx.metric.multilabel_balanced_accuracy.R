@@ -5,7 +5,7 @@
 #   decision = pred > threshold
 #   mean_recall(a, b, c, d) = (divide(a, a + c, 0) + divide(d, d + b, 0)) / ((a + c > 0) + (d + b >
 #     0))
-#   unlabelled_classes = ignored(class)
+#   unlabelled_classes = tp + fp + fn + tn == 0
 #   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
 #   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
 #     incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support > 0,
@@ -18,6 +18,7 @@
 #   value = combined(mean_recall(tp, fp, fn, tn), mean_recall(sum(tp), sum(fp), sum(fn), sum(tn)))
 
 ndarray.multilabel_balanced_accuracy <- function(batch, args) {
+  # The dimensions, from axis 0 on: sample, class.
   label <- batch$label
   pred <- batch$pred
   label_set <- mx.nd.broadcast.not.equal(label, 0)
@@ -27,13 +28,46 @@ ndarray.multilabel_balanced_accuracy <- function(batch, args) {
   } else {
     decision <- mx.nd.broadcast.greater(pred, args$threshold)
   }
+  copies <- mx.nd.broadcast.mul(batch$entry_weight, batch$weight)
   not_label_set <- mx.nd.logical.not(label_set)
   not_decision <- mx.nd.logical.not(decision)
   list(
-    tp = state_sum(batch, mx.nd.broadcast.logical.and(label_set, decision)),
-    fp = state_sum(batch, mx.nd.broadcast.logical.and(not_label_set, decision)),
-    fn = state_sum(batch, mx.nd.broadcast.logical.and(label_set, not_decision)),
-    tn = state_sum(batch, mx.nd.broadcast.logical.and(not_label_set, not_decision))
+    tp = mx.nd.sum(
+      nd_where(
+        batch$present,
+        mx.nd.broadcast.mul(mx.nd.broadcast.logical.and(label_set, decision), copies),
+        0
+      ),
+      axis = 0,
+      keepdims = TRUE
+    ),
+    fp = mx.nd.sum(
+      nd_where(
+        batch$present,
+        mx.nd.broadcast.mul(mx.nd.broadcast.logical.and(not_label_set, decision), copies),
+        0
+      ),
+      axis = 0,
+      keepdims = TRUE
+    ),
+    fn = mx.nd.sum(
+      nd_where(
+        batch$present,
+        mx.nd.broadcast.mul(mx.nd.broadcast.logical.and(label_set, not_decision), copies),
+        0
+      ),
+      axis = 0,
+      keepdims = TRUE
+    ),
+    tn = mx.nd.sum(
+      nd_where(
+        batch$present,
+        mx.nd.broadcast.mul(mx.nd.broadcast.logical.and(not_label_set, not_decision), copies),
+        0
+      ),
+      axis = 0,
+      keepdims = TRUE
+    )
   )
 }
 

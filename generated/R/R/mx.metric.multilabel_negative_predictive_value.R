@@ -16,6 +16,7 @@
 #   value = averaged(tn, tn + fn)
 
 ndarray.multilabel_negative_predictive_value <- function(batch, args) {
+  # The dimensions, from axis 0 on: sample, class.
   label <- batch$label
   pred <- batch$pred
   label_set <- mx.nd.broadcast.not.equal(label, 0)
@@ -25,11 +26,39 @@ ndarray.multilabel_negative_predictive_value <- function(batch, args) {
   } else {
     decision <- mx.nd.broadcast.greater(pred, args$threshold)
   }
+  copies <- mx.nd.broadcast.mul(batch$entry_weight, batch$weight)
   not_decision <- mx.nd.logical.not(decision)
   list(
-    tp = state_sum(batch, mx.nd.broadcast.logical.and(label_set, decision)),
-    fn = state_sum(batch, mx.nd.broadcast.logical.and(label_set, not_decision)),
-    tn = state_sum(batch, mx.nd.broadcast.logical.and(mx.nd.logical.not(label_set), not_decision))
+    tp = mx.nd.sum(
+      nd_where(
+        batch$present,
+        mx.nd.broadcast.mul(mx.nd.broadcast.logical.and(label_set, decision), copies),
+        0
+      ),
+      axis = 0,
+      keepdims = TRUE
+    ),
+    fn = mx.nd.sum(
+      nd_where(
+        batch$present,
+        mx.nd.broadcast.mul(mx.nd.broadcast.logical.and(label_set, not_decision), copies),
+        0
+      ),
+      axis = 0,
+      keepdims = TRUE
+    ),
+    tn = mx.nd.sum(
+      nd_where(
+        batch$present,
+        mx.nd.broadcast.mul(
+          mx.nd.broadcast.logical.and(mx.nd.logical.not(label_set), not_decision),
+          copies
+        ),
+        0
+      ),
+      axis = 0,
+      keepdims = TRUE
+    )
   )
 }
 

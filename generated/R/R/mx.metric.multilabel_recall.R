@@ -15,6 +15,7 @@
 #   value = averaged(tp, tp + fn)
 
 ndarray.multilabel_recall <- function(batch, args) {
+  # The dimensions, from axis 0 on: sample, class.
   label <- batch$label
   pred <- batch$pred
   label_set <- mx.nd.broadcast.not.equal(label, 0)
@@ -24,9 +25,29 @@ ndarray.multilabel_recall <- function(batch, args) {
   } else {
     decision <- mx.nd.broadcast.greater(pred, args$threshold)
   }
+  copies <- mx.nd.broadcast.mul(batch$entry_weight, batch$weight)
   list(
-    tp = state_sum(batch, mx.nd.broadcast.logical.and(label_set, decision)),
-    fn = state_sum(batch, mx.nd.broadcast.logical.and(label_set, mx.nd.logical.not(decision)))
+    tp = mx.nd.sum(
+      nd_where(
+        batch$present,
+        mx.nd.broadcast.mul(mx.nd.broadcast.logical.and(label_set, decision), copies),
+        0
+      ),
+      axis = 0,
+      keepdims = TRUE
+    ),
+    fn = mx.nd.sum(
+      nd_where(
+        batch$present,
+        mx.nd.broadcast.mul(
+          mx.nd.broadcast.logical.and(label_set, mx.nd.logical.not(decision)),
+          copies
+        ),
+        0
+      ),
+      axis = 0,
+      keepdims = TRUE
+    )
   )
 }
 

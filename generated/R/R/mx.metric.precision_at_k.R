@@ -8,39 +8,28 @@
 #   value = total / seen / top_k
 
 ndarray.precision_at_k <- function(batch, args) {
-  if (args$ties == "average") {
-    # The dimensions, from axis 0 on: sample, class.
-    label <- batch$label
-    pred <- batch$pred
-    group_mean <- nd_on_host(
-      "tie_means",
-      pred,
-      mx.nd.broadcast.lesser(nd_ranks(pred, axis = 1), args$top_k),
-      1,
-      axis = 1
-    )
-    found <- mx.nd.sum(
-      nd_where(mx.nd.broadcast.not.equal(label, 0), group_mean, 0),
-      axis = 1,
-      keepdims = TRUE
-    )
-    list(
-      seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
-      total = mx.nd.sum(mx.nd.broadcast.mul(found, batch$weight), axis = 0, keepdims = TRUE)
-    )
-  } else {
-    label <- batch$label
-    pred <- batch$pred
-    found <- mx.nd.sum(
-      mx.nd.broadcast.logical.and(
-        mx.nd.broadcast.not.equal(label, 0),
-        mx.nd.broadcast.lesser(nd_ranks(pred, axis = 2), args$top_k)
+  # The dimensions, from axis 0 on: sample, class.
+  label <- batch$label
+  pred <- batch$pred
+  found_test <- mx.nd.broadcast.logical.and(
+    mx.nd.broadcast.not.equal(label, 0),
+    mx.nd.broadcast.lesser(
+      nd_ranks(
+        nd_where(batch$present, mx.nd.broadcast.maximum(pred, -0x1.fffffffffffffp+1023), -Inf),
+        axis = 1
       ),
-      axis = 2,
-      keepdims = TRUE
+      args$top_k
     )
-    list(seen = state_sum(batch, 1), total = state_sum(batch, found))
-  }
+  )
+  found <- mx.nd.sum(
+    nd_where(batch$present, mx.nd.broadcast.mul(found_test, batch$entry_weight), 0),
+    axis = 1,
+    keepdims = TRUE
+  )
+  list(
+    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+    total = mx.nd.sum(mx.nd.broadcast.mul(found, batch$weight), axis = 0, keepdims = TRUE)
+  )
 }
 
 definition.precision_at_k <- list(
@@ -58,13 +47,12 @@ mx.metric.precision_at_k <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  ties = "first",
   samplewise = FALSE,
   classes = NULL
 ) {
   mxm_metric(
     definition.precision_at_k,
-    params = list(top_k = top_k, ties = ties),
+    params = list(top_k = top_k),
     options = list(
       name = name,
       axis = axis,

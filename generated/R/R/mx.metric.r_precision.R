@@ -10,54 +10,40 @@
 #   value = total / seen
 
 ndarray.r_precision <- function(batch, args) {
-  if (args$ties == "average") {
-    # The dimensions, from axis 0 on: sample, class.
-    label <- batch$label
-    pred <- batch$pred
-    relevant <- mx.nd.sum(label, axis = 1, keepdims = TRUE)
-    group_mean <- nd_on_host(
-      "tie_means",
-      pred,
-      mx.nd.broadcast.lesser(nd_ranks(pred, axis = 1), relevant),
-      1,
-      axis = 1
-    )
-    found <- mx.nd.sum(
-      nd_where(mx.nd.broadcast.not.equal(label, 0), group_mean, 0),
-      axis = 1,
-      keepdims = TRUE
-    )
-    list(
-      seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
-      total = mx.nd.sum(
-        mx.nd.broadcast.mul(
-          nd_where(mx.nd.broadcast.not.equal(relevant, 0), mx.nd.broadcast.div(found, relevant), 0),
-          batch$weight
-        ),
-        axis = 0,
-        keepdims = TRUE
-      )
-    )
-  } else {
-    label <- batch$label
-    pred <- batch$pred
-    relevant <- mx.nd.sum(label, axis = 2, keepdims = TRUE)
-    found <- mx.nd.sum(
-      mx.nd.broadcast.logical.and(
-        mx.nd.broadcast.not.equal(label, 0),
-        mx.nd.broadcast.lesser(nd_ranks(pred, axis = 2), relevant)
+  # The dimensions, from axis 0 on: sample, class.
+  label <- batch$label
+  pred <- batch$pred
+  relevant <- mx.nd.sum(
+    nd_where(batch$present, mx.nd.broadcast.mul(label, batch$entry_weight), 0),
+    axis = 1,
+    keepdims = TRUE
+  )
+  found_test <- mx.nd.broadcast.logical.and(
+    mx.nd.broadcast.not.equal(label, 0),
+    mx.nd.broadcast.lesser(
+      nd_ranks(
+        nd_where(batch$present, mx.nd.broadcast.maximum(pred, -0x1.fffffffffffffp+1023), -Inf),
+        axis = 1
       ),
-      axis = 2,
+      relevant
+    )
+  )
+  found <- mx.nd.sum(
+    nd_where(batch$present, mx.nd.broadcast.mul(found_test, batch$entry_weight), 0),
+    axis = 1,
+    keepdims = TRUE
+  )
+  list(
+    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+    total = mx.nd.sum(
+      mx.nd.broadcast.mul(
+        nd_where(mx.nd.broadcast.not.equal(relevant, 0), mx.nd.broadcast.div(found, relevant), 0),
+        batch$weight
+      ),
+      axis = 0,
       keepdims = TRUE
     )
-    list(
-      seen = state_sum(batch, 1),
-      total = state_sum(
-        batch,
-        nd_where(mx.nd.broadcast.not.equal(relevant, 0), mx.nd.broadcast.div(found, relevant), 0)
-      )
-    )
-  }
+  )
 }
 
 definition.r_precision <- list(
@@ -74,13 +60,12 @@ mx.metric.r_precision <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
-  ties = "first",
   samplewise = FALSE,
   classes = NULL
 ) {
   mxm_metric(
     definition.r_precision,
-    params = list(ties = ties),
+    params = list(),
     options = list(
       name = name,
       axis = axis,

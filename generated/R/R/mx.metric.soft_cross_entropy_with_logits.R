@@ -8,27 +8,27 @@
 #   value = loss / seen
 
 ndarray.soft_cross_entropy_with_logits <- function(batch, args) {
+  # The dimensions, from axis 0 on: sample, class.
   label <- batch$label
   pred <- batch$pred
-  shifted <- mx.nd.broadcast.sub(pred, mx.nd.max(pred, axis = 2, keepdims = TRUE))
-  log_softmax_pred <- mx.nd.broadcast.sub(
-    shifted,
-    mx.nd.log(mx.nd.sum(mx.nd.exp(shifted), axis = 2, keepdims = TRUE))
+  shifted <- mx.nd.broadcast.sub(
+    pred,
+    mx.nd.max(nd_where(batch$present, pred, -Inf), axis = 1, keepdims = TRUE)
+  )
+  sum_exp <- mx.nd.sum(nd_where(batch$present, mx.nd.exp(shifted), 0), axis = 1, keepdims = TRUE)
+  expected_choice <- nd_where(
+    mx.nd.broadcast.greater(label, 0),
+    mx.nd.broadcast.mul(label, mx.nd.negative(mx.nd.broadcast.sub(shifted, mx.nd.log(sum_exp)))),
+    0
+  )
+  expected <- mx.nd.sum(
+    nd_where(batch$present, mx.nd.broadcast.mul(expected_choice, batch$entry_weight), 0),
+    axis = 1,
+    keepdims = TRUE
   )
   list(
-    seen = state_sum(batch, 1),
-    loss = state_sum(
-      batch,
-      mx.nd.sum(
-        nd_where(
-          mx.nd.broadcast.greater(label, 0),
-          mx.nd.broadcast.mul(label, mx.nd.negative(log_softmax_pred)),
-          0
-        ),
-        axis = 2,
-        keepdims = TRUE
-      )
-    )
+    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+    loss = mx.nd.sum(mx.nd.broadcast.mul(expected, batch$weight), axis = 0, keepdims = TRUE)
   )
 }
 

@@ -10,16 +10,34 @@
 #     called)) if average == "macro" else f(hits, actual, called)
 
 ndarray.stock_multilabel_fbeta <- function(batch, args) {
+  # The dimensions, from axis 0 on: sample, class.
   label <- batch$label
   pred <- batch$pred
   decision <- mx.nd.broadcast.greater(pred, args$threshold)
+  copies <- mx.nd.broadcast.mul(batch$entry_weight, batch$weight)
   list(
-    hits = state_sum(
-      batch,
-      mx.nd.broadcast.logical.and(mx.nd.broadcast.not.equal(label, 0), decision)
+    hits = mx.nd.sum(
+      nd_where(
+        batch$present,
+        mx.nd.broadcast.mul(
+          mx.nd.broadcast.logical.and(mx.nd.broadcast.not.equal(label, 0), decision),
+          copies
+        ),
+        0
+      ),
+      axis = 0,
+      keepdims = TRUE
     ),
-    actual = state_sum(batch, label),
-    called = state_sum(batch, decision)
+    actual = mx.nd.sum(
+      nd_where(batch$present, mx.nd.broadcast.mul(label, copies), 0),
+      axis = 0,
+      keepdims = TRUE
+    ),
+    called = mx.nd.sum(
+      nd_where(batch$present, mx.nd.broadcast.mul(decision, copies), 0),
+      axis = 0,
+      keepdims = TRUE
+    )
   )
 }
 

@@ -123,9 +123,10 @@ mx.metric.multiclass_auroc(
   all_positives = all_counted(truth)
   all_negatives = all_counted(1 - truth)
   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-  positives = counted(truth)
-  negatives = counted(1 - truth)
-  all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
+  positives = counted(if_labelled(truth))
+  negatives = counted(if_labelled(1 - truth))
+  if_labelled(amount) = amount
+  all_counted(amount) = tally(if_labelled(amount), bin=scores, axis=[sample, class])
   scores = keep(pred)
   kept_labels = keep(label)
   value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))

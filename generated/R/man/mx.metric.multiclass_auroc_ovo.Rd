@@ -155,10 +155,11 @@ mx.metric.hand_till_auc(
   truth = one_hot(kept_labels)
   support = sum(positives, axis=bin)
   pair_share(rival) = divide(where(average == "weighted", support + rival, support > 0), rival, 0)
-  positives = counted(truth)
+  positives = counted(if_labelled(truth))
   negatives = counted((1 - truth) * pair_share(sum(truth * support, axis=class)))
   pairs = sum(negatives, axis=bin) * (support > 0)
   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+  if_labelled(amount) = amount
   scores = keep(pred)
   kept_labels = keep(label)
   value = sum(where(pairs > 0, pairs * roc_area(positives, negatives), 0)) / sum(pairs)

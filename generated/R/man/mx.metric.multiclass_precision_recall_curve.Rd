@@ -120,8 +120,9 @@ mx.metric.multiclass_pr_curve(
   precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
   truth = one_hot(kept_labels)
   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-  positives = counted(truth)
-  negatives = counted(1 - truth)
+  positives = counted(if_labelled(truth))
+  negatives = counted(if_labelled(1 - truth))
+  if_labelled(amount) = amount
   scores = keep(pred)
   kept_labels = keep(label)
   precision = flip(precisions(positives, negatives), axis=bin)

@@ -120,8 +120,9 @@ mx.metric.multiclass_roc(
   reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
   truth = one_hot(kept_labels)
   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-  positives = counted(truth)
-  negatives = counted(1 - truth)
+  positives = counted(if_labelled(truth))
+  negatives = counted(if_labelled(1 - truth))
+  if_labelled(amount) = amount
   scores = keep(pred)
   kept_labels = keep(label)
   fpr = reached(negatives)

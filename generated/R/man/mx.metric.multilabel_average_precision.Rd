@@ -93,7 +93,7 @@ mx.metric.multilabel_average_precision(
   cell = bins - minimum(floor(where(pred < 0.5, depth, 1 - depth) * bins), bins - 1)
   precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
   precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good, axis=bin), 0)
-  unlabelled_classes = ignored(class)
+  unlabelled_classes = sum(positives + negatives, axis=bin) == 0
   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
   truth = label
@@ -109,7 +109,7 @@ mx.metric.multilabel_average_precision(
   pred: scores[sample, class]
   precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
   precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good, axis=bin), 0)
-  unlabelled_classes = ignored(class)
+  unlabelled_classes = sum(positives + negatives, axis=bin) == 0
   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
   truth = kept_labels
@@ -117,9 +117,10 @@ mx.metric.multilabel_average_precision(
   all_positives = all_counted(truth)
   all_negatives = all_counted(1 - truth)
   counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-  positives = counted(truth)
-  negatives = counted(1 - truth)
-  all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
+  positives = counted(if_labelled(truth))
+  negatives = counted(if_labelled(1 - truth))
+  if_labelled(amount) = where(amount == amount, amount, 0) if incomplete(class) else amount
+  all_counted(amount) = tally(if_labelled(amount), bin=scores, axis=[sample, class])
   scores = keep(pred)
   kept_labels = keep(label)
   value = combined(precision_area(positives, negatives), precision_area(all_positives, all_negatives))

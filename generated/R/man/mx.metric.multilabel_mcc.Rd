@@ -78,7 +78,7 @@ mx.metric.multilabel_mcc(
   pred: probabilities[sample, class]
   decision = pred > threshold
   matthews(a, b, c, d) = clip(divide(a * d - b * c, sqrt((a + b) * (a + c) * (d + b) * (d + c)), 0), -1, 1)
-  unlabelled_classes = ignored(class)
+  unlabelled_classes = tp + fp + fn + tn == 0
   labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not unlabelled_classes)
   combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if incomplete(class) else mean(each)) if average == "macro" else divide(sum(where(support > 0, each * support, 0)), sum(support), 0) if average == "weighted" else each
   support = tp + fn

@@ -96,9 +96,10 @@ bool Accumulator::make_room(Lock& lock, Device device, const Sizes& sizes) {
 std::shared_ptr<const StatePlan> Accumulator::plan_for(Geometry& geometry) const {
   if (geometry.samples == 0) return plan_;
   geometry.widest = accepted_.widest;
-  if (!accepted_.samples || geometry.sizes != accepted_.sizes || geometry.form != accepted_.form) {
+  if (!accepted_.samples || geometry.sizes != accepted_.sizes || geometry.form != accepted_.form ||
+      geometry.masked != accepted_.masked) {
     definition.check_requirements(geometry.sizes);
-    if (definition.info->program) geometry.widest = rehearse(definition, geometry);
+    if (definition.info->program_for(geometry)) geometry.widest = rehearse(definition, geometry);
   }
   if (plan_ && plan_->fits(geometry.sizes)) return plan_;
   if (is_bound()) refuse_sizes(definition, geometry.sizes, *plan_);

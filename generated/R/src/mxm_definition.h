@@ -46,7 +46,7 @@ struct Definition : Settings {
   const KernelCode* code;
   const CudaKernel* cuda = nullptr;
   std::vector<double> kernel_params;
-  const Loop* loops = nullptr;  // Of a program, which has no kernel but those checks.
+  const Loop* loops = nullptr;  // Of the package's programs.
 };
 
 // The CUDA kernels report the first six by these numbers.
@@ -80,6 +80,7 @@ struct StagedPart;
 // The samples of a batch that count, whole sequences of them, along sample, step and class.
 struct Staged {
   std::vector<double> label, pred, weight;
+  std::vector<double> entry_weight;  // Empty unless the batch has them.
   Value arrays;  // For a program: all but `weight` is here instead, as mxm_next_batch gives it.
   // For a metric with groups, these take the place of all above. `done` of them have their slots.
   std::vector<StagedPart> parts;

@@ -72,7 +72,8 @@ class Resolver {
     if (is_empty) return out_;
     if (kernel_.layout == Layout::kAxes) find_samples();
     else by_layout();
-    if (info_.program) by_axes();
+    if (info_.masked) entries();
+    if (info_.program_for(out_)) by_axes();
     if (batch_["weights"].present) weights();
     if (options_.has_groups()) groups();
     const int64_t lead = samples_.ndim ? samples_.dims[0] : 1;
@@ -195,10 +196,22 @@ class Resolver {
       mismatch("it needs a label for each prediction, in the same shape; turn class indices into ",
                "one-hot rows first");
     }
-    if (!options_.has_axis && pred_.ndim != 2)
+    if (!options_.has_axis && pred_.ndim == 1 && !info_.entry.has("accepts_vectors")) {
+      mismatch("they could be one sample or one class; pass axis=0 for one sample, or give them ",
+               "a class axis of size 1");
+    }
+    if (!options_.has_axis && pred_.ndim != 1 && pred_.ndim != 2)
       mismatch("pass axis to say which axis holds the classes");
-    use_axis(options_.has_axis ? given_axis() : 1);
+    use_axis(options_.has_axis ? given_axis() : pred_.ndim - 1);
     samples_ = pred_samples_;
+  }
+
+  // The ndarray back end has only the masked formula.
+  void entries() {
+    const Array& weights = batch_["weights"];
+    out_.entry_weights = weights.present && out_.classes > 1 && same(weights.shape, label_);
+    out_.masked = definition_.staged || out_.entry_weights ||
+                  (options_.has_ignore_label && marks_entries(options_.ignore_label));
   }
 
   void indices() {
@@ -292,10 +305,16 @@ class Resolver {
     if (info_.program && info_.entry.has("refuses_weights")) {
       refuse(info_.name, " takes no weights, as its value depends on the positions of the samples");
     }
+    if (out_.entry_weights && !info_.entry.has("takes_entry_weights")) {
+      refuse(info_.name, " cannot weigh the single entries of the samples that it keeps; give one ",
+             "weight for each sample, and mark missing entries with ignore_label");
+    }
+    if (out_.entry_weights) return;
     const Shape& shape = batch_["weights"].shape;
     if (!leads(shape, samples_) && !leads(shape, pred_samples_)) {
       refuse(info_.name, ": weights of shape ", show(shape), " do not fit samples of shape ",
-             show(samples_), "; give one weight for each sample");
+             show(samples_), "; give one weight for each sample",
+             info_.masked ? ", or weights in the shape of the labels" : "");
     }
     out_.weight_repeat = out_.samples / shape.size();
   }

@@ -29,7 +29,7 @@ Graph::Graph(const Value& nodes, const std::vector<std::string>& axes) {
   for (const Value& parts : nodes.items) {
     Node node;
     node.op = parts.items.at(0).text;
-    node.varies = is_among(node.op, {"input", "present", "weight", "state"});
+    node.varies = is_among(node.op, {"input", "present", "weight", "entry_weight", "state"});
     const bool is_leaf = node.varies || is_among(node.op, {"const", "param", "param_size",
                                                            "is_choice", "num_classes", "size",
                                                            "arange", "ignored", "incomplete"});

@@ -11,7 +11,7 @@ struct Samples {
   int64_t count = 0;
   // For each slot, row-major. Empty for one of another kind.
   std::vector<std::vector<double>> slots;
-  std::vector<double> weights;  // Empty if all are 1.
+  std::vector<double> weights;  // One for each sample, or for each entry of its row. Empty if all are 1.
 };
 
 // Parts never change, so states share them: windows and merges copy no samples.
@@ -22,11 +22,26 @@ void append(Kept& kept, const Kept& more);
 
 // `shape` has the sample axis and the slot's own.
 Tensor column_of(const Kept& kept, int slot, const Dims& shape);
-Tensor weights_of(const Kept& kept, Dim samples);
+// The most weights that a sample has: 0 if all are 1, and above 1 if they are its entries'.
+int64_t weights_in(const Kept& kept);
+inline bool has_entry_weights(const Kept& kept) { return weights_in(kept) > 1; }
 
-// In saved state, each sample is a row: its weight, then `widths` numbers for each slot.
-void append_rows(const Kept& kept, const std::vector<int64_t>& widths, std::vector<double>& out);
-Kept from_rows(const double* rows, int64_t count, const std::vector<int64_t>& widths);
+// Writes `width` weights for sample i. If it has only one, that stands for all its entries.
+template <class Out>
+Out put_weights(const Samples& part, int64_t i, int64_t width, Out out) {
+  if (part.weights.empty()) return std::fill_n(out, width, 1.0);
+  if (int64_t(part.weights.size()) == part.count) return std::fill_n(out, width, part.weights[i]);
+  return std::copy_n(part.weights.begin() + i * width, width, out);
+}
+
+// `shape` has the sample axis and, if there are entry weights, the class axis.
+Tensor weights_of(const Kept& kept, const Dims& shape);
+
+// In saved state, each sample is a row: `weights` weights, then `widths` numbers for each slot.
+void append_rows(const Kept& kept, int64_t weights, const std::vector<int64_t>& widths,
+                 std::vector<double>& out);
+Kept from_rows(const double* rows, int64_t count, int64_t weights,
+               const std::vector<int64_t>& widths);
 
 }  // namespace mxm
 

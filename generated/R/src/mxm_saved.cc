@@ -16,6 +16,7 @@ struct Part {
   Sizes sizes;
   State local, earlier;
   std::shared_ptr<const StatePlan> plan;
+  int64_t weights;  // In the row of a kept sample.
 };
 
 template <class... Parts>
@@ -149,11 +150,14 @@ void take_apart(const mxm_metric& metric, const Value& state, std::vector<Part>&
   for (size_t k = 1; k < info.sized_axes.size(); ++k) {
     if (info.fixes[k]) sizes[k] = count(field(state, "sizes", MXM_MAP), info.sized_axes[k].c_str());
   }
+  const bool weighs = state.has("entry_weights") && field(state, "entry_weights", MXM_FLAG).number;
+  if (weighs && !info.entry.has("takes_entry_weights")) damaged(info.name, " weighs no entries");
   parts.push_back({&metric.only(),
                    sizes,
                    {numbers(state["local"], "local")},
                    {numbers(state["earlier"], "earlier")},
-                   nullptr});
+                   nullptr,
+                   weighs ? sizes[0] : 1});
 }
 
 // Null for a state that awaits the sizes of a batch. It needs the lock.
@@ -181,7 +185,7 @@ std::shared_ptr<const StatePlan> plan_of(const Part& part, bool replace) {
 }
 
 // Moves the rows of kept samples out of the cells, and returns how many samples it has.
-double unpack(State& state, const StatePlan* plan) {
+double unpack(State& state, const StatePlan* plan, int64_t weights) {
   std::vector<double>& cells = state.cells;
   const int64_t fixed = plan ? plan->size : 0, size = int64_t(cells.size());
   const bool counts = fixed && size >= fixed;
@@ -190,23 +194,28 @@ double unpack(State& state, const StatePlan* plan) {
     damaged("its count of samples is impossible");
   }
   const double samples = counts ? cells[kSamples] : 0;
-  const int64_t row = plan && plan->kept_width ? plan->kept_width + 1 : 0;
+  const int64_t row = plan && plan->kept_width ? plan->kept_width + weights : 0;
   if (const double wanted = double(fixed) + samples * double(row); double(size) != wanted) {
     damaged("it has ", size, " numbers, not ", show(wanted, 16));
   }
   if (!row) return samples;
   for (int64_t at = fixed; at < size; at += row) {
-    if (!(cells[at] > 0 && cells[at] < kInf)) damaged("a sample has the weight ", show(cells[at]));
+    double most = 0;
+    for (int64_t k = at; k < at + weights; ++k) {
+      if (!(cells[k] >= 0 && cells[k] < kInf)) damaged("a sample has the weight ", show(cells[k]));
+      most = std::max(most, cells[k]);
+    }
+    if (most == 0) damaged("a sample has the weight 0");
   }
-  state.kept = from_rows(cells.data() + fixed, int64_t(samples), plan->kept_widths);
+  state.kept = from_rows(cells.data() + fixed, int64_t(samples), weights, plan->kept_widths);
   cells = {cells.begin(), cells.begin() + fixed};
   if (plan->group && !adds_up(*plan, state))
     damaged("its outputs have other samples than they count");
   return samples;
 }
 
-Value packed(State state, const StatePlan* plan) {
-  if (plan) append_rows(state.kept, plan->kept_widths, state.cells);
+Value packed(State state, const StatePlan* plan, int64_t weights) {
+  if (plan) append_rows(state.kept, weights, plan->kept_widths, state.cells);
   return Value::vector(std::move(state.cells));
 }
 
@@ -234,8 +243,11 @@ Value state_of(const mxm_metric& metric) {
   }
   state.set("classes", sizes[0]);
   if (!others.items.empty()) state.set("sizes", std::move(others));
-  state.set("local", packed(single.state(MXM_LOCAL), plan));
-  state.set("earlier", packed(single.state(MXM_EARLIER), plan));
+  State local = single.state(MXM_LOCAL), earlier = single.state(MXM_EARLIER);
+  const bool weighs = has_entry_weights(local.kept) || has_entry_weights(earlier.kept);
+  if (weighs) state.set("entry_weights", true);
+  state.set("local", packed(std::move(local), plan, weighs ? sizes[0] : 1));
+  state.set("earlier", packed(std::move(earlier), plan, weighs ? sizes[0] : 1));
   return state;
 }
 
@@ -245,8 +257,8 @@ void restore(const mxm_metric& metric, const Value& state, bool replace) {
   const Lock lock = lock_accumulators();
   for (Part& part : parts) {
     part.plan = plan_of(part, replace);
-    const double samples =
-        unpack(part.local, part.plan.get()) + unpack(part.earlier, part.plan.get());
+    const double samples = unpack(part.local, part.plan.get(), part.weights) +
+                           unpack(part.earlier, part.plan.get(), part.weights);
     const double replaced = replace ? part.into->count(MXM_GLOBAL, kSamples) : 0;
     if (const Definition& own = part.into->definition;
         part.plan && part.into->overflows(*part.plan, samples - replaced)) {

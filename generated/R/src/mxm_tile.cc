@@ -12,6 +12,7 @@ namespace mxm {
 namespace {
 
 constexpr Domain kWeights{0, DBL_MAX, false, false, ""};
+constexpr Domain kPositive{0, DBL_MAX, true, false, ""};
 constexpr Domain kProbabilities{0, 1 + 0x1p-20, false, false, ""};
 
 bool is_inside(double x, const Domain& domain) {
@@ -42,7 +43,7 @@ TensorTile::TensorTile(const Definition& definition, const Geometry& geometry)
   for (const Description::Input& input : info_.inputs)
     inputs.push_back(Tensor::ones(shape_of(input)));
   weight = Tensor::ones({{sample_, 0, 0}});
-  present = inputs[0];
+  entry_weight = present = inputs[0];
 }
 
 // Row-major, in the order of the input's own axes.
@@ -117,11 +118,36 @@ void TensorTile::mark_missing(size_t k, double ignored) {
     if (is_left_out) left_out_.resize(samples), left_out_[i] = 1;
     any_partial |= found[i] < double(width) && !is_left_out;
   }
-  if (any_partial && k == 0 && info_.checks.layout == Layout::kRows) return;
+  if (any_partial && k == 0 && info_.checks.layout == Layout::kRows && !marks_entries(options_.ignore_label))
+    return;
   screened_[k] = with_filler;
   if (!any_partial) return;
   inputs[k] = with_nan;
   if (k == 0) present = there;
+}
+
+// An entry whose weight is 0 becomes missing, and one that is missing gets that weight.
+Fault TensorTile::weigh_entries(const Array& array, int64_t first) {
+  const Tensor given = entry_weight = load(info_.inputs[0], array, first);
+  const int64_t count = given.dims.size();
+  const bool has_all = present.dims[sample_].stride == 0;
+  if (has_all && lanes().clean(given.data, given.floats, count, kPositive)) return {};
+  const Tensor label = inputs[0], had = present;
+  for (Tensor* made : {&inputs[0], &present, &entry_weight}) *made = Tensor(given.dims, count);
+  left_out_.resize(samples);
+  for (int64_t i = 0, at = 0; i < samples; ++i) {
+    bool has_any = false;
+    for (const int64_t end = at + g_.classes; at < end; ++at) {
+      const double own = left_out_[i] || (!has_all && had.at(at) == 0) ? 0 : given.at(at);
+      if (!is_inside(own, kWeights)) return {kBadWeight, i, own};
+      inputs[0].cells()[at] = own > 0 ? label.at(at) : kNaN;
+      present.cells()[at] = double(own > 0);
+      entry_weight.cells()[at] = own;
+      has_any |= own > 0;
+    }
+    left_out_[i] = char(!has_any);
+  }
+  return {};
 }
 
 Fault TensorTile::check(size_t k) {
@@ -183,7 +209,7 @@ void TensorTile::compact() {
     x = rest;
   };
   for (Tensor& input : inputs) drop(input);
-  drop(weight), drop(present);
+  drop(weight), drop(present), drop(entry_weight);
   samples = kept;
 }
 
@@ -200,7 +226,9 @@ Fault TensorTile::read(const Batch& batch, int64_t first, int64_t count) {
     if (k > 0 && !(input.is_index && !input.axes.empty())) continue;
     mark_missing(k, as_stored(options_.ignore_label, batch[input.name].dtype));
   }
-  Fault fault;
+  // Without weights of their own, the entries that are there count once.
+  entry_weight = present;
+  Fault fault = g_.entry_weights ? weigh_entries(batch["weights"], first) : Fault();
   const bool clean = !g_.weight_repeat || lanes().clean(weight.data, false, samples, kWeights);
   for (int64_t i = samples - 1; !clean && i >= 0; --i) {
     if (is_inside(weight.at(i), kWeights) || (!left_out_.empty() && left_out_[i])) continue;
@@ -209,7 +237,7 @@ Fault TensorTile::read(const Batch& batch, int64_t first, int64_t count) {
   for (size_t k = 0; !fault.kind && k < inputs.size(); ++k) fault = check(k);
   fault.row += first;
   nans = std::count(has_nan_.begin(), has_nan_.end(), 1);
-  if (!left_out_.empty()) compact();
+  if (!fault.kind && std::count(left_out_.begin(), left_out_.end(), 1)) compact();
   return fault;
 }
 

@@ -16,7 +16,7 @@ class TensorTile {
   Fault read(const Batch& batch, int64_t first, int64_t count);
 
   std::vector<Tensor> inputs;  // In the description's order. A missing entry is NaN.
-  Tensor weight, present;
+  Tensor weight, present, entry_weight;
   int64_t samples = 0, nans = 0;
 
  private:
@@ -25,6 +25,7 @@ class TensorTile {
                             int64_t first) const;
   void load_weights(const Array& array, int64_t first);
   void mark_missing(size_t k, double ignored);
+  Fault weigh_entries(const Array& array, int64_t first);
   Fault check(size_t k);
   Fault check_entries(size_t k, const Tensor& x, const Domain& domain);
   void compact();

@@ -19,6 +19,8 @@ class Along:
     scope: Scope
     place: Place
     axes: tuple[str, ...]
+    #: Whether the weights of a row's entries count in sums.
+    weighs: bool = True
 
     @property
     def axis(self) -> str:
@@ -26,6 +28,9 @@ class Along:
 
     def on(self, *axes: str) -> Along:
         return replace(self, axes=axes)
+
+    def unweighted(self) -> Along:
+        return replace(self, weighs=False)
 
     def check(self, x: Node) -> None:
         for axis in self.axes:
@@ -56,16 +61,28 @@ class Along:
         mask = self.weight(x) if self.place is Place.SLOT else None
         return apply(Op.WHERE, mask, x, missing) if mask else number(x)
 
+    def copies(self, x: Node) -> Node | None:
+        """How often each entry counts in a sum; as `weight`, but for those of weighted rows."""
+        weight = self.weight(x)
+        has_own = self.scope.masks_rows and self.weighs
+        return weighting.entry_weights(weight) if weight and has_own else weight
+
     def weighted(self, x: Node) -> Node:
         """`x` as it is added up."""
-        weight = self.weight(x)
-        return apply(Op.MULTIPLY, x, weight) if weight and not weight.boolean else self.masked(x, 0)
+        copies = self.copies(x)
+        if not copies or copies.boolean:
+            return self.masked(x, 0)
+        product, mask = apply(Op.MULTIPLY, x, copies), self.weight(x)
+        return apply(Op.WHERE, mask, product, 0) if mask and mask.boolean else product
 
     def raw(self, op: Op, *args: Node) -> Node:
         return nodes.along(op, self.axis, *args)
 
     def prepared(self, op: Op, x: Node) -> Node:
         identity = IDENTITIES[op]
+        if op in (Op.ARGMAX, Op.RANKS) and self.scope.masks_rows and self.weight(x):
+            # Even -inf comes before what is missing.
+            x = hinted("above_missing", apply(Op.MAXIMUM, x, nodes.LOWEST))
         return self.masked(x, identity) if identity else self.weighted(x)
 
     def reduce(self, op: Op, x: Node) -> Node:
@@ -76,8 +93,7 @@ class Along:
 
     def count(self, x: Node) -> Node:
         """How many entries a reduction of `x` takes in, or their weight."""
-        weight = self.weight(x)
-        total = number(weight or nodes.ONE)
+        total = number(self.copies(x) or nodes.ONE)
         for axis in self.axes:
             if axis in total.axes:
                 total = hinted(f"{axis}s", nodes.along(Op.SUM, axis, total))

@@ -37,8 +37,19 @@ def with_derived(forms: Sequence[Form]) -> list[Form]:
         derived = [
             Form(replace(new, flags=(*new.flags, param.flag)), scope)
             for metric, scope in found
-            if (new := derive(metric, scope))
+            if (new := _derived(derive, metric, scope))
         ]
         if len(derived) == len(found):
             found = [Form(replace(m, params=(*m.params, param)), s) for m, s in found + derived]
     return found
+
+
+def _derived(
+    derive: Callable[[Metric, Scope], Metric | None], metric: Metric, scope: Scope
+) -> Metric | None:
+    """Both of its lowerings."""
+    new = derive(metric, scope)
+    if new is None or metric.masked is None:
+        return new
+    masked = derive(metric.masked, replace(scope, masks_rows=True))
+    return replace(new, masked_state=masked.state) if masked and masked.axes == new.axes else None

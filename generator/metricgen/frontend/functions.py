@@ -65,7 +65,7 @@ def _largest(along: Along, x: Node) -> Node:
 def _shifted(along: Along, x: Node) -> tuple[Node, Node]:
     """x less its largest element, and the sum of the exponentials of that."""
     shifted = hinted("shifted", apply(Op.SUBTRACT, x, _largest(along, x)))
-    return shifted, hinted("sum_exp", along.reduce(Op.SUM, apply(Op.EXP, shifted)))
+    return shifted, hinted("sum_exp", along.unweighted().reduce(Op.SUM, apply(Op.EXP, shifted)))
 
 
 def _logsumexp(along: Along, x: Node) -> Node:
@@ -147,7 +147,7 @@ def _prepend(along: Along, x: Node, first: Node) -> Node:
 
 
 def _length(along: Along, x: Node) -> Node:
-    return along.reduce(Op.SUM, apply(Op.EQUAL, x, x))
+    return along.unweighted().reduce(Op.SUM, apply(Op.EQUAL, x, x))
 
 
 def left_out(along: Along, function: str) -> Node:

@@ -116,7 +116,7 @@ class _Rules:
 
     def __init__(self, metric: Metric, scope: Scope) -> None:
         self._pred, self._params = metric.pred.node, scope.params
-        along = Along(scope, Place.SLOT, (CLASS,))
+        along = Along(scope, Place.SLOT, (CLASS,), weighs=False)
         self._row = _Row(along, self._pred) if takes_softmax(metric) else None
         #: The logits of each sigmoid, and of each part of the softmax.
         self._sigmoids: dict[Node, Node] = {}
@@ -128,9 +128,8 @@ class _Rules:
         return rewritten(root, self._rule)
 
     def slot(self, slot: Slot) -> Slot:
-        new = replace(
-            slot.rewritten(self._rule), present=slot.present and self.rewritten(slot.present)
-        )
+        present, weight = (x and self.rewritten(x) for x in (slot.present, slot.weight))
+        new = replace(slot.rewritten(self._rule), present=present, weight=weight)
         if slot.kind == "keep" and (odds := self._odds(new.terms[0])):
             self._kept.add(slot.name)
             return replace(new, terms=(odds,))
@@ -193,6 +192,8 @@ class _Rules:
         """What has the order of `node` along `axis`, without the ties that rounding makes."""
         if node.op is Op.NEGATIVE:
             return _negated(self._key(node.args[0], axis))
+        if node.op is Op.MAXIMUM and node.args[1] == nodes.LOWEST:
+            return replace(node, args=(self._key(node.args[0], axis), nodes.LOWEST))
         is_masked = node.op is Op.WHERE and not math.isfinite(node.args[2].value)
         if is_masked:
             return apply(Op.WHERE, node.args[0], self._key(node.args[1], axis), node.args[2])

@@ -23,6 +23,7 @@ from metricgen.frontend import (
     syntax,
 )
 from metricgen.frontend.diagnostics import Mistake, Report
+from metricgen.frontend.entries import with_masked
 from metricgen.frontend.functions import FUNCTIONS
 from metricgen.frontend.inputs import declare_inputs
 from metricgen.frontend.lower import AXIS_FUNCTIONS, SLOT_FUNCTIONS, Lowering
@@ -147,6 +148,8 @@ def _form(draft: Draft, report: Report) -> derived.Form | None:
     elif metric.keeps_samples and "max_kept" in scope.params:
         message = "`max_kept` is already an argument of metrics that keep samples"
         report.add(scope.params["max_kept"].span, message, "choose another name")
+    if report.failures == failures:
+        metric = with_masked(metric, scope)
     return derived.Form(metric, scope) if report.failures == failures else None
 
 

@@ -7,6 +7,7 @@ would make users' saved files unreadable. Optimise in a target instead.
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -23,7 +24,9 @@ def const(value: float, boolean: bool = False) -> Node:
 
 
 ZERO, ONE, TWO, NAN = const(0), const(1), const(2), const(math.nan)
+LOWEST = const(-sys.float_info.max)
 WEIGHT = Node(Op.WEIGHT, axes=(SAMPLE,))
+ENTRY_WEIGHT = Node(Op.ENTRY_WEIGHT, axes=(SAMPLE, CLASS))
 NUM_CLASSES = Node(Op.NUM_CLASSES)
 
 

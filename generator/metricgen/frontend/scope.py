@@ -53,6 +53,8 @@ class Scope:
     #: The axes that `tally` and `distinct` have made.
     made_axes: dict[str, None] = field(default_factory=dict)
     takes_weights: bool = True
+    #: Whether a row of labels may have entries that are missing, or weighted.
+    masks_rows: bool = False
 
     @property
     def input_axes(self) -> tuple[str, ...]:

@@ -85,7 +85,9 @@ def _slot(name: str, text: Expression, call: ast.Call, function: str, scope: Sco
     scope.lets_of["state", name] = lowering.lets_used
     source = text.entry.text.strip(), text.entry.key_span
     present = weighting.presence(scope, *parts)
-    return Slot(name, kind, terms, index, axes, *source, tuple(map(lengths.pop, axes)), present)
+    weight = weighting.entry_weights(present) if present and scope.masks_rows else None
+    sizes = tuple(map(lengths.pop, axes))
+    return Slot(name, kind, terms, index, axes, *source, sizes, present, weight)
 
 
 def _index_keywords(

@@ -10,7 +10,7 @@ from metricgen.operators import RESIZING, SCANS
 
 #: The operations that cannot stand just anywhere.
 _PLACES = {
-    **dict.fromkeys((Op.INPUT, Op.PRESENT), (Place.SLOT,)),
+    **dict.fromkeys((Op.INPUT, Op.PRESENT, Op.ENTRY_WEIGHT), (Place.SLOT,)),
     **dict.fromkeys((Op.WEIGHT, Op.PREPEND, Op.RUN_SUMS, Op.RUN_KEYS), (Place.VALUE,)),
     Op.IGNORED: (Place.VALUE,),
     Op.INCOMPLETE: (Place.VALUE, Place.REQUIRE),
@@ -22,7 +22,8 @@ _Rules = Iterator[tuple[bool, str]]
 
 def violations(metric: Metric) -> list[str]:
     """The invariants that `metric` breaks. Any is a bug in the front end, not in the spec."""
-    return [f"{form.title}: {rule}" for form in metric.forms for ok, rule in _rules(form) if not ok]
+    forms = (each for form in metric.forms for each in form.lowerings)
+    return [f"{form.title}: {rule}" for form in forms for ok, rule in _rules(form) if not ok]
 
 
 def _rules(metric: Metric) -> _Rules:
@@ -92,6 +93,7 @@ def _axes(metric: Metric, node: Node) -> set[str] | None:
     named: dict[Op, dict[str, tuple[str, ...]]] = {
         Op.INPUT: {given.name: given.axes for given in metric.inputs},
         Op.PRESENT: {"": metric.label.axes} if metric.label else {},
+        Op.ENTRY_WEIGHT: {"": metric.label.axes} if metric.label else {},
         Op.WEIGHT: {"": (SAMPLE,)} if metric.keeps_samples else {},
         Op.PARAM: {param.name: param.axes for param in metric.params if param.type != "choice"},
         Op.IS_CHOICE: {p.name: () for p in metric.params if node.value < len(p.choices)},

@@ -52,7 +52,8 @@ def _any(present: Node, axis: str) -> Node | None:
 def presence(scope: Scope, *roots: Node) -> Node | None:
     """Which entries of `roots` have their label. None if all of them always do."""
     label = scope.inputs.get("label")
-    if label is None or scope.layout is Layout.ROWS or len(label.axes) == 1:
+    has_whole_rows = scope.layout is Layout.ROWS and not scope.masks_rows
+    if label is None or has_whole_rows or len(label.axes) == 1:
         return None
     found: dict[Node, Node | None] = {}
 
@@ -74,6 +75,22 @@ def presence(scope: Scope, *roots: Node) -> Node | None:
                 mask = _any(mask, axis)
         found[node] = mask if mask and mask.axes != (SAMPLE,) else None
     return of_all(roots)
+
+
+def entry_weights(mask: Node) -> Node:
+    """The weights of the entries of a row that `mask`, a result of `presence`, is about."""
+    if mask.op is Op.PRESENT:
+        return nodes.ENTRY_WEIGHT
+    if mask.op is Op.AND:
+        return apply(Op.MINIMUM, *map(entry_weights, mask.args))
+    if (moved := mask.args[0]).op in MOVING:
+        own = entry_weights(nodes.condition(moved.args[0]))
+        found = nodes.along(moved.op, moved.along[0], own, *moved.args[1:])
+        if moved.op is Op.PICK and moved.args[1].op is not Op.ORDER:
+            # What is picked from no position is NaN, and has no weight of its own.
+            found = apply(Op.WHERE, apply(Op.EQUAL, found, found), found, 1)
+        return nodes.hinted("moved_weight", found)
+    return nodes.number(mask)
 
 
 def sample_weights(scope: Scope, *roots: Node) -> Node | None:

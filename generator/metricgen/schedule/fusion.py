@@ -6,10 +6,14 @@ The core runs everything else, and feeds a loop's results straight into a reduct
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from metricgen.ir import SAMPLE, Metric, Node, Op, walk
 from metricgen.schedule.writes import Write, writes
+
+#: Its result, and the arrays that it reads.
+Loop = tuple[Node, tuple[Node, ...]]
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,15 @@ def program(metric: Metric) -> Program:
             users[arg] |= users[node]
     steps = tuple(node for node in order if node in users[node])
     return Program(wanted, {node: tuple(reads[node]) for node in steps if _is_loop(node)}, steps)
+
+
+def shared_loops(forms: Iterable[Metric]) -> dict[Loop, Metric]:
+    """Each distinct loop in the programs of `forms`, with the first that has it."""
+    found: dict[Loop, Metric] = {}
+    for each in (each for form in forms for each in form.lowerings if not each.has_fast_loops):
+        for loop in program(each).loops.items():
+            found.setdefault(loop, each)
+    return found
 
 
 def _is_cheap(node: Node) -> bool:

@@ -62,16 +62,20 @@ def _counted(slot: Slot, x: Node, otherwise: float) -> Node:
     return apply(Op.WHERE, slot.present, x, otherwise) if slot.present else x
 
 
+def _weight(slot: Slot) -> Node:
+    return hinted("copies", apply(Op.MULTIPLY, slot.weight, WEIGHT)) if slot.weight else WEIGHT
+
+
 def _write(slot: Slot) -> Write:
     term = slot.terms[0]
     if slot.kind == "keep":
         return Write(slot, (nodes.spread(_counted(slot, term, math.nan), WEIGHT),))
     if slot.kind == "moments":
-        parts = (*slot.terms, _counted(slot, WEIGHT, 0)) if slot.index else _moments(slot)
+        parts = (*slot.terms, _counted(slot, _weight(slot), 0)) if slot.index else _moments(slot)
     else:
         op = Op[slot.kind.upper()]
         term = _counted(
-            slot, apply(Op.MULTIPLY, term, WEIGHT) if op is Op.SUM else term, IDENTITIES[op]
+            slot, apply(Op.MULTIPLY, term, _weight(slot)) if op is Op.SUM else term, IDENTITIES[op]
         )
         parts = (term if slot.index else _over_samples(op, term),)
     if not slot.index:
@@ -88,7 +92,7 @@ def _over_samples(op: Op, x: Node) -> Node:
 
 def _moments(slot: Slot) -> tuple[Node, ...]:
     def total(x: Node) -> Node:
-        return _over_samples(Op.SUM, _counted(slot, apply(Op.MULTIPLY, x, WEIGHT), 0))
+        return _over_samples(Op.SUM, _counted(slot, apply(Op.MULTIPLY, x, _weight(slot)), 0))
 
     weight = hinted(f"{slot.name}_weight", total(nodes.ONE))
     first = nodes.along(Op.ARGMAX, SAMPLE, slot.present) if slot.present else nodes.ZERO

@@ -24,9 +24,9 @@ from metricgen.ir import (
     sized_by,
     walk,
 )
-from metricgen.schedule.fusion import program
+from metricgen.schedule.fusion import Loop, program, shared_loops
 from metricgen.targets.common import NOTICE
-from metricgen.targets.native.lowering import kernels_by_metric, programs_by_metric
+from metricgen.targets.native.lowering import kernels_by_metric
 
 FILE = "catalogue.json"
 
@@ -39,8 +39,7 @@ def render(catalogue: Catalogue) -> str:
     kernels = kernels_by_metric(catalogue.metrics)
     numbers = list(dict.fromkeys(kernel.key for kernel in kernels.values()))
     entries: dict[str, dict[str, Any]] = {}
-    programs, first_loops = programs_by_metric(catalogue.metrics), {}
-    loops = 0
+    loops = {loop: k for k, loop in enumerate(shared_loops(catalogue.forms))}
     for metric in catalogue.metrics:
         for form in metric.forms:
             entry = _entry(form, metric)
@@ -48,10 +47,9 @@ def render(catalogue: Catalogue) -> str:
                 kernel = kernels[form.title]
                 entry |= {"kernel": numbers.index(kernel.key), "kernel_params": kernel.params}
             else:
-                if (owner := programs[form.title]) is form:
-                    first_loops[form.title] = loops
-                    loops += len(program(form).loops)
-                entry |= {"kernel": first_loops[owner.title], "program": _program(form)}
+                entry["program"] = _program(form, loops)
+            if form.masked:
+                entry["masked"] = _program(form.masked, loops)
             plain = entries.setdefault(metric.name, entry)
             if form.flags:
                 plain.setdefault("variants", {})[" ".join(form.flags)] = _changes(plain, entry)
@@ -85,6 +83,8 @@ def _entry(metric: Metric, plain: Metric) -> dict[str, Any]:
     flags["sized_by_data"] = bool(metric.data_axes)
     flags["refuses_weights"] = not metric.takes_weights
     flags["relates_samples"] = _relates_samples(metric)
+    flags["accepts_vectors"] = plain.accepts_vectors
+    flags["takes_entry_weights"] = metric.takes_entry_weights
     flags["gives_way"] = metric.gives_way
     flags["hidden"] = metric.hidden
     cut = {s.name: s.lengths for s in metric.state if any(n.op is Op.LENGTH for n in s.lengths)}
@@ -170,10 +170,9 @@ def _class_dimensions(axes: tuple[str, ...], of_classes: set[str]) -> dict[str, 
     return {"classes": found} if found else {}
 
 
-def _program(metric: Metric) -> dict[str, Any]:
+def _program(metric: Metric, loops: dict[Loop, int]) -> dict[str, Any]:
     plan = program(metric)
     at = {node: k for k, node in enumerate(plan.steps)}
-    loops = {node: k for k, node in enumerate(plan.loops)}
     writes = {
         write.slot.name: {"parts": [at[part] for part in write.parts]}
         | ({"cell": at[write.cell]} if write.cell else {})
@@ -186,10 +185,10 @@ def _program(metric: Metric) -> dict[str, Any]:
         "nodes": [
             [
                 "mask" if plan.only_masks(node) else "loop",
-                loops[node],
+                loops[node, plan.loops[node]],
                 *map(at.get, plan.loops[node]),
             ]
-            if node in loops
+            if node in plan.loops
             else _node(node, at)
             for node in plan.steps
         ],

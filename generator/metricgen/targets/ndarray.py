@@ -24,12 +24,15 @@ class Plan:
     """
 
     def __init__(self, metric: Metric) -> None:
-        self.metric = metric
+        self.metric = metric = metric.lowerings[-1]
         #: The dimensions of every array.
         self.axes = (SAMPLE, STEP, CLASS) if metric.has_fast_loops else metric.batch_axes
         self.writes = () if metric.has_fast_loops else writes(metric, scatters=False)
         self.slots = [slot for slot in metric.state if slot.kind != "per_batch"]
-        self._fed = [replace(w.slot, terms=w.nodes, index=(), present=None) for w in self.writes]
+        self._fed = [
+            replace(write.slot, terms=write.nodes, index=(), present=None, weight=None)
+            for write in self.writes
+        ]
         self.roots = [node for slot in self._fed or self.slots for node in slot.nodes]
         #: Nodes whose value is an NDArray. The others are plain numbers.
         self.arrays: set[Node] = set()

@@ -143,7 +143,7 @@ class _Pair:
     def samples(self, count: int, setting: Setting, seed: int) -> Batch:
         batch = data.samples(self.form, count, setting.sizes, seed)
         ignored = setting.arguments.get("ignore_label")
-        return data.ignoring(self.form, batch, ignored, seed) if isinstance(ignored, int) else batch
+        return data.ignoring(batch, ignored, seed) if isinstance(ignored, int) else batch
 
     def cases(self, shapes: Sequence[Sequence[int]], setting: Setting) -> Iterator[Case]:
         rng = np.random.default_rng(self.seed)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from metricgen.ir import CLASS, SAMPLE, STEP, Domain, Input, Layout, Metric, Op
+from metricgen.ir import CLASS, SAMPLE, STEP, Domain, Input, Metric, Op
 from metricgen.verify.model import Array, Batch, Sizes
 from metricgen.verify.sizes import usual
 
@@ -42,10 +42,9 @@ def weights(count: int, seed: int = 0) -> Array:
     return np.random.default_rng(seed).uniform(0.1, 3, count).astype(np.float32)
 
 
-def ignoring(metric: Metric, batch: Batch, label: int, seed: int = 0) -> Batch:
-    """The batch with `label` for a fifth of its labels: whole rows, where entries cannot be."""
-    shape = (len(batch), 1) if metric.layout is Layout.ROWS else batch.inputs["label"].shape
-    chosen = np.random.default_rng([seed, 1]).random(shape) < 0.2
+def ignoring(batch: Batch, label: int, seed: int = 0) -> Batch:
+    """The batch with `label` for a fifth of its labels."""
+    chosen = np.random.default_rng([seed, 1]).random(batch.inputs["label"].shape) < 0.2
     return replace(batch, label=np.where(chosen, np.float32(label), batch.inputs["label"]))
 
 

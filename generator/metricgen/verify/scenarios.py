@@ -162,8 +162,14 @@ class _Properties:
         if self.form.layout is Layout.SEQUENCES and self.form.has_fast_loops:
             ragged = self._with_junk([1, self.setting.sizes[STEP]], -100, axis=1)
             yield self.same("ignored steps of NaN", ragged, ignore_label=-100)
-        elif len(label.axes) > 1 and self.form.layout is not Layout.ROWS:
-            yield self._missing_entries(label.axes)
+        elif len(label.axes) > 1:
+            missing = self._missing_entries(label.axes)
+            yield missing
+            if self.form.takes_entry_weights:
+                (batch,) = missing.trial.batches
+                weight = (batch.inputs["label"] != -100).astype(np.float32)
+                scenario = self.same("zero weights on entries", replace(batch, weight=weight))
+                yield replace(scenario, expected=missing.expected)
 
     def faults(self) -> Iterator[Scenario]:
         form = self.form
@@ -192,7 +198,7 @@ class _Properties:
 
     def _missing_entries(self, axes: tuple[str, ...]) -> Scenario:
         """What other inputs hold where an entry of the label is missing must not matter."""
-        batch = data.ignoring(self.form, self.clean, -100)
+        batch = data.ignoring(self.clean, -100)
         missing = batch.label == -100
         # A subscript reads a position whether or not the label has it.
         moves = (x for x in self.form.batch_nodes if x.op in MOVING and set(x.along) & set(axes))

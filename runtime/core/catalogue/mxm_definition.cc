@@ -45,11 +45,11 @@ Definition::Definition(std::shared_ptr<const Description> description, const mxm
     refuse("the native library was generated from another spec than these bindings (",
            kernels->fingerprint, ", not ", own.text, "); build and install the package again");
   }
-  const auto number = int(info->entry["kernel"].number);
-  if (info->program) {
-    loops = (use_avx2() ? kernels->avx2_loops : kernels->portable_loops) + number;
-    return;
+  if (info->program || info->masked) {
+    loops = use_avx2() ? kernels->avx2_loops : kernels->portable_loops;
   }
+  if (info->program) return;
+  const auto number = int(info->entry["kernel"].number);
   kernel = kernels->kernels + number;
   code = (use_avx2() ? kernels->avx2 : kernels->portable) + number;
   if (kernels->cuda && !options.has_groups() && options.preparation.empty()) {
@@ -92,7 +92,7 @@ std::string Definition::key() const {
 void Definition::finish_batch(double* cells, const StatePlan& plan, const int64_t* offsets,
                               const Sizes& sizes) const {
   if (cells[kSamples] == 0) return;
-  if (loops) return info->formulas->finish_batch(*this, plan, sizes, cells);
+  if (loops && info->program) return info->formulas->finish_batch(*this, plan, sizes, cells);
   Frame frame{kernel_params.data(), nullptr, offsets, cells, nullptr};
   if (code->finish_batch) code->finish_batch(frame, sizes[0]);
 }

@@ -99,7 +99,9 @@ Description::Description(const mxm_catalogue& source, const std::string& metric,
     sized_axes.emplace_back("multioutput");
     fixes.at(column_axis) = true;
   }
-  if (entry.has("program")) program.emplace(entry["program"]["nodes"], axes);
+  for (const auto& [key, own] : {std::pair("program", &program), std::pair("masked", &masked)}) {
+    if (entry.has(key)) own->emplace(Program{entry[key], {entry[key]["nodes"], axes}});
+  }
   for (const Value& slot : entry["slots"].items) {
     const auto kind =
         one_of<SlotKind>(slot["kind"], {"sum", "max", "min", "moments", "per_batch", "keep"});

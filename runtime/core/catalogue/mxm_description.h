@@ -80,6 +80,16 @@ struct Description {
     bool is_index, is_predicted;
   };
 
+  struct Program {
+    const Value& entry;
+    Graph graph;
+  };
+
+  // What scores such a batch; null for the kernel.
+  const Program* program_for(const Geometry& g) const {
+    return g.masked ? &*masked : program ? &*program : nullptr;
+  }
+
   const mxm_catalogue& catalogue;
   const Value& entry;
   const char* name;
@@ -90,7 +100,9 @@ struct Description {
   int column_axis = 0;  // Where Sizes has the number of outputs, if `multioutput` keeps them apart.
   std::vector<Input> inputs;
   // For a metric that its layout's own loops cannot run.
-  std::optional<Graph> program;
+  std::optional<Program> program;
+  // For rows of labels with entries that are missing or weighted. Older packages have none.
+  std::optional<Program> masked;
   std::shared_ptr<const Formulas> formulas;
   // A kernel with the metric's inputs and state but no formula. It only checks a batch.
   Kernel checks{};

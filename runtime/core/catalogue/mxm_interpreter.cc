@@ -130,11 +130,11 @@ class Interpreter final : public Formulas {
 
   [[nodiscard]] Tensor leaf(const Node& node, const Scope& scope) const {
     if (node.op == "state") return slot(node, scope);
-    if (node.op == "weight") return weights_of(*scope.kept, samples(scope));
+    if (node.op == "weight") return weights(scope);
     if (node.op == "num_classes") return Tensor(double(scope.sizes[0]));
     const Options& options = scope.definition.options;
     if (node.op == "ignored") return Tensor(options.has_ignore_label ? options.ignore_label : kNaN);
-    if (node.op == "incomplete") return Tensor(options.has_ignore_label);
+    if (node.op == "incomplete") return Tensor(options.has_ignore_label || may_lack_entries(scope));
     if (node.op == "size") return Tensor(size_of(node.name, scope));
     if (node.op == "arange") {
       const double size = size_of(node.name, scope);
@@ -200,6 +200,18 @@ class Interpreter final : public Formulas {
 
   [[nodiscard]] Dim samples(const Scope& scope) const {
     return {info_.axes.data(), int64_t(scope.cells[kSamples]), 0};
+  }
+
+  // The generator has made sure that the value can take those of entries, if any were kept.
+  [[nodiscard]] Tensor weights(const Scope& scope) const {
+    Dims shape{samples(scope)};
+    if (has_entry_weights(*scope.kept)) shape.add({axis_named(info_.axes, "class"), scope.sizes[0], 0});
+    return weights_of(*scope.kept, shape);
+  }
+
+  // Sums do not show whether an entry had the weight 0.
+  [[nodiscard]] bool may_lack_entries(const Scope& scope) const {
+    return info_.masked && (!scope.kept || scope.kept->empty() || has_entry_weights(*scope.kept));
   }
 
   [[nodiscard]] Tensor slot(const Node& node, const Scope& scope) const {

@@ -101,6 +101,8 @@ struct Geometry {
   int64_t width;  // For a program: the elements that all inputs have for a sample, or a sequence.
   int64_t widest;  // And those of the largest array that it computes from one.
   int64_t entry_size;  // With `samplewise`: the samples in each leading entry. Else 0.
+  // For rows of labels: whether single entries may be missing, and whether each has a weight.
+  bool masked, entry_weights;
 };
 
 // 0 for a type that we cannot read.

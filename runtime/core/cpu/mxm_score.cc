@@ -49,7 +49,7 @@ bool share_a_pass(const Claim& first, const Claim& second) {
   const Definition &a = first.accumulator->definition, &b = second.accumulator->definition;
   const Domain &x = a.kernel->label, &y = b.kernel->label;
   const Geometry &g = first.ticket.geometry, &h = second.ticket.geometry;
-  return !a.staged && !b.staged && !a.loops && !b.loops &&
+  return !a.staged && !b.staged && !a.info->program_for(g) && !b.info->program_for(h) &&
          !a.options.has_groups() && !b.options.has_groups() &&
          a.kernel->layout == b.kernel->layout && a.kernel->has_label == b.kernel->has_label &&
          x.low == y.low && x.high == y.high && x.low_open == y.low_open && x.whole == y.whole &&
@@ -83,7 +83,7 @@ int join(Pass& pass, const Claim& claim) {
 }
 
 bool journaled(const StatePlan& plan, const Geometry& g) {
-  return plan.size - plan.compact_size > plan.scattered_slots * (g.scored + 64);
+  return !g.masked && plan.size - plan.compact_size > plan.scattered_slots * (g.scored + 64);
 }
 
 // The samples in a chunk: whole sequences, and whole vectors where rows are short.
@@ -105,7 +105,7 @@ int64_t chunk_size(const Pass& pass) {
 // Leaves each member's result at the front of `partials`.
 void run(const Pass& pass, bool may_use_threads, std::vector<Partial>& partials) {
   const Geometry& g = pass.geometry;
-  const auto scan = pass.members[0].definition->info->program ? scan_tiles
+  const auto scan = pass.members[0].definition->info->program_for(g) ? scan_tiles
                     : use_avx2() ? avx2::scan : portable::scan;
   const int64_t size = chunk_size(pass), chunks = (g.scored + size - 1) / size;
   const int64_t members = int64_t(pass.members.size());
@@ -172,7 +172,7 @@ struct Scratch {
 
 int64_t elements_read(const Definition& definition, const Geometry& g) {
   const Kernel& kernel = *definition.kernel;
-  if (definition.info->program) return g.scored / g.steps * (std::max(g.width, g.widest) + 2);
+  if (definition.info->program_for(g)) return g.scored / g.steps * (std::max(g.width, g.widest) + 2);
   if (g.form != kPredRows) return 2 * g.scored;
   if (kernel.layout == Layout::kRows) return 2 * g.scored * g.classes;
   bool whole_rows = kernel.reads_rows;

@@ -26,12 +26,14 @@ class Evaluation {
       : tile(definition, geometry),
         definition_(definition),
         g_(geometry),
-        writes_(definition.info->entry["program"]["writes"]),
-        run_(*definition.info->program, roots_of(writes_), definition.loops) {}
+        program_(*definition.info->program_for(geometry)),
+        writes_(program_.entry["writes"]),
+        run_(program_.graph, roots_of(writes_), definition.loops) {}
 
   void evaluate() {
     run_.evaluate([this](const Node& node) {
       if (node.op == "input") return tile.inputs[definition_.info->position("inputs", node.name)];
+      if (node.op == "entry_weight") return tile.entry_weight;
       if (node.varies) return node.op == "weight" ? tile.weight : tile.present;
       return constant_leaf(node, definition_, g_.sizes);
     });
@@ -39,10 +41,10 @@ class Evaluation {
 
   // A slice that is empty is a mistake about the inputs, whose result would be 0 in silence.
   void check_shapes() {
-    const Value& slices = definition_.info->entry["program"]["slices"];
+    const Value& slices = program_.entry["slices"];
     std::vector<int> roots = roots_of(writes_);
     for (const Value& slice : slices.items) roots.push_back(int(slice.number));
-    run_ = Graph::Run(*definition_.info->program, roots);
+    run_ = Graph::Run(program_.graph, roots);
     evaluate();
     for (const Value& slice : slices.items) {
       for (const Dim& dim : run_[int(slice.number)].dims.without(definition_.info->axes.data())) {
@@ -120,13 +122,14 @@ class Evaluation {
 
   const Definition& definition_;
   const Geometry& g_;
+  const Description::Program& program_;
   const Value& writes_;
   Graph::Run run_;
 };
 
-void stage(const TensorTile& tile, const Description& info, Staged& staged) {
+void stage(const TensorTile& tile, const Description& info, const Geometry& g, Staged& staged) {
   std::vector<Axis> axes;
-  for (const Value& axis : info.entry["program"]["batch_axes"].items) {
+  for (const Value& axis : info.program_for(g)->entry["batch_axes"].items) {
     axes.push_back(axis_named(info.axes, axis.text));
   }
   staged.arrays = Value::map();
@@ -135,6 +138,8 @@ void stage(const TensorTile& tile, const Description& info, Staged& staged) {
   }
   staged.arrays.set("weight", as_value(tile.weight, axes));
   if (info.checks.has_label) staged.arrays.set("present", as_value(tile.present, axes));
+  if (g.masked) staged.arrays.set("entry weight", as_value(tile.entry_weight, axes));
+  if (g.entry_weights) tile.entry_weight.append_to(staged.entry_weight);
   tile.weight.append_to(staged.weight);
 }
 
@@ -165,10 +170,11 @@ void scan_tiles(const Pass& pass, int64_t begin, int64_t end, Partial* partial) 
     if (tile.samples == 0) continue;
     partial->cells[kSamples] += double(tile.samples);
     partial->cells[kNans] += double(tile.nans);
-    if (partial->staged) return stage(tile, *definition->info, *partial->staged);
+    if (partial->staged) return stage(tile, *definition->info, g, *partial->staged);
     evaluation.evaluate();
     evaluation.add(*plan, partial->cells.data(), kept);
     if (keeps && g.weight_repeat) tile.weight.append_to(kept.weights);
+    if (keeps && g.entry_weights) tile.entry_weight.append_to(kept.weights);
   }
   kept.count = int64_t(partial->cells[kSamples]);
   if (!keeps || kept.count == 0) return;

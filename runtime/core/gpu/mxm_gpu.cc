@@ -89,6 +89,7 @@ bool can_join(const std::vector<Claim>& group, const Claim& claim) {
 bool has_kernels(const Claim& claim) {
   Accumulator& metric = *claim.accumulator;
   if (claim.ticket.device.type != kGpu || !metric.definition.cuda) return false;
+  if (claim.ticket.geometry.masked) return false;
   const Lock lock = lock_accumulators();
   if (!metric.gpu) metric.gpu = std::make_shared<Member>();
   return metric.gpu->has_kernels;

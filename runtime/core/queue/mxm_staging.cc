@@ -29,6 +29,7 @@ void fill_slots(const Definition& definition, const StatePlan& plan,
   }
   if (!plan.kept_width) return;
   if (std::count(weights.begin(), weights.end(), 1) < kept.count) kept.weights = weights;
+  if (!result.staged->entry_weight.empty()) kept.weights = result.staged->entry_weight;
   result.kept = {std::make_shared<Samples>(std::move(kept))};
 }
 
@@ -66,7 +67,7 @@ void collect_parts(const Definition& definition, Queued& queued) {
 }
 
 Value arrays_of(const Staged& staged, int64_t steps, const Description& info) {
-  if (info.program) return staged.arrays;
+  if (staged.arrays.kind) return staged.arrays;
   const auto all = int64_t(staged.weight.size());
   const auto arranged = [&](std::vector<double> cells) {
     const int64_t width = int64_t(cells.size()) / all;

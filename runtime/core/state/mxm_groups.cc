@@ -40,13 +40,12 @@ std::vector<Kept> kept_by_group(const StatePlan& plan, const Kept& kept) {
   if (!plan.kept_width) return {};
   const std::vector<int64_t>& widths = plan.group->kept_widths;
   std::vector<Samples> groups(plan.copies, {0, std::vector<std::vector<double>>(widths.size())});
-  const bool weighted =
-      std::any_of(kept.begin(), kept.end(), [](auto& part) { return !part->weights.empty(); });
+  const int64_t weights = weights_in(kept);
   for (const auto& part : kept) {
     for (int64_t i = 0; i < part->count; ++i) {
       Samples& own = groups[size_t(part->slots.back()[i])];
       ++own.count;
-      if (weighted) own.weights.push_back(part->weights.empty() ? 1 : part->weights[i]);
+      put_weights(*part, i, weights, std::back_inserter(own.weights));
       for (size_t k = 0; k < widths.size(); ++k) {
         std::copy_n(part->slots[k].data() + i * widths[k], widths[k],
                     std::back_inserter(own.slots[k]));

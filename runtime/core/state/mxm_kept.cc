@@ -16,6 +16,10 @@ void extend(std::vector<double>& to, const double* from, size_t count) {
   to.insert(to.end(), from, from + count);
 }
 
+int64_t weights_in(const Samples& part) {
+  return part.weights.empty() ? 0 : int64_t(part.weights.size()) / part.count;
+}
+
 std::shared_ptr<const Samples> both(const Samples& first, const Samples& second) {
   const auto all = std::make_shared<Samples>();
   all->slots.resize(first.slots.size());
@@ -25,10 +29,11 @@ std::shared_ptr<const Samples> both(const Samples& first, const Samples& second)
       extend(all->slots[k], part->slots[k].data(), part->slots[k].size());
     }
   }
+  const int64_t width = std::max(weights_in(first), weights_in(second));
   for (const Samples* part : {&first, &second}) {
     all->count += part->count;
-    extend(all->weights, part->weights.data(), part->weights.size());
-    if (!first.weights.empty() || !second.weights.empty()) all->weights.resize(all->count, 1);
+    for (int64_t i = 0; width && i < part->count; ++i)
+      put_weights(*part, i, width, std::back_inserter(all->weights));
   }
   return all;
 }
@@ -53,25 +58,31 @@ Tensor column_of(const Kept& kept, int slot, const Dims& shape) {
   return all;
 }
 
-Tensor weights_of(const Kept& kept, Dim samples) {
-  const auto is_plain = [](const auto& part) { return part->weights.empty(); };
-  if (std::all_of(kept.begin(), kept.end(), is_plain)) return Tensor::ones({samples});
-  Tensor all(Dims{samples});
+int64_t weights_in(const Kept& kept) {
+  int64_t most = 0;
+  for (const auto& part : kept) most = std::max(most, weights_in(*part));
+  return most;
+}
+
+Tensor weights_of(const Kept& kept, const Dims& shape) {
+  if (weights_in(kept) == 0) return Tensor::ones(shape);
+  Tensor all(shape);
+  const int64_t width = all.dims.begin()->stride;
   double* next = all.cells();
   for (const auto& part : kept) {
-    next = is_plain(part) ? std::fill_n(next, part->count, 1)
-                          : std::copy(part->weights.begin(), part->weights.end(), next);
+    for (int64_t i = 0; i < part->count; ++i) next = put_weights(*part, i, width, next);
   }
   return all;
 }
 
-void append_rows(const Kept& kept, const std::vector<int64_t>& widths, std::vector<double>& out) {
+void append_rows(const Kept& kept, int64_t weights, const std::vector<int64_t>& widths,
+                 std::vector<double>& out) {
   size_t size = out.size();
-  for (const auto& part : kept) size += part->count + numbers_in(*part);
+  for (const auto& part : kept) size += part->count * weights + numbers_in(*part);
   out.reserve(size);
   for (const auto& part : kept) {
     for (int64_t i = 0; i < part->count; ++i) {
-      out.push_back(part->weights.empty() ? 1 : part->weights[i]);
+      put_weights(*part, i, weights, std::back_inserter(out));
       for (size_t k = 0; k < widths.size(); ++k) {
         extend(out, part->slots[k].data() + i * widths[k], widths[k]);
       }
@@ -79,18 +90,21 @@ void append_rows(const Kept& kept, const std::vector<int64_t>& widths, std::vect
   }
 }
 
-Kept from_rows(const double* rows, int64_t count, const std::vector<int64_t>& widths) {
+Kept from_rows(const double* rows, int64_t count, int64_t weights,
+               const std::vector<int64_t>& widths) {
   if (count == 0) return {};
   const auto part = std::make_shared<Samples>();
   part->count = count;
   for (const int64_t width : widths) part->slots.emplace_back().reserve(count * width);
-  std::vector<double> weights(count);
-  for (double& weight : weights) {
-    weight = *rows++;
+  std::vector<double> all;
+  all.reserve(count * weights);
+  for (int64_t i = 0; i < count; ++i) {
+    extend(all, rows, weights);
+    rows += weights;
     for (size_t k = 0; k < widths.size(); rows += widths[k++])
       extend(part->slots[k], rows, widths[k]);
   }
-  if (std::count(weights.begin(), weights.end(), 1) < count) part->weights = std::move(weights);
+  if (std::count(all.begin(), all.end(), 1) < count * weights) part->weights = std::move(all);
   return {part};
 }
 

@@ -18,7 +18,7 @@ nd_score <- function(formula, staged) {
     batch <- list(
       inputs = inputs, label = inputs[["label"]], pred = inputs$pred, weight = inputs$weight,
       present = inputs[["present"]], counted = inputs[["counted"]], indexed = staged$indices,
-      sizes = staged$sizes, classes = staged$sizes$class
+      entry_weight = inputs[["entry weight"]], sizes = staged$sizes, classes = staged$sizes$class
     )
     # Formulas of other packages find the operators here too.
     environment(formula) <- environment(nd_score)

@@ -32,10 +32,16 @@ definitions:
       support: tp + fn
       averaged(top, bottom): combined(divide(top, bottom, 0), divide(sum(top), sum(bottom), 0))
 
+  # A metric that counts all four outcomes can tell which classes had no label at all.
+  label_decisions:
+    use: [label_outcomes]
+    let:
+      unlabelled_classes: tp + fp + fn + tn == 0
+
 metrics:
   multilabel_accuracy:
     doc: Share of a class's decisions that are right.
-    use: [label_outcomes]
+    use: [label_decisions]
     value: averaged(tp + tn, tp + fp + fn + tn)
     example:
       # Class 0 has 2 true positives, 1 false and 1 true negative; class 1 has 2 true and 2 false positives.
@@ -88,20 +94,20 @@ metrics:
 
   multilabel_hamming_loss:
     doc: Share of a class's decisions that are wrong.
-    use: [label_outcomes]
+    use: [label_decisions]
     value: averaged(fp + fn, tp + fp + fn + tn)
     direction: minimize
     example: {label: *label, pred: *pred, value: 0.375}
 
   multilabel_balanced_accuracy:
     doc: Mean of each class's recall and specificity, or the one of them that is defined.
-    use: [label_outcomes]
+    use: [label_decisions]
     value: combined(mean_recall(tp, fp, fn, tn), mean_recall(sum(tp), sum(fp), sum(fn), sum(tn)))
     example: {label: *label, pred: *pred, value: 0.666666667}
 
   multilabel_mcc:
     doc: Matthews correlation coefficient of each class. 0 if either side is constant.
-    use: [label_outcomes]
+    use: [label_decisions]
     class_name: MultilabelMCC
     value: combined(matthews(tp, fp, fn, tn), matthews(sum(tp), sum(fp), sum(fn), sum(tn)))
     range: [-1, 1]
@@ -109,7 +115,7 @@ metrics:
 
   multilabel_cohen_kappa:
     doc: Cohen's kappa of each class. NaN if its labels and decisions are all 0 or all 1.
-    use: [label_outcomes]
+    use: [label_decisions]
     value: combined(agreement(tp, fp, fn, tn), agreement(sum(tp), sum(fp), sum(fn), sum(tn)))
     range: [-1, 1]
     example: {label: *label, pred: *pred, value: 0.25}

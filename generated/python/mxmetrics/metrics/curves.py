@@ -982,9 +982,10 @@ class MulticlassAUROC(Metric):
         all_positives = all_counted(truth)
         all_negatives = all_counted(1 - truth)
         counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-        positives = counted(truth)
-        negatives = counted(1 - truth)
-        all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
+        positives = counted(if_labelled(truth))
+        negatives = counted(if_labelled(1 - truth))
+        if_labelled(amount) = amount
+        all_counted(amount) = tally(if_labelled(amount), bin=scores, axis=[sample, class])
         scores = keep(pred)
         kept_labels = keep(label)
         value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
@@ -1197,9 +1198,10 @@ class MulticlassAveragePrecision(Metric):
         all_positives = all_counted(truth)
         all_negatives = all_counted(1 - truth)
         counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-        positives = counted(truth)
-        negatives = counted(1 - truth)
-        all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
+        positives = counted(if_labelled(truth))
+        negatives = counted(if_labelled(1 - truth))
+        if_labelled(amount) = amount
+        all_counted(amount) = tally(if_labelled(amount), bin=scores, axis=[sample, class])
         scores = keep(pred)
         kept_labels = keep(label)
         value = combined(precision_area(positives, negatives), precision_area(all_positives,
@@ -1400,10 +1402,11 @@ class MulticlassAUROCOvO(Metric):
         support = sum(positives, axis=bin)
         pair_share(rival) = divide(where(average == "weighted", support + rival, support > 0),
             rival, 0)
-        positives = counted(truth)
+        positives = counted(if_labelled(truth))
         negatives = counted((1 - truth) * pair_share(sum(truth * support, axis=class)))
         pairs = sum(negatives, axis=bin) * (support > 0)
         counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
+        if_labelled(amount) = amount
         scores = keep(pred)
         kept_labels = keep(label)
         value = sum(where(pairs > 0, pairs * roc_area(positives, negatives), 0)) / sum(pairs)
@@ -1609,8 +1612,9 @@ class MulticlassROCCurve(Metric):
         reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
         truth = one_hot(kept_labels)
         counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-        positives = counted(truth)
-        negatives = counted(1 - truth)
+        positives = counted(if_labelled(truth))
+        negatives = counted(if_labelled(1 - truth))
+        if_labelled(amount) = amount
         scores = keep(pred)
         kept_labels = keep(label)
         fpr = reached(negatives)
@@ -1804,8 +1808,9 @@ class MulticlassPrecisionRecallCurve(Metric):
         precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
         truth = one_hot(kept_labels)
         counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-        positives = counted(truth)
-        negatives = counted(1 - truth)
+        positives = counted(if_labelled(truth))
+        negatives = counted(if_labelled(1 - truth))
+        if_labelled(amount) = amount
         scores = keep(pred)
         kept_labels = keep(label)
         precision = flip(precisions(positives, negatives), axis=bin)
@@ -1987,7 +1992,7 @@ class MultilabelAUROC(Metric):
         share(counts) = counts / sum(counts, axis=bin)
         reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
         roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-        unlabelled_classes = ignored(class)
+        unlabelled_classes = sum(positives + negatives, axis=bin) == 0
         labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
             unlabelled_classes)
         combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
@@ -2007,7 +2012,7 @@ class MultilabelAUROC(Metric):
         share(counts) = counts / sum(counts, axis=bin)
         reached(counts) = cumsum(counts, axis=bin) / sum(counts, axis=bin)
         roc_area(good, bad) = sum(share(bad) * (reached(good) - share(good) / 2), axis=bin)
-        unlabelled_classes = ignored(class)
+        unlabelled_classes = sum(positives + negatives, axis=bin) == 0
         labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
             unlabelled_classes)
         combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
@@ -2019,9 +2024,10 @@ class MultilabelAUROC(Metric):
         all_positives = all_counted(truth)
         all_negatives = all_counted(1 - truth)
         counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-        positives = counted(truth)
-        negatives = counted(1 - truth)
-        all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
+        positives = counted(if_labelled(truth))
+        negatives = counted(if_labelled(1 - truth))
+        if_labelled(amount) = where(amount == amount, amount, 0) if incomplete(class) else amount
+        all_counted(amount) = tally(if_labelled(amount), bin=scores, axis=[sample, class])
         scores = keep(pred)
         kept_labels = keep(label)
         value = combined(roc_area(positives, negatives), roc_area(all_positives, all_negatives))
@@ -2107,12 +2113,14 @@ class MultilabelAUROC(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         if args.exact:
-            # The dimensions, from axis 0 on: sample, class.
             return {
-                "scores": batch.pred,
-                "kept_labels": batch.label,
+                "scores": ops.where(batch.present, batch.pred, batch.constant(math.nan)),
+                "kept_labels": ops.where(batch.present, batch.label, batch.constant(math.nan)),
             }
+        copies = batch.entry_weight * batch.weight
+        bins_plus_one = args.bins + 1.0
         if args.from_logits:
             chance_sum = batch.constant(1.0) + nd.exp(-nd.minimum(batch.pred, -batch.pred))
             depth = nd.sqrt(batch.constant(1.0) / chance_sum / batch.constant(2.0))
@@ -2143,13 +2151,25 @@ class MultilabelAUROC(Metric):
                 batch.constant(args.bins - 1.0),
             )
         cell = batch.constant(args.bins) - cell_minimum
+        floor_cell = nd.floor(cell)
+        bin_index = ops.where(
+            nd.greater(floor_cell, batch.constant(0.0)),
+            nd.minimum(floor_cell, batch.constant(bins_plus_one - 1.0)),
+            batch.constant(0.0),
+        )
+        positives_cell = batch.arange("class", axis=1) * batch.constant(bins_plus_one) + bin_index
         return {
-            "positives": batch.sum(
-                batch.label, cells={"class": batch.arange("class", axis=2), "bin": cell}
+            "positives": ops.scatter_add(
+                ops.where(batch.present, batch.label * copies, batch.constant(0.0)),
+                positives_cell,
+                size=args.num_classes * bins_plus_one,
             ),
-            "negatives": batch.sum(
-                batch.constant(1.0) - batch.label,
-                cells={"class": batch.arange("class", axis=2), "bin": cell},
+            "negatives": ops.scatter_add(
+                ops.where(
+                    batch.present, (batch.constant(1.0) - batch.label) * copies, batch.constant(0.0)
+                ),
+                positives_cell,
+                size=args.num_classes * bins_plus_one,
             ),
         }
 
@@ -2175,7 +2195,7 @@ class MultilabelAveragePrecision(Metric):
         precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
         precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good,
             axis=bin), 0)
-        unlabelled_classes = ignored(class)
+        unlabelled_classes = sum(positives + negatives, axis=bin) == 0
         labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
             unlabelled_classes)
         combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
@@ -2196,7 +2216,7 @@ class MultilabelAveragePrecision(Metric):
         precisions(good, bad) = divide(cumsum(good, axis=bin), cumsum(good + bad, axis=bin), 1)
         precision_area(good, bad) = divide(sum(good * precisions(good, bad), axis=bin), sum(good,
             axis=bin), 0)
-        unlabelled_classes = ignored(class)
+        unlabelled_classes = sum(positives + negatives, axis=bin) == 0
         labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
             unlabelled_classes)
         combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
@@ -2208,9 +2228,10 @@ class MultilabelAveragePrecision(Metric):
         all_positives = all_counted(truth)
         all_negatives = all_counted(1 - truth)
         counted(amount) = prepend(tally(amount, bin=scores, axis=sample), 0, axis=bin)
-        positives = counted(truth)
-        negatives = counted(1 - truth)
-        all_counted(amount) = tally(amount, bin=scores, axis=[sample, class])
+        positives = counted(if_labelled(truth))
+        negatives = counted(if_labelled(1 - truth))
+        if_labelled(amount) = where(amount == amount, amount, 0) if incomplete(class) else amount
+        all_counted(amount) = tally(if_labelled(amount), bin=scores, axis=[sample, class])
         scores = keep(pred)
         kept_labels = keep(label)
         value = combined(precision_area(positives, negatives), precision_area(all_positives,
@@ -2297,12 +2318,14 @@ class MultilabelAveragePrecision(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         if args.exact:
-            # The dimensions, from axis 0 on: sample, class.
             return {
-                "scores": batch.pred,
-                "kept_labels": batch.label,
+                "scores": ops.where(batch.present, batch.pred, batch.constant(math.nan)),
+                "kept_labels": ops.where(batch.present, batch.label, batch.constant(math.nan)),
             }
+        copies = batch.entry_weight * batch.weight
+        bins_plus_one = args.bins + 1.0
         if args.from_logits:
             chance_sum = batch.constant(1.0) + nd.exp(-nd.minimum(batch.pred, -batch.pred))
             depth = nd.sqrt(batch.constant(1.0) / chance_sum / batch.constant(2.0))
@@ -2333,12 +2356,24 @@ class MultilabelAveragePrecision(Metric):
                 batch.constant(args.bins - 1.0),
             )
         cell = batch.constant(args.bins) - cell_minimum
+        floor_cell = nd.floor(cell)
+        bin_index = ops.where(
+            nd.greater(floor_cell, batch.constant(0.0)),
+            nd.minimum(floor_cell, batch.constant(bins_plus_one - 1.0)),
+            batch.constant(0.0),
+        )
+        positives_cell = batch.arange("class", axis=1) * batch.constant(bins_plus_one) + bin_index
         return {
-            "positives": batch.sum(
-                batch.label, cells={"class": batch.arange("class", axis=2), "bin": cell}
+            "positives": ops.scatter_add(
+                ops.where(batch.present, batch.label * copies, batch.constant(0.0)),
+                positives_cell,
+                size=args.num_classes * bins_plus_one,
             ),
-            "negatives": batch.sum(
-                batch.constant(1.0) - batch.label,
-                cells={"class": batch.arange("class", axis=2), "bin": cell},
+            "negatives": ops.scatter_add(
+                ops.where(
+                    batch.present, (batch.constant(1.0) - batch.label) * copies, batch.constant(0.0)
+                ),
+                positives_cell,
+                size=args.num_classes * bins_plus_one,
             ),
         }

@@ -627,26 +627,52 @@ class SoftCrossEntropy(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         if args.from_logits:
-            row_max = nd.max(batch.pred, axis=2, keepdims=True)
+            row_max = nd.max(
+                ops.where(batch.present, batch.pred, batch.constant(-math.inf)),
+                axis=1,
+                keepdims=True,
+            )
             shifted = ops.where(
                 nd.equal(batch.pred, row_max), batch.constant(0.0), batch.pred - row_max
             )
-            log_chance = shifted - nd.log(nd.sum(nd.exp(shifted), axis=2, keepdims=True))
-            expected_term = ops.where(
-                nd.greater(batch.label, batch.constant(0.0)),
-                batch.label * -nd.maximum(log_chance, batch.constant(np.log(args.eps))),
-                batch.constant(0.0),
+            sum_exp = nd.sum(
+                ops.where(batch.present, nd.exp(shifted), batch.constant(0.0)),
+                axis=1,
+                keepdims=True,
+            )
+            expected_product = batch.label * -nd.maximum(
+                shifted - nd.log(sum_exp), batch.constant(np.log(args.eps))
+            )
+            expected = nd.sum(
+                ops.where(
+                    batch.present,
+                    ops.where(
+                        nd.greater(batch.label, batch.constant(0.0)),
+                        expected_product,
+                        batch.constant(0.0),
+                    )
+                    * batch.entry_weight,
+                    batch.constant(0.0),
+                ),
+                axis=1,
+                keepdims=True,
             )
         else:
-            expected_term = ops.where(
+            expected_choice = ops.where(
                 nd.greater(batch.label, batch.constant(0.0)),
                 batch.label * -nd.log(nd.maximum(batch.pred, batch.constant(args.eps))),
                 batch.constant(0.0),
             )
+            expected = nd.sum(
+                ops.where(batch.present, expected_choice * batch.entry_weight, batch.constant(0.0)),
+                axis=1,
+                keepdims=True,
+            )
         return {
-            "seen": batch.count(),
-            "loss": batch.sum(nd.sum(expected_term, axis=2, keepdims=True)),
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "loss": nd.sum(expected * batch.weight, axis=0, keepdims=True),
         }
 
 
@@ -727,21 +753,26 @@ class SoftCrossEntropyWithLogits(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        shifted = batch.pred - nd.max(batch.pred, axis=2, keepdims=True)
-        log_softmax_pred = shifted - nd.log(nd.sum(nd.exp(shifted), axis=2, keepdims=True))
+        # The dimensions, from axis 0 on: sample, class.
+        shifted = batch.pred - nd.max(
+            ops.where(batch.present, batch.pred, batch.constant(-math.inf)), axis=1, keepdims=True
+        )
+        sum_exp = nd.sum(
+            ops.where(batch.present, nd.exp(shifted), batch.constant(0.0)), axis=1, keepdims=True
+        )
+        expected_choice = ops.where(
+            nd.greater(batch.label, batch.constant(0.0)),
+            batch.label * -(shifted - nd.log(sum_exp)),
+            batch.constant(0.0),
+        )
+        expected = nd.sum(
+            ops.where(batch.present, expected_choice * batch.entry_weight, batch.constant(0.0)),
+            axis=1,
+            keepdims=True,
+        )
         return {
-            "seen": batch.count(),
-            "loss": batch.sum(
-                nd.sum(
-                    ops.where(
-                        nd.greater(batch.label, batch.constant(0.0)),
-                        batch.label * -log_softmax_pred,
-                        batch.constant(0.0),
-                    ),
-                    axis=2,
-                    keepdims=True,
-                )
-            ),
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "loss": nd.sum(expected * batch.weight, axis=0, keepdims=True),
         }
 
 
@@ -826,38 +857,54 @@ class KLDivergence(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         if args.from_logits:
-            row_max = nd.max(batch.pred, axis=2, keepdims=True)
+            row_max = nd.max(
+                ops.where(batch.present, batch.pred, batch.constant(-math.inf)),
+                axis=1,
+                keepdims=True,
+            )
             shifted = ops.where(
                 nd.equal(batch.pred, row_max), batch.constant(0.0), batch.pred - row_max
             )
-            log_chance = shifted - nd.log(nd.sum(nd.exp(shifted), axis=2, keepdims=True))
+            sum_exp = nd.sum(
+                ops.where(batch.present, nd.exp(shifted), batch.constant(0.0)),
+                axis=1,
+                keepdims=True,
+            )
+            expected_choice = ops.where(
+                nd.greater(batch.label, batch.constant(0.0)),
+                batch.label * (nd.log(batch.label) - (shifted - nd.log(sum_exp))),
+                batch.constant(0.0),
+            )
+            expected = nd.sum(
+                ops.where(batch.present, expected_choice * batch.entry_weight, batch.constant(0.0)),
+                axis=1,
+                keepdims=True,
+            )
             return {
-                "seen": batch.count(),
-                "loss": batch.sum(
-                    nd.sum(
-                        ops.where(
-                            nd.greater(batch.label, batch.constant(0.0)),
-                            batch.label * (nd.log(batch.label) - log_chance),
-                            batch.constant(0.0),
-                        ),
-                        axis=2,
-                        keepdims=True,
-                    )
-                ),
+                "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+                "loss": nd.sum(expected * batch.weight, axis=0, keepdims=True),
             }
+        expected_product = (
+            ops.where(
+                nd.greater(batch.label, batch.constant(0.0)),
+                batch.label * nd.log(batch.label / batch.pred),
+                batch.constant(0.0),
+            )
+            * batch.entry_weight
+        )
         return {
-            "seen": batch.count(),
-            "loss": batch.sum(
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "loss": nd.sum(
                 nd.sum(
-                    ops.where(
-                        nd.greater(batch.label, batch.constant(0.0)),
-                        batch.label * nd.log(batch.label / batch.pred),
-                        batch.constant(0.0),
-                    ),
-                    axis=2,
+                    ops.where(batch.present, expected_product, batch.constant(0.0)),
+                    axis=1,
                     keepdims=True,
                 )
+                * batch.weight,
+                axis=0,
+                keepdims=True,
             ),
         }
 
@@ -942,36 +989,58 @@ class JSDivergence(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         if args.from_logits:
-            row_max = nd.max(batch.pred, axis=2, keepdims=True)
+            row_max = nd.max(
+                ops.where(batch.present, batch.pred, batch.constant(-math.inf)),
+                axis=1,
+                keepdims=True,
+            )
             shifted = ops.where(
                 nd.equal(batch.pred, row_max), batch.constant(0.0), batch.pred - row_max
             )
-            batch.pred = batch.constant(1.0) / (
-                nd.sum(nd.exp(shifted), axis=2, keepdims=True) * nd.exp(-shifted)
+            sum_exp = nd.sum(
+                ops.where(batch.present, nd.exp(shifted), batch.constant(0.0)),
+                axis=1,
+                keepdims=True,
             )
+            batch.pred = batch.constant(1.0) / (sum_exp * nd.exp(-shifted))
         middle = (batch.label + batch.pred) / batch.constant(2.0)
-        expected = nd.sum(
+        expected_product = (
             ops.where(
                 nd.greater(batch.label, batch.constant(0.0)),
                 batch.label * nd.log(batch.label / middle),
                 batch.constant(0.0),
-            ),
-            axis=2,
-            keepdims=True,
+            )
+            * batch.entry_weight
         )
-        other_expected = nd.sum(
+        other_expected_product = (
             ops.where(
                 nd.greater(batch.pred, batch.constant(0.0)),
                 batch.pred * nd.log(batch.pred / middle),
                 batch.constant(0.0),
-            ),
-            axis=2,
-            keepdims=True,
+            )
+            * batch.entry_weight
+        )
+        loss_term = (
+            (
+                nd.sum(
+                    ops.where(batch.present, expected_product, batch.constant(0.0)),
+                    axis=1,
+                    keepdims=True,
+                )
+                + nd.sum(
+                    ops.where(batch.present, other_expected_product, batch.constant(0.0)),
+                    axis=1,
+                    keepdims=True,
+                )
+            )
+            / batch.constant(2.0)
+            * batch.weight
         )
         return {
-            "seen": batch.count(),
-            "loss": batch.sum((expected + other_expected) / batch.constant(2.0)),
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "loss": nd.sum(loss_term, axis=0, keepdims=True),
         }
 
 

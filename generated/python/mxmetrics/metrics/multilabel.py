@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._library import LIBRARY
-from ..api import Args, Batch, Context, Metric, Spec, nd
+from ..api import Args, Batch, Context, Metric, Spec, nd, ops
 
 
 class MultilabelAccuracy(Metric):
@@ -26,7 +26,7 @@ class MultilabelAccuracy(Metric):
 
     Formula:
         decision = pred > threshold
-        unlabelled_classes = ignored(class)
+        unlabelled_classes = tp + fp + fn + tn == 0
         labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
             unlabelled_classes)
         combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
@@ -115,19 +115,51 @@ class MultilabelAccuracy(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
         if args.from_logits:
             cutoff = np.log(args.threshold / (1.0 - args.threshold))
             decision = nd.greater(batch.pred, batch.constant(cutoff))
         else:
             decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        copies = batch.entry_weight * batch.weight
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(label_set, decision)),
-            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
-            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
-            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
+            "tp": nd.sum(
+                ops.where(
+                    batch.present, nd.logical_and(label_set, decision) * copies, batch.constant(0.0)
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fp": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(not_label_set, decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(label_set, not_decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "tn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(not_label_set, not_decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
         }
 
 
@@ -232,16 +264,40 @@ class MultilabelPrecision(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
         if args.from_logits:
             cutoff = np.log(args.threshold / (1.0 - args.threshold))
             decision = nd.greater(batch.pred, batch.constant(cutoff))
         else:
             decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        copies = batch.entry_weight * batch.weight
         return {
-            "tp": batch.sum(nd.logical_and(label_set, decision)),
-            "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
-            "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
+            "tp": nd.sum(
+                ops.where(
+                    batch.present, nd.logical_and(label_set, decision) * copies, batch.constant(0.0)
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fp": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(nd.logical_not(label_set), decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(label_set, nd.logical_not(decision)) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
         }
 
 
@@ -345,15 +401,31 @@ class MultilabelRecall(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
         if args.from_logits:
             cutoff = np.log(args.threshold / (1.0 - args.threshold))
             decision = nd.greater(batch.pred, batch.constant(cutoff))
         else:
             decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        copies = batch.entry_weight * batch.weight
         return {
-            "tp": batch.sum(nd.logical_and(label_set, decision)),
-            "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
+            "tp": nd.sum(
+                ops.where(
+                    batch.present, nd.logical_and(label_set, decision) * copies, batch.constant(0.0)
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(label_set, nd.logical_not(decision)) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
         }
 
 
@@ -458,16 +530,40 @@ class MultilabelF1(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
         if args.from_logits:
             cutoff = np.log(args.threshold / (1.0 - args.threshold))
             decision = nd.greater(batch.pred, batch.constant(cutoff))
         else:
             decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        copies = batch.entry_weight * batch.weight
         return {
-            "tp": batch.sum(nd.logical_and(label_set, decision)),
-            "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
-            "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
+            "tp": nd.sum(
+                ops.where(
+                    batch.present, nd.logical_and(label_set, decision) * copies, batch.constant(0.0)
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fp": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(nd.logical_not(label_set), decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(label_set, nd.logical_not(decision)) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
         }
 
 
@@ -575,16 +671,40 @@ class MultilabelFbeta(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
         if args.from_logits:
             cutoff = np.log(args.threshold / (1.0 - args.threshold))
             decision = nd.greater(batch.pred, batch.constant(cutoff))
         else:
             decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        copies = batch.entry_weight * batch.weight
         return {
-            "tp": batch.sum(nd.logical_and(label_set, decision)),
-            "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
-            "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
+            "tp": nd.sum(
+                ops.where(
+                    batch.present, nd.logical_and(label_set, decision) * copies, batch.constant(0.0)
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fp": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(nd.logical_not(label_set), decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(label_set, nd.logical_not(decision)) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
         }
 
 
@@ -691,19 +811,51 @@ class MultilabelSpecificity(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
         if args.from_logits:
             cutoff = np.log(args.threshold / (1.0 - args.threshold))
             decision = nd.greater(batch.pred, batch.constant(cutoff))
         else:
             decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        copies = batch.entry_weight * batch.weight
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(label_set, decision)),
-            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
-            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
-            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
+            "tp": nd.sum(
+                ops.where(
+                    batch.present, nd.logical_and(label_set, decision) * copies, batch.constant(0.0)
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fp": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(not_label_set, decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(label_set, not_decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "tn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(not_label_set, not_decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
         }
 
 
@@ -809,17 +961,41 @@ class MultilabelNegativePredictiveValue(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
         if args.from_logits:
             cutoff = np.log(args.threshold / (1.0 - args.threshold))
             decision = nd.greater(batch.pred, batch.constant(cutoff))
         else:
             decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        copies = batch.entry_weight * batch.weight
         not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(label_set, decision)),
-            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
-            "tn": batch.sum(nd.logical_and(nd.logical_not(label_set), not_decision)),
+            "tp": nd.sum(
+                ops.where(
+                    batch.present, nd.logical_and(label_set, decision) * copies, batch.constant(0.0)
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(label_set, not_decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "tn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(nd.logical_not(label_set), not_decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
         }
 
 
@@ -924,16 +1100,40 @@ class MultilabelJaccard(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
         if args.from_logits:
             cutoff = np.log(args.threshold / (1.0 - args.threshold))
             decision = nd.greater(batch.pred, batch.constant(cutoff))
         else:
             decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        copies = batch.entry_weight * batch.weight
         return {
-            "tp": batch.sum(nd.logical_and(label_set, decision)),
-            "fp": batch.sum(nd.logical_and(nd.logical_not(label_set), decision)),
-            "fn": batch.sum(nd.logical_and(label_set, nd.logical_not(decision))),
+            "tp": nd.sum(
+                ops.where(
+                    batch.present, nd.logical_and(label_set, decision) * copies, batch.constant(0.0)
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fp": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(nd.logical_not(label_set), decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(label_set, nd.logical_not(decision)) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
         }
 
 
@@ -951,7 +1151,7 @@ class MultilabelHammingLoss(Metric):
 
     Formula:
         decision = pred > threshold
-        unlabelled_classes = ignored(class)
+        unlabelled_classes = tp + fp + fn + tn == 0
         labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
             unlabelled_classes)
         combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
@@ -1040,19 +1240,51 @@ class MultilabelHammingLoss(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
         if args.from_logits:
             cutoff = np.log(args.threshold / (1.0 - args.threshold))
             decision = nd.greater(batch.pred, batch.constant(cutoff))
         else:
             decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        copies = batch.entry_weight * batch.weight
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(label_set, decision)),
-            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
-            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
-            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
+            "tp": nd.sum(
+                ops.where(
+                    batch.present, nd.logical_and(label_set, decision) * copies, batch.constant(0.0)
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fp": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(not_label_set, decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(label_set, not_decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "tn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(not_label_set, not_decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
         }
 
 
@@ -1072,7 +1304,7 @@ class MultilabelBalancedAccuracy(Metric):
         decision = pred > threshold
         mean_recall(a, b, c, d) = (divide(a, a + c, 0) + divide(d, d + b, 0)) / ((a + c > 0) + (d
             + b > 0))
-        unlabelled_classes = ignored(class)
+        unlabelled_classes = tp + fp + fn + tn == 0
         labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
             unlabelled_classes)
         combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
@@ -1160,19 +1392,51 @@ class MultilabelBalancedAccuracy(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
         if args.from_logits:
             cutoff = np.log(args.threshold / (1.0 - args.threshold))
             decision = nd.greater(batch.pred, batch.constant(cutoff))
         else:
             decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        copies = batch.entry_weight * batch.weight
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(label_set, decision)),
-            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
-            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
-            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
+            "tp": nd.sum(
+                ops.where(
+                    batch.present, nd.logical_and(label_set, decision) * copies, batch.constant(0.0)
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fp": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(not_label_set, decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(label_set, not_decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "tn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(not_label_set, not_decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
         }
 
 
@@ -1191,7 +1455,7 @@ class MultilabelMCC(Metric):
         decision = pred > threshold
         matthews(a, b, c, d) = clip(divide(a * d - b * c, sqrt((a + b) * (a + c) * (d + b) * (d +
             c)), 0), -1, 1)
-        unlabelled_classes = ignored(class)
+        unlabelled_classes = tp + fp + fn + tn == 0
         labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
             unlabelled_classes)
         combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
@@ -1278,19 +1542,51 @@ class MultilabelMCC(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
         if args.from_logits:
             cutoff = np.log(args.threshold / (1.0 - args.threshold))
             decision = nd.greater(batch.pred, batch.constant(cutoff))
         else:
             decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        copies = batch.entry_weight * batch.weight
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(label_set, decision)),
-            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
-            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
-            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
+            "tp": nd.sum(
+                ops.where(
+                    batch.present, nd.logical_and(label_set, decision) * copies, batch.constant(0.0)
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fp": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(not_label_set, decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(label_set, not_decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "tn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(not_label_set, not_decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
         }
 
 
@@ -1309,7 +1605,7 @@ class MultilabelCohenKappa(Metric):
     Formula:
         decision = pred > threshold
         agreement(a, b, c, d) = 2 * (a * d - b * c) / ((a + b) * (b + d) + (a + c) * (c + d))
-        unlabelled_classes = ignored(class)
+        unlabelled_classes = tp + fp + fn + tn == 0
         labelled_mean(each) = mean(where(unlabelled_classes, 0, each)) / mean(not
             unlabelled_classes)
         combined(each, pooled) = pooled if average == "micro" else (labelled_mean(each) if
@@ -1397,19 +1693,51 @@ class MultilabelCohenKappa(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
         if args.from_logits:
             cutoff = np.log(args.threshold / (1.0 - args.threshold))
             decision = nd.greater(batch.pred, batch.constant(cutoff))
         else:
             decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        copies = batch.entry_weight * batch.weight
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(label_set, decision)),
-            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
-            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
-            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
+            "tp": nd.sum(
+                ops.where(
+                    batch.present, nd.logical_and(label_set, decision) * copies, batch.constant(0.0)
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fp": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(not_label_set, decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(label_set, not_decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "tn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(not_label_set, not_decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
         }
 
 
@@ -1511,19 +1839,51 @@ class MultilabelConfusionMatrix(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         label_set = nd.not_equal(batch.label, batch.constant(0.0))
         if args.from_logits:
             cutoff = np.log(args.threshold / (1.0 - args.threshold))
             decision = nd.greater(batch.pred, batch.constant(cutoff))
         else:
             decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        copies = batch.entry_weight * batch.weight
         not_label_set = nd.logical_not(label_set)
         not_decision = nd.logical_not(decision)
         return {
-            "tp": batch.sum(nd.logical_and(label_set, decision)),
-            "fp": batch.sum(nd.logical_and(not_label_set, decision)),
-            "fn": batch.sum(nd.logical_and(label_set, not_decision)),
-            "tn": batch.sum(nd.logical_and(not_label_set, not_decision)),
+            "tp": nd.sum(
+                ops.where(
+                    batch.present, nd.logical_and(label_set, decision) * copies, batch.constant(0.0)
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fp": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(not_label_set, decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "fn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(label_set, not_decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
+            "tn": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(not_label_set, not_decision) * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
+            ),
         }
 
 
@@ -1614,17 +1974,24 @@ class ExactMatch(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         if args.from_logits:
             cutoff = np.log(args.threshold / (1.0 - args.threshold))
             decision = nd.greater(batch.pred, batch.constant(cutoff))
         else:
             decision = nd.greater(batch.pred, batch.constant(args.threshold))
-        return {
-            "hits": batch.sum(
-                nd.equal(
-                    nd.sum(nd.logical_not(nd.equal(decision, batch.label)), axis=2, keepdims=True),
-                    batch.constant(0.0),
-                )
+        hits_sum = nd.sum(
+            ops.where(
+                batch.present,
+                nd.logical_not(nd.equal(decision, batch.label)) * batch.entry_weight,
+                batch.constant(0.0),
             ),
-            "seen": batch.count(),
+            axis=1,
+            keepdims=True,
+        )
+        return {
+            "hits": nd.sum(
+                nd.equal(hits_sum, batch.constant(0.0)) * batch.weight, axis=0, keepdims=True
+            ),
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
         }

@@ -26,8 +26,6 @@ class MRR(Metric):
         value = total / seen
 
     Args:
-        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
-            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -60,7 +58,6 @@ class MRR(Metric):
     def __init__(
         self,
         *,
-        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -77,7 +74,7 @@ class MRR(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"ties": ties},
+            {},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -96,31 +93,6 @@ class MRR(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        if args.ties == "average":
-            pred_at_label = ops.pick(batch.pred, batch.label, axis=2)
-            offset = batch.arange("class", axis=2) - nd.sum(
-                nd.greater(batch.pred, pred_at_label), axis=2, keepdims=True
-            )
-            tied = nd.sum(nd.equal(batch.pred, pred_at_label), axis=2, keepdims=True)
-            return {
-                "total": batch.sum(
-                    nd.sum(
-                        ops.where(
-                            nd.logical_and(
-                                nd.greater_equal(offset, batch.constant(0.0)),
-                                nd.lesser(offset, tied),
-                            ),
-                            batch.constant(1.0)
-                            / (batch.arange("class", axis=2) + batch.constant(1.0)),
-                            batch.constant(0.0),
-                        ),
-                        axis=2,
-                        keepdims=True,
-                    )
-                    / tied
-                ),
-                "seen": batch.count(),
-            }
         return {
             "total": batch.sum(
                 batch.constant(1.0)
@@ -145,8 +117,6 @@ class MeanRank(Metric):
         value = total / seen
 
     Args:
-        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
-            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -179,7 +149,6 @@ class MeanRank(Metric):
     def __init__(
         self,
         *,
-        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -196,7 +165,7 @@ class MeanRank(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"ties": ties},
+            {},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -215,30 +184,6 @@ class MeanRank(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        if args.ties == "average":
-            pred_at_label = ops.pick(batch.pred, batch.label, axis=2)
-            offset = batch.arange("class", axis=2) - nd.sum(
-                nd.greater(batch.pred, pred_at_label), axis=2, keepdims=True
-            )
-            tied = nd.sum(nd.equal(batch.pred, pred_at_label), axis=2, keepdims=True)
-            return {
-                "total": batch.sum(
-                    nd.sum(
-                        ops.where(
-                            nd.logical_and(
-                                nd.greater_equal(offset, batch.constant(0.0)),
-                                nd.lesser(offset, tied),
-                            ),
-                            batch.arange("class", axis=2) + batch.constant(1.0),
-                            batch.constant(0.0),
-                        ),
-                        axis=2,
-                        keepdims=True,
-                    )
-                    / tied
-                ),
-                "seen": batch.count(),
-            }
         return {
             "total": batch.sum(ops.rank(batch.pred, batch.label, axis=2) + batch.constant(1.0)),
             "seen": batch.count(),
@@ -262,24 +207,8 @@ class MultilabelMRR(Metric):
             axis=class))
         value = total / seen
 
-    With ties="average":
-        place = arange(class)
-        above = sum(pred > level, axis=class)
-        tied = sum(pred == level, axis=class)
-        tied_relevant = sum(label and pred == level, axis=class)
-        level = max(where(label, pred, -inf), axis=class)
-        log_miss(at) = log1p(-minimum(tied_relevant / (tied - at), 1))
-        is_shown = place < minimum(tied, top_k - above)
-        none_yet = exp(cumsum(where(0 < place < tied, log_miss(place - 1), 0)))
-        is_first = none_yet * tied_relevant / (tied - place)
-        seen = count()
-        total = sum(sum(where(is_shown, is_first / (above + place + 1), 0), axis=class))
-        value = total / seen
-
     Args:
         top_k: How many of the highest scores count. At least 1.
-        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
-            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -312,7 +241,6 @@ class MultilabelMRR(Metric):
         self,
         *,
         top_k: int = 10,
-        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -328,7 +256,7 @@ class MultilabelMRR(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"top_k": top_k, "ties": ties},
+            {"top_k": top_k},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -346,67 +274,34 @@ class MultilabelMRR(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        if args.ties == "average":
-            # The dimensions, from axis 0 on: sample, class.
-            label_set = nd.not_equal(batch.label, batch.constant(0.0))
-            level = nd.max(
-                ops.where(label_set, batch.pred, batch.constant(-math.inf)), axis=1, keepdims=True
-            )
-            pred_is_level = nd.equal(batch.pred, level)
-            tied = nd.sum(pred_is_level, axis=1, keepdims=True)
-            above = nd.sum(nd.greater(batch.pred, level), axis=1, keepdims=True)
-            is_shown = nd.lesser(
-                batch.arange("class", axis=1), nd.minimum(tied, batch.constant(args.top_k) - above)
-            )
-            tied_relevant = nd.sum(nd.logical_and(label_set, pred_is_level), axis=1, keepdims=True)
-            log_miss_negative = -nd.minimum(
-                tied_relevant / (tied - (batch.arange("class", axis=1) - batch.constant(1.0))),
-                batch.constant(1.0),
-            )
-            none_yet = nd.exp(
-                nd.cumsum(
-                    ops.where(
-                        nd.logical_and(
-                            nd.lesser(batch.constant(0.0), batch.arange("class", axis=1)),
-                            nd.lesser(batch.arange("class", axis=1), tied),
-                        ),
-                        nd.log1p(log_miss_negative),
-                        batch.constant(0.0),
-                    ),
-                    axis=1,
-                )
-            )
-            is_first = none_yet * tied_relevant / (tied - batch.arange("class", axis=1))
-            total_sum = nd.sum(
+        # The dimensions, from axis 0 on: sample, class.
+        total_ranks = ops.ranks(
+            ops.where(
+                batch.present,
+                nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
+                batch.constant(-math.inf),
+            ),
+            axis=1,
+        )
+        total_max = nd.max(
+            ops.where(
+                batch.present,
                 ops.where(
-                    is_shown,
-                    is_first / (above + batch.arange("class", axis=1) + batch.constant(1.0)),
+                    nd.logical_and(
+                        nd.not_equal(batch.label, batch.constant(0.0)),
+                        nd.lesser(total_ranks, batch.constant(args.top_k)),
+                    ),
+                    batch.constant(1.0) / (total_ranks + batch.constant(1.0)),
                     batch.constant(0.0),
                 ),
-                axis=1,
-                keepdims=True,
-            )
-            return {
-                "seen": nd.sum(batch.weight, axis=0, keepdims=True),
-                "total": nd.sum(total_sum * batch.weight, axis=0, keepdims=True),
-            }
-        pred_ranks = ops.ranks(batch.pred, axis=2)
-        return {
-            "seen": batch.count(),
-            "total": batch.sum(
-                nd.max(
-                    ops.where(
-                        nd.logical_and(
-                            nd.not_equal(batch.label, batch.constant(0.0)),
-                            nd.lesser(pred_ranks, batch.constant(args.top_k)),
-                        ),
-                        batch.constant(1.0) / (pred_ranks + batch.constant(1.0)),
-                        batch.constant(0.0),
-                    ),
-                    axis=2,
-                    keepdims=True,
-                )
+                batch.constant(-math.inf),
             ),
+            axis=1,
+            keepdims=True,
+        )
+        return {
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "total": nd.sum(total_max * batch.weight, axis=0, keepdims=True),
         }
 
 
@@ -429,8 +324,6 @@ class PrecisionAtK(Metric):
 
     Args:
         top_k: How many of the highest scores count. At least 1.
-        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
-            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -463,7 +356,6 @@ class PrecisionAtK(Metric):
         self,
         *,
         top_k: int = 10,
-        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -479,7 +371,7 @@ class PrecisionAtK(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"top_k": top_k, "ties": ties},
+            {"top_k": top_k},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -497,37 +389,29 @@ class PrecisionAtK(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        if args.ties == "average":
-            # The dimensions, from axis 0 on: sample, class.
-            group_mean = ops.on_host(
-                "tie_means",
-                batch.pred,
-                nd.lesser(ops.ranks(batch.pred, axis=1), batch.constant(args.top_k)),
-                batch.constant(1.0),
-                axis=1,
-            )
-            found = nd.sum(
-                ops.where(
-                    nd.not_equal(batch.label, batch.constant(0.0)), group_mean, batch.constant(0.0)
+        # The dimensions, from axis 0 on: sample, class.
+        found_test = nd.logical_and(
+            nd.not_equal(batch.label, batch.constant(0.0)),
+            nd.lesser(
+                ops.ranks(
+                    ops.where(
+                        batch.present,
+                        nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
+                        batch.constant(-math.inf),
+                    ),
+                    axis=1,
                 ),
-                axis=1,
-                keepdims=True,
-            )
-            return {
-                "seen": nd.sum(batch.weight, axis=0, keepdims=True),
-                "total": nd.sum(found * batch.weight, axis=0, keepdims=True),
-            }
-        found = nd.sum(
-            nd.logical_and(
-                nd.not_equal(batch.label, batch.constant(0.0)),
-                nd.lesser(ops.ranks(batch.pred, axis=2), batch.constant(args.top_k)),
+                batch.constant(args.top_k),
             ),
-            axis=2,
+        )
+        found = nd.sum(
+            ops.where(batch.present, found_test * batch.entry_weight, batch.constant(0.0)),
+            axis=1,
             keepdims=True,
         )
         return {
-            "seen": batch.count(),
-            "total": batch.sum(found),
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "total": nd.sum(found * batch.weight, axis=0, keepdims=True),
         }
 
 
@@ -552,8 +436,6 @@ class RecallAtK(Metric):
 
     Args:
         top_k: How many of the highest scores count. At least 1.
-        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
-            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -586,7 +468,6 @@ class RecallAtK(Metric):
         self,
         *,
         top_k: int = 10,
-        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -602,7 +483,7 @@ class RecallAtK(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"top_k": top_k, "ties": ties},
+            {"top_k": top_k},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -620,53 +501,42 @@ class RecallAtK(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        if args.ties == "average":
-            # The dimensions, from axis 0 on: sample, class.
-            relevant = nd.sum(batch.label, axis=1, keepdims=True)
-            group_mean = ops.on_host(
-                "tie_means",
-                batch.pred,
-                nd.lesser(ops.ranks(batch.pred, axis=1), batch.constant(args.top_k)),
-                batch.constant(1.0),
-                axis=1,
-            )
-            found = nd.sum(
-                ops.where(
-                    nd.not_equal(batch.label, batch.constant(0.0)), group_mean, batch.constant(0.0)
-                ),
-                axis=1,
-                keepdims=True,
-            )
-            return {
-                "seen": nd.sum(batch.weight, axis=0, keepdims=True),
-                "total": nd.sum(
+        # The dimensions, from axis 0 on: sample, class.
+        relevant = nd.sum(
+            ops.where(batch.present, batch.label * batch.entry_weight, batch.constant(0.0)),
+            axis=1,
+            keepdims=True,
+        )
+        found_test = nd.logical_and(
+            nd.not_equal(batch.label, batch.constant(0.0)),
+            nd.lesser(
+                ops.ranks(
                     ops.where(
-                        nd.not_equal(relevant, batch.constant(0.0)),
-                        found / relevant,
-                        batch.constant(0.0),
-                    )
-                    * batch.weight,
-                    axis=0,
-                    keepdims=True,
+                        batch.present,
+                        nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
+                        batch.constant(-math.inf),
+                    ),
+                    axis=1,
                 ),
-            }
-        relevant = nd.sum(batch.label, axis=2, keepdims=True)
-        found = nd.sum(
-            nd.logical_and(
-                nd.not_equal(batch.label, batch.constant(0.0)),
-                nd.lesser(ops.ranks(batch.pred, axis=2), batch.constant(args.top_k)),
+                batch.constant(args.top_k),
             ),
-            axis=2,
+        )
+        found = nd.sum(
+            ops.where(batch.present, found_test * batch.entry_weight, batch.constant(0.0)),
+            axis=1,
             keepdims=True,
         )
         return {
-            "seen": batch.count(),
-            "total": batch.sum(
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "total": nd.sum(
                 ops.where(
                     nd.not_equal(relevant, batch.constant(0.0)),
                     found / relevant,
                     batch.constant(0.0),
                 )
+                * batch.weight,
+                axis=0,
+                keepdims=True,
             ),
         }
 
@@ -692,8 +562,6 @@ class RPrecision(Metric):
         value = total / seen
 
     Args:
-        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
-            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -725,7 +593,6 @@ class RPrecision(Metric):
     def __init__(
         self,
         *,
-        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -741,7 +608,7 @@ class RPrecision(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"ties": ties},
+            {},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -759,53 +626,42 @@ class RPrecision(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        if args.ties == "average":
-            # The dimensions, from axis 0 on: sample, class.
-            relevant = nd.sum(batch.label, axis=1, keepdims=True)
-            group_mean = ops.on_host(
-                "tie_means",
-                batch.pred,
-                nd.lesser(ops.ranks(batch.pred, axis=1), relevant),
-                batch.constant(1.0),
-                axis=1,
-            )
-            found = nd.sum(
-                ops.where(
-                    nd.not_equal(batch.label, batch.constant(0.0)), group_mean, batch.constant(0.0)
-                ),
-                axis=1,
-                keepdims=True,
-            )
-            return {
-                "seen": nd.sum(batch.weight, axis=0, keepdims=True),
-                "total": nd.sum(
+        # The dimensions, from axis 0 on: sample, class.
+        relevant = nd.sum(
+            ops.where(batch.present, batch.label * batch.entry_weight, batch.constant(0.0)),
+            axis=1,
+            keepdims=True,
+        )
+        found_test = nd.logical_and(
+            nd.not_equal(batch.label, batch.constant(0.0)),
+            nd.lesser(
+                ops.ranks(
                     ops.where(
-                        nd.not_equal(relevant, batch.constant(0.0)),
-                        found / relevant,
-                        batch.constant(0.0),
-                    )
-                    * batch.weight,
-                    axis=0,
-                    keepdims=True,
+                        batch.present,
+                        nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
+                        batch.constant(-math.inf),
+                    ),
+                    axis=1,
                 ),
-            }
-        relevant = nd.sum(batch.label, axis=2, keepdims=True)
-        found = nd.sum(
-            nd.logical_and(
-                nd.not_equal(batch.label, batch.constant(0.0)),
-                nd.lesser(ops.ranks(batch.pred, axis=2), relevant),
+                relevant,
             ),
-            axis=2,
+        )
+        found = nd.sum(
+            ops.where(batch.present, found_test * batch.entry_weight, batch.constant(0.0)),
+            axis=1,
             keepdims=True,
         )
         return {
-            "seen": batch.count(),
-            "total": batch.sum(
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "total": nd.sum(
                 ops.where(
                     nd.not_equal(relevant, batch.constant(0.0)),
                     found / relevant,
                     batch.constant(0.0),
                 )
+                * batch.weight,
+                axis=0,
+                keepdims=True,
             ),
         }
 
@@ -836,44 +692,11 @@ class MAPAtK(Metric):
             0))
         value = total / seen
 
-    With ties="average":
-        found = before + drawn
-        relevant = sum(label, axis=class)
-        divisor = found if divide_by == "found" else minimum(relevant, top_k) if divide_by ==
-            "possible" else relevant
-        place = arange(class)
-        above = sum(pred > level, axis=class)
-        tied = sum(pred == level, axis=class)
-        tied_relevant = sum(label and pred == level, axis=class)
-        score = sort(pred, -pred)
-        level = score[minimum(top_k, length(pred)) - 1]
-        share = tie_mean(sort(label, -pred), score)
-        offset = place - cummax(where(score != score[place - 1], place, 0))
-        peers = 2 * (tie_mean(place, score) - place + offset)
-        earlier = cumsum(share) - share * (offset + 1) + offset * divide(share * (peers + 1) - 1,
-            peers, 0)
-        settled = sum(where(score > level, share * (earlier + 1) / (place + 1), 0), axis=class)
-        room = minimum(tied, top_k - above)
-        spare = tied - tied_relevant - room
-        drawn = relu(-spare) + place
-        odds = relu(tied_relevant - drawn + 1) * relu(room - drawn + 1) / (drawn * (spare +
-            drawn))
-        likelihood = softmax(cumsum(where(place > 0, log(odds), 0)))
-        before = sum(label and pred > level, axis=class)
-        discount = where(place < room, 1 / (above + place + 1), 0)
-        added = drawn / room * ((before + 1) * sum(discount, axis=class) + divide(drawn - 1, room
-            - 1, 0) * sum(place * discount, axis=class))
-        seen = count()
-        total = sum(sum(likelihood * divide(settled + added, divisor, 0), axis=class))
-        value = total / seen
-
     Args:
         top_k: How many of the highest scores count. At least 1.
         divide_by: The relevant items in the top_k, as torchmetrics does; the most that could be
             there, as recommender benchmarks do; or all relevant items, as trec_eval does. One of
             'found', 'possible', 'relevant'.
-        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
-            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -907,7 +730,6 @@ class MAPAtK(Metric):
         *,
         top_k: int = 10,
         divide_by: Literal["found", "possible", "relevant"] = "found",
-        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -923,7 +745,7 @@ class MAPAtK(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"top_k": top_k, "divide_by": divide_by, "ties": ties},
+            {"top_k": top_k, "divide_by": divide_by},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -942,137 +764,23 @@ class MAPAtK(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         # The dimensions, from axis 0 on: sample, class.
-        if args.ties == "average":
-            label_set = nd.not_equal(batch.label, batch.constant(0.0))
-            order_negative_pred = ops.on_host("order", -batch.pred, axis=1)
-            score = ops.pick(batch.pred, order_negative_pred, axis=1)
-            level = ops.pick(
-                score,
-                nd.minimum(
-                    batch.constant(args.top_k),
-                    nd.sum(nd.equal(batch.pred, batch.pred), axis=1, keepdims=True),
-                )
-                - batch.constant(1.0),
-                axis=1,
-            )
-            pred_is_level = nd.equal(batch.pred, level)
-            tied_relevant = nd.sum(nd.logical_and(label_set, pred_is_level), axis=1, keepdims=True)
-            tied = nd.sum(pred_is_level, axis=1, keepdims=True)
-            pred_above_level = nd.greater(batch.pred, level)
-            above = nd.sum(pred_above_level, axis=1, keepdims=True)
-            room = nd.minimum(tied, batch.constant(args.top_k) - above)
-            spare = tied - tied_relevant - room
-            drawn = nd.maximum(-spare, batch.constant(0.0)) + batch.arange("class", axis=1)
-            odds = (
-                nd.maximum(tied_relevant - drawn + batch.constant(1.0), batch.constant(0.0))
-                * nd.maximum(room - drawn + batch.constant(1.0), batch.constant(0.0))
-                / (drawn * (spare + drawn))
-            )
-            shifted_cumsum = nd.cumsum(
-                ops.where(
-                    nd.greater(batch.arange("class", axis=1), batch.constant(0.0)),
-                    nd.log(odds),
-                    batch.constant(0.0),
-                ),
-                axis=1,
-            )
-            likelihood_term = nd.exp(shifted_cumsum - nd.max(shifted_cumsum, axis=1, keepdims=True))
-            likelihood = likelihood_term / nd.sum(likelihood_term, axis=1, keepdims=True)
-            before = nd.sum(nd.logical_and(label_set, pred_above_level), axis=1, keepdims=True)
-            found = before + drawn
-            relevant = nd.sum(batch.label, axis=1, keepdims=True)
-            divisor = ops.where(
-                batch.constant(args.divide_by == "found"),
-                found,
-                ops.where(
-                    batch.constant(args.divide_by == "possible"),
-                    nd.minimum(relevant, batch.constant(args.top_k)),
-                    relevant,
-                ),
-            )
-            share = ops.on_host(
-                "tie_means",
-                score,
-                ops.pick(batch.label, order_negative_pred, axis=1),
-                batch.constant(1.0),
-                axis=1,
-            )
-            offset_cummax = ops.on_host(
-                "cummax",
-                ops.where(
-                    nd.not_equal(
-                        score,
-                        ops.pick(
-                            score, batch.arange("class", axis=1) - batch.constant(1.0), axis=1
-                        ),
-                    ),
-                    batch.arange("class", axis=1),
-                    batch.constant(0.0),
-                ),
-                axis=1,
-            )
-            offset = batch.arange("class", axis=1) - offset_cummax
-            peers = batch.constant(2.0) * (
-                ops.on_host(
-                    "tie_means", score, batch.arange("class", axis=1), batch.constant(1.0), axis=1
-                )
-                - batch.arange("class", axis=1)
-                + offset
-            )
-            earlier_choice = ops.where(
-                nd.not_equal(peers, batch.constant(0.0)),
-                (share * (peers + batch.constant(1.0)) - batch.constant(1.0)) / peers,
-                batch.constant(0.0),
-            )
-            earlier = (
-                nd.cumsum(share, axis=1)
-                - share * (offset + batch.constant(1.0))
-                + offset * earlier_choice
-            )
-            settled = nd.sum(
-                ops.where(
-                    nd.greater(score, level),
-                    share
-                    * (earlier + batch.constant(1.0))
-                    / (batch.arange("class", axis=1) + batch.constant(1.0)),
-                    batch.constant(0.0),
-                ),
-                axis=1,
-                keepdims=True,
-            )
-            discount = ops.where(
-                nd.lesser(batch.arange("class", axis=1), room),
-                batch.constant(1.0) / (above + batch.arange("class", axis=1) + batch.constant(1.0)),
-                batch.constant(0.0),
-            )
-            room_minus_one = room - batch.constant(1.0)
-            added_sum = (before + batch.constant(1.0)) * nd.sum(
-                discount, axis=1, keepdims=True
-            ) + ops.where(
-                nd.not_equal(room_minus_one, batch.constant(0.0)),
-                (drawn - batch.constant(1.0)) / room_minus_one,
-                batch.constant(0.0),
-            ) * nd.sum(batch.arange("class", axis=1) * discount, axis=1, keepdims=True)
-            added = drawn / room * added_sum
-            total_sum = nd.sum(
-                likelihood
-                * ops.where(
-                    nd.not_equal(divisor, batch.constant(0.0)),
-                    (settled + added) / divisor,
-                    batch.constant(0.0),
-                ),
-                axis=1,
-                keepdims=True,
-            )
-            return {
-                "seen": nd.sum(batch.weight, axis=0, keepdims=True),
-                "total": nd.sum(total_sum * batch.weight, axis=0, keepdims=True),
-            }
-        shown = ops.pick(
-            batch.label, ops.on_host("order", -batch.pred, axis=1), axis=1
-        ) * nd.lesser(batch.arange("class", axis=1), batch.constant(args.top_k))
-        found = nd.sum(shown, axis=1, keepdims=True)
-        relevant = nd.sum(batch.label, axis=1, keepdims=True)
+        moved_weight_order = ops.on_host(
+            "order", ops.where(batch.present, -batch.pred, batch.constant(math.nan)), axis=1
+        )
+        total_test = nd.not_equal(
+            ops.pick(batch.present, moved_weight_order, axis=1), batch.constant(0.0)
+        )
+        shown = ops.pick(batch.label, moved_weight_order, axis=1) * nd.lesser(
+            batch.arange("class", axis=1), batch.constant(args.top_k)
+        )
+        moved_weight = ops.pick(batch.entry_weight, moved_weight_order, axis=1)
+        total_term = ops.where(total_test, shown * moved_weight, batch.constant(0.0))
+        found = nd.sum(total_term, axis=1, keepdims=True)
+        relevant = nd.sum(
+            ops.where(batch.present, batch.label * batch.entry_weight, batch.constant(0.0)),
+            axis=1,
+            keepdims=True,
+        )
         divisor = ops.where(
             batch.constant(args.divide_by == "found"),
             found,
@@ -1082,21 +790,21 @@ class MAPAtK(Metric):
                 relevant,
             ),
         )
-        total_ratio = (
-            nd.sum(
-                shown
-                * nd.cumsum(shown, axis=1)
-                / (batch.arange("class", axis=1) + batch.constant(1.0)),
-                axis=1,
-                keepdims=True,
-            )
-            / divisor
+        other_total_term = ops.where(
+            total_test,
+            shown
+            * nd.cumsum(total_term, axis=1)
+            / (batch.arange("class", axis=1) + batch.constant(1.0))
+            * moved_weight,
+            batch.constant(0.0),
         )
         return {
             "seen": nd.sum(batch.weight, axis=0, keepdims=True),
             "total": nd.sum(
                 ops.where(
-                    nd.not_equal(divisor, batch.constant(0.0)), total_ratio, batch.constant(0.0)
+                    nd.not_equal(divisor, batch.constant(0.0)),
+                    nd.sum(other_total_term, axis=1, keepdims=True) / divisor,
+                    batch.constant(0.0),
                 )
                 * batch.weight,
                 axis=0,
@@ -1122,22 +830,8 @@ class HitRateAtK(Metric):
         total = sum(found > 0)
         value = total / seen
 
-    With ties="average":
-        place = arange(class)
-        above = sum(pred > level, axis=class)
-        tied = sum(pred == level, axis=class)
-        tied_relevant = sum(label and pred == level, axis=class)
-        level = max(where(label, pred, -inf), axis=class)
-        log_miss(at) = log1p(-minimum(tied_relevant / (tied - at), 1))
-        is_shown = place < minimum(tied, top_k - above)
-        seen = count()
-        total = sum(1 - exp(sum(where(is_shown, log_miss(place), 0), axis=class)))
-        value = total / seen
-
     Args:
         top_k: How many of the highest scores count. At least 1.
-        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
-            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -1170,7 +864,6 @@ class HitRateAtK(Metric):
         self,
         *,
         top_k: int = 10,
-        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -1186,7 +879,7 @@ class HitRateAtK(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"top_k": top_k, "ties": ties},
+            {"top_k": top_k},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -1204,47 +897,31 @@ class HitRateAtK(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        if args.ties == "average":
-            label_set = nd.not_equal(batch.label, batch.constant(0.0))
-            level = nd.max(
-                ops.where(label_set, batch.pred, batch.constant(-math.inf)), axis=2, keepdims=True
-            )
-            pred_is_level = nd.equal(batch.pred, level)
-            tied = nd.sum(pred_is_level, axis=2, keepdims=True)
-            above = nd.sum(nd.greater(batch.pred, level), axis=2, keepdims=True)
-            is_shown = nd.lesser(
-                batch.arange("class", axis=2), nd.minimum(tied, batch.constant(args.top_k) - above)
-            )
-            tied_relevant = nd.sum(nd.logical_and(label_set, pred_is_level), axis=2, keepdims=True)
-            log_miss = nd.log1p(
-                -nd.minimum(
-                    tied_relevant / (tied - batch.arange("class", axis=2)), batch.constant(1.0)
-                )
-            )
-            return {
-                "seen": batch.count(),
-                "total": batch.sum(
-                    batch.constant(1.0)
-                    - nd.exp(
-                        nd.sum(
-                            ops.where(is_shown, log_miss, batch.constant(0.0)),
-                            axis=2,
-                            keepdims=True,
-                        )
-                    )
+        # The dimensions, from axis 0 on: sample, class.
+        found_test = nd.logical_and(
+            nd.not_equal(batch.label, batch.constant(0.0)),
+            nd.lesser(
+                ops.ranks(
+                    ops.where(
+                        batch.present,
+                        nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
+                        batch.constant(-math.inf),
+                    ),
+                    axis=1,
                 ),
-            }
-        found = nd.sum(
-            nd.logical_and(
-                nd.not_equal(batch.label, batch.constant(0.0)),
-                nd.lesser(ops.ranks(batch.pred, axis=2), batch.constant(args.top_k)),
+                batch.constant(args.top_k),
             ),
-            axis=2,
+        )
+        found = nd.sum(
+            ops.where(batch.present, found_test * batch.entry_weight, batch.constant(0.0)),
+            axis=1,
             keepdims=True,
         )
         return {
-            "seen": batch.count(),
-            "total": batch.sum(nd.greater(found, batch.constant(0.0))),
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "total": nd.sum(
+                nd.greater(found, batch.constant(0.0)) * batch.weight, axis=0, keepdims=True
+            ),
         }
 
 
@@ -1265,8 +942,6 @@ class DCG(Metric):
 
     Args:
         top_k: How many of the highest scores count. At least 1.
-        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
-            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -1297,7 +972,6 @@ class DCG(Metric):
         self,
         *,
         top_k: int = 10,
-        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -1312,7 +986,7 @@ class DCG(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"top_k": top_k, "ties": ties},
+            {"top_k": top_k},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -1329,45 +1003,37 @@ class DCG(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        if args.ties == "average":
-            # The dimensions, from axis 0 on: sample, class.
-            pred_ranks = ops.ranks(batch.pred, axis=1)
-            group_mean_choice = ops.where(
-                nd.lesser(pred_ranks, batch.constant(args.top_k)),
-                batch.constant(1.0)
-                / (nd.log(pred_ranks + batch.constant(2.0)) / batch.constant(0.6931471805599453)),
-                batch.constant(0.0),
-            )
-            gain = nd.sum(
-                batch.label
-                * ops.on_host(
-                    "tie_means", batch.pred, group_mean_choice, batch.constant(1.0), axis=1
-                ),
-                axis=1,
-                keepdims=True,
-            )
-            return {
-                "seen": nd.sum(batch.weight, axis=0, keepdims=True),
-                "total": nd.sum(gain * batch.weight, axis=0, keepdims=True),
-            }
-        pred_ranks = ops.ranks(batch.pred, axis=2)
-        gain_term = ops.where(
-            nd.lesser(pred_ranks, batch.constant(args.top_k)),
+        # The dimensions, from axis 0 on: sample, class.
+        gain_ranks = ops.ranks(
+            ops.where(
+                batch.present,
+                nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
+                batch.constant(-math.inf),
+            ),
+            axis=1,
+        )
+        gain_choice = ops.where(
+            nd.lesser(gain_ranks, batch.constant(args.top_k)),
             batch.label
-            / (nd.log(pred_ranks + batch.constant(2.0)) / batch.constant(0.6931471805599453)),
+            / (nd.log(gain_ranks + batch.constant(2.0)) / batch.constant(0.6931471805599453)),
             batch.constant(0.0),
         )
+        gain = nd.sum(
+            ops.where(batch.present, gain_choice * batch.entry_weight, batch.constant(0.0)),
+            axis=1,
+            keepdims=True,
+        )
         return {
-            "seen": batch.count(),
-            "total": batch.sum(nd.sum(gain_term, axis=2, keepdims=True)),
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "total": nd.sum(gain * batch.weight, axis=0, keepdims=True),
         }
 
 
 class NDCG(Metric):
     """Mean discounted cumulative gain of the top_k highest scores, over that of the best order.
 
-    Labels are the items' gains, and a query without any scores 0. Tied scores rank by index;
-    with ties="average" it is scikit-learn's, which averages over their orders.
+    Labels are the items' gains, and a query without any scores 0. Tied scores rank by index,
+    where scikit-learn averages over their orders.
 
     Higher is better. Its range is [0, 1]. Defined as `ndcg` in ranking.yaml.
 
@@ -1383,8 +1049,6 @@ class NDCG(Metric):
 
     Args:
         top_k: How many of the highest scores count. At least 1.
-        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
-            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -1415,7 +1079,6 @@ class NDCG(Metric):
         self,
         *,
         top_k: int = 10,
-        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -1430,7 +1093,7 @@ class NDCG(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"top_k": top_k, "ties": ties},
+            {"top_k": top_k},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -1447,66 +1110,53 @@ class NDCG(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        if args.ties == "average":
-            # The dimensions, from axis 0 on: sample, class.
-            label_ranks = ops.ranks(batch.label, axis=1)
-            gain_term = ops.where(
-                nd.lesser(label_ranks, batch.constant(args.top_k)),
-                batch.label
-                / (nd.log(label_ranks + batch.constant(2.0)) / batch.constant(0.6931471805599453)),
-                batch.constant(0.0),
-            )
-            gain = nd.sum(gain_term, axis=1, keepdims=True)
-            pred_ranks = ops.ranks(batch.pred, axis=1)
-            group_mean_choice = ops.where(
-                nd.lesser(pred_ranks, batch.constant(args.top_k)),
-                batch.constant(1.0)
-                / (nd.log(pred_ranks + batch.constant(2.0)) / batch.constant(0.6931471805599453)),
-                batch.constant(0.0),
-            )
-            other_gain = nd.sum(
-                batch.label
-                * ops.on_host(
-                    "tie_means", batch.pred, group_mean_choice, batch.constant(1.0), axis=1
-                ),
-                axis=1,
-                keepdims=True,
-            )
-            return {
-                "seen": nd.sum(batch.weight, axis=0, keepdims=True),
-                "total": nd.sum(
-                    ops.where(
-                        nd.not_equal(gain, batch.constant(0.0)),
-                        other_gain / gain,
-                        batch.constant(0.0),
-                    )
-                    * batch.weight,
-                    axis=0,
-                    keepdims=True,
-                ),
-            }
-        label_ranks = ops.ranks(batch.label, axis=2)
-        gain_term = ops.where(
-            nd.lesser(label_ranks, batch.constant(args.top_k)),
+        # The dimensions, from axis 0 on: sample, class.
+        gain_ranks = ops.ranks(
+            ops.where(
+                batch.present,
+                nd.maximum(batch.label, batch.constant(-1.7976931348623157e308)),
+                batch.constant(-math.inf),
+            ),
+            axis=1,
+        )
+        gain_choice = ops.where(
+            nd.lesser(gain_ranks, batch.constant(args.top_k)),
             batch.label
-            / (nd.log(label_ranks + batch.constant(2.0)) / batch.constant(0.6931471805599453)),
+            / (nd.log(gain_ranks + batch.constant(2.0)) / batch.constant(0.6931471805599453)),
             batch.constant(0.0),
         )
-        gain = nd.sum(gain_term, axis=2, keepdims=True)
-        pred_ranks = ops.ranks(batch.pred, axis=2)
-        other_gain_term = ops.where(
-            nd.lesser(pred_ranks, batch.constant(args.top_k)),
+        gain = nd.sum(
+            ops.where(batch.present, gain_choice * batch.entry_weight, batch.constant(0.0)),
+            axis=1,
+            keepdims=True,
+        )
+        other_gain_ranks = ops.ranks(
+            ops.where(
+                batch.present,
+                nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
+                batch.constant(-math.inf),
+            ),
+            axis=1,
+        )
+        other_gain_choice = ops.where(
+            nd.lesser(other_gain_ranks, batch.constant(args.top_k)),
             batch.label
-            / (nd.log(pred_ranks + batch.constant(2.0)) / batch.constant(0.6931471805599453)),
+            / (nd.log(other_gain_ranks + batch.constant(2.0)) / batch.constant(0.6931471805599453)),
             batch.constant(0.0),
+        )
+        other_gain = nd.sum(
+            ops.where(batch.present, other_gain_choice * batch.entry_weight, batch.constant(0.0)),
+            axis=1,
+            keepdims=True,
         )
         return {
-            "seen": batch.count(),
-            "total": batch.sum(
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "total": nd.sum(
                 ops.where(
-                    nd.not_equal(gain, batch.constant(0.0)),
-                    nd.sum(other_gain_term, axis=2, keepdims=True) / gain,
-                    batch.constant(0.0),
+                    nd.not_equal(gain, batch.constant(0.0)), other_gain / gain, batch.constant(0.0)
                 )
+                * batch.weight,
+                axis=0,
+                keepdims=True,
             ),
         }

@@ -2228,17 +2228,49 @@ class MeanCosineSimilarity(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
-        norm_label = nd.sqrt(nd.sum(nd.square(batch.label), axis=2, keepdims=True))
-        norm_pred = nd.sqrt(nd.sum(nd.square(batch.pred), axis=2, keepdims=True))
+        # The dimensions, from axis 0 on: sample, class.
+        norm_label = nd.sqrt(
+            nd.sum(
+                ops.where(
+                    batch.present, nd.square(batch.label) * batch.entry_weight, batch.constant(0.0)
+                ),
+                axis=1,
+                keepdims=True,
+            )
+        )
+        norm_pred = nd.sqrt(
+            nd.sum(
+                ops.where(
+                    batch.present, nd.square(batch.pred) * batch.entry_weight, batch.constant(0.0)
+                ),
+                axis=1,
+                keepdims=True,
+            )
+        )
         total_maximum = nd.maximum(norm_label * norm_pred, batch.constant(args.eps))
+        total_ratio = (
+            nd.sum(
+                ops.where(
+                    batch.present,
+                    batch.label * batch.pred * batch.entry_weight,
+                    batch.constant(0.0),
+                ),
+                axis=1,
+                keepdims=True,
+            )
+            / total_maximum
+        )
         return {
-            "seen": batch.count(),
-            "total": batch.sum(
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "total": nd.sum(
                 ops.where(
                     nd.not_equal(total_maximum, batch.constant(0.0)),
-                    nd.sum(batch.label * batch.pred, axis=2, keepdims=True) / total_maximum,
+                    total_ratio,
                     batch.constant(0.0),
                 )
+                * batch.weight,
+                axis=0,
+                keepdims=True,
             ),
         }
 
@@ -2323,6 +2355,7 @@ class MeanPairwiseDistance(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         error = batch.pred - batch.label
         abs_error = nd.abs(error)
         powered = ops.where(
@@ -2334,9 +2367,18 @@ class MeanPairwiseDistance(Metric):
                 nd.power(abs_error, batch.constant(args.p)),
             ),
         )
+        total_term = (
+            nd.power(
+                nd.sum(
+                    ops.where(batch.present, powered * batch.entry_weight, batch.constant(0.0)),
+                    axis=1,
+                    keepdims=True,
+                ),
+                batch.constant(1.0 / args.p),
+            )
+            * batch.weight
+        )
         return {
-            "seen": batch.count(),
-            "total": batch.sum(
-                nd.power(nd.sum(powered, axis=2, keepdims=True), batch.constant(1.0 / args.p))
-            ),
+            "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+            "total": nd.sum(total_term, axis=0, keepdims=True),
         }

@@ -1227,11 +1227,28 @@ class StockMultilabelFbeta(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        # The dimensions, from axis 0 on: sample, class.
         decision = nd.greater(batch.pred, batch.constant(args.threshold))
+        copies = batch.entry_weight * batch.weight
         return {
-            "hits": batch.sum(
-                nd.logical_and(nd.not_equal(batch.label, batch.constant(0.0)), decision)
+            "hits": nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(nd.not_equal(batch.label, batch.constant(0.0)), decision)
+                    * copies,
+                    batch.constant(0.0),
+                ),
+                axis=0,
+                keepdims=True,
             ),
-            "actual": batch.sum(batch.label),
-            "called": batch.sum(decision),
+            "actual": nd.sum(
+                ops.where(batch.present, batch.label * copies, batch.constant(0.0)),
+                axis=0,
+                keepdims=True,
+            ),
+            "called": nd.sum(
+                ops.where(batch.present, decision * copies, batch.constant(0.0)),
+                axis=0,
+                keepdims=True,
+            ),
         }

@@ -8,7 +8,7 @@ from metricgen.ir import Catalogue, Metric
 from metricgen.targets import cuda
 from metricgen.targets.common import NOTICE, environment, runtime_files
 from metricgen.targets.native import describe, formula, loops
-from metricgen.targets.native.lowering import kernels_by_metric, lower, programs_by_metric
+from metricgen.targets.native.lowering import kernels_by_metric, lower
 
 
 def sources(catalogue: Catalogue) -> dict[str, str]:
@@ -24,11 +24,10 @@ def sources(catalogue: Catalogue) -> dict[str, str]:
 def _generated(catalogue: Catalogue) -> dict[str, str]:
     by_metric = kernels_by_metric(catalogue.metrics)
     kernels = {kernel.key: kernel for kernel in by_metric.values()}
-    owners = programs_by_metric(catalogue.metrics)
-    programs = [form for form in catalogue.forms if owners.get(form.title) is form]
+    programs, loop_names = loops.render_shared(catalogue.forms)
     context = {
-        "programs": [loops.render(form).rstrip() for form in programs],
-        "loops": [name for form in programs for name in loops.names(form)],
+        "programs": programs,
+        "loops": loop_names,
         "catalogue": catalogue,
         "kernels": [describe.kernel_entry(kernel) for kernel in kernels.values()],
     }

@@ -2,22 +2,39 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from itertools import groupby
+
 from metricgen.ir import Metric, Node, Op
-from metricgen.schedule.fusion import program
+from metricgen.schedule.fusion import Loop, program, shared_loops
 from metricgen.targets.common import environment, formula_lines, spec_name
 from metricgen.targets.native import cxx
 from metricgen.targets.native.lowering import struct_name
 
 
-def names(metric: Metric) -> list[str]:
-    return [f"{struct_name(metric)}Loop{k}" for k in range(len(program(metric).loops))]
-
-
 def render(metric: Metric) -> str:
+    return _render(metric, _named(metric, program(metric).loops.items()))
+
+
+def render_shared(forms: Iterable[Metric]) -> tuple[list[str], list[str]]:
+    """The source of each distinct loop, grouped by metric, and their names in the core's order."""
+    sources, names = [], list[str]()
+    for _, group in groupby(shared_loops(forms).items(), lambda item: item[1].title):
+        loops, (metric, *_) = zip(*group, strict=True)
+        named = _named(metric, loops)
+        sources.append(_render(metric, named).rstrip())
+        names += named
+    return sources, names
+
+
+def _named(metric: Metric, loops: Iterable[Loop]) -> dict[str, Loop]:
+    return {f"{struct_name(metric)}Loop{k}": loop for k, loop in enumerate(loops)}
+
+
+def _render(metric: Metric, loops: dict[str, Loop]) -> str:
     comments = cxx.comment_lines(f"{metric.title}, from {spec_name(metric)}:")
     comments += (part for line in formula_lines(metric) for part in cxx.comment_lines(line, "  "))
-    loops = zip(names(metric), program(metric).loops.items(), strict=True)
-    structs = [_struct(metric, name, *loop) for name, loop in loops]
+    structs = [_struct(metric, name, *loop) for name, loop in loops.items()]
     template = environment("native").get_template("loops.h.j2")
     return cxx.fit(template.render(comments=comments, loops=structs))
 

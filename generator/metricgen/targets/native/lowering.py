@@ -13,7 +13,6 @@ from functools import cached_property
 from typing import Literal
 
 from metricgen.ir import CLASS, REDUCTIONS, STEP, Layout, Metric, Node, Op, Slot, digest, walk
-from metricgen.schedule.fusion import program
 
 _PRIMITIVES = frozenset({Op.ARGMAX, Op.RANK, Op.PICK})
 
@@ -152,13 +151,6 @@ def kernels_by_metric(metrics: Iterable[Metric]) -> dict[str, Kernel]:
     forms = (form for metric in metrics for form in metric.forms if form.has_fast_loops)
     lowered = {form.title: lower(form) for form in forms}
     return {name: distinct.setdefault(kernel.key, kernel) for name, kernel in lowered.items()}
-
-
-def programs_by_metric(metrics: Iterable[Metric]) -> dict[str, Metric]:
-    """For each other form, by its title, the first that has the same loops."""
-    distinct: dict[object, Metric] = {}
-    forms = (form for metric in metrics for form in metric.forms if not form.has_fast_loops)
-    return {x.title: distinct.setdefault(tuple(program(x).loops.items()), x) for x in forms}
 
 
 def _params(nodes: Iterable[Node]) -> tuple[str, ...]:

@@ -35,6 +35,8 @@ class Batch:
         self.weight = self.inputs["weight"]
         #: Which entries of the label are not missing.
         self.present: NDArray = self.inputs.get("present", self.inputs.get("counted"))
+        #: Of each entry of a row of labels.
+        self.entry_weight: NDArray = self.inputs.get("entry weight")
 
     def constant(self, value: ArrayLike, axes: Sequence[int] = ()) -> NDArray:
         """A number as an array, or an array parameter along the dimensions `axes`."""
