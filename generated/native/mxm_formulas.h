@@ -639,6 +639,54 @@ const RowReduction kTopKAccuracyKernelRows[] = {
     nullptr,
 };
 
+// top_k_accuracy, ties=average, from classification.yaml:
+//   hits = sum(rank(pred, label) < top_k)
+//   seen = count()
+//   value = hits / seen
+struct TopKAccuracy_with_ties_averageKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_pred_at_label = in.column(1);
+    return indicator(in.pred_at() > v_pred_at_label);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+    const auto v_pred_at_label = in.column(1);
+    return indicator(in.pred_at() == v_pred_at_label);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+    const auto v_above = in.column(2);
+    const auto v_offset = in.position() - v_above;
+    const auto v_tied = in.column(3);
+    return where(
+        (v_offset >= T(0.0)) && (v_offset < v_tied), indicator(in.position() < T(p[0] /* top_k */)),
+        T(0.0));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_hits_sum = in.column(4);
+    const auto v_tied = in.column(3);
+    out.sum(0, v_hits_sum / v_tied);  // hits
+    out.sum(1, T(1.0));  // seen
+  }
+};
+const RowReduction kTopKAccuracy_with_ties_averageKernelRows[] = {
+    nullptr,
+    nullptr,
+    reduce_rows<TopKAccuracy_with_ties_averageKernel, 2, ColumnKind::kSum>,
+    reduce_rows<TopKAccuracy_with_ties_averageKernel, 3, ColumnKind::kSum>,
+    reduce_rows<TopKAccuracy_with_ties_averageKernel, 4, ColumnKind::kSum>,
+};
+
 // f1, from classification.yaml:
 //   decision = argmax(pred)
 //   present = actual + called > 0 and not (ignored(class) if incomplete(class) else false)
@@ -2072,6 +2120,53 @@ const RowReduction kMRRKernelRows[] = {
     nullptr,
 };
 
+// mrr, ties=average, from ranking.yaml:
+//   total = sum(1 / (rank(pred, label) + 1))
+//   seen = count()
+//   value = total / seen
+struct MRR_with_ties_averageKernel {
+  static constexpr int kParams = 0;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_pred_at_label = in.column(1);
+    return indicator(in.pred_at() > v_pred_at_label);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+    const auto v_pred_at_label = in.column(1);
+    return indicator(in.pred_at() == v_pred_at_label);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+    const auto v_above = in.column(2);
+    const auto v_offset = in.position() - v_above;
+    const auto v_tied = in.column(3);
+    return where(
+        (v_offset >= T(0.0)) && (v_offset < v_tied), T(1.0) / (in.position() + T(1.0)), T(0.0));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_total_sum = in.column(4);
+    const auto v_tied = in.column(3);
+    out.sum(0, v_total_sum / v_tied);  // total
+    out.sum(1, T(1.0));  // seen
+  }
+};
+const RowReduction kMRR_with_ties_averageKernelRows[] = {
+    nullptr,
+    nullptr,
+    reduce_rows<MRR_with_ties_averageKernel, 2, ColumnKind::kSum>,
+    reduce_rows<MRR_with_ties_averageKernel, 3, ColumnKind::kSum>,
+    reduce_rows<MRR_with_ties_averageKernel, 4, ColumnKind::kSum>,
+};
+
 // mean_rank, from ranking.yaml:
 //   total = sum(rank(pred, label) + 1)
 //   seen = count()
@@ -2091,6 +2186,52 @@ struct MeanRankKernel {
 };
 const RowReduction kMeanRankKernelRows[] = {
     nullptr,
+};
+
+// mean_rank, ties=average, from ranking.yaml:
+//   total = sum(rank(pred, label) + 1)
+//   seen = count()
+//   value = total / seen
+struct MeanRank_with_ties_averageKernel {
+  static constexpr int kParams = 0;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_pred_at_label = in.column(1);
+    return indicator(in.pred_at() > v_pred_at_label);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+    const auto v_pred_at_label = in.column(1);
+    return indicator(in.pred_at() == v_pred_at_label);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+    const auto v_above = in.column(2);
+    const auto v_offset = in.position() - v_above;
+    const auto v_tied = in.column(3);
+    return where((v_offset >= T(0.0)) && (v_offset < v_tied), in.position() + T(1.0), T(0.0));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_total_sum = in.column(4);
+    const auto v_tied = in.column(3);
+    out.sum(0, v_total_sum / v_tied);  // total
+    out.sum(1, T(1.0));  // seen
+  }
+};
+const RowReduction kMeanRank_with_ties_averageKernelRows[] = {
+    nullptr,
+    nullptr,
+    reduce_rows<MeanRank_with_ties_averageKernel, 2, ColumnKind::kSum>,
+    reduce_rows<MeanRank_with_ties_averageKernel, 3, ColumnKind::kSum>,
+    reduce_rows<MeanRank_with_ties_averageKernel, 4, ColumnKind::kSum>,
 };
 
 // multilabel_mrr, from ranking.yaml:
@@ -2250,6 +2391,72 @@ struct HitRateAtKKernel {
 const RowReduction kHitRateAtKKernelRows[] = {
     nullptr,
     reduce_rows<HitRateAtKKernel, 1, ColumnKind::kSum>,
+};
+
+// hit_rate_at_k, ties=average, from ranking.yaml:
+//   place = arange(class)
+//   above = sum(pred > level, axis=class)
+//   tied = sum(pred == level, axis=class)
+//   tied_relevant = sum(label and pred == level, axis=class)
+//   level = max(where(label, pred, -inf), axis=class)
+//   log_miss(at) = log1p(-minimum(tied_relevant / (tied - at), 1))
+//   is_shown = place < minimum(tied, top_k - above)
+//   seen = count()
+//   total = sum(1 - exp(sum(where(is_shown, log_miss(place), 0), axis=class)))
+//   value = total / seen
+struct HitRateAtK_with_ties_averageKernel {
+  static constexpr int kParams = 1;
+  static constexpr int kSlots = 2;
+  static constexpr bool kBinned = false;
+  static constexpr bool kMoments = false;
+
+  template <class T, class In>
+  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+    return where(in.label_at() != T(0.0), in.pred_at(), T(-kInf));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+    const auto v_level = in.column(1);
+    return indicator(in.pred_at() == v_level);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+    const auto v_level = in.column(1);
+    return indicator(in.pred_at() > v_level);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+    const auto v_level = in.column(1);
+    return indicator((in.label_at() != T(0.0)) && (in.pred_at() == v_level));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(Index<5>, const In& in, const double* p) {
+    const auto v_tied = in.column(2);
+    const auto v_above = in.column(3);
+    const auto v_is_shown = in.position() < minimum(v_tied, T(p[0] /* top_k */) - v_above);
+    const auto v_tied_relevant = in.column(4);
+    const auto v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - in.position()), T(1.0)));
+    return where(v_is_shown, v_log_miss, T(0.0));
+  }
+
+  template <class T, class In, class Out>
+  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+    const auto v_total_sum = in.column(5);
+    out.sum(0, T(1.0));  // seen
+    out.sum(1, T(1.0) - exp(v_total_sum));  // total
+  }
+};
+const RowReduction kHitRateAtK_with_ties_averageKernelRows[] = {
+    nullptr,
+    reduce_rows<HitRateAtK_with_ties_averageKernel, 1, ColumnKind::kMax>,
+    reduce_rows<HitRateAtK_with_ties_averageKernel, 2, ColumnKind::kSum>,
+    reduce_rows<HitRateAtK_with_ties_averageKernel, 3, ColumnKind::kSum>,
+    reduce_rows<HitRateAtK_with_ties_averageKernel, 4, ColumnKind::kSum>,
+    reduce_rows<HitRateAtK_with_ties_averageKernel, 5, ColumnKind::kSum>,
 };
 
 // dcg, from ranking.yaml:
@@ -4753,6 +4960,214 @@ struct MultilabelMRRLoop2 {
   }
 };
 
+// multilabel_mrr, ties=average, from ranking.yaml:
+//   place = arange(class)
+//   above = sum(pred > level, axis=class)
+//   tied = sum(pred == level, axis=class)
+//   tied_relevant = sum(label and pred == level, axis=class)
+//   level = max(where(label, pred, -inf), axis=class)
+//   log_miss(at) = log1p(-minimum(tied_relevant / (tied - at), 1))
+//   is_shown = place < minimum(tied, top_k - above)
+//   none_yet = exp(cumsum(where(0 < place < tied, log_miss(place - 1), 0)))
+//   is_first = none_yet * tied_relevant / (tied - place)
+//   seen = count()
+//   total = sum(sum(where(is_shown, is_first / (above + place + 1), 0), axis=class))
+//   value = total / seen
+struct MultilabelMRR_with_ties_averageLoop0 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 3u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(in(1 /* label */) != T(0.0), in(0 /* pred */), T(-kInf));
+  }
+};
+struct MultilabelMRR_with_ties_averageLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_level = in(1);
+    return indicator(in(0 /* pred */) == v_level);
+  }
+};
+struct MultilabelMRR_with_ties_averageLoop2 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_level = in(1);
+    return indicator(in(0 /* pred */) > v_level);
+  }
+};
+struct MultilabelMRR_with_ties_averageLoop3 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_tied = in(0);
+    const auto v_above = in(2);
+    return minimum(v_tied, in(1 /* top_k */) - v_above);
+  }
+};
+struct MultilabelMRR_with_ties_averageLoop4 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 3u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_level = in(2);
+    return indicator((in(1 /* label */) != T(0.0)) && (in(0 /* pred */) == v_level));
+  }
+};
+struct MultilabelMRR_with_ties_averageLoop5 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_zero_below_position = (in(2) != T(0.0));
+    const auto v_tied = in(1);
+    const auto v_tied_relevant = in(3);
+    const auto v_position_minus_one = in(4);
+    const auto v_log_miss =
+        log1p(-minimum(v_tied_relevant / (v_tied - v_position_minus_one), T(1.0)));
+    return where(v_zero_below_position && (in(0 /* class */) < v_tied), v_log_miss, T(0.0));
+  }
+};
+struct MultilabelMRR_with_ties_averageLoop6 {
+  static constexpr int kOperands = 6;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_is_shown_minimum = in(3);
+    const auto v_is_shown = in(0 /* class */) < v_is_shown_minimum;
+    const auto v_none_yet_cumsum = in(5);
+    const auto v_none_yet = exp(v_none_yet_cumsum);
+    const auto v_tied_relevant = in(4);
+    const auto v_tied = in(1);
+    const auto v_is_first = (v_none_yet * v_tied_relevant) / (v_tied - in(0 /* class */));
+    const auto v_above = in(2);
+    return where(v_is_shown, v_is_first / ((v_above + in(0 /* class */)) + T(1.0)), T(0.0));
+  }
+};
+struct MultilabelMRR_with_ties_averageLoop7 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_total_sum = in(1);
+    return v_total_sum * in(0 /* weight */);
+  }
+};
+struct MultilabelMRR_with_ties_averageLoop8 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 6u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        where(in(2 /* label */) != T(0.0), in(1 /* pred */), T(-kInf)), T(-kInf));
+  }
+};
+struct MultilabelMRR_with_ties_averageLoop9 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_level = in(2);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator(in(1 /* pred */) == v_level) * in(3 /* entry_weight */), T(0.0));
+  }
+};
+struct MultilabelMRR_with_ties_averageLoop10 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_level = in(2);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator(in(1 /* pred */) > v_level) * in(3 /* entry_weight */), T(0.0));
+  }
+};
+struct MultilabelMRR_with_ties_averageLoop11 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_tied = in(0);
+    const auto v_above = in(2);
+    return minimum(v_tied, in(1 /* top_k */) - v_above);
+  }
+};
+struct MultilabelMRR_with_ties_averageLoop12 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 6u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_level = in(3);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator((in(2 /* label */) != T(0.0)) && (in(1 /* pred */) == v_level)) *
+            in(4 /* entry_weight */),
+        T(0.0));
+  }
+};
+struct MultilabelMRR_with_ties_averageLoop13 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_zero_below_position = (in(2) != T(0.0));
+    const auto v_tied = in(1);
+    const auto v_tied_relevant = in(3);
+    const auto v_position_minus_one = in(4);
+    const auto v_log_miss =
+        log1p(-minimum(v_tied_relevant / (v_tied - v_position_minus_one), T(1.0)));
+    return where(v_zero_below_position && (in(0 /* class */) < v_tied), v_log_miss, T(0.0));
+  }
+};
+struct MultilabelMRR_with_ties_averageLoop14 {
+  static constexpr int kOperands = 6;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_is_shown_minimum = in(3);
+    const auto v_is_shown = in(0 /* class */) < v_is_shown_minimum;
+    const auto v_none_yet_cumsum = in(5);
+    const auto v_none_yet = exp(v_none_yet_cumsum);
+    const auto v_tied_relevant = in(4);
+    const auto v_tied = in(1);
+    const auto v_is_first = (v_none_yet * v_tied_relevant) / (v_tied - in(0 /* class */));
+    const auto v_above = in(2);
+    return where(v_is_shown, v_is_first / ((v_above + in(0 /* class */)) + T(1.0)), T(0.0));
+  }
+};
+struct MultilabelMRR_with_ties_averageLoop15 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_value_sum = in(1);
+    return v_value_sum * in(0 /* weight */);
+  }
+};
+
 // precision_at_k, from ranking.yaml:
 //   found = sum(label and rank(pred) < top_k, axis=class)
 //   seen = count()
@@ -4772,6 +5187,82 @@ struct PrecisionAtKLoop0 {
   }
 };
 struct PrecisionAtKLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_found = in(1);
+    return v_found * in(0 /* weight */);
+  }
+};
+
+// precision_at_k, ties=average, from ranking.yaml:
+//   found = sum(label and rank(pred) < top_k, axis=class)
+//   seen = count()
+//   total = sum(found)
+//   value = total / seen / top_k
+struct PrecisionAtK_with_ties_averageLoop0 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return indicator(in(0) < in(1 /* top_k */));
+  }
+};
+struct PrecisionAtK_with_ties_averageLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_group_mean = in(1);
+    return where(in(0 /* label */) != T(0.0), v_group_mean, T(0.0));
+  }
+};
+struct PrecisionAtK_with_ties_averageLoop2 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_found = in(1);
+    return v_found * in(0 /* weight */);
+  }
+};
+struct PrecisionAtK_with_ties_averageLoop3 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return indicator(in(0) < in(1 /* top_k */));
+  }
+};
+struct PrecisionAtK_with_ties_averageLoop4 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return indicator((in(0 /* present */) != T(0.0)));
+  }
+};
+struct PrecisionAtK_with_ties_averageLoop5 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_group_mean = in(2);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        where(in(1 /* label */) != T(0.0), v_group_mean, T(0.0)) * in(3 /* entry_weight */),
+        T(0.0));
+  }
+};
+struct PrecisionAtK_with_ties_averageLoop6 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
 
@@ -4823,6 +5314,48 @@ struct RecallAtKLoop2 {
   }
 };
 
+// recall_at_k, ties=average, from ranking.yaml:
+//   found = sum(label and rank(pred) < top_k, axis=class)
+//   relevant = sum(label, axis=class)
+//   seen = count()
+//   total = sum(divide(found, relevant, 0))
+//   value = total / seen
+struct RecallAtK_with_ties_averageLoop0 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_relevant = in(1);
+    const auto v_found = in(2);
+    return where(v_relevant != T(0.0), v_found / v_relevant, T(0.0)) * in(0 /* weight */);
+  }
+};
+struct RecallAtK_with_ties_averageLoop1 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_group_mean = in(3);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        where(in(1 /* label */) != T(0.0), v_group_mean, T(0.0)) * in(2 /* entry_weight */),
+        T(0.0));
+  }
+};
+struct RecallAtK_with_ties_averageLoop2 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_relevant = in(1);
+    const auto v_found = in(2);
+    return where(v_relevant != T(0.0), v_found / v_relevant, T(0.0)) * in(0 /* weight */);
+  }
+};
+
 // r_precision, from ranking.yaml:
 //   found = sum(label and rank(pred) < top_k, axis=class)
 //   relevant = sum(label, axis=class)
@@ -4844,6 +5377,79 @@ struct RPrecisionLoop0 {
   }
 };
 struct RPrecisionLoop1 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_relevant = in(1);
+    const auto v_found = in(2);
+    return where(v_relevant != T(0.0), v_found / v_relevant, T(0.0)) * in(0 /* weight */);
+  }
+};
+
+// r_precision, ties=average, from ranking.yaml:
+//   found = sum(label and rank(pred) < top_k, axis=class)
+//   relevant = sum(label, axis=class)
+//   top_k = relevant
+//   seen = count()
+//   total = sum(divide(found, relevant, 0))
+//   value = total / seen
+struct RPrecision_with_ties_averageLoop0 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_top_k = in(0);
+    return indicator(in(1) < v_top_k);
+  }
+};
+struct RPrecision_with_ties_averageLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_group_mean = in(1);
+    return where(in(0 /* label */) != T(0.0), v_group_mean, T(0.0));
+  }
+};
+struct RPrecision_with_ties_averageLoop2 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_relevant = in(1);
+    const auto v_found = in(2);
+    return where(v_relevant != T(0.0), v_found / v_relevant, T(0.0)) * in(0 /* weight */);
+  }
+};
+struct RPrecision_with_ties_averageLoop3 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_top_k = in(0);
+    return indicator(in(1) < v_top_k);
+  }
+};
+struct RPrecision_with_ties_averageLoop4 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_group_mean = in(3);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        where(in(1 /* label */) != T(0.0), v_group_mean, T(0.0)) * in(2 /* entry_weight */),
+        T(0.0));
+  }
+};
+struct RPrecision_with_ties_averageLoop5 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
 
@@ -4914,15 +5520,6 @@ struct MAPAtKLoop3 {
   }
 };
 struct MAPAtKLoop4 {
-  static constexpr int kOperands = 1;
-  static constexpr uint64_t kFloats = 0u;
-
-  template <class T, class In>
-  static MXM_FN T term(const In& in) {
-    return indicator((in(0 /* present */) != T(0.0)));
-  }
-};
-struct MAPAtKLoop5 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 2u;
 
@@ -4931,7 +5528,7 @@ struct MAPAtKLoop5 {
     return where((in(0 /* present */) != T(0.0)), -in(1 /* pred */), T(kNaN));
   }
 };
-struct MAPAtKLoop6 {
+struct MAPAtKLoop5 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 0u;
 
@@ -4945,7 +5542,7 @@ struct MAPAtKLoop6 {
     return where(v_value_pick != T(0.0), v_shown * v_moved_weight, T(0.0));
   }
 };
-struct MAPAtKLoop7 {
+struct MAPAtKLoop6 {
   static constexpr int kOperands = 6;
   static constexpr uint64_t kFloats = 0u;
 
@@ -4963,7 +5560,7 @@ struct MAPAtKLoop7 {
         T(0.0));
   }
 };
-struct MAPAtKLoop8 {
+struct MAPAtKLoop7 {
   static constexpr int kOperands = 7;
   static constexpr uint64_t kFloats = 0u;
 
@@ -4980,6 +5577,634 @@ struct MAPAtKLoop8 {
   }
 };
 
+// map_at_k, ties=average, from ranking.yaml:
+//   found = before + drawn
+//   relevant = sum(label, axis=class)
+//   divisor = found if divide_by == "found" else minimum(relevant, top_k) if divide_by ==
+//       "possible" else relevant
+//   place = arange(class)
+//   above = sum(pred > level, axis=class)
+//   tied = sum(pred == level, axis=class)
+//   tied_relevant = sum(label and pred == level, axis=class)
+//   score = sort(pred, -pred)
+//   level = score[minimum(top_k, length(pred)) - 1]
+//   share = tie_mean(sort(label, -pred), score)
+//   offset = place - cummax(where(score != score[place - 1], place, 0))
+//   peers = 2 * (tie_mean(place, score) - place + offset)
+//   earlier = cumsum(share) - share * (offset + 1) + offset * divide(share * (peers + 1) - 1,
+//       peers, 0)
+//   settled = sum(where(score > level, share * (earlier + 1) / (place + 1), 0), axis=class)
+//   room = minimum(tied, top_k - above)
+//   spare = tied - tied_relevant - room
+//   drawn = relu(-spare) + place
+//   odds = relu(tied_relevant - drawn + 1) * relu(room - drawn + 1) / (drawn * (spare + drawn))
+//   likelihood = softmax(cumsum(where(place > 0, log(odds), 0)))
+//   before = sum(label and pred > level, axis=class)
+//   discount = where(place < room, 1 / (above + place + 1), 0)
+//   added = drawn / room * ((before + 1) * sum(discount, axis=class) + divide(drawn - 1, room - 1,
+//       0) * sum(place * discount, axis=class))
+//   seen = count()
+//   total = sum(sum(likelihood * divide(settled + added, divisor, 0), axis=class))
+//   value = total / seen
+struct MAPAtK_with_ties_averageLoop0 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return indicator(in(0 /* pred */) == in(0 /* pred */));
+  }
+};
+struct MAPAtK_with_ties_averageLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_length_pred = in(1);
+    return minimum(in(0 /* top_k */), v_length_pred) - T(1.0);
+  }
+};
+struct MAPAtK_with_ties_averageLoop2 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 3u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_level = in(2);
+    return indicator((in(0 /* label */) != T(0.0)) && (in(1 /* pred */) == v_level));
+  }
+};
+struct MAPAtK_with_ties_averageLoop3 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_level = in(1);
+    return indicator(in(0 /* pred */) == v_level);
+  }
+};
+struct MAPAtK_with_ties_averageLoop4 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_level = in(1);
+    return indicator(in(0 /* pred */) > v_level);
+  }
+};
+struct MAPAtK_with_ties_averageLoop5 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_tied = in(1);
+    const auto v_above = in(2);
+    const auto v_room = minimum(v_tied, in(0 /* top_k */) - v_above);
+    return v_room;
+  }
+};
+struct MAPAtK_with_ties_averageLoop6 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_tied = in(1);
+    const auto v_tied_relevant = in(0);
+    const auto v_room = in(2);
+    const auto v_spare = (v_tied - v_tied_relevant) - v_room;
+    return v_spare;
+  }
+};
+struct MAPAtK_with_ties_averageLoop7 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_spare = in(0);
+    return maximum(-v_spare, T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop8 {
+  static constexpr int kOperands = 6;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_position_above_zero = (in(1) != T(0.0));
+    const auto v_tied_relevant = in(2);
+    const auto v_drawn_maximum = in(5);
+    const auto v_drawn = v_drawn_maximum + in(0 /* class */);
+    const auto v_room = in(3);
+    const auto v_spare = in(4);
+    const auto v_odds =
+        (maximum((v_tied_relevant - v_drawn) + T(1.0), T(0.0)) *
+         maximum((v_room - v_drawn) + T(1.0), T(0.0))) /
+        (v_drawn * (v_spare + v_drawn));
+    return where(v_position_above_zero, log(v_odds), T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop9 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_shifted_cumsum = in(0);
+    const auto v_row_max = in(1);
+    return exp(v_shifted_cumsum - v_row_max);
+  }
+};
+struct MAPAtK_with_ties_averageLoop10 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 3u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_level = in(2);
+    return indicator((in(0 /* label */) != T(0.0)) && (in(1 /* pred */) > v_level));
+  }
+};
+struct MAPAtK_with_ties_averageLoop11 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_relevant = in(2);
+    return where(
+        (in(1 /* divide_by */) != T(0.0)), minimum(v_relevant, in(0 /* top_k */)), v_relevant);
+  }
+};
+struct MAPAtK_with_ties_averageLoop12 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_score = in(1);
+    const auto v_score_at_position_minus_one = in(2);
+    return where(v_score != v_score_at_position_minus_one, in(0 /* class */), T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop13 {
+  static constexpr int kOperands = 8;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_score = in(1);
+    const auto v_level = in(2);
+    const auto v_share = in(3);
+    const auto v_cumsum_share = in(4);
+    const auto v_offset_cummax = in(5);
+    const auto v_offset = in(0 /* class */) - v_offset_cummax;
+    const auto v_tie_mean_class = in(6);
+    const auto v_peers = T(2.0) * ((v_tie_mean_class - in(0 /* class */)) + v_offset);
+    const auto v_earlier_choice =
+        where(v_peers != T(0.0), ((v_share * (v_peers + T(1.0))) - T(1.0)) / v_peers, T(0.0));
+    const auto v_earlier =
+        (v_cumsum_share - (v_share * (v_offset + T(1.0)))) + (v_offset * v_earlier_choice);
+    const auto v_position_plus_one = in(7);
+    return where(v_score > v_level, (v_share * (v_earlier + T(1.0))) / v_position_plus_one, T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop14 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_room = in(2);
+    const auto v_above = in(1);
+    const auto v_discount = where(
+        in(0 /* class */) < v_room, T(1.0) / ((v_above + in(0 /* class */)) + T(1.0)), T(0.0));
+    return v_discount;
+  }
+};
+struct MAPAtK_with_ties_averageLoop15 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_before = in(0);
+    const auto v_sum_discount = in(1);
+    return (v_before + T(1.0)) * v_sum_discount;
+  }
+};
+struct MAPAtK_with_ties_averageLoop16 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_room = in(0);
+    return v_room - T(1.0);
+  }
+};
+struct MAPAtK_with_ties_averageLoop17 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_room_minus_one = in(0);
+    return indicator(v_room_minus_one != T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop18 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_discount = in(1);
+    return in(0 /* class */) * v_discount;
+  }
+};
+struct MAPAtK_with_ties_averageLoop19 {
+  static constexpr int kOperands = 13;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_likelihood_term = in(3);
+    const auto v_sum_exp = in(4);
+    const auto v_likelihood = v_likelihood_term / v_sum_exp;
+    const auto v_before = in(6);
+    const auto v_drawn_maximum = in(2);
+    const auto v_drawn = v_drawn_maximum + in(0 /* class */);
+    const auto v_found = v_before + v_drawn;
+    const auto v_divisor_choice = in(7);
+    const auto v_divisor = where((in(5 /* divide_by */) != T(0.0)), v_found, v_divisor_choice);
+    const auto v_settled = in(8);
+    const auto v_room = in(1);
+    const auto v_added_product = in(9);
+    const auto v_room_minus_one_set = (in(11) != T(0.0));
+    const auto v_room_minus_one = in(10);
+    const auto v_sum_position_times_discount = in(12);
+    const auto v_added_sum =
+        v_added_product +
+        (where(v_room_minus_one_set, (v_drawn - T(1.0)) / v_room_minus_one, T(0.0)) *
+         v_sum_position_times_discount);
+    const auto v_added = (v_drawn / v_room) * v_added_sum;
+    return v_likelihood * where(v_divisor != T(0.0), (v_settled + v_added) / v_divisor, T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop20 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_total_sum = in(1);
+    return v_total_sum * in(0 /* weight */);
+  }
+};
+struct MAPAtK_with_ties_averageLoop21 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(
+        (in(0 /* present */) != T(0.0)), indicator(in(1 /* pred */) == in(1 /* pred */)), T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop22 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_length_pred = in(1);
+    return minimum(in(0 /* top_k */), v_length_pred) - T(1.0);
+  }
+};
+struct MAPAtK_with_ties_averageLoop23 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 6u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_level = in(3);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator((in(1 /* label */) != T(0.0)) && (in(2 /* pred */) == v_level)) *
+            in(4 /* entry_weight */),
+        T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop24 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_level = in(2);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator(in(1 /* pred */) == v_level) * in(3 /* entry_weight */), T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop25 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_level = in(2);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator(in(1 /* pred */) > v_level) * in(3 /* entry_weight */), T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop26 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_tied = in(1);
+    const auto v_above = in(2);
+    const auto v_room = minimum(v_tied, in(0 /* top_k */) - v_above);
+    return v_room;
+  }
+};
+struct MAPAtK_with_ties_averageLoop27 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_tied = in(1);
+    const auto v_tied_relevant = in(0);
+    const auto v_room = in(2);
+    const auto v_spare = (v_tied - v_tied_relevant) - v_room;
+    return v_spare;
+  }
+};
+struct MAPAtK_with_ties_averageLoop28 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_spare = in(0);
+    return maximum(-v_spare, T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop29 {
+  static constexpr int kOperands = 6;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_position_above_zero = (in(1) != T(0.0));
+    const auto v_tied_relevant = in(2);
+    const auto v_drawn_maximum = in(5);
+    const auto v_drawn = v_drawn_maximum + in(0 /* class */);
+    const auto v_room = in(3);
+    const auto v_spare = in(4);
+    const auto v_odds =
+        (maximum((v_tied_relevant - v_drawn) + T(1.0), T(0.0)) *
+         maximum((v_room - v_drawn) + T(1.0), T(0.0))) /
+        (v_drawn * (v_spare + v_drawn));
+    return where(v_position_above_zero, log(v_odds), T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop30 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_shifted_cumsum = in(0);
+    const auto v_row_max = in(1);
+    return exp(v_shifted_cumsum - v_row_max);
+  }
+};
+struct MAPAtK_with_ties_averageLoop31 {
+  static constexpr int kOperands = 5;
+  static constexpr uint64_t kFloats = 6u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_level = in(3);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator((in(1 /* label */) != T(0.0)) && (in(2 /* pred */) > v_level)) *
+            in(4 /* entry_weight */),
+        T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop32 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_relevant = in(2);
+    return where(
+        (in(1 /* divide_by */) != T(0.0)), minimum(v_relevant, in(0 /* top_k */)), v_relevant);
+  }
+};
+struct MAPAtK_with_ties_averageLoop33 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_value_pick = in(0);
+    return indicator(v_value_pick != T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop34 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_value_pick = in(0);
+    const auto v_other_value_pick = in(1);
+    return indicator((v_value_pick != T(0.0)) && (v_other_value_pick != T(0.0)));
+  }
+};
+struct MAPAtK_with_ties_averageLoop35 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_value_pick = in(0);
+    const auto v_share = in(1);
+    const auto v_moved_weight = in(2);
+    return where(v_value_pick != T(0.0), v_share * v_moved_weight, T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop36 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_value_test = (in(2) != T(0.0));
+    const auto v_score = in(1);
+    const auto v_score_at_position_minus_one = in(3);
+    return where(
+        v_value_test, where(v_score != v_score_at_position_minus_one, in(0 /* class */), T(0.0)),
+        T(-kInf));
+  }
+};
+struct MAPAtK_with_ties_averageLoop37 {
+  static constexpr int kOperands = 12;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_earlier_pick = in(3);
+    const auto v_earlier_pick_set = v_earlier_pick != T(0.0);
+    const auto v_offset_test = (in(4) != T(0.0));
+    const auto v_value_test = v_earlier_pick_set && v_offset_test;
+    const auto v_other_value_test = v_earlier_pick_set && v_value_test;
+    const auto v_value_test_2 =
+        v_earlier_pick_set &&
+        (v_other_value_test &&
+         (v_offset_test && (v_value_test && (v_other_value_test && v_value_test))));
+    const auto v_score = in(1);
+    const auto v_level = in(2);
+    const auto v_share = in(5);
+    const auto v_earlier_cumsum = in(7);
+    const auto v_offset_cummax = in(8);
+    const auto v_offset = in(0 /* class */) - v_offset_cummax;
+    const auto v_tie_mean_class = in(9);
+    const auto v_peers = T(2.0) * ((v_tie_mean_class - in(0 /* class */)) + v_offset);
+    const auto v_earlier_choice =
+        where(v_peers != T(0.0), ((v_share * (v_peers + T(1.0))) - T(1.0)) / v_peers, T(0.0));
+    const auto v_earlier =
+        (v_earlier_cumsum - (v_share * (v_offset + T(1.0)))) + (v_offset * v_earlier_choice);
+    const auto v_position_plus_one = in(10);
+    const auto v_moved_weight = in(6);
+    const auto v_moved_weight_pick = in(11);
+    const auto v_value_minimum = minimum(
+        v_moved_weight,
+        where(v_moved_weight_pick == v_moved_weight_pick, v_moved_weight_pick, T(1.0)));
+    const auto v_other_value_minimum = minimum(v_moved_weight, v_value_minimum);
+    const auto v_value_minimum_2 = minimum(v_moved_weight, v_other_value_minimum);
+    const auto v_value_minimum_3 = minimum(
+        v_moved_weight,
+        minimum(
+            v_value_minimum_2,
+            minimum(
+                v_value_minimum,
+                minimum(
+                    v_other_value_minimum, minimum(v_value_minimum_2, v_other_value_minimum)))));
+    const auto v_value_product =
+        where(v_score > v_level, (v_share * (v_earlier + T(1.0))) / v_position_plus_one, T(0.0)) *
+        minimum(v_moved_weight, v_value_minimum_3);
+    return where(v_earlier_pick_set && v_value_test_2, v_value_product, T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop38 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_room = in(2);
+    const auto v_above = in(1);
+    const auto v_discount = where(
+        in(0 /* class */) < v_room, T(1.0) / ((v_above + in(0 /* class */)) + T(1.0)), T(0.0));
+    return v_discount;
+  }
+};
+struct MAPAtK_with_ties_averageLoop39 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_before = in(0);
+    const auto v_sum_discount = in(1);
+    return (v_before + T(1.0)) * v_sum_discount;
+  }
+};
+struct MAPAtK_with_ties_averageLoop40 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_room = in(0);
+    return v_room - T(1.0);
+  }
+};
+struct MAPAtK_with_ties_averageLoop41 {
+  static constexpr int kOperands = 1;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_room_minus_one = in(0);
+    return indicator(v_room_minus_one != T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop42 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_discount = in(1);
+    return in(0 /* class */) * v_discount;
+  }
+};
+struct MAPAtK_with_ties_averageLoop43 {
+  static constexpr int kOperands = 13;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_likelihood_term = in(3);
+    const auto v_sum_exp = in(4);
+    const auto v_likelihood = v_likelihood_term / v_sum_exp;
+    const auto v_before = in(6);
+    const auto v_drawn_maximum = in(2);
+    const auto v_drawn = v_drawn_maximum + in(0 /* class */);
+    const auto v_found = v_before + v_drawn;
+    const auto v_divisor_choice = in(7);
+    const auto v_divisor = where((in(5 /* divide_by */) != T(0.0)), v_found, v_divisor_choice);
+    const auto v_settled = in(8);
+    const auto v_room = in(1);
+    const auto v_added_product = in(9);
+    const auto v_room_minus_one_set = (in(11) != T(0.0));
+    const auto v_room_minus_one = in(10);
+    const auto v_sum_position_times_discount = in(12);
+    const auto v_added_sum =
+        v_added_product +
+        (where(v_room_minus_one_set, (v_drawn - T(1.0)) / v_room_minus_one, T(0.0)) *
+         v_sum_position_times_discount);
+    const auto v_added = (v_drawn / v_room) * v_added_sum;
+    return v_likelihood * where(v_divisor != T(0.0), (v_settled + v_added) / v_divisor, T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop44 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_value_sum = in(1);
+    return v_value_sum * in(0 /* weight */);
+  }
+};
+
 // hit_rate_at_k, from ranking.yaml:
 //   found = sum(label and rank(pred) < top_k, axis=class)
 //   seen = count()
@@ -4993,6 +6218,42 @@ struct HitRateAtKLoop0 {
   static MXM_FN T term(const In& in) {
     const auto v_found = in(1);
     return indicator(v_found > T(0.0)) * in(0 /* weight */);
+  }
+};
+
+// hit_rate_at_k, ties=average, from ranking.yaml:
+//   place = arange(class)
+//   above = sum(pred > level, axis=class)
+//   tied = sum(pred == level, axis=class)
+//   tied_relevant = sum(label and pred == level, axis=class)
+//   level = max(where(label, pred, -inf), axis=class)
+//   log_miss(at) = log1p(-minimum(tied_relevant / (tied - at), 1))
+//   is_shown = place < minimum(tied, top_k - above)
+//   seen = count()
+//   total = sum(1 - exp(sum(where(is_shown, log_miss(place), 0), axis=class)))
+//   value = total / seen
+struct HitRateAtK_with_ties_averageLoop0 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_is_shown_minimum = in(2);
+    const auto v_is_shown = in(0 /* class */) < v_is_shown_minimum;
+    const auto v_tied_relevant = in(3);
+    const auto v_tied = in(1);
+    const auto v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - in(0 /* class */)), T(1.0)));
+    return where(v_is_shown, v_log_miss, T(0.0));
+  }
+};
+struct HitRateAtK_with_ties_averageLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_total_sum = in(1);
+    return (T(1.0) - exp(v_total_sum)) * in(0 /* weight */);
   }
 };
 
@@ -5015,6 +6276,74 @@ struct DCGLoop0 {
   }
 };
 struct DCGLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_gain = in(1);
+    return v_gain * in(0 /* weight */);
+  }
+};
+
+// dcg, ties=average, from ranking.yaml:
+//   gain(place) = sum(where(place < top_k, label / log2(place + 2), 0), axis=class)
+//   seen = count()
+//   total = sum(gain(rank(pred)))
+//   value = total / seen
+struct DCG_with_ties_averageLoop0 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(
+        in(0) < in(1 /* top_k */), T(1.0) / (log(in(0) + T(2.0)) / T(0.6931471805599453)), T(0.0));
+  }
+};
+struct DCG_with_ties_averageLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_group_mean = in(1);
+    return in(0 /* label */) * v_group_mean;
+  }
+};
+struct DCG_with_ties_averageLoop2 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_gain = in(1);
+    return v_gain * in(0 /* weight */);
+  }
+};
+struct DCG_with_ties_averageLoop3 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(
+        in(0) < in(1 /* top_k */), T(1.0) / (log(in(0) + T(2.0)) / T(0.6931471805599453)), T(0.0));
+  }
+};
+struct DCG_with_ties_averageLoop4 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_group_mean = in(2);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        (in(1 /* label */) * v_group_mean) * in(3 /* entry_weight */), T(0.0));
+  }
+};
+struct DCG_with_ties_averageLoop5 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
 
@@ -5068,6 +6397,77 @@ struct NDCGLoop2 {
   }
 };
 struct NDCGLoop3 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_gain = in(1);
+    const auto v_other_gain = in(2);
+    return where(v_gain != T(0.0), v_other_gain / v_gain, T(0.0)) * in(0 /* weight */);
+  }
+};
+
+// ndcg, ties=average, from ranking.yaml:
+//   gain(place) = sum(where(place < top_k, label / log2(place + 2), 0), axis=class)
+//   seen = count()
+//   total = sum(divide(gain(rank(pred)), gain(rank(label)), 0))
+//   value = total / seen
+struct NDCG_with_ties_averageLoop0 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 1u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(
+        in(1) < in(2 /* top_k */),
+        in(0 /* label */) / (log(in(1) + T(2.0)) / T(0.6931471805599453)), T(0.0));
+  }
+};
+struct NDCG_with_ties_averageLoop1 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(
+        in(1) < in(0 /* top_k */), T(1.0) / (log(in(1) + T(2.0)) / T(0.6931471805599453)), T(0.0));
+  }
+};
+struct NDCG_with_ties_averageLoop2 {
+  static constexpr int kOperands = 3;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_gain = in(1);
+    const auto v_other_gain = in(2);
+    return where(v_gain != T(0.0), v_other_gain / v_gain, T(0.0)) * in(0 /* weight */);
+  }
+};
+struct NDCG_with_ties_averageLoop3 {
+  static constexpr int kOperands = 2;
+  static constexpr uint64_t kFloats = 0u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(
+        in(1) < in(0 /* top_k */), T(1.0) / (log(in(1) + T(2.0)) / T(0.6931471805599453)), T(0.0));
+  }
+};
+struct NDCG_with_ties_averageLoop4 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_group_mean = in(3);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        (in(1 /* label */) * v_group_mean) * in(2 /* entry_weight */), T(0.0));
+  }
+};
+struct NDCG_with_ties_averageLoop5 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
 
@@ -5416,13 +6816,45 @@ extern const Loop loops_mxmetrics[] = {
     kLoop<MultilabelMRRLoop0>,
     kLoop<MultilabelMRRLoop1>,
     kLoop<MultilabelMRRLoop2>,
+    kLoop<MultilabelMRR_with_ties_averageLoop0>,
+    kLoop<MultilabelMRR_with_ties_averageLoop1>,
+    kLoop<MultilabelMRR_with_ties_averageLoop2>,
+    kLoop<MultilabelMRR_with_ties_averageLoop3>,
+    kLoop<MultilabelMRR_with_ties_averageLoop4>,
+    kLoop<MultilabelMRR_with_ties_averageLoop5>,
+    kLoop<MultilabelMRR_with_ties_averageLoop6>,
+    kLoop<MultilabelMRR_with_ties_averageLoop7>,
+    kLoop<MultilabelMRR_with_ties_averageLoop8>,
+    kLoop<MultilabelMRR_with_ties_averageLoop9>,
+    kLoop<MultilabelMRR_with_ties_averageLoop10>,
+    kLoop<MultilabelMRR_with_ties_averageLoop11>,
+    kLoop<MultilabelMRR_with_ties_averageLoop12>,
+    kLoop<MultilabelMRR_with_ties_averageLoop13>,
+    kLoop<MultilabelMRR_with_ties_averageLoop14>,
+    kLoop<MultilabelMRR_with_ties_averageLoop15>,
     kLoop<PrecisionAtKLoop0>,
     kLoop<PrecisionAtKLoop1>,
+    kLoop<PrecisionAtK_with_ties_averageLoop0>,
+    kLoop<PrecisionAtK_with_ties_averageLoop1>,
+    kLoop<PrecisionAtK_with_ties_averageLoop2>,
+    kLoop<PrecisionAtK_with_ties_averageLoop3>,
+    kLoop<PrecisionAtK_with_ties_averageLoop4>,
+    kLoop<PrecisionAtK_with_ties_averageLoop5>,
+    kLoop<PrecisionAtK_with_ties_averageLoop6>,
     kLoop<RecallAtKLoop0>,
     kLoop<RecallAtKLoop1>,
     kLoop<RecallAtKLoop2>,
+    kLoop<RecallAtK_with_ties_averageLoop0>,
+    kLoop<RecallAtK_with_ties_averageLoop1>,
+    kLoop<RecallAtK_with_ties_averageLoop2>,
     kLoop<RPrecisionLoop0>,
     kLoop<RPrecisionLoop1>,
+    kLoop<RPrecision_with_ties_averageLoop0>,
+    kLoop<RPrecision_with_ties_averageLoop1>,
+    kLoop<RPrecision_with_ties_averageLoop2>,
+    kLoop<RPrecision_with_ties_averageLoop3>,
+    kLoop<RPrecision_with_ties_averageLoop4>,
+    kLoop<RPrecision_with_ties_averageLoop5>,
     kLoop<MAPAtKLoop0>,
     kLoop<MAPAtKLoop1>,
     kLoop<MAPAtKLoop2>,
@@ -5431,14 +6863,72 @@ extern const Loop loops_mxmetrics[] = {
     kLoop<MAPAtKLoop5>,
     kLoop<MAPAtKLoop6>,
     kLoop<MAPAtKLoop7>,
-    kLoop<MAPAtKLoop8>,
+    kLoop<MAPAtK_with_ties_averageLoop0>,
+    kLoop<MAPAtK_with_ties_averageLoop1>,
+    kLoop<MAPAtK_with_ties_averageLoop2>,
+    kLoop<MAPAtK_with_ties_averageLoop3>,
+    kLoop<MAPAtK_with_ties_averageLoop4>,
+    kLoop<MAPAtK_with_ties_averageLoop5>,
+    kLoop<MAPAtK_with_ties_averageLoop6>,
+    kLoop<MAPAtK_with_ties_averageLoop7>,
+    kLoop<MAPAtK_with_ties_averageLoop8>,
+    kLoop<MAPAtK_with_ties_averageLoop9>,
+    kLoop<MAPAtK_with_ties_averageLoop10>,
+    kLoop<MAPAtK_with_ties_averageLoop11>,
+    kLoop<MAPAtK_with_ties_averageLoop12>,
+    kLoop<MAPAtK_with_ties_averageLoop13>,
+    kLoop<MAPAtK_with_ties_averageLoop14>,
+    kLoop<MAPAtK_with_ties_averageLoop15>,
+    kLoop<MAPAtK_with_ties_averageLoop16>,
+    kLoop<MAPAtK_with_ties_averageLoop17>,
+    kLoop<MAPAtK_with_ties_averageLoop18>,
+    kLoop<MAPAtK_with_ties_averageLoop19>,
+    kLoop<MAPAtK_with_ties_averageLoop20>,
+    kLoop<MAPAtK_with_ties_averageLoop21>,
+    kLoop<MAPAtK_with_ties_averageLoop22>,
+    kLoop<MAPAtK_with_ties_averageLoop23>,
+    kLoop<MAPAtK_with_ties_averageLoop24>,
+    kLoop<MAPAtK_with_ties_averageLoop25>,
+    kLoop<MAPAtK_with_ties_averageLoop26>,
+    kLoop<MAPAtK_with_ties_averageLoop27>,
+    kLoop<MAPAtK_with_ties_averageLoop28>,
+    kLoop<MAPAtK_with_ties_averageLoop29>,
+    kLoop<MAPAtK_with_ties_averageLoop30>,
+    kLoop<MAPAtK_with_ties_averageLoop31>,
+    kLoop<MAPAtK_with_ties_averageLoop32>,
+    kLoop<MAPAtK_with_ties_averageLoop33>,
+    kLoop<MAPAtK_with_ties_averageLoop34>,
+    kLoop<MAPAtK_with_ties_averageLoop35>,
+    kLoop<MAPAtK_with_ties_averageLoop36>,
+    kLoop<MAPAtK_with_ties_averageLoop37>,
+    kLoop<MAPAtK_with_ties_averageLoop38>,
+    kLoop<MAPAtK_with_ties_averageLoop39>,
+    kLoop<MAPAtK_with_ties_averageLoop40>,
+    kLoop<MAPAtK_with_ties_averageLoop41>,
+    kLoop<MAPAtK_with_ties_averageLoop42>,
+    kLoop<MAPAtK_with_ties_averageLoop43>,
+    kLoop<MAPAtK_with_ties_averageLoop44>,
     kLoop<HitRateAtKLoop0>,
+    kLoop<HitRateAtK_with_ties_averageLoop0>,
+    kLoop<HitRateAtK_with_ties_averageLoop1>,
     kLoop<DCGLoop0>,
     kLoop<DCGLoop1>,
+    kLoop<DCG_with_ties_averageLoop0>,
+    kLoop<DCG_with_ties_averageLoop1>,
+    kLoop<DCG_with_ties_averageLoop2>,
+    kLoop<DCG_with_ties_averageLoop3>,
+    kLoop<DCG_with_ties_averageLoop4>,
+    kLoop<DCG_with_ties_averageLoop5>,
     kLoop<NDCGLoop0>,
     kLoop<NDCGLoop1>,
     kLoop<NDCGLoop2>,
     kLoop<NDCGLoop3>,
+    kLoop<NDCG_with_ties_averageLoop0>,
+    kLoop<NDCG_with_ties_averageLoop1>,
+    kLoop<NDCG_with_ties_averageLoop2>,
+    kLoop<NDCG_with_ties_averageLoop3>,
+    kLoop<NDCG_with_ties_averageLoop4>,
+    kLoop<NDCG_with_ties_averageLoop5>,
     kLoop<MedianAbsoluteErrorLoop0>,
     kLoop<MeanCosineSimilarityLoop0>,
     kLoop<MeanCosineSimilarityLoop1>,
@@ -5596,6 +7086,12 @@ extern const KernelCode code_mxmetrics[] = {
     {add_samples<TopKAccuracyKernel>,
      nullptr,
      kTopKAccuracyKernelRows,
+     nullptr,
+     nullptr,
+     nullptr},
+    {add_samples<TopKAccuracy_with_ties_averageKernel>,
+     nullptr,
+     kTopKAccuracy_with_ties_averageKernelRows,
      nullptr,
      nullptr,
      nullptr},
@@ -5845,9 +7341,21 @@ extern const KernelCode code_mxmetrics[] = {
      nullptr,
      nullptr,
      nullptr},
+    {add_samples<MRR_with_ties_averageKernel>,
+     nullptr,
+     kMRR_with_ties_averageKernelRows,
+     nullptr,
+     nullptr,
+     nullptr},
     {add_samples<MeanRankKernel>,
      nullptr,
      kMeanRankKernelRows,
+     nullptr,
+     nullptr,
+     nullptr},
+    {add_samples<MeanRank_with_ties_averageKernel>,
+     nullptr,
+     kMeanRank_with_ties_averageKernelRows,
      nullptr,
      nullptr,
      nullptr},
@@ -5878,6 +7386,12 @@ extern const KernelCode code_mxmetrics[] = {
     {add_samples<HitRateAtKKernel>,
      nullptr,
      kHitRateAtKKernelRows,
+     nullptr,
+     nullptr,
+     nullptr},
+    {add_samples<HitRateAtK_with_ties_averageKernel>,
+     nullptr,
+     kHitRateAtK_with_ties_averageKernelRows,
      nullptr,
      nullptr,
      nullptr},

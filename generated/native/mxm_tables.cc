@@ -226,6 +226,19 @@ const Column kTopKAccuracyKernelColumns[] = {
     {ColumnKind::kRank, 0xbf62896b43e40aeeu},
     {},
 };
+const Slot kTopKAccuracy_with_ties_averageKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kTopKAccuracy_with_ties_averageKernelColumns[] = {
+    {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {ColumnKind::kPick, 0xcf8e9bd758750780u},
+    {ColumnKind::kSum, 0xc0bfd7f9134959b6u},
+    {ColumnKind::kSum, 0x210ebbabee0fee9cu},
+    {ColumnKind::kSum, 0x0u},
+    {},
+};
 const Slot kF1KernelSlots[] = {
     {SlotKind::kSum, true, true},
     {SlotKind::kSum, true, true},
@@ -624,6 +637,19 @@ const Column kMRRKernelColumns[] = {
     {ColumnKind::kRank, 0xbf62896b43e40aeeu},
     {},
 };
+const Slot kMRR_with_ties_averageKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kMRR_with_ties_averageKernelColumns[] = {
+    {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {ColumnKind::kPick, 0xcf8e9bd758750780u},
+    {ColumnKind::kSum, 0xc0bfd7f9134959b6u},
+    {ColumnKind::kSum, 0x210ebbabee0fee9cu},
+    {ColumnKind::kSum, 0x007873a89079a603u},
+    {},
+};
 const Slot kMeanRankKernelSlots[] = {
     {SlotKind::kSum, false, false},
     {SlotKind::kSum, false, false},
@@ -631,6 +657,19 @@ const Slot kMeanRankKernelSlots[] = {
 };
 const Column kMeanRankKernelColumns[] = {
     {ColumnKind::kRank, 0xbf62896b43e40aeeu},
+    {},
+};
+const Slot kMeanRank_with_ties_averageKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kMeanRank_with_ties_averageKernelColumns[] = {
+    {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {ColumnKind::kPick, 0xcf8e9bd758750780u},
+    {ColumnKind::kSum, 0xc0bfd7f9134959b6u},
+    {ColumnKind::kSum, 0x210ebbabee0fee9cu},
+    {ColumnKind::kSum, 0x3cfb24c9bcf02745u},
     {},
 };
 const Slot kMultilabelMRRKernelSlots[] = {
@@ -682,6 +721,20 @@ const Slot kHitRateAtKKernelSlots[] = {
 };
 const Column kHitRateAtKKernelColumns[] = {
     {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {ColumnKind::kSum, 0x0u},
+    {},
+};
+const Slot kHitRateAtK_with_ties_averageKernelSlots[] = {
+    {SlotKind::kSum, false, false},
+    {SlotKind::kSum, false, false},
+    {},
+};
+const Column kHitRateAtK_with_ties_averageKernelColumns[] = {
+    {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {ColumnKind::kMax, 0xbb8413c853097ba1u},
+    {ColumnKind::kSum, 0x527c17a05479e480u},
+    {ColumnKind::kSum, 0x1cd89ab1b5b66cc9u},
+    {ColumnKind::kSum, 0x417fd1d3d3ceb001u},
     {ColumnKind::kSum, 0x0u},
     {},
 };
@@ -1122,6 +1175,11 @@ const Kernel kKernels[] = {
     {Layout::kClasses, true,
      {0.0, kInf, false, true, "a class index"},
      {-kInf, kInf, false, false, "a finite number"},
+     kTopKAccuracy_with_ties_averageKernelSlots, 2, kTopKAccuracy_with_ties_averageKernelColumns, 5,
+     0, 0, true, false, false},
+    {Layout::kClasses, true,
+     {0.0, kInf, false, true, "a class index"},
+     {-kInf, kInf, false, false, "a finite number"},
      kF1KernelSlots, 3, kF1KernelColumns, 1,
      -1, 0, false, false, false},
     {Layout::kClasses, true,
@@ -1327,8 +1385,18 @@ const Kernel kKernels[] = {
     {Layout::kClasses, true,
      {0.0, kInf, false, true, "a class index"},
      {-kInf, kInf, false, false, "a finite number"},
+     kMRR_with_ties_averageKernelSlots, 2, kMRR_with_ties_averageKernelColumns, 5,
+     0, 0, true, false, false},
+    {Layout::kClasses, true,
+     {0.0, kInf, false, true, "a class index"},
+     {-kInf, kInf, false, false, "a finite number"},
      kMeanRankKernelSlots, 2, kMeanRankKernelColumns, 1,
      -1, 0, false, false, false},
+    {Layout::kClasses, true,
+     {0.0, kInf, false, true, "a class index"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kMeanRank_with_ties_averageKernelSlots, 2, kMeanRank_with_ties_averageKernelColumns, 5,
+     0, 0, true, false, false},
     {Layout::kRows, true,
      {0.0, 1.0, false, true, "0 or 1"},
      {-kInf, kInf, false, false, "a finite number"},
@@ -1354,6 +1422,11 @@ const Kernel kKernels[] = {
      {-kInf, kInf, false, false, "a finite number"},
      kHitRateAtKKernelSlots, 2, kHitRateAtKKernelColumns, 2,
      0, 0, true, false, true},
+    {Layout::kRows, true,
+     {0.0, 1.0, false, true, "0 or 1"},
+     {-kInf, kInf, false, false, "a finite number"},
+     kHitRateAtK_with_ties_averageKernelSlots, 2, kHitRateAtK_with_ties_averageKernelColumns, 6,
+     0, 0, true, false, false},
     {Layout::kRows, true,
      {0.0, kInf, false, false, "a number of at least 0"},
      {-kInf, kInf, false, false, "a finite number"},
@@ -1532,7 +1605,7 @@ const Kernel kKernels[] = {
 
 MXM_EXPORT const mxm_kernels* mxm_kernels_mxmetrics() {
   static const mxm_kernels kernels = {
-      mxm::kKernelAbi, "2f19278cc08d7c5b", mxm::kKernels,
+      mxm::kKernelAbi, "279af067b53be870", mxm::kKernels,
       mxm::portable::code_mxmetrics, mxm::avx2::code_mxmetrics, mxm::gpu::cuda_mxmetrics,
       mxm::portable::loops_mxmetrics, mxm::avx2::loops_mxmetrics};
   return &kernels;

@@ -161,6 +161,19 @@ def test_worked_cases(engines):
     )
 
 
+def test_with_three_dimensions_named_columns_and_a_composite():
+    rng = np.random.default_rng(0)
+    label, pred = rng.integers(-1, 2, (5, 4, 3)), rng.random((5, 4, 3))
+    weight = rng.integers(0, 3, label.shape)
+    shared = {"ignore_label": -1, "axis": -1, "classes": ["a", "b", "c"]}
+    both = mxmetrics.create(["multilabel_recall", "multilabel_precision"], **shared)
+    both.update(label, pred, weights=weight, pad=1)
+    counted = (weight * (label >= 0))[:4].reshape(-1, 3)
+    given = Batch(label[:4].reshape(-1, 3), pred[:4].reshape(-1, 3))
+    for name, value in both.get_name_value():
+        assert value == pytest.approx(by_column(metrics()[name], given, counted, "macro"))
+
+
 def test_what_is_there_is_still_checked(engines):
     def refused(refusal, *arrays):
         good = batch([[1, -1]], [[0.9, 0.9]])

@@ -42,6 +42,17 @@ def test_the_macro_average_is_the_mean_of_the_other_classes(fused_engines):
     hold(scenarios, fused_engines)
 
 
+@pytest.mark.parametrize(
+    ("classes", "ignored", "expected"),
+    [([7, 0, 5], 7, 0.75), (["void", "b", "a"], "void", 0.75), ([7, 0, 5], 1, 0.5)],
+)
+def test_with_classes_it_is_named_by_its_value(classes, ignored, expected):
+    metric = mxmetrics.Recall(average="macro", classes=classes, ignore_label=ignored)
+    metric.update([classes[k] for k in (0, 1, 1, 2)], np.eye(3)[[1, 0, 1, 2]])
+    assert metric.get()[1] == expected
+
+
+@pytest.mark.filterwarnings("ignore:.*one class only")
 def test_a_label_of_a_row_is_not_a_class():
     metric = mxmetrics.create("multilabel_recall", ignore_label=0)
     metric.update(np.array([[1, 1], [0, 0]]), np.array([[0.9, 0.1], [0.9, 0.9]]))

@@ -11,23 +11,64 @@ ndarray.dcg <- function(batch, args) {
   # The dimensions, from axis 0 on: sample, class.
   label <- batch$label
   pred <- batch$pred
-  gain_ranks <- nd_ranks(
-    nd_where(batch$present, mx.nd.broadcast.maximum(pred, -0x1.fffffffffffffp+1023), -Inf),
-    axis = 1
-  )
-  gain_choice <- nd_where(
-    mx.nd.broadcast.lesser(gain_ranks, args$top_k),
-    mx.nd.broadcast.div(
-      label,
-      mx.nd.broadcast.div(mx.nd.log(mx.nd.broadcast.add(gain_ranks, 2)), 0.6931471805599453)
-    ),
-    0
-  )
-  gain <- mx.nd.sum(
-    nd_where(batch$present, mx.nd.broadcast.mul(gain_choice, batch$entry_weight), 0),
-    axis = 1,
-    keepdims = TRUE
-  )
+  if (args$ties == "average") {
+    group_mean_choice <- nd_where(
+      batch$present,
+      mx.nd.broadcast.maximum(pred, -0x1.fffffffffffffp+1023),
+      -Inf
+    )
+    group_mean_choice_ranks <- nd_ranks(group_mean_choice, axis = 1)
+    other_group_mean_choice <- nd_where(
+      mx.nd.broadcast.lesser(group_mean_choice_ranks, args$top_k),
+      mx.nd.broadcast.div(
+        1,
+        mx.nd.broadcast.div(
+          mx.nd.log(mx.nd.broadcast.add(group_mean_choice_ranks, 2)),
+          0.6931471805599453
+        )
+      ),
+      0
+    )
+    gain <- mx.nd.sum(
+      nd_where(
+        batch$present,
+        mx.nd.broadcast.mul(
+          mx.nd.broadcast.mul(
+            label,
+            nd_on_host(
+              "tie_means",
+              group_mean_choice,
+              other_group_mean_choice,
+              batch$present,
+              axis = 1
+            )
+          ),
+          batch$entry_weight
+        ),
+        0
+      ),
+      axis = 1,
+      keepdims = TRUE
+    )
+  } else {
+    gain_ranks <- nd_ranks(
+      nd_where(batch$present, mx.nd.broadcast.maximum(pred, -0x1.fffffffffffffp+1023), -Inf),
+      axis = 1
+    )
+    gain_choice <- nd_where(
+      mx.nd.broadcast.lesser(gain_ranks, args$top_k),
+      mx.nd.broadcast.div(
+        label,
+        mx.nd.broadcast.div(mx.nd.log(mx.nd.broadcast.add(gain_ranks, 2)), 0.6931471805599453)
+      ),
+      0
+    )
+    gain <- mx.nd.sum(
+      nd_where(batch$present, mx.nd.broadcast.mul(gain_choice, batch$entry_weight), 0),
+      axis = 1,
+      keepdims = TRUE
+    )
+  }
   list(
     seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
     total = mx.nd.sum(mx.nd.broadcast.mul(gain, batch$weight), axis = 0, keepdims = TRUE)
@@ -45,11 +86,12 @@ mx.metric.dcg <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE
 ) {
   mxm_metric(
     definition.dcg,
-    params = list(top_k = top_k),
+    params = list(top_k = top_k, ties = ties),
     options = list(
       name = name,
       axis = axis,

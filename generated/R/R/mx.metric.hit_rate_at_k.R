@@ -11,29 +11,91 @@ ndarray.hit_rate_at_k <- function(batch, args) {
   # The dimensions, from axis 0 on: sample, class.
   label <- batch$label
   pred <- batch$pred
-  found_test <- mx.nd.broadcast.logical.and(
-    mx.nd.broadcast.not.equal(label, 0),
-    mx.nd.broadcast.lesser(
-      nd_ranks(
-        nd_where(batch$present, mx.nd.broadcast.maximum(pred, -0x1.fffffffffffffp+1023), -Inf),
-        axis = 1
-      ),
-      args$top_k
-    )
-  )
-  found <- mx.nd.sum(
-    nd_where(batch$present, mx.nd.broadcast.mul(found_test, batch$entry_weight), 0),
-    axis = 1,
-    keepdims = TRUE
-  )
-  list(
-    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
-    total = mx.nd.sum(
-      mx.nd.broadcast.mul(mx.nd.broadcast.greater(found, 0), batch$weight),
-      axis = 0,
+  if (args$ties == "average") {
+    label_set <- mx.nd.broadcast.not.equal(label, 0)
+    level <- mx.nd.max(
+      nd_where(batch$present, nd_where(label_set, pred, -Inf), -Inf),
+      axis = 1,
       keepdims = TRUE
     )
-  )
+    pred_is_level <- mx.nd.broadcast.equal(pred, level)
+    tied <- mx.nd.sum(
+      nd_where(batch$present, mx.nd.broadcast.mul(pred_is_level, batch$entry_weight), 0),
+      axis = 1,
+      keepdims = TRUE
+    )
+    above <- mx.nd.sum(
+      nd_where(
+        batch$present,
+        mx.nd.broadcast.mul(mx.nd.broadcast.greater(pred, level), batch$entry_weight),
+        0
+      ),
+      axis = 1,
+      keepdims = TRUE
+    )
+    is_shown <- mx.nd.broadcast.lesser(
+      nd_arange(batch$classes, axis = 1),
+      mx.nd.broadcast.minimum(tied, mx.nd.broadcast.sub(args$top_k, above))
+    )
+    tied_relevant <- mx.nd.sum(
+      nd_where(
+        batch$present,
+        mx.nd.broadcast.mul(
+          mx.nd.broadcast.logical.and(label_set, pred_is_level),
+          batch$entry_weight
+        ),
+        0
+      ),
+      axis = 1,
+      keepdims = TRUE
+    )
+    log_miss <- mx.nd.log1p(
+      mx.nd.negative(
+        mx.nd.broadcast.minimum(
+          mx.nd.broadcast.div(
+            tied_relevant,
+            mx.nd.broadcast.sub(tied, nd_arange(batch$classes, axis = 1))
+          ),
+          1
+        )
+      )
+    )
+    total_term <- mx.nd.broadcast.mul(
+      mx.nd.broadcast.sub(
+        1,
+        mx.nd.exp(mx.nd.sum(nd_where(is_shown, log_miss, 0), axis = 1, keepdims = TRUE))
+      ),
+      batch$weight
+    )
+    list(
+      seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+      total = mx.nd.sum(total_term, axis = 0, keepdims = TRUE)
+    )
+  } else {
+    found_test <- mx.nd.broadcast.logical.and(
+      mx.nd.broadcast.not.equal(label, 0),
+      mx.nd.broadcast.lesser(
+        nd_ranks(
+          nd_where(batch$present, mx.nd.broadcast.maximum(pred, -0x1.fffffffffffffp+1023), -Inf),
+          axis = 1
+        ),
+        args$top_k
+      )
+    )
+    found <- mx.nd.sum(
+      nd_where(batch$present, mx.nd.broadcast.mul(found_test, batch$entry_weight), 0),
+      axis = 1,
+      keepdims = TRUE
+    )
+    list(
+      seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+      total = mx.nd.sum(
+        mx.nd.broadcast.mul(mx.nd.broadcast.greater(found, 0), batch$weight),
+        axis = 0,
+        keepdims = TRUE
+      )
+    )
+  }
 }
 
 definition.hit_rate_at_k <- list(
@@ -51,12 +113,13 @@ mx.metric.hit_rate_at_k <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL
 ) {
   mxm_metric(
     definition.hit_rate_at_k,
-    params = list(top_k = top_k),
+    params = list(top_k = top_k, ties = ties),
     options = list(
       name = name,
       axis = axis,

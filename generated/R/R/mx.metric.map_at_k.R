@@ -16,59 +16,314 @@ ndarray.map_at_k <- function(batch, args) {
   # The dimensions, from axis 0 on: sample, class.
   label <- batch$label
   pred <- batch$pred
-  moved_weight_order <- nd_on_host(
-    "order",
-    nd_where(batch$present, mx.nd.negative(pred), NaN),
-    axis = 1
-  )
-  total_test <- mx.nd.broadcast.not.equal(nd_pick(batch$present, moved_weight_order, axis = 1), 0)
-  shown <- mx.nd.broadcast.mul(
-    nd_pick(label, moved_weight_order, axis = 1),
-    mx.nd.broadcast.lesser(nd_arange(batch$classes, axis = 1), args$top_k)
-  )
-  moved_weight <- nd_pick(batch$entry_weight, moved_weight_order, axis = 1)
-  total_term <- nd_where(total_test, mx.nd.broadcast.mul(shown, moved_weight), 0)
-  found <- mx.nd.sum(total_term, axis = 1, keepdims = TRUE)
-  relevant <- mx.nd.sum(
-    nd_where(batch$present, mx.nd.broadcast.mul(label, batch$entry_weight), 0),
-    axis = 1,
-    keepdims = TRUE
-  )
-  divisor <- nd_where(
-    identical(args$divide_by, "found"),
-    found,
-    nd_where(
-      identical(args$divide_by, "possible"),
-      mx.nd.broadcast.minimum(relevant, args$top_k),
-      relevant
+  if (args$ties == "average") {
+    label_set <- mx.nd.broadcast.not.equal(label, 0)
+    moved_weight_order <- nd_on_host(
+      "order",
+      nd_where(batch$present, mx.nd.negative(pred), NaN),
+      axis = 1
     )
-  )
-  other_total_term <- nd_where(
-    total_test,
-    mx.nd.broadcast.mul(
-      mx.nd.broadcast.div(
-        mx.nd.broadcast.mul(shown, mx.nd.cumsum(total_term, axis = 1)),
-        mx.nd.broadcast.add(nd_arange(batch$classes, axis = 1), 1)
-      ),
-      moved_weight
-    ),
-    0
-  )
-  list(
-    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
-    total = mx.nd.sum(
-      mx.nd.broadcast.mul(
-        nd_where(
-          mx.nd.broadcast.not.equal(divisor, 0),
-          mx.nd.broadcast.div(mx.nd.sum(other_total_term, axis = 1, keepdims = TRUE), divisor),
-          0
-        ),
-        batch$weight
-      ),
-      axis = 0,
+    score <- nd_pick(pred, moved_weight_order, axis = 1)
+    length_pred <- mx.nd.sum(
+      nd_where(batch$present, mx.nd.broadcast.equal(pred, pred), 0),
+      axis = 1,
       keepdims = TRUE
     )
-  )
+    level <- nd_pick(
+      score,
+      mx.nd.broadcast.sub(mx.nd.broadcast.minimum(args$top_k, length_pred), 1),
+      axis = 1
+    )
+    pred_is_level <- mx.nd.broadcast.equal(pred, level)
+    tied_relevant <- mx.nd.sum(
+      nd_where(
+        batch$present,
+        mx.nd.broadcast.mul(
+          mx.nd.broadcast.logical.and(label_set, pred_is_level),
+          batch$entry_weight
+        ),
+        0
+      ),
+      axis = 1,
+      keepdims = TRUE
+    )
+    tied <- mx.nd.sum(
+      nd_where(batch$present, mx.nd.broadcast.mul(pred_is_level, batch$entry_weight), 0),
+      axis = 1,
+      keepdims = TRUE
+    )
+    pred_above_level <- mx.nd.broadcast.greater(pred, level)
+    above <- mx.nd.sum(
+      nd_where(batch$present, mx.nd.broadcast.mul(pred_above_level, batch$entry_weight), 0),
+      axis = 1,
+      keepdims = TRUE
+    )
+    room <- mx.nd.broadcast.minimum(tied, mx.nd.broadcast.sub(args$top_k, above))
+    spare <- mx.nd.broadcast.sub(mx.nd.broadcast.sub(tied, tied_relevant), room)
+    drawn <- mx.nd.broadcast.add(
+      mx.nd.broadcast.maximum(mx.nd.negative(spare), 0),
+      nd_arange(batch$classes, axis = 1)
+    )
+    odds <- mx.nd.broadcast.div(
+      mx.nd.broadcast.mul(
+        mx.nd.broadcast.maximum(
+          mx.nd.broadcast.add(mx.nd.broadcast.sub(tied_relevant, drawn), 1),
+          0
+        ),
+        mx.nd.broadcast.maximum(mx.nd.broadcast.add(mx.nd.broadcast.sub(room, drawn), 1), 0)
+      ),
+      mx.nd.broadcast.mul(drawn, mx.nd.broadcast.add(spare, drawn))
+    )
+    shifted_cumsum <- mx.nd.cumsum(
+      nd_where(mx.nd.broadcast.greater(nd_arange(batch$classes, axis = 1), 0), mx.nd.log(odds), 0),
+      axis = 1
+    )
+    likelihood_term <- mx.nd.exp(
+      mx.nd.broadcast.sub(shifted_cumsum, mx.nd.max(shifted_cumsum, axis = 1, keepdims = TRUE))
+    )
+    likelihood <- mx.nd.broadcast.div(
+      likelihood_term,
+      mx.nd.sum(likelihood_term, axis = 1, keepdims = TRUE)
+    )
+    before <- mx.nd.sum(
+      nd_where(
+        batch$present,
+        mx.nd.broadcast.mul(
+          mx.nd.broadcast.logical.and(label_set, pred_above_level),
+          batch$entry_weight
+        ),
+        0
+      ),
+      axis = 1,
+      keepdims = TRUE
+    )
+    found <- mx.nd.broadcast.add(before, drawn)
+    relevant <- mx.nd.sum(
+      nd_where(batch$present, mx.nd.broadcast.mul(label, batch$entry_weight), 0),
+      axis = 1,
+      keepdims = TRUE
+    )
+    divisor <- nd_where(
+      identical(args$divide_by, "found"),
+      found,
+      nd_where(
+        identical(args$divide_by, "possible"),
+        mx.nd.broadcast.minimum(relevant, args$top_k),
+        relevant
+      )
+    )
+    earlier_test <- mx.nd.broadcast.not.equal(
+      nd_pick(batch$present, moved_weight_order, axis = 1),
+      0
+    )
+    position_minus_one <- mx.nd.broadcast.sub(nd_arange(batch$classes, axis = 1), 1)
+    offset_test <- mx.nd.broadcast.logical.and(
+      earlier_test,
+      mx.nd.broadcast.not.equal(nd_pick(earlier_test, position_minus_one, axis = 1), 0)
+    )
+    earlier_test_and_offset_test <- mx.nd.broadcast.logical.and(earlier_test, offset_test)
+    settled_test <- mx.nd.broadcast.logical.and(earlier_test, earlier_test_and_offset_test)
+    other_settled_test <- mx.nd.broadcast.logical.and(
+      earlier_test,
+      mx.nd.broadcast.logical.and(
+        settled_test,
+        mx.nd.broadcast.logical.and(
+          offset_test,
+          mx.nd.broadcast.logical.and(
+            earlier_test_and_offset_test,
+            mx.nd.broadcast.logical.and(settled_test, earlier_test_and_offset_test)
+          )
+        )
+      )
+    )
+    share <- nd_on_host(
+      "tie_means",
+      score,
+      nd_pick(label, moved_weight_order, axis = 1),
+      earlier_test,
+      axis = 1
+    )
+    moved_weight <- nd_pick(batch$entry_weight, moved_weight_order, axis = 1)
+    offset_cummax <- nd_on_host(
+      "cummax",
+      nd_where(
+        offset_test,
+        nd_where(
+          mx.nd.broadcast.not.equal(score, nd_pick(score, position_minus_one, axis = 1)),
+          nd_arange(batch$classes, axis = 1),
+          0
+        ),
+        -Inf
+      ),
+      axis = 1
+    )
+    offset <- mx.nd.broadcast.sub(nd_arange(batch$classes, axis = 1), offset_cummax)
+    peers <- mx.nd.broadcast.mul(
+      2,
+      mx.nd.broadcast.add(
+        mx.nd.broadcast.sub(
+          nd_on_host(
+            "tie_means",
+            score,
+            nd_arange(batch$classes, axis = 1),
+            earlier_test,
+            axis = 1
+          ),
+          nd_arange(batch$classes, axis = 1)
+        ),
+        offset
+      )
+    )
+    earlier_choice <- nd_where(
+      mx.nd.broadcast.not.equal(peers, 0),
+      mx.nd.broadcast.div(
+        mx.nd.broadcast.sub(mx.nd.broadcast.mul(share, mx.nd.broadcast.add(peers, 1)), 1),
+        peers
+      ),
+      0
+    )
+    earlier <- mx.nd.broadcast.add(
+      mx.nd.broadcast.sub(
+        mx.nd.cumsum(nd_where(earlier_test, mx.nd.broadcast.mul(share, moved_weight), 0), axis = 1),
+        mx.nd.broadcast.mul(share, mx.nd.broadcast.add(offset, 1))
+      ),
+      mx.nd.broadcast.mul(offset, earlier_choice)
+    )
+    moved_weight_pick <- nd_pick(moved_weight, position_minus_one, axis = 1)
+    settled_minimum <- mx.nd.broadcast.minimum(
+      moved_weight,
+      nd_where(mx.nd.broadcast.equal(moved_weight_pick, moved_weight_pick), moved_weight_pick, 1)
+    )
+    other_settled_minimum <- mx.nd.broadcast.minimum(moved_weight, settled_minimum)
+    settled_minimum_2 <- mx.nd.broadcast.minimum(moved_weight, other_settled_minimum)
+    settled_minimum_3 <- mx.nd.broadcast.minimum(
+      moved_weight,
+      mx.nd.broadcast.minimum(
+        settled_minimum_2,
+        mx.nd.broadcast.minimum(
+          settled_minimum,
+          mx.nd.broadcast.minimum(
+            other_settled_minimum,
+            mx.nd.broadcast.minimum(settled_minimum_2, other_settled_minimum)
+          )
+        )
+      )
+    )
+    settled_product <- mx.nd.broadcast.mul(
+      nd_where(
+        mx.nd.broadcast.greater(score, level),
+        mx.nd.broadcast.div(
+          mx.nd.broadcast.mul(share, mx.nd.broadcast.add(earlier, 1)),
+          mx.nd.broadcast.add(nd_arange(batch$classes, axis = 1), 1)
+        ),
+        0
+      ),
+      mx.nd.broadcast.minimum(moved_weight, settled_minimum_3)
+    )
+    settled <- mx.nd.sum(
+      nd_where(mx.nd.broadcast.logical.and(earlier_test, other_settled_test), settled_product, 0),
+      axis = 1,
+      keepdims = TRUE
+    )
+    discount <- nd_where(
+      mx.nd.broadcast.lesser(nd_arange(batch$classes, axis = 1), room),
+      mx.nd.broadcast.div(
+        1,
+        mx.nd.broadcast.add(mx.nd.broadcast.add(above, nd_arange(batch$classes, axis = 1)), 1)
+      ),
+      0
+    )
+    room_minus_one <- mx.nd.broadcast.sub(room, 1)
+    added_sum <- mx.nd.broadcast.add(
+      mx.nd.broadcast.mul(
+        mx.nd.broadcast.add(before, 1),
+        mx.nd.sum(discount, axis = 1, keepdims = TRUE)
+      ),
+      mx.nd.broadcast.mul(
+        nd_where(
+          mx.nd.broadcast.not.equal(room_minus_one, 0),
+          mx.nd.broadcast.div(mx.nd.broadcast.sub(drawn, 1), room_minus_one),
+          0
+        ),
+        mx.nd.sum(
+          mx.nd.broadcast.mul(nd_arange(batch$classes, axis = 1), discount),
+          axis = 1,
+          keepdims = TRUE
+        )
+      )
+    )
+    added <- mx.nd.broadcast.mul(mx.nd.broadcast.div(drawn, room), added_sum)
+    total_sum <- mx.nd.sum(
+      mx.nd.broadcast.mul(
+        likelihood,
+        nd_where(
+          mx.nd.broadcast.not.equal(divisor, 0),
+          mx.nd.broadcast.div(mx.nd.broadcast.add(settled, added), divisor),
+          0
+        )
+      ),
+      axis = 1,
+      keepdims = TRUE
+    )
+    list(
+      seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+      total = mx.nd.sum(mx.nd.broadcast.mul(total_sum, batch$weight), axis = 0, keepdims = TRUE)
+    )
+  } else {
+    moved_weight_order <- nd_on_host(
+      "order",
+      nd_where(batch$present, mx.nd.negative(pred), NaN),
+      axis = 1
+    )
+    total_test <- mx.nd.broadcast.not.equal(nd_pick(batch$present, moved_weight_order, axis = 1), 0)
+    shown <- mx.nd.broadcast.mul(
+      nd_pick(label, moved_weight_order, axis = 1),
+      mx.nd.broadcast.lesser(nd_arange(batch$classes, axis = 1), args$top_k)
+    )
+    moved_weight <- nd_pick(batch$entry_weight, moved_weight_order, axis = 1)
+    total_term <- nd_where(total_test, mx.nd.broadcast.mul(shown, moved_weight), 0)
+    found <- mx.nd.sum(total_term, axis = 1, keepdims = TRUE)
+    relevant <- mx.nd.sum(
+      nd_where(batch$present, mx.nd.broadcast.mul(label, batch$entry_weight), 0),
+      axis = 1,
+      keepdims = TRUE
+    )
+    divisor <- nd_where(
+      identical(args$divide_by, "found"),
+      found,
+      nd_where(
+        identical(args$divide_by, "possible"),
+        mx.nd.broadcast.minimum(relevant, args$top_k),
+        relevant
+      )
+    )
+    other_total_term <- nd_where(
+      total_test,
+      mx.nd.broadcast.mul(
+        mx.nd.broadcast.div(
+          mx.nd.broadcast.mul(shown, mx.nd.cumsum(total_term, axis = 1)),
+          mx.nd.broadcast.add(nd_arange(batch$classes, axis = 1), 1)
+        ),
+        moved_weight
+      ),
+      0
+    )
+    list(
+      seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+      total = mx.nd.sum(
+        mx.nd.broadcast.mul(
+          nd_where(
+            mx.nd.broadcast.not.equal(divisor, 0),
+            mx.nd.broadcast.div(mx.nd.sum(other_total_term, axis = 1, keepdims = TRUE), divisor),
+            0
+          ),
+          batch$weight
+        ),
+        axis = 0,
+        keepdims = TRUE
+      )
+    )
+  }
 }
 
 definition.map_at_k <- list(package = "mxmetrics", name = "map_at_k", ndarray = ndarray.map_at_k)
@@ -83,12 +338,13 @@ mx.metric.map_at_k <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL
 ) {
   mxm_metric(
     definition.map_at_k,
-    params = list(top_k = top_k, divide_by = divide_by),
+    params = list(top_k = top_k, divide_by = divide_by, ties = ties),
     options = list(
       name = name,
       axis = axis,

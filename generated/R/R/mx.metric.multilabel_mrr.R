@@ -10,30 +10,112 @@ ndarray.multilabel_mrr <- function(batch, args) {
   # The dimensions, from axis 0 on: sample, class.
   label <- batch$label
   pred <- batch$pred
-  total_ranks <- nd_ranks(
-    nd_where(batch$present, mx.nd.broadcast.maximum(pred, -0x1.fffffffffffffp+1023), -Inf),
-    axis = 1
-  )
-  total_max <- mx.nd.max(
-    nd_where(
-      batch$present,
+  if (args$ties == "average") {
+    label_set <- mx.nd.broadcast.not.equal(label, 0)
+    level <- mx.nd.max(
+      nd_where(batch$present, nd_where(label_set, pred, -Inf), -Inf),
+      axis = 1,
+      keepdims = TRUE
+    )
+    pred_is_level <- mx.nd.broadcast.equal(pred, level)
+    tied <- mx.nd.sum(
+      nd_where(batch$present, mx.nd.broadcast.mul(pred_is_level, batch$entry_weight), 0),
+      axis = 1,
+      keepdims = TRUE
+    )
+    above <- mx.nd.sum(
       nd_where(
-        mx.nd.broadcast.logical.and(
-          mx.nd.broadcast.not.equal(label, 0),
-          mx.nd.broadcast.lesser(total_ranks, args$top_k)
-        ),
-        mx.nd.broadcast.div(1, mx.nd.broadcast.add(total_ranks, 1)),
+        batch$present,
+        mx.nd.broadcast.mul(mx.nd.broadcast.greater(pred, level), batch$entry_weight),
         0
       ),
-      -Inf
-    ),
-    axis = 1,
-    keepdims = TRUE
-  )
-  list(
-    seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
-    total = mx.nd.sum(mx.nd.broadcast.mul(total_max, batch$weight), axis = 0, keepdims = TRUE)
-  )
+      axis = 1,
+      keepdims = TRUE
+    )
+    is_shown <- mx.nd.broadcast.lesser(
+      nd_arange(batch$classes, axis = 1),
+      mx.nd.broadcast.minimum(tied, mx.nd.broadcast.sub(args$top_k, above))
+    )
+    tied_relevant <- mx.nd.sum(
+      nd_where(
+        batch$present,
+        mx.nd.broadcast.mul(
+          mx.nd.broadcast.logical.and(label_set, pred_is_level),
+          batch$entry_weight
+        ),
+        0
+      ),
+      axis = 1,
+      keepdims = TRUE
+    )
+    log_miss_negative <- mx.nd.negative(
+      mx.nd.broadcast.minimum(
+        mx.nd.broadcast.div(
+          tied_relevant,
+          mx.nd.broadcast.sub(tied, mx.nd.broadcast.sub(nd_arange(batch$classes, axis = 1), 1))
+        ),
+        1
+      )
+    )
+    none_yet <- mx.nd.exp(
+      mx.nd.cumsum(
+        nd_where(
+          mx.nd.broadcast.logical.and(
+            mx.nd.broadcast.lesser(0, nd_arange(batch$classes, axis = 1)),
+            mx.nd.broadcast.lesser(nd_arange(batch$classes, axis = 1), tied)
+          ),
+          mx.nd.log1p(log_miss_negative),
+          0
+        ),
+        axis = 1
+      )
+    )
+    is_first <- mx.nd.broadcast.div(
+      mx.nd.broadcast.mul(none_yet, tied_relevant),
+      mx.nd.broadcast.sub(tied, nd_arange(batch$classes, axis = 1))
+    )
+    total_sum <- mx.nd.sum(
+      nd_where(
+        is_shown,
+        mx.nd.broadcast.div(
+          is_first,
+          mx.nd.broadcast.add(mx.nd.broadcast.add(above, nd_arange(batch$classes, axis = 1)), 1)
+        ),
+        0
+      ),
+      axis = 1,
+      keepdims = TRUE
+    )
+    list(
+      seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+      total = mx.nd.sum(mx.nd.broadcast.mul(total_sum, batch$weight), axis = 0, keepdims = TRUE)
+    )
+  } else {
+    total_ranks <- nd_ranks(
+      nd_where(batch$present, mx.nd.broadcast.maximum(pred, -0x1.fffffffffffffp+1023), -Inf),
+      axis = 1
+    )
+    total_max <- mx.nd.max(
+      nd_where(
+        batch$present,
+        nd_where(
+          mx.nd.broadcast.logical.and(
+            mx.nd.broadcast.not.equal(label, 0),
+            mx.nd.broadcast.lesser(total_ranks, args$top_k)
+          ),
+          mx.nd.broadcast.div(1, mx.nd.broadcast.add(total_ranks, 1)),
+          0
+        ),
+        -Inf
+      ),
+      axis = 1,
+      keepdims = TRUE
+    )
+    list(
+      seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
+      total = mx.nd.sum(mx.nd.broadcast.mul(total_max, batch$weight), axis = 0, keepdims = TRUE)
+    )
+  }
 }
 
 definition.multilabel_mrr <- list(
@@ -51,12 +133,13 @@ mx.metric.multilabel_mrr <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL
 ) {
   mxm_metric(
     definition.multilabel_mrr,
-    params = list(top_k = top_k),
+    params = list(top_k = top_k, ties = ties),
     options = list(
       name = name,
       axis = axis,

@@ -11,21 +11,48 @@ ndarray.precision_at_k <- function(batch, args) {
   # The dimensions, from axis 0 on: sample, class.
   label <- batch$label
   pred <- batch$pred
-  found_test <- mx.nd.broadcast.logical.and(
-    mx.nd.broadcast.not.equal(label, 0),
-    mx.nd.broadcast.lesser(
-      nd_ranks(
-        nd_where(batch$present, mx.nd.broadcast.maximum(pred, -0x1.fffffffffffffp+1023), -Inf),
-        axis = 1
-      ),
-      args$top_k
+  if (args$ties == "average") {
+    group_mean_choice <- nd_where(
+      batch$present,
+      mx.nd.broadcast.maximum(pred, -0x1.fffffffffffffp+1023),
+      -Inf
     )
-  )
-  found <- mx.nd.sum(
-    nd_where(batch$present, mx.nd.broadcast.mul(found_test, batch$entry_weight), 0),
-    axis = 1,
-    keepdims = TRUE
-  )
+    group_mean <- nd_on_host(
+      "tie_means",
+      group_mean_choice,
+      mx.nd.broadcast.lesser(nd_ranks(group_mean_choice, axis = 1), args$top_k),
+      batch$present,
+      axis = 1
+    )
+    found <- mx.nd.sum(
+      nd_where(
+        batch$present,
+        mx.nd.broadcast.mul(
+          nd_where(mx.nd.broadcast.not.equal(label, 0), group_mean, 0),
+          batch$entry_weight
+        ),
+        0
+      ),
+      axis = 1,
+      keepdims = TRUE
+    )
+  } else {
+    found_test <- mx.nd.broadcast.logical.and(
+      mx.nd.broadcast.not.equal(label, 0),
+      mx.nd.broadcast.lesser(
+        nd_ranks(
+          nd_where(batch$present, mx.nd.broadcast.maximum(pred, -0x1.fffffffffffffp+1023), -Inf),
+          axis = 1
+        ),
+        args$top_k
+      )
+    )
+    found <- mx.nd.sum(
+      nd_where(batch$present, mx.nd.broadcast.mul(found_test, batch$entry_weight), 0),
+      axis = 1,
+      keepdims = TRUE
+    )
+  }
   list(
     seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
     total = mx.nd.sum(mx.nd.broadcast.mul(found, batch$weight), axis = 0, keepdims = TRUE)
@@ -47,12 +74,13 @@ mx.metric.precision_at_k <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL
 ) {
   mxm_metric(
     definition.precision_at_k,
-    params = list(top_k = top_k),
+    params = list(top_k = top_k, ties = ties),
     options = list(
       name = name,
       axis = axis,

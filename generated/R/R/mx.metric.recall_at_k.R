@@ -17,21 +17,48 @@ ndarray.recall_at_k <- function(batch, args) {
     axis = 1,
     keepdims = TRUE
   )
-  found_test <- mx.nd.broadcast.logical.and(
-    mx.nd.broadcast.not.equal(label, 0),
-    mx.nd.broadcast.lesser(
-      nd_ranks(
-        nd_where(batch$present, mx.nd.broadcast.maximum(pred, -0x1.fffffffffffffp+1023), -Inf),
-        axis = 1
-      ),
-      args$top_k
+  if (args$ties == "average") {
+    group_mean_choice <- nd_where(
+      batch$present,
+      mx.nd.broadcast.maximum(pred, -0x1.fffffffffffffp+1023),
+      -Inf
     )
-  )
-  found <- mx.nd.sum(
-    nd_where(batch$present, mx.nd.broadcast.mul(found_test, batch$entry_weight), 0),
-    axis = 1,
-    keepdims = TRUE
-  )
+    group_mean <- nd_on_host(
+      "tie_means",
+      group_mean_choice,
+      mx.nd.broadcast.lesser(nd_ranks(group_mean_choice, axis = 1), args$top_k),
+      batch$present,
+      axis = 1
+    )
+    found <- mx.nd.sum(
+      nd_where(
+        batch$present,
+        mx.nd.broadcast.mul(
+          nd_where(mx.nd.broadcast.not.equal(label, 0), group_mean, 0),
+          batch$entry_weight
+        ),
+        0
+      ),
+      axis = 1,
+      keepdims = TRUE
+    )
+  } else {
+    found_test <- mx.nd.broadcast.logical.and(
+      mx.nd.broadcast.not.equal(label, 0),
+      mx.nd.broadcast.lesser(
+        nd_ranks(
+          nd_where(batch$present, mx.nd.broadcast.maximum(pred, -0x1.fffffffffffffp+1023), -Inf),
+          axis = 1
+        ),
+        args$top_k
+      )
+    )
+    found <- mx.nd.sum(
+      nd_where(batch$present, mx.nd.broadcast.mul(found_test, batch$entry_weight), 0),
+      axis = 1,
+      keepdims = TRUE
+    )
+  }
   list(
     seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
     total = mx.nd.sum(
@@ -60,12 +87,13 @@ mx.metric.recall_at_k <- mxm_function(function(
   context = "pred",
   sync = "lazy",
   backend = "fused",
+  ties = "first",
   samplewise = FALSE,
   classes = NULL
 ) {
   mxm_metric(
     definition.recall_at_k,
-    params = list(top_k = top_k),
+    params = list(top_k = top_k, ties = ties),
     options = list(
       name = name,
       axis = axis,

@@ -26,6 +26,8 @@ class MRR(Metric):
         value = total / seen
 
     Args:
+        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
+            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -58,6 +60,7 @@ class MRR(Metric):
     def __init__(
         self,
         *,
+        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -74,7 +77,7 @@ class MRR(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {},
+            {"ties": ties},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -93,6 +96,31 @@ class MRR(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.ties == "average":
+            pred_at_label = ops.pick(batch.pred, batch.label, axis=2)
+            offset = batch.arange("class", axis=2) - nd.sum(
+                nd.greater(batch.pred, pred_at_label), axis=2, keepdims=True
+            )
+            tied = nd.sum(nd.equal(batch.pred, pred_at_label), axis=2, keepdims=True)
+            return {
+                "total": batch.sum(
+                    nd.sum(
+                        ops.where(
+                            nd.logical_and(
+                                nd.greater_equal(offset, batch.constant(0.0)),
+                                nd.lesser(offset, tied),
+                            ),
+                            batch.constant(1.0)
+                            / (batch.arange("class", axis=2) + batch.constant(1.0)),
+                            batch.constant(0.0),
+                        ),
+                        axis=2,
+                        keepdims=True,
+                    )
+                    / tied
+                ),
+                "seen": batch.count(),
+            }
         return {
             "total": batch.sum(
                 batch.constant(1.0)
@@ -117,6 +145,8 @@ class MeanRank(Metric):
         value = total / seen
 
     Args:
+        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
+            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -149,6 +179,7 @@ class MeanRank(Metric):
     def __init__(
         self,
         *,
+        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -165,7 +196,7 @@ class MeanRank(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {},
+            {"ties": ties},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -184,6 +215,30 @@ class MeanRank(Metric):
 
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
+        if args.ties == "average":
+            pred_at_label = ops.pick(batch.pred, batch.label, axis=2)
+            offset = batch.arange("class", axis=2) - nd.sum(
+                nd.greater(batch.pred, pred_at_label), axis=2, keepdims=True
+            )
+            tied = nd.sum(nd.equal(batch.pred, pred_at_label), axis=2, keepdims=True)
+            return {
+                "total": batch.sum(
+                    nd.sum(
+                        ops.where(
+                            nd.logical_and(
+                                nd.greater_equal(offset, batch.constant(0.0)),
+                                nd.lesser(offset, tied),
+                            ),
+                            batch.arange("class", axis=2) + batch.constant(1.0),
+                            batch.constant(0.0),
+                        ),
+                        axis=2,
+                        keepdims=True,
+                    )
+                    / tied
+                ),
+                "seen": batch.count(),
+            }
         return {
             "total": batch.sum(ops.rank(batch.pred, batch.label, axis=2) + batch.constant(1.0)),
             "seen": batch.count(),
@@ -207,8 +262,24 @@ class MultilabelMRR(Metric):
             axis=class))
         value = total / seen
 
+    With ties="average":
+        place = arange(class)
+        above = sum(pred > level, axis=class)
+        tied = sum(pred == level, axis=class)
+        tied_relevant = sum(label and pred == level, axis=class)
+        level = max(where(label, pred, -inf), axis=class)
+        log_miss(at) = log1p(-minimum(tied_relevant / (tied - at), 1))
+        is_shown = place < minimum(tied, top_k - above)
+        none_yet = exp(cumsum(where(0 < place < tied, log_miss(place - 1), 0)))
+        is_first = none_yet * tied_relevant / (tied - place)
+        seen = count()
+        total = sum(sum(where(is_shown, is_first / (above + place + 1), 0), axis=class))
+        value = total / seen
+
     Args:
         top_k: How many of the highest scores count. At least 1.
+        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
+            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -241,6 +312,7 @@ class MultilabelMRR(Metric):
         self,
         *,
         top_k: int = 10,
+        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -256,7 +328,7 @@ class MultilabelMRR(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"top_k": top_k},
+            {"top_k": top_k, "ties": ties},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -275,6 +347,75 @@ class MultilabelMRR(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         # The dimensions, from axis 0 on: sample, class.
+        if args.ties == "average":
+            label_set = nd.not_equal(batch.label, batch.constant(0.0))
+            level = nd.max(
+                ops.where(
+                    batch.present,
+                    ops.where(label_set, batch.pred, batch.constant(-math.inf)),
+                    batch.constant(-math.inf),
+                ),
+                axis=1,
+                keepdims=True,
+            )
+            pred_is_level = nd.equal(batch.pred, level)
+            tied = nd.sum(
+                ops.where(batch.present, pred_is_level * batch.entry_weight, batch.constant(0.0)),
+                axis=1,
+                keepdims=True,
+            )
+            above = nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.greater(batch.pred, level) * batch.entry_weight,
+                    batch.constant(0.0),
+                ),
+                axis=1,
+                keepdims=True,
+            )
+            is_shown = nd.lesser(
+                batch.arange("class", axis=1), nd.minimum(tied, batch.constant(args.top_k) - above)
+            )
+            tied_relevant = nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(label_set, pred_is_level) * batch.entry_weight,
+                    batch.constant(0.0),
+                ),
+                axis=1,
+                keepdims=True,
+            )
+            log_miss_negative = -nd.minimum(
+                tied_relevant / (tied - (batch.arange("class", axis=1) - batch.constant(1.0))),
+                batch.constant(1.0),
+            )
+            none_yet = nd.exp(
+                nd.cumsum(
+                    ops.where(
+                        nd.logical_and(
+                            nd.lesser(batch.constant(0.0), batch.arange("class", axis=1)),
+                            nd.lesser(batch.arange("class", axis=1), tied),
+                        ),
+                        nd.log1p(log_miss_negative),
+                        batch.constant(0.0),
+                    ),
+                    axis=1,
+                )
+            )
+            is_first = none_yet * tied_relevant / (tied - batch.arange("class", axis=1))
+            total_sum = nd.sum(
+                ops.where(
+                    is_shown,
+                    is_first / (above + batch.arange("class", axis=1) + batch.constant(1.0)),
+                    batch.constant(0.0),
+                ),
+                axis=1,
+                keepdims=True,
+            )
+            return {
+                "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+                "total": nd.sum(total_sum * batch.weight, axis=0, keepdims=True),
+            }
         total_ranks = ops.ranks(
             ops.where(
                 batch.present,
@@ -324,6 +465,8 @@ class PrecisionAtK(Metric):
 
     Args:
         top_k: How many of the highest scores count. At least 1.
+        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
+            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -356,6 +499,7 @@ class PrecisionAtK(Metric):
         self,
         *,
         top_k: int = 10,
+        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -371,7 +515,7 @@ class PrecisionAtK(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"top_k": top_k},
+            {"top_k": top_k, "ties": ties},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -390,25 +534,53 @@ class PrecisionAtK(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         # The dimensions, from axis 0 on: sample, class.
-        found_test = nd.logical_and(
-            nd.not_equal(batch.label, batch.constant(0.0)),
-            nd.lesser(
-                ops.ranks(
+        if args.ties == "average":
+            group_mean_choice = ops.where(
+                batch.present,
+                nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
+                batch.constant(-math.inf),
+            )
+            group_mean = ops.on_host(
+                "tie_means",
+                group_mean_choice,
+                nd.lesser(ops.ranks(group_mean_choice, axis=1), batch.constant(args.top_k)),
+                batch.present,
+                axis=1,
+            )
+            found = nd.sum(
+                ops.where(
+                    batch.present,
                     ops.where(
-                        batch.present,
-                        nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
-                        batch.constant(-math.inf),
-                    ),
-                    axis=1,
+                        nd.not_equal(batch.label, batch.constant(0.0)),
+                        group_mean,
+                        batch.constant(0.0),
+                    )
+                    * batch.entry_weight,
+                    batch.constant(0.0),
                 ),
-                batch.constant(args.top_k),
-            ),
-        )
-        found = nd.sum(
-            ops.where(batch.present, found_test * batch.entry_weight, batch.constant(0.0)),
-            axis=1,
-            keepdims=True,
-        )
+                axis=1,
+                keepdims=True,
+            )
+        else:
+            found_test = nd.logical_and(
+                nd.not_equal(batch.label, batch.constant(0.0)),
+                nd.lesser(
+                    ops.ranks(
+                        ops.where(
+                            batch.present,
+                            nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
+                            batch.constant(-math.inf),
+                        ),
+                        axis=1,
+                    ),
+                    batch.constant(args.top_k),
+                ),
+            )
+            found = nd.sum(
+                ops.where(batch.present, found_test * batch.entry_weight, batch.constant(0.0)),
+                axis=1,
+                keepdims=True,
+            )
         return {
             "seen": nd.sum(batch.weight, axis=0, keepdims=True),
             "total": nd.sum(found * batch.weight, axis=0, keepdims=True),
@@ -436,6 +608,8 @@ class RecallAtK(Metric):
 
     Args:
         top_k: How many of the highest scores count. At least 1.
+        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
+            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -468,6 +642,7 @@ class RecallAtK(Metric):
         self,
         *,
         top_k: int = 10,
+        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -483,7 +658,7 @@ class RecallAtK(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"top_k": top_k},
+            {"top_k": top_k, "ties": ties},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -507,25 +682,53 @@ class RecallAtK(Metric):
             axis=1,
             keepdims=True,
         )
-        found_test = nd.logical_and(
-            nd.not_equal(batch.label, batch.constant(0.0)),
-            nd.lesser(
-                ops.ranks(
+        if args.ties == "average":
+            group_mean_choice = ops.where(
+                batch.present,
+                nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
+                batch.constant(-math.inf),
+            )
+            group_mean = ops.on_host(
+                "tie_means",
+                group_mean_choice,
+                nd.lesser(ops.ranks(group_mean_choice, axis=1), batch.constant(args.top_k)),
+                batch.present,
+                axis=1,
+            )
+            found = nd.sum(
+                ops.where(
+                    batch.present,
                     ops.where(
-                        batch.present,
-                        nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
-                        batch.constant(-math.inf),
-                    ),
-                    axis=1,
+                        nd.not_equal(batch.label, batch.constant(0.0)),
+                        group_mean,
+                        batch.constant(0.0),
+                    )
+                    * batch.entry_weight,
+                    batch.constant(0.0),
                 ),
-                batch.constant(args.top_k),
-            ),
-        )
-        found = nd.sum(
-            ops.where(batch.present, found_test * batch.entry_weight, batch.constant(0.0)),
-            axis=1,
-            keepdims=True,
-        )
+                axis=1,
+                keepdims=True,
+            )
+        else:
+            found_test = nd.logical_and(
+                nd.not_equal(batch.label, batch.constant(0.0)),
+                nd.lesser(
+                    ops.ranks(
+                        ops.where(
+                            batch.present,
+                            nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
+                            batch.constant(-math.inf),
+                        ),
+                        axis=1,
+                    ),
+                    batch.constant(args.top_k),
+                ),
+            )
+            found = nd.sum(
+                ops.where(batch.present, found_test * batch.entry_weight, batch.constant(0.0)),
+                axis=1,
+                keepdims=True,
+            )
         return {
             "seen": nd.sum(batch.weight, axis=0, keepdims=True),
             "total": nd.sum(
@@ -562,6 +765,8 @@ class RPrecision(Metric):
         value = total / seen
 
     Args:
+        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
+            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -593,6 +798,7 @@ class RPrecision(Metric):
     def __init__(
         self,
         *,
+        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -608,7 +814,7 @@ class RPrecision(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {},
+            {"ties": ties},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -632,25 +838,53 @@ class RPrecision(Metric):
             axis=1,
             keepdims=True,
         )
-        found_test = nd.logical_and(
-            nd.not_equal(batch.label, batch.constant(0.0)),
-            nd.lesser(
-                ops.ranks(
+        if args.ties == "average":
+            group_mean_choice = ops.where(
+                batch.present,
+                nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
+                batch.constant(-math.inf),
+            )
+            group_mean = ops.on_host(
+                "tie_means",
+                group_mean_choice,
+                nd.lesser(ops.ranks(group_mean_choice, axis=1), relevant),
+                batch.present,
+                axis=1,
+            )
+            found = nd.sum(
+                ops.where(
+                    batch.present,
                     ops.where(
-                        batch.present,
-                        nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
-                        batch.constant(-math.inf),
-                    ),
-                    axis=1,
+                        nd.not_equal(batch.label, batch.constant(0.0)),
+                        group_mean,
+                        batch.constant(0.0),
+                    )
+                    * batch.entry_weight,
+                    batch.constant(0.0),
                 ),
-                relevant,
-            ),
-        )
-        found = nd.sum(
-            ops.where(batch.present, found_test * batch.entry_weight, batch.constant(0.0)),
-            axis=1,
-            keepdims=True,
-        )
+                axis=1,
+                keepdims=True,
+            )
+        else:
+            found_test = nd.logical_and(
+                nd.not_equal(batch.label, batch.constant(0.0)),
+                nd.lesser(
+                    ops.ranks(
+                        ops.where(
+                            batch.present,
+                            nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
+                            batch.constant(-math.inf),
+                        ),
+                        axis=1,
+                    ),
+                    relevant,
+                ),
+            )
+            found = nd.sum(
+                ops.where(batch.present, found_test * batch.entry_weight, batch.constant(0.0)),
+                axis=1,
+                keepdims=True,
+            )
         return {
             "seen": nd.sum(batch.weight, axis=0, keepdims=True),
             "total": nd.sum(
@@ -692,11 +926,44 @@ class MAPAtK(Metric):
             0))
         value = total / seen
 
+    With ties="average":
+        found = before + drawn
+        relevant = sum(label, axis=class)
+        divisor = found if divide_by == "found" else minimum(relevant, top_k) if divide_by ==
+            "possible" else relevant
+        place = arange(class)
+        above = sum(pred > level, axis=class)
+        tied = sum(pred == level, axis=class)
+        tied_relevant = sum(label and pred == level, axis=class)
+        score = sort(pred, -pred)
+        level = score[minimum(top_k, length(pred)) - 1]
+        share = tie_mean(sort(label, -pred), score)
+        offset = place - cummax(where(score != score[place - 1], place, 0))
+        peers = 2 * (tie_mean(place, score) - place + offset)
+        earlier = cumsum(share) - share * (offset + 1) + offset * divide(share * (peers + 1) - 1,
+            peers, 0)
+        settled = sum(where(score > level, share * (earlier + 1) / (place + 1), 0), axis=class)
+        room = minimum(tied, top_k - above)
+        spare = tied - tied_relevant - room
+        drawn = relu(-spare) + place
+        odds = relu(tied_relevant - drawn + 1) * relu(room - drawn + 1) / (drawn * (spare +
+            drawn))
+        likelihood = softmax(cumsum(where(place > 0, log(odds), 0)))
+        before = sum(label and pred > level, axis=class)
+        discount = where(place < room, 1 / (above + place + 1), 0)
+        added = drawn / room * ((before + 1) * sum(discount, axis=class) + divide(drawn - 1, room
+            - 1, 0) * sum(place * discount, axis=class))
+        seen = count()
+        total = sum(sum(likelihood * divide(settled + added, divisor, 0), axis=class))
+        value = total / seen
+
     Args:
         top_k: How many of the highest scores count. At least 1.
         divide_by: The relevant items in the top_k, as torchmetrics does; the most that could be
             there, as recommender benchmarks do; or all relevant items, as trec_eval does. One of
             'found', 'possible', 'relevant'.
+        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
+            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -730,6 +997,7 @@ class MAPAtK(Metric):
         *,
         top_k: int = 10,
         divide_by: Literal["found", "possible", "relevant"] = "found",
+        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -745,7 +1013,7 @@ class MAPAtK(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"top_k": top_k, "divide_by": divide_by},
+            {"top_k": top_k, "divide_by": divide_by, "ties": ties},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -764,6 +1032,219 @@ class MAPAtK(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         # The dimensions, from axis 0 on: sample, class.
+        if args.ties == "average":
+            label_set = nd.not_equal(batch.label, batch.constant(0.0))
+            moved_weight_order = ops.on_host(
+                "order", ops.where(batch.present, -batch.pred, batch.constant(math.nan)), axis=1
+            )
+            score = ops.pick(batch.pred, moved_weight_order, axis=1)
+            length_pred = nd.sum(
+                ops.where(batch.present, nd.equal(batch.pred, batch.pred), batch.constant(0.0)),
+                axis=1,
+                keepdims=True,
+            )
+            level = ops.pick(
+                score,
+                nd.minimum(batch.constant(args.top_k), length_pred) - batch.constant(1.0),
+                axis=1,
+            )
+            pred_is_level = nd.equal(batch.pred, level)
+            tied_relevant = nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(label_set, pred_is_level) * batch.entry_weight,
+                    batch.constant(0.0),
+                ),
+                axis=1,
+                keepdims=True,
+            )
+            tied = nd.sum(
+                ops.where(batch.present, pred_is_level * batch.entry_weight, batch.constant(0.0)),
+                axis=1,
+                keepdims=True,
+            )
+            pred_above_level = nd.greater(batch.pred, level)
+            above = nd.sum(
+                ops.where(
+                    batch.present, pred_above_level * batch.entry_weight, batch.constant(0.0)
+                ),
+                axis=1,
+                keepdims=True,
+            )
+            room = nd.minimum(tied, batch.constant(args.top_k) - above)
+            spare = tied - tied_relevant - room
+            drawn = nd.maximum(-spare, batch.constant(0.0)) + batch.arange("class", axis=1)
+            odds = (
+                nd.maximum(tied_relevant - drawn + batch.constant(1.0), batch.constant(0.0))
+                * nd.maximum(room - drawn + batch.constant(1.0), batch.constant(0.0))
+                / (drawn * (spare + drawn))
+            )
+            shifted_cumsum = nd.cumsum(
+                ops.where(
+                    nd.greater(batch.arange("class", axis=1), batch.constant(0.0)),
+                    nd.log(odds),
+                    batch.constant(0.0),
+                ),
+                axis=1,
+            )
+            likelihood_term = nd.exp(shifted_cumsum - nd.max(shifted_cumsum, axis=1, keepdims=True))
+            likelihood = likelihood_term / nd.sum(likelihood_term, axis=1, keepdims=True)
+            before = nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(label_set, pred_above_level) * batch.entry_weight,
+                    batch.constant(0.0),
+                ),
+                axis=1,
+                keepdims=True,
+            )
+            found = before + drawn
+            relevant = nd.sum(
+                ops.where(batch.present, batch.label * batch.entry_weight, batch.constant(0.0)),
+                axis=1,
+                keepdims=True,
+            )
+            divisor = ops.where(
+                batch.constant(args.divide_by == "found"),
+                found,
+                ops.where(
+                    batch.constant(args.divide_by == "possible"),
+                    nd.minimum(relevant, batch.constant(args.top_k)),
+                    relevant,
+                ),
+            )
+            earlier_test = nd.not_equal(
+                ops.pick(batch.present, moved_weight_order, axis=1), batch.constant(0.0)
+            )
+            position_minus_one = batch.arange("class", axis=1) - batch.constant(1.0)
+            offset_test = nd.logical_and(
+                earlier_test,
+                nd.not_equal(
+                    ops.pick(earlier_test, position_minus_one, axis=1), batch.constant(0.0)
+                ),
+            )
+            earlier_test_and_offset_test = nd.logical_and(earlier_test, offset_test)
+            settled_test = nd.logical_and(earlier_test, earlier_test_and_offset_test)
+            other_settled_test = nd.logical_and(
+                earlier_test,
+                nd.logical_and(
+                    settled_test,
+                    nd.logical_and(
+                        offset_test,
+                        nd.logical_and(
+                            earlier_test_and_offset_test,
+                            nd.logical_and(settled_test, earlier_test_and_offset_test),
+                        ),
+                    ),
+                ),
+            )
+            share = ops.on_host(
+                "tie_means",
+                score,
+                ops.pick(batch.label, moved_weight_order, axis=1),
+                earlier_test,
+                axis=1,
+            )
+            moved_weight = ops.pick(batch.entry_weight, moved_weight_order, axis=1)
+            offset_cummax = ops.on_host(
+                "cummax",
+                ops.where(
+                    offset_test,
+                    ops.where(
+                        nd.not_equal(score, ops.pick(score, position_minus_one, axis=1)),
+                        batch.arange("class", axis=1),
+                        batch.constant(0.0),
+                    ),
+                    batch.constant(-math.inf),
+                ),
+                axis=1,
+            )
+            offset = batch.arange("class", axis=1) - offset_cummax
+            peers = batch.constant(2.0) * (
+                ops.on_host("tie_means", score, batch.arange("class", axis=1), earlier_test, axis=1)
+                - batch.arange("class", axis=1)
+                + offset
+            )
+            earlier_choice = ops.where(
+                nd.not_equal(peers, batch.constant(0.0)),
+                (share * (peers + batch.constant(1.0)) - batch.constant(1.0)) / peers,
+                batch.constant(0.0),
+            )
+            earlier = (
+                nd.cumsum(
+                    ops.where(earlier_test, share * moved_weight, batch.constant(0.0)), axis=1
+                )
+                - share * (offset + batch.constant(1.0))
+                + offset * earlier_choice
+            )
+            moved_weight_pick = ops.pick(moved_weight, position_minus_one, axis=1)
+            settled_minimum = nd.minimum(
+                moved_weight,
+                ops.where(
+                    nd.equal(moved_weight_pick, moved_weight_pick),
+                    moved_weight_pick,
+                    batch.constant(1.0),
+                ),
+            )
+            other_settled_minimum = nd.minimum(moved_weight, settled_minimum)
+            settled_minimum_2 = nd.minimum(moved_weight, other_settled_minimum)
+            settled_minimum_3 = nd.minimum(
+                moved_weight,
+                nd.minimum(
+                    settled_minimum_2,
+                    nd.minimum(
+                        settled_minimum,
+                        nd.minimum(
+                            other_settled_minimum,
+                            nd.minimum(settled_minimum_2, other_settled_minimum),
+                        ),
+                    ),
+                ),
+            )
+            settled_product = ops.where(
+                nd.greater(score, level),
+                share
+                * (earlier + batch.constant(1.0))
+                / (batch.arange("class", axis=1) + batch.constant(1.0)),
+                batch.constant(0.0),
+            ) * nd.minimum(moved_weight, settled_minimum_3)
+            settled = nd.sum(
+                ops.where(
+                    nd.logical_and(earlier_test, other_settled_test),
+                    settled_product,
+                    batch.constant(0.0),
+                ),
+                axis=1,
+                keepdims=True,
+            )
+            discount = ops.where(
+                nd.lesser(batch.arange("class", axis=1), room),
+                batch.constant(1.0) / (above + batch.arange("class", axis=1) + batch.constant(1.0)),
+                batch.constant(0.0),
+            )
+            room_minus_one = room - batch.constant(1.0)
+            added_sum = (before + batch.constant(1.0)) * nd.sum(
+                discount, axis=1, keepdims=True
+            ) + ops.where(
+                nd.not_equal(room_minus_one, batch.constant(0.0)),
+                (drawn - batch.constant(1.0)) / room_minus_one,
+                batch.constant(0.0),
+            ) * nd.sum(batch.arange("class", axis=1) * discount, axis=1, keepdims=True)
+            added = drawn / room * added_sum
+            total_sum = nd.sum(
+                likelihood
+                * ops.where(
+                    nd.not_equal(divisor, batch.constant(0.0)),
+                    (settled + added) / divisor,
+                    batch.constant(0.0),
+                ),
+                axis=1,
+                keepdims=True,
+            )
+            return {
+                "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+                "total": nd.sum(total_sum * batch.weight, axis=0, keepdims=True),
+            }
         moved_weight_order = ops.on_host(
             "order", ops.where(batch.present, -batch.pred, batch.constant(math.nan)), axis=1
         )
@@ -830,8 +1311,22 @@ class HitRateAtK(Metric):
         total = sum(found > 0)
         value = total / seen
 
+    With ties="average":
+        place = arange(class)
+        above = sum(pred > level, axis=class)
+        tied = sum(pred == level, axis=class)
+        tied_relevant = sum(label and pred == level, axis=class)
+        level = max(where(label, pred, -inf), axis=class)
+        log_miss(at) = log1p(-minimum(tied_relevant / (tied - at), 1))
+        is_shown = place < minimum(tied, top_k - above)
+        seen = count()
+        total = sum(1 - exp(sum(where(is_shown, log_miss(place), 0), axis=class)))
+        value = total / seen
+
     Args:
         top_k: How many of the highest scores count. At least 1.
+        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
+            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -864,6 +1359,7 @@ class HitRateAtK(Metric):
         self,
         *,
         top_k: int = 10,
+        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -879,7 +1375,7 @@ class HitRateAtK(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"top_k": top_k},
+            {"top_k": top_k, "ties": ties},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -898,6 +1394,61 @@ class HitRateAtK(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         # The dimensions, from axis 0 on: sample, class.
+        if args.ties == "average":
+            label_set = nd.not_equal(batch.label, batch.constant(0.0))
+            level = nd.max(
+                ops.where(
+                    batch.present,
+                    ops.where(label_set, batch.pred, batch.constant(-math.inf)),
+                    batch.constant(-math.inf),
+                ),
+                axis=1,
+                keepdims=True,
+            )
+            pred_is_level = nd.equal(batch.pred, level)
+            tied = nd.sum(
+                ops.where(batch.present, pred_is_level * batch.entry_weight, batch.constant(0.0)),
+                axis=1,
+                keepdims=True,
+            )
+            above = nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.greater(batch.pred, level) * batch.entry_weight,
+                    batch.constant(0.0),
+                ),
+                axis=1,
+                keepdims=True,
+            )
+            is_shown = nd.lesser(
+                batch.arange("class", axis=1), nd.minimum(tied, batch.constant(args.top_k) - above)
+            )
+            tied_relevant = nd.sum(
+                ops.where(
+                    batch.present,
+                    nd.logical_and(label_set, pred_is_level) * batch.entry_weight,
+                    batch.constant(0.0),
+                ),
+                axis=1,
+                keepdims=True,
+            )
+            log_miss = nd.log1p(
+                -nd.minimum(
+                    tied_relevant / (tied - batch.arange("class", axis=1)), batch.constant(1.0)
+                )
+            )
+            total_term = (
+                batch.constant(1.0)
+                - nd.exp(
+                    nd.sum(
+                        ops.where(is_shown, log_miss, batch.constant(0.0)), axis=1, keepdims=True
+                    )
+                )
+            ) * batch.weight
+            return {
+                "seen": nd.sum(batch.weight, axis=0, keepdims=True),
+                "total": nd.sum(total_term, axis=0, keepdims=True),
+            }
         found_test = nd.logical_and(
             nd.not_equal(batch.label, batch.constant(0.0)),
             nd.lesser(
@@ -942,6 +1493,8 @@ class DCG(Metric):
 
     Args:
         top_k: How many of the highest scores count. At least 1.
+        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
+            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -972,6 +1525,7 @@ class DCG(Metric):
         self,
         *,
         top_k: int = 10,
+        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -986,7 +1540,7 @@ class DCG(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"top_k": top_k},
+            {"top_k": top_k, "ties": ties},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -1004,25 +1558,59 @@ class DCG(Metric):
     @staticmethod
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         # The dimensions, from axis 0 on: sample, class.
-        gain_ranks = ops.ranks(
-            ops.where(
+        if args.ties == "average":
+            group_mean_choice = ops.where(
                 batch.present,
                 nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
                 batch.constant(-math.inf),
-            ),
-            axis=1,
-        )
-        gain_choice = ops.where(
-            nd.lesser(gain_ranks, batch.constant(args.top_k)),
-            batch.label
-            / (nd.log(gain_ranks + batch.constant(2.0)) / batch.constant(0.6931471805599453)),
-            batch.constant(0.0),
-        )
-        gain = nd.sum(
-            ops.where(batch.present, gain_choice * batch.entry_weight, batch.constant(0.0)),
-            axis=1,
-            keepdims=True,
-        )
+            )
+            group_mean_choice_ranks = ops.ranks(group_mean_choice, axis=1)
+            other_group_mean_choice = ops.where(
+                nd.lesser(group_mean_choice_ranks, batch.constant(args.top_k)),
+                batch.constant(1.0)
+                / (
+                    nd.log(group_mean_choice_ranks + batch.constant(2.0))
+                    / batch.constant(0.6931471805599453)
+                ),
+                batch.constant(0.0),
+            )
+            gain = nd.sum(
+                ops.where(
+                    batch.present,
+                    batch.label
+                    * ops.on_host(
+                        "tie_means",
+                        group_mean_choice,
+                        other_group_mean_choice,
+                        batch.present,
+                        axis=1,
+                    )
+                    * batch.entry_weight,
+                    batch.constant(0.0),
+                ),
+                axis=1,
+                keepdims=True,
+            )
+        else:
+            gain_ranks = ops.ranks(
+                ops.where(
+                    batch.present,
+                    nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
+                    batch.constant(-math.inf),
+                ),
+                axis=1,
+            )
+            gain_choice = ops.where(
+                nd.lesser(gain_ranks, batch.constant(args.top_k)),
+                batch.label
+                / (nd.log(gain_ranks + batch.constant(2.0)) / batch.constant(0.6931471805599453)),
+                batch.constant(0.0),
+            )
+            gain = nd.sum(
+                ops.where(batch.present, gain_choice * batch.entry_weight, batch.constant(0.0)),
+                axis=1,
+                keepdims=True,
+            )
         return {
             "seen": nd.sum(batch.weight, axis=0, keepdims=True),
             "total": nd.sum(gain * batch.weight, axis=0, keepdims=True),
@@ -1032,8 +1620,8 @@ class DCG(Metric):
 class NDCG(Metric):
     """Mean discounted cumulative gain of the top_k highest scores, over that of the best order.
 
-    Labels are the items' gains, and a query without any scores 0. Tied scores rank by index,
-    where scikit-learn averages over their orders.
+    Labels are the items' gains, and a query without any scores 0. Tied scores rank by index;
+    with ties="average" it is scikit-learn's, which averages over their orders.
 
     Higher is better. Its range is [0, 1]. Defined as `ndcg` in ranking.yaml.
 
@@ -1049,6 +1637,8 @@ class NDCG(Metric):
 
     Args:
         top_k: How many of the highest scores count. At least 1.
+        ties: Whether tied scores rank by index, or the result is the mean over all their orders.
+            One of 'first', 'average'.
         name: The name that `get` reports.
         axis: The class axis of the predictions. None finds it from the shapes.
         num_classes: The number of classes. None takes it from the predictions.
@@ -1079,6 +1669,7 @@ class NDCG(Metric):
         self,
         *,
         top_k: int = 10,
+        ties: Literal["first", "average"] = "first",
         name: str | None = None,
         axis: int | None = None,
         num_classes: int | None = None,
@@ -1093,7 +1684,7 @@ class NDCG(Metric):
         input_names: dict[str, Any] | Sequence[str] | None = None,
     ) -> None:
         super().__init__(
-            {"top_k": top_k},
+            {"top_k": top_k, "ties": ties},
             name=name,
             axis=axis,
             num_classes=num_classes,
@@ -1130,25 +1721,64 @@ class NDCG(Metric):
             axis=1,
             keepdims=True,
         )
-        other_gain_ranks = ops.ranks(
-            ops.where(
+        if args.ties == "average":
+            group_mean_choice = ops.where(
                 batch.present,
                 nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
                 batch.constant(-math.inf),
-            ),
-            axis=1,
-        )
-        other_gain_choice = ops.where(
-            nd.lesser(other_gain_ranks, batch.constant(args.top_k)),
-            batch.label
-            / (nd.log(other_gain_ranks + batch.constant(2.0)) / batch.constant(0.6931471805599453)),
-            batch.constant(0.0),
-        )
-        other_gain = nd.sum(
-            ops.where(batch.present, other_gain_choice * batch.entry_weight, batch.constant(0.0)),
-            axis=1,
-            keepdims=True,
-        )
+            )
+            group_mean_choice_ranks = ops.ranks(group_mean_choice, axis=1)
+            other_group_mean_choice = ops.where(
+                nd.lesser(group_mean_choice_ranks, batch.constant(args.top_k)),
+                batch.constant(1.0)
+                / (
+                    nd.log(group_mean_choice_ranks + batch.constant(2.0))
+                    / batch.constant(0.6931471805599453)
+                ),
+                batch.constant(0.0),
+            )
+            other_gain = nd.sum(
+                ops.where(
+                    batch.present,
+                    batch.label
+                    * ops.on_host(
+                        "tie_means",
+                        group_mean_choice,
+                        other_group_mean_choice,
+                        batch.present,
+                        axis=1,
+                    )
+                    * batch.entry_weight,
+                    batch.constant(0.0),
+                ),
+                axis=1,
+                keepdims=True,
+            )
+        else:
+            other_gain_ranks = ops.ranks(
+                ops.where(
+                    batch.present,
+                    nd.maximum(batch.pred, batch.constant(-1.7976931348623157e308)),
+                    batch.constant(-math.inf),
+                ),
+                axis=1,
+            )
+            other_gain_choice = ops.where(
+                nd.lesser(other_gain_ranks, batch.constant(args.top_k)),
+                batch.label
+                / (
+                    nd.log(other_gain_ranks + batch.constant(2.0))
+                    / batch.constant(0.6931471805599453)
+                ),
+                batch.constant(0.0),
+            )
+            other_gain = nd.sum(
+                ops.where(
+                    batch.present, other_gain_choice * batch.entry_weight, batch.constant(0.0)
+                ),
+                axis=1,
+                keepdims=True,
+            )
         return {
             "seen": nd.sum(batch.weight, axis=0, keepdims=True),
             "total": nd.sum(

@@ -93,7 +93,7 @@ class BaseMetric(EvalMetric):
         Args:
             labels: An array, or a list with one for each output.
             preds: Likewise. Arrays may be MXNet's, NumPy's, any with DLPack, or lists of numbers.
-            weights: One for each sample; 0 leaves the sample out.
+            weights: One for each sample, or each entry of a row of labels; 0 leaves it out.
             pad: Leaves out the last so many rows.
             **inputs: The spec's other inputs. They, and then the arrays of `weight_names`, may
                 instead end the list of labels or that of predictions.
