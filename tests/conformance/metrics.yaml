@@ -8,6 +8,14 @@ definitions:
       pred: real[sample]
 
 metrics:
+  own_names:
+    doc: Has names that later became arguments of other metrics.
+    use: [match_rate]
+    params:
+      classes: {type: int, default: 1}
+      time_major: {type: float, default: 0}
+    value: classes * hits + time_major
+
   exact_powers:
     doc: How many predictions give their label, to the bit, when raised to the exponent.
     use: [two_numbers]

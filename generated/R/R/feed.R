@@ -58,6 +58,22 @@ read_source <- function(source, role, arrays) {
   if (is.null(source$positions)) x else first_entries(x, source)
 }
 
+# Whether `pad` counts samples that are not the rows of the labels.
+has_time_major_labels <- function(metric) {
+  any(vapply(attr(metric, "members"), function(member) {
+    time_major <- if (isTRUE(member$definition$takes_time_major)) member$arguments$time_major
+    isTRUE(time_major) || identical(time_major, "label")
+  }, NA))
+}
+
+# An output may be flattened, with several rows for each of the loop's.
+scaled_pad <- function(pad, own, loops) {
+  if (!is.numeric(pad) || is.null(own) || is.null(loops)) {
+    return(pad)
+  }
+  pad * count_rows(own) / count_rows(loops)
+}
+
 mx.metric.feed <- function(.metric, ...) {
   metric <- mx.metric.create(.metric)
   inner <- metric$update
@@ -72,6 +88,7 @@ mx.metric.feed <- function(.metric, ...) {
   open <- setdiff(further, named)
   needs_loop <- !all(vapply(sources, `[[`, "", "name") %in% c("label", "pred"))
   is_ours <- takes_pad(metric)
+  counts_rows <- !has_time_major_labels(metric)
   feed <- function(label, pred, state, weights, pad, inputs) {
     check_keywords(inputs, open)
     arrays <- list(label = label, pred = pred)
@@ -83,8 +100,8 @@ mx.metric.feed <- function(.metric, ...) {
     given[named] <- Map(read_source, sources, named, list(arrays))
     if (!is_ours && isTRUE(pad == 0)) {
       pad <- NULL
-    } else if (is.numeric(pad) && !is.null(label) && !is.null(given$label)) {
-      pad <- pad * count_rows(given$label) / count_rows(label) # An output may be flattened.
+    } else if (counts_rows) {
+      pad <- scaled_pad(pad, given$label, label)
     }
     call_update(inner, given$label, given$pred, state, c(given[-(1:2)], list(pad = pad)))
   }

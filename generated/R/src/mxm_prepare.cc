@@ -95,7 +95,8 @@ void Prepared::map_classes(Array& array, bool can_be_ignored, bool keeps_others)
   if (!keeps_others) mapped_.push_back(array.name);
 }
 
-// A binary metric takes probabilities or classes. Of the classes 1 and 2, the first could be either.
+// A binary metric takes probabilities or classes. Of the classes 1 and 2, the first could be
+// either.
 void Prepared::map_decisions(Array& pred) {
   const Classes& classes = *definition_.options.mapping;
   const auto misleads = [&](int k) {
@@ -171,7 +172,8 @@ void Prepared::spell_out_weights() {
 
 Fault Prepared::as_given(const Description& info, Fault fault) const {
   if (is_ambiguous_) return {kAmbiguous};
-  const bool is_value = fault.kind == kBadLabel || fault.kind == kBadPred || fault.kind == kBadInput;
+  const bool is_value =
+      fault.kind == kBadLabel || fault.kind == kBadPred || fault.kind == kBadInput;
   if (!is_value && fault.kind != kBadWeight) return fault;
   if (fault.kind != kBadInput) fault.input = fault.kind == kBadPred ? 1 : 0;
   const std::string_view name = info.inputs[fault.input].name;

@@ -49,12 +49,14 @@ class Turner {
   // The label and the prediction have one grid of steps and samples, which either may have merged.
   void by_tokens() {
     const Shape &label = label_.shape, &pred = pred_.shape;
-    const bool by_pred = label.ndim > 0 && (pred.ndim > 2 || (pred.ndim == 2 && pred.dims[1] > 1)) &&
+    const bool by_pred = label.ndim > 0 &&
+                         (pred.ndim > 2 || (pred.ndim == 2 && pred.dims[1] > 1)) &&
                          pred.dims[0] * pred.dims[1] == label.dims[0];
     if (!by_pred && label.ndim < 2) {
       // Tokens that are in one order everywhere need no other, unless whole samples matter.
       const Array& weights = out_.batch["weights"];
-      const bool by_sample = out_.batch.pad || samplewise_ || info_.checks.layout == Layout::kSequences ||
+      const bool by_sample = out_.batch.pad || samplewise_ ||
+                             info_.checks.layout == Layout::kSequences ||
                              (weights.present && weights.shape.size() != label.size());
       if (by_sample || !time_major_.label || !time_major_.pred) refuse_flat();
       return;
@@ -65,10 +67,10 @@ class Turner {
     out_.samples = grid[steps_first ? 1 : 0];
     for (Array& array : out_.batch.inputs) {
       const Description::Input* input = input_of(array);
-      const bool as_pred = array.name == "pred" || (input && !input->axes.empty() &&
-                                                    input->axes == input_of(pred_)->axes);
-      const bool is_each_samples = !as_pred && array.name != "label" &&
-                                   array.shape.size() == out_.samples && steps > 1;
+      const bool as_pred = array.name == "pred" ||
+                           (input && !input->axes.empty() && input->axes == input_of(pred_)->axes);
+      const bool is_each_samples =
+          !as_pred && array.name != "label" && array.shape.size() == out_.samples && steps > 1;
       if (!input && array.name != "weights") continue;  // Another member's.
       if ((as_pred ? time_major_.pred : time_major_.label) && !is_each_samples) turn(array, steps);
     }

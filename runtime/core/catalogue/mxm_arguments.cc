@@ -140,7 +140,8 @@ void read_classes(const Description& info, const Value& given, Options& options,
   }
   if (!is_binary && arguments.has("num_classes")) {
     if (options.num_classes && options.num_classes != classes->count()) {
-      refuse("classes has ", classes->count(), " entries, but num_classes is ", options.num_classes);
+      refuse("classes has ", classes->count(), " entries, but num_classes is ",
+             options.num_classes);
     }
     options.num_classes = classes->count();
   }
@@ -156,9 +157,10 @@ void read_classes(const Description& info, const Value& given, Options& options,
   classes->tabulate(number);
   if (number.kind) options.ignore_label = classes->position_of(number);
   options.mapping = classes.get();
-  options.maps_decisions = is_binary && info.entry["inputs"]["pred"]["kind"].is_text("probabilities");
-  options.preparation += classes->digest() + show(number.number, 17) +
-                         text(int64_t{options.maps_decisions});
+  options.maps_decisions =
+      is_binary && info.entry["inputs"]["pred"]["kind"].is_text("probabilities");
+  options.preparation +=
+      classes->digest() + show(number.number, 17) + text(int64_t{options.maps_decisions});
 }
 
 // `{top_k}` stands for that parameter's value, and any other brace is text.
@@ -198,7 +200,8 @@ std::string name_of(Device device) {
 bool same_argument(const Value& first, const Value& second) {
   const Value a = first.as_array(), b = second.as_array();
   if (!a.kind || !b.kind) {
-    return first.kind == second.kind && first.number == second.number && first.text == second.text &&
+    return first.kind == second.kind && first.number == second.number &&
+           first.text == second.text &&
            std::equal(first.items.begin(), first.items.end(), second.items.begin(),
                       second.items.end(), same_argument);
   }

@@ -24,9 +24,9 @@ struct TimeMajor {
 };
 
 struct Options {
-  double ignore_label = 0;              // NaN ignores the labels that are NaN. With classes, a position.
-  int64_t num_classes = 0;              // 0: take it from the predictions.
-  int64_t sync = 0;                     // Wait after this many updates; 0 never does.
+  double ignore_label = 0;  // NaN ignores the labels that are NaN. With classes, a position.
+  int64_t num_classes = 0;  // 0: take it from the predictions.
+  int64_t sync = 0;         // Wait after this many updates; 0 never does.
   int64_t max_kept = int64_t(1) << 27;  // Numbers: 1 GiB.
   int axis = 0;
   bool has_ignore_label = false, has_axis = false;

@@ -116,7 +116,8 @@ void check_arguments(const Definition& definition, const Value& saved) {
   for (const std::string& name : own.keys) {
     const Value& mine = own[name];
     Value theirs = saved[name];
-    const bool is_text = mine.kind == MXM_TEXT || (name == "ignore_label" && !from_base64(theirs.text));
+    const bool is_text =
+        mine.kind == MXM_TEXT || (name == "ignore_label" && !from_base64(theirs.text));
     if (theirs.kind == MXM_TEXT && !is_text && mine.kind != MXM_FLAG) {
       theirs = Value::vector(numbers(theirs, name));
       if (theirs.cells.size() == 1) theirs = Value(theirs.cells[0]);

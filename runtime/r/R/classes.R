@@ -44,7 +44,7 @@ counted_rows <- function(x, weights, pad, time_major) {
 read_text <- function(configs, x, role, weights, pad) {
   readers <- Filter(function(config) role %in% names(config$definition$inputs), configs)
   takes_text <- function(config) identical(config$definition$takes_classes, "values")
-  has_classes <- vapply(readers, function(config) takes_text(config) && !is.null(config$classes), NA)
+  has_classes <- vapply(readers, function(each) takes_text(each) && !is.null(each$classes), NA)
   if (!is.character(x) && !(is.factor(x) && any(has_classes))) {
     return(x)
   }

@@ -30,7 +30,7 @@ column_names <- function(given, array, samples) {
     column_names(given[[1]], array, samples)
   } else if (is.data.frame(given) && !is.array(array)) {
     names(given)
-  } else if (identical(dim(array), c(samples, 1L)) && !is.null(colnames(array))) {
+  } else if (identical(dim(array), c(samples, 1L)) && (samples > 1 || is.null(rownames(array)))) {
     colnames(array)
   } else if (is.array(array)) {
     dimnames(array)[[1]]
@@ -70,17 +70,28 @@ other_class <- function(configs, scores) {
   if (is_bounded) 1 - scores else -scores
 }
 
+# Along any other dimension than the first, the classes go by position.
+check_later_names <- function(x, classes, role) {
+  for (names in lapply(dimnames(x)[-1], unmarked, classes)) {
+    if (is.matrix(x) && setequal(names, classes)) {
+      refuse("`", role, "` has a column for each class, not for each sample; transpose it.")
+    }
+    check_same_order(names, classes, paste0("`", role, "` and the classes"))
+  }
+}
+
 # `x`, the array made of `given`, with its scores in the order of `classes`.
 read_by_name <- function(configs, given, x, label, role = "pred") {
-  if (!is.numeric(x) && !is.logical(x)) {
+  if (!any(is.numeric(x), is.logical(x))) {
     return(x)
   }
   names <- column_names(given, x, if (is_ndarray(label)) NA else length(label))
   classes <- named_classes(configs, label, names)
-  at <- if (!is.null(names) && !is.null(classes)) class_columns(names, classes, role)
-  if (is.null(at) && length(classes) > 1 && setequal(unmarked(colnames(x), classes), classes)) {
-    refuse("`", role, "` has a column for each class, but it needs one for each sample; transpose it.")
+  if (is.null(classes)) {
+    return(x)
   }
+  at <- if (!is.null(names)) class_columns(names, classes, role)
+  if (is.null(at)) check_later_names(x, classes, role)
   if (is.null(at) || identical(at, c(NA, 1L))) {
     return(x)
   }

@@ -48,17 +48,6 @@ check_scores_match <- function(classes, levels) {
   }
 }
 
-check_names_match <- function(pred, levels) {
-  for (names in dimnames(pred)) {
-    if (setequal(names, levels) && !identical(names, levels)) {
-      refuse(
-        "`pred` has its classes in the order ", shown(names), " but the levels of `label` are ",
-        shown(levels), "; put them in one order."
-      )
-    }
-  }
-}
-
 # The numbers that the levels spell, or NULL.
 spelled_numbers <- function(levels) {
   flags <- all(levels %in% c("FALSE", "TRUE"))
@@ -113,7 +102,6 @@ check_numbers_match <- function(configs, inputs, levels) {
   }, NA)
   if (isTRUE(classes > 1)) {
     check_scores_match(classes, levels)
-    check_names_match(inputs$pred, levels)
   } else if (any(indexed) || is.factor(inputs$pred)) {
     ignored <- lapply(configs, function(config) config$arguments$ignore_label)
     check_indices_match(numbers, levels, unlist(ignored))

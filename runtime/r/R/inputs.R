@@ -96,16 +96,14 @@ prepare_inputs <- function(configs, known, label, pred, weights, pad) {
     pred = as_input(pred, "pred"),
     weights = if (!is.null(weights)) as_input(weights, "weights")
   )
-  if (is.factor(inputs$weights) || is.character(inputs$weights)) {
-    refuse("`weights` must be numbers, not a factor or text.")
-  }
+  if (is.factor(inputs$weights)) refuse("`weights` must be numbers, not a factor.")
   inputs$pred <- read_by_name(configs, pred, inputs$pred, inputs$label)
   if (any(vapply(configs, function(x) identical(x$definition$takes_classes, "columns"), NA))) {
     inputs$label <- read_by_name(configs, label, inputs$label, NULL, "label")
   }
-  for (role in c(if (labelled) "label", "pred")) {
-    inputs[[role]] <- read_text(configs, inputs[[role]], role, inputs$weights, pad)
-  }
+  if (is.character(inputs$weights)) refuse("`weights` must be numbers, not text.")
+  inputs$label <- read_text(configs, inputs$label, "label", inputs$weights, pad)
+  inputs$pred <- read_text(configs, inputs$pred, "pred", inputs$weights, pad)
   if (is.matrix(inputs$label) && is.matrix(inputs$pred)) {
     check_same_order(rownames(inputs$label), rownames(inputs$pred), "`label` and `pred`")
   }

@@ -93,7 +93,7 @@ names.mxmetrics_function <- function(x) {
 
 print.mxmetrics_function <- function(x, ...) {
   if (length(required_arguments(x)) == 0) print(default_metric(x))
-  cat("Arguments:", toString(names(formals(x))), fill = TRUE)
+  writeLines(strwrap(paste("Arguments:", toString(names(formals(x)))), exdent = 2))
   invisible(x)
 }
 

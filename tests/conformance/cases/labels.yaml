@@ -45,3 +45,10 @@ a refusal of shapes names what would mend them:
   - create: binary_f1
   - update: {label: {shape: [3, 2]}, pred: {shape: [3]}}
     refused: "binary_f1: labels of shape (3, 2) and predictions of shape (3,) do not fit: it needs one prediction for each label, in the same order, and does not broadcast; reshape, transpose or slice one of them. The labels and predictions look swapped, as they would fit the other way round"
+
+a spec's own parameters of those names keep their meaning:
+  - create: own_names
+    with: {classes: 3, time_major: 0.5}
+  - update: {label: [0, 1, 1], pred: [0, 1, 0]}
+  - get:
+    gives: {own_names: 6.5}

@@ -82,7 +82,7 @@ def _cut_samples(inputs: Inputs, real: NDArray[np.bool_], spec: Spec) -> Inputs:
     if shape[1:2] not in ((), (len(real),)) or not real[:kept].all():
         raise ValueError(
             f"{spec.name}: with time_major, labels of shape {shape} must have the iterator's "
-            f"{len(real)} rows along axis 1, and the padding last; give the iterator the layout 'TN'"
+            f"{len(real)} rows along axis 1, and the padding last; give it the layout 'TN'"
         )
     return _with_pad(inputs, len(real) - kept, spec)
 
@@ -104,7 +104,7 @@ def _leave_out(
         return _with_pad(inputs, (rows - kept) * (counted[0] // rows), spec)
     if spec.layout == "sequences" and axis == len(shape) - 1:
         raise ValueError(
-            f"{spec.name}: whole sequences must be batch-major, with the step last, or pass time_major"
+            f"{spec.name}: whole sequences must be batch-major, or the metric needs time_major"
         )
     weight = np.broadcast_to(real, shape[: axis + 1]).astype(np.float64, order="C")
     if inputs.weight is not None:

@@ -17,8 +17,8 @@ def axis_names(array: Any, cases: Any, classes: Sequence[Any] | None) -> list[li
         classes: The argument of that name.
     """
     shape = np.shape(array)
-    forms = (case for case in cases if len(case["axes"]) == len(shape)) if classes else iter(())
-    named = next(forms, {}).get("classes", ())
+    forms = [case for case in cases if len(case["axes"]) == len(shape)] if classes else []
+    named = forms[0].get("classes", ()) if forms else ()
     names = [str(each) for each in classes or ()] if named else []
     return [names if k in named and size == len(names) else None for k, size in enumerate(shape)]
 

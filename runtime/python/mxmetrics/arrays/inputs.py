@@ -96,7 +96,7 @@ class Reader:
 
     def __init__(self) -> None:
         self._seen: dict[object, tuple[Any, Any]] = {}
-        #: The arrays that were text with a value that is no class, each with that text and its role.
+        #: For each array whose text had a value that is no class: that text, and its role.
         self._strays: dict[int, tuple[Any, str]] = {}
 
     def batches(
