@@ -364,7 +364,9 @@ MXM_COLD std::string remedy(const Definition& definition, Batch batch) {
     if (given && fits({})) return batch["label"].shape.ndim < 2 ? "" : ". They would fit without time_major";
     if (fits({false, true})) ways.emplace_back("time_major=\"pred\"");
     if (fits({true, false})) ways.emplace_back("time_major=\"label\"");
-    if (ways.empty() && fits({true, true})) ways.push_back("time_major=" + show(Value(true)));
+    // Tokens that are both time-major fit as they are.
+    const bool has_own_steps = definition.kernel->layout == Layout::kAxes;
+    if (ways.empty() && has_own_steps && fits({true, true})) ways.push_back("time_major=" + show(Value(true)));
     if (!ways.empty()) return ". If the step comes before the sample, pass " + join(ways, " or ");
   }
   for (Array& array : batch.inputs) {

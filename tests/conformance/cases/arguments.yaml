@@ -37,7 +37,7 @@ arrays:
     refused: price must be at least 0, not -1
 
 those that every metric has:
-  - {create: acc, with: {ignore_label: pad}, wrong_type: "ignore_label must be a number, not 'pad'"}
+  - {create: mae, with: {ignore_label: pad}, wrong_type: "ignore_label must be a number, not 'pad'"}
   - {create: acc, with: {num_classes: 0}, refused: "num_classes must be at least 1, not 0"}
   - {create: acc, with: {sync: 0}, refused: "sync must be at least 1, not 0"}
   - create: acc

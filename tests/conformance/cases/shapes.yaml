@@ -14,7 +14,8 @@ values are neither broadcast nor transposed:
   - update: {label: {shape: [2, 3]}, pred: {shape: [3, 2]}}
     refused: >-
       mae: labels of shape (2, 3) and predictions of shape (3, 2) do not fit: it needs one prediction
-      for each label, in the same order, and does not broadcast; reshape, transpose or slice one of them
+      for each label, in the same order, and does not broadcast; reshape, transpose or slice one of them.
+      If the step comes before the sample, pass time_major="pred" or time_major="label"
 
 an empty batch:
   - only: [host]
@@ -94,7 +95,8 @@ predictions that are class indices:
   - update: {label: {shape: [2, 3]}, pred: {shape: [3, 2]}}
     refused: >-
       confusion_matrix: labels of shape (2, 3) and predictions of shape (3, 2) do not fit: as class
-      indices they would need the same shape
+      indices they would need the same shape. If the step comes before the sample, pass
+      time_major="pred" or time_major="label"
   - update: *indices
   - get:
     gives: {confusion_matrix: [[1, 0], [1, 1]]}
