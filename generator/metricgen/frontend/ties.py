@@ -135,7 +135,7 @@ class _Expectation:
         return self._of_pairs(node, rank)
 
     def _along(self, axis: str) -> Along:
-        return Along(self._scope, Place.SLOT, (axis,))
+        return Along(self._scope, Place.SLOT, (axis,), weighs=False)
 
     def _of_one(self, node: Node, rank: Node, row: Node, own: Node) -> Node:
         """Counting finds one entry's group, so this needs no sort and stays in a layout's loops."""
