@@ -104,20 +104,20 @@ def test_a_row_scores_as_its_other_entries_do(form, python_engines):
     rng, short = np.random.default_rng(0), data.samples(form, 30, 4, seed=1)
     if form.pred.kind == "scores":
         short = replace(short, pred=np.round(short.pred / 2))
-    arguments = {"top_k": 2} if any(param.name == "top_k" for param in form.params) else {}
     missing = rng.permuted(np.tile(np.arange(7) < 3, (30, 1)), axis=1)
     missing = np.insert(missing, 12, True, axis=0)
     wide = Batch(*np.zeros((2, *missing.shape), "f4"))
     wide.label[~missing], wide.pred[~missing] = short.label.ravel(), short.pred.ravel()
     given, rows = holed(wide, missing), data.weights(30)
 
-    def case(note, weight, row_weight, **more):
+    def case(note, weight, row_weight, top_k, **more):
+        arguments = {param.name: top_k for param in form.params if param.name == "top_k"}
         expected = referred(form, form.name, short.label, short.pred, row_weight, **arguments)
         return in_parts(form, replace(given, weight=weight), expected, note, **arguments, **more)
 
     scenarios = [
-        case("ignored", np.insert(rows, 12, 1), rows, ignore_label=-1),
-        case("masked", (~missing).astype("f4"), None),
+        case("ignored", np.insert(rows, 12, 1), rows, 2, ignore_label=-1),
+        case("masked", (~missing).astype("f4"), None, 6),
     ]
     hold(scenarios, python_engines)
 
@@ -136,6 +136,25 @@ def test_an_entrys_weight_is_copies_in_sums_but_not_in_ranks_or_a_softmax(engine
         scenario("soft_cross_entropy_with_logits", soft, 2 * np.log(2)),
     ]
     hold(cases, engines)
+
+
+def test_without_ties_their_average_changes_no_weighted_result():
+    rng = np.random.default_rng(0)
+    label, pred, weight = (
+        rng.integers(2, size=(40, 6)),
+        rng.random((40, 6)),
+        rng.integers(4, size=(40, 6)),
+    )
+
+    def value(name, weights, **arguments):
+        metric = mxmetrics.create(name, **arguments)
+        metric.update(label, pred, weights=weights)
+        return metric.get()[1]
+
+    for name in (form.name for form in BY_ROW if form.flags == ("ties=average",)):
+        assert value(name, weight, ties="average") == pytest.approx(value(name, weight)), name
+    for name in ("hit_rate_at_k", "multilabel_mrr", "map_at_k", "r_precision"):
+        assert value(name, weight) == value(name, weight > 0), name
 
 
 def test_worked_cases(engines):

@@ -18,12 +18,8 @@ ndarray.map_at_k <- function(batch, args) {
   pred <- batch$pred
   if (args$ties == "average") {
     label_set <- mx.nd.broadcast.not.equal(label, 0)
-    moved_weight_order <- nd_on_host(
-      "order",
-      nd_where(batch$present, mx.nd.negative(pred), NaN),
-      axis = 1
-    )
-    score <- nd_pick(pred, moved_weight_order, axis = 1)
+    share_order <- nd_on_host("order", nd_where(batch$present, mx.nd.negative(pred), NaN), axis = 1)
+    score <- nd_pick(pred, share_order, axis = 1)
     length_pred <- mx.nd.sum(
       nd_where(batch$present, mx.nd.broadcast.equal(pred, pred), 0),
       axis = 1,
@@ -36,28 +32,13 @@ ndarray.map_at_k <- function(batch, args) {
     )
     pred_is_level <- mx.nd.broadcast.equal(pred, level)
     tied_relevant <- mx.nd.sum(
-      nd_where(
-        batch$present,
-        mx.nd.broadcast.mul(
-          mx.nd.broadcast.logical.and(label_set, pred_is_level),
-          batch$entry_weight
-        ),
-        0
-      ),
+      nd_where(batch$present, mx.nd.broadcast.logical.and(label_set, pred_is_level), 0),
       axis = 1,
       keepdims = TRUE
     )
-    tied <- mx.nd.sum(
-      nd_where(batch$present, mx.nd.broadcast.mul(pred_is_level, batch$entry_weight), 0),
-      axis = 1,
-      keepdims = TRUE
-    )
+    tied <- mx.nd.sum(nd_where(batch$present, pred_is_level, 0), axis = 1, keepdims = TRUE)
     pred_above_level <- mx.nd.broadcast.greater(pred, level)
-    above <- mx.nd.sum(
-      nd_where(batch$present, mx.nd.broadcast.mul(pred_above_level, batch$entry_weight), 0),
-      axis = 1,
-      keepdims = TRUE
-    )
+    above <- mx.nd.sum(nd_where(batch$present, pred_above_level, 0), axis = 1, keepdims = TRUE)
     room <- mx.nd.broadcast.minimum(tied, mx.nd.broadcast.sub(args$top_k, above))
     spare <- mx.nd.broadcast.sub(mx.nd.broadcast.sub(tied, tied_relevant), room)
     drawn <- mx.nd.broadcast.add(
@@ -86,23 +67,12 @@ ndarray.map_at_k <- function(batch, args) {
       mx.nd.sum(likelihood_term, axis = 1, keepdims = TRUE)
     )
     before <- mx.nd.sum(
-      nd_where(
-        batch$present,
-        mx.nd.broadcast.mul(
-          mx.nd.broadcast.logical.and(label_set, pred_above_level),
-          batch$entry_weight
-        ),
-        0
-      ),
+      nd_where(batch$present, mx.nd.broadcast.logical.and(label_set, pred_above_level), 0),
       axis = 1,
       keepdims = TRUE
     )
     found <- mx.nd.broadcast.add(before, drawn)
-    relevant <- mx.nd.sum(
-      nd_where(batch$present, mx.nd.broadcast.mul(label, batch$entry_weight), 0),
-      axis = 1,
-      keepdims = TRUE
-    )
+    relevant <- mx.nd.sum(nd_where(batch$present, label, 0), axis = 1, keepdims = TRUE)
     divisor <- nd_where(
       identical(args$divide_by, "found"),
       found,
@@ -112,10 +82,7 @@ ndarray.map_at_k <- function(batch, args) {
         relevant
       )
     )
-    earlier_test <- mx.nd.broadcast.not.equal(
-      nd_pick(batch$present, moved_weight_order, axis = 1),
-      0
-    )
+    earlier_test <- mx.nd.broadcast.not.equal(nd_pick(batch$present, share_order, axis = 1), 0)
     position_minus_one <- mx.nd.broadcast.sub(nd_arange(batch$classes, axis = 1), 1)
     offset_test <- mx.nd.broadcast.logical.and(
       earlier_test,
@@ -139,11 +106,10 @@ ndarray.map_at_k <- function(batch, args) {
     share <- nd_on_host(
       "tie_means",
       score,
-      nd_pick(label, moved_weight_order, axis = 1),
+      nd_pick(label, share_order, axis = 1),
       earlier_test,
       axis = 1
     )
-    moved_weight <- nd_pick(batch$entry_weight, moved_weight_order, axis = 1)
     offset_cummax <- nd_on_host(
       "cummax",
       nd_where(
@@ -184,32 +150,13 @@ ndarray.map_at_k <- function(batch, args) {
     )
     earlier <- mx.nd.broadcast.add(
       mx.nd.broadcast.sub(
-        mx.nd.cumsum(nd_where(earlier_test, mx.nd.broadcast.mul(share, moved_weight), 0), axis = 1),
+        mx.nd.cumsum(nd_where(earlier_test, share, 0), axis = 1),
         mx.nd.broadcast.mul(share, mx.nd.broadcast.add(offset, 1))
       ),
       mx.nd.broadcast.mul(offset, earlier_choice)
     )
-    moved_weight_pick <- nd_pick(moved_weight, position_minus_one, axis = 1)
-    settled_minimum <- mx.nd.broadcast.minimum(
-      moved_weight,
-      nd_where(mx.nd.broadcast.equal(moved_weight_pick, moved_weight_pick), moved_weight_pick, 1)
-    )
-    other_settled_minimum <- mx.nd.broadcast.minimum(moved_weight, settled_minimum)
-    settled_minimum_2 <- mx.nd.broadcast.minimum(moved_weight, other_settled_minimum)
-    settled_minimum_3 <- mx.nd.broadcast.minimum(
-      moved_weight,
-      mx.nd.broadcast.minimum(
-        settled_minimum_2,
-        mx.nd.broadcast.minimum(
-          settled_minimum,
-          mx.nd.broadcast.minimum(
-            other_settled_minimum,
-            mx.nd.broadcast.minimum(settled_minimum_2, other_settled_minimum)
-          )
-        )
-      )
-    )
-    settled_product <- mx.nd.broadcast.mul(
+    settled_term <- nd_where(
+      mx.nd.broadcast.logical.and(earlier_test, other_settled_test),
       nd_where(
         mx.nd.broadcast.greater(score, level),
         mx.nd.broadcast.div(
@@ -218,13 +165,9 @@ ndarray.map_at_k <- function(batch, args) {
         ),
         0
       ),
-      mx.nd.broadcast.minimum(moved_weight, settled_minimum_3)
+      0
     )
-    settled <- mx.nd.sum(
-      nd_where(mx.nd.broadcast.logical.and(earlier_test, other_settled_test), settled_product, 0),
-      axis = 1,
-      keepdims = TRUE
-    )
+    settled <- mx.nd.sum(settled_term, axis = 1, keepdims = TRUE)
     discount <- nd_where(
       mx.nd.broadcast.lesser(nd_arange(batch$classes, axis = 1), room),
       mx.nd.broadcast.div(
@@ -270,24 +213,15 @@ ndarray.map_at_k <- function(batch, args) {
       total = mx.nd.sum(mx.nd.broadcast.mul(total_sum, batch$weight), axis = 0, keepdims = TRUE)
     )
   } else {
-    moved_weight_order <- nd_on_host(
-      "order",
-      nd_where(batch$present, mx.nd.negative(pred), NaN),
-      axis = 1
-    )
-    total_test <- mx.nd.broadcast.not.equal(nd_pick(batch$present, moved_weight_order, axis = 1), 0)
+    shown_order <- nd_on_host("order", nd_where(batch$present, mx.nd.negative(pred), NaN), axis = 1)
+    total_test <- mx.nd.broadcast.not.equal(nd_pick(batch$present, shown_order, axis = 1), 0)
     shown <- mx.nd.broadcast.mul(
-      nd_pick(label, moved_weight_order, axis = 1),
+      nd_pick(label, shown_order, axis = 1),
       mx.nd.broadcast.lesser(nd_arange(batch$classes, axis = 1), args$top_k)
     )
-    moved_weight <- nd_pick(batch$entry_weight, moved_weight_order, axis = 1)
-    total_term <- nd_where(total_test, mx.nd.broadcast.mul(shown, moved_weight), 0)
-    found <- mx.nd.sum(total_term, axis = 1, keepdims = TRUE)
-    relevant <- mx.nd.sum(
-      nd_where(batch$present, mx.nd.broadcast.mul(label, batch$entry_weight), 0),
-      axis = 1,
-      keepdims = TRUE
-    )
+    shown_if_total_test <- nd_where(total_test, shown, 0)
+    found <- mx.nd.sum(shown_if_total_test, axis = 1, keepdims = TRUE)
+    relevant <- mx.nd.sum(nd_where(batch$present, label, 0), axis = 1, keepdims = TRUE)
     divisor <- nd_where(
       identical(args$divide_by, "found"),
       found,
@@ -297,16 +231,17 @@ ndarray.map_at_k <- function(batch, args) {
         relevant
       )
     )
-    other_total_term <- nd_where(
-      total_test,
-      mx.nd.broadcast.mul(
+    total_sum <- mx.nd.sum(
+      nd_where(
+        total_test,
         mx.nd.broadcast.div(
-          mx.nd.broadcast.mul(shown, mx.nd.cumsum(total_term, axis = 1)),
+          mx.nd.broadcast.mul(shown, mx.nd.cumsum(shown_if_total_test, axis = 1)),
           mx.nd.broadcast.add(nd_arange(batch$classes, axis = 1), 1)
         ),
-        moved_weight
+        0
       ),
-      0
+      axis = 1,
+      keepdims = TRUE
     )
     list(
       seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),
@@ -314,7 +249,7 @@ ndarray.map_at_k <- function(batch, args) {
         mx.nd.broadcast.mul(
           nd_where(
             mx.nd.broadcast.not.equal(divisor, 0),
-            mx.nd.broadcast.div(mx.nd.sum(other_total_term, axis = 1, keepdims = TRUE), divisor),
+            mx.nd.broadcast.div(total_sum, divisor),
             0
           ),
           batch$weight

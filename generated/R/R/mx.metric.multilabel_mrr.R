@@ -18,17 +18,9 @@ ndarray.multilabel_mrr <- function(batch, args) {
       keepdims = TRUE
     )
     pred_is_level <- mx.nd.broadcast.equal(pred, level)
-    tied <- mx.nd.sum(
-      nd_where(batch$present, mx.nd.broadcast.mul(pred_is_level, batch$entry_weight), 0),
-      axis = 1,
-      keepdims = TRUE
-    )
+    tied <- mx.nd.sum(nd_where(batch$present, pred_is_level, 0), axis = 1, keepdims = TRUE)
     above <- mx.nd.sum(
-      nd_where(
-        batch$present,
-        mx.nd.broadcast.mul(mx.nd.broadcast.greater(pred, level), batch$entry_weight),
-        0
-      ),
+      nd_where(batch$present, mx.nd.broadcast.greater(pred, level), 0),
       axis = 1,
       keepdims = TRUE
     )
@@ -37,14 +29,7 @@ ndarray.multilabel_mrr <- function(batch, args) {
       mx.nd.broadcast.minimum(tied, mx.nd.broadcast.sub(args$top_k, above))
     )
     tied_relevant <- mx.nd.sum(
-      nd_where(
-        batch$present,
-        mx.nd.broadcast.mul(
-          mx.nd.broadcast.logical.and(label_set, pred_is_level),
-          batch$entry_weight
-        ),
-        0
-      ),
+      nd_where(batch$present, mx.nd.broadcast.logical.and(label_set, pred_is_level), 0),
       axis = 1,
       keepdims = TRUE
     )

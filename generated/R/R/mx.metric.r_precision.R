@@ -13,11 +13,7 @@ ndarray.r_precision <- function(batch, args) {
   # The dimensions, from axis 0 on: sample, class.
   label <- batch$label
   pred <- batch$pred
-  relevant <- mx.nd.sum(
-    nd_where(batch$present, mx.nd.broadcast.mul(label, batch$entry_weight), 0),
-    axis = 1,
-    keepdims = TRUE
-  )
+  relevant <- mx.nd.sum(nd_where(batch$present, label, 0), axis = 1, keepdims = TRUE)
   if (args$ties == "average") {
     group_mean_choice <- nd_where(
       batch$present,
@@ -32,14 +28,7 @@ ndarray.r_precision <- function(batch, args) {
       axis = 1
     )
     found <- mx.nd.sum(
-      nd_where(
-        batch$present,
-        mx.nd.broadcast.mul(
-          nd_where(mx.nd.broadcast.not.equal(label, 0), group_mean, 0),
-          batch$entry_weight
-        ),
-        0
-      ),
+      nd_where(batch$present, nd_where(mx.nd.broadcast.not.equal(label, 0), group_mean, 0), 0),
       axis = 1,
       keepdims = TRUE
     )
@@ -54,11 +43,7 @@ ndarray.r_precision <- function(batch, args) {
         relevant
       )
     )
-    found <- mx.nd.sum(
-      nd_where(batch$present, mx.nd.broadcast.mul(found_test, batch$entry_weight), 0),
-      axis = 1,
-      keepdims = TRUE
-    )
+    found <- mx.nd.sum(nd_where(batch$present, found_test, 0), axis = 1, keepdims = TRUE)
   }
   list(
     seen = mx.nd.sum(batch$weight, axis = 0, keepdims = TRUE),

@@ -5077,27 +5077,23 @@ struct MultilabelMRR_with_ties_averageLoop8 {
   }
 };
 struct MultilabelMRR_with_ties_averageLoop9 {
-  static constexpr int kOperands = 4;
+  static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 2u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
     const auto v_level = in(2);
-    return where(
-        (in(0 /* present */) != T(0.0)),
-        indicator(in(1 /* pred */) == v_level) * in(3 /* entry_weight */), T(0.0));
+    return where((in(0 /* present */) != T(0.0)), indicator(in(1 /* pred */) == v_level), T(0.0));
   }
 };
 struct MultilabelMRR_with_ties_averageLoop10 {
-  static constexpr int kOperands = 4;
+  static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 2u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
     const auto v_level = in(2);
-    return where(
-        (in(0 /* present */) != T(0.0)),
-        indicator(in(1 /* pred */) > v_level) * in(3 /* entry_weight */), T(0.0));
+    return where((in(0 /* present */) != T(0.0)), indicator(in(1 /* pred */) > v_level), T(0.0));
   }
 };
 struct MultilabelMRR_with_ties_averageLoop11 {
@@ -5112,7 +5108,7 @@ struct MultilabelMRR_with_ties_averageLoop11 {
   }
 };
 struct MultilabelMRR_with_ties_averageLoop12 {
-  static constexpr int kOperands = 5;
+  static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 6u;
 
   template <class T, class In>
@@ -5120,9 +5116,7 @@ struct MultilabelMRR_with_ties_averageLoop12 {
     const auto v_level = in(3);
     return where(
         (in(0 /* present */) != T(0.0)),
-        indicator((in(2 /* label */) != T(0.0)) && (in(1 /* pred */) == v_level)) *
-            in(4 /* entry_weight */),
-        T(0.0));
+        indicator((in(2 /* label */) != T(0.0)) && (in(1 /* pred */) == v_level)), T(0.0));
   }
 };
 struct MultilabelMRR_with_ties_averageLoop13 {
@@ -5364,19 +5358,27 @@ struct RecallAtK_with_ties_averageLoop2 {
 //   total = sum(divide(found, relevant, 0))
 //   value = total / seen
 struct RPrecisionLoop0 {
-  static constexpr int kOperands = 5;
+  static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 2u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_top_k = in(3);
-    return where(
-        (in(0 /* present */) != T(0.0)),
-        indicator((in(1 /* label */) != T(0.0)) && (in(4) < v_top_k)) * in(2 /* entry_weight */),
-        T(0.0));
+    return where((in(0 /* present */) != T(0.0)), in(1 /* label */), T(0.0));
   }
 };
 struct RPrecisionLoop1 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    const auto v_top_k = in(2);
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator((in(1 /* label */) != T(0.0)) && (in(3) < v_top_k)), T(0.0));
+  }
+};
+struct RPrecisionLoop2 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
 
@@ -5437,15 +5439,14 @@ struct RPrecision_with_ties_averageLoop3 {
   }
 };
 struct RPrecision_with_ties_averageLoop4 {
-  static constexpr int kOperands = 4;
+  static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 2u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_group_mean = in(3);
+    const auto v_group_mean = in(2);
     return where(
-        (in(0 /* present */) != T(0.0)),
-        where(in(1 /* label */) != T(0.0), v_group_mean, T(0.0)) * in(2 /* entry_weight */),
+        (in(0 /* present */) != T(0.0)), where(in(1 /* label */) != T(0.0), v_group_mean, T(0.0)),
         T(0.0));
   }
 };
@@ -5529,7 +5530,7 @@ struct MAPAtKLoop4 {
   }
 };
 struct MAPAtKLoop5 {
-  static constexpr int kOperands = 4;
+  static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
 
   template <class T, class In>
@@ -5538,12 +5539,11 @@ struct MAPAtKLoop5 {
     const auto v_shown_pick = in(1);
     const auto v_position_below_top_k = in(2);
     const auto v_shown = v_shown_pick * v_position_below_top_k;
-    const auto v_moved_weight = in(3);
-    return where(v_value_pick != T(0.0), v_shown * v_moved_weight, T(0.0));
+    return where(v_value_pick != T(0.0), v_shown, T(0.0));
   }
 };
 struct MAPAtKLoop6 {
-  static constexpr int kOperands = 6;
+  static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 0u;
 
   template <class T, class In>
@@ -5552,12 +5552,9 @@ struct MAPAtKLoop6 {
     const auto v_shown_pick = in(1);
     const auto v_position_below_top_k = in(2);
     const auto v_shown = v_shown_pick * v_position_below_top_k;
-    const auto v_value_cumsum = in(4);
-    const auto v_position_plus_one = in(5);
-    const auto v_moved_weight = in(3);
-    return where(
-        v_value_pick != T(0.0), ((v_shown * v_value_cumsum) / v_position_plus_one) * v_moved_weight,
-        T(0.0));
+    const auto v_value_cumsum = in(3);
+    const auto v_position_plus_one = in(4);
+    return where(v_value_pick != T(0.0), (v_shown * v_value_cumsum) / v_position_plus_one, T(0.0));
   }
 };
 struct MAPAtKLoop7 {
@@ -5888,7 +5885,7 @@ struct MAPAtK_with_ties_averageLoop22 {
   }
 };
 struct MAPAtK_with_ties_averageLoop23 {
-  static constexpr int kOperands = 5;
+  static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 6u;
 
   template <class T, class In>
@@ -5896,33 +5893,27 @@ struct MAPAtK_with_ties_averageLoop23 {
     const auto v_level = in(3);
     return where(
         (in(0 /* present */) != T(0.0)),
-        indicator((in(1 /* label */) != T(0.0)) && (in(2 /* pred */) == v_level)) *
-            in(4 /* entry_weight */),
-        T(0.0));
+        indicator((in(1 /* label */) != T(0.0)) && (in(2 /* pred */) == v_level)), T(0.0));
   }
 };
 struct MAPAtK_with_ties_averageLoop24 {
-  static constexpr int kOperands = 4;
+  static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 2u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
     const auto v_level = in(2);
-    return where(
-        (in(0 /* present */) != T(0.0)),
-        indicator(in(1 /* pred */) == v_level) * in(3 /* entry_weight */), T(0.0));
+    return where((in(0 /* present */) != T(0.0)), indicator(in(1 /* pred */) == v_level), T(0.0));
   }
 };
 struct MAPAtK_with_ties_averageLoop25 {
-  static constexpr int kOperands = 4;
+  static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 2u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
     const auto v_level = in(2);
-    return where(
-        (in(0 /* present */) != T(0.0)),
-        indicator(in(1 /* pred */) > v_level) * in(3 /* entry_weight */), T(0.0));
+    return where((in(0 /* present */) != T(0.0)), indicator(in(1 /* pred */) > v_level), T(0.0));
   }
 };
 struct MAPAtK_with_ties_averageLoop26 {
@@ -5991,7 +5982,7 @@ struct MAPAtK_with_ties_averageLoop30 {
   }
 };
 struct MAPAtK_with_ties_averageLoop31 {
-  static constexpr int kOperands = 5;
+  static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 6u;
 
   template <class T, class In>
@@ -5999,9 +5990,7 @@ struct MAPAtK_with_ties_averageLoop31 {
     const auto v_level = in(3);
     return where(
         (in(0 /* present */) != T(0.0)),
-        indicator((in(1 /* label */) != T(0.0)) && (in(2 /* pred */) > v_level)) *
-            in(4 /* entry_weight */),
-        T(0.0));
+        indicator((in(1 /* label */) != T(0.0)) && (in(2 /* pred */) > v_level)), T(0.0));
   }
 };
 struct MAPAtK_with_ties_averageLoop32 {
@@ -6037,15 +6026,14 @@ struct MAPAtK_with_ties_averageLoop34 {
   }
 };
 struct MAPAtK_with_ties_averageLoop35 {
-  static constexpr int kOperands = 3;
+  static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
     const auto v_value_pick = in(0);
     const auto v_share = in(1);
-    const auto v_moved_weight = in(2);
-    return where(v_value_pick != T(0.0), v_share * v_moved_weight, T(0.0));
+    return where(v_value_pick != T(0.0), v_share, T(0.0));
   }
 };
 struct MAPAtK_with_ties_averageLoop36 {
@@ -6063,7 +6051,7 @@ struct MAPAtK_with_ties_averageLoop36 {
   }
 };
 struct MAPAtK_with_ties_averageLoop37 {
-  static constexpr int kOperands = 12;
+  static constexpr int kOperands = 10;
   static constexpr uint64_t kFloats = 0u;
 
   template <class T, class In>
@@ -6080,35 +6068,20 @@ struct MAPAtK_with_ties_averageLoop37 {
     const auto v_score = in(1);
     const auto v_level = in(2);
     const auto v_share = in(5);
-    const auto v_earlier_cumsum = in(7);
-    const auto v_offset_cummax = in(8);
+    const auto v_earlier_cumsum = in(6);
+    const auto v_offset_cummax = in(7);
     const auto v_offset = in(0 /* class */) - v_offset_cummax;
-    const auto v_tie_mean_class = in(9);
+    const auto v_tie_mean_class = in(8);
     const auto v_peers = T(2.0) * ((v_tie_mean_class - in(0 /* class */)) + v_offset);
     const auto v_earlier_choice =
         where(v_peers != T(0.0), ((v_share * (v_peers + T(1.0))) - T(1.0)) / v_peers, T(0.0));
     const auto v_earlier =
         (v_earlier_cumsum - (v_share * (v_offset + T(1.0)))) + (v_offset * v_earlier_choice);
-    const auto v_position_plus_one = in(10);
-    const auto v_moved_weight = in(6);
-    const auto v_moved_weight_pick = in(11);
-    const auto v_value_minimum = minimum(
-        v_moved_weight,
-        where(v_moved_weight_pick == v_moved_weight_pick, v_moved_weight_pick, T(1.0)));
-    const auto v_other_value_minimum = minimum(v_moved_weight, v_value_minimum);
-    const auto v_value_minimum_2 = minimum(v_moved_weight, v_other_value_minimum);
-    const auto v_value_minimum_3 = minimum(
-        v_moved_weight,
-        minimum(
-            v_value_minimum_2,
-            minimum(
-                v_value_minimum,
-                minimum(
-                    v_other_value_minimum, minimum(v_value_minimum_2, v_other_value_minimum)))));
-    const auto v_value_product =
-        where(v_score > v_level, (v_share * (v_earlier + T(1.0))) / v_position_plus_one, T(0.0)) *
-        minimum(v_moved_weight, v_value_minimum_3);
-    return where(v_earlier_pick_set && v_value_test_2, v_value_product, T(0.0));
+    const auto v_position_plus_one = in(9);
+    return where(
+        v_earlier_pick_set && v_value_test_2,
+        where(v_score > v_level, (v_share * (v_earlier + T(1.0))) / v_position_plus_one, T(0.0)),
+        T(0.0));
   }
 };
 struct MAPAtK_with_ties_averageLoop38 {
@@ -6211,6 +6184,17 @@ struct MAPAtK_with_ties_averageLoop44 {
 //   total = sum(found > 0)
 //   value = total / seen
 struct HitRateAtKLoop0 {
+  static constexpr int kOperands = 4;
+  static constexpr uint64_t kFloats = 2u;
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in) {
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        indicator((in(1 /* label */) != T(0.0)) && (in(2) < in(3 /* top_k */))), T(0.0));
+  }
+};
+struct HitRateAtKLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
 
@@ -6849,6 +6833,7 @@ extern const Loop loops_mxmetrics[] = {
     kLoop<RecallAtK_with_ties_averageLoop2>,
     kLoop<RPrecisionLoop0>,
     kLoop<RPrecisionLoop1>,
+    kLoop<RPrecisionLoop2>,
     kLoop<RPrecision_with_ties_averageLoop0>,
     kLoop<RPrecision_with_ties_averageLoop1>,
     kLoop<RPrecision_with_ties_averageLoop2>,
@@ -6909,6 +6894,7 @@ extern const Loop loops_mxmetrics[] = {
     kLoop<MAPAtK_with_ties_averageLoop43>,
     kLoop<MAPAtK_with_ties_averageLoop44>,
     kLoop<HitRateAtKLoop0>,
+    kLoop<HitRateAtKLoop1>,
     kLoop<HitRateAtK_with_ties_averageLoop0>,
     kLoop<HitRateAtK_with_ties_averageLoop1>,
     kLoop<DCGLoop0>,

@@ -1605,7 +1605,7 @@ const Kernel kKernels[] = {
 
 MXM_EXPORT const mxm_kernels* mxm_kernels_mxmetrics() {
   static const mxm_kernels kernels = {
-      mxm::kKernelAbi, "279af067b53be870", mxm::kKernels,
+      mxm::kKernelAbi, "193d46c63ed07bbf", mxm::kKernels,
       mxm::portable::code_mxmetrics, mxm::avx2::code_mxmetrics, mxm::gpu::cuda_mxmetrics,
       mxm::portable::loops_mxmetrics, mxm::avx2::loops_mxmetrics};
   return &kernels;

@@ -64,7 +64,9 @@ class Along:
     def copies(self, x: Node) -> Node | None:
         """How often each entry counts in a sum; as `weight`, but for those of weighted rows."""
         weight = self.weight(x)
-        has_own = self.scope.masks_rows and self.weighs
+        has_own = (
+            self.scope.masks_rows and self.weighs and self.scope.draft.get("weighs_entries", True)
+        )
         return weighting.entry_weights(weight) if weight and has_own else weight
 
     def weighted(self, x: Node) -> Node:

@@ -191,6 +191,7 @@ class Definition(Formula):
     axis: int = _optional("Default of the axis argument.", ge=-8, le=7)
     display_name: str = _optional("What get reports; {name} inserts a parameter.", min_length=1)
     single_row: dict[str, str] = _optional("Choices for the value of one row, with samplewise.")
+    weighs_entries: bool = _optional("Whether weights of a row's entries count in sums along it.")
     plot: Plot = _optional("How to draw the result.")
     hidden: bool = _optional("Whether to leave the metric out of exports and documentation.")
 

@@ -35,6 +35,7 @@ definitions:
   # The compiler averages a formula that is linear in single ranks over tied scores. Others say how.
   tied_items:
     use: [ranked_items]
+    weighs_entries: false
     variants:
       ties:
         doc: Whether tied scores rank by index, or the result is the mean over all their orders.
@@ -118,6 +119,7 @@ metrics:
     use: [recalled_items]
     aliases: [retrieval_r_precision]
     gives_way: true
+    weighs_entries: false
     let:
       top_k: relevant
     example: {label: *label, pred: *pred, value: 0.333333333}

@@ -360,16 +360,10 @@ class MultilabelMRR(Metric):
             )
             pred_is_level = nd.equal(batch.pred, level)
             tied = nd.sum(
-                ops.where(batch.present, pred_is_level * batch.entry_weight, batch.constant(0.0)),
-                axis=1,
-                keepdims=True,
+                ops.where(batch.present, pred_is_level, batch.constant(0.0)), axis=1, keepdims=True
             )
             above = nd.sum(
-                ops.where(
-                    batch.present,
-                    nd.greater(batch.pred, level) * batch.entry_weight,
-                    batch.constant(0.0),
-                ),
+                ops.where(batch.present, nd.greater(batch.pred, level), batch.constant(0.0)),
                 axis=1,
                 keepdims=True,
             )
@@ -378,9 +372,7 @@ class MultilabelMRR(Metric):
             )
             tied_relevant = nd.sum(
                 ops.where(
-                    batch.present,
-                    nd.logical_and(label_set, pred_is_level) * batch.entry_weight,
-                    batch.constant(0.0),
+                    batch.present, nd.logical_and(label_set, pred_is_level), batch.constant(0.0)
                 ),
                 axis=1,
                 keepdims=True,
@@ -834,9 +826,7 @@ class RPrecision(Metric):
     def _batch_state(batch: Batch, args: Args) -> dict[str, Any]:
         # The dimensions, from axis 0 on: sample, class.
         relevant = nd.sum(
-            ops.where(batch.present, batch.label * batch.entry_weight, batch.constant(0.0)),
-            axis=1,
-            keepdims=True,
+            ops.where(batch.present, batch.label, batch.constant(0.0)), axis=1, keepdims=True
         )
         if args.ties == "average":
             group_mean_choice = ops.where(
@@ -858,8 +848,7 @@ class RPrecision(Metric):
                         nd.not_equal(batch.label, batch.constant(0.0)),
                         group_mean,
                         batch.constant(0.0),
-                    )
-                    * batch.entry_weight,
+                    ),
                     batch.constant(0.0),
                 ),
                 axis=1,
@@ -881,9 +870,7 @@ class RPrecision(Metric):
                 ),
             )
             found = nd.sum(
-                ops.where(batch.present, found_test * batch.entry_weight, batch.constant(0.0)),
-                axis=1,
-                keepdims=True,
+                ops.where(batch.present, found_test, batch.constant(0.0)), axis=1, keepdims=True
             )
         return {
             "seen": nd.sum(batch.weight, axis=0, keepdims=True),
@@ -1034,10 +1021,10 @@ class MAPAtK(Metric):
         # The dimensions, from axis 0 on: sample, class.
         if args.ties == "average":
             label_set = nd.not_equal(batch.label, batch.constant(0.0))
-            moved_weight_order = ops.on_host(
+            share_order = ops.on_host(
                 "order", ops.where(batch.present, -batch.pred, batch.constant(math.nan)), axis=1
             )
-            score = ops.pick(batch.pred, moved_weight_order, axis=1)
+            score = ops.pick(batch.pred, share_order, axis=1)
             length_pred = nd.sum(
                 ops.where(batch.present, nd.equal(batch.pred, batch.pred), batch.constant(0.0)),
                 axis=1,
@@ -1051,23 +1038,17 @@ class MAPAtK(Metric):
             pred_is_level = nd.equal(batch.pred, level)
             tied_relevant = nd.sum(
                 ops.where(
-                    batch.present,
-                    nd.logical_and(label_set, pred_is_level) * batch.entry_weight,
-                    batch.constant(0.0),
+                    batch.present, nd.logical_and(label_set, pred_is_level), batch.constant(0.0)
                 ),
                 axis=1,
                 keepdims=True,
             )
             tied = nd.sum(
-                ops.where(batch.present, pred_is_level * batch.entry_weight, batch.constant(0.0)),
-                axis=1,
-                keepdims=True,
+                ops.where(batch.present, pred_is_level, batch.constant(0.0)), axis=1, keepdims=True
             )
             pred_above_level = nd.greater(batch.pred, level)
             above = nd.sum(
-                ops.where(
-                    batch.present, pred_above_level * batch.entry_weight, batch.constant(0.0)
-                ),
+                ops.where(batch.present, pred_above_level, batch.constant(0.0)),
                 axis=1,
                 keepdims=True,
             )
@@ -1091,18 +1072,14 @@ class MAPAtK(Metric):
             likelihood = likelihood_term / nd.sum(likelihood_term, axis=1, keepdims=True)
             before = nd.sum(
                 ops.where(
-                    batch.present,
-                    nd.logical_and(label_set, pred_above_level) * batch.entry_weight,
-                    batch.constant(0.0),
+                    batch.present, nd.logical_and(label_set, pred_above_level), batch.constant(0.0)
                 ),
                 axis=1,
                 keepdims=True,
             )
             found = before + drawn
             relevant = nd.sum(
-                ops.where(batch.present, batch.label * batch.entry_weight, batch.constant(0.0)),
-                axis=1,
-                keepdims=True,
+                ops.where(batch.present, batch.label, batch.constant(0.0)), axis=1, keepdims=True
             )
             divisor = ops.where(
                 batch.constant(args.divide_by == "found"),
@@ -1114,7 +1091,7 @@ class MAPAtK(Metric):
                 ),
             )
             earlier_test = nd.not_equal(
-                ops.pick(batch.present, moved_weight_order, axis=1), batch.constant(0.0)
+                ops.pick(batch.present, share_order, axis=1), batch.constant(0.0)
             )
             position_minus_one = batch.arange("class", axis=1) - batch.constant(1.0)
             offset_test = nd.logical_and(
@@ -1139,13 +1116,8 @@ class MAPAtK(Metric):
                 ),
             )
             share = ops.on_host(
-                "tie_means",
-                score,
-                ops.pick(batch.label, moved_weight_order, axis=1),
-                earlier_test,
-                axis=1,
+                "tie_means", score, ops.pick(batch.label, share_order, axis=1), earlier_test, axis=1
             )
-            moved_weight = ops.pick(batch.entry_weight, moved_weight_order, axis=1)
             offset_cummax = ops.on_host(
                 "cummax",
                 ops.where(
@@ -1171,52 +1143,22 @@ class MAPAtK(Metric):
                 batch.constant(0.0),
             )
             earlier = (
-                nd.cumsum(
-                    ops.where(earlier_test, share * moved_weight, batch.constant(0.0)), axis=1
-                )
+                nd.cumsum(ops.where(earlier_test, share, batch.constant(0.0)), axis=1)
                 - share * (offset + batch.constant(1.0))
                 + offset * earlier_choice
             )
-            moved_weight_pick = ops.pick(moved_weight, position_minus_one, axis=1)
-            settled_minimum = nd.minimum(
-                moved_weight,
+            settled_term = ops.where(
+                nd.logical_and(earlier_test, other_settled_test),
                 ops.where(
-                    nd.equal(moved_weight_pick, moved_weight_pick),
-                    moved_weight_pick,
-                    batch.constant(1.0),
-                ),
-            )
-            other_settled_minimum = nd.minimum(moved_weight, settled_minimum)
-            settled_minimum_2 = nd.minimum(moved_weight, other_settled_minimum)
-            settled_minimum_3 = nd.minimum(
-                moved_weight,
-                nd.minimum(
-                    settled_minimum_2,
-                    nd.minimum(
-                        settled_minimum,
-                        nd.minimum(
-                            other_settled_minimum,
-                            nd.minimum(settled_minimum_2, other_settled_minimum),
-                        ),
-                    ),
-                ),
-            )
-            settled_product = ops.where(
-                nd.greater(score, level),
-                share
-                * (earlier + batch.constant(1.0))
-                / (batch.arange("class", axis=1) + batch.constant(1.0)),
-                batch.constant(0.0),
-            ) * nd.minimum(moved_weight, settled_minimum_3)
-            settled = nd.sum(
-                ops.where(
-                    nd.logical_and(earlier_test, other_settled_test),
-                    settled_product,
+                    nd.greater(score, level),
+                    share
+                    * (earlier + batch.constant(1.0))
+                    / (batch.arange("class", axis=1) + batch.constant(1.0)),
                     batch.constant(0.0),
                 ),
-                axis=1,
-                keepdims=True,
+                batch.constant(0.0),
             )
+            settled = nd.sum(settled_term, axis=1, keepdims=True)
             discount = ops.where(
                 nd.lesser(batch.arange("class", axis=1), room),
                 batch.constant(1.0) / (above + batch.arange("class", axis=1) + batch.constant(1.0)),
@@ -1245,22 +1187,17 @@ class MAPAtK(Metric):
                 "seen": nd.sum(batch.weight, axis=0, keepdims=True),
                 "total": nd.sum(total_sum * batch.weight, axis=0, keepdims=True),
             }
-        moved_weight_order = ops.on_host(
+        shown_order = ops.on_host(
             "order", ops.where(batch.present, -batch.pred, batch.constant(math.nan)), axis=1
         )
-        total_test = nd.not_equal(
-            ops.pick(batch.present, moved_weight_order, axis=1), batch.constant(0.0)
-        )
-        shown = ops.pick(batch.label, moved_weight_order, axis=1) * nd.lesser(
+        total_test = nd.not_equal(ops.pick(batch.present, shown_order, axis=1), batch.constant(0.0))
+        shown = ops.pick(batch.label, shown_order, axis=1) * nd.lesser(
             batch.arange("class", axis=1), batch.constant(args.top_k)
         )
-        moved_weight = ops.pick(batch.entry_weight, moved_weight_order, axis=1)
-        total_term = ops.where(total_test, shown * moved_weight, batch.constant(0.0))
-        found = nd.sum(total_term, axis=1, keepdims=True)
+        shown_if_total_test = ops.where(total_test, shown, batch.constant(0.0))
+        found = nd.sum(shown_if_total_test, axis=1, keepdims=True)
         relevant = nd.sum(
-            ops.where(batch.present, batch.label * batch.entry_weight, batch.constant(0.0)),
-            axis=1,
-            keepdims=True,
+            ops.where(batch.present, batch.label, batch.constant(0.0)), axis=1, keepdims=True
         )
         divisor = ops.where(
             batch.constant(args.divide_by == "found"),
@@ -1271,20 +1208,23 @@ class MAPAtK(Metric):
                 relevant,
             ),
         )
-        other_total_term = ops.where(
-            total_test,
-            shown
-            * nd.cumsum(total_term, axis=1)
-            / (batch.arange("class", axis=1) + batch.constant(1.0))
-            * moved_weight,
-            batch.constant(0.0),
+        total_sum = nd.sum(
+            ops.where(
+                total_test,
+                shown
+                * nd.cumsum(shown_if_total_test, axis=1)
+                / (batch.arange("class", axis=1) + batch.constant(1.0)),
+                batch.constant(0.0),
+            ),
+            axis=1,
+            keepdims=True,
         )
         return {
             "seen": nd.sum(batch.weight, axis=0, keepdims=True),
             "total": nd.sum(
                 ops.where(
                     nd.not_equal(divisor, batch.constant(0.0)),
-                    nd.sum(other_total_term, axis=1, keepdims=True) / divisor,
+                    total_sum / divisor,
                     batch.constant(0.0),
                 )
                 * batch.weight,
@@ -1407,16 +1347,10 @@ class HitRateAtK(Metric):
             )
             pred_is_level = nd.equal(batch.pred, level)
             tied = nd.sum(
-                ops.where(batch.present, pred_is_level * batch.entry_weight, batch.constant(0.0)),
-                axis=1,
-                keepdims=True,
+                ops.where(batch.present, pred_is_level, batch.constant(0.0)), axis=1, keepdims=True
             )
             above = nd.sum(
-                ops.where(
-                    batch.present,
-                    nd.greater(batch.pred, level) * batch.entry_weight,
-                    batch.constant(0.0),
-                ),
+                ops.where(batch.present, nd.greater(batch.pred, level), batch.constant(0.0)),
                 axis=1,
                 keepdims=True,
             )
@@ -1425,9 +1359,7 @@ class HitRateAtK(Metric):
             )
             tied_relevant = nd.sum(
                 ops.where(
-                    batch.present,
-                    nd.logical_and(label_set, pred_is_level) * batch.entry_weight,
-                    batch.constant(0.0),
+                    batch.present, nd.logical_and(label_set, pred_is_level), batch.constant(0.0)
                 ),
                 axis=1,
                 keepdims=True,
@@ -1464,9 +1396,7 @@ class HitRateAtK(Metric):
             ),
         )
         found = nd.sum(
-            ops.where(batch.present, found_test * batch.entry_weight, batch.constant(0.0)),
-            axis=1,
-            keepdims=True,
+            ops.where(batch.present, found_test, batch.constant(0.0)), axis=1, keepdims=True
         )
         return {
             "seen": nd.sum(batch.weight, axis=0, keepdims=True),
