@@ -137,6 +137,13 @@ def test_an_ignored_class_takes_no_part_in_a_macro_average(backend, classes):
     assert value_of("f1", label, called, average="macro", **arguments) == pytest.approx(expected)
 
 
+def test_they_name_the_columns_of_rows_with_missing_entries(backend):
+    arguments = {"classes": ["x", "y"], "ignore_label": -1, "backend": backend}
+    metric = create("multilabel_accuracy", average="none", **arguments)
+    metric.update([[1, -1], [0, 1]], [[0.9, 0.1], [0.8, 0.7]])
+    assert dict(metric.get_name_value()) == {f"{metric.name}[x]": 0.5, f"{metric.name}[y]": 1}
+
+
 def test_members_read_the_same_labels_each_in_its_own_way():
     shared = create(["acc", "cross_entropy"], classes=[5, 6, 7])
     both = create({"up": shared.metrics[0], "down": create("acc", classes=[7, 6, 5])})

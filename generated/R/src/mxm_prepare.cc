@@ -23,11 +23,19 @@ bool holds_classes(const Description::Input& input, const Geometry& g) {
 
 bool is_probability(double x) { return x >= 0 && x <= 1; }
 
-double element_of(const Array& array, int64_t at) {
-  double value = 0;
-  const char* data = static_cast<const char*>(array.data) + at * element_size(array.dtype);
-  lanes().read(data, array.dtype, 1, 1, &value, false);
-  return value;
+void read(const Array& array, int64_t first, int64_t count, double* out) {
+  const char* data = static_cast<const char*>(array.data) + first * element_size(array.dtype);
+  lanes().read(data, array.dtype, 1, count, out, false);
+}
+
+template <class Visit>
+void each_element(const Array& array, Visit visit) {
+  std::array<double, 512> piece;
+  for (int64_t first = 0, size = array.shape.size(); first < size; first += piece.size()) {
+    const int64_t count = std::min<int64_t>(piece.size(), size - first);
+    read(array, first, count, piece.data());
+    for (int64_t i = 0; i < count; ++i) visit(first + i, piece[i]);
+  }
 }
 
 Array* find(Batch& batch, std::string_view name) {
@@ -72,26 +80,24 @@ Prepared::Prepared(const Definition& definition, const Batch& given, const Geome
   if (options.time_major) put_in_order();
 }
 
-double* Prepared::as_doubles(Array& array) {
-  const int64_t count = array.shape.size();
-  double* copy = memory_.emplace_back(count).data();
-  lanes().read(array.data, array.dtype, 1, count, copy, false);
-  array.data = copy, array.dtype = MXM_FLOAT64;
-  return copy;
-}
-
 void Prepared::map_classes(Array& array, bool can_be_ignored, bool keeps_others) {
-  const Positions& positions = definition_.options.mapping->in(array.dtype);
+  const Classes& classes = *definition_.options.mapping;
+  const Positions& positions = classes.in(array.dtype);
   const bool is_pred = array.name == "pred";
-  double* cells = as_doubles(array);
-  for (int64_t i = 0, count = array.shape.size(); i < count; ++i) {
-    const std::optional<double> position = positions.of(cells[i]);
-    if (position && (can_be_ignored || *position != kNoClass)) {
-      cells[i] = *position;
-    } else if (!keeps_others && !(is_pred && std::isnan(cells[i]))) {
-      cells[i] = kFirstStray - double(i);
-    }
-  }
+  const int64_t count = array.shape.size();
+  const auto fill = [&](auto* cells) {
+    each_element(array, [&](int64_t i, double value) {
+      const std::optional<double> position = positions.of(value);
+      const bool is_class = position && (can_be_ignored || *position != kNoClass);
+      const bool stays = keeps_others || (is_pred && std::isnan(value));
+      cells[i] = is_class ? *position : stays ? value : kFirstStray - double(i);
+    });
+  };
+  // The kernels are fastest on floats, which hold any place up to this.
+  const bool floats = !keeps_others && std::max(count, classes.count()) < (1 << 24) + kFirstStray;
+  double* room = memory_.emplace_back(floats ? (count + 1) / 2 : count).data();
+  floats ? fill(reinterpret_cast<float*>(room)) : fill(room);
+  array.data = room, array.dtype = floats ? MXM_FLOAT32 : MXM_FLOAT64;
   if (!keeps_others) mapped_.push_back(array.name);
 }
 
@@ -107,16 +113,15 @@ void Prepared::map_decisions(Array& pred) {
   if (!is_real && (misleads(0) || misleads(1))) return map_classes(pred, false, false);
 
   const Positions& positions = classes.in(pred.dtype);
-  Array copy = pred;
-  const double* cells = as_doubles(copy);
-  bool are_classes = true, any_moves = false;
-  for (int64_t i = 0, count = pred.shape.size(); i < count; ++i) {
-    if (!are_classes && is_probability(cells[i])) continue;
-    const double position = positions.of(cells[i]).value_or(kNoClass);
-    if (position != kNoClass && !is_probability(cells[i])) return map_classes(pred, false, true);
+  bool are_classes = true, any_moves = false, any_outside = false;
+  each_element(pred, [&](int64_t, double value) {
+    if (!are_classes && is_probability(value)) return;
+    const double position = positions.of(value).value_or(kNoClass);
+    any_outside |= position != kNoClass && !is_probability(value);
     are_classes &= position != kNoClass;
-    any_moves |= position != cells[i];
-  }
+    any_moves |= position != value;
+  });
+  if (any_outside) return map_classes(pred, false, true);
   is_ambiguous_ = are_classes && any_moves;
 }
 
@@ -162,9 +167,11 @@ void Prepared::spell_out_weights() {
   if (!find(batch, "weights")) batch.inputs.push_back({"weights", true});
   Array& weights = *find(batch, "weights");
   const int64_t repeat = geometry.weight_repeat;
-  const double* given = repeat ? as_doubles(weights) : nullptr;
-  std::vector<double>& each = memory_.emplace_back(geometry.samples);
-  for (int64_t i = 0; i < geometry.scored; ++i) each[i] = given ? given[i / repeat] : 1;
+  std::vector<double>& each = memory_.emplace_back(geometry.samples, 1.0);
+  if (repeat) {
+    each_element(weights, [&](int64_t i, double x) { std::fill_n(&each[i * repeat], repeat, x); });
+  }
+  std::fill(each.begin() + geometry.scored, each.end(), 0);
   weights.data = each.data(), weights.dtype = MXM_FLOAT64, weights.shape = {1, {geometry.samples}};
   transpose(weights, samples_, steps_);
   geometry.scored = geometry.samples, geometry.weight_repeat = 1;
@@ -179,7 +186,7 @@ Fault Prepared::as_given(const Description& info, Fault fault) const {
   const std::string_view name = info.inputs[fault.input].name;
   if (is_value && std::count(mapped_.begin(), mapped_.end(), name) && fault.value <= kFirstStray) {
     fault.kind = kStray;
-    fault.value = element_of(given_[name], int64_t(kFirstStray - fault.value));
+    read(given_[name], int64_t(kFirstStray - fault.value), 1, &fault.value);
   }
   // A row that is a token counts in the order of the array that has it.
   const Layout layout = info.checks.layout;

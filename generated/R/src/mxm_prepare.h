@@ -24,7 +24,6 @@ class Prepared {
   Geometry geometry;
 
  private:
-  double* as_doubles(Array& array);
   void map_classes(Array& array, bool can_be_ignored, bool keeps_others);
   void map_decisions(Array& pred);
   void put_in_order();
