@@ -75,6 +75,7 @@ MXM_FN float widen(Float16 x) {
 MXM_FN double abs(double x) { return fabs(x); }
 MXM_FN double square(double x) { return x * x; }
 MXM_FN double indicator(bool x) { return x ? 1.0 : 0.0; }
+MXM_FN double log_once(double x) { return log(x); }
 MXM_FN double where(bool condition, double a, double b) { return condition ? a : b; }
 // Unlike fmax and fmin, these keep a NaN.
 MXM_FN double maximum(double a, double b) { return a > b || a != a ? a : b; }
@@ -1338,7 +1339,7 @@ struct BinaryAccuracy_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred() > v_cutoff;
     const auto v_not_label_set = !v_label_set;
     const auto v_not_decision = !v_decision;
@@ -1447,7 +1448,7 @@ struct BinaryPrecision_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred() > v_cutoff;
     out.sum(0, indicator(v_label_set && v_decision));  // tp
     out.sum(1, indicator((!v_label_set) && v_decision));  // fp
@@ -1552,7 +1553,7 @@ struct BinaryRecall_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred() > v_cutoff;
     out.sum(0, indicator(v_label_set && v_decision));  // tp
     out.sum(1, indicator(v_label_set && (!v_decision)));  // fn
@@ -1660,7 +1661,7 @@ struct BinaryF1_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred() > v_cutoff;
     out.sum(0, indicator(v_label_set && v_decision));  // tp
     out.sum(1, indicator((!v_label_set) && v_decision));  // fp
@@ -1766,7 +1767,7 @@ struct BinarySpecificity_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_not_label_set = !(in.label() != T(0.0));
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred() > v_cutoff;
     out.sum(0, indicator(v_not_label_set && v_decision));  // fp
     out.sum(1, indicator(v_not_label_set && (!v_decision)));  // tn
@@ -1872,7 +1873,7 @@ struct BinaryNegativePredictiveValue_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred() > v_cutoff;
     const auto v_not_decision = !v_decision;
     out.sum(0, indicator(v_label_set && v_not_decision));  // fn
@@ -3789,7 +3790,7 @@ struct CrossEntropy_with_from_logitsKernel {
     const auto v_sum_exp = in.column(3);
     const auto v_log_chance =
         where(v_pred_at_label == v_row_max, T(0.0), v_pred_at_label - v_row_max) - log(v_sum_exp);
-    out.sum(0, -maximum(v_log_chance, log(T(p[0] /* eps */))));  // loss
+    out.sum(0, -maximum(v_log_chance, log_once(T(p[0] /* eps */))));  // loss
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -3988,8 +3989,8 @@ struct SoftCrossEntropy_with_from_logitsKernel {
     const auto v_log_chance =
         where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
     return where(
-        in.label_at() > T(0.0), in.label_at() * (-maximum(v_log_chance, log(T(p[0] /* eps */)))),
-        T(0.0));
+        in.label_at() > T(0.0),
+        in.label_at() * (-maximum(v_log_chance, log_once(T(p[0] /* eps */)))), T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -4472,7 +4473,7 @@ struct LogLoss_with_from_logitsKernel {
     const auto v_logit = where(in.label() != T(0.0), in.pred(), -in.pred());
     const auto v_excess = log1p(exp(-abs(v_logit)));
     out.sum(0, T(1.0));  // seen
-    out.sum(1, -maximum(minimum(v_logit, T(0.0)) - v_excess, log(T(p[0] /* eps */))));  // loss
+    out.sum(1, -maximum(minimum(v_logit, T(0.0)) - v_excess, log_once(T(p[0] /* eps */))));  // loss
   }
 };
 
@@ -4578,7 +4579,7 @@ struct SoftLogLoss_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_excess = log1p(exp(-abs(in.pred())));
-    const auto v_log_eps = log(T(p[0] /* eps */));
+    const auto v_log_eps = log_once(T(p[0] /* eps */));
     const auto v_surprise = where(
         in.label() > T(0.0),
         (-in.label()) * maximum(minimum(in.pred(), T(0.0)) - v_excess, v_log_eps), T(0.0));
@@ -4839,7 +4840,7 @@ struct MultilabelAccuracy_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void element(const In& in, const double* p, Out& out) {
     const auto v_label_set = in.label_at() != T(0.0);
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred_at() > v_cutoff;
     const auto v_not_label_set = !v_label_set;
     const auto v_not_decision = !v_decision;
@@ -5010,7 +5011,7 @@ struct MultilabelPrecision_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void element(const In& in, const double* p, Out& out) {
     const auto v_label_set = in.label_at() != T(0.0);
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred_at() > v_cutoff;
     out.sum(0, indicator(v_label_set && v_decision));  // tp
     out.sum(1, indicator((!v_label_set) && v_decision));  // fp
@@ -5165,7 +5166,7 @@ struct MultilabelRecall_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void element(const In& in, const double* p, Out& out) {
     const auto v_label_set = in.label_at() != T(0.0);
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred_at() > v_cutoff;
     out.sum(0, indicator(v_label_set && v_decision));  // tp
     out.sum(1, indicator(v_label_set && (!v_decision)));  // fn
@@ -5323,7 +5324,7 @@ struct MultilabelNegativePredictiveValue_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void element(const In& in, const double* p, Out& out) {
     const auto v_label_set = in.label_at() != T(0.0);
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred_at() > v_cutoff;
     const auto v_not_decision = !v_decision;
     out.sum(0, indicator(v_label_set && v_decision));  // tp
@@ -5456,7 +5457,7 @@ struct ExactMatch_with_from_logitsKernel {
 
   template <class T, class In>
   static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred_at() > v_cutoff;
     return indicator(!(indicator(v_decision) == in.label_at()));
   }

@@ -110,6 +110,27 @@ def test_exact_curves_keep_large_logits_apart(engines):
     hold([scenario(*case, exact=True, from_logits=True) for case in cases], engines)
 
 
+@pytest.mark.parametrize("backend", ["fused", "ndarray"])
+def test_beside_the_other_arguments(backend):
+    rng = np.random.default_rng(3)
+    label, logits = rng.integers(2, size=(4, 6)), rng.normal(0, 2, (4, 6, 2))
+    chances, turned = special.softmax(logits, axis=-1), logits.swapaxes(0, 1)
+    losses = -np.log(np.where(label, chances[..., 1], chances[..., 0]))
+
+    def value(name, label, pred, **arguments):
+        metric = mxmetrics.create(name, from_logits=True, backend=backend, **arguments)
+        metric.update(label, pred)
+        return metric.get()[1]
+
+    for name in ("logloss", "cross_entropy"):
+        found = value(name, 2 * label - 1, turned, classes=[-1, 1], time_major="pred")
+        assert found == pytest.approx(losses.mean())
+    each = np.exp(losses.mean(1))
+    assert value("perplexity", label, logits, samplewise=True) == pytest.approx(each.mean())
+    each = [sk.f1_score(y, p[:, 1] > 0.5) for y, p in zip(label, chances, strict=True)]
+    assert value("binary_f1", label, logits, samplewise=True) == pytest.approx(np.mean(each))
+
+
 def test_a_composite_a_pickle_and_a_config_keep_the_argument():
     label, logits = np.array([0, 2, 1]), np.array([[2.0, -1, 0], [0, 3, 1], [-4, 5, 0]])
     both = mxmetrics.create(["accuracy", "cross_entropy"], from_logits=True)

@@ -12,6 +12,7 @@ import mxmetrics
 from metricgen.verify import data
 from metricgen.verify.model import Scenario, Trial
 from metricgen.verify.scenarios import pieces
+from references import reference
 from support.cross import batch, hold, metrics, scenario
 
 AVERAGE = {"ties": "average"}
@@ -50,12 +51,35 @@ def test_it_is_the_mean_over_every_order(name, engines):
 def test_with_ignored_labels_padding_and_saved_state(name, python_engines):
     metric = metrics()[name]
     clean = tied_samples(metric, 31, 4)
-    given = data.ignoring(metric, clean, -100)
-    counted = (given.label.reshape(31, -1) != -100).all(1) & (np.arange(31) < 28)
+    given = clean.rows(slice(None))
+    given.label[::5] = -100
+    counted = (np.arange(31) % 5 > 0) & (np.arange(31) < 28)
     first, last = pieces(metric, given)
     arguments = {**variations(metric)[:2][-1], "ignore_label": -100}
     trial = Trial(metric, arguments, (first, replace(last, pad=3)), between="file")
     hold([Scenario("together", trial, clean.rows(np.flatnonzero(counted)))], python_engines)
+
+
+@pytest.mark.parametrize("name", [name for name in TIED if metrics()[name].masked])
+def test_with_missing_and_weighted_entries(name, python_engines):
+    metric = metrics()[name]
+    clean, arguments = tied_samples(metric, 20, 4), variations(metric)[:2][-1]
+    # The missing entries come first, and one of them has a score that others have too.
+    wide = replace(
+        clean,
+        label=np.insert(clean.label, [0, 0], -1, axis=1),
+        pred=np.insert(clean.pred, [0, 0], [-np.inf, 1], axis=1),
+    )
+    weight = np.tile(np.float32([0, 0, 3, 3, 3, 3]), (20, 1))
+    weighted = replace(wide, weight=weight)
+    # Equal weights scale a row's sums, and cancel in a share of them.
+    scale = 3 if name in ("dcg", "precision_at_k") else 1
+    plain = reference(name, clean.label, clean.pred, **arguments)
+    scenarios = [
+        scenario(name, wide, clean, ignore_label=-1, **arguments),
+        scenario(name, weighted, scale * plain, **arguments),
+    ]
+    hold(scenarios, python_engines)
 
 
 def test_long_rows(python_engines):
@@ -76,6 +100,18 @@ def test_long_rows(python_engines):
         ("top_k_accuracy", batch([0], constant.pred), 1 / 3, 500),
     ]
     hold([scenario(*case, top_k=k, **AVERAGE) for *case, k in cases], python_engines)
+
+
+@pytest.mark.parametrize("backend", ["fused", "ndarray"])
+def test_beside_the_other_arguments(backend):
+    rng = np.random.default_rng(3)
+    label, scores = rng.integers(3, size=(4, 6)), rng.integers(2, size=(4, 6, 3))
+    label[0, 2:] = -2
+    ranks = np.take_along_axis(stats.rankdata(-scores, axis=-1), label[..., None], -1)[..., 0]
+    more = {"classes": [1, 2, 3], "ignore_label": -1, "time_major": "pred", "samplewise": True}
+    metric = mxmetrics.MeanRank(backend=backend, **more, **AVERAGE)
+    metric.update(label + 1, scores.swapaxes(0, 1))
+    assert metric.get()[1] == pytest.approx(ranks.mean(1, where=label >= 0).mean())
 
 
 def test_a_composite_a_pickle_and_a_config_keep_the_argument():

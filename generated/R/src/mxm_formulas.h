@@ -52,7 +52,7 @@ struct BinaryAccuracy_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred() > v_cutoff;
     const auto v_not_label_set = !v_label_set;
     const auto v_not_decision = !v_decision;
@@ -105,7 +105,7 @@ struct BinaryPrecision_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred() > v_cutoff;
     out.sum(0, indicator(v_label_set && v_decision));  // tp
     out.sum(1, indicator((!v_label_set) && v_decision));  // fp
@@ -154,7 +154,7 @@ struct BinaryRecall_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred() > v_cutoff;
     out.sum(0, indicator(v_label_set && v_decision));  // tp
     out.sum(1, indicator(v_label_set && (!v_decision)));  // fn
@@ -206,7 +206,7 @@ struct BinaryF1_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred() > v_cutoff;
     out.sum(0, indicator(v_label_set && v_decision));  // tp
     out.sum(1, indicator((!v_label_set) && v_decision));  // fp
@@ -256,7 +256,7 @@ struct BinarySpecificity_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_not_label_set = !(in.label() != T(0.0));
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred() > v_cutoff;
     out.sum(0, indicator(v_not_label_set && v_decision));  // fp
     out.sum(1, indicator(v_not_label_set && (!v_decision)));  // tn
@@ -306,7 +306,7 @@ struct BinaryNegativePredictiveValue_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred() > v_cutoff;
     const auto v_not_decision = !v_decision;
     out.sum(0, indicator(v_label_set && v_not_decision));  // fn
@@ -1243,7 +1243,7 @@ struct CrossEntropy_with_from_logitsKernel {
     const auto v_sum_exp = in.column(3);
     const auto v_log_chance =
         where(v_pred_at_label == v_row_max, T(0.0), v_pred_at_label - v_row_max) - log(v_sum_exp);
-    out.sum(0, -maximum(v_log_chance, log(T(p[0] /* eps */))));  // loss
+    out.sum(0, -maximum(v_log_chance, log_once(T(p[0] /* eps */))));  // loss
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -1352,8 +1352,8 @@ struct SoftCrossEntropy_with_from_logitsKernel {
     const auto v_log_chance =
         where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
     return where(
-        in.label_at() > T(0.0), in.label_at() * (-maximum(v_log_chance, log(T(p[0] /* eps */)))),
-        T(0.0));
+        in.label_at() > T(0.0),
+        in.label_at() * (-maximum(v_log_chance, log_once(T(p[0] /* eps */)))), T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -1628,7 +1628,7 @@ struct LogLoss_with_from_logitsKernel {
     const auto v_logit = where(in.label() != T(0.0), in.pred(), -in.pred());
     const auto v_excess = log1p(exp(-abs(v_logit)));
     out.sum(0, T(1.0));  // seen
-    out.sum(1, -maximum(minimum(v_logit, T(0.0)) - v_excess, log(T(p[0] /* eps */))));  // loss
+    out.sum(1, -maximum(minimum(v_logit, T(0.0)) - v_excess, log_once(T(p[0] /* eps */))));  // loss
   }
 };
 struct LogLoss_with_from_logitsKernelInputs {
@@ -1678,7 +1678,7 @@ struct SoftLogLoss_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_excess = log1p(exp(-abs(in.pred())));
-    const auto v_log_eps = log(T(p[0] /* eps */));
+    const auto v_log_eps = log_once(T(p[0] /* eps */));
     const auto v_surprise = where(
         in.label() > T(0.0),
         (-in.label()) * maximum(minimum(in.pred(), T(0.0)) - v_excess, v_log_eps), T(0.0));
@@ -1805,7 +1805,7 @@ struct MultilabelAccuracy_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void element(const In& in, const double* p, Out& out) {
     const auto v_label_set = in.label_at() != T(0.0);
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred_at() > v_cutoff;
     const auto v_not_label_set = !v_label_set;
     const auto v_not_decision = !v_decision;
@@ -1881,7 +1881,7 @@ struct MultilabelPrecision_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void element(const In& in, const double* p, Out& out) {
     const auto v_label_set = in.label_at() != T(0.0);
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred_at() > v_cutoff;
     out.sum(0, indicator(v_label_set && v_decision));  // tp
     out.sum(1, indicator((!v_label_set) && v_decision));  // fp
@@ -1951,7 +1951,7 @@ struct MultilabelRecall_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void element(const In& in, const double* p, Out& out) {
     const auto v_label_set = in.label_at() != T(0.0);
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred_at() > v_cutoff;
     out.sum(0, indicator(v_label_set && v_decision));  // tp
     out.sum(1, indicator(v_label_set && (!v_decision)));  // fn
@@ -2024,7 +2024,7 @@ struct MultilabelNegativePredictiveValue_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void element(const In& in, const double* p, Out& out) {
     const auto v_label_set = in.label_at() != T(0.0);
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred_at() > v_cutoff;
     const auto v_not_decision = !v_decision;
     out.sum(0, indicator(v_label_set && v_decision));  // tp
@@ -2082,7 +2082,7 @@ struct ExactMatch_with_from_logitsKernel {
 
   template <class T, class In>
   static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    const auto v_cutoff = log(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+    const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred_at() > v_cutoff;
     return indicator(!(indicator(v_decision) == in.label_at()));
   }

@@ -104,12 +104,15 @@ MXM_FN Vec log_of_normal(Vec x) {
   return muladd(k, kLn2High + kLn2Low, s * muladd(muladd(odd, z, even), z, 2.0));
 }
 
-__attribute__((noinline)) inline Vec log_of_any(Vec x) {
+// Without a branch, so that the compiler takes it out of a loop in which x stays the same.
+MXM_FN Vec log_once(Vec x) {
   const Mask tiny = x < DBL_MIN;
   const Vec scaled = log_of_normal(where(tiny, x * 0x1p54, x));
   const Vec finite = scaled - or_zero(tiny, 54 * (kLn2High + kLn2Low));
   return or_nan(!(x >= 0.0), where(x == 0.0, -kInf, where(x == kInf, x, finite)));
 }
+
+__attribute__((noinline)) inline Vec log_of_any(Vec x) { return log_once(x); }
 
 MXM_FN Vec log(Vec x) {
   if (__builtin_expect(any(!(x >= DBL_MIN && x <= DBL_MAX)), 0)) return log_of_any(x);

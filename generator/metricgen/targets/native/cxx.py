@@ -167,7 +167,7 @@ class Printer:
     def __call__(self, node: Node) -> str:
         if text := self._names.get(node) or self._spell(node):
             return text
-        spelling = node.op.declared.cxx
+        spelling = "log_once" if node.op is Op.LOG and not node.axes else node.op.declared.cxx
         if is_symbol(spelling):
             operands = [self.operand(arg) for arg in node.args]
             return f" {spelling} ".join(operands) if operands[1:] else spelling + operands[0]
