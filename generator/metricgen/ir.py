@@ -457,9 +457,12 @@ class Metric:
     @cached_property
     def own_names(self) -> frozenset[str]:
         """Those of its inputs, parameters, lets and slots, which no later argument may take."""
-        named = (part for form in self.forms for part in (*form.inputs, *form.params, *form.state))
-        lets = (head.partition("(")[0] for form in self.forms for head, _ in form.lets)
-        return frozenset([*(part.name for part in named), *lets])
+        names: set[str] = set()
+        for form in self.forms:
+            names.update((given.name for given in form.inputs), (p.name for p in form.params))
+            names.update(slot.name for slot in form.state)
+            names.update(head.partition("(")[0] for head, _ in form.lets)
+        return frozenset(names)
 
     @property
     def may_have_steps(self) -> bool:
