@@ -30,7 +30,7 @@ class Collector {
   const int64_t columns_;
   Partial& out_;
   // The states of a few entries from `first_` on, whose values are then worked out together.
-  std::optional<StatePlan> block_plan_;
+  std::unique_ptr<StatePlan> block_plan_;
   Partial block_;
   std::vector<double> weights_;
   int64_t first_ = 0;

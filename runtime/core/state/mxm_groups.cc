@@ -150,7 +150,7 @@ Collector::Collector(const Definition& definition, const StatePlan& plan, const 
   if (!definition.options.samplewise) return;
   const int64_t room = plan.group->kept_width ? 1 : kBlockCells / (columns_ * plan.group->size);
   const int64_t entries = std::clamp<int64_t>(room, 1, geometry.samples / geometry.entry_size);
-  block_plan_ = copies_of(plan.group, entries * columns_);
+  block_plan_ = std::make_unique<StatePlan>(copies_of(plan.group, entries * columns_));
 }
 
 void Collector::add(const Place& place, const Partial& scored) {
