@@ -175,3 +175,11 @@ metrics:
     state:
       tokens: keep(length(collapse(label, 0)))
     value: tokens
+
+  relative_total:
+    doc: A metric with a warning.
+    use: [two_numbers]
+    state: {guessed: sum(pred), actual: sum(label)}
+    value: divide(guessed, actual, 0)
+    warn:
+      cancelled: {when: actual == 0, say: the labels add up to 0}

@@ -8,25 +8,20 @@ import pytest
 from metricgen.verify import data
 from metricgen.verify.model import Batch, Scenario
 from metricgen.verify.scenarios import pieces, trial_of
-from metricgen.verify.settings import settings
-from references import REFERENCES
+from metricgen.verify.settings import fit, settings
 from references.tools import sk
+from support.catalogued import taking
 from support.cross import batch, hold, metrics, oracle, scenario
 
 MISSING = -7
 # One metric of each kind of state and layout. The ndarray back ends take milliseconds for a part.
 ON_NDARRAY = {"r2", "max_error", "error_quantiles", "dice", "multilabel_f1", "sequence_accuracy"}
-ON_NDARRAY |= {"mase", "auroc, exact", "binary_confusion_matrix"}
+ON_NDARRAY |= {"mase", "auroc", "binary_confusion_matrix"}
 
 
-def taking(option):
-    forms = [form for m in metrics().values() if option in m.options for form in m.forms]
-    forms = [form for form in forms if form.name in REFERENCES]
-    return pytest.mark.parametrize("metric", forms, ids=[form.title for form in forms])
-
-
-def setting_of(metric):
-    return settings(metric)[-1]
+def setting_of(form):
+    metric = metrics()[form.name]
+    return fit(metric, settings(metric)[-1].arguments | form.selection)
 
 
 def stacked(results):
@@ -40,10 +35,10 @@ def shaped(samples, *lead):
 
 
 @taking("multioutput")
-def test_each_output_has_its_own_value(metric, engines, fused_engines):
-    arguments = setting_of(metric).arguments
+def test_each_output_has_its_own_value(form, engines, fused_engines):
+    metric, arguments = metrics()[form.name], setting_of(form).arguments
     rows, columns, rng = 24, 3, np.random.default_rng(0)
-    clean = data.samples(metric, rows * columns, 1)
+    clean = data.samples(form, rows * columns, 1)
     missing = rng.random(rows * columns) < 0.2
     marked = replace(clean, label=np.where(missing, np.float32(MISSING), clean.label))
     by_row, by_entry = data.weights(rows), data.weights(rows * columns)
@@ -68,7 +63,7 @@ def test_each_output_has_its_own_value(metric, engines, fused_engines):
         case("merged, a weight for each row", weighted, mean, "merge", **uniform),
         case("entries left out", [padded], each(counted), ignore_label=MISSING, **raw),
     ]
-    hold(scenarios, engines if metric.title in ON_NDARRAY else fused_engines)
+    hold(scenarios, engines if metric.name in ON_NDARRAY else fused_engines)
 
 
 def mean_of(results, weights):
@@ -84,11 +79,11 @@ def mean_of(results, weights):
 
 
 @taking("samplewise")
-def test_samplewise_is_the_mean_of_the_entries_values(metric, engines, fused_engines):
-    setting = setting_of(metric)
+def test_samplewise_is_the_mean_of_the_entries_values(form, engines, fused_engines):
+    metric, setting = metrics()[form.name], setting_of(form)
     # Inputs with axes of their own have one dimension of samples.
     entries, size = 4, 1 if all(x.axes[1:] for x in metric.inputs) else 20
-    clean = data.samples(metric, entries * size, setting.sizes)
+    clean = data.samples(form, entries * size, setting.sizes)
     arguments = {**setting.arguments, "samplewise": True}
     of_row = {name: "micro" for name, _ in metric.single_row if size == 1}
     if of_row:
@@ -110,13 +105,13 @@ def test_samplewise_is_the_mean_of_the_entries_values(metric, engines, fused_eng
     lead = (entries, size) if size > 1 else (entries,)
     own, weights = each(), data.weights(entries * size)
     scenarios = [case("padded", replace(shaped(clean, *lead), pad=1), own[:3], [1, 1, 1], "file")]
-    if metric.takes_weights:
+    if form.takes_weights:
         weighted = replace(shaped(clean, *lead), weight=weights[:entries])
         scenarios.append(case("weights of entries", weighted, own, weights[:entries], "merge"))
-    if metric.takes_weights and size > 1:
+    if form.takes_weights and size > 1:
         weighted = shaped(replace(clean, weight=weights), *lead)
         scenarios.append(case("weights within", weighted, each(weights), np.ones(4), "epoch"))
-    hold(scenarios, engines if metric.title in ON_NDARRAY else fused_engines)
+    hold(scenarios, engines if metric.name in ON_NDARRAY else fused_engines)
 
 
 @pytest.mark.parametrize("name", ["precision", "recall", "f1", "jaccard"])
@@ -128,6 +123,21 @@ def test_rows_give_the_samples_average_of_scikit_learn(name, fused_engines):
         rows.label, rows.pred > 0.5, average="samples", sample_weight=rows.weight, zero_division=0
     )
     hold([scenario(f"multilabel_{name}", rows, expected, samplewise=True)], fused_engines)
+
+
+def test_rows_with_missing_and_weighted_entries(engines):
+    rows = data.samples(metrics()["multilabel_f1"], 6, 8)
+    weight = data.weights(48).reshape(6, 8)
+    there = np.random.default_rng(0).random((6, 8)) > 0.3
+    there[2] = False
+    each = [
+        sk.f1_score(y, p > 0.5, sample_weight=w, zero_division=0)
+        for y, p, w in zip(rows.label, rows.pred, weight * there, strict=True)
+        if w.any()
+    ]
+    marked = Batch(np.where(there, rows.label, np.float32(MISSING)), rows.pred, weight)
+    arguments = {"samplewise": True, "ignore_label": MISSING}
+    hold([scenario("multilabel_f1", marked, np.mean(each), **arguments)], engines)
 
 
 @pytest.mark.parametrize("name", ["r2", "explained_variance"])
@@ -146,6 +156,8 @@ def test_outputs_are_averaged_as_in_scikit_learn(name, fused_engines):
     }
     scenarios = []
     for note, (y, p) in pairs.items():
+        # R's NDArrays are float32.
+        y, p = (x.astype("f4") if x.dtype == float else x for x in (y, p))
         weight = data.weights(len(y))
         for mode in ("raw_values", "uniform_average", "variance_weighted"):
             wide = [x.astype("f8") for x in (y, p, weight)]
@@ -197,7 +209,7 @@ def test_images_with_channels_first(engines):
 
 
 def test_both_arguments_at_once(engines):
-    label, pred = np.random.default_rng(0).normal(size=(2, 3, 9, 2))
+    label, pred = np.random.default_rng(0).normal(size=(2, 3, 9, 2)).astype("f4").astype("f8")
     scenarios = []
     for name, function, mode in [
         ("r2", sk.r2_score, "variance_weighted"),

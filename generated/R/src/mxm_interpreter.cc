@@ -88,11 +88,7 @@ class Interpreter final : public Formulas {
   [[nodiscard]] std::vector<Value> value(const Definition& definition, const StatePlan& plan,
                                          const State& state) const override {
     const Scope scope{definition, plan.sizes, &plan, state.cells.data(), &state.kept};
-    std::vector<int> roots = roots_of(scope);
-    for (const Value& warning : entry_["warn"].items) {
-      roots.push_back(index_of(chosen(warning["when"], scope)["value"]));
-    }
-    return evaluate(roots, scope);
+    return evaluate(roots_of(scope), scope);
   }
 
   [[nodiscard]] std::vector<Value> value_of_each(Scope scope, const std::vector<Kept>& kept) const {
@@ -169,6 +165,11 @@ class Interpreter final : public Formulas {
     std::vector<int> roots;
     for (const Value& cases : entry_["outputs"].items) {
       roots.push_back(index_of(chosen(cases, scope)["value"]));
+    }
+    // Among many small entries, some would meet any condition.
+    if (scope.definition.options.samplewise) return roots;
+    for (const Value& warning : entry_["warn"].items) {
+      roots.push_back(index_of(chosen(warning["when"], scope)["value"]));
     }
     return roots;
   }

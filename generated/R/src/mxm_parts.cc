@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "mxm_groups.h"
+#include "mxm_tiles.h"
 
 namespace mxm {
 namespace {
@@ -30,17 +31,24 @@ void gather(const char* from, const Selection& chosen, int64_t repeat, char* to)
   }
 }
 
+Scanner scanner_for(const Pass& pass) {
+  if (pass.members[0].definition->info->program_for(pass.geometry)) return tile_scanner(pass);
+  return [&pass, scan = use_avx2() ? avx2::scan : portable::scan](auto... rest) {
+    scan(pass, rest...);
+  };
+}
+
 class Cutter {
  public:
-  Cutter(ScanFunction scan, const Pass& pass, Partial& out)
-      : scan_(scan),
-        batch_(*pass.batch),
+  Cutter(const Pass& pass, Partial& out)
+      : batch_(*pass.batch),
         g_(pass.geometry),
         definition_(*pass.members[0].definition),
         plan_(*pass.members[0].plan->group),
         out_(out),
         collector_(definition_, *pass.members[0].plan, g_, out),
-        pass_(pass) {
+        pass_(pass),
+        scan_(scanner_for(pass_)) {
     pass_.members[0].plan = &plan_;
     weighs_entries_ = g_.entry_size && g_.weight_repeat && g_.weight_repeat % g_.entry_size == 0;
     weight_repeat_ = pass_.geometry.weight_repeat = weighs_entries_ ? 0 : g_.weight_repeat;
@@ -95,7 +103,7 @@ class Cutter {
     const int64_t first = columns_ == 1 ? chosen.first : 0;
     if (columns_ > 1) copy(chosen);
     pass_.geometry.scored = chosen.count;
-    scan_(pass_, first, first + chosen.count, &scored_);
+    scan_(first, first + chosen.count, &scored_);
     if (scored_.fault.kind) {
       out_.fault = scored_.fault;
       if (columns_ > 1) out_.fault.row = chosen.first + out_.fault.row * chosen.stride;
@@ -126,7 +134,6 @@ class Cutter {
     }
   }
 
-  const ScanFunction scan_;
   const Batch& batch_;
   const Geometry& g_;
   const Definition& definition_;
@@ -138,6 +145,7 @@ class Cutter {
   int64_t weight_repeat_, columns_ = 1;
   // What the loops see of one part, and make of it.
   Pass pass_;
+  const Scanner scan_;
   Batch copy_;
   std::vector<std::vector<char>> buffers_;
   Partial scored_;
@@ -145,8 +153,8 @@ class Cutter {
 
 }  // namespace
 
-void scan_parts(ScanFunction scan, const Pass& pass, int64_t begin, int64_t end, Partial& out) {
-  Cutter(scan, pass, out).run(begin, end);
+void scan_parts(const Pass& pass, int64_t begin, int64_t end, Partial& out) {
+  Cutter(pass, out).run(begin, end);
 }
 
 }  // namespace mxm

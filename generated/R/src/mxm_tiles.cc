@@ -144,19 +144,11 @@ void stage(const TensorTile& tile, const Description& info, const Geometry& g, S
   tile.weight.append_to(staged.weight);
 }
 
-}  // namespace
-
-int64_t rehearse(const Definition& definition, const Geometry& geometry) {
-  Evaluation evaluation(definition, geometry);
-  naming(definition.info->name, [&] { evaluation.check_shapes(); });
-  return evaluation.widest();
-}
-
-void scan_tiles(const Pass& pass, int64_t begin, int64_t end, Partial* partial) {
+void add_tiles(const Pass& pass, Evaluation& evaluation, int64_t begin, int64_t end,
+               Partial* partial) {
   const auto& [definition, plan, first_column] = pass.members[0];
   const Geometry& g = pass.geometry;
   begin /= g.steps, end /= g.steps;
-  Evaluation evaluation(*definition, g);
   TensorTile& tile = evaluation.tile;
   const bool keeps = plan->kept_width && !partial->staged;
   Samples kept;
@@ -182,6 +174,26 @@ void scan_tiles(const Pass& pass, int64_t begin, int64_t end, Partial* partial) 
   for (std::vector<double>& slot : kept.slots) slot.shrink_to_fit();
   kept.weights.shrink_to_fit();
   partial->kept = {std::make_shared<Samples>(std::move(kept))};
+}
+
+}  // namespace
+
+int64_t rehearse(const Definition& definition, const Geometry& geometry) {
+  Evaluation evaluation(definition, geometry);
+  naming(definition.info->name, [&] { evaluation.check_shapes(); });
+  return evaluation.widest();
+}
+
+void scan_tiles(const Pass& pass, int64_t begin, int64_t end, Partial* partial) {
+  Evaluation evaluation(*pass.members[0].definition, pass.geometry);
+  add_tiles(pass, evaluation, begin, end, partial);
+}
+
+Scanner tile_scanner(const Pass& pass) {
+  const auto evaluation = std::make_shared<Evaluation>(*pass.members[0].definition, pass.geometry);
+  return [&pass, evaluation](int64_t begin, int64_t end, Partial* partial) {
+    add_tiles(pass, *evaluation, begin, end, partial);
+  };
 }
 
 }  // namespace mxm

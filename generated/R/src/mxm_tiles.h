@@ -4,6 +4,8 @@
 #ifndef MXM_TILES_H_
 #define MXM_TILES_H_
 
+#include <functional>
+
 #include "mxm_pass.h"
 
 namespace mxm {
@@ -14,6 +16,10 @@ int64_t rehearse(const Definition& definition, const Geometry& geometry);
 
 // As `scan`, for a pass with one member.
 void scan_tiles(const Pass& pass, int64_t begin, int64_t end, Partial* partial);
+
+// The same for many short ranges: what does not depend on the samples is worked out once.
+using Scanner = std::function<void(int64_t begin, int64_t end, Partial* partial)>;
+Scanner tile_scanner(const Pass& pass);
 
 }  // namespace mxm
 

@@ -10,10 +10,9 @@ namespace mxm {
 
 std::shared_ptr<const Formulas> interpret(const Description& description);
 
-// The outputs of `count` states that lie in a row, each with a first dimension for the states.
+// Formulas::value for `count` states that lie in a row, with a first dimension for the states.
 // `kept` has each state's samples, if it keeps any. With variance_weighted, the spec's `variance`
-// follows the outputs. For `single_rows`, the parameters under its `single_row` are as it says
-// there.
+// comes last. For `single_rows`, the choices under its `single_row` hold.
 std::vector<Value> value_of_each(const Definition& definition, const StatePlan& plan,
                                  const double* cells, const std::vector<Kept>& kept, int64_t count,
                                  bool single_rows);

@@ -7,10 +7,8 @@
 
 namespace mxm {
 
-using ScanFunction = void (*)(const Pass& pass, int64_t begin, int64_t end, Partial* partials);
-
-// As `scan`, which it calls, for a pass with one member. With `samplewise`, it takes whole entries.
-void scan_parts(ScanFunction scan, const Pass& pass, int64_t begin, int64_t end, Partial& out);
+// As `scan`, for a pass with one member. With `samplewise`, it takes whole entries.
+void scan_parts(const Pass& pass, int64_t begin, int64_t end, Partial& out);
 
 }  // namespace mxm
 

@@ -117,7 +117,7 @@ void run(const Pass& pass, bool may_use_threads, std::vector<Partial>& partials)
       if (pass.members[m].definition->staged) own[m].staged = std::make_shared<Staged>();
     }
     const int64_t begin = chunk * size, end = std::min(begin + size, g.scored);
-    if (pass.members[0].plan->group) scan_parts(scan, pass, begin, end, *own);
+    if (pass.members[0].plan->group) scan_parts(pass, begin, end, *own);
     else scan(pass, begin, end, own);
   };
 

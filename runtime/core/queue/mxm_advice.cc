@@ -18,8 +18,9 @@ std::string in_language(std::string text) {
 void Advice::watch(const Definition& definition, const Batch& batch, const Geometry& geometry) {
   const Description& info = *definition.info;
   const Shape& shape = batch["pred"].shape;
+  const int64_t pooled = geometry.entry_size ? geometry.entry_size : shape.size();
   if (shape.ndim > 1 && geometry.form == kPredValues && shape.dims[shape.ndim - 1] > 1 &&
-      !(seen_ & kColumns) && shape.dims[shape.ndim - 1] < shape.size()) {
+      !(seen_ & kColumns) && shape.dims[shape.ndim - 1] < pooled) {
     seen_ |= kColumns;
   }
   const Domain& domain = info.checks.label;

@@ -175,7 +175,8 @@ Value result_of(const Accumulator& metric, int window, const Value& name) {
                     show(state[kSamples], 16) + " samples had a NaN prediction");
   }
   if (name.kind && plan && !has_nans && state[kSamples] > 0) {
-    metric.advice.give(metric.definition, name.text, has_groups ? nullptr : outputs.data() + names.size());
+    const bool has_conditions = outputs.size() > names.size();
+    metric.advice.give(metric.definition, name.text, has_conditions ? &outputs[names.size()] : nullptr);
   }
   return std::move(names[0].empty() ? named.items[0] : named);
 }

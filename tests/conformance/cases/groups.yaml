@@ -29,6 +29,19 @@ a user's metric that keeps samples:
   - get:
     gives: {middle: 6}
 
+a spec's warning holds for each output:
+  - {create: relative_total, with: {multioutput: uniform_average}}
+  - update: {label: [[1, 1], [1, -1]], pred: [[3, 1], [3, 1]]}
+  - get:
+    gives: {relative_total: 1.5}
+    warns: "relative_total: the labels add up to 0"
+
+the entries of a row are not pooled columns:
+  - {create: r2, with: {samplewise: true}}
+  - update: {label: [[0, 2], [4, 6]], pred: [[0, 2], [5, 5]]}
+  - get:
+    gives: {r2: 0.5}
+
 a bad entry of a column is named by its place in the batch:
   - {create: mae, with: {multioutput: raw_values}}
   - update: {label: [[0, 0]], pred: [[1, 2]]}
