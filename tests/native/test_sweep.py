@@ -13,6 +13,12 @@ HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
 # Lines, but no variables: a report still says where, and the build takes half the time.
 SANITIZE = "-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+# Formulas are made of small temporaries whose addresses go nowhere. Tracking their scopes, and
+# inlining each check, would triple the time that the kernels take to build.
+FOR_KERNELS = """file(GLOB kernels ${MXMETRICS_CORE}/kernel/*.cc)
+set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS
+  "-fno-sanitize-address-use-after-scope;--param=asan-instrumentation-with-call-threshold=0")
+"""
 
 
 def run(script, *arguments, **environment):
@@ -46,6 +52,9 @@ def sanitized():
     build = ROOT / "build" / "sanitized"
     flags = ["-DCMAKE_BUILD_TYPE=Sanitized", f"-DCMAKE_CXX_FLAGS={SANITIZE}"]
     flags.append(f"-DMXMETRICS_CORE={ROOT}/runtime/core")
+    build.mkdir(parents=True, exist_ok=True)
+    (build / "kernels.cmake").write_text(FOR_KERNELS)
+    flags.append(f"-DCMAKE_PROJECT_INCLUDE={build}/kernels.cmake")
     subprocess.run(["cmake", "-S", ROOT / "generated" / "native", "-B", build, *flags], check=True)
     subprocess.run(["cmake", "--build", build, "--parallel", "2"], check=True)
     runtimes = (

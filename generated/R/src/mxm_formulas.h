@@ -3542,6 +3542,7 @@ const RowReduction kStockMultilabelFbetaKernelRows[] = {
 struct MulticlassAUROC_with_exact_with_from_logitsLoop0 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3552,6 +3553,7 @@ struct MulticlassAUROC_with_exact_with_from_logitsLoop0 {
 struct MulticlassAUROC_with_exact_with_from_logitsLoop1 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3565,6 +3567,7 @@ struct MulticlassAUROC_with_exact_with_from_logitsLoop1 {
 struct MulticlassAUROC_with_exact_with_from_logitsLoop2 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3577,6 +3580,7 @@ struct MulticlassAUROC_with_exact_with_from_logitsLoop2 {
 struct MulticlassAUROC_with_exact_with_from_logitsLoop3 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3587,6 +3591,7 @@ struct MulticlassAUROC_with_exact_with_from_logitsLoop3 {
 struct MulticlassAUROC_with_exact_with_from_logitsLoop4 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3597,6 +3602,7 @@ struct MulticlassAUROC_with_exact_with_from_logitsLoop4 {
 struct MulticlassAUROC_with_exact_with_from_logitsLoop5 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3607,6 +3613,7 @@ struct MulticlassAUROC_with_exact_with_from_logitsLoop5 {
 struct MulticlassAUROC_with_exact_with_from_logitsLoop6 {
   static constexpr int kOperands = 6;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3640,6 +3647,7 @@ struct MulticlassAUROC_with_exact_with_from_logitsLoop6 {
 struct MulticlassAUROCOvOLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3651,6 +3659,7 @@ struct MulticlassAUROCOvOLoop0 {
 struct MulticlassAUROCOvOLoop1 {
   static constexpr int kOperands = 7;
   static constexpr uint64_t kFloats = 4u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3690,6 +3699,7 @@ struct MulticlassAUROCOvOLoop1 {
 struct MulticlassAUROCOvO_with_from_logitsLoop0 {
   static constexpr int kOperands = 8;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3735,6 +3745,7 @@ struct MulticlassAUROCOvO_with_from_logitsLoop0 {
 struct MultilabelAUROCLoop0 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3746,6 +3757,7 @@ struct MultilabelAUROCLoop0 {
 struct MultilabelAUROCLoop1 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 4u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3765,6 +3777,7 @@ struct MultilabelAUROCLoop1 {
 struct MultilabelAUROCLoop2 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3798,6 +3811,7 @@ struct MultilabelAUROCLoop2 {
 struct MultilabelAUROC_with_exactLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3807,6 +3821,7 @@ struct MultilabelAUROC_with_exactLoop0 {
 struct MultilabelAUROC_with_exactLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3835,6 +3850,7 @@ struct MultilabelAUROC_with_exactLoop1 {
 struct MultilabelAUROC_with_from_logitsLoop0 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 4u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3861,6 +3877,7 @@ struct MultilabelAUROC_with_from_logitsLoop0 {
 struct MASELoop0 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 6u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3871,6 +3888,7 @@ struct MASELoop0 {
 struct MASELoop1 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3880,6 +3898,7 @@ struct MASELoop1 {
 struct MASELoop2 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 8u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3899,6 +3918,7 @@ struct MASELoop2 {
 struct WeightedQuantileLossLoop0 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 3u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3912,6 +3932,7 @@ struct WeightedQuantileLossLoop0 {
 struct WeightedQuantileLossLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3926,6 +3947,7 @@ struct WeightedQuantileLossLoop1 {
 struct CoverageLoop0 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 6u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3942,6 +3964,7 @@ struct CoverageLoop0 {
 struct IntervalCoverageLoop0 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 4u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3961,6 +3984,7 @@ struct IntervalCoverageLoop0 {
 struct IntervalScoreLoop0 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 16u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3985,6 +4009,7 @@ struct IntervalScoreLoop0 {
 struct CRPSLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 3u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -3995,6 +4020,7 @@ struct CRPSLoop0 {
 struct CRPSLoop1 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4008,6 +4034,7 @@ struct CRPSLoop1 {
 struct CRPSLoop2 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4025,6 +4052,7 @@ struct CRPSLoop2 {
 struct KeypointAccuracyLoop0 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4034,6 +4062,7 @@ struct KeypointAccuracyLoop0 {
 struct KeypointAccuracyLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4044,6 +4073,7 @@ struct KeypointAccuracyLoop1 {
 struct KeypointAccuracyLoop2 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 6u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4054,6 +4084,7 @@ struct KeypointAccuracyLoop2 {
 struct KeypointAccuracyLoop3 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 8u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4070,6 +4101,7 @@ struct KeypointAccuracyLoop3 {
 struct KeypointAccuracyLoop4 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4080,6 +4112,7 @@ struct KeypointAccuracyLoop4 {
 struct KeypointAccuracyLoop5 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4092,6 +4125,7 @@ struct KeypointAccuracyLoop5 {
 struct KeypointAccuracyLoop6 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4112,6 +4146,7 @@ struct KeypointAccuracyLoop6 {
 struct HeatmapKeypointAccuracyLoop0 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4121,6 +4156,7 @@ struct HeatmapKeypointAccuracyLoop0 {
 struct HeatmapKeypointAccuracyLoop1 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4131,6 +4167,7 @@ struct HeatmapKeypointAccuracyLoop1 {
 struct HeatmapKeypointAccuracyLoop2 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4140,6 +4177,7 @@ struct HeatmapKeypointAccuracyLoop2 {
 struct HeatmapKeypointAccuracyLoop3 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4149,6 +4187,7 @@ struct HeatmapKeypointAccuracyLoop3 {
 struct HeatmapKeypointAccuracyLoop4 {
   static constexpr int kOperands = 7;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4173,6 +4212,7 @@ struct HeatmapKeypointAccuracyLoop4 {
 struct HeatmapKeypointAccuracyLoop5 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4183,6 +4223,7 @@ struct HeatmapKeypointAccuracyLoop5 {
 struct HeatmapKeypointAccuracyLoop6 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4195,6 +4236,7 @@ struct HeatmapKeypointAccuracyLoop6 {
 struct HeatmapKeypointAccuracyLoop7 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4211,6 +4253,7 @@ struct HeatmapKeypointAccuracyLoop7 {
 struct SoftCrossEntropyLoop0 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 6u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4224,6 +4267,7 @@ struct SoftCrossEntropyLoop0 {
 struct SoftCrossEntropyLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4240,6 +4284,7 @@ struct SoftCrossEntropyLoop1 {
 struct SoftCrossEntropy_with_from_logitsLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4249,6 +4294,7 @@ struct SoftCrossEntropy_with_from_logitsLoop0 {
 struct SoftCrossEntropy_with_from_logitsLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4259,6 +4305,7 @@ struct SoftCrossEntropy_with_from_logitsLoop1 {
 struct SoftCrossEntropy_with_from_logitsLoop2 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4269,6 +4316,7 @@ struct SoftCrossEntropy_with_from_logitsLoop2 {
 struct SoftCrossEntropy_with_from_logitsLoop3 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4279,6 +4327,7 @@ struct SoftCrossEntropy_with_from_logitsLoop3 {
 struct SoftCrossEntropy_with_from_logitsLoop4 {
   static constexpr int kOperands = 6;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4295,6 +4344,7 @@ struct SoftCrossEntropy_with_from_logitsLoop4 {
 struct SoftCrossEntropy_with_from_logitsLoop5 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4311,6 +4361,7 @@ struct SoftCrossEntropy_with_from_logitsLoop5 {
 struct SoftCrossEntropyWithLogitsLoop0 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4321,6 +4372,7 @@ struct SoftCrossEntropyWithLogitsLoop0 {
 struct SoftCrossEntropyWithLogitsLoop1 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4331,6 +4383,7 @@ struct SoftCrossEntropyWithLogitsLoop1 {
 struct SoftCrossEntropyWithLogitsLoop2 {
   static constexpr int kOperands = 6;
   static constexpr uint64_t kFloats = 6u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4346,6 +4399,7 @@ struct SoftCrossEntropyWithLogitsLoop2 {
 struct SoftCrossEntropyWithLogitsLoop3 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4362,6 +4416,7 @@ struct SoftCrossEntropyWithLogitsLoop3 {
 struct KLDivergenceLoop0 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 6u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4376,6 +4431,7 @@ struct KLDivergenceLoop0 {
 struct KLDivergenceLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4392,6 +4448,7 @@ struct KLDivergenceLoop1 {
 struct KLDivergence_with_from_logitsLoop0 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4408,6 +4465,7 @@ struct KLDivergence_with_from_logitsLoop0 {
 struct KLDivergence_with_from_logitsLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4425,6 +4483,7 @@ struct KLDivergence_with_from_logitsLoop1 {
 struct JSDivergenceLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 3u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4435,6 +4494,7 @@ struct JSDivergenceLoop0 {
 struct JSDivergenceLoop1 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4450,6 +4510,7 @@ struct JSDivergenceLoop1 {
 struct JSDivergenceLoop2 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4465,6 +4526,7 @@ struct JSDivergenceLoop2 {
 struct JSDivergenceLoop3 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4483,6 +4545,7 @@ struct JSDivergenceLoop3 {
 struct JSDivergence_with_from_logitsLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4494,6 +4557,7 @@ struct JSDivergence_with_from_logitsLoop0 {
 struct JSDivergence_with_from_logitsLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4505,6 +4569,7 @@ struct JSDivergence_with_from_logitsLoop1 {
 struct JSDivergence_with_from_logitsLoop2 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4520,6 +4585,7 @@ struct JSDivergence_with_from_logitsLoop2 {
 struct JSDivergence_with_from_logitsLoop3 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4534,6 +4600,7 @@ struct JSDivergence_with_from_logitsLoop3 {
 struct JSDivergence_with_from_logitsLoop4 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4560,6 +4627,7 @@ struct JSDivergence_with_from_logitsLoop4 {
 struct MultilabelAccuracyLoop0 {
   static constexpr int kOperands = 6;
   static constexpr uint64_t kFloats = 6u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4574,6 +4642,7 @@ struct MultilabelAccuracyLoop0 {
 struct MultilabelAccuracyLoop1 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4583,6 +4652,7 @@ struct MultilabelAccuracyLoop1 {
 struct MultilabelAccuracyLoop2 {
   static constexpr int kOperands = 6;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4597,6 +4667,7 @@ struct MultilabelAccuracyLoop2 {
 struct MultilabelAccuracyLoop3 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4607,6 +4678,7 @@ struct MultilabelAccuracyLoop3 {
 struct MultilabelAccuracyLoop4 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4621,6 +4693,7 @@ struct MultilabelAccuracyLoop4 {
 struct MultilabelAccuracyLoop5 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4651,6 +4724,7 @@ struct MultilabelAccuracyLoop5 {
 struct MultilabelAccuracy_with_from_logitsLoop0 {
   static constexpr int kOperands = 6;
   static constexpr uint64_t kFloats = 6u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4666,6 +4740,7 @@ struct MultilabelAccuracy_with_from_logitsLoop0 {
 struct MultilabelAccuracy_with_from_logitsLoop1 {
   static constexpr int kOperands = 6;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4681,6 +4756,7 @@ struct MultilabelAccuracy_with_from_logitsLoop1 {
 struct MultilabelAccuracy_with_from_logitsLoop2 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4692,6 +4768,7 @@ struct MultilabelAccuracy_with_from_logitsLoop2 {
 struct MultilabelAccuracy_with_from_logitsLoop3 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4706,6 +4783,7 @@ struct MultilabelAccuracy_with_from_logitsLoop3 {
 struct MultilabelAccuracy_with_from_logitsLoop4 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4735,6 +4813,7 @@ struct MultilabelAccuracy_with_from_logitsLoop4 {
 struct MultilabelPrecisionLoop0 {
   static constexpr int kOperands = 6;
   static constexpr uint64_t kFloats = 6u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4749,6 +4828,7 @@ struct MultilabelPrecisionLoop0 {
 struct MultilabelPrecisionLoop1 {
   static constexpr int kOperands = 6;
   static constexpr uint64_t kFloats = 6u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4777,6 +4857,7 @@ struct MultilabelPrecisionLoop1 {
 struct MultilabelPrecision_with_from_logitsLoop0 {
   static constexpr int kOperands = 6;
   static constexpr uint64_t kFloats = 6u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4792,6 +4873,7 @@ struct MultilabelPrecision_with_from_logitsLoop0 {
 struct MultilabelPrecision_with_from_logitsLoop1 {
   static constexpr int kOperands = 6;
   static constexpr uint64_t kFloats = 6u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4821,6 +4903,7 @@ struct MultilabelPrecision_with_from_logitsLoop1 {
 struct MultilabelNegativePredictiveValueLoop0 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4849,6 +4932,7 @@ struct MultilabelNegativePredictiveValueLoop0 {
 struct MultilabelNegativePredictiveValue_with_from_logitsLoop0 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4869,6 +4953,7 @@ struct MultilabelNegativePredictiveValue_with_from_logitsLoop0 {
 struct ExactMatchLoop0 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 10u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4882,6 +4967,7 @@ struct ExactMatchLoop0 {
 struct ExactMatchLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4898,6 +4984,7 @@ struct ExactMatchLoop1 {
 struct ExactMatch_with_from_logitsLoop0 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 10u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4912,6 +4999,7 @@ struct ExactMatch_with_from_logitsLoop0 {
 struct ExactMatch_with_from_logitsLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4927,6 +5015,7 @@ struct ExactMatch_with_from_logitsLoop1 {
 struct MultilabelMRRLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4938,6 +5027,7 @@ struct MultilabelMRRLoop0 {
 struct MultilabelMRRLoop1 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4952,6 +5042,7 @@ struct MultilabelMRRLoop1 {
 struct MultilabelMRRLoop2 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4976,6 +5067,7 @@ struct MultilabelMRRLoop2 {
 struct MultilabelMRR_with_ties_averageLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 3u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4985,6 +5077,7 @@ struct MultilabelMRR_with_ties_averageLoop0 {
 struct MultilabelMRR_with_ties_averageLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -4995,6 +5088,7 @@ struct MultilabelMRR_with_ties_averageLoop1 {
 struct MultilabelMRR_with_ties_averageLoop2 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5005,6 +5099,7 @@ struct MultilabelMRR_with_ties_averageLoop2 {
 struct MultilabelMRR_with_ties_averageLoop3 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5016,6 +5111,7 @@ struct MultilabelMRR_with_ties_averageLoop3 {
 struct MultilabelMRR_with_ties_averageLoop4 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 3u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5026,6 +5122,7 @@ struct MultilabelMRR_with_ties_averageLoop4 {
 struct MultilabelMRR_with_ties_averageLoop5 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5041,6 +5138,7 @@ struct MultilabelMRR_with_ties_averageLoop5 {
 struct MultilabelMRR_with_ties_averageLoop6 {
   static constexpr int kOperands = 6;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5058,6 +5156,7 @@ struct MultilabelMRR_with_ties_averageLoop6 {
 struct MultilabelMRR_with_ties_averageLoop7 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5068,6 +5167,7 @@ struct MultilabelMRR_with_ties_averageLoop7 {
 struct MultilabelMRR_with_ties_averageLoop8 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 6u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5079,6 +5179,7 @@ struct MultilabelMRR_with_ties_averageLoop8 {
 struct MultilabelMRR_with_ties_averageLoop9 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5089,6 +5190,7 @@ struct MultilabelMRR_with_ties_averageLoop9 {
 struct MultilabelMRR_with_ties_averageLoop10 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5099,6 +5201,7 @@ struct MultilabelMRR_with_ties_averageLoop10 {
 struct MultilabelMRR_with_ties_averageLoop11 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5110,6 +5213,7 @@ struct MultilabelMRR_with_ties_averageLoop11 {
 struct MultilabelMRR_with_ties_averageLoop12 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 6u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5122,6 +5226,7 @@ struct MultilabelMRR_with_ties_averageLoop12 {
 struct MultilabelMRR_with_ties_averageLoop13 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5137,6 +5242,7 @@ struct MultilabelMRR_with_ties_averageLoop13 {
 struct MultilabelMRR_with_ties_averageLoop14 {
   static constexpr int kOperands = 6;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5154,6 +5260,7 @@ struct MultilabelMRR_with_ties_averageLoop14 {
 struct MultilabelMRR_with_ties_averageLoop15 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5170,6 +5277,7 @@ struct MultilabelMRR_with_ties_averageLoop15 {
 struct PrecisionAtKLoop0 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5183,6 +5291,7 @@ struct PrecisionAtKLoop0 {
 struct PrecisionAtKLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5199,6 +5308,7 @@ struct PrecisionAtKLoop1 {
 struct PrecisionAtK_with_ties_averageLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5208,6 +5318,7 @@ struct PrecisionAtK_with_ties_averageLoop0 {
 struct PrecisionAtK_with_ties_averageLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5218,6 +5329,7 @@ struct PrecisionAtK_with_ties_averageLoop1 {
 struct PrecisionAtK_with_ties_averageLoop2 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5228,6 +5340,7 @@ struct PrecisionAtK_with_ties_averageLoop2 {
 struct PrecisionAtK_with_ties_averageLoop3 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5237,6 +5350,7 @@ struct PrecisionAtK_with_ties_averageLoop3 {
 struct PrecisionAtK_with_ties_averageLoop4 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5246,6 +5360,7 @@ struct PrecisionAtK_with_ties_averageLoop4 {
 struct PrecisionAtK_with_ties_averageLoop5 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5259,6 +5374,7 @@ struct PrecisionAtK_with_ties_averageLoop5 {
 struct PrecisionAtK_with_ties_averageLoop6 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5276,6 +5392,7 @@ struct PrecisionAtK_with_ties_averageLoop6 {
 struct RecallAtKLoop0 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5286,6 +5403,7 @@ struct RecallAtKLoop0 {
 struct RecallAtKLoop1 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5299,6 +5417,7 @@ struct RecallAtKLoop1 {
 struct RecallAtKLoop2 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5317,6 +5436,7 @@ struct RecallAtKLoop2 {
 struct RecallAtK_with_ties_averageLoop0 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5328,6 +5448,7 @@ struct RecallAtK_with_ties_averageLoop0 {
 struct RecallAtK_with_ties_averageLoop1 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5341,6 +5462,7 @@ struct RecallAtK_with_ties_averageLoop1 {
 struct RecallAtK_with_ties_averageLoop2 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5360,6 +5482,7 @@ struct RecallAtK_with_ties_averageLoop2 {
 struct RPrecisionLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5369,6 +5492,7 @@ struct RPrecisionLoop0 {
 struct RPrecisionLoop1 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5381,6 +5505,7 @@ struct RPrecisionLoop1 {
 struct RPrecisionLoop2 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5400,6 +5525,7 @@ struct RPrecisionLoop2 {
 struct RPrecision_with_ties_averageLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5410,6 +5536,7 @@ struct RPrecision_with_ties_averageLoop0 {
 struct RPrecision_with_ties_averageLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5420,6 +5547,7 @@ struct RPrecision_with_ties_averageLoop1 {
 struct RPrecision_with_ties_averageLoop2 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5431,6 +5559,7 @@ struct RPrecision_with_ties_averageLoop2 {
 struct RPrecision_with_ties_averageLoop3 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5441,6 +5570,7 @@ struct RPrecision_with_ties_averageLoop3 {
 struct RPrecision_with_ties_averageLoop4 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5453,6 +5583,7 @@ struct RPrecision_with_ties_averageLoop4 {
 struct RPrecision_with_ties_averageLoop5 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5474,6 +5605,7 @@ struct RPrecision_with_ties_averageLoop5 {
 struct MAPAtKLoop0 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5483,6 +5615,7 @@ struct MAPAtKLoop0 {
 struct MAPAtKLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5495,6 +5628,7 @@ struct MAPAtKLoop1 {
 struct MAPAtKLoop2 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5507,6 +5641,7 @@ struct MAPAtKLoop2 {
 struct MAPAtKLoop3 {
   static constexpr int kOperands = 7;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5523,6 +5658,7 @@ struct MAPAtKLoop3 {
 struct MAPAtKLoop4 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5532,6 +5668,7 @@ struct MAPAtKLoop4 {
 struct MAPAtKLoop5 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5545,6 +5682,7 @@ struct MAPAtKLoop5 {
 struct MAPAtKLoop6 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5560,6 +5698,7 @@ struct MAPAtKLoop6 {
 struct MAPAtKLoop7 {
   static constexpr int kOperands = 7;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5606,6 +5745,7 @@ struct MAPAtKLoop7 {
 struct MAPAtK_with_ties_averageLoop0 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5615,6 +5755,7 @@ struct MAPAtK_with_ties_averageLoop0 {
 struct MAPAtK_with_ties_averageLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5625,6 +5766,7 @@ struct MAPAtK_with_ties_averageLoop1 {
 struct MAPAtK_with_ties_averageLoop2 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 3u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5635,6 +5777,7 @@ struct MAPAtK_with_ties_averageLoop2 {
 struct MAPAtK_with_ties_averageLoop3 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5645,6 +5788,7 @@ struct MAPAtK_with_ties_averageLoop3 {
 struct MAPAtK_with_ties_averageLoop4 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5655,6 +5799,7 @@ struct MAPAtK_with_ties_averageLoop4 {
 struct MAPAtK_with_ties_averageLoop5 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5667,6 +5812,7 @@ struct MAPAtK_with_ties_averageLoop5 {
 struct MAPAtK_with_ties_averageLoop6 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5680,6 +5826,7 @@ struct MAPAtK_with_ties_averageLoop6 {
 struct MAPAtK_with_ties_averageLoop7 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5690,6 +5837,7 @@ struct MAPAtK_with_ties_averageLoop7 {
 struct MAPAtK_with_ties_averageLoop8 {
   static constexpr int kOperands = 6;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5709,6 +5857,7 @@ struct MAPAtK_with_ties_averageLoop8 {
 struct MAPAtK_with_ties_averageLoop9 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5720,6 +5869,7 @@ struct MAPAtK_with_ties_averageLoop9 {
 struct MAPAtK_with_ties_averageLoop10 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 3u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5730,6 +5880,7 @@ struct MAPAtK_with_ties_averageLoop10 {
 struct MAPAtK_with_ties_averageLoop11 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5741,6 +5892,7 @@ struct MAPAtK_with_ties_averageLoop11 {
 struct MAPAtK_with_ties_averageLoop12 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5752,6 +5904,7 @@ struct MAPAtK_with_ties_averageLoop12 {
 struct MAPAtK_with_ties_averageLoop13 {
   static constexpr int kOperands = 8;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5774,6 +5927,7 @@ struct MAPAtK_with_ties_averageLoop13 {
 struct MAPAtK_with_ties_averageLoop14 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5787,6 +5941,7 @@ struct MAPAtK_with_ties_averageLoop14 {
 struct MAPAtK_with_ties_averageLoop15 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5798,6 +5953,7 @@ struct MAPAtK_with_ties_averageLoop15 {
 struct MAPAtK_with_ties_averageLoop16 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5808,6 +5964,7 @@ struct MAPAtK_with_ties_averageLoop16 {
 struct MAPAtK_with_ties_averageLoop17 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5818,6 +5975,7 @@ struct MAPAtK_with_ties_averageLoop17 {
 struct MAPAtK_with_ties_averageLoop18 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5828,6 +5986,7 @@ struct MAPAtK_with_ties_averageLoop18 {
 struct MAPAtK_with_ties_averageLoop19 {
   static constexpr int kOperands = 13;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5857,6 +6016,7 @@ struct MAPAtK_with_ties_averageLoop19 {
 struct MAPAtK_with_ties_averageLoop20 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5867,6 +6027,7 @@ struct MAPAtK_with_ties_averageLoop20 {
 struct MAPAtK_with_ties_averageLoop21 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5877,6 +6038,7 @@ struct MAPAtK_with_ties_averageLoop21 {
 struct MAPAtK_with_ties_averageLoop22 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5887,6 +6049,7 @@ struct MAPAtK_with_ties_averageLoop22 {
 struct MAPAtK_with_ties_averageLoop23 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 6u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5899,6 +6062,7 @@ struct MAPAtK_with_ties_averageLoop23 {
 struct MAPAtK_with_ties_averageLoop24 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5909,6 +6073,7 @@ struct MAPAtK_with_ties_averageLoop24 {
 struct MAPAtK_with_ties_averageLoop25 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5919,6 +6084,7 @@ struct MAPAtK_with_ties_averageLoop25 {
 struct MAPAtK_with_ties_averageLoop26 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5931,6 +6097,7 @@ struct MAPAtK_with_ties_averageLoop26 {
 struct MAPAtK_with_ties_averageLoop27 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5944,6 +6111,7 @@ struct MAPAtK_with_ties_averageLoop27 {
 struct MAPAtK_with_ties_averageLoop28 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5954,6 +6122,7 @@ struct MAPAtK_with_ties_averageLoop28 {
 struct MAPAtK_with_ties_averageLoop29 {
   static constexpr int kOperands = 6;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5973,6 +6142,7 @@ struct MAPAtK_with_ties_averageLoop29 {
 struct MAPAtK_with_ties_averageLoop30 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5984,6 +6154,7 @@ struct MAPAtK_with_ties_averageLoop30 {
 struct MAPAtK_with_ties_averageLoop31 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 6u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -5996,6 +6167,7 @@ struct MAPAtK_with_ties_averageLoop31 {
 struct MAPAtK_with_ties_averageLoop32 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6007,6 +6179,7 @@ struct MAPAtK_with_ties_averageLoop32 {
 struct MAPAtK_with_ties_averageLoop33 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6017,6 +6190,7 @@ struct MAPAtK_with_ties_averageLoop33 {
 struct MAPAtK_with_ties_averageLoop34 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6028,6 +6202,7 @@ struct MAPAtK_with_ties_averageLoop34 {
 struct MAPAtK_with_ties_averageLoop35 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6039,6 +6214,7 @@ struct MAPAtK_with_ties_averageLoop35 {
 struct MAPAtK_with_ties_averageLoop36 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6053,6 +6229,7 @@ struct MAPAtK_with_ties_averageLoop36 {
 struct MAPAtK_with_ties_averageLoop37 {
   static constexpr int kOperands = 10;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6087,6 +6264,7 @@ struct MAPAtK_with_ties_averageLoop37 {
 struct MAPAtK_with_ties_averageLoop38 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6100,6 +6278,7 @@ struct MAPAtK_with_ties_averageLoop38 {
 struct MAPAtK_with_ties_averageLoop39 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6111,6 +6290,7 @@ struct MAPAtK_with_ties_averageLoop39 {
 struct MAPAtK_with_ties_averageLoop40 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6121,6 +6301,7 @@ struct MAPAtK_with_ties_averageLoop40 {
 struct MAPAtK_with_ties_averageLoop41 {
   static constexpr int kOperands = 1;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6131,6 +6312,7 @@ struct MAPAtK_with_ties_averageLoop41 {
 struct MAPAtK_with_ties_averageLoop42 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6141,6 +6323,7 @@ struct MAPAtK_with_ties_averageLoop42 {
 struct MAPAtK_with_ties_averageLoop43 {
   static constexpr int kOperands = 13;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6170,6 +6353,7 @@ struct MAPAtK_with_ties_averageLoop43 {
 struct MAPAtK_with_ties_averageLoop44 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6186,6 +6370,7 @@ struct MAPAtK_with_ties_averageLoop44 {
 struct HitRateAtKLoop0 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6197,6 +6382,7 @@ struct HitRateAtKLoop0 {
 struct HitRateAtKLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6219,6 +6405,7 @@ struct HitRateAtKLoop1 {
 struct HitRateAtK_with_ties_averageLoop0 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6233,6 +6420,7 @@ struct HitRateAtK_with_ties_averageLoop0 {
 struct HitRateAtK_with_ties_averageLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6249,6 +6437,7 @@ struct HitRateAtK_with_ties_averageLoop1 {
 struct DCGLoop0 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 8u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6262,6 +6451,7 @@ struct DCGLoop0 {
 struct DCGLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6278,6 +6468,7 @@ struct DCGLoop1 {
 struct DCG_with_ties_averageLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6288,6 +6479,7 @@ struct DCG_with_ties_averageLoop0 {
 struct DCG_with_ties_averageLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6298,6 +6490,7 @@ struct DCG_with_ties_averageLoop1 {
 struct DCG_with_ties_averageLoop2 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6308,6 +6501,7 @@ struct DCG_with_ties_averageLoop2 {
 struct DCG_with_ties_averageLoop3 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6318,6 +6512,7 @@ struct DCG_with_ties_averageLoop3 {
 struct DCG_with_ties_averageLoop4 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6330,6 +6525,7 @@ struct DCG_with_ties_averageLoop4 {
 struct DCG_with_ties_averageLoop5 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6346,6 +6542,7 @@ struct DCG_with_ties_averageLoop5 {
 struct NDCGLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6357,6 +6554,7 @@ struct NDCGLoop0 {
 struct NDCGLoop1 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6370,6 +6568,7 @@ struct NDCGLoop1 {
 struct NDCGLoop2 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6383,6 +6582,7 @@ struct NDCGLoop2 {
 struct NDCGLoop3 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6400,6 +6600,7 @@ struct NDCGLoop3 {
 struct NDCG_with_ties_averageLoop0 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6411,6 +6612,7 @@ struct NDCG_with_ties_averageLoop0 {
 struct NDCG_with_ties_averageLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6421,6 +6623,7 @@ struct NDCG_with_ties_averageLoop1 {
 struct NDCG_with_ties_averageLoop2 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6432,6 +6635,7 @@ struct NDCG_with_ties_averageLoop2 {
 struct NDCG_with_ties_averageLoop3 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6442,6 +6646,7 @@ struct NDCG_with_ties_averageLoop3 {
 struct NDCG_with_ties_averageLoop4 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6454,6 +6659,7 @@ struct NDCG_with_ties_averageLoop4 {
 struct NDCG_with_ties_averageLoop5 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6470,6 +6676,7 @@ struct NDCG_with_ties_averageLoop5 {
 struct MedianAbsoluteErrorLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 3u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6485,6 +6692,7 @@ struct MedianAbsoluteErrorLoop0 {
 struct MeanCosineSimilarityLoop0 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6496,6 +6704,7 @@ struct MeanCosineSimilarityLoop0 {
 struct MeanCosineSimilarityLoop1 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 4u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6507,6 +6716,7 @@ struct MeanCosineSimilarityLoop1 {
 struct MeanCosineSimilarityLoop2 {
   static constexpr int kOperands = 4;
   static constexpr uint64_t kFloats = 10u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6518,6 +6728,7 @@ struct MeanCosineSimilarityLoop2 {
 struct MeanCosineSimilarityLoop3 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6540,6 +6751,7 @@ struct MeanCosineSimilarityLoop3 {
 struct MeanPairwiseDistanceLoop0 {
   static constexpr int kOperands = 7;
   static constexpr uint64_t kFloats = 24u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6556,6 +6768,7 @@ struct MeanPairwiseDistanceLoop0 {
 struct MeanPairwiseDistanceLoop1 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6575,6 +6788,7 @@ struct MeanPairwiseDistanceLoop1 {
 struct WordErrorRateLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6584,6 +6798,7 @@ struct WordErrorRateLoop0 {
 struct WordErrorRateLoop1 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6595,6 +6810,7 @@ struct WordErrorRateLoop1 {
 struct WordErrorRateLoop2 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6605,6 +6821,7 @@ struct WordErrorRateLoop2 {
 struct WordErrorRateLoop3 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6615,6 +6832,7 @@ struct WordErrorRateLoop3 {
 struct WordErrorRateLoop4 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6633,6 +6851,7 @@ struct WordErrorRateLoop4 {
 struct CTCErrorRateLoop0 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 1u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6643,6 +6862,7 @@ struct CTCErrorRateLoop0 {
 struct CTCErrorRateLoop1 {
   static constexpr int kOperands = 3;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6657,6 +6877,7 @@ struct CTCErrorRateLoop1 {
 struct CTCErrorRateLoop2 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6667,6 +6888,7 @@ struct CTCErrorRateLoop2 {
 struct CTCErrorRateLoop3 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6677,6 +6899,7 @@ struct CTCErrorRateLoop3 {
 struct CTCErrorRateLoop4 {
   static constexpr int kOperands = 2;
   static constexpr uint64_t kFloats = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
@@ -6696,6 +6919,7 @@ struct CTCErrorRateLoop4 {
 struct StockMultilabelFbetaLoop0 {
   static constexpr int kOperands = 5;
   static constexpr uint64_t kFloats = 2u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {

@@ -163,6 +163,10 @@ MXM_FN void put(Results::Mode mode, Vec* x, int64_t count, double* out, Vec& sum
   }
 }
 
+// Only where the overhead shows is a loop unrolled, and compiled for floats too: both cost build time.
+template <class F>
+constexpr bool kIsTuned = F::kIsCheap && kPadding == 2 * kLanes;
+
 template <class F, uint64_t kFloats>
 void run_loop(const Operand* __restrict operands, const Results& results) {
   auto [mode, first, row_stride, rows, length] = results;
@@ -178,9 +182,13 @@ void run_loop(const Operand* __restrict operands, const Results& results) {
     Vec sum = 0.0;
     for (int64_t at = 0; at < length; at += kPadding) {
       Vec x[kPadding / kLanes];
-#pragma GCC unroll 2
-      for (in.lane = 0; in.lane < kPadding; in.lane += kLanes) {
-        x[in.lane / kLanes] = F::template term<Vec>(in);
+      if constexpr (kIsTuned<F>) {
+        in.lane = 0, x[0] = F::template term<Vec>(in);
+        in.lane = kLanes, x[1] = F::template term<Vec>(in);
+      } else {
+#pragma GCC unroll 1
+        for (in.lane = 0; in.lane < kPadding; in.lane += kLanes)
+          x[in.lane / kLanes] = F::template term<Vec>(in);
       }
 #pragma GCC unroll 16
       for (int k = 0; k < F::kOperands; ++k) in.next[k] += steps[k];
@@ -191,7 +199,10 @@ void run_loop(const Operand* __restrict operands, const Results& results) {
 }
 
 template <class F>
-constexpr Loop kLoop{run_loop<F, 0>, run_loop<F, F::kFloats>, F::kFloats};
+constexpr uint64_t kFloatsOf = kIsTuned<F> ? F::kFloats : 0;
+
+template <class F>
+constexpr Loop kLoop{run_loop<F, 0>, run_loop<F, kFloatsOf<F>>, kFloatsOf<F>};
 
 }  // namespace MXM_ISA
 }  // namespace mxm

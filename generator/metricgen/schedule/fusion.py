@@ -15,6 +15,8 @@ from metricgen.schedule.writes import Write, writes
 #: Its result, and the arrays that it reads.
 Loop = tuple[Node, tuple[Node, ...]]
 
+SLOW = (Op.DIVIDE, Op.SQRT, Op.EXP, Op.LOG, Op.LOG1P, Op.TANH, Op.POWER)
+
 
 @dataclass(frozen=True)
 class Program:
@@ -69,8 +71,9 @@ def shared_loops(forms: Iterable[Metric]) -> dict[Loop, Metric]:
 
 def _is_cheap(node: Node) -> bool:
     """Whether several loops had better each compute it than read it."""
-    is_slow = node.op in (Op.DIVIDE, Op.SQRT, Op.EXP, Op.LOG, Op.LOG1P, Op.TANH, Op.POWER)
-    return not is_slow and not any(_is_loop(arg) and arg.axes == node.axes for arg in node.args)
+    return node.op not in SLOW and not any(
+        _is_loop(arg) and arg.axes == node.axes for arg in node.args
+    )
 
 
 def _is_loop(node: Node) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import groupby
 
-from metricgen.ir import Metric, Node, Op
-from metricgen.schedule.fusion import Loop, program, shared_loops
+from metricgen.ir import Metric, Node, Op, walk
+from metricgen.schedule.fusion import SLOW, Loop, program, shared_loops
 from metricgen.targets.common import environment, formula_lines, spec_name
 from metricgen.targets.native import cxx
 from metricgen.targets.native.lowering import struct_name
@@ -52,9 +52,15 @@ def _struct(metric: Metric, name: str, body: Node, operands: tuple[Node, ...]) -
         "name": name,
         "operands": len(operands),
         "floats": sum(2**k for k, node in enumerate(operands[:64]) if _is_input(node)),
+        "is_cheap": _is_cheap(body, operands),
         "statements": show.statements,
         "result": f"indicator({show(body)})" if body.boolean else show(body),
     }
+
+
+def _is_cheap(body: Node, operands: tuple[Node, ...]) -> bool:
+    inside = set(walk([body])).difference(walk(operands))
+    return len(inside) <= 12 and not any(node.op in SLOW for node in inside)
 
 
 def _is_input(node: Node) -> bool:
