@@ -30,7 +30,9 @@ Domain domain_of(const Value& input) {
           input["whole"].number != 0, input["text"].text.c_str()};
 }
 
-const Value& variant_of(const Value& entry, const Value& arguments) {
+const Value& variant_of(const mxm_catalogue& source, const std::string& metric,
+                        const Value& arguments) {
+  const Value& entry = source.entry(metric);
   const Value& params = entry["params"];
   std::vector<std::string> flags;
   for (const std::string& name : params.keys) {
@@ -45,7 +47,7 @@ const Value& variant_of(const Value& entry, const Value& arguments) {
 Description::Description(const mxm_catalogue& source, const std::string& metric,
                          const Value& arguments)
     : catalogue(source),
-      entry(variant_of(source.entry(metric), arguments)),
+      entry(variant_of(source, metric, arguments)),
       name(entry["name"].text.c_str()),
       accepts_indices(entry["accepts_indices"].number != 0),
       accepts_two_columns(entry["accepts_two_columns"].number != 0),

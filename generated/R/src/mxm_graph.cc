@@ -89,14 +89,12 @@ Tensor Graph::Run::compute(const Node& node) {
   const Node& reader = deferred_[node.args[0]] ? nodes_[node.args[0]] : node;
   arguments_.clear();
   for (const int arg : reader.args) arguments_.push_back(&tensors_[arg]);
-  if (reader.masks && is_all_ones(tensors_[reader.args[0]])) {
-    const Tensor* whole = arguments_[1];
-    return &reader == &node ? *whole : reduce(*node.apply->fold, node.axis, nullptr, {whole});
-  }
-  if (is_on_elements(node)) return map(loop_of(node), arguments_);
-  if (!node.apply->fold) return node.apply->along(arguments_, node.axis, node.other);
-  return reduce(*node.apply->fold, node.axis, &reader == &node ? nullptr : &loop_of(reader),
-                arguments_);
+  const bool is_whole = reader.masks && is_all_ones(tensors_[reader.args[0]]);
+  if (is_on_elements(node)) return is_whole ? *arguments_[1] : map(loop_of(node), arguments_);
+  const std::optional<Fold> fold = node.apply->fold;
+  if (!fold) return node.apply->along(arguments_, node.axis, node.other);
+  if (is_whole) return reduce(*fold, node.axis, nullptr, {arguments_[1]});
+  return reduce(*fold, node.axis, &reader == &node ? nullptr : &loop_of(reader), arguments_);
 }
 
 void Graph::Run::evaluate(const Leaf& leaf) {

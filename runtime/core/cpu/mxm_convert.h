@@ -106,7 +106,7 @@ void convert(const S* from, int64_t stride, int64_t count, E* to) {
       }
     } else if constexpr (std::is_same_v<S, float>) {
       for (; i + kLanes <= count; i += kLanes) {
-        __builtin_prefetch(from + i + kTile);
+        __builtin_prefetch(from + i + 512);
         store(to + i, widen(from + i));
       }
     } else if constexpr (std::is_integral_v<S>) {

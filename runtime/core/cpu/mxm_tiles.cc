@@ -11,6 +11,12 @@ constexpr int64_t kTileElements = 64 << 10, kTileSamples = 8192;
 // Of an array that a formula computes, which with further axes can dwarf its inputs.
 constexpr int64_t kComputedElements = 1 << 20;
 
+const Graph& program_of(const Definition& definition) {
+  const std::optional<Graph>& program = definition.info->program;
+  if (!program) refuse(definition.info->name, " has no program");
+  return *program;
+}
+
 std::vector<int> roots_of(const Value& writes) {
   std::vector<int> roots;
   for (const Value& write : writes.items) {
@@ -27,7 +33,7 @@ class Evaluation {
         definition_(definition),
         g_(geometry),
         writes_(definition.info->entry["program"]["writes"]),
-        run_(*definition.info->program, roots_of(writes_), definition.loops) {}
+        run_(program_of(definition), roots_of(writes_), definition.loops) {}
 
   void evaluate() {
     run_.evaluate([this](const Node& node) {
@@ -42,7 +48,7 @@ class Evaluation {
     const Value& slices = definition_.info->entry["program"]["slices"];
     std::vector<int> roots = roots_of(writes_);
     for (const Value& slice : slices.items) roots.push_back(int(slice.number));
-    run_ = Graph::Run(*definition_.info->program, roots);
+    run_ = Graph::Run(program_of(definition_), roots);
     evaluate();
     for (const Value& slice : slices.items) {
       for (const Dim& dim : run_[int(slice.number)].dims.without(definition_.info->axes.data())) {
