@@ -11,7 +11,8 @@ struct Samples {
   int64_t count = 0;
   // For each slot, row-major. Empty for one of another kind.
   std::vector<std::vector<double>> slots;
-  std::vector<double> weights;  // One for each sample, or for each entry of its row. Empty if all are 1.
+  std::vector<double>
+      weights;  // One for each sample, or for each entry of its row. Empty if all are 1.
 };
 
 // Parts never change, so states share them: windows and merges copy no samples.

@@ -118,7 +118,8 @@ void TensorTile::mark_missing(size_t k, double ignored) {
     if (is_left_out) left_out_.resize(samples), left_out_[i] = 1;
     any_partial |= found[i] < double(width) && !is_left_out;
   }
-  if (any_partial && k == 0 && info_.checks.layout == Layout::kRows && !marks_entries(options_.ignore_label))
+  if (any_partial && k == 0 && info_.checks.layout == Layout::kRows &&
+      !marks_entries(options_.ignore_label))
     return;
   screened_[k] = with_filler;
   if (!any_partial) return;

@@ -206,7 +206,8 @@ class Interpreter final : public Formulas {
   // The generator has made sure that the value can take those of entries, if any were kept.
   [[nodiscard]] Tensor weights(const Scope& scope) const {
     Dims shape{samples(scope)};
-    if (has_entry_weights(*scope.kept)) shape.add({axis_named(info_.axes, "class"), scope.sizes[0], 0});
+    if (has_entry_weights(*scope.kept))
+      shape.add({axis_named(info_.axes, "class"), scope.sizes[0], 0});
     return weights_of(*scope.kept, shape);
   }
 
