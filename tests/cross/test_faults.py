@@ -73,7 +73,7 @@ def test_only_the_ignored_label_is_excused(engines):
 @pytest.mark.parametrize("ignored", [0, 2, 255, NAN, 0.1])
 def test_any_label_can_be_ignored(ignored, engines):
     scenarios = []
-    for name in ["accuracy", "cross_entropy", "mean_iou", "mae"]:
+    for name in ["accuracy", "cross_entropy", "frequency_weighted_iou", "mae"]:
         full = samples(name, 40)
         full.label[::5] = ignored
         out = np.isnan(full.label) | (full.label == np.float32(ignored))
