@@ -106,7 +106,9 @@ def check(step, done, is_r):
 
     refusals = [(KINDS[kind] if is_r else kind, text(kind)) for kind in KINDS if kind in step]
     assert ([(done["kind"], done["text"])] if "kind" in done else []) == refusals, step
-    assert done["warnings"] == ([text("warns")] if "warns" in step else []), step
+    # Which update first knows of a bad batch depends on the back end. test_advice.py covers that.
+    warnings = [each for each in done["warnings"] if not each.endswith("raises this as an error.")]
+    assert warnings == ([text("warns")] if "warns" in step else []), step
     if "gives" not in step:
         return
     if "get" in step:

@@ -6,7 +6,8 @@ a bad batch is raised once, and the others count:
   - get:
     bad_batch: >-
       accuracy: update 2 was left out: the label 2 in row 1 is not a class index from 0 to 1; if the
-      classes count from 1, subtract 1; if it marks a sample to leave out, pass it as ignore_label.
+      classes count from 1, subtract 1 or list them in classes; if it marks a sample to leave out,
+      pass it as ignore_label.
       Every other batch still counts.
   - get:
     gives: {accuracy: 0.5}
@@ -33,7 +34,8 @@ each member judges the data for itself:
   - update: {label: [0], pred: [[3, 0]]}
   - get:
     bad_batch: >-
-      brier: update 1 was left out: the prediction 3 in row 0 is not a probability between 0 and 1.
+      brier: update 1 was left out: the prediction 3 in row 0 is not a probability between 0 and 1;
+      for logits, pass from_logits=True.
       Every other batch still counts.
   - get:
     gives: {accuracy: 1, brier: .nan}
