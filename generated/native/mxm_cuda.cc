@@ -971,7 +971,8 @@ struct Row {
   MXM_FN void check(M& member) const {
     typedef typename M::Formulas F;
     const bool infinite = labels.low == Grade(-kInf) || labels.high == Grade(kInf);
-    const bool bad_label = kLabelRows ? labels.nan || infinite || labels.leaves(batch.label_domain(F()))
+    const Domain grades = batch.label_domain(F());
+    const bool bad_label = kLabelRows ? labels.nan || infinite || labels.leaves(grades)
                                       : !batch.class_indices().holds(label);
     bool bad_pred = (F::kNeeds & kNeedsPick) && batch.pred_domain(F()).excludes(picked);
     if (F::kNeeds & kNeedsScreen) bad_pred = preds.leaves(batch.pred_domain(F()));
@@ -1015,7 +1016,8 @@ MXM_FN double fault_value(const B& batch, Fault fault, Int64 row) {
   if (B::kForm != kPredRows)
     return load(batch.pred_at(B::kForm >= kPredSecondColumn ? 2 * row + 1 : row));
   if (F::kNeeds & kNeedsScreen) {
-    return first_outside(batch.pred_at(start), batch.classes, batch.inner, batch.pred_domain(F()), false);
+    return first_outside(batch.pred_at(start), batch.classes, batch.inner, batch.pred_domain(F()),
+                         false);
   }
   return load(batch.pred_at(start + Int64(load(batch.label_at(row))) * batch.inner));
 }

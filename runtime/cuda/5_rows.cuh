@@ -292,7 +292,8 @@ struct Row {
   MXM_FN void check(M& member) const {
     typedef typename M::Formulas F;
     const bool infinite = labels.low == Grade(-kInf) || labels.high == Grade(kInf);
-    const bool bad_label = kLabelRows ? labels.nan || infinite || labels.leaves(batch.label_domain(F()))
+    const Domain grades = batch.label_domain(F());
+    const bool bad_label = kLabelRows ? labels.nan || infinite || labels.leaves(grades)
                                       : !batch.class_indices().holds(label);
     bool bad_pred = (F::kNeeds & kNeedsPick) && batch.pred_domain(F()).excludes(picked);
     if (F::kNeeds & kNeedsScreen) bad_pred = preds.leaves(batch.pred_domain(F()));

@@ -27,7 +27,8 @@ MXM_FN double fault_value(const B& batch, Fault fault, Int64 row) {
   if (B::kForm != kPredRows)
     return load(batch.pred_at(B::kForm >= kPredSecondColumn ? 2 * row + 1 : row));
   if (F::kNeeds & kNeedsScreen) {
-    return first_outside(batch.pred_at(start), batch.classes, batch.inner, batch.pred_domain(F()), false);
+    return first_outside(batch.pred_at(start), batch.classes, batch.inner, batch.pred_domain(F()),
+                         false);
   }
   return load(batch.pred_at(start + Int64(load(batch.label_at(row))) * batch.inner));
 }

@@ -46,7 +46,8 @@ def test_a_definition_reached_twice_is_taken_in_once(tmp_path):
 def test_later_entries_replace_earlier_ones_by_name(tmp_path):
     own = {"use": ["base"], "inputs": {"pred": "probabilities[sample]"}, "let": {"k": 5}}
     (metric,) = compile_text(tmp_path, text({"base": BASE}, m=own)).metrics
-    assert (metric.label.kind, metric.pred.kind, metric.params) == ("real", "probabilities", ())
+    assert (metric.label.kind, metric.pred.kind) == ("real", "probabilities")
+    assert [param.name for param in metric.params] == ["from_logits"]
     assert evaluate(metric, [0], [0.5]) == 2.5
 
 

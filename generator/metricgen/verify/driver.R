@@ -47,7 +47,7 @@ write_value <- function(value, file) {
 
 held <- function(input) {
   if (is.null(input$device)) {
-    return(input$values)
+    return(if (is.list(input$values)) unlist(input$values) else input$values)
   }
   array <- mxnet::mx.nd.array(input$values, mxnet::mx.cpu(input$device))
   if (input$dtype == "float32") array else mxnet::mx.nd.cast(array, dtype = input$dtype)

@@ -171,7 +171,7 @@ class REngine:
             on_host = batch.holder == "host" or not self.use_mxnet
             # R sees a batch's dimensions reversed.
             return {
-                "values": array.T,
+                "values": array.tolist() if array.dtype.kind == "U" else array.T,
                 "dtype": array.dtype.name,
                 "device": None if on_host else device,
             }

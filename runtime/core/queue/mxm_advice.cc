@@ -25,6 +25,7 @@ void Advice::watch(const Definition& definition, const Batch& batch, const Geome
   }
   const Domain& domain = info.checks.label;
   if (!definition.options.has_ignore_label || !domain.whole || domain.high != 1) return;
+  if (info.checks.layout == Layout::kRows && !geometry.masked) return;
   const Array& labels = batch["label"];
   const double ignored = as_stored(definition.options.ignore_label, labels.dtype);
   std::array<double, 256> piece{};
@@ -62,9 +63,11 @@ void Advice::give(const Definition& definition, const std::string& name, const V
         "this value");
   }
   if (seen & kIgnored && !(seen & kZero) != !(seen & kOne)) {
+    const bool has_rows = definition.info->checks.layout == Layout::kRows;
     tell("ignore_label=" + show(definition.arguments["ignore_label"]) +
-         " has left one class only; if it is the other class, pass both as classes instead, the "
-         "positive one second");
+         " has left one class only; if it is the other class, " +
+         (has_rows ? "give the labels as 0 and 1"
+                   : "pass both as classes instead, the positive one second"));
   }
 }
 

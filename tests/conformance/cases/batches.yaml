@@ -35,8 +35,7 @@ each member judges the data for itself:
   - get:
     bad_batch: >-
       brier: update 1 was left out: the prediction 3 in row 0 is not a probability between 0 and 1;
-      for logits, pass from_logits=True.
-      Every other batch still counts.
+      for logits, pass from_logits=True. Every other batch still counts.
   - get:
     gives: {accuracy: 1, brier: .nan}
 
