@@ -25,14 +25,13 @@ def _race(kind: Any, name: str, samples: int) -> dict[str, float]:
     keeps = "max_kept" in metric.get_config()
 
     def ours(count: int) -> float:
-        metric.reset()
-        for _ in range(count):
-            if keeps:  # Most of their work is in `get`.
-                metric.reset()
-            metric.update_dict(labels, outputs)
-            if keeps:
-                metric.get()
-        return float(np.sum(metric.get()[1]))
+        # Where samples are kept, most of the work is in `get`, so each batch has one.
+        for _ in range(count if keeps else 1):
+            metric.reset()
+            for _ in range(1 if keeps else count):
+                metric.update_dict(labels, outputs)
+            result = metric.get()[1]
+        return float(np.sum(result))
 
     def theirs(arrays: Callable[[], list[Any]]) -> Contender:
         def work(count: int) -> float:

@@ -156,7 +156,11 @@ void add_tiles(const Pass& pass, Evaluation& evaluation, int64_t begin, int64_t 
     kept.slots.emplace_back().reserve((end - begin) * plan->kept_widths[k]);
   }
   const int64_t fitting = std::min(kTileElements / g.width, kComputedElements / g.widest);
-  const int64_t size = partial->staged ? end : std::clamp(fitting, int64_t{1}, kTileSamples);
+  // Tiles of one size, as a short last one would cost nearly as much to set up as it does to run.
+  const int64_t usual = std::clamp(fitting, int64_t{1}, kTileSamples);
+  const int64_t tiles =
+      partial->staged ? 1 : std::max<int64_t>(1, (end - begin + usual / 2) / usual);
+  const int64_t size = (end - begin + tiles - 1) / tiles;
   for (int64_t first = begin; first < end; first += size) {
     partial->fault = tile.read(*pass.batch, first, std::min(size, end - first));
     if (partial->fault.kind) return;

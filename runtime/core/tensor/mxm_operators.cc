@@ -286,13 +286,31 @@ Tensor pick(const Tensor& x, const Tensor& index, Axis axis) {
   // What one index picks along the last axis is copied at once.
   const Axis last = out.dims.rank() ? out.dims.end()[-1].axis : nullptr;
   const Dim run = index.dims.has(last) ? Dim{nullptr, 1, 0} : rest[last];
+  // Positions are collected first. A loop that does nothing else has many reads under way at once.
+  constexpr int64_t kNone = INT64_MIN;
+  std::array<int64_t, 256> firsts{};
+  size_t count = 0;
   double* next = out.cells();
+  const auto read = [&](const auto* from) {
+    double* to = next;
+    for (size_t k = 0; run.size == 1 && k < count; ++k) {
+      *to++ = firsts[k] == kNone ? kNaN : from[firsts[k]];
+    }
+    for (size_t k = 0; run.size != 1 && k < count; ++k) {
+      for (int64_t i = 0, first = firsts[k]; i < run.size; ++i) {
+        *to++ = first == kNone ? kNaN : from[first + i * run.stride];
+      }
+    }
+    next = to, count = 0;
+  };
+  const auto flush = [&] { x.floats ? read(static_cast<const float*>(x.data)) : read(x.cells()); };
   each_entry<2>({rest.without(run.axis), index.dims}, [&](auto offsets) {
     const double at = index.at(offsets[1]);
     const bool inside = at >= 0 && at < double(line.size) && double(int64_t(at)) == at;
-    const int64_t first = inside ? offsets[0] + int64_t(at) * line.stride : 0;
-    for (int64_t i = 0; i < run.size; ++i) *next++ = inside ? x.at(first + i * run.stride) : kNaN;
+    firsts[count++] = inside ? offsets[0] + int64_t(at) * line.stride : kNone;
+    if (count == firsts.size()) flush();
   });
+  flush();
   return out;
 }
 
