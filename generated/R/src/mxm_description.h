@@ -88,7 +88,7 @@ struct Description {
 
   // What scores such a batch; null for the kernel.
   const Program* program_for(const Geometry& g) const {
-    return g.masked ? &*masked : program ? &*program : nullptr;
+    return g.masked && masked ? &*masked : program ? &*program : nullptr;
   }
 
   const mxm_catalogue& catalogue;
