@@ -73,6 +73,17 @@ def test_an_array_of_digits_stays_text():
     assert value_of("acc", ["2", "1"], [[1, 0], [1, 0]], classes=np.array(["2", "1"])) == 0.5
 
 
+@pytest.mark.parametrize("missing", [None, np.nan])
+def test_a_list_of_digits_may_start_with_a_missing_one(missing):
+    label, scores = [missing, "1", "0"], [[1, 0], [1, 0], [0, 1]]
+    assert value_of("acc", label, scores, classes=["1", "0"], ignore_label=np.nan) == 1
+
+
+def test_text_is_no_logit():
+    with pytest.raises(TypeError, match="predictions must be real numbers"):
+        value_of("logloss", ["a", "b"], ["a", "b"], classes=["a", "b"], from_logits=True)
+
+
 @pytest.mark.parametrize("missing", [None, np.nan, pd.NA])
 def test_missing_text_is_nan(missing):
     label, scores = pd.Series([missing, "b", "a"]), [[1, 0]] * 3

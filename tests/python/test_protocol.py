@@ -146,6 +146,9 @@ def test_create():
         mxmetrics.create(["acc"], topk=3)
     with pytest.raises(TypeError, match="already made cannot take ignore_label"):
         mxmetrics.create(["acc", metric], ignore_label=0)
+    with pytest.raises(TypeError, match="already made cannot take classes"):
+        mxmetrics.create(["acc", mx.metric.Accuracy()], classes=[2, 1])
+    mxmetrics.create(["acc", mxmetrics.F1(classes=["2", "1"])], classes=np.array(["2", "1"]))
     with pytest.raises(ValueError, match="twice"):
         mxmetrics.create([metric, [metric]])
 

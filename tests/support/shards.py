@@ -1,5 +1,8 @@
 """Seeded samples and a composite with every kind of state, for tests that split them up."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import mxnet as mx
 import numpy as np
 
@@ -61,3 +64,19 @@ def assert_is_auroc_of(start, stop, value):
 
     label, score, weight = (a[start:stop] for a in (IS_POSITIVE, SCORE, WEIGHT))
     np.testing.assert_allclose(value, roc_auc_score(label, score, sample_weight=weight), 1e-12)
+
+
+def gather_all(metrics):
+    """Each worker's result, as a future."""
+    barrier, messages = threading.Barrier(len(metrics), timeout=60), [None] * len(metrics)
+
+    def work(rank):
+        def all_gather(message):
+            messages[rank] = message
+            barrier.wait()
+            return messages
+
+        return mxmetrics.gather(metrics[rank], all_gather)
+
+    with ThreadPoolExecutor(len(metrics)) as pool:
+        return [pool.submit(work, rank) for rank in range(len(metrics))]

@@ -1,31 +1,19 @@
 """mxmetrics.gather over a function, with a thread for each worker."""
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
-
 import mxnet as mx
 import numpy as np
 import pytest
 from scipy.stats import pearsonr
 
 import mxmetrics
-from support.shards import assert_is_auroc_of, assert_is_of_first, composite, exact_auroc, fed
-
-
-def gather_all(metrics):
-    """Each worker's result, as a future."""
-    barrier, messages = threading.Barrier(len(metrics), timeout=60), [None] * len(metrics)
-
-    def work(rank):
-        def all_gather(message):
-            messages[rank] = message
-            barrier.wait()
-            return messages
-
-        return mxmetrics.gather(metrics[rank], all_gather)
-
-    with ThreadPoolExecutor(len(metrics)) as pool:
-        return [pool.submit(work, rank) for rank in range(len(metrics))]
+from support.shards import (
+    assert_is_auroc_of,
+    assert_is_of_first,
+    composite,
+    exact_auroc,
+    fed,
+    gather_all,
+)
 
 
 def test_both_windows_are_gathered_and_the_workers_own_are_kept():

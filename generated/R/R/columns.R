@@ -81,12 +81,19 @@ check_later_names <- function(x, classes, role) {
   }
 }
 
+# R drops the dimensions of one sample's scores, and keeps their names.
+with_dimension <- function(x, samples) {
+  if (isTRUE(samples == 1) && length(names(x)) > 1) as.array(x) else x
+}
+
 # `x`, the array made of `given`, with its scores in the order of `classes`.
 read_by_name <- function(configs, given, x, label, role = "pred") {
   if (!any(is.numeric(x), is.logical(x))) {
     return(x)
   }
-  names <- column_names(given, x, if (is_ndarray(label)) NA else length(label))
+  samples <- if (is_ndarray(label)) NA else length(label)
+  scores <- with_dimension(x, samples)
+  names <- column_names(given, scores, samples)
   classes <- named_classes(configs, label, names)
   if (is.null(classes)) {
     return(x)
@@ -99,5 +106,5 @@ read_by_name <- function(configs, given, x, label, role = "pred") {
   if (anyNA(at)) {
     return(other_class(configs, unname(x)))
   }
-  array(matrix(x, length(at))[at, ], dim(x), replace(dimnames(x), 1, list(classes)))
+  array(matrix(x, length(at))[at, ], dim(scores), replace(dimnames(scores), 1, list(classes)))
 }

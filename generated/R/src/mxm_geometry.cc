@@ -292,7 +292,10 @@ class Resolver {
     const Shape& fuller = samples_.ndim > 1 ? samples_ : pred_samples_;
     if (info_.column_axis) out_.sizes[info_.column_axis] = fuller.ndim > 1 ? fuller.dims[fuller.ndim - 1] : 1;
     if (!options_.samplewise) return;
-    if (fuller.ndim < 2 && (kernel_.layout == Layout::kValues || kernel_.layout == Layout::kClasses)) {
+    // A single column beside a vector is as flat as that.
+    const bool has_vector = label_.ndim < 2 || pred_.ndim < 2;
+    const bool is_flat = fuller.ndim < 2 || (has_vector && fuller.dims[0] == out_.samples);
+    if (is_flat && (kernel_.layout == Layout::kValues || kernel_.layout == Layout::kClasses)) {
       mismatch("with samplewise, each label would be scored alone; keep a dimension for the ",
                "entries, such as images, beside those of their samples");
     }

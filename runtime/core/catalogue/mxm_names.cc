@@ -119,6 +119,10 @@ Value share_arguments(const Value& members, const Value& arguments) {
   Value shares = Value::list();
   shares.items.assign(members.items.size(), Value::list());
   for (const std::string& name : arguments.keys) {
+    // These say how to read a batch, so a member without them would score something else. One of
+    // another library has no arguments to show, and may well want logits.
+    const bool binds_all = name == "ignore_label" || name == "classes" || name == "time_major";
+    const bool binds = binds_all || name == "from_logits";
     bool taken = false, all_made = true;
     for (size_t i = 0; i < members.items.size(); ++i) {
       const Value& member = members.items[i];
@@ -126,8 +130,7 @@ Value share_arguments(const Value& members, const Value& arguments) {
         all_made = false;
         if (lists(member, name)) shares.items[i].items.emplace_back(name);
         taken |= lists(member, name);
-      } else if (name == "ignore_label" && (member.has(name) || member.items.empty())) {
-        // It would score other samples than the rest.
+      } else if (member.items.empty() ? binds_all : binds && member.has(name)) {
         if (!same_argument(member[name], arguments[name])) {
           fail(MXM_WRONG_TYPE, "a metric that is already made cannot take ", name);
         }

@@ -40,6 +40,13 @@ counted_rows <- function(x, weights, pad, time_major) {
   counted & rep(weights != 0, each = length(x) / length(weights), length.out = length(x))
 }
 
+# The position of a class is no logit.
+refuse_logit_readers <- function(configs) {
+  for (config in Filter(function(each) isTRUE(each$arguments$from_logits), configs)) {
+    refuse("`pred` holds classes, but with `from_logits` ", config$name, " takes logits.")
+  }
+}
+
 # The members of a composite are given the same arrays, so they must read text alike.
 read_text <- function(configs, x, role, weights, pad) {
   readers <- Filter(function(config) role %in% names(config$definition$inputs), configs)
@@ -52,6 +59,7 @@ read_text <- function(configs, x, role, weights, pad) {
     fix <- if (takes_text(config)) "; give it `classes`, or use a factor with no `classes`"
     refuse("`", role, "` is text, and ", config$name, " takes numbers", fix, ".")
   }
+  if (role == "pred") refuse_logit_readers(readers)
   numbers <- unique(lapply(readers, class_numbers, x))
   if (length(numbers) > 1) {
     refuse("`", role, "` is text, so every member needs the same `classes` and `ignore_label`.")

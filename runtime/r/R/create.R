@@ -19,7 +19,11 @@ make_metrics <- function(items, arguments) {
   members <- lapply(unname(items), function(item) {
     if (is.function(item)) list(as.list(names(formals(item)))) else arguments_of(item)
   })
-  shares <- .Call(C_mxm_share_arguments, do.call(c, members), lapply(arguments, plain_argument))
+  given <- lapply(arguments, plain_argument)
+  if (!is.null(given[["classes"]])) {
+    given$classes <- plain_argument(listed_classes(plain_numbers(arguments[["classes"]])))
+  }
+  shares <- .Call(C_mxm_share_arguments, do.call(c, members), given)
   firsts <- cumsum(lengths(members)) - lengths(members) + 1
   Map(function(item, names) {
     if (is.function(item)) do.call(item, arguments[as.character(names)]) else item
@@ -30,7 +34,13 @@ make_metrics <- function(items, arguments) {
 arguments_of <- function(metric) {
   members <- if (inherits(metric, "mxmetrics_metric")) attr(metric, "members") else list(metric)
   lapply(members, function(member) {
-    if (is_foreign(member)) structure(list(), names = character()) else member$arguments
+    if (is_foreign(member)) {
+      return(structure(list(), names = character()))
+    }
+    # Its arguments lack these at their defaults.
+    unset <- list(classes = NULL, time_major = FALSE)
+    takes <- lengths(member$definition[paste0("takes_", names(unset))]) > 0
+    c(member$arguments, unset[takes & !names(unset) %in% names(member$arguments)])
   })
 }
 

@@ -86,6 +86,27 @@ ignore_label beside a member that is already made, which would score other sampl
   - get:
     gives: {mae: 2, mse: 4}
 
+other arguments on how to read a batch, beside a member that is already made:
+  - create: [acc, {made: f1}]
+    with: {classes: [2, 1]}
+    wrong_type: a metric that is already made cannot take classes
+  - create: [acc, {made: f1, with: {classes: [b, a]}}]
+    with: {classes: [a, b]}
+    wrong_type: a metric that is already made cannot take classes
+  - create: [mae, {made: mse}]
+    with: {time_major: pred}
+    wrong_type: a metric that is already made cannot take time_major
+  - create: [logloss, {made: binary_f1}]
+    with: {from_logits: true}
+    wrong_type: a metric that is already made cannot take from_logits
+  - create: [acc, {made: f1, with: {classes: [a, b]}}, {made: mae}]
+    with: {classes: [a, b], time_major: false}
+  - create: [binary_accuracy, {made: binary_hinge, with: {classes: [2, 1], time_major: pred}}]
+    with: {classes: [2, 1], time_major: pred, from_logits: true}
+  - update: {label: [[1, 1], [2, 2]], pred: [[3, -3], [3, -3]]}
+  - get:
+    gives: {binary_accuracy: 1, binary_hinge: 0}
+
 a parameter beside a member that is already made, which keeps its own:
   - create: [top_k_accuracy, {made: top_k_accuracy, with: {top_k: 1}}]
     with: {top_k: 2}

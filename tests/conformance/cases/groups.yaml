@@ -64,6 +64,8 @@ samplewise needs entries:
   - {create: psnr, with: {samplewise: true}}
   - update: {label: [0, 0], pred: [1, 1]}
     refused: "psnr: labels of shape (2,) and predictions of shape (2,) do not fit: with samplewise, each label would be scored alone; keep a dimension for the entries, such as images, beside those of their samples"
+  - update: {label: [0, 1], pred: [[0], [1]]}
+    refused: "psnr: labels of shape (2,) and predictions of shape (2, 1) do not fit: with samplewise, each label would be scored alone; keep a dimension for the entries, such as images, beside those of their samples"
 
 a single row has no value for each class:
   - {create: multilabel_f1, with: {samplewise: true, average: none}}

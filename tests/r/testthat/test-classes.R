@@ -95,3 +95,14 @@ for_backends("time-major arrays end in the step", function(backend) {
   state <- fed$update(matrix(0, 3, 2), matrix(0, 2, 3), fed$init(), pad = 1)
   expect_identical(fed$state_dict(state)$local[[1]], 3)
 })
+
+test_that("the scores of one sample are read by name without their dimensions", {
+  metric <- mx.metric.accuracy()
+  state <- metric$update(factor("a", c("a", "b")), c(b = 0.2, a = 0.8), metric$init())
+  expect_equal(metric$get(state)$value, 1)
+})
+
+test_that("text is no logit", {
+  metric <- mx.metric.binary_accuracy(classes = c("a", "b"), from_logits = TRUE)
+  expect_error(metric$update(c("a", "b"), c("a", "b"), metric$init()), "takes logits")
+})

@@ -79,7 +79,8 @@ class Metric(BaseMetric):
         self._class_names: list[Any] | None = settings["classes"]
         self._text = None
         if getattr(self.spec, "takes_classes", None) == "values":
-            self._text = Classes(self._class_names, self._arguments["ignore_label"])
+            of_logits = self._arguments.get("from_logits") is True
+            self._text = Classes(self._class_names, self._arguments["ignore_label"], of_logits)
         takes_time_major = getattr(self.spec, "takes_time_major", False)
         self._time_major = takes_time_major and self._arguments.get("time_major", False)
         self._has_label = self.spec.has_label

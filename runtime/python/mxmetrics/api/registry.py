@@ -10,6 +10,7 @@ from numbers import Number
 from typing import Any
 
 from .. import _calls as calls
+from ..arrays.classes import listed
 from ..core.catalogue import Library
 from ..core.mx import WHY_NO_MXNET, CompositeEvalMetric, EvalMetric, mxnet
 from .metric import Metric
@@ -18,6 +19,8 @@ from .metric import Metric
 _STOCK, _COMPAT = _MARKS = "mx.metric.", "mxmetrics.compat."
 # With a list these are the composite's, so that they hold for members that are already made too.
 _SOURCES = {"weight_names", "input_names"}
+# A metric's arguments lack these at their defaults.
+_UNSET = {"classes": None, "time_major": False}
 
 #: By package and name.
 _classes: dict[tuple[str, str], type[Metric]] = {}
@@ -84,8 +87,8 @@ def create(metric: Any, **arguments: Any) -> Any:
         pairs = zip(items, _shares(items, arguments), strict=True)
         members = [create(item, **share) for item, share in pairs]
         is_named = isinstance(metric, Mapping)
-        listed = dict(zip(metric, members, strict=True)) if is_named else members
-        made = Composite(listed, name, **own)
+        given = dict(zip(metric, members, strict=True)) if is_named else members
+        made = Composite(given, name, **own)
         # Warns of namesakes before training starts, and not at its first log line.
         made._distinct([str(leaf.name) for leaf in leaves(made) if isinstance(leaf, Metric)])
         return made
@@ -131,7 +134,8 @@ def _shares(items: list[Any], arguments: Mapping[str, Any]) -> list[dict[str, An
         return [{} for _ in items]
     parts = [(position, part) for position, item in enumerate(items) for part in _offers(item)]
     shares: list[dict[str, Any]] = [{} for _ in items]
-    found = calls.share_arguments([part for _, part in parts], arguments)
+    shown = {name: listed(x) if name == "classes" else x for name, x in arguments.items()}
+    found = calls.share_arguments([part for _, part in parts], shown)
     for (position, _), names in zip(parts, found, strict=True):
         shares[position] |= {name: arguments[name] for name in names}
     return shares
@@ -143,15 +147,18 @@ def _offers(item: Any) -> list[Any]:
         return [offer for part in _items(item) for offer in _offers(part)]
     if isinstance(item, CompositeEvalMetric):
         return _offers(vars(item)["metrics"])
+    if isinstance(item, Metric):
+        unset = {k: v for k, v in _UNSET.items() if getattr(item.spec, f"takes_{k}", False)}
+        return [unset | item._arguments]
     if isinstance(item, EvalMetric):
-        return [item._arguments if isinstance(item, Metric) else {}]
+        return [{}]
     if isinstance(item, Mapping):
         offers = _offers(item.get("metric"))
         return [o if isinstance(o, dict) else [n for n in o if n not in item] for o in offers]
     if isinstance(item, str) and item != "composite" and not item.startswith(_MARKS):
         item = _find(item)
-    # Any other is handed `ignore_label` to take or refuse, rather than score other samples.
-    return [_parameters(item) if isinstance(item, type) else ["ignore_label"]]
+    # Any other is handed these to take or refuse, rather than score something else.
+    return [_parameters(item) if isinstance(item, type) else ["ignore_label", *_UNSET]]
 
 
 def _parameters(cls: type[Any]) -> list[str]:

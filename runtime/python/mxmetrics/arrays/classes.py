@@ -24,16 +24,22 @@ def listed(classes: Any) -> Any:
     return np.asarray(classes).tolist() if hasattr(classes, "__array__") else classes
 
 
+def has_text(given: Any) -> bool:
+    return any(isinstance(cell, str | bytes) for cell in np.asarray(given, object).flat)
+
+
 class Classes:
     """What one metric makes of text.
 
     Args:
         values: Its classes, or None if it was given none.
         ignored: Its `ignore_label`.
+        of_logits: Whether its predictions are logits, which the position of a class is not.
     """
 
-    def __init__(self, values: Sequence[Any] | None, ignored: object) -> None:
+    def __init__(self, values: Sequence[Any] | None, ignored: object, of_logits: bool) -> None:
         self.values = values
+        self.of_logits = of_logits
         #: Equal for metrics that read text alike.
         self.key = repr((values, ignored))
         positions = {ignored: _NO_CLASS} | {value: k for k, value in enumerate(values or ())}
@@ -43,6 +49,10 @@ class Classes:
             if isinstance(value, str)
             for spelled in (value, value.encode())
         }
+
+    def hide_in(self, given: Any) -> bool:
+        """Whether a list has text that NumPy could take for numbers, as in [nan, "1"]."""
+        return bool(self._positions) and isinstance(given, list | tuple) and has_text(given)
 
     def positions(self, given: Any, role: str) -> NDArray[np.float64]:
         """Text that is no class gives infinity, and a missing value NaN."""

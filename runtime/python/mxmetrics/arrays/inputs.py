@@ -16,7 +16,7 @@ from .. import _calls as calls
 from ..core.mx import DENSE_TYPES, NDARRAY_TYPES
 from ..core.values import NO_SHAPE, address
 from . import dlpack
-from .classes import Classes, NotNumbersError
+from .classes import Classes, NotNumbersError, has_text
 from .dtypes import BFLOAT16, TYPE_FLAGS
 from .gpu import DeviceArray, on_gpu
 
@@ -125,7 +125,7 @@ class Reader:
         return [
             Inputs(
                 self.array(label, "labels", classes) if has_label else None,
-                self.array(pred, "predictions", classes),
+                self.array(pred, "predictions", None if classes and classes.of_logits else classes),
                 None if weight is None else self.array(weight, "weights"),
                 float(pad or 0),
             )
@@ -155,6 +155,8 @@ class Reader:
     def array(self, given: Any, role: str, classes: Classes | None = None) -> Any:
         if isinstance(given, NDARRAY_TYPES):
             return given
+        if classes is not None and classes.hide_in(given):
+            return self._positions(given, role, classes)
         if id(given) not in self._seen:
             array = None if type(given) is np.ndarray else on_gpu(given, role)
             try:
@@ -202,6 +204,8 @@ def outputs(given: Any, expected: int = 0) -> list[Any]:
         return list(given)
     if isinstance(first, _LISTS):
         return list(given) if len(given) == expected else [given]
+    if first is None and any(isinstance(cell, str | bytes) for cell in given):
+        return [given]  # Text, of which the first is missing.
     is_array = first is None or (hasattr(first, "shape") and not isinstance(first, np.generic))
     return list(given) if is_array else [given]
 
@@ -262,6 +266,6 @@ def _rectangular(given: Sequence[Any], role: str) -> NDArray[Any]:
     try:
         return np.array(given, dtype=np.float64)
     except (TypeError, ValueError) as error:
-        if any(isinstance(cell, str | bytes) for cell in np.asarray(given, object).flat):
+        if has_text(given):
             raise NotNumbersError(f"the {role} must be real numbers, not text") from None
         raise ValueError(f"the {role} are not numbers in rows of equal length: {error}") from None
