@@ -21,7 +21,7 @@ signal_status <- function(status, message) {
   if (status > abi$WAIT) refuse(message, class = if (status == abi$BAD_BATCH) "mxmetrics_bad_batch")
 }
 
-# A handler that lets each text through once. The core does so for a state, but each epoch has its own.
+# A handler that lets each text through once. The core does so for a state, which lasts one epoch.
 only_once <- function() {
   told <- character()
   function(warning) {
