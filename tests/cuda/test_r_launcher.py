@@ -33,7 +33,9 @@ for (later in c(0, 40)) {{
   state <- metric$update(label, pred, metric$init())
   broken <- mx.nd.take(pred, mx.nd.ones(4, gpu) * 9, mode = "raise")
   state <- metric$update(label, broken, state)
-  for (i in seq_len(later)) state <- metric$update(label, pred, state)
+  for (i in seq_len(later)) {{
+    state <- suppressWarnings(metric$update(label, pred, state), "mxmetrics_misleading")
+  }}
   said <- conditionMessage(expect_error(metric$get(state), "update 2 .*inputs failed"))
   lost <- if (later == 0) 0 else as.numeric(sub(".*So were (\\\\d+) later.*", "\\\\1", said))
   expect_lt(lost, 16)

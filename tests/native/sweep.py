@@ -95,12 +95,17 @@ def ways(metric, batch, classes, turn):
 
 
 def sweep():
-    results, turns = {}, itertools.count()
+    results, turns, swept = {}, itertools.count(), set()
     for metric in (form for each in compile_specs([]).metrics for form in each.forms):
         large = LARGE if metric.pred.axes[1:] else (LARGE[0] * LARGE[1], 2)
         # Programs share the core's operators, so each needs fewer sizes.
         small = SIZES if metric.has_fast_loops else SIZES[::3]
-        for size, turn in zip([*small, large], turns, strict=False):
+        # Where the same code has run on the samples before, only the value is new.
+        code = tuple((slot.kind, slot.axes, slot.nodes) for slot in metric.state)
+        code += tuple((given.axes, given.domain) for given in metric.inputs)
+        chosen_sizes = SIZES[:6:5] if code in swept else [*small, large]
+        swept.add(code)
+        for size, turn in zip(chosen_sizes, turns, strict=False):
             batch = data.samples(metric, size[0], sizes(metric, size[1]), seed=turn)
             # Sorting is slow, and two ways are enough to show what threads change.
             most = 2 if size == large and not metric.has_fast_loops else None

@@ -29,7 +29,8 @@ for_backends("ranks break ties towards the lowest index", function(backend) {
   label <- cbind(rep(1, 40), -1)
   pred <- cbind(c(0, rep(1, 39)), NaN)
   expected <- list(place = c(0, 1), found = cbind(1:40 == 2, 1:40 != 2) + 0)
-  expect_identical(value_of(metric, nd(label), nd(pred)), expected)
+  expect_warning(value <- value_of(metric, nd(label), nd(pred)), "one class only")
+  expect_identical(value, expected)
   expect_identical(metric$get(metric$init())$value, list(place = NaN, found = NaN))
 })
 

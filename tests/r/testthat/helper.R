@@ -25,3 +25,6 @@ resident_mb <- function(collect = TRUE) {
   if (collect) gc()
   as.numeric(gsub("\\D", "", grep("^VmRSS", readLines("/proc/self/status"), value = TRUE))) / 1024
 }
+
+# For updates after a bad batch, which warn if that has been scored by then.
+unwarned <- function(code) suppressWarnings(code, "mxmetrics_misleading")

@@ -73,8 +73,7 @@ test_that("a bad batch is raised once, alike on both back ends, and the others s
       metric <- mx.metric.create(case[[1]], backend = backend)
       state <- metric$update(nd(labels), nd(scores), metric$init())
       metric$update(nd(case$label), nd(case$pred), state, case$weights)
-      # It warns if the bad batch has been scored by now.
-      suppressWarnings(metric$update(nd(labels), nd(scores), state), "mxmetrics_misleading")
+      unwarned(metric$update(nd(labels), nd(scores), state))
       error <- expect_error(metric$get(state), "pdate 2", class = "mxmetrics_bad_batch")
       expect_equal(metric$get(state)$value, value_of(metric, labels, scores))
       conditionMessage(error)

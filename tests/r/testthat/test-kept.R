@@ -28,7 +28,7 @@ for_backends("kept samples survive any batching, merging and saveRDS", function(
 for_backends("a batch past max_kept is left out, and a larger limit takes over", function(backend) {
   limited <- function(most) mx.metric.auroc(exact = TRUE, max_kept = most, backend = backend)
   metric <- unserialize(serialize(limited(60), NULL))
-  state <- fed(metric, 1:20, 21:31, 21:30)
+  state <- unwarned(fed(metric, 1:20, 21:31, 21:30))
   expect_error(metric$get(state), "update 2 .* max_kept = 60 ", class = "mxmetrics_bad_batch")
   expect_error(metric$merge(state, fed(metric, 31)), "max_kept", class = "mxmetrics_state_error")
   expect_equal(metric$get(state)$value, area_of(1:30))
