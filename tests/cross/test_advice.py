@@ -3,6 +3,7 @@
 import re
 import warnings
 
+import mxnet as mx
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
@@ -108,6 +109,19 @@ def test_the_update_after_a_bad_batch_warns_once(engines):
     bad, good = (batch([1], [pred], holder="host") for pred in (3, 0.5))
     [text] = advice(engines, "logloss", bad, good, bad, good)
     assert "update 1 was left out" in text and "pass from_logits=True" in text
+
+
+def test_that_warning_leaves_an_operators_error_with_its_array():
+    label, metric = mx.nd.zeros(2), mxmetrics.MAE()
+    broken = mx.nd.random.normal(scale=-1, shape=2)
+    metric.update(label, broken)
+    with pytest.warns(mxmetrics.MisleadingWarning, match="update 1 .* inputs failed"):
+        for _ in range(40):  # More than may queue, so the first has been looked at by the end.
+            metric.update(label, label)
+    with pytest.raises(mx.MXNetError):
+        broken.asnumpy()
+    with pytest.raises(mxmetrics.BadBatchError):
+        metric.get()
 
 
 def test_python_warns_once_however_many_epochs():

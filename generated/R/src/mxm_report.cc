@@ -149,6 +149,8 @@ void raise_faults(const mxm_metric& metric) {
 
 void announce(const Accumulator& metric, Report report, Lock& lock) {
   lock.unlock();
+  // Asking MXNet for an operator's error would make it forget that, before the caller has seen it.
+  if (report.failure && !report.failure->inputs.empty()) report.failure = nullptr;
   warn("misleading", describe(metric.definition, report) + " The next get raises this as an error.");
   lock.lock();
 }
