@@ -33,8 +33,7 @@ void Advice::watch(const Definition& definition, const Batch& batch, const Geome
   int seen = seen_;
   for (int64_t at = 0; at < labels.shape.size() && ~seen & (kZero | kOne); at += piece.size()) {
     const int64_t count = std::min<int64_t>(piece.size(), labels.shape.size() - at);
-    lanes().read(static_cast<const char*>(labels.data) + at * element_size(labels.dtype),
-                 labels.dtype, 1, count, piece.data(), false);
+    lanes().read(labels.element(at), labels.dtype, 1, count, piece.data(), false);
     for (int64_t i = 0; i < count; ++i) {
       const double x = piece[i];
       seen |= x == ignored || std::isnan(x) ? kIgnored : x == 0 ? kZero : x == 1 ? kOne : 0;

@@ -76,10 +76,8 @@ class Cutter {
  private:
   [[nodiscard]] double weight_of(int64_t sample) const {
     const Array& weights = batch_["weights"];
-    const int64_t skipped = sample / g_.weight_repeat * element_size(weights.dtype);
     double weight = 0;
-    lanes().read(static_cast<const char*>(weights.data) + skipped, weights.dtype, 1, 1, &weight,
-                 false);
+    lanes().read(weights.element(sample / g_.weight_repeat), weights.dtype, 1, 1, &weight, false);
     return weight;
   }
 

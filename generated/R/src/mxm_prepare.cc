@@ -24,8 +24,7 @@ bool holds_classes(const Description::Input& input, const Geometry& g) {
 bool is_probability(double x) { return x >= 0 && x <= 1; }
 
 void read(const Array& array, int64_t first, int64_t count, double* out) {
-  const char* data = static_cast<const char*>(array.data) + first * element_size(array.dtype);
-  lanes().read(data, array.dtype, 1, count, out, false);
+  lanes().read(array.element(first), array.dtype, 1, count, out, false);
 }
 
 template <class Visit>
@@ -36,12 +35,6 @@ void each_element(const Array& array, Visit visit) {
     read(array, first, count, piece.data());
     for (int64_t i = 0; i < count; ++i) visit(first + i, piece[i]);
   }
-}
-
-Array* find(Batch& batch, std::string_view name) {
-  const auto found = std::find_if(batch.inputs.begin(), batch.inputs.end(),
-                                  [&](const Array& array) { return array.name == name; });
-  return found == batch.inputs.end() ? nullptr : &*found;
 }
 
 // `Size` is a constant where cells are single numbers.
@@ -70,7 +63,7 @@ Prepared::Prepared(const Definition& definition, const Batch& given, const Geome
   const Options& options = definition.options;
   for (const Description::Input& input : definition.info->inputs) {
     if (!options.mapping) break;
-    Array& array = *find(batch, input.name);
+    Array& array = *batch.find(input.name);
     if (holds_classes(input, geometry)) {
       map_classes(array, input.name == "label" || (input.is_index && !input.axes.empty()), false);
     } else if (input.name == "pred" && options.maps_decisions && geometry.form == kPredValues) {
@@ -143,7 +136,7 @@ void Prepared::put_in_order() {
     }
   }
   if (!steps_first_) return;
-  if (!time_major.label) transpose(*find(batch, "label"), samples_, steps_);
+  if (!time_major.label) transpose(*batch.find("label"), samples_, steps_);
   if (geometry.weight_repeat || geometry.scored < geometry.samples) spell_out_weights();
 }
 
@@ -164,8 +157,8 @@ void Prepared::transpose(Array& array, int64_t rows, int64_t columns) {
 
 // With the steps first, neither a sample's tokens nor the padding's lie together.
 void Prepared::spell_out_weights() {
-  if (!find(batch, "weights")) batch.inputs.push_back({"weights", true});
-  Array& weights = *find(batch, "weights");
+  if (!batch.find("weights")) batch.inputs.push_back({"weights", true});
+  Array& weights = *batch.find("weights");
   const int64_t repeat = geometry.weight_repeat;
   std::vector<double>& each = memory_.emplace_back(geometry.samples, 1.0);
   if (repeat) {

@@ -20,14 +20,10 @@ bool is_inside(double x, const Domain& domain) {
          (!domain.whole || (std::isfinite(x) && x == std::floor(x)));
 }
 
-const void* element(const Array& array, int64_t at) {
-  return static_cast<const char*>(array.data) + at * element_size(array.dtype);
-}
-
 Tensor margins(const Dims& shape, const Array& logits, int64_t first) {
   const int64_t count = shape.size();
   const Tensor pairs(shape, 2 * count);
-  lanes().read(element(logits, 2 * first), logits.dtype, 1, 2 * count, pairs.cells(), false);
+  lanes().read(logits.element(2 * first), logits.dtype, 1, 2 * count, pairs.cells(), false);
   Tensor out(shape);
   for (int64_t i = 0; i < count; ++i) out.cells()[i] = margin(pairs.at(2 * i), pairs.at(2 * i + 1));
   return out;
@@ -68,12 +64,12 @@ Tensor TensorTile::load(const Description::Input& input, const Array& array, int
   if (!second && !apart && (array.dtype == MXM_FLOAT32 || array.dtype == MXM_FLOAT64)) {
     Tensor view;
     view.dims = shape, view.floats = array.dtype == MXM_FLOAT32;
-    view.data = element(array, first * width), view.end = element(array, array.shape.size());
+    view.data = array.element(first * width), view.end = array.element(array.shape.size());
     return view;
   }
   Tensor copy(shape, count, element_size(array.dtype) < 4 || array.dtype == MXM_FLOAT32);
   const auto read = [&](int64_t from, int64_t stride, int64_t length, int64_t to) {
-    lanes().read(element(array, from), array.dtype, stride, length,
+    lanes().read(array.element(from), array.dtype, stride, length,
                  const_cast<void*>(copy.address(to)), copy.floats);
   };
   if (!apart) read(second ? 2 * first + 1 : first * width, second ? 2 : 1, count, 0);
@@ -90,10 +86,9 @@ void TensorTile::load_weights(const Array& array, int64_t first) {
   weight = g_.weight_repeat ? Tensor(shape) : Tensor::ones(shape);
   const int64_t repeat = g_.weight_repeat / g_.steps;
   if (repeat == 1)
-    lanes().read(element(array, first), array.dtype, 1, samples, weight.cells(), false);
+    lanes().read(array.element(first), array.dtype, 1, samples, weight.cells(), false);
   for (int64_t i = 0; repeat > 1 && i < samples; ++i) {
-    lanes().read(element(array, (first + i) / repeat), array.dtype, 1, 1, weight.cells() + i,
-                 false);
+    lanes().read(array.element((first + i) / repeat), array.dtype, 1, 1, weight.cells() + i, false);
   }
   if (!repeat || std::find(weight.cells(), weight.cells() + samples, 0) == weight.cells() + samples)
     return;

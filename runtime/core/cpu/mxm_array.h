@@ -49,6 +49,7 @@ struct Array {
   Shape shape;
 
   int64_t bytes() const;
+  const void* element(int64_t at) const;
 };
 
 constexpr int kMostInputs = 32;
@@ -64,6 +65,14 @@ struct Batch {
       if (input.name == name) return input;
     }
     return absent;
+  }
+
+  // To change it. Null if there is none of that name.
+  Array* find(std::string_view name) {
+    for (Array& input : inputs) {
+      if (input.name == name) return &input;
+    }
+    return nullptr;
   }
 };
 
@@ -117,6 +126,10 @@ inline int element_size(int dtype) {
 }
 
 inline int64_t Array::bytes() const { return present ? shape.size() * element_size(dtype) : 0; }
+
+inline const void* Array::element(int64_t at) const {
+  return static_cast<const char*>(data) + at * element_size(dtype);
+}
 
 }  // namespace mxm
 

@@ -47,8 +47,7 @@ Clamped::Clamped(const Definition& definition, const Batch& given, const Geometr
     : batch(given) {
   for (const Description::Input& input : definition.info->inputs) {
     if (!holds_probabilities(input, geometry)) continue;
-    Array& array = *std::find_if(batch.inputs.begin(), batch.inputs.end(),
-                                 [&](const Array& each) { return each.name == input.name; });
+    Array& array = *batch.find(input.name);
     const int64_t count = array.shape.size();
     const bool floats = array.dtype == MXM_FLOAT32 || element_size(array.dtype) < 4;
     const Tensor& copy = copies_.emplace_back(Dims(), count, floats);
