@@ -306,6 +306,8 @@ class Plot:
     x_label: str = ""
     y_label: str = ""
     diagonal: bool = False
+    steps: bool = False
+    area: str = ""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from metricgen.commands import specs_argument
 from metricgen.frontend import compile_specs
-from metricgen.targets.common import further_inputs
+from metricgen.targets.common import further_inputs, summary
 
 
 @click.command("list")
@@ -24,11 +24,10 @@ def command(specs: tuple[Path, ...], everything: bool) -> None:
         table.add_column(heading, no_wrap=heading != "summary")
     for metric in compile_specs(specs).metrics:
         if everything or not metric.hidden:
-            summary = " ".join(metric.doc.split("\n\n")[0].split())
             also = f" Also: {', '.join(metric.aliases)}." if metric.aliases else ""
             further = ", ".join(given.name for given in further_inputs(metric))
             needs = f" Needs {further}." if further else ""
-            table.add_row(metric.name, metric.direction, Text(summary + needs + also))
+            table.add_row(metric.name, metric.direction, Text(summary(metric) + needs + also))
     # In a pipe, each metric keeps to one line.
     console = Console() if Console().is_terminal else Console(width=10_000)
     with console.capture() as capture:

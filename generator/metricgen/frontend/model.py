@@ -152,6 +152,8 @@ class Plot(Model):
     x_label: str = Field("", description="The horizontal axis's caption.")
     y_label: str = Field("", description="The vertical axis's caption.")
     diagonal: bool = Field(False, description="Whether to draw the line y = x.")
+    steps: bool = Field(False, description="Whether each y of a curve holds until the next point.")
+    area: str = Field("", description="What to call the area under a curve, if it is to be shown.")
 
 
 class Formula(Model):

@@ -100,4 +100,4 @@ def plot(scope: Scope, outputs: tuple[ir.Output, ...]) -> ir.Plot | None:
                     raise Mistake(f"unknown output `{name}`", suggest(name, axes), entry[key].span)
                 if () in axes[name]:
                     raise Mistake("a curve needs an output with an axis", span=entry[key].span)
-    return ir.Plot(given.kind, given.x, given.y, given.x_label, given.y_label, given.diagonal)
+    return ir.Plot(**given.model_dump())

@@ -49,6 +49,11 @@ def spec_name(metric: Metric) -> str:
     return PurePath(metric.span.file).name
 
 
+def summary(metric: Metric) -> str:
+    """The first paragraph of its doc, on one line."""
+    return " ".join(paragraphs(metric)[0].split())
+
+
 def paragraphs(metric: Metric) -> list[str]:
     """What its page says of it. Escape it before use."""
     found = re.split(r"\n\s*\n", metric.doc.strip())

@@ -25,7 +25,7 @@ from metricgen.ir import (
     walk,
 )
 from metricgen.schedule.fusion import Loop, program, shared_loops
-from metricgen.targets.common import NOTICE
+from metricgen.targets.common import NOTICE, summary
 from metricgen.targets.native.lowering import kernels_by_metric
 
 FILE = "catalogue.json"
@@ -104,6 +104,7 @@ def _entry(metric: Metric, plain: Metric) -> dict[str, Any]:
         "class_name": metric.class_name,
         "aliases": metric.aliases,
         "display_name": metric.display_name,
+        "summary": summary(plain),
         "formula": metric.fingerprint,
         "direction": metric.direction,
         "range": metric.range,

@@ -143,7 +143,7 @@ definitions:
     value: {fpr: reached(negatives), tpr: reached(positives), thresholds: cutoff}
     direction: none
     range: [0, .inf]
-    plot: {kind: curve, x: fpr, y: tpr, x_label: False positive rate, y_label: True positive rate, diagonal: true}
+    plot: {kind: curve, x: fpr, y: tpr, x_label: False positive rate, y_label: True positive rate, diagonal: true, area: AUROC}
 
   precision_recall_points:
     value:
@@ -152,7 +152,7 @@ definitions:
       thresholds: flip(cutoff, axis=bin)
     direction: none
     range: [0, .inf]
-    plot: {kind: curve, x: recall, y: precision, x_label: Recall, y_label: Precision}
+    plot: {kind: curve, x: recall, y: precision, x_label: Recall, y_label: Precision, steps: true, area: AP}
 
 metrics:
   auroc:

@@ -18,6 +18,8 @@ class Plot(NamedTuple):
     x_label: str
     y_label: str
     diagonal: bool
+    steps: bool = False
+    area: str = ""
 
 
 # Beyond this many rows or columns, the numbers no longer fit in the cells.
