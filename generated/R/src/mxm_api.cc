@@ -13,6 +13,7 @@
 #include "mxm_saved.h"
 #include "mxm_score.h"
 #include "mxm_staging.h"
+#include "mxm_threads.h"
 #include "mxm_update.h"
 #include "mxm_words.h"
 

@@ -21,9 +21,6 @@ int64_t work_of(const Definition& definition, const Geometry& geometry);
 const std::vector<Partial*>& score(const Batch& given, const std::vector<Claim>& claims,
                                          bool may_use_threads);
 
-void set_threads(int threads);
-void note_fork();
-
 }  // namespace mxm
 
 #endif  // MXM_SCORE_H_

@@ -1,20 +1,13 @@
 #include "mxm_score.h"
 
-#include <pthread.h>
-
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 #include <deque>
-#include <exception>
-
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 
 #include "mxm_parts.h"
 #include "mxm_prepare.h"
 #include "mxm_rounding.h"
+#include "mxm_threads.h"
 #include "mxm_tiles.h"
 
 namespace mxm {
@@ -25,23 +18,6 @@ namespace {
 constexpr int64_t kChunkWork = 1 << 16, kMaxChunks = 64;
 // To start on an entry and work out its value takes about as long as to read so many elements.
 constexpr int64_t kEntryWork = 512;
-
-std::atomic<int> requested_threads{0};
-// OpenMP's threads do not survive a fork, and a child that called on them would hang.
-bool forked = [] {
-  pthread_atfork(nullptr, nullptr, [] { forked = true; });
-  return false;
-}();
-
-// We share OpenMP's threads with MXNet's operators, which take turns with us on a worker.
-[[maybe_unused]] int threads_for(int64_t chunks) {
-  int threads = requested_threads;
-#ifdef _OPENMP
-  if (threads == 0) threads = omp_get_max_threads();
-#endif
-  // A smaller team than last time would make OpenMP end the other threads.
-  return forked || chunks < 2 ? 1 : threads;
-}
 
 bool same_bits(double a, double b) { return std::memcmp(&a, &b, sizeof a) == 0; }
 
@@ -121,24 +97,8 @@ void run(const Pass& pass, bool may_use_threads, std::vector<Partial>& partials)
     else scan(pass, begin, end, own);
   };
 
-  int64_t done = 0;
-#ifdef _OPENMP
-  if (const int threads = may_use_threads ? threads_for(chunks) : 1; threads > 1) {
-    std::exception_ptr failure;
-#pragma omp parallel for schedule(guided) num_threads(threads)
-    for (int64_t chunk = 0; chunk < chunks; ++chunk) {
-      try {
-        run_chunk(chunk);
-      } catch (...) {
-#pragma omp critical(mxm_failure)
-        failure = std::current_exception();
-      }
-    }
-    if (failure) std::rethrow_exception(failure);
-    done = chunks;
-  }
-#endif
-  for (; done < chunks; ++done) run_chunk(done);
+  if (may_use_threads) each_task(chunks, run_chunk);
+  for (int64_t chunk = 0; !may_use_threads && chunk < chunks; ++chunk) run_chunk(chunk);
 
   const bool one_hot = g.one_hot_width && portable::looks_one_hot(pass);
   for (int64_t m = 0; m < members; ++m) {
@@ -238,8 +198,5 @@ const std::vector<Partial*>& score(const Batch& given, const std::vector<Claim>&
   }
   return results;
 }
-
-void set_threads(int threads) { requested_threads = std::max(threads, 0); }
-void note_fork() { forked = true; }
 
 }  // namespace mxm
