@@ -85,27 +85,32 @@ class Node:
 
 def walk(roots: Iterable[Node]) -> Iterator[Node]:
     """Each distinct node under `roots` once, arguments first."""
-    seen: set[Node] = set()
-    stack = [(root, False) for root in reversed(list(roots))]
-    while stack:
-        node, expanded = stack.pop()
-        if expanded:
-            yield node
-        elif node not in seen:
-            seen.add(node)
-            stack.append((node, True))
-            stack.extend((arg, False) for arg in reversed(node.args))
+    seen: set[str] = set()
+    path: list[Node] = []
+    pending = [iter(list(roots))]
+    while pending:
+        for node in pending[-1]:
+            if node.key not in seen:
+                seen.add(node.key)
+                path.append(node)
+                pending.append(iter(node.args))
+                break
+        else:
+            pending.pop()
+            if path:
+                yield path.pop()
 
 
 def rewritten(root: Node, rule: Callable[[Node], Node]) -> Node:
     """`root` with `rule` applied to each node, arguments first. The rule keeps axes and type."""
-    new: dict[Node, Node] = {}
+    new: dict[str, Node] = {}
     for node in walk([root]):
         # The others stay as they were written, since equal nodes may have different names.
-        result = rule(replace(node, args=tuple(new.get(arg, arg) for arg in node.args)))
-        if result != node:
-            new[node] = result
-    return new.get(root, root)
+        args = tuple([new.get(arg.key, arg) for arg in node.args])
+        result = rule(node if args == node.args else replace(node, args=args))
+        if result.key != node.key:
+            new[node.key] = result
+    return new.get(root.key, root)
 
 
 class Layout(str, enum.Enum):

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from metricgen.ir import SAMPLE, Metric, Node, Op, walk
+from metricgen.memo import once
 from metricgen.schedule.writes import Write, writes
 
 #: Its result, and the arrays that it reads.
@@ -35,6 +36,7 @@ class Program:
         return is_plain and loop.args[1].axes == loop.axes
 
 
+@once
 def program(metric: Metric) -> Program:
     wanted = writes(metric)
     roots = [node for write in wanted for node in write.nodes]

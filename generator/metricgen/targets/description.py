@@ -24,6 +24,7 @@ from metricgen.ir import (
     sized_by,
     walk,
 )
+from metricgen.memo import once
 from metricgen.schedule.fusion import Loop, program, shared_loops
 from metricgen.targets.common import NOTICE, summary
 from metricgen.targets.native.lowering import kernels_by_metric
@@ -34,6 +35,7 @@ _FORMAT = 1
 _FLAGS = ("accepts_indices", "accepts_two_columns", "needs_classes", "fixes_classes")
 
 
+@once
 def render(catalogue: Catalogue) -> str:
     """JSON as Python writes it, with NaN and Infinity, and one line for each key of a metric."""
     kernels = kernels_by_metric(catalogue.metrics)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import PurePosixPath
 
 from metricgen.ir import Catalogue, Metric
+from metricgen.memo import once
 from metricgen.targets import cuda
 from metricgen.targets.common import NOTICE, environment, runtime_files
 from metricgen.targets.native import describe, formula, loops
@@ -21,6 +22,7 @@ def sources(catalogue: Catalogue) -> dict[str, str]:
     return copied | _generated(catalogue)
 
 
+@once
 def _generated(catalogue: Catalogue) -> dict[str, str]:
     by_metric = kernels_by_metric(catalogue.metrics)
     kernels = {kernel.key: kernel for kernel in by_metric.values()}
@@ -38,7 +40,7 @@ def _generated(catalogue: Catalogue) -> dict[str, str]:
 
 def emit(catalogue: Catalogue) -> dict[str, str]:
     # The core is compiled where it lives. A package of the user's has to build on its own.
-    files = _generated(catalogue) if catalogue.is_core else sources(catalogue)
+    files = dict(_generated(catalogue)) if catalogue.is_core else sources(catalogue)
     units = sorted(name for name in files if name.endswith(".cc"))
     template = environment("native").get_template("CMakeLists.txt.j2")
     files["CMakeLists.txt"] = template.render(catalogue=catalogue, units=units)

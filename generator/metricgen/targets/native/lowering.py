@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import Literal
 
 from metricgen.ir import CLASS, REDUCTIONS, STEP, Layout, Metric, Node, Op, Slot, digest, walk
+from metricgen.memo import once
 
 _PRIMITIVES = frozenset({Op.ARGMAX, Op.RANK, Op.PICK})
 
@@ -137,6 +138,7 @@ def is_total(node: Node) -> bool:
     return node.op is Op.SUM and node.attr == STEP
 
 
+@once
 def lower(metric: Metric) -> Kernel:
     by_rank = not _needs_argmax(metric)
     slots = (
