@@ -9,6 +9,7 @@ import filecmp
 import hashlib
 import importlib.util
 import os
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -17,6 +18,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build" / "r"
+NATIVE = ROOT / "build" / "native"
 STANDIN = Path(__file__).parent / "mxnet_standin"
 
 
@@ -91,11 +93,35 @@ def standin_library():
     return install(STANDIN, BUILD / "standin", location)
 
 
+def _reusing_native_objects(source):
+    """Makevars that takes the objects of `make native`, whose sources are the same.
+
+    R still finds each file's headers in its own copy, compiles the glue and links.
+    """
+    if not NATIVE.exists():
+        return {}
+    with open(NATIVE / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        _run(["cmake", "--build", NATIVE, "--parallel", "2"])
+    # A source that has moved leaves an older object behind.
+    newest = {path.stem: path for path in sorted(NATIVE.rglob("mxm_*.cc.o"), key=os.path.getmtime)}
+    makevars = (source / "src" / "Makevars").read_text()
+    for unit, built in sorted(newest.items()):
+        makevars += (
+            f"# {hashlib.sha256(built.read_bytes()).hexdigest()}\n"
+            f"{Path(unit).stem}.o: {unit} Makevars\n"
+            f"\t$(CXX) $(ALL_CPPFLAGS) $(ALL_CXXFLAGS) -M {unit} > /dev/null\n"
+            f"\tcp {shlex.quote(str(built))} $@\n"
+        )
+    return {Path("src/Makevars"): makevars.encode()}
+
+
 @cache
 def r_library():
     """The library that holds mxmetrics, as generated/R has it now."""
     standin_library()
-    return install(ROOT / "generated" / "R", BUILD / "library")
+    source = ROOT / "generated" / "R"
+    return install(source, BUILD / "library", _reusing_native_objects(source))
 
 
 @cache
