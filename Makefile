@@ -17,7 +17,7 @@ export PATH := /usr/lib/ccache:$(PATH)
 # With relative paths, the installs of copies of the checkout reuse what `native` compiled.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: demo test test-torch lint bench test-gpu bench-gpu generate native library tools clean
+.PHONY: demo test test-torch lint bench rivals test-gpu bench-gpu generate native library tools clean
 .NOTPARALLEL:
 
 demo: generate native
@@ -42,6 +42,11 @@ lint: tools
 bench: tools native
 	R_LIBS="$$(PYTHONPATH=tests $(BIN)/python -c 'from support import r; print(r.r_library())'):$$R_LIBS" \
 	  $(BIN)/python -m benchmarks $(ARGS)
+
+# What the benchmark compares with, in an environment of its own. `make bench` uses it if it is there.
+rivals:
+	$(PYTHON) -m venv build/rivals
+	build/rivals/bin/pip install --quiet --requirement benchmarks/rivals.txt
 
 # These two install nothing: they run on $(PYTHON) as it is, from the checkout.
 test-gpu: library

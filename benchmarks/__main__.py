@@ -6,157 +6,153 @@ import json
 import os
 import platform
 import re
-import subprocess
 import sys
 import tempfile
 import warnings
-from collections.abc import Callable
-from contextlib import closing
-from functools import partial
+from contextlib import ExitStack, closing
 from importlib import metadata
 from pathlib import Path
 
 import click
-from rich.console import Console
 
-from benchmarks import cells, display, r_side, report
+from benchmarks.plain_read import PlainRead
+from benchmarks.session import Row, Session
+from benchmarks.timing import CLOCK
+from benchmarks.worker import ROOT, Worker
 
-_QUICK_LARGE = ("accuracy", "mse")
+#: Modules of this package; session.py says what they hold.
+_USUAL = ("workloads", "catalogue", "twins", "grid", "state")
+_PARTS = (*_USUAL, "limits", "training")
+_NOT_QUICK = ("workloads",)
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
-def _machine(threads: int, libraries: list[str]) -> report.Results:
+def _machine(session: Session) -> Row:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    versions = {name: metadata.version(name) for name in ("numpy", *libraries)}
     return {
         "processor": model[1] if model else platform.machine(),
-        "threads": threads,
+        "threads": session.threads,
+        "clock": os.environ[CLOCK],
         "python": platform.python_version(),
-        **versions,
+        "numpy": metadata.version("numpy"),
+        **session.rivals.call("benchmarks.rivals:versions"),
     }
 
 
-def _choose_cells(
-    quick: bool, metrics: tuple[str, ...], shapes: tuple[str, ...], contexts: list[str]
-) -> list[cells.Cell]:
-    if not all(re.fullmatch(r"[1-9]\d*x[1-9]\d*", shape) for shape in shapes):
+def _shape(text: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"([1-9]\d*)x([1-9]\d*)", text)):
         raise click.BadParameter("write a shape as BATCHxCLASSES, such as 256x1024")
-    given = [(int(shape.split("x")[0]), int(shape.split("x")[1])) for shape in shapes]
-    names = metrics or cells.METRICS
-    chosen = cells.grid(names, given or (cells.QUICK_SHAPES if quick else cells.SHAPES), contexts)
-    if quick and not given and not metrics:
-        # The rivals need seconds for a large cell.
-        chosen = [cell for cell in chosen if cell.classes <= 128 or cell.metric in _QUICK_LARGE]
-    if not quick and not given:
-        chosen += cells.grid(names, [(256, 1024)], [cells.HOST, "cpu(1)"])
-    return list(dict.fromkeys(chosen))
+    return int(found[1]), int(found[2])
 
 
-def _read_results(path: Path) -> report.Results:
+def _earlier_cells(path: Path) -> list[Row]:
+    from benchmarks import grid
+
     try:
-        results: report.Results = json.loads(path.read_text(encoding="utf-8-sig"))
-        report.speedups(results, "stock Python")
+        rows: list[Row] = json.loads(path.read_text(encoding="utf-8-sig"))["cells"]
+        grid.speedups(rows, "stock Python")
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise click.BadParameter(f"{path} is not a results.json of this command: {error}") from None
-    return results
+    return rows
 
 
-def _long_run(language: str, updates: int) -> report.Results:
-    """In a new process, whose heap has no room left over from other work."""
-    if language == "R":
-        with closing(r_side.Worker()) as worker:
-            grown = int(worker.call("growth", updates)[1])
-        return {"language": language, "updates": updates, "grown_bytes": grown}
-    command = [sys.executable, "-m", "benchmarks.memory", "growth", "accuracy", "16", "128"]
-    done = subprocess.run([*command, str(updates)], check=True, stdout=subprocess.PIPE)
-    return {"language": language, "updates": updates, "grown_bytes": int(done.stdout)}
+def _within(folder: Path, path: str, option: str) -> Path:
+    if not (folder / path).exists():
+        raise click.BadParameter(f"{folder} has no {path}", param_hint=option)
+    return folder.absolute() / path
 
 
 @click.command()
-@click.option("--quick", is_flag=True, help="Fewer cells and no training: about a minute.")
-@click.option("--metric", "metrics", multiple=True, type=click.Choice(cells.METRICS))
-@click.option("--shape", "shapes", multiple=True, metavar="BATCHxCLASSES")
+@click.option("--part", "parts", multiple=True, type=click.Choice(_PARTS))
+@click.option("--quick", is_flag=True, help="A sample of the measurements: about a minute.")
+@click.option("--metric", "metrics", multiple=True, help="Only what measures this metric.")
+@click.option("--shape", "shapes", multiple=True, metavar="BATCHxCLASSES", help="Of the grid.")
 @click.option("--context", "contexts", multiple=True, help="Default: cpu(0), and gpu(0) if any.")
 @click.option("--threads", type=click.IntRange(1), help="For every contender. Default: all cores.")
+@click.option(
+    "--clock",
+    type=click.Choice(["wall", "cpu"]),
+    default="wall",
+    help="CPU time suits a busy machine, and implies one thread.",
+)
+@click.option("--rivals", type=_FOLDER, help="Their virtual environment. Default: build/rivals.")
+@click.option("--release", type=_FOLDER, help="A built checkout, which joins the grid.")
 @click.option("--out", type=click.Path(path_type=Path), default="build/bench", show_default=True)
 @click.option(
     "--compare",
     type=click.Path(path_type=Path),
-    help="An earlier results.json. Fails if a ratio fell.",
+    help="An earlier results.json. Fails if a ratio of the grid fell.",
 )
 @click.option("--tolerance", default=0.2, show_default=True, help="How far a mean ratio may fall.")
 def main(
+    parts: tuple[str, ...],
     quick: bool,
     metrics: tuple[str, ...],
     shapes: tuple[str, ...],
     contexts: tuple[str, ...],
     threads: int | None,
+    clock: str,
+    rivals: Path | None,
+    release: Path | None,
     out: Path,
     compare: Path | None,
     tolerance: float,
 ) -> None:
-    """Times our metrics beside their rivals, and writes results.json and speedup.png.
+    """Times our metrics beside their rivals, and writes results.json, tables.md and speedup.png.
 
-    With --metric or --shape it runs those cells alone.
+    Without --part it runs all but limits and training, or with --shape the grid alone.
     """
-    earlier = _read_results(compare) if compare else None
-    threads = threads or len(os.sched_getaffinity(0))
+    sizes = [*map(_shape, shapes)]
+    usual = tuple(name for name in _USUAL if not (quick and name in _NOT_QUICK))
+    parts = parts or (("grid",) if shapes else usual)
+    if rivals is None and (ROOT / "build" / "rivals").exists():
+        rivals = ROOT / "build" / "rivals"
+    python = _within(rivals, "bin/python", "--rivals") if rivals else sys.executable
+    released = release and _within(release, "generated/python/mxmetrics", "--release").parent
+    cores = sorted(os.sched_getaffinity(0))
+    threads = threads or (1 if clock == "cpu" else len(cores))
+    if clock == "wall":
+        # XLA and Polars take a thread for each core that they may use.
+        os.sched_setaffinity(0, cores[:threads])
     # MXNet, here and in R, reads this as it loads.
-    os.environ["OMP_NUM_THREADS"] = str(threads)
+    os.environ |= {"OMP_NUM_THREADS": str(threads), "MXNET_SUBGRAPH_VERBOSE": "0", CLOCK: clock}
     # With every core in use, OpenMP's default spin can hold a rival's small operator up for
     # milliseconds, which would flatter us.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
-    os.environ["MXNET_SUBGRAPH_VERBOSE"] = "0"
     warnings.filterwarnings("ignore", "Parameters already initialized")
-    import mxnet as mx
+    from benchmarks import display, grid
+    from benchmarks.report import Report
 
-    from benchmarks import memory, mxnet_side, torch_side, training, updates
-    from benchmarks.timing import Effort
-
-    libraries = torch_side.installed()
-    not_run = [f"{name} is not installed" for name in torch_side.LIBRARIES if name not in libraries]
-    if no_r := r_side.unavailable():
-        not_run.append(f"R, because {no_r}")
-    places = list(contexts) or [cells.HOST, *["gpu(0)"][: mx.context.num_gpus()]]
-    results: report.Results = {"machine": _machine(threads, libraries), "not_run": not_run}
-    results |= {"cells": [], "training": [], "long_runs": []}
-    console = Console(width=None if sys.stdout.isatty() else 130)
-
-    r = None if no_r else r_side.Worker()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        effort = Effort(3, 0.01) if quick else Effort(7, 0.03)
-        read = mxnet_side.PlainRead(folder, threads)
-        bench = updates.Bench(effort, threads, folder, read, r, libraries)
-        steps: list[tuple[str, str, Callable[[], object]]] = [
-            ("cells", str(cell), partial(bench.cell, cell))
-            for cell in _choose_cells(quick, metrics, shapes, places)
-        ]
-        if not metrics and not shapes:
-            count = memory.LONG_RUN // (100 if quick else 1)
-            steps.append(("composite", "composite", bench.composite))
-            steps += [
-                ("long_runs", f"{count:,} updates, {language}", partial(_long_run, language, count))
-                for language in ("Python", "R")[: 1 + bool(r)]
-            ]
-            loops = ["Module.fit", "Module.score", *["mx.model.buckets"][: bool(r)]]
-            steps += [
-                ("training", f"{loop}, {net.name}", partial(training.measure, net, loop, r, folder))
-                for net in (() if quick else training.NETWORKS)
-                for loop in loops
-            ]
-        for number, (key, label, step) in enumerate(steps, 1):
-            click.echo(f"[{number}/{len(steps)}] {label}", err=True)
-            results[key] = [*results[key], step()] if key in results else step()
-    if r:
-        r.close()
-
+    earlier = _earlier_cells(compare) if compare else None
     out.mkdir(parents=True, exist_ok=True)
-    (out / "results.json").write_text(json.dumps(results, indent=1) + "\n")
-    display.print_tables(results, console)
-    display.plot(results, out / "speedup.png")
-    click.echo(f"Wrote results.json and speedup.png to {out}")
-    if earlier and (fallen := report.regressions(results, earlier, tolerance)):
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        workers = (
+            stack.enter_context(closing(Worker(python, folder))),
+            stack.enter_context(closing(Worker(sys.executable, folder, released)))
+            if released
+            else None,
+        )
+        read = PlainRead(folder)
+        session = Session(quick, threads, metrics, sizes, contexts, folder, read, *workers)
+        report = Report(session, _machine(session))
+        for name in dict.fromkeys(parts):
+            report.measure(name)
+            report.write(out)
+            for worker in filter(None, workers):
+                worker.close()  # It holds the part's last arrays.
+
+    if not any(report.rows.values()) and not report.failures:
+        raise click.UsageError(f"nothing in {', '.join(parts)} measures {', '.join(metrics)}")
+    click.echo(report.markdown())
+    display.plot(report.rows, out / "speedup.png")
+    click.echo(f"The results are in {out}")
+    if earlier is not None and (
+        fallen := grid.regressions(report.rows.get("grid", []), earlier, tolerance)
+    ):
         raise click.ClickException("\n".join(["slower than the earlier run:", *fallen]))
+    if report.failures:
+        raise click.ClickException(f"steps of {', '.join(report.failures)} failed")
 
 
 if __name__ == "__main__":

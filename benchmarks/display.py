@@ -1,71 +1,72 @@
-"""Shows a run as tables and as a plot."""
+"""Shows a run as Markdown tables and as a plot."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from rich.console import Console
-from rich.table import Table
-
-from benchmarks.report import RIVALS, SPEEDUP_TARGETS, Results, on_host, speedup, title, verdicts
-
-_COLUMNS = ("fused", "read", "stock", "ndarray", "torchmetrics", "torcheval", "r_fused", "r_stock")
+from benchmarks import catalogue, grid, workloads
+from benchmarks.session import Row, Table
 
 
-def print_tables(results: Results, console: Console) -> None:
-    cells = Table("cell", *_COLUMNS, title="Microseconds an update", box=None)
-    for column in cells.columns[1:]:
-        column.justify = "right"
-    for cell in results["cells"]:
-        times = (f"{cell['us'][name]:,.1f}" if name in cell["us"] else "" for name in _COLUMNS)
-        cells.add_row(title(cell), *times)
-    console.print(cells)
+def markdown(table: Table) -> str:
+    """Padded, so that it reads in a terminal too."""
+    widths = [max(3, *map(len, column)) for column in zip(table.heads, *table.rows, strict=True)]
+    columns = [(width, number < table.words) for number, width in enumerate(widths)]
+    rule = ["-" * (width - 1) + ("-" if is_words else ":") for width, is_words in columns]
 
-    if rows := results.get("training"):
-        choices = list(rows[0]["added"])
-        heads = [choice if choice == "stock" else f"sync={choice}" for choice in choices]
-        epochs = Table("loop", "network", "no metric", *heads, "noise", title="Epochs", box=None)
-        for row in rows:
-            bare = row["seconds"]
-            extra = (f"{row['added'][choice]:+.1%}" for choice in choices)
-            epochs.add_row(
-                row["loop"], row["network"], f"{bare:.3f} s", *extra, f"{row['noise']:.1%}"
-            )
-        console.print(epochs)
+    def line(cells: Sequence[str]) -> str:
+        pairs = zip(cells, columns, strict=True)
+        padded = (x.ljust(width) if is_words else x.rjust(width) for x, (width, is_words) in pairs)
+        return f"| {' | '.join(padded)} |\n"
 
-    title_of_targets = "Targets" if rows else "Targets, which are set for a full run"
-    targets = Table("", "target", "measured", "", title=title_of_targets, box=None)
-    for each in verdicts(results):
-        targets.add_row(each.what, each.target, each.measured, "met" if each.met else "[red]MISSED")
-    console.print(targets)
-    for reason in results["not_run"]:
-        console.print(f"Not run: {reason}", markup=False)
+    return f"### {table.title}\n\n" + "".join(map(line, [table.heads, rule, *table.rows]))
 
 
-def plot(results: Results, path: Path) -> None:
-    """Our speed-up in each cell, against the size of the predictions."""
-    from matplotlib import colormaps
+def _plot_workloads(panel: Any, rows: Sequence[Row]) -> None:
+    rivals = dict.fromkeys(name for row in rows for name in row["us"] if name != "ours")
+    for rival, marker in zip(rivals, "os^Dv<>", strict=False):
+        leads = [workloads.lead(row, [rival]) for row in rows]
+        panel.plot(leads, range(len(rows)), marker, label=rival, markersize=5)
+    panel.set_yticks(range(len(rows)), [row["title"] for row in rows])
+    panel.invert_yaxis()
+    panel.axvline(1, color="black", linewidth=0.8)
+    panel.set(xscale="log", xlabel="times faster than the rival", title="Workloads")
+
+
+def _plot_catalogue(panel: Any, rows: Sequence[Row]) -> None:
+    for group, title in (("built in", "built in"), ("variant", "variants"), ("user", "users'")):
+        if costs := list(catalogue.reads(rows, group).values()):
+            panel.ecdf(costs, label=f"{title} ({len(costs)})")
+    panel.axvline(1, color="black", linewidth=0.8)
+    panel.set(xscale="log", xlabel="time, in reads of the input", ylabel="share of metrics within")
+    panel.set_title("The catalogue at 16 MB, one thread")
+
+
+def _plot_grid(panel: Any, rows: Sequence[Row]) -> None:
+    for rival, marker in zip(grid.RIVALS, "os^D", strict=True):
+        if ratios := grid.speedups(rows, rival):
+            sizes = [cell.batch * cell.classes for cell in ratios]
+            panel.plot(sizes, list(ratios.values()), marker, label=rival, markersize=3, alpha=0.6)
+    panel.axhline(1, color="black", linewidth=0.8)
+    panel.set(xscale="log", yscale="log", xlabel="batch × classes", ylabel="times faster")
+    panel.set_title("The grid")
+
+
+def plot(rows: Mapping[str, Sequence[Row]], path: Path) -> None:
+    """A panel for each of these parts that has rows."""
     from matplotlib.figure import Figure
 
-    cells = [cell for cell in results["cells"] if on_host(cell)]
-    rivals = [name for name in SPEEDUP_TARGETS if any(speedup(cell, name) for cell in cells)]
-    metrics = list(dict.fromkeys(cell["metric"] for cell in cells))
-    figure = Figure(figsize=(4 * len(rivals) + 1.6, 4), layout="constrained")
-    panels = figure.subplots(1, len(rivals), sharex=True, sharey=True, squeeze=False)[0]
-    for panel, rival in zip(panels, rivals, strict=True):
-        for number, metric in enumerate(metrics):
-            points = [
-                (cell["batch"] * cell["classes"], ratio)
-                for cell in cells
-                if cell["metric"] == metric and (ratio := speedup(cell, rival))
-            ]
-            style = {"color": colormaps["tab10"](number), "marker": "os^Dv"[number % 5], "s": 22}
-            panel.scatter([x for x, _ in points], [y for _, y in points], label=metric, **style)
-        panel.axhline(1, color="black", linewidth=0.8)
-        language = "R" if RIVALS[rival][0].startswith("r_") else "Python"
-        panel.set(xscale="log", yscale="log", xlabel="batch × classes")
-        panel.set_title(f"From {language}, against {rival}", fontsize=10)
+    parts = {"workloads": _plot_workloads, "catalogue": _plot_catalogue, "grid": _plot_grid}
+    shown = [name for name in parts if rows.get(name)]
+    if not shown:
+        return
+    figure = Figure(figsize=(4.2 * len(shown) + 1, 4.6), layout="constrained")
+    for name, panel in zip(shown, figure.subplots(1, len(shown), squeeze=False)[0], strict=True):
+        parts[name](panel, rows[name])
         panel.grid(alpha=0.3)
-    panels[0].set_ylabel("times faster")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
-    figure.savefig(path, dpi=110)
+        if panel.get_legend_handles_labels()[0]:
+            below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16), "frameon": False}
+            panel.legend(ncols=2, fontsize=9, **below)
+    figure.savefig(path, dpi=100)

@@ -17,6 +17,7 @@ import numpy as np
 import mxmetrics
 from benchmarks import cells, gpu_libraries, r_side, torch_side
 from benchmarks.gpu_libraries import Library
+from benchmarks.session import THEIR_TOLERANCE
 from benchmarks.timing import Contender, Effort, Run, microseconds, race, timed
 
 #: The metrics that the target against torchmetrics names.
@@ -24,8 +25,6 @@ HEADLINE = ("accuracy", "top_k_accuracy", "cross_entropy", "mse")
 #: Our contender and its rival.
 PAIRS = (("torch", "torchmetrics"), ("mxnet", "stock"), ("r_fused", "r_stock"))
 
-# The others add up in float32.
-_THEIR_TOLERANCE = 2e-3
 _COPIED_BYTES = 1 << 30
 
 
@@ -53,7 +52,7 @@ def measure(
         ours[library.name] = _updates(library, mxmetrics.create(cell.metric, **extra), label, pred)
         if library.name == "torch" and "torchmetrics" in torch_side.installed():
             theirs["torchmetrics"] = torch_side.updates(
-                "torchmetrics", cell, label, pred, 1, "cuda"
+                "torchmetrics", cell, 1, label, pred, "cuda"
             )
         if library.name == "mxnet":
             from benchmarks import mxnet_side
@@ -67,7 +66,7 @@ def measure(
             theirs["r_stock"] = r.run("updates", "stock", r_side.STOCK[cell.metric])
     want = cells.expected(cell.metric, label, pred)
     contenders = {name: Contender(run, want) for name, run in ours.items()}
-    contenders |= {n: Contender(run, want, _THEIR_TOLERANCE) for n, run in theirs.items() if run}
+    contenders |= {n: Contender(run, want, THEIR_TOLERANCE) for n, run in theirs.items() if run}
     with warnings.catch_warnings():
         # A fallback's time must not pass for a kernel's.
         warnings.filterwarnings("error", ".*CUDA kernel")

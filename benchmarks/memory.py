@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import gc
 import re
-import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import mxnet as mx
+import numpy as np
 
+import mxmetrics
 from benchmarks import mxnet_side
 from benchmarks.cells import REAL_METRICS, Cell
-
-LONG_RUN = 10_000_000
 
 
 def _status(field: str) -> int:
@@ -57,7 +60,56 @@ def growth(cell: Cell, updates: int) -> int:
     return grown
 
 
-if __name__ == "__main__":
-    kind, name, *sizes = sys.argv[1:]
-    chosen = Cell(name, int(sizes[0]), int(sizes[1]))
-    print(peak(chosen) if kind == "peak" else growth(chosen, int(sizes[2])))
+def _seconds(work: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def scores(samples: int, classes: int) -> tuple[Any, Any]:
+    """Every class occurs, and probabilities fall into all bins."""
+    rng = np.random.default_rng(0)
+    label = (np.arange(samples) % classes).astype(np.float32)
+    return label, rng.random((samples, classes), dtype=np.float32)
+
+
+def large_state(classes: int, bins: int) -> dict[str, float]:
+    """What a histogram for each class costs, beyond the inputs and the code."""
+    label, pred = scores(classes, classes)
+
+    def updated(columns: int) -> Any:
+        metric = mxmetrics.MulticlassAUROC(bins=bins)
+        for start in range(0, classes, 250):
+            rows = slice(start, start + 250)
+            metric.update(label[rows] % columns, pred[rows, :columns])
+        return metric
+
+    updated(100).get()
+    Path("/proc/self/clear_refs").write_text("5")
+    before = _status("VmRSS")
+    metric = updated(classes)
+    counting, count = _seconds(lambda: metric.num_inst)
+    getting, (_, value) = _seconds(metric.get)
+    found = {"state": 2 * 8 * classes * (bins + 1), "peak": _status("VmHWM") - before}
+    metric = None
+    gc.collect()
+    found["left"] = _status("VmRSS") - before
+    # A class has one positive, so its area is the share of the other scores below that one.
+    # Bins move that by less than their width, up for some classes and down for others.
+    area = (pred < pred.diagonal()).sum() / classes / (classes - 1)
+    if count != classes or not abs(value - area) < 0.1 / bins:
+        raise ValueError(f"{count} samples gave {value}, not {classes} and {area}")
+    return {**found, "num_inst": counting, "get": getting}
+
+
+def named_cells(classes: int) -> dict[str, float]:
+    """`get_name_value` of a confusion matrix, which `Speedometer` calls."""
+    label, pred = scores(4 * classes, classes)
+    metric = mxmetrics.ConfusionMatrix()
+    metric.update(label, pred)
+    first, pairs = _seconds(metric.get_name_value)
+    cells = np.bincount(label.astype(int) * classes + pred.argmax(axis=1), minlength=classes**2)
+    if [value for _, value in pairs] != cells.tolist():
+        raise ValueError("get_name_value does not give the confusion matrix")
+    del pairs
+    return {"first": first, "again": _seconds(metric.get_name_value)[0]}

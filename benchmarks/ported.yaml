@@ -1,4 +1,4 @@
-# Metrics of the kinds that people write by hand. ported.py has each as a NumPy formula.
+# Metrics of the kinds that people write by hand. formulas.py has each as a NumPy formula.
 version: 1
 metrics:
   region_accuracy:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.cells import Floats
@@ -12,23 +13,24 @@ from benchmarks.timing import Run
 #: The stock R package's names for the metrics that it has.
 STOCK = {name: name for name in ("accuracy", "top_k_accuracy", "mae", "mse", "rmse")}
 STOCK["perplexity"] = "Perplexity"
+MXNET = ("mxnet", "mxmetrics")
 
 
-def unavailable() -> str | None:
+def unavailable(packages: Sequence[str] = MXNET) -> str | None:
     """Why R cannot take part, if it cannot."""
     if not shutil.which("Rscript"):
         return "R is not installed"
-    for package in ("mxnet", "mxmetrics"):
+    for package in packages:
         if subprocess.run(["Rscript", "-e", f"library({package})"], capture_output=True).returncode:
             return f"library({package}) does not load"
     return None
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, packages: Sequence[str] = MXNET) -> None:
         script = Path(__file__).with_name("worker.R")
         self._process = subprocess.Popen(
-            ["Rscript", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            ["Rscript", script, *packages], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
 
     def call(self, *words: object) -> tuple[float, float]:
@@ -50,6 +52,13 @@ class Worker:
         path.unlink()
         if on_gpu:
             self.call("to_gpu")
+
+    def load_vectors(self, label: Floats, pred: Floats, folder: Path) -> None:
+        """The same as R's own vectors, which needs no MXNet."""
+        path = folder / "vectors"
+        path.write_bytes(label.tobytes() + pred.tobytes())
+        self.call("load_vectors", path, len(label))
+        path.unlink()
 
     def run(self, *words: object) -> Run:
         return lambda count: self.call(*words, count)

@@ -1,112 +1,85 @@
-"""Turns a run's timings into ratios, verdicts on the targets, and a comparison with another run."""
+"""Runs the parts, and keeps what they measure."""
 
 from __future__ import annotations
 
-import statistics
-from collections.abc import Iterator
-from dataclasses import dataclass
+import dataclasses
+import importlib
+import json
+import time
+from pathlib import Path
 from typing import Any
 
-Results = dict[str, Any]
+import click
 
-#: Each rival's title, our contender, and its own; the faster of several counts.
-RIVALS = {
-    "stock Python": ("fused", ("stock",)),
-    "stock R": ("r_fused", ("r_stock",)),
-    "torchmetrics or torcheval": ("fused", ("torchmetrics", "torcheval")),
-    "our ndarray back end": ("fused", ("ndarray",)),
-}
-#: The least geometric mean and the least cell.
-SPEEDUP_TARGETS = {"stock Python": (20, 4), "stock R": (15, 4), "torchmetrics or torcheval": (6, 1)}
+from benchmarks import display
+from benchmarks.session import Row, Session, Table
 
 
-@dataclass(frozen=True)
-class Verdict:
-    what: str
-    target: str
-    measured: str
-    met: bool
+def _part(name: str) -> Any:
+    return importlib.import_module(f"benchmarks.{name}")
 
 
-def on_host(cell: Results) -> bool:
-    return bool(cell["pred_context"] == cell["label_context"] == "cpu(0)")
+class Report:
+    def __init__(self, session: Session, machine: Row) -> None:
+        self._session, self._machine = session, machine
+        self.rows: dict[str, list[Row]] = {}
+        self.failures: dict[str, list[str]] = {}
+        self._seconds: dict[str, int] = {}
 
+    def measure(self, name: str) -> None:
+        """A step that fails is noted, and the others go on."""
+        start, rows = time.monotonic(), self.rows.setdefault(name, [])
 
-def title(cell: Results) -> str:
-    where = "" if on_host(cell) else f" {cell['pred_context']}/{cell['label_context']}"
-    return f"{cell['metric']} {cell['batch']}x{cell['classes']}{where}"
+        def note(title: str, error: Exception) -> None:
+            said = " ".join(f"{title}: {type(error).__name__}: {error}".split())
+            click.echo(f"Failed: {said}", err=True)
+            self.failures.setdefault(name, []).append(said)
 
+        try:
+            for title, step in _part(name).steps(self._session):
+                click.echo(f"[{name}, {time.monotonic() - start:.0f} s] {title}", err=True)
+                try:
+                    rows.append(step())
+                except Exception as error:
+                    note(title, error)
+        except Exception as error:
+            note("listing the steps", error)
+        self._seconds[name] = round(time.monotonic() - start)
 
-def speedup(cell: Results, rival: str) -> float | None:
-    ours, theirs = RIVALS[rival]
-    times = [cell["us"][name] for name in theirs if name in cell["us"]]
-    return float(min(times) / cell["us"][ours]) if times else None
-
-
-def speedups(results: Results, rival: str) -> dict[str, float]:
-    """By cell, for inputs on cpu(0)."""
-    ratios = {title(cell): speedup(cell, rival) for cell in results["cells"] if on_host(cell)}
-    return {name: ratio for name, ratio in ratios.items() if ratio}
-
-
-def verdicts(results: Results) -> Iterator[Verdict]:
-    for rival, (mean_target, cell_target) in SPEEDUP_TARGETS.items():
-        if ratios := speedups(results, rival):
-            mean, worst = (
-                statistics.geometric_mean(ratios.values()),
-                min(ratios, key=ratios.__getitem__),
-            )
-            yield Verdict(
-                f"against {rival}, {len(ratios)} cells",
-                f"mean >= {mean_target}x, each >= {cell_target}x",
-                f"{mean:.1f}x; least {ratios[worst]:.1f}x ({worst})",
-                mean >= mean_target and ratios[worst] >= cell_target,
-            )
-    if large := [cell for cell in results["cells"] if "extra_bytes" in cell]:
-        cost, name = max((cell["reads"], title(cell)) for cell in large)
-        yield Verdict(
-            "32 MB and more: time", "<= 1.2x a read", f"most {cost:.2f}x ({name})", cost <= 1.2
-        )
-        share, name = max((cell["extra_bytes"] / cell["bytes"], title(cell)) for cell in large)
-        yield Verdict(
-            "32 MB and more: memory", "< 1% extra", f"most {share:.2%} ({name})", share < 0.01
-        )
-    if pair := results.get("composite"):
-        cost = pair["composite"] / pair["alone"]
-        yield Verdict(
-            "composite of three, 1024x80000", "<= 1.25x accuracy", f"{cost:.2f}x", cost <= 1.25
-        )
-    for row in results.get("training", ()):
-        if row["loop"] == "Module.fit":
-            extra = row["added"]["lazy"]
-            yield Verdict(
-                f"Module.fit, {row['network']} network",
-                "within 2% or the noise",
-                f"{extra:+.1%} (noise {row['noise']:.1%})",
-                extra <= max(0.02, row["noise"]),
-            )
-    for run in results.get("long_runs", ()):
-        grown = run["grown_bytes"]
-        yield Verdict(
-            f"{run['updates']:,} updates with no get, {run['language']}",
-            "< 1 MB gained",
-            f"{grown:,} bytes",
-            grown < 1e6,
-        )
-
-
-def regressions(results: Results, earlier: Results, tolerance: float) -> list[str]:
-    """Ratios that fell. One cell is noisier than a mean of many, so it may fall thrice over."""
-    found, compared = [], 0
-    for rival in SPEEDUP_TARGETS:
-        new, old = speedups(results, rival), speedups(earlier, rival)
-        changes = {name: new[name] / old[name] for name in new if name in old}
-        compared += len(changes)
-        found += [
-            f"{name} against {rival}: {old[name]:.1f}x fell to {new[name]:.1f}x"
-            for name, change in changes.items()
-            if change < (1 - tolerance) ** 3
+    def _verdicts(self) -> list[Row]:
+        """A target is not met while a step of its part fails."""
+        return [
+            dataclasses.asdict(verdict)
+            | ({"met": None} if verdict.met and name in self.failures else {})
+            for name, rows in self.rows.items()
+            for verdict in _part(name).verdicts(rows)
         ]
-        if changes and (mean := statistics.geometric_mean(changes.values())) < 1 - tolerance:
-            found.append(f"the geometric mean against {rival} fell by {1 - mean:.0%}")
-    return found if compared else ["the two runs have no cell in common"]
+
+    def markdown(self) -> str:
+        tables = [
+            table for name, rows in self.rows.items() if rows for table in _part(name).tables(rows)
+        ]
+        words = {True: "met", False: "MISSED", None: "incomplete"}
+        lines = [[v["what"], v["target"], v["measured"], words[v["met"]]] for v in self._verdicts()]
+        session = self._session
+        is_whole = not (session.quick or session.metrics or session.shapes)
+        title = "Targets" if is_whole else "Targets, which are set for a full run"
+        tables.append(Table(title, ["", "target", "measured", ""], lines, words=4))
+        notes = [", ".join(f"{key} {value}" for key, value in self._machine.items())]
+        notes.append(", ".join(f"{name} took {took} s" for name, took in self._seconds.items()))
+        notes += [f"Not run: {reason}" for reason in self._not_run()]
+        notes += [f"Failed: {name}, {x}" for name, each in self.failures.items() for x in each]
+        return "\n".join([*map(display.markdown, tables), *(f"- {note}" for note in notes), ""])
+
+    def _not_run(self) -> list[str]:
+        return [
+            f"{reason} ({', '.join(steps) if len(steps) < 4 else f'{len(steps)} steps'})"
+            for reason, steps in self._session.not_run.items()
+        ]
+
+    def write(self, out: Path) -> None:
+        rows = {"cells" if name == "grid" else name: rows for name, rows in self.rows.items()}
+        results = {"machine": self._machine, "targets": self._verdicts(), "seconds": self._seconds}
+        results |= {"not_run": self._not_run(), "failed": self.failures, **rows}
+        (out / "results.json").write_text(json.dumps(results, indent=1) + "\n")
+        (out / "tables.md").write_text(self.markdown(), encoding="utf-8")

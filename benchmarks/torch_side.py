@@ -49,7 +49,7 @@ def _torcheval(cell: Cell) -> Any:
 
 
 def updates(
-    library: str, cell: Cell, label: Floats, pred: Floats, threads: int, device: str = "cpu"
+    library: str, cell: Cell, threads: int, label: Floats, pred: Floats, device: str = "cpu"
 ) -> Run | None:
     """None if the library lacks the metric."""
     import torch
@@ -87,6 +87,8 @@ def updates(
     def run_with(team: int) -> Run:
         return timed(lambda count: work(count, team))
 
-    trials = 1 if pred.size > 1 << 22 else 8
+    if pred.size > 1 << 22:
+        return run_with(threads)
     run_with(threads)(1)
+    trials = 1 if pred.size > 1 << 17 else 8
     return min(map(run_with, {1, threads}), key=lambda run: min(run(trials)[0] for _ in range(2)))

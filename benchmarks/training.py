@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Iterator, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,7 @@ import numpy as np
 import mxmetrics
 from benchmarks import mxnet_side, r_side
 from benchmarks.cells import COMPOSITE
+from benchmarks.session import Row, Session, Step, Table, Verdict
 from benchmarks.timing import Contender, Effort, Run, race, timed
 
 ROUNDS = {"Module.fit": 41, "Module.score": 21, "mx.model.buckets": 15}
@@ -111,7 +115,7 @@ class Epochs:
         return {choice: Contender(r.run(*words, choice)) for choice in CHOICES}
 
 
-def measure(network: Network, loop: str, r: r_side.Worker | None, folder: Path) -> dict[str, Any]:
+def _measure(network: Network, loop: str, r: r_side.Worker | None, folder: Path) -> Row:
     """The seconds of an epoch with no metric, and the share that each choice adds.
 
     A share is the median over the rounds, each against its own epoch with no metric, so that a
@@ -130,3 +134,35 @@ def measure(network: Network, loop: str, r: r_side.Worker | None, folder: Path) 
         # A median's standard error is 1.253 sigma / sqrt(n), and the quartiles span 1.349 sigma.
         "noise": float(2 * 1.253 * (high - low) / 1.349 / len(bare) ** 0.5),
     }
+
+
+def steps(session: Session) -> Iterator[Step]:
+    if no_r := r_side.unavailable():
+        session.note("R", "training", no_r)
+    with nullcontext() if no_r else closing(r_side.Worker()) as r:
+        for network in NETWORKS:
+            for loop in ("Module.fit", "Module.score", *["mx.model.buckets"] * bool(r)):
+                yield f"{loop}, {network.name}", partial(_measure, network, loop, r, session.folder)
+
+
+def verdicts(rows: Sequence[Row]) -> Iterator[Verdict]:
+    for row in rows:
+        if row["loop"] == "Module.fit":
+            extra = row["added"]["lazy"]
+            yield Verdict(
+                f"Module.fit, {row['network']} network",
+                "within 2% or the noise",
+                f"{extra:+.1%} (noise {row['noise']:.1%})",
+                extra <= max(0.02, row["noise"]),
+            )
+
+
+def tables(rows: Sequence[Row]) -> Iterator[Table]:
+    choices = CHOICES[1:]
+    heads = [choice if choice == "stock" else f"sync={choice}" for choice in choices]
+    lines = [
+        [row["loop"], row["network"], f"{row['seconds']:.3f} s"]
+        + [*(f"{row['added'][choice]:+.1%}" for choice in choices), f"{row['noise']:.1%}"]
+        for row in rows
+    ]
+    yield Table("Epochs", ["loop", "network", "no metric", *heads, "noise"], lines, words=2)

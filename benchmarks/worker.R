@@ -1,16 +1,20 @@
 # Reads tab-separated calls of `commands` and answers each with seconds and a result.
-suppressPackageStartupMessages({
-  library(mxnet)
-  library(mxmetrics)
-})
+# Its arguments are the packages to attach.
+for (package in commandArgs(trailingOnly = TRUE)) {
+  suppressPackageStartupMessages(library(package, character.only = TRUE))
+}
 
 held <- new.env()
 
+clock <- function() {
+  if (Sys.getenv("BENCH_CLOCK") == "cpu") sum(proc.time()[1:2]) else as.numeric(Sys.time())
+}
+
 timed <- function(work) {
   gc()
-  start <- Sys.time()
+  start <- clock()
   result <- work()
-  c(as.numeric(Sys.time() - start, units = "secs"), result)
+  c(clock() - start, result)
 }
 
 stock_metric <- function(name) getExportedValue("mxnet", paste0("mx.metric.", name))
@@ -42,6 +46,19 @@ commands <- list(
     gc()
     held$arrays <- mx.nd.load(path)
     c(0, 0)
+  },
+  load_vectors = function(path, count) {
+    both <- matrix(readBin(path, "double", 2 * as.integer(count), size = 4), ncol = 2)
+    held$arrays <- list(label = both[, 1], pred = both[, 2])
+    c(0, 0)
+  },
+  model_metrics_auc = function(count) {
+    timed(function() {
+      for (i in seq_len(as.integer(count))) {
+        area <- ModelMetrics::auc(held$arrays$label, held$arrays$pred)
+      }
+      area
+    })
   },
   to_gpu = function() {
     held$arrays <- lapply(held$arrays, mx.nd.copyto, mx.gpu())
