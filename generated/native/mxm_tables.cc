@@ -11,6 +11,10 @@ namespace avx2 {
 extern const KernelCode code_mxmetrics[];
 extern const Loop loops_mxmetrics[];
 }
+namespace avx512 {
+extern const KernelCode code_mxmetrics[];
+extern const Loop loops_mxmetrics[];
+}
 namespace gpu {
 extern const CudaKernel cuda_mxmetrics[];
 }
@@ -1606,7 +1610,9 @@ const Kernel kKernels[] = {
 MXM_EXPORT const mxm_kernels* mxm_kernels_mxmetrics() {
   static const mxm_kernels kernels = {
       mxm::kKernelAbi, "193d46c63ed07bbf", mxm::kKernels,
-      mxm::portable::code_mxmetrics, mxm::avx2::code_mxmetrics, mxm::gpu::cuda_mxmetrics,
-      mxm::portable::loops_mxmetrics, mxm::avx2::loops_mxmetrics};
+      {mxm::portable::code_mxmetrics, mxm::avx2::code_mxmetrics, mxm::avx512::code_mxmetrics},
+      mxm::gpu::cuda_mxmetrics,
+      {mxm::portable::loops_mxmetrics, mxm::avx2::loops_mxmetrics, mxm::avx512::loops_mxmetrics},
+      true};
   return &kernels;
 }

@@ -1,4 +1,4 @@
-"""The kernels' powers, compiled apart from any metric, against NumPy and exact arithmetic."""
+"""The kernels' powers and logarithms, compiled apart from any metric, against NumPy and exact arithmetic."""
 
 import ctypes
 import itertools
@@ -29,12 +29,21 @@ const int kLanes = 1;
 inline double load(const double* from) { return *from; }
 inline void store(double* to, double x) { *to = x; }
 """
-_LOOP = """
-extern "C" void run(long size, double* out, const double* x, const double* y) {
-  for (long i = 0; i < size; i += kLanes) store(out + i, power(load(x + i), load(y + i)));
-}
+_FUNCTIONS = {"exp": np.exp, "log": np.log, "log1p": np.log1p}
+_LOOPS = "".join(
+    f"""
+extern "C" void run_{name}(long size, double* out, const double* x, const double* y) {{
+  for (long i = 0; i < size; i += kLanes) store(out + i, {name}({operands}));
+}}
 """
+    for name, operands in [
+        ("power", "load(x + i), load(y + i)"),
+        *((name, "load(x + i)") for name in _FUNCTIONS),
+    ]
+)
+NEEDS = {"avx512": {"avx512dq"}, "avx2": {"avx2", "fma"}}
 BUILDS = {
+    "avx512": ("-std=c++17", f"#define MXM_WANT_AVX512\n{_CPU}", "MXM_ISA_END"),
     "avx2": ("-std=c++17", f"#define MXM_WANT_AVX2\n{_CPU}", "MXM_ISA_END"),
     "portable": ("-std=c++17", _CPU, ""),
     "cuda": ("-std=c++14", _CUDA, ""),
@@ -46,28 +55,31 @@ EDGES = [np.nan, *(sign * size for size in SIZES for sign in (1.0, -1.0))]
 
 
 @pytest.fixture(scope="module", params=BUILDS)
-def power(request, tmp_path_factory):
-    if request.param == "avx2" and not {"avx2", "fma"} <= {
-        *Path("/proc/cpuinfo").read_text().split()
-    }:
-        pytest.skip("this processor lacks AVX2")
+def run(request, tmp_path_factory):
+    if NEEDS.get(request.param, set()) - {*Path("/proc/cpuinfo").read_text().split()}:
+        pytest.skip(f"this processor lacks {request.param}")
     standard, source, end = BUILDS[request.param]
     path = tmp_path_factory.mktemp("operators") / "operators.so"
     folders = ("runtime/core", "runtime/core/kernel", "runtime/cuda", "tests/support/cuda_emulator")
     options = [standard, "-O2", "-shared", "-fPIC", *(f"-I{ROOT / name}" for name in folders)]
     subprocess.run(
         ["g++", *options, "-o", path, "-xc++", "-"],
-        input=(source + _LOOP + end).encode(),
+        input=(source + _LOOPS + end).encode(),
         check=True,
     )
     library = ctypes.CDLL(str(path))
 
-    def call(x, y):
-        arrays = [np.pad(np.asarray(a, float), (0, -len(x) % 4)) for a in (x, x, y)]
-        library.run(ctypes.c_long(len(arrays[0])), *(a.ctypes for a in arrays))
+    def call(name, x, y):
+        arrays = [np.pad(np.asarray(a, float), (0, -len(x) % 8)) for a in (x, x, y)]
+        library[f"run_{name}"](ctypes.c_long(len(arrays[0])), *(a.ctypes for a in arrays))
         return arrays[0][: len(x)]
 
     return call
+
+
+@pytest.fixture
+def power(run):
+    return lambda x, y: run("power", x, y)
 
 
 def assert_near(actual, expected, places):
@@ -108,4 +120,13 @@ def test_other_powers_are_near_and_ignore_their_neighbours(power):
     mixed = power(x, y)
     with np.errstate(all="ignore"):
         assert_near(mixed, np.power(x, y), 3)
-    assert_near(mixed, power(x.repeat(4), y.repeat(4))[::4], 0)
+    assert_near(mixed, power(x.repeat(8), y.repeat(8))[::8], 0)
+
+
+@pytest.mark.parametrize("name", _FUNCTIONS)
+def test_logarithms_and_exponentials_are_near(run, name):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=60_000) * rng.choice([1e-15, 1e-8, 0.03, 1, 300], 60_000)
+    with np.errstate(all="ignore"):
+        x = np.concatenate([EDGES, x, np.exp(x), np.expm1(x)])
+        assert_near(run(name, x, x), _FUNCTIONS[name](x.astype(np.longdouble)).astype(float), 6)

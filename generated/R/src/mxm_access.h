@@ -102,7 +102,7 @@ struct Start {
 MXM_FN void scatter(double* cells, Vec cell, Vec amount) {
   typedef int32_t Cells __attribute__((vector_size(kBytes / 2)));
   const Cells at = __builtin_convertvector(cell.v, Cells);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
   for (int i = 0; i < kLanes; ++i) cells[at[i]] += amount.v[i];
 }
 

@@ -50,7 +50,7 @@ int mxm_set_threads(const mxm_value* threads) {
 int mxm_about(const mxm_value** out) {
   return answer(out, [] {
     return Value::map(
-        {{"instruction_set", use_avx2() ? "avx2" : "portable"}, {"state_bytes", state_bytes()}});
+        {{"instruction_set", kIsaNames[isa()]}, {"state_bytes", state_bytes()}});
   });
 }
 

@@ -93,12 +93,10 @@ template <class E>
 bool surely_clean(const E* x, int64_t count, const Domain domain) {
   constexpr int kWidth = kLanesOf<E>;
   if (count < kWidth) return false;
-  decltype(splat(E()) < splat(E())) found{};
-  for (int64_t i = 0; i < count; i += kWidth) {
-    const auto pack = load_pack(x + std::min(i, count - kWidth));
-    found |= unordered(pack - pack, pack) | suspect(pack, domain);
-  }
-  return !lane_bits(found);
+  const Interior<E> interior(domain);
+  Flags<E> clean = interior.has(load_pack(x + count - kWidth));
+  for (int64_t i = 0; i + kWidth < count; i += kWidth) clean = clean && interior.has(load_pack(x + i));
+  return !any(!clean);
 }
 
 // A value of the row that is outside the domain, else a NaN, else its first.

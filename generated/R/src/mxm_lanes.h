@@ -54,9 +54,19 @@ extern const Lanes kLoops;
 namespace avx2 {
 extern const Lanes kLoops;
 }
+namespace avx512 {
+extern const Lanes kLoops;
+}
 
-bool use_avx2();
-inline const Lanes& lanes() { return use_avx2() ? avx2::kLoops : portable::kLoops; }
+constexpr const char* kIsaNames[] = {"portable", "avx2", "avx512"};
+
+// The widest that this processor has, or a narrower one that MXMETRICS_ISA names.
+Isa isa();
+
+inline const Lanes& lanes() {
+  static constexpr const Lanes* kEach[] = {&portable::kLoops, &avx2::kLoops, &avx512::kLoops};
+  return *kEach[isa()];
+}
 
 }  // namespace mxm
 

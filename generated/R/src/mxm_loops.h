@@ -40,10 +40,9 @@ void add_samples(const Tile& shared_tile, Frame& shared_frame) {
 }
 
 template <class Inputs>
-MXM_FN FloatMask needs_a_look(const float* label, const float* pred) {
-  const Floats l = load_pack(label), p = load_pack(pred);
-  // l * 0 is NaN for a label that is NaN or infinite.
-  return unordered(l * 0.0f, p) | suspect(l, Inputs::kLabel) | suspect(p, Inputs::kPred);
+MXM_FN Flags<float> is_clean(const float* label, const float* pred) {
+  return Interior<float>(Inputs::kLabel).has(load_pack(label)) &&
+         Interior<float>(Inputs::kPred).has(load_pack(pred));
 }
 
 // Far enough ahead, in floats, to cover the latency of memory.
@@ -53,11 +52,11 @@ template <class F, class Inputs>
 bool add_floats(const float* label, const float* pred, int64_t count, Frame& shared_frame) {
   Frame frame = shared_frame;
   const Params<F> p(frame);
-  FloatMask found{};
+  Flags<float> clean = !Flags<float>{};
   if (F::kBinned) {  // Bins cannot be taken back, so look first.
     for (int64_t i = 0; i < count; i += 2 * kLanes)
-      found |= needs_a_look<Inputs>(label + i, pred + i);
-    if (lane_bits(found)) return false;
+      clean = clean && is_clean<Inputs>(label + i, pred + i);
+    if (any(!clean)) return false;
   }
   // Two sets of sums hide the latency of an addition.
   Running even[F::kSlots + 1], odd[F::kSlots + 1];
@@ -69,11 +68,11 @@ bool add_floats(const float* label, const float* pred, int64_t count, Frame& sha
   for (int64_t i = 0; i < count; i += 2 * kLanes) {
     __builtin_prefetch(label + i + kPrefetch);
     __builtin_prefetch(pred + i + kPrefetch);
-    if (!F::kBinned) found |= needs_a_look<Inputs>(label + i, pred + i);
+    if (!F::kBinned) clean = clean && is_clean<Inputs>(label + i, pred + i);
     F::template sample<Vec>(FloatIn{label + i, pred + i}, p.values, add_even);
     F::template sample<Vec>(FloatIn{label + i + kLanes, pred + i + kLanes}, p.values, add_odd);
   }
-  if (lane_bits(found)) return false;
+  if (any(!clean)) return false;
   Flush flush_even{even, frame, double(count / 2)}, flush_odd{odd, frame, double(count / 2)};
   F::template sample<Vec>(first, p.values, flush_even);
   F::template sample<Vec>(first, p.values, flush_odd);
@@ -128,7 +127,9 @@ void finish_batch(Frame& frame, int64_t classes) {
   F::template finish<Vec>(StateIn{frame, classes}, frame.params, out);
 }
 
-// Goes along a row of each operand, kPadding entries at a step.
+constexpr int64_t kStep = MXM_AVX512 ? 16 : 8;
+
+// Goes along a row of each operand, kStep entries at a step.
 template <int kCount, uint64_t kFloats>
 struct LoopIn {
   const char* next[kCount];
@@ -145,8 +146,8 @@ struct LoopIn {
 
 // The first `count` of a step's results, to `out` or `sum`.
 MXM_FN void put(Results::Mode mode, Vec* x, int64_t count, double* out, Vec& sum) {
-  constexpr int64_t kPacks = kPadding / kLanes;
-  if (__builtin_expect(count < kPadding, 0)) {
+  constexpr int64_t kPacks = kStep / kLanes;
+  if (__builtin_expect(count < kStep, 0)) {
 #pragma GCC unroll 4
     for (int64_t j = 0; j < kPacks; ++j)
       x[j] = or_zero(lane_numbers() < double(count - j * kLanes), x[j]);
@@ -165,14 +166,14 @@ MXM_FN void put(Results::Mode mode, Vec* x, int64_t count, double* out, Vec& sum
 
 // Only where the overhead shows is a loop unrolled, and compiled for floats too: both cost build time.
 template <class F>
-constexpr bool kIsTuned = F::kIsCheap && kPadding == 2 * kLanes;
+constexpr bool kIsTuned = F::kIsCheap && kStep == 2 * kLanes;
 
 template <class F, uint64_t kFloats>
 void run_loop(const Operand* __restrict operands, const Results& results) {
   auto [mode, first, row_stride, rows, length] = results;
   LoopIn<F::kOperands, kFloats> in;
   int64_t steps[F::kOperands];
-  for (int k = 0; k < F::kOperands; ++k) steps[k] = kPadding * in.bytes(k) & operands[k].mask;
+  for (int k = 0; k < F::kOperands; ++k) steps[k] = kStep * in.bytes(k) & operands[k].mask;
   for (int64_t row = 0; row < rows; ++row, first += row_stride) {
 #pragma GCC unroll 16
     for (int k = 0; k < F::kOperands; ++k) {
@@ -180,14 +181,14 @@ void run_loop(const Operand* __restrict operands, const Results& results) {
                    row * operands[k].row_stride * in.bytes(k);
     }
     Vec sum = 0.0;
-    for (int64_t at = 0; at < length; at += kPadding) {
-      Vec x[kPadding / kLanes];
+    for (int64_t at = 0; at < length; at += kStep) {
+      Vec x[kStep / kLanes];
       if constexpr (kIsTuned<F>) {
         in.lane = 0, x[0] = F::template term<Vec>(in);
         in.lane = kLanes, x[1] = F::template term<Vec>(in);
       } else {
 #pragma GCC unroll 1
-        for (in.lane = 0; in.lane < kPadding; in.lane += kLanes)
+        for (in.lane = 0; in.lane < kStep; in.lane += kLanes)
           x[in.lane / kLanes] = F::template term<Vec>(in);
       }
 #pragma GCC unroll 16

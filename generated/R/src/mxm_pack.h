@@ -8,7 +8,7 @@
 namespace mxm {
 namespace MXM_ISA {
 
-constexpr int kBytes = MXM_AVX2 ? 32 : 16;
+constexpr int kBytes = MXM_AVX512 ? 64 : MXM_AVX2 ? 32 : 16;
 
 typedef float Floats __attribute__((vector_size(kBytes)));
 typedef double Doubles __attribute__((vector_size(kBytes)));
@@ -20,6 +20,9 @@ template <class E>
 constexpr int kLanesOf = kBytes / sizeof(E);
 
 template <class Pack>
+using LaneOf = std::decay_t<decltype(Pack()[0])>;
+
+template <class Pack>
 MXM_FN Pack load_bytes(const void* from) {
   Pack pack;
   std::memcpy(&pack, from, sizeof pack);
@@ -28,12 +31,46 @@ MXM_FN Pack load_bytes(const void* from) {
 template <class Pack>
 MXM_FN void store_bytes(void* to, Pack pack) { std::memcpy(to, &pack, sizeof pack); }
 
+// 0, 1, 2, ...
+template <class Pack>
+MXM_FN Pack numbered() {
+  static constexpr LaneOf<Pack> numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load_bytes<Pack>(numbers);
+}
+
 MXM_FN Floats load_pack(const float* from) { return load_bytes<Floats>(from); }
 MXM_FN Doubles load_pack(const double* from) { return load_bytes<Doubles>(from); }
 MXM_FN Floats splat(float x) { return x - Floats{}; }
 MXM_FN Doubles splat(double x) { return x - Doubles{}; }
 
-#if MXM_AVX2
+#if MXM_AVX512
+
+MXM_FN unsigned lane_bits(FloatMask m) { return _mm512_movepi32_mask((__m512i)m); }
+MXM_FN unsigned lane_bits(DoubleMask m) { return _mm512_movepi64_mask((__m512i)m); }
+MXM_FN FloatMask unordered(Floats a, Floats b) {
+  return (FloatMask)_mm512_movm_epi32(_mm512_cmp_ps_mask(a, b, _CMP_UNORD_Q));
+}
+MXM_FN DoubleMask unordered(Doubles a, Doubles b) {
+  return (DoubleMask)_mm512_movm_epi64(_mm512_cmp_pd_mask(a, b, _CMP_UNORD_Q));
+}
+MXM_FN Doubles widen(const float* from) { return _mm512_cvtps_pd(_mm256_loadu_ps(from)); }
+MXM_FN Floats even_lanes(Floats a, Floats b) {
+  const FloatMask even = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+  return _mm512_permutex2var_ps(a, (__m512i)even, b);
+}
+MXM_FN Doubles floor_pack(Doubles x) { return _mm512_floor_pd(x); }
+MXM_FN Doubles sqrt_pack(Doubles x) { return _mm512_sqrt_pd(x); }
+// These give b if either is NaN.
+MXM_FN Floats max_pack(Floats a, Floats b) { return _mm512_max_ps(a, b); }
+MXM_FN Floats min_pack(Floats a, Floats b) { return _mm512_min_ps(a, b); }
+MXM_FN Doubles max_pack(Doubles a, Doubles b) { return _mm512_max_pd(a, b); }
+MXM_FN Doubles min_pack(Doubles a, Doubles b) { return _mm512_min_pd(a, b); }
+MXM_FN Doubles multiply_add(Doubles a, Doubles b, Doubles c) { return _mm512_fmadd_pd(a, b, c); }
+MXM_FN Doubles add_product(Doubles c, Doubles a, Doubles b) { return _mm512_fmadd_pd(a, b, c); }
+MXM_FN int64_t sum_lanes(FloatMask m) { return _mm512_reduce_add_epi32((__m512i)m); }
+MXM_FN float max_lanes(Floats m) { return _mm512_reduce_max_ps(m); }
+
+#elif MXM_AVX2
 
 MXM_FN unsigned lane_bits(FloatMask m) { return _mm256_movemask_ps((__m256)m); }
 MXM_FN unsigned lane_bits(DoubleMask m) { return _mm256_movemask_pd((__m256d)m); }
@@ -43,9 +80,6 @@ MXM_FN FloatMask unordered(Floats a, Floats b) {
 MXM_FN DoubleMask unordered(Doubles a, Doubles b) {
   return (DoubleMask)_mm256_cmp_pd(a, b, _CMP_UNORD_Q);
 }
-MXM_FN Doubles blend(DoubleMask m, Doubles a, Doubles b) {
-  return _mm256_blendv_pd(b, a, (__m256d)m);
-}
 MXM_FN Doubles widen(const float* from) { return _mm256_cvtps_pd(_mm_loadu_ps(from)); }
 MXM_FN Floats even_lanes(Floats a, Floats b) {
   return (Floats)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a, b, 0x88), 0xd8);
@@ -54,6 +88,7 @@ MXM_FN Doubles floor_pack(Doubles x) { return _mm256_floor_pd(x); }
 MXM_FN Doubles sqrt_pack(Doubles x) { return _mm256_sqrt_pd(x); }
 // These give b if either is NaN.
 MXM_FN Floats max_pack(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+MXM_FN Floats min_pack(Floats a, Floats b) { return _mm256_min_ps(a, b); }
 MXM_FN Doubles max_pack(Doubles a, Doubles b) { return _mm256_max_pd(a, b); }
 MXM_FN Doubles min_pack(Doubles a, Doubles b) { return _mm256_min_pd(a, b); }
 
@@ -91,16 +126,14 @@ MXM_FN unsigned lane_bits(Mask m) {
 }
 template <class Pack>
 MXM_FN auto unordered(Pack a, Pack b) { return (a != a) | (b != b); }
-MXM_FN Doubles blend(DoubleMask m, Doubles a, Doubles b) {
-  return (Doubles)((m & (DoubleMask)a) | (~m & (DoubleMask)b));
-}
 MXM_FN Doubles widen(const float* from) { return Doubles{from[0], from[1]}; }
 MXM_FN Floats even_lanes(Floats a, Floats b) { return Floats{a[0], a[2], b[0], b[2]}; }
 MXM_FN Doubles floor_pack(Doubles x) { return Doubles{std::floor(x[0]), std::floor(x[1])}; }
 MXM_FN Doubles sqrt_pack(Doubles x) { return Doubles{std::sqrt(x[0]), std::sqrt(x[1])}; }
 template <class Pack>
 MXM_FN Pack max_pack(Pack a, Pack b) { return a > b ? a : b; }
-MXM_FN Doubles min_pack(Doubles a, Doubles b) { return a < b ? a : b; }
+template <class Pack>
+MXM_FN Pack min_pack(Pack a, Pack b) { return a < b ? a : b; }
 MXM_FN Doubles multiply_add(Doubles a, Doubles b, Doubles c) { return a * b + c; }
 MXM_FN Doubles add_product(Doubles c, Doubles a, Doubles b) { return a * b + c; }
 MXM_FN int64_t sum_lanes(FloatMask m) { return int64_t(m[0]) + m[1] + m[2] + m[3]; }
@@ -115,24 +148,13 @@ MXM_FN int64_t sum_lanes(DoubleMask m) {
 }
 
 MXM_FN double max_lanes(Doubles m) {
+#if MXM_AVX512
+  return _mm512_reduce_max_pd(m);
+#else
   double best = m[0];
   for (int i = 1; i < kLanesOf<double>; ++i) best = std::max(best, m[i]);
   return best;
-}
-
-// The lanes that may break the bounds of `domain`; NaN and infinity are for the caller to find.
-// Whole numbers are taken to be the bounds themselves, so anything else gets a closer look.
-template <class Pack>
-MXM_FN auto suspect(Pack x, const Domain& domain) {
-  using E = std::decay_t<decltype(x[0])>;
-  constexpr double kLargest = std::numeric_limits<E>::max();
-  const E low = E(std::clamp(domain.low, -kLargest, kLargest));
-  const E high = E(std::clamp(domain.high, -kLargest, kLargest));
-  if (domain.whole) return (x != low) & (x != high);
-  decltype(x < x) found{};
-  if (domain.low > -DBL_MAX) found |= domain.low_open || low != domain.low ? x <= low : x < low;
-  if (domain.high < DBL_MAX) found |= high != domain.high ? x >= high : x > high;
-  return found;
+#endif
 }
 
 }  // namespace MXM_ISA

@@ -26,10 +26,7 @@ struct Packed {
   // Far enough ahead, in elements, to cover the latency of memory.
   static constexpr int kAhead = 4096 / sizeof(S);
 
-  static MXM_FN Mask lanes() {
-    static constexpr Int numbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
-    return load_bytes<Mask>(numbers);
-  }
+  static MXM_FN Mask lanes() { return numbered<Mask>(); }
 
   // ---- Along one contiguous row of at least kWidth classes. ----
 
@@ -118,7 +115,7 @@ struct Packed {
     if (count >= kWidth && stride == 1) return load_pack(from);
     Pack x{};
     if (count >= kWidth) {
-#pragma GCC unroll 8
+#pragma GCC unroll 16
       for (int i = 0; i < kWidth; ++i) x[i] = value_of(from[i * stride]);
     } else {
       for (int i = 0; i < count; ++i) x[i] = value_of(from[i * stride]);

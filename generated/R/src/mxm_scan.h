@@ -16,7 +16,7 @@ constexpr int64_t kBlock = 4096;
 
 struct Workspace {
   Buffer arrays, label_rows, pred_rows, label_ranks, pred_ranks, sequence_weights;
-  std::vector<const double*> pointers;
+  std::vector<double*> pointers;
   std::vector<Frame> frames;
   std::vector<char> due;
   std::vector<int64_t> order;
@@ -330,7 +330,7 @@ class Scan {
   void add_samples(int m, double kept) {
     const Kernel& own = kernel(m);
     Frame& frame = space_.frames[m];
-    const double** watched = space_.pointers.data() + pass_.column_numbers.size();
+    double** watched = space_.pointers.data() + pass_.column_numbers.size();
     int watching = 0;
     const double* checked = preds();
     if (g_.form == kPredRows) {
@@ -350,7 +350,7 @@ class Scan {
   }
 
   // Sums each total's terms over the steps that count, in place, and adds the sequences.
-  void add_sequences(int m, const double** totals) {
+  void add_sequences(int m, double** totals) {
     Frame frame = space_.frames[m];
     double* terms = column(pass_.columns.size());
     double* weight = space_.sequence_weights.get<double>(stride_);

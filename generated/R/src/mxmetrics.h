@@ -112,7 +112,7 @@ MXM_API int mxm_suggest_nvrtc(const mxm_value* paths);
 MXM_API int mxm_set_threads(const mxm_value* threads);
 /* Says that the process was forked before the library was loaded, so that it takes no threads. */
 MXM_API int mxm_note_fork(void);
-/* {instruction_set: "avx2" or "portable", state_bytes: what all metrics' states hold} */
+/* {instruction_set: "avx512", "avx2" or "portable", state_bytes: what all metrics' states hold} */
 MXM_API int mxm_about(const mxm_value** out);
 
 /* ---- Names. ---- */

@@ -17,18 +17,22 @@ const KernelCode kNoFormula{[](const Tile&, Frame&) {},
 
 }  // namespace
 
-bool use_avx2() {
+Isa isa() {
+  static const Isa chosen = [] {
+    Isa best = kPortable;
 #if MXM_HAS_AVX2
-  static const bool usable = [] {
-    const char* forced = std::getenv("MXMETRICS_ISA");
-    if (forced && std::strcmp(forced, "portable") == 0) return false;
     // Every processor with these two also has F16C, which older compilers cannot ask about.
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  }();
-  return usable;
-#else
-  return false;
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) best = kAvx2;
+    // And every one with this has the other parts of AVX-512 that we use.
+    if (best == kAvx2 && __builtin_cpu_supports("avx512dq")) best = kAvx512;
 #endif
+    const char* forced = std::getenv("MXMETRICS_ISA");
+    for (int k = 0; forced && k < best; ++k) {
+      if (std::strcmp(forced, kIsaNames[k]) == 0) return Isa(k);
+    }
+    return best;
+  }();
+  return chosen;
 }
 
 Definition::Definition(std::shared_ptr<const Description> description, const mxm_kernels* kernels,
@@ -45,13 +49,12 @@ Definition::Definition(std::shared_ptr<const Description> description, const mxm
     refuse("the native library was generated from another spec than these bindings (",
            kernels->fingerprint, ", not ", own.text, "); build and install the package again");
   }
-  if (info->program || info->masked) {
-    loops = use_avx2() ? kernels->avx2_loops : kernels->portable_loops;
-  }
+  loops = kernels->loops[isa()];
   if (info->program) return;
   const auto number = int(info->entry["kernel"].number);
   kernel = kernels->kernels + number;
-  code = (use_avx2() ? kernels->avx2 : kernels->portable) + number;
+  code = kernels->code[isa()] + number;
+  reads_across = kernels->reads_across && kernels->reads_across[number];
   if (kernels->cuda && !options.has_groups() && options.preparation.empty()) {
     cuda = kernels->cuda + number;
   }

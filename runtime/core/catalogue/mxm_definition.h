@@ -43,6 +43,7 @@ struct Definition : Settings {
   bool staged;
   const Kernel* kernel;
   const KernelCode* code;
+  bool reads_across = false;
   const CudaKernel* cuda = nullptr;
   std::vector<double> kernel_params;
   const Loop* loops = nullptr;  // Of the package's programs.

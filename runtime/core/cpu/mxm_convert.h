@@ -24,7 +24,11 @@ MXM_FN float value_of(Bfloat x) {
 
 #if MXM_AVX2
 MXM_FN float value_of(Half x) { return _cvtsh_ss(x.bits); }
+#if MXM_AVX512
+MXM_FN Floats load_pack(const Half* from) { return _mm512_cvtph_ps(load_bytes<__m256i>(from)); }
+#else
 MXM_FN Floats load_pack(const Half* from) { return _mm256_cvtph_ps(load_bytes<__m128i>(from)); }
+#endif
 #else
 MXM_FN float value_of(Half x) {
   // Moving the fields into place leaves the exponent too small by 112, also for subnormals.

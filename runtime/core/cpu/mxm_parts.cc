@@ -32,7 +32,7 @@ void gather(const char* from, const Selection& chosen, int64_t repeat, char* to)
 
 Scanner scanner_for(const Pass& pass) {
   if (pass.members[0].definition->info->program_for(pass.geometry)) return tile_scanner(pass);
-  return [&pass, scan = use_avx2() ? avx2::scan : portable::scan](auto... rest) {
+  return [&pass, scan = chosen_scan()](auto... rest) {
     scan(pass, rest...);
   };
 }

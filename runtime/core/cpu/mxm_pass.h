@@ -40,6 +40,10 @@ bool looks_one_hot(const Pass& pass);
 namespace avx2 {
 void scan(const Pass& pass, int64_t begin, int64_t end, Partial* partials);
 }
+namespace avx512 {
+void scan(const Pass& pass, int64_t begin, int64_t end, Partial* partials);
+}
+inline auto chosen_scan() { return std::array{portable::scan, avx2::scan, avx512::scan}[isa()]; }
 
 }  // namespace mxm
 

@@ -74,15 +74,14 @@ int64_t chunk_size(const Pass& pass) {
   // Keep the chunks' states within about 1 % of the input.
   const int64_t affordable = std::max<int64_t>(2, work / (200 * cells));
   const int64_t chunks = std::min({work / kChunkWork, kMaxChunks, affordable});
-  const int64_t unit = g.entry_size ? g.entry_size : g.steps * (std::max(g.classes, g.width) > kTile ? 1 : 2 * kPadding);
+  const int64_t unit = g.entry_size ? g.entry_size : g.steps * (std::max(g.classes, g.width) > kTile ? 1 : kPadding);
   return ((g.scored + chunks - 1) / chunks + unit - 1) / unit * unit;
 }
 
 // Leaves each member's result at the front of `partials`.
 void run(const Pass& pass, bool may_use_threads, std::vector<Partial>& partials) {
   const Geometry& g = pass.geometry;
-  const auto scan = pass.members[0].definition->info->program_for(g) ? scan_tiles
-                    : use_avx2() ? avx2::scan : portable::scan;
+  const auto scan = pass.members[0].definition->info->program_for(g) ? scan_tiles : chosen_scan();
   const int64_t size = chunk_size(pass), chunks = (g.scored + size - 1) / size;
   const int64_t members = int64_t(pass.members.size());
   if (int64_t(partials.size()) < chunks * members) partials.resize(chunks * members);

@@ -6,7 +6,7 @@
 // A fused multiply-add rounds differently, and Python's and R's builds must agree to the bit.
 #if defined(__clang__)
 #pragma STDC FP_CONTRACT OFF
-#elif defined(__FP_FAST_FMA)
+#elif defined(__FP_FAST_FMA) || defined(MXM_WANT_AVX512)
 #pragma GCC optimize("fp-contract=off")
 #endif
 
@@ -31,7 +31,9 @@ constexpr double kInf = std::numeric_limits<double>::infinity();
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
 // The arrays of a tile can be read and written up to the next multiple of this.
-constexpr int64_t kPadding = 8;
+constexpr int64_t kPadding = 16;
+
+enum Isa { kPortable, kAvx2, kAvx512, kIsaCount };
 
 enum class Layout { kValues, kClasses, kRows, kSequences, kAxes };
 enum class SlotKind { kSum, kMax, kMin, kMoments, kPerBatch, kKeep };
@@ -80,6 +82,11 @@ struct Tile {
   // The rows of the samples from `begin` to `end`, few enough to stay in the cache.
   int64_t begin, end;
   Rows label_rows, pred_rows, label_ranks, pred_ranks;
+  // Whether those lie class by class, so that a register holds one class of several samples.
+  bool across;
+  bool weighted;  // If not, every weight is 0 or 1.
+  // Where the next rows are in memory.
+  const char *label_ahead, *pred_ahead;
 };
 
 struct Entry {
@@ -90,12 +97,13 @@ struct Entry {
 // One kernel's arguments and results.
 struct Frame {
   const double* params;
-  const double* const* columns;
+  double* const* columns;
   const int64_t* offsets;  // of each slot in `cells`
   double* cells;
   Entry* journal;  // If set, scattered slots append here: cheaper than clearing a large state.
 };
 
+// Neighbouring columns that have the same function are made by one call of it.
 using RowReduction = void (*)(const Tile&, const Frame&, double* out);
 
 struct KernelCode {
@@ -163,9 +171,10 @@ struct mxm_kernels {
   int abi_version;
   const char* fingerprint;
   const mxm::Kernel* kernels;
-  const mxm::KernelCode *portable, *avx2;
+  const mxm::KernelCode* code[mxm::kIsaCount];
   const mxm::CudaKernel* cuda;  // Null: a batch on a GPU is copied to the host.
-  const mxm::Loop *portable_loops, *avx2_loops;
+  const mxm::Loop* loops[mxm::kIsaCount];
+  const bool* reads_across;  // Whether each kernel's code takes `Tile::across`. Null if none does.
 };
 
 #endif  // MXM_KERNEL_H_

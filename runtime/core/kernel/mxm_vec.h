@@ -2,16 +2,14 @@
 #ifndef MXM_VEC_H_
 #define MXM_VEC_H_
 
-#include "mxm_pack.h"
+#include "mxm_by_table.h"
 
 namespace mxm {
 namespace MXM_ISA {
 
 constexpr int kLanes = kLanesOf<double>;
 
-struct Mask {
-  DoubleMask bits;
-};
+using Mask = Flags<double>;
 
 struct Vec {
   Doubles v;
@@ -23,60 +21,48 @@ struct Vec {
 MXM_FN Vec load(const double* from) { return load_pack(from); }
 MXM_FN void store(double* to, Vec x) { store_bytes(to, x.v); }
 
-MXM_FN Vec lane_numbers() {
-  static constexpr double numbers[] = {0, 1, 2, 3};
-  return load(numbers);
-}
+MXM_FN Vec lane_numbers() { return numbered<Doubles>(); }
 
 MXM_FN Vec operator+(Vec a, Vec b) { return a.v + b.v; }
 MXM_FN Vec operator-(Vec a, Vec b) { return a.v - b.v; }
 MXM_FN Vec operator*(Vec a, Vec b) { return a.v * b.v; }
 MXM_FN Vec operator/(Vec a, Vec b) { return a.v / b.v; }
 MXM_FN Vec operator-(Vec a) { return -a.v; }
-MXM_FN Mask operator<(Vec a, Vec b) { return {a.v < b.v}; }
-MXM_FN Mask operator<=(Vec a, Vec b) { return {a.v <= b.v}; }
-MXM_FN Mask operator>(Vec a, Vec b) { return {a.v > b.v}; }
-MXM_FN Mask operator>=(Vec a, Vec b) { return {a.v >= b.v}; }
-MXM_FN Mask operator==(Vec a, Vec b) { return {a.v == b.v}; }
-MXM_FN Mask operator!=(Vec a, Vec b) { return {a.v != b.v}; }
-MXM_FN Mask operator&&(Mask a, Mask b) { return {a.bits & b.bits}; }
-MXM_FN Mask operator||(Mask a, Mask b) { return {a.bits | b.bits}; }
-MXM_FN Mask operator!(Mask a) { return {~a.bits}; }
+MXM_FN Mask operator<(Vec a, Vec b) { return compare<kLess>(a.v, b.v); }
+MXM_FN Mask operator<=(Vec a, Vec b) { return compare<kAtMost>(a.v, b.v); }
+MXM_FN Mask operator>(Vec a, Vec b) { return b < a; }
+MXM_FN Mask operator>=(Vec a, Vec b) { return b <= a; }
+MXM_FN Mask operator==(Vec a, Vec b) { return compare<kEqual>(a.v, b.v); }
+MXM_FN Mask operator!=(Vec a, Vec b) { return compare<kUnequal>(a.v, b.v); }
 
-MXM_FN bool any(Mask m) { return lane_bits(m.bits) != 0; }
-MXM_FN Vec where(Mask m, Vec a, Vec b) { return blend(m.bits, a.v, b.v); }
-MXM_FN Vec or_zero(Mask m, Vec x) { return (Doubles)(m.bits & (DoubleMask)x.v); }
+MXM_FN Vec where(Mask m, Vec a, Vec b) { return choose(m, a.v, b.v); }
+MXM_FN Vec or_zero(Mask m, Vec x) { return only(m, x.v); }
 MXM_FN Vec indicator(Mask m) { return or_zero(m, 1.0); }
 MXM_FN Vec abs(Vec x) { return (Doubles)((DoubleMask)x.v & INT64_MAX); }
 MXM_FN Vec square(Vec x) { return x * x; }
 MXM_FN Vec sqrt(Vec x) { return sqrt_pack(x.v); }
 MXM_FN Vec floor(Vec x) { return floor_pack(x.v); }
-// The instructions keep a NaN in b. A mask of ones is a NaN too, which keeps one in a.
-MXM_FN Vec or_nan(Mask m, Vec x) { return (Doubles)(m.bits | (DoubleMask)x.v); }
-MXM_FN Vec maximum(Vec a, Vec b) { return or_nan(a != a, max_pack(a.v, b.v)); }
-MXM_FN Vec minimum(Vec a, Vec b) { return or_nan(a != a, min_pack(a.v, b.v)); }
+// The instructions keep a NaN in b.
+MXM_FN Vec maximum(Vec a, Vec b) { return keep_nan(a.v, max_pack(a.v, b.v)); }
+MXM_FN Vec minimum(Vec a, Vec b) { return keep_nan(a.v, min_pack(a.v, b.v)); }
 
 MXM_FN Vec cell_index(Vec x, Vec size) {
   return min_pack(max_pack(floor(x).v, Doubles{}), (size - 1.0).v);
 }
 
 MXM_FN double total(Vec x) {
+#if MXM_AVX512
+  return _mm512_reduce_add_pd(x.v);
+#else
   if constexpr (kLanes == 2) return x.v[0] + x.v[1];
   return (x.v[0] + x.v[kLanes / 2]) + (x.v[1] + x.v[kLanes - 1]);
+#endif
 }
 
-MXM_FN double largest(Vec x) {
-  double best = x.v[0];
-  for (int i = 1; i < kLanes; ++i) best = larger(best, x.v[i]);
-  return best;
-}
+MXM_FN double largest(Vec x) { return any(x != x) ? kNaN : max_lanes(x.v); }
 MXM_FN double smallest(Vec x) { return -largest(-x); }
 
 // Logarithms and exponentials, to a few units in the last place.
-
-constexpr double kLn2High = 0x1.62e42fee00000p-1, kLn2Low = 0x1.a39ef35793c76p-33;
-// Adding this rounds to a whole number and leaves it in the low bits.
-constexpr double kRounder = 0x1.8p52;
 
 typedef uint64_t Bits __attribute__((vector_size(kBytes)));
 
@@ -94,14 +80,32 @@ MXM_FN Split split_near_one(Vec x) {
   return {k, (Doubles)((shifted & 0x000fffffffffffff) + kRootHalf)};
 }
 
-// log(m) = 2 atanh(s) for s = (m - 1) / (m + 1).
-MXM_FN Vec log_of_normal(Vec x) {
-  const auto [k, m] = split_near_one(x);
-  const Vec s = (m - 1.0) / (m + 1.0), z = s * s, zz = z * z;
+#if MXM_AVX512
+
+MXM_FN Vec exp(Vec x) { return by_table::exp(x.v); }
+MXM_FN Vec log(Vec x) { return by_table::log<false>(x.v, Doubles{}); }
+MXM_FN Vec log_once(Vec x) { return log(x); }
+
+// It restores what rounding 1 + x lost. A zero keeps its sign.
+MXM_FN Vec log1p(Vec x) {
+  const Vec u = x + 1.0;
+  return where(x == 0.0, x, by_table::log<true>(u.v, (x - (u - 1.0)).v));
+}
+
+#else
+
+// log(2^k (1 + f)), where log(1 + f) = 2 atanh(s) for s = f / (f + 2).
+MXM_FN Vec log_of_parts(Vec k, Vec f) {
+  const Vec s = f / (f + 2.0), z = s * s, zz = z * z;
   const Vec odd = muladd(muladd(muladd(zz, 2.0 / 17, 2.0 / 13), zz, 2.0 / 9), zz, 2.0 / 5);
   const Vec even = muladd(muladd(muladd(muladd(zz, 2.0 / 19, 2.0 / 15), zz, 2.0 / 11), zz, 2.0 / 7),
                           zz, 2.0 / 3);
   return muladd(k, kLn2High + kLn2Low, s * muladd(muladd(odd, z, even), z, 2.0));
+}
+
+MXM_FN Vec log_of_normal(Vec x) {
+  const auto [k, m] = split_near_one(x);
+  return log_of_parts(k, m - 1.0);
 }
 
 // Without a branch, so that the compiler takes it out of a loop in which x stays the same.
@@ -109,20 +113,25 @@ MXM_FN Vec log_once(Vec x) {
   const Mask tiny = x < DBL_MIN;
   const Vec scaled = log_of_normal(where(tiny, x * 0x1p54, x));
   const Vec finite = scaled - or_zero(tiny, 54 * (kLn2High + kLn2Low));
-  return or_nan(!(x >= 0.0), where(x == 0.0, -kInf, where(x == kInf, x, finite)));
+  return where(x >= 0.0, where(x == 0.0, -kInf, where(x == kInf, x, finite)), kNaN);
 }
 
-__attribute__((noinline)) inline Vec log_of_any(Vec x) { return log_once(x); }
+__attribute__((noinline, const)) inline Vec log_of_any(Vec x) { return log_once(x); }
 
 MXM_FN Vec log(Vec x) {
   if (__builtin_expect(any(!(x >= DBL_MIN && x <= DBL_MAX)), 0)) return log_of_any(x);
   return log_of_normal(x);
 }
 
-// The second term restores what rounding 1 + x lost. A zero keeps its sign.
+// Near 0, where rounding 1 + x would lose digits, x itself goes into the series.
 inline Vec log1p(Vec x) {
   const Vec u = x + 1.0;
-  return where(x == 0.0, x, log(u) + or_zero(u > 0.0 && u < kInf, (x - (u - 1.0)) / u));
+  const auto [k, m] = split_near_one(u);
+  const Vec result = log_of_parts(k, where(k == 0.0, x, m - 1.0));
+  // This keeps the sign of a zero, and the last bit of the smallest numbers.
+  const Vec usual = where(abs(x) < 1e-17, x, result);
+  const Mask normal = u > 0.0 && u <= DBL_MAX;
+  return __builtin_expect(any(!normal), 0) ? where(normal, usual, log_of_any(u)) : usual;
 }
 
 // x = k log(2) + r, and a Taylor series for e^r.
@@ -141,6 +150,8 @@ inline Vec exp(Vec x) {
   const Vec second = (Doubles)((Bits)(k - half + (kRounder + 1023)).v << 52);
   return series * first * second;
 }
+
+#endif
 
 // Below 1, where the exponential would cancel, Lambert's continued fraction.
 inline Vec tanh(Vec x) {

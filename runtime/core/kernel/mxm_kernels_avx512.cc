@@ -1,0 +1,4 @@
+#define MXM_WANT_AVX512
+#include "mxm_formulas.h"
+
+MXM_ISA_END
