@@ -1613,6 +1613,6 @@ MXM_EXPORT const mxm_kernels* mxm_kernels_mxmetrics() {
       {mxm::portable::code_mxmetrics, mxm::avx2::code_mxmetrics, mxm::avx512::code_mxmetrics},
       mxm::gpu::cuda_mxmetrics,
       {mxm::portable::loops_mxmetrics, mxm::avx2::loops_mxmetrics, mxm::avx512::loops_mxmetrics},
-      true};
+      nullptr};
   return &kernels;
 }

@@ -17,10 +17,31 @@ constexpr double kRounder = 0x1.8p52;
 namespace by_table {
 
 // 2^(i / 16).
-alignas(64) inline constexpr double kPowers[] = {0x1.0000000000000p+0, 0x1.0b5586cf9890fp+0, 0x1.172b83c7d517bp+0, 0x1.2387a6e756238p+0, 0x1.306fe0a31b715p+0, 0x1.3dea64c123422p+0, 0x1.4bfdad5362a27p+0, 0x1.5ab07dd485429p+0, 0x1.6a09e667f3bcdp+0, 0x1.7a11473eb0187p+0, 0x1.8ace5422aa0dbp+0, 0x1.9c49182a3f090p+0, 0x1.ae89f995ad3adp+0, 0x1.c199bdd85529cp+0, 0x1.d5818dcfba487p+0, 0x1.ea4afa2a490dap+0};
+alignas(64) inline constexpr double kPowers[] = {
+    0x1.0000000000000p+0, 0x1.0b5586cf9890fp+0, 0x1.172b83c7d517bp+0, 0x1.2387a6e756238p+0,
+    0x1.306fe0a31b715p+0, 0x1.3dea64c123422p+0, 0x1.4bfdad5362a27p+0, 0x1.5ab07dd485429p+0,
+    0x1.6a09e667f3bcdp+0, 0x1.7a11473eb0187p+0, 0x1.8ace5422aa0dbp+0, 0x1.9c49182a3f090p+0,
+    0x1.ae89f995ad3adp+0, 0x1.c199bdd85529cp+0, 0x1.d5818dcfba487p+0, 0x1.ea4afa2a490dap+0};
 // For i from 15 to 30, at i % 16: 20 / i, and the logarithm of the reciprocal of that double.
-alignas(64) inline constexpr double kInverses[] = {20.0 / 16, 20.0 / 17, 20.0 / 18, 20.0 / 19, 20.0 / 20, 20.0 / 21, 20.0 / 22, 20.0 / 23, 20.0 / 24, 20.0 / 25, 20.0 / 26, 20.0 / 27, 20.0 / 28, 20.0 / 29, 20.0 / 30, 20.0 / 15};
-alignas(64) inline constexpr double kLogs[] = {-0x1.c8ff7c79a9a22p-3, -0x1.4cd6b97964179p-3, -0x1.af8e8210a4161p-4, -0x1.a431d5bcc1930p-5, 0, 0x1.8fb063ef2c7f1p-5, 0x1.8663f793c46c9p-4, 0x1.1e3b825dd05edp-3, 0x1.7565011e49675p-3, 0x1.c8ff7c79a9a20p-3, 0x1.0ca937be1b9dbp-2, 0x1.334e9e47d07f6p-2, 0x1.588c2d913348fp-2, 0x1.7c7b282d0d46ap-2, 0x1.9f323ecbf984dp-2, -0x1.269621134db91p-2};
+alignas(64) inline constexpr double kInverses[] = {
+    20.0 / 16, 20.0 / 17, 20.0 / 18, 20.0 / 19, 20.0 / 20, 20.0 / 21, 20.0 / 22, 20.0 / 23,
+    20.0 / 24, 20.0 / 25, 20.0 / 26, 20.0 / 27, 20.0 / 28, 20.0 / 29, 20.0 / 30, 20.0 / 15};
+alignas(64) inline constexpr double kLogs[] = {-0x1.c8ff7c79a9a22p-3,
+                                               -0x1.4cd6b97964179p-3,
+                                               -0x1.af8e8210a4161p-4,
+                                               -0x1.a431d5bcc1930p-5,
+                                               0,
+                                               0x1.8fb063ef2c7f1p-5,
+                                               0x1.8663f793c46c9p-4,
+                                               0x1.1e3b825dd05edp-3,
+                                               0x1.7565011e49675p-3,
+                                               0x1.c8ff7c79a9a20p-3,
+                                               0x1.0ca937be1b9dbp-2,
+                                               0x1.334e9e47d07f6p-2,
+                                               0x1.588c2d913348fp-2,
+                                               0x1.7c7b282d0d46ap-2,
+                                               0x1.9f323ecbf984dp-2,
+                                               -0x1.269621134db91p-2};
 
 // By the last four bits of each lane.
 MXM_FN Doubles look_up(const double* table, Doubles at) {

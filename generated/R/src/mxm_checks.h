@@ -17,12 +17,6 @@ MXM_FN Mask inside(Vec x, const Domain& domain) {
 
 MXM_FN bool inside(double x, const Domain& domain) { return any(inside(Vec(x), domain)); }
 
-inline Domain finite(Domain domain) {
-  domain.low = std::max(domain.low, -DBL_MAX);
-  domain.high = std::min(domain.high, DBL_MAX);
-  return domain;
-}
-
 // `classes` is 0 if unknown.
 inline Domain class_indices(int64_t classes) {
   return {0, classes ? double(classes - 1) : DBL_MAX, false, true, ""};
@@ -93,7 +87,7 @@ template <class E>
 bool surely_clean(const E* x, int64_t count, const Domain domain) {
   constexpr int kWidth = kLanesOf<E>;
   if (count < kWidth) return false;
-  const Interior<E> interior(domain);
+  const Interior<E> interior(finite(domain));
   Flags<E> clean = interior.has(load_pack(x + count - kWidth));
   for (int64_t i = 0; i + kWidth < count; i += kWidth) clean = clean && interior.has(load_pack(x + i));
   return !any(!clean);

@@ -55,7 +55,7 @@ Definition::Definition(std::shared_ptr<const Description> description, const mxm
   const auto number = int(info->entry["kernel"].number);
   kernel = kernels->kernels + number;
   code = kernels->code[isa()] + number;
-  reads_across = kernels->reads_across;
+  reads_across = kernels->reads_across && kernels->reads_across[number];
   if (kernels->cuda && !options.has_groups() && options.preparation.empty()) {
     cuda = kernels->cuda + number;
   }

@@ -23,27 +23,47 @@ struct Flags {
 MXM_FN unsigned lane_bits(__mmask16 bits) { return bits; }
 
 template <Test kTest>
-MXM_FN Flags<float> compare(Floats a, Floats b) { return {_mm512_cmp_ps_mask(a, b, kTest)}; }
+MXM_FN Flags<float> compare(Floats a, Floats b) {
+  return {_mm512_cmp_ps_mask(a, b, kTest)};
+}
 template <Test kTest>
-MXM_FN Flags<double> compare(Doubles a, Doubles b) { return {_mm512_cmp_pd_mask(a, b, kTest)}; }
+MXM_FN Flags<double> compare(Doubles a, Doubles b) {
+  return {_mm512_cmp_pd_mask(a, b, kTest)};
+}
 
 // By name, or the compiler moves the bits to a general register and back.
-MXM_FN Flags<float> operator&&(Flags<float> a, Flags<float> b) { return {_kand_mask16(a.bits, b.bits)}; }
-MXM_FN Flags<float> operator||(Flags<float> a, Flags<float> b) { return {_kor_mask16(a.bits, b.bits)}; }
+MXM_FN Flags<float> operator&&(Flags<float> a, Flags<float> b) {
+  return {_kand_mask16(a.bits, b.bits)};
+}
+MXM_FN Flags<float> operator||(Flags<float> a, Flags<float> b) {
+  return {_kor_mask16(a.bits, b.bits)};
+}
 MXM_FN Flags<float> operator!(Flags<float> a) { return {_knot_mask16(a.bits)}; }
-MXM_FN Flags<double> operator&&(Flags<double> a, Flags<double> b) { return {_kand_mask8(a.bits, b.bits)}; }
-MXM_FN Flags<double> operator||(Flags<double> a, Flags<double> b) { return {_kor_mask8(a.bits, b.bits)}; }
+MXM_FN Flags<double> operator&&(Flags<double> a, Flags<double> b) {
+  return {_kand_mask8(a.bits, b.bits)};
+}
+MXM_FN Flags<double> operator||(Flags<double> a, Flags<double> b) {
+  return {_kor_mask8(a.bits, b.bits)};
+}
 MXM_FN Flags<double> operator!(Flags<double> a) { return {_knot_mask8(a.bits)}; }
 
-MXM_FN Floats choose(Flags<float> m, Floats a, Floats b) { return _mm512_mask_mov_ps(b, m.bits, a); }
-MXM_FN Doubles choose(Flags<double> m, Doubles a, Doubles b) { return _mm512_mask_mov_pd(b, m.bits, a); }
+MXM_FN Floats choose(Flags<float> m, Floats a, Floats b) {
+  return _mm512_mask_mov_ps(b, m.bits, a);
+}
+MXM_FN Doubles choose(Flags<double> m, Doubles a, Doubles b) {
+  return _mm512_mask_mov_pd(b, m.bits, a);
+}
 
 template <class E>
-MXM_FN PackOf<E> only(Flags<E> m, PackOf<E> x) { return choose(m, x, PackOf<E>{}); }
+MXM_FN PackOf<E> only(Flags<E> m, PackOf<E> x) {
+  return choose(m, x, PackOf<E>{});
+}
 
 // `otherwise`, but NaN where x is.
 template <class Pack>
-MXM_FN Pack keep_nan(Pack x, Pack otherwise) { return choose(compare<kUnequal>(x, x), x, otherwise); }
+MXM_FN Pack keep_nan(Pack x, Pack otherwise) {
+  return choose(compare<kUnequal>(x, x), x, otherwise);
+}
 
 #else
 
@@ -53,23 +73,35 @@ struct Flags {
 };
 
 template <Test kTest, class Pack>
-MXM_FN Flags<LaneOf<Pack>> compare(Pack a, Pack b) {
+MXM_FN Flags<LaneOf<Pack> > compare(Pack a, Pack b) {
   return {kTest == kEqual ? a == b : kTest == kLess ? a < b : kTest == kAtMost ? a <= b : a != b};
 }
 
 template <class E>
-MXM_FN Flags<E> operator&&(Flags<E> a, Flags<E> b) { return {a.bits & b.bits}; }
+MXM_FN Flags<E> operator&&(Flags<E> a, Flags<E> b) {
+  return {a.bits & b.bits};
+}
 template <class E>
-MXM_FN Flags<E> operator||(Flags<E> a, Flags<E> b) { return {a.bits | b.bits}; }
+MXM_FN Flags<E> operator||(Flags<E> a, Flags<E> b) {
+  return {a.bits | b.bits};
+}
 template <class E>
-MXM_FN Flags<E> operator!(Flags<E> a) { return {~a.bits}; }
+MXM_FN Flags<E> operator!(Flags<E> a) {
+  return {~a.bits};
+}
 
 template <class E>
-MXM_FN PackOf<E> only(Flags<E> m, PackOf<E> x) { return (PackOf<E>)(m.bits & (decltype(m.bits))x); }
+MXM_FN PackOf<E> only(Flags<E> m, PackOf<E> x) {
+  return (PackOf<E>)(m.bits & (decltype(m.bits))x);
+}
 
 #if MXM_AVX2
-MXM_FN Floats choose(Flags<float> m, Floats a, Floats b) { return _mm256_blendv_ps(b, a, (__m256)m.bits); }
-MXM_FN Doubles choose(Flags<double> m, Doubles a, Doubles b) { return _mm256_blendv_pd(b, a, (__m256d)m.bits); }
+MXM_FN Floats choose(Flags<float> m, Floats a, Floats b) {
+  return _mm256_blendv_ps(b, a, (__m256)m.bits);
+}
+MXM_FN Doubles choose(Flags<double> m, Doubles a, Doubles b) {
+  return _mm256_blendv_pd(b, a, (__m256d)m.bits);
+}
 #else
 template <class E>
 MXM_FN PackOf<E> choose(Flags<E> m, PackOf<E> a, PackOf<E> b) {
@@ -88,14 +120,24 @@ MXM_FN Pack keep_nan(Pack x, Pack otherwise) {
 #endif
 
 template <class E>
-MXM_FN bool any(Flags<E> m) { return lane_bits(m.bits) != 0; }
+MXM_FN bool any(Flags<E> m) {
+  return lane_bits(m.bits) != 0;
+}
 
-// The finite numbers of a domain, or a little less. Of whole numbers it has only the two bounds.
+constexpr Domain finite(Domain domain) {
+  domain.low = std::max(domain.low, -DBL_MAX);
+  domain.high = std::min(domain.high, DBL_MAX);
+  return domain;
+}
+
+// The numbers of a domain, or a little less. Of whole numbers it has only the two bounds.
 template <class E>
 class Interior {
  public:
   MXM_FN explicit Interior(const Domain& domain)
-      : low_(above(domain.low, domain.low_open)), high_(-above(-domain.high, false)), whole_(domain.whole) {}
+      : low_(above(domain.low, domain.low_open)),
+        high_(-above(-domain.high, false)),
+        whole_(domain.whole) {}
 
   [[nodiscard]] MXM_FN Flags<E> has(PackOf<E> x) const {
     if (whole_) return compare<kEqual>(x, splat(low_)) || compare<kEqual>(x, splat(high_));
@@ -105,6 +147,7 @@ class Interior {
  private:
   static MXM_FN E above(double bound, bool strictly) {
     using Limits = std::numeric_limits<E>;
+    if (bound == -kInf && !strictly) return -Limits::infinity();
     const E near = E(std::clamp<double>(bound, Limits::lowest(), Limits::max()));
     if (near > bound || (near == bound && !strictly)) return near;
     return near + (std::abs(near) * Limits::epsilon() + Limits::min());

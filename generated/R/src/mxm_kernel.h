@@ -175,7 +175,7 @@ struct mxm_kernels {
   const mxm::KernelCode* code[mxm::kIsaCount];
   const mxm::CudaKernel* cuda;  // Null: a batch on a GPU is copied to the host.
   const mxm::Loop* loops[mxm::kIsaCount];
-  bool reads_across;  // Whether its code knows `Tile::across`.
+  const bool* reads_across;  // Whether each kernel's code takes `Tile::across`. Null if none does.
 };
 
 #endif  // MXM_KERNEL_H_
