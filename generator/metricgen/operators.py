@@ -241,6 +241,8 @@ class Op(str, enum.Enum):
     # second. Lines with fewer runs than others end in zeros.
     RUN_SUMS = Operator("run_sums", "nn>n")
     RUN_KEYS = Operator("run_keys", "n>n")  # the key of each run; such lines repeat their last
+    # (key): its falling order and its runs, for the two above. Only schedule/tallies.py makes it.
+    RUNS = Operator("runs", "n>n")
 
 
 ELEMENTWISE = tuple(op for op in Op if op.declared.fold)

@@ -26,6 +26,7 @@ from metricgen.ir import (
 )
 from metricgen.memo import once
 from metricgen.schedule.fusion import Loop, program, shared_loops
+from metricgen.schedule.tallies import with_shared_sorts
 from metricgen.targets.common import NOTICE, summary
 from metricgen.targets.native.lowering import kernels_by_metric
 
@@ -97,7 +98,9 @@ def _entry(metric: Metric, plain: Metric) -> dict[str, Any]:
     roots += [*per_batch.values(), *(case.condition for case in cases if case.condition)]
     roots += [length for lengths in cut.values() for length in lengths]
     roots += [metric.variance] if metric.variance else []
-    at = {node: k for k, node in enumerate(walk([*roots, *(case.value for case in cases)]))}
+    scheduled = {root: with_shared_sorts(root) for root in (*roots, *(c.value for c in cases))}
+    steps = {node: k for k, node in enumerate(walk(scheduled.values()))}
+    at = {root: steps[node] for root, node in scheduled.items()}
     warnings = [
         {"say": each.message, "when": _cases(metric, each.cases, at)} for each in metric.cautions
     ]
@@ -138,7 +141,7 @@ def _entry(metric: Metric, plain: Metric) -> dict[str, Any]:
         **({"warn": warnings} if warnings else {}),
         **({"variance": at[metric.variance]} if metric.variance else {}),
         **({"single_row": dict(metric.single_row)} if metric.single_row else {}),
-        "nodes": [_node(node, at) for node in at],
+        "nodes": [_node(node, steps) for node in steps],
     }
 
 

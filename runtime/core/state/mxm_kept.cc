@@ -1,5 +1,10 @@
 #include "mxm_kept.h"
 
+#include <cstring>
+
+#include "mxm_lanes.h"
+#include "mxm_threads.h"
+
 namespace mxm {
 namespace {
 
@@ -8,12 +13,8 @@ constexpr size_t kSmall = 1024;
 
 size_t numbers_in(const Samples& part) {
   size_t total = 0;
-  for (const std::vector<double>& slot : part.slots) total += slot.size();
+  for (const Numbers& slot : part.slots) total += slot.size();
   return total;
-}
-
-void extend(std::vector<double>& to, const double* from, size_t count) {
-  to.insert(to.end(), from, from + count);
 }
 
 int64_t weights_in(const Samples& part) {
@@ -25,9 +26,7 @@ std::shared_ptr<const Samples> both(const Samples& first, const Samples& second)
   all->slots.resize(first.slots.size());
   for (size_t k = 0; k < first.slots.size(); ++k) {
     all->slots[k].reserve(first.slots[k].size() + second.slots[k].size());
-    for (const Samples* part : {&first, &second}) {
-      extend(all->slots[k], part->slots[k].data(), part->slots[k].size());
-    }
+    for (const Samples* part : {&first, &second}) all->slots[k].append(part->slots[k].view());
   }
   const int64_t width = std::max(weights_in(first), weights_in(second));
   for (const Samples* part : {&first, &second}) {
@@ -40,6 +39,45 @@ std::shared_ptr<const Samples> both(const Samples& first, const Samples& second)
 
 }  // namespace
 
+Tensor Numbers::view() const {
+  Tensor all;
+  all.floats = doubles_.empty();
+  all.data = all.floats ? static_cast<const void*>(floats_.data()) : doubles_.data();
+  all.end = all.address(size());
+  all.dims = {{nullptr, size(), 1}};
+  return all;
+}
+
+void Numbers::append(const Tensor& x) {
+  const int64_t count = x.dims.size();
+  if (x.is_packed() && !x.floats) return append(x.cells(), count);
+  if (x.is_packed() && doubles_.empty()) {
+    const auto* const first = static_cast<const float*>(x.data);
+    floats_.reserve(expected_);
+    return void(floats_.insert(floats_.end(), first, first + count));
+  }
+  std::vector<double> wide;
+  x.append_to(wide);
+  append(wide.data(), count);
+}
+
+void Numbers::append(const double* first, int64_t count) {
+  if (doubles_.empty()) {
+    const auto is_float = [](double x) {
+      const double rounded = float(x);
+      return std::memcmp(&rounded, &x, sizeof x) == 0;  // NOLINT(bugprone-*): R's NA is no float.
+    };
+    if (std::all_of(first, first + count, is_float)) {
+      floats_.reserve(expected_);
+      return void(floats_.insert(floats_.end(), first, first + count));
+    }
+    doubles_.reserve(std::max(expected_, size() + count));
+    doubles_.assign(floats_.begin(), floats_.end());
+    floats_ = std::vector<float>();
+  }
+  doubles_.insert(doubles_.end(), first, first + count);
+}
+
 void append(Kept& kept, const Kept& more) {
   if (more.size() == 1 && !kept.empty() &&
       numbers_in(*kept.back()) + numbers_in(*more[0]) <= kSmall) {
@@ -50,11 +88,22 @@ void append(Kept& kept, const Kept& more) {
 }
 
 Tensor column_of(const Kept& kept, int slot, const Dims& shape) {
-  if (kept.size() == 1) return {shape.packed(), kept[0]->slots[slot].data(), shape.size()};
-  Tensor all(shape);
-  double* next = all.cells();
-  for (const auto& part : kept)
-    next = std::copy(part->slots[slot].begin(), part->slots[slot].end(), next);
+  if (kept.size() == 1) return kept[0]->slots[slot].view().with(shape.packed());
+  std::vector<int64_t> starts{0};
+  bool floats = true;
+  for (const auto& part : kept) {
+    starts.push_back(starts.back() + part->slots[slot].size());
+    floats &= part->slots[slot].view().floats;
+  }
+  Tensor all(shape.packed(), shape.size(), floats);
+  const auto parts = int64_t(kept.size());
+  each_range(parts, parts * kTaskEntries / (shape.size() + 1) + 1, [&](int64_t k, int64_t last) {
+    for (; k < last; ++k) {
+      const Tensor own = kept[k]->slots[slot].view();
+      lanes().read(own.data, own.floats ? MXM_FLOAT32 : MXM_FLOAT64, 1, own.dims.size(),
+                   const_cast<void*>(all.address(starts[k])), floats);
+    }
+  });
   return all;
 }
 
@@ -84,7 +133,7 @@ void append_rows(const Kept& kept, int64_t weights, const std::vector<int64_t>& 
     for (int64_t i = 0; i < part->count; ++i) {
       put_weights(*part, i, weights, std::back_inserter(out));
       for (size_t k = 0; k < widths.size(); ++k) {
-        extend(out, part->slots[k].data() + i * widths[k], widths[k]);
+        for (int64_t j = 0; j < widths[k]; ++j) out.push_back(part->slots[k][i * widths[k] + j]);
       }
     }
   }
@@ -99,10 +148,10 @@ Kept from_rows(const double* rows, int64_t count, int64_t weights,
   std::vector<double> all;
   all.reserve(count * weights);
   for (int64_t i = 0; i < count; ++i) {
-    extend(all, rows, weights);
+    all.insert(all.end(), rows, rows + weights);
     rows += weights;
     for (size_t k = 0; k < widths.size(); rows += widths[k++])
-      extend(part->slots[k], rows, widths[k]);
+      part->slots[k].append(rows, widths[k]);
   }
   if (std::count(all.begin(), all.end(), 1) < count * weights) part->weights = std::move(all);
   return {part};
