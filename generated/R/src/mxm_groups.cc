@@ -40,7 +40,7 @@ StatePlan copies_of(const std::shared_ptr<const StatePlan>& group, int64_t copie
 std::vector<Kept> kept_by_group(const StatePlan& plan, const Kept& kept) {
   if (!plan.kept_width) return {};
   const std::vector<int64_t>& widths = plan.group->kept_widths;
-  std::vector<Samples> groups(plan.copies, {0, std::vector<std::vector<double>>(widths.size())});
+  std::vector<Samples> groups(plan.copies, {0, std::vector<Numbers>(widths.size())});
   const int64_t weights = weights_in(kept);
   for (const auto& part : kept) {
     for (int64_t i = 0; i < part->count; ++i) {
@@ -48,8 +48,9 @@ std::vector<Kept> kept_by_group(const StatePlan& plan, const Kept& kept) {
       ++own.count;
       put_weights(*part, i, weights, std::back_inserter(own.weights));
       for (size_t k = 0; k < widths.size(); ++k) {
-        std::copy_n(part->slots[k].data() + i * widths[k], widths[k],
-                    std::back_inserter(own.slots[k]));
+        for (int64_t j = i * widths[k]; j < (i + 1) * widths[k]; ++j) {
+          own.slots[k].push_back(part->slots[k][j]);
+        }
       }
     }
   }
@@ -169,7 +170,8 @@ void Collector::add(const Place& place, const Partial& scored) {
   plan_.group->merge(&into.cells[plan_.start_of(group)], scored);
   for (const auto& samples : scored.kept) {
     const auto numbered = std::make_shared<Samples>(*samples);
-    numbered->slots.emplace_back(samples->count, double(group));
+    const std::vector<double> numbers(samples->count, double(group));
+    numbered->slots.emplace_back().append(numbers.data(), samples->count);
     append(into.kept, {numbered});
   }
 }
@@ -220,7 +222,8 @@ bool adds_up(const StatePlan& plan, const State& state) {
   std::vector<double> counts(plan.copies);
   for (int64_t g = 0; g < plan.copies; ++g) counts[g] = state.cells[plan.start_of(g) + kSamples];
   for (const auto& part : state.kept) {
-    for (const double group : part->slots.back()) {
+    for (int64_t i = 0; i < part->count; ++i) {
+      const double group = part->slots.back()[i];
       if (!(group >= 0 && group < double(plan.copies))) return false;
       counts[size_t(group)] -= 1;
     }

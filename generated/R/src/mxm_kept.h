@@ -7,10 +7,31 @@
 
 namespace mxm {
 
+// Numbers in a row. They take 4 bytes each for as long as all of them are exactly floats.
+class Numbers {
+ public:
+  [[nodiscard]] int64_t size() const { return int64_t(floats_.size() + doubles_.size()); }
+  double operator[](int64_t i) const { return doubles_.empty() ? floats_[i] : doubles_[i]; }
+  // All of them, without a copy.
+  [[nodiscard]] Tensor view() const;
+
+  void reserve(int64_t count) { expected_ = count; }
+  void shrink_to_fit() { floats_.shrink_to_fit(), doubles_.shrink_to_fit(); }
+  // Its entries, row-major.
+  void append(const Tensor& x);
+  void append(const double* first, int64_t count);
+  void push_back(double x) { append(&x, 1); }
+
+ private:
+  std::vector<float> floats_;
+  std::vector<double> doubles_;  // One of the two is empty.
+  int64_t expected_ = 0;
+};
+
 struct Samples {
   int64_t count = 0;
   // For each slot, row-major. Empty for one of another kind.
-  std::vector<std::vector<double>> slots;
+  std::vector<Numbers> slots;
   std::vector<double>
       weights;  // One for each sample, or for each entry of its row. Empty if all are 1.
 };

@@ -7,6 +7,7 @@
 
 #include "mxm_error.h"
 #include "mxm_lines.h"
+#include "mxm_threads.h"
 #include "mxm_words.h"
 
 namespace mxm {
@@ -48,24 +49,36 @@ using Axes = std::array<Axis, 3>;
 
 // Calls `visit` with the line of each argument along its own of `axes`, and with room for the
 // result: the entries of `made`, or one.
-template <class Visit>
-Tensor each_line(const Tensors& args, const Axes& axes, std::optional<Dim> made, Visit visit) {
-  std::array<Dims, 3> rests;
+Tensor each_line(const Tensors& args, const Axes& axes, std::optional<Dim> made,
+                 const std::function<void(Lines&, double*)>& visit) {
+  std::array<Dims, 4> rests;  // The last is the result's.
   Lines lines{};
+  const int64_t length = made ? made->size : 1;
+  int64_t longest = std::max<int64_t>(1, length);
   for (size_t k = 0; k < args.size(); ++k) {
     const Dim own = args[k]->dims[axes[k]];
     rests[k] = args[k]->dims.without(axes[k]);
     lines[k] = {args[k], 0, own.size, own.stride};
+    longest = std::max(longest, own.size);
   }
-  const int64_t length = made ? made->size : 1;
-  Dims layout = joined(rests[0], rests[1], rests[2]).packed(length);
+  Dims layout = rests[3] = joined(rests[0], rests[1], rests[2]).packed(length);
   if (made) layout.add({made->axis, length, 1});
   Tensor out(layout, layout.size());
-  double* next = out.cells();
-  each_entry(rests, [&](const auto& offsets) {
-    for (size_t k = 0; k < lines.size(); ++k) lines[k].first = offsets[k];
-    visit(lines, next);
-    next += length;
+  // Threads share out the longest of the other axes. A tile of a program is one task.
+  Dim cut{nullptr, 1, 0};
+  for (const Dim& dim : rests[3]) cut = dim.size > cut.size ? dim : cut;
+  const int64_t across = std::max<int64_t>(1, rests[3].size() / cut.size);
+  each_range(cut.size, 4 * kTaskEntries / longest / across + 1, [&](int64_t first, int64_t last) {
+    std::array<Dims, 4> parts = rests;
+    std::array<int64_t, 4> starts{};
+    for (size_t k = 0; k < parts.size(); ++k) {
+      starts[k] = first * parts[k][cut.axis].stride;
+      for (Dim& dim : parts[k]) dim.size = dim.axis == cut.axis ? last - first : dim.size;
+    }
+    each_entry(parts, [&, own = lines](const auto& offsets) mutable {
+      for (size_t k = 0; k < own.size(); ++k) own[k].first = starts[k] + offsets[k];
+      visit(own, out.cells() + starts[3] + offsets[3]);
+    });
   });
   return out;
 }
@@ -164,27 +177,35 @@ Tensor prepend(const Tensors& args, Axis axis, Axis /*other*/) {
   });
 }
 
-// The last argument is the key. With two, the result is the sums of the first.
-Tensor runs(const Tensors& args, Axis axis, Axis made) {
-  const auto starts_at = [](const Line& key, int64_t i) {
-    return i == 0 || (key[i] != key[i - 1] && !std::isnan(key[i - 1]));  // All NaN, last, are one.
-  };
+// An entry for each of the runs in the second argument. A third comes before them.
+template <bool kSums>
+Tensor of_runs(const Tensors& args, Axis axis, Axis made) {
+  const int64_t length = line_of({args[0], args[1]}, axis).size, before = int64_t(args.size()) - 2;
   int64_t most = 0;
-  line_of(args, axis);
-  lines_of({args.back()}, axis, false, [&](const Lines& key, double* /*out*/) {
-    int64_t count = 0;
-    for (int64_t i = 0; i < key[0].size; ++i) count += starts_at(key[0], i);
-    most = std::max(most, count);
+  each_entry<1>({args[1]->dims.without(axis)}, [&](auto at) {
+    most = std::max(most, order_in({args[1], at[0], length, 1}).runs());
   });
-  const bool sums = args.size() == 2;
-  return each_line(args, {axis, axis}, Dim{made, most, 1}, [&](const Lines& x, double* out) {
-    const Line& key = x[sums];
-    std::fill_n(out, most, sums || most == 0 ? 0 : key[key.size - 1]);
-    for (int64_t i = 0, run = -1; i < key.size; ++i) {
-      run += starts_at(key, i);
-      out[run] = sums ? out[run] + x[0][i] : key[i];
-    }
+  return each_line(args, {axis, axis}, Dim{made, before + most, 1}, [&](Lines& x, double* out) {
+    if (before) *out++ = x[2][0];
+    const Order order = order_in(x[1]);
+    (kSums ? run_sums : run_keys)(x[0], order, out);
+    const int64_t count = order.runs();
+    std::fill(out + count, out + most, kSums || count == 0 ? 0 : out[count - 1]);
   });
+}
+
+Tensor quantile(const Tensors& args, Axis axis, Axis /*other*/) {
+  const int64_t length = line_of({args[0], args[1]}, axis).size;
+  // Levels along an axis of their own share the work on a line.
+  std::optional<Dim> levels;
+  for (const Dim& dim : args[2]->dims) {
+    if (!args[0]->dims.has(dim.axis) && !args[1]->dims.has(dim.axis)) levels = dim;
+  }
+  return each_line(args, {axis, axis, levels ? levels->axis : nullptr}, levels,
+                   [&](Lines& x, double* out) {
+                     x[0].size = x[1].size = length;
+                     quantiles(x[0], x[1], x[2], out);
+                   });
 }
 
 Operator along(Tensor (*function)(const Tensors&, Axis, Axis)) { return {{}, {}, function}; }
@@ -225,8 +246,11 @@ std::map<std::string, Operator> all_operators() {
       {"cummax", along(scan<Fold::kMax>)},
       {"flatten", along(flatten)},
       {"prepend", along(prepend)},
-      {"run_sums", along(runs)},
-      {"run_keys", along(runs)},
+      {"runs", along([](const Tensors& args, Axis axis, Axis) {
+         return lines_of(args, axis, true, [](const Lines& x, double* out) { runs(x[0], out); });
+       })},
+      {"run_sums", along(of_runs<true>)},
+      {"run_keys", along(of_runs<false>)},
       {"flip",
        along([](const Tensors& x, Axis a, Axis) { return sliced(*x[0], a, kNaN, kNaN, -1); })},
       {"slice", along([](const Tensors& x, Axis axis, Axis) {
@@ -255,10 +279,7 @@ std::map<std::string, Operator> all_operators() {
          return lines_of(args, axis, true,
                          [](const Lines& x, double* out) { tie_means(x[0], x[1], x[2], out); });
        })},
-      {"quantile", along([](const Tensors& args, Axis axis, Axis) {
-         return lines_of(args, axis, false,
-                         [](const Lines& x, double* out) { *out = quantile(x[0], x[1], x[2][0]); });
-       })},
+      {"quantile", along(quantile)},
       {"concordance", along([](const Tensors& args, Axis axis, Axis) {
          return lines_of(args, axis, false,
                          [](const Lines& x, double* out) { *out = concordance(x[0], x[1], x[2]); });

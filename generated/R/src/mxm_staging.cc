@@ -25,7 +25,7 @@ void fill_slots(const Definition& definition, const StatePlan& plan,
       refuse(definition.info->name, ": its formula gave too few numbers for its slots");
     }
     std::copy_n(next, size, result.cells.begin() + plan.offsets[k]);
-    kept.slots.emplace_back(next, next + more);
+    kept.slots.emplace_back().append(cells.data() + (next - cells.begin()), more);
     next += size + more;
   }
   if (!plan.kept_width) return;

@@ -92,10 +92,13 @@ Tensor Tensor::with(const Dims& layout, int64_t offset) const {
   return view;
 }
 
-void Tensor::append_to(std::vector<double>& out) const {
+bool Tensor::is_packed() const {
   const auto same = [](const Dim& a, const Dim& b) { return a.size == 1 || a.stride == b.stride; };
-  if (const Dims packed = dims.packed();
-      std::equal(dims.begin(), dims.end(), packed.begin(), same)) {
+  return std::equal(dims.begin(), dims.end(), dims.packed().begin(), same);
+}
+
+void Tensor::append_to(std::vector<double>& out) const {
+  if (is_packed()) {
     const auto extend = [&](const auto* first) {
       out.insert(out.end(), first, first + dims.size());
     };

@@ -74,6 +74,8 @@ struct Tensor {
     return static_cast<const char*>(data) + offset * (floats ? 4 : 8);
   }
   [[nodiscard]] Tensor with(const Dims& layout, int64_t offset = 0) const;
+  // Whether its entries lie side by side, row-major.
+  [[nodiscard]] bool is_packed() const;
   // Puts its entries at the end of `out`, row-major.
   void append_to(std::vector<double>& out) const;
 

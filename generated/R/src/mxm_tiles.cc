@@ -64,7 +64,7 @@ class Evaluation {
       const SlotKind kind = plan.kernel->slots[k].kind;
       double* cells = state + plan.offsets[k];
       if (kind == SlotKind::kKeep) {
-        part(write, 0).append_to(kept.slots[k]);
+        kept.slots[k].append(part(write, 0));
       } else if (write.has("cell")) {
         scatter(write, kind, cells);
       } else if (kind != SlotKind::kPerBatch) {
@@ -175,7 +175,7 @@ void add_tiles(const Pass& pass, Evaluation& evaluation, int64_t begin, int64_t 
   }
   kept.count = int64_t(partial->cells[kSamples]);
   if (!keeps || kept.count == 0) return;
-  for (std::vector<double>& slot : kept.slots) slot.shrink_to_fit();
+  for (Numbers& slot : kept.slots) slot.shrink_to_fit();
   kept.weights.shrink_to_fit();
   partial->kept = {std::make_shared<Samples>(std::move(kept))};
 }
