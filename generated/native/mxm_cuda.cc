@@ -74,6 +74,7 @@ MXM_FN float widen(Float16 x) {
 
 MXM_FN double abs(double x) { return fabs(x); }
 MXM_FN double square(double x) { return x * x; }
+MXM_FN bool any(bool x) { return x; }
 MXM_FN double indicator(bool x) { return x ? 1.0 : 0.0; }
 MXM_FN double log_once(double x) { return log(x); }
 MXM_FN double where(bool condition, double a, double b) { return condition ? a : b; }
@@ -1278,6 +1279,7 @@ struct BinaryAccuracyKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1336,6 +1338,7 @@ struct BinaryAccuracy_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1393,6 +1396,7 @@ struct BinaryPrecisionKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1445,6 +1449,7 @@ struct BinaryPrecision_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1498,6 +1503,7 @@ struct BinaryRecallKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1550,6 +1556,7 @@ struct BinaryRecall_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1604,6 +1611,7 @@ struct BinaryF1Kernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1658,6 +1666,7 @@ struct BinaryF1_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1712,6 +1721,7 @@ struct BinarySpecificityKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1764,6 +1774,7 @@ struct BinarySpecificity_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1817,6 +1828,7 @@ struct BinaryNegativePredictiveValueKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1870,6 +1882,7 @@ struct BinaryNegativePredictiveValue_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1923,6 +1936,7 @@ struct BinaryHingeKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1979,18 +1993,19 @@ struct CalibrationErrorKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_claim = in.column(1);
+    const auto v_claim = in.column(2);
     const auto v_cell = (T(0.0) - floor(-(v_claim * T(p[0] /* bins */)))) - T(1.0);
-    const auto v_rank_of_label = in.column(2);
+    const auto v_rank_of_label = in.column(1);
     const auto v_outcome = v_rank_of_label == T(0.0);
     out.bin(0, cell_index(v_cell, T(p[0] /* bins */)), v_claim);  // claimed
     out.bin(1, cell_index(v_cell, T(p[0] /* bins */)), indicator(v_outcome));  // observed
@@ -2009,8 +2024,8 @@ struct Kernel : CalibrationErrorKernel {
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
-    if (k == 2) return {kRank};
+    if (k == 1) return {kRank};
+    if (k == 2) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
     return {};
   }
 
@@ -2062,25 +2077,26 @@ struct CalibrationError_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
-    const auto v_row_max = in.column(1);
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+    const auto v_row_max = in.column(2);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_sum_exp = in.column(2);
+    const auto v_sum_exp = in.column(3);
     const auto v_claim = T(1.0) / v_sum_exp;
     const auto v_cell = (T(0.0) - floor(-(v_claim * T(p[0] /* bins */)))) - T(1.0);
-    const auto v_rank_of_label = in.column(3);
+    const auto v_rank_of_label = in.column(1);
     const auto v_outcome = v_rank_of_label == T(0.0);
     out.bin(0, cell_index(v_cell, T(p[0] /* bins */)), v_claim);  // claimed
     out.bin(1, cell_index(v_cell, T(p[0] /* bins */)), indicator(v_outcome));  // observed
@@ -2099,9 +2115,9 @@ struct Kernel : CalibrationError_with_from_logitsKernel {
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
-    if (k == 2) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull};
-    if (k == 3) return {kRank};
+    if (k == 1) return {kRank};
+    if (k == 2) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
+    if (k == 3) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull};
     return {};
   }
 
@@ -2153,6 +2169,7 @@ struct BinaryCalibrationErrorKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2225,6 +2242,7 @@ struct BinaryCalibrationError_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2292,10 +2310,11 @@ struct BrierKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return square(in.pred_at() - indicator(in.position() == in.label()));
   }
 
@@ -2349,21 +2368,22 @@ struct Brier_with_from_logitsKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_row_max = in.column(1);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
     const auto v_sum_exp = in.column(2);
     const auto v_row_max = in.column(1);
     const auto v_chance_product =
@@ -2423,6 +2443,7 @@ struct BinaryBrierKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2472,6 +2493,7 @@ struct BinaryBrier_with_from_logitsKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2522,6 +2544,7 @@ struct AccuracyKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2573,6 +2596,7 @@ struct TopKAccuracyKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2624,22 +2648,23 @@ struct TopKAccuracy_with_ties_averageKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_pred_at_label = in.column(1);
     return indicator(in.pred_at() > v_pred_at_label);
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
     const auto v_pred_at_label = in.column(1);
     return indicator(in.pred_at() == v_pred_at_label);
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<4>, const In& in, const double* p) {
     const auto v_above = in.column(2);
     const auto v_offset = in.position() - v_above;
     const auto v_tied = in.column(3);
@@ -2709,6 +2734,7 @@ struct F1Kernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2777,6 +2803,7 @@ struct BalancedAccuracyKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2838,6 +2865,7 @@ struct HammingLossKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2898,6 +2926,7 @@ struct WeightedKappaKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2963,6 +2992,7 @@ struct ConfusionMatrixKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 1;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3024,10 +3054,11 @@ struct HingeKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     return where(in.position() == in.label(), T(-kInf), in.pred_at());
   }
 
@@ -3089,6 +3120,7 @@ struct AUROCKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3160,6 +3192,7 @@ struct AUROC_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3226,6 +3259,7 @@ struct AUROCErrorBound_with_exactKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3275,6 +3309,7 @@ struct AUROCErrorBound_with_exact_with_from_logitsKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3338,6 +3373,7 @@ struct MulticlassAUROCKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = true;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3433,15 +3469,16 @@ struct MulticlassAUROC_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = true;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_row_max = in.column(1);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
@@ -3546,6 +3583,7 @@ struct MultilabelAUROCKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = true;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3640,6 +3678,7 @@ struct MultilabelAUROC_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = true;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3721,6 +3760,7 @@ struct CrossEntropyKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3772,15 +3812,16 @@ struct CrossEntropy_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
     const auto v_row_max = in.column(2);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
@@ -3841,28 +3882,34 @@ struct CrossEntropyWithLogitsKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
-    const auto v_row_max = in.column(1);
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+    const auto v_row_max = in.column(2);
     return exp(in.pred_at() - v_row_max);
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_row_max = in.column(1);
-    const auto v_sum_exp = in.column(2);
-    const auto v_logsumexp_pred =
-        where(abs(v_row_max) < T(kInf), v_row_max + log(v_sum_exp), v_row_max);
-    const auto v_pred_at_label = in.column(3);
+    const auto v_row_max = in.column(2);
+    const auto v_logsumexp_pred_test = abs(v_row_max) < T(kInf);
+    T v_row_max_plus_log_sum_exp(0.0);
+    if (any(v_logsumexp_pred_test)) {
+      const auto v_sum_exp = in.column(3);
+      v_row_max_plus_log_sum_exp = v_row_max + log(v_sum_exp);
+    }
+    const auto v_pred_at_label = in.column(1);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, v_logsumexp_pred - v_pred_at_label);  // loss
+    // loss
+    out.sum(
+        1, where(v_logsumexp_pred_test, v_row_max_plus_log_sum_exp, v_row_max) - v_pred_at_label);
   }
 };
 
@@ -3877,9 +3924,9 @@ struct Kernel : CrossEntropyWithLogitsKernel {
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
-    if (k == 2) return {kGenerated, kSum, 1, 0xb5692eb72fc05205ull};
-    if (k == 3) return {kPick};
+    if (k == 1) return {kPick};
+    if (k == 2) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
+    if (k == 3) return {kGenerated, kSum, 1, 0xb5692eb72fc05205ull};
     return {};
   }
 
@@ -3911,13 +3958,17 @@ struct SoftCrossEntropyKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    return where(
-        in.label_at() > T(0.0), in.label_at() * (-log(maximum(in.pred_at(), T(p[0] /* eps */)))),
-        T(0.0));
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+    const auto v_label_above_zero = in.label_at() > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      v_value_product = in.label_at() * (-log(maximum(in.pred_at(), T(p[0] /* eps */))));
+    }
+    return where(v_label_above_zero, v_value_product, T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -3971,28 +4022,33 @@ struct SoftCrossEntropy_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_row_max = in.column(1);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
-    const auto v_row_max = in.column(1);
-    const auto v_sum_exp = in.column(2);
-    const auto v_log_chance =
-        where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
-    return where(
-        in.label_at() > T(0.0),
-        in.label_at() * (-maximum(v_log_chance, log_once(T(p[0] /* eps */)))), T(0.0));
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+    const auto v_label_above_zero = in.label_at() > T(0.0);
+    const auto v_log_eps = log_once(T(p[0] /* eps */));
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      const auto v_row_max = in.column(1);
+      const auto v_sum_exp = in.column(2);
+      const auto v_log_chance =
+          where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
+      v_value_product = in.label_at() * (-maximum(v_log_chance, v_log_eps));
+    }
+    return where(v_label_above_zero, v_value_product, T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -4048,26 +4104,30 @@ struct SoftCrossEntropyWithLogitsKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_row_max = in.column(1);
     return exp(in.pred_at() - v_row_max);
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
-    const auto v_row_max = in.column(1);
-    const auto v_sum_exp = in.column(2);
-    return where(
-        in.label_at() > T(0.0), in.label_at() * (-((in.pred_at() - v_row_max) - log(v_sum_exp))),
-        T(0.0));
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+    const auto v_label_above_zero = in.label_at() > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      const auto v_row_max = in.column(1);
+      const auto v_sum_exp = in.column(2);
+      v_value_product = in.label_at() * (-((in.pred_at() - v_row_max) - log(v_sum_exp)));
+    }
+    return where(v_label_above_zero, v_value_product, T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -4123,11 +4183,17 @@ struct KLDivergenceKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    return where(in.label_at() > T(0.0), in.label_at() * log(in.label_at() / in.pred_at()), T(0.0));
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+    const auto v_label_above_zero = in.label_at() > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      v_value_product = in.label_at() * log(in.label_at() / in.pred_at());
+    }
+    return where(v_label_above_zero, v_value_product, T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -4181,27 +4247,32 @@ struct KLDivergence_with_from_logitsKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_row_max = in.column(1);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
-    const auto v_row_max = in.column(1);
-    const auto v_sum_exp = in.column(2);
-    const auto v_log_chance =
-        where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
-    return where(
-        in.label_at() > T(0.0), in.label_at() * (log(in.label_at()) - v_log_chance), T(0.0));
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+    const auto v_label_above_zero = in.label_at() > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      const auto v_row_max = in.column(1);
+      const auto v_sum_exp = in.column(2);
+      const auto v_log_chance =
+          where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
+      v_value_product = in.label_at() * (log(in.label_at()) - v_log_chance);
+    }
+    return where(v_label_above_zero, v_value_product, T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -4258,18 +4329,29 @@ struct JSDivergenceKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    const auto v_middle = (in.label_at() + in.pred_at()) / T(2.0);
-    return where(in.label_at() > T(0.0), in.label_at() * log(in.label_at() / v_middle), T(0.0));
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+    const auto v_label_above_zero = in.label_at() > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      const auto v_middle = (in.label_at() + in.pred_at()) / T(2.0);
+      v_value_product = in.label_at() * log(in.label_at() / v_middle);
+    }
+    return where(v_label_above_zero, v_value_product, T(0.0));
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
-    const auto v_middle = (in.label_at() + in.pred_at()) / T(2.0);
-    return where(in.pred_at() > T(0.0), in.pred_at() * log(in.pred_at() / v_middle), T(0.0));
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+    const auto v_pred_above_zero = in.pred_at() > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_pred_above_zero)) {
+      const auto v_middle = (in.label_at() + in.pred_at()) / T(2.0);
+      v_value_product = in.pred_at() * log(in.pred_at() / v_middle);
+    }
+    return where(v_pred_above_zero, v_value_product, T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -4326,38 +4408,49 @@ struct JSDivergence_with_from_logitsKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_row_max = in.column(1);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
-    const auto v_sum_exp = in.column(2);
-    const auto v_row_max = in.column(1);
-    const auto v_chance_product =
-        v_sum_exp * exp(-where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
-    const auto v_middle = (in.label_at() + (T(1.0) / v_chance_product)) / T(2.0);
-    return where(in.label_at() > T(0.0), in.label_at() * log(in.label_at() / v_middle), T(0.0));
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+    const auto v_label_above_zero = in.label_at() > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      const auto v_sum_exp = in.column(2);
+      const auto v_row_max = in.column(1);
+      const auto v_chance_product =
+          v_sum_exp * exp(-where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+      const auto v_middle = (in.label_at() + (T(1.0) / v_chance_product)) / T(2.0);
+      v_value_product = in.label_at() * log(in.label_at() / v_middle);
+    }
+    return where(v_label_above_zero, v_value_product, T(0.0));
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<4>, const In& in, const double* p) {
     const auto v_sum_exp = in.column(2);
     const auto v_row_max = in.column(1);
     const auto v_chance_product =
         v_sum_exp * exp(-where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
     const auto v_chance = T(1.0) / v_chance_product;
-    const auto v_middle = (in.label_at() + v_chance) / T(2.0);
-    return where(v_chance > T(0.0), v_chance * log(v_chance / v_middle), T(0.0));
+    const auto v_chance_above_zero = v_chance > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_chance_above_zero)) {
+      const auto v_middle = (in.label_at() + v_chance) / T(2.0);
+      v_value_product = v_chance * log(v_chance / v_middle);
+    }
+    return where(v_chance_above_zero, v_value_product, T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -4414,6 +4507,7 @@ struct LogLossKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -4468,6 +4562,7 @@ struct LogLoss_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -4520,18 +4615,29 @@ struct SoftLogLossKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_surprise = where(
-        in.label() > T(0.0), (-in.label()) * log(maximum(in.pred(), T(p[0] /* eps */))), T(0.0));
+    const auto v_label_above_zero = in.label() > T(0.0);
+    T v_surprise_product(0.0);
+    if (any(v_label_above_zero)) {
+      v_surprise_product = (-in.label()) * log(maximum(in.pred(), T(p[0] /* eps */)));
+    }
     const auto v_one_minus_label = T(1.0) - in.label();
-    const auto v_other_surprise = where(
-        v_one_minus_label > T(0.0),
-        (-v_one_minus_label) * log(maximum(T(1.0) - in.pred(), T(p[0] /* eps */))), T(0.0));
+    const auto v_one_minus_label_above_zero = v_one_minus_label > T(0.0);
+    T v_other_surprise_product(0.0);
+    if (any(v_one_minus_label_above_zero)) {
+      v_other_surprise_product =
+          (-v_one_minus_label) * log(maximum(T(1.0) - in.pred(), T(p[0] /* eps */)));
+    }
     out.sum(0, T(1.0));  // seen
-    out.sum(1, v_surprise + v_other_surprise);  // loss
+    // loss
+    out.sum(
+        1,
+        where(v_label_above_zero, v_surprise_product, T(0.0)) +
+            where(v_one_minus_label_above_zero, v_other_surprise_product, T(0.0)));
   }
 };
 
@@ -4576,6 +4682,7 @@ struct SoftLogLoss_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -4636,6 +4743,7 @@ struct LogLossWithLogitsKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -4688,6 +4796,7 @@ struct LossKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -4747,6 +4856,7 @@ struct MultilabelAccuracyKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -4837,6 +4947,7 @@ struct MultilabelAccuracy_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -4927,6 +5038,7 @@ struct MultilabelPrecisionKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -5008,6 +5120,7 @@ struct MultilabelPrecision_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -5089,6 +5202,7 @@ struct MultilabelRecallKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -5163,6 +5277,7 @@ struct MultilabelRecall_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -5239,6 +5354,7 @@ struct MultilabelNegativePredictiveValueKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -5321,6 +5437,7 @@ struct MultilabelNegativePredictiveValue_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -5396,10 +5513,11 @@ struct ExactMatchKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     const auto v_decision = in.pred_at() > T(p[0] /* threshold */);
     return indicator(!(indicator(v_decision) == in.label_at()));
   }
@@ -5455,10 +5573,11 @@ struct ExactMatch_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred_at() > v_cutoff;
     return indicator(!(indicator(v_decision) == in.label_at()));
@@ -5514,6 +5633,7 @@ struct MRRKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -5565,22 +5685,23 @@ struct MRR_with_ties_averageKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_pred_at_label = in.column(1);
     return indicator(in.pred_at() > v_pred_at_label);
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
     const auto v_pred_at_label = in.column(1);
     return indicator(in.pred_at() == v_pred_at_label);
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<4>, const In& in, const double* p) {
     const auto v_above = in.column(2);
     const auto v_offset = in.position() - v_above;
     const auto v_tied = in.column(3);
@@ -5642,6 +5763,7 @@ struct MeanRankKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -5693,22 +5815,23 @@ struct MeanRank_with_ties_averageKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_pred_at_label = in.column(1);
     return indicator(in.pred_at() > v_pred_at_label);
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
     const auto v_pred_at_label = in.column(1);
     return indicator(in.pred_at() == v_pred_at_label);
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<4>, const In& in, const double* p) {
     const auto v_above = in.column(2);
     const auto v_offset = in.position() - v_above;
     const auto v_tied = in.column(3);
@@ -5769,10 +5892,11 @@ struct MultilabelMRRKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return where(
         (in.label_at() != T(0.0)) && (in.pred_rank() < T(p[0] /* top_k */)),
         T(1.0) / (in.pred_rank() + T(1.0)), T(0.0));
@@ -5830,10 +5954,11 @@ struct PrecisionAtKKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return indicator((in.label_at() != T(0.0)) && (in.pred_rank() < T(p[0] /* top_k */)));
   }
 
@@ -5890,15 +6015,16 @@ struct RecallAtKKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return in.label_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     return indicator((in.label_at() != T(0.0)) && (in.pred_rank() < T(p[0] /* top_k */)));
   }
 
@@ -5958,15 +6084,16 @@ struct RPrecisionKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return in.label_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_top_k = in.column(1);
     return indicator((in.label_at() != T(0.0)) && (in.pred_rank() < v_top_k));
   }
@@ -6025,10 +6152,11 @@ struct HitRateAtKKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return indicator((in.label_at() != T(0.0)) && (in.pred_rank() < T(p[0] /* top_k */)));
   }
 
@@ -6090,38 +6218,42 @@ struct HitRateAtK_with_ties_averageKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return where(in.label_at() != T(0.0), in.pred_at(), T(-kInf));
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_level = in.column(1);
     return indicator(in.pred_at() == v_level);
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
     const auto v_level = in.column(1);
     return indicator(in.pred_at() > v_level);
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<4>, const In& in, const double* p) {
     const auto v_level = in.column(1);
     return indicator((in.label_at() != T(0.0)) && (in.pred_at() == v_level));
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<5>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<5>, const In& in, const double* p) {
     const auto v_tied = in.column(2);
     const auto v_above = in.column(3);
     const auto v_is_shown = in.position() < minimum(v_tied, T(p[0] /* top_k */) - v_above);
-    const auto v_tied_relevant = in.column(4);
-    const auto v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - in.position()), T(1.0)));
+    T v_log_miss(0.0);
+    if (any(v_is_shown)) {
+      const auto v_tied_relevant = in.column(4);
+      v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - in.position()), T(1.0)));
+    }
     return where(v_is_shown, v_log_miss, T(0.0));
   }
 
@@ -6180,13 +6312,17 @@ struct DCGKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    return where(
-        in.pred_rank() < T(p[0] /* top_k */),
-        in.label_at() / (log(in.pred_rank() + T(2.0)) / T(0.6931471805599453)), T(0.0));
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+    const auto v_pred_ranks_below_top_k = in.pred_rank() < T(p[0] /* top_k */);
+    T v_value_ratio(0.0);
+    if (any(v_pred_ranks_below_top_k)) {
+      v_value_ratio = in.label_at() / (log(in.pred_rank() + T(2.0)) / T(0.6931471805599453));
+    }
+    return where(v_pred_ranks_below_top_k, v_value_ratio, T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -6241,20 +6377,27 @@ struct NDCGKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    return where(
-        in.label_rank() < T(p[0] /* top_k */),
-        in.label_at() / (log(in.label_rank() + T(2.0)) / T(0.6931471805599453)), T(0.0));
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+    const auto v_label_ranks_below_top_k = in.label_rank() < T(p[0] /* top_k */);
+    T v_value_ratio(0.0);
+    if (any(v_label_ranks_below_top_k)) {
+      v_value_ratio = in.label_at() / (log(in.label_rank() + T(2.0)) / T(0.6931471805599453));
+    }
+    return where(v_label_ranks_below_top_k, v_value_ratio, T(0.0));
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
-    return where(
-        in.pred_rank() < T(p[0] /* top_k */),
-        in.label_at() / (log(in.pred_rank() + T(2.0)) / T(0.6931471805599453)), T(0.0));
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+    const auto v_pred_ranks_below_top_k = in.pred_rank() < T(p[0] /* top_k */);
+    T v_value_ratio(0.0);
+    if (any(v_pred_ranks_below_top_k)) {
+      v_value_ratio = in.label_at() / (log(in.pred_rank() + T(2.0)) / T(0.6931471805599453));
+    }
+    return where(v_pred_ranks_below_top_k, v_value_ratio, T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -6312,6 +6455,7 @@ struct MAEKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -6363,6 +6507,7 @@ struct MSEKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -6412,6 +6557,7 @@ struct PearsonCorrelationKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 1;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = true;
 
   template <class T, class In, class Out>
@@ -6467,6 +6613,7 @@ struct R2Kernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = true;
 
   template <class T, class In, class Out>
@@ -6523,6 +6670,7 @@ struct ExplainedVarianceKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 1;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = true;
 
   template <class T, class In, class Out>
@@ -6578,6 +6726,7 @@ struct MeanErrorKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -6628,6 +6777,7 @@ struct MaxErrorKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 1;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -6679,6 +6829,7 @@ struct MAPEKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -6730,6 +6881,7 @@ struct SMAPEKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -6787,6 +6939,7 @@ struct WMAPEKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -6837,6 +6990,7 @@ struct MSLEKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -6888,6 +7042,7 @@ struct HuberKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -6943,17 +7098,25 @@ struct LogCoshKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     const auto v_abs_error = abs(v_error);
-    const auto v_square_error = square(v_error);
-    const auto v_near = v_square_error * (T(0.5) - (v_square_error / T(12.0)));
-    const auto v_far = (v_abs_error + log1p(exp(T(-2.0) * v_abs_error))) - T(0.6931471805599453);
+    const auto v_total_test = v_abs_error < T(0.01);
+    T v_near(0.0);
+    if (any(v_total_test)) {
+      const auto v_square_error = square(v_error);
+      v_near = v_square_error * (T(0.5) - (v_square_error / T(12.0)));
+    }
+    T v_far(0.0);
+    if (any(!v_total_test)) {
+      v_far = (v_abs_error + log1p(exp(T(-2.0) * v_abs_error))) - T(0.6931471805599453);
+    }
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(v_abs_error < T(0.01), v_near, v_far));  // total
+    out.sum(1, where(v_total_test, v_near, v_far));  // total
   }
 };
 
@@ -6999,6 +7162,7 @@ struct PinballKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -7053,14 +7217,20 @@ struct PoissonDevianceKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_ratio = in.label() / in.pred();
+    const auto v_ratio_above_zero = v_ratio > T(0.0);
+    T v_ratio_times_log_ratio(0.0);
+    if (any(v_ratio_above_zero)) {
+      v_ratio_times_log_ratio = v_ratio * log(v_ratio);
+    }
     const auto v_poisson =
         (T(2.0) * in.pred()) *
-        (where(v_ratio > T(0.0), v_ratio * log(v_ratio), T(0.0)) - (v_ratio - T(1.0)));
+        (where(v_ratio_above_zero, v_ratio_times_log_ratio, T(0.0)) - (v_ratio - T(1.0)));
     out.sum(0, T(1.0));  // seen
     out.sum(1, v_poisson);  // total
   }
@@ -7108,6 +7278,7 @@ struct GammaDevianceKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -7166,6 +7337,7 @@ struct TweedieDevianceKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -7175,24 +7347,38 @@ struct TweedieDevianceKernel {
     const auto v_excess = v_ratio - T(1.0);
     const auto v_poisson =
         (T(2.0) * in.pred()) * (where(v_ratio > T(0.0), v_ratio * v_log_ratio, T(0.0)) - v_excess);
+    const auto v_total_test = abs(T(p[0] /* power */) - T(2.0)) < T(1e-08);
     const auto v_gamma = T(2.0) * (v_excess - v_log_ratio);
     const auto v_two_minus_power = T(2.0) - T(p[0] /* power */);
-    const auto v_near_product =
-        ((T(p[0] /* power */) * v_excess) / T(3.0)) *
-        (T(1.0) - (((T(p[0] /* power */) + T(1.0)) * v_excess) / T(4.0)));
-    const auto v_near = square(v_excess) * (T(1.0) - v_near_product);
-    const auto v_far_product =
-        T(2.0) * (((power(v_ratio, v_two_minus_power) - T(1.0)) / v_two_minus_power) - v_excess);
-    const auto v_far = v_far_product / (T(1.0) - T(p[0] /* power */));
-    const auto v_tweedie =
-        power(in.pred(), v_two_minus_power) * where(abs(v_excess) < T(0.001), v_near, v_far);
+    const auto v_power_plus_one = T(p[0] /* power */) + T(1.0);
+    const auto v_one_minus_power = T(1.0) - T(p[0] /* power */);
+    T v_tweedie(0.0);
+    if (any(!v_total_test)) {
+      const auto v_tweedie_test = abs(v_excess) < T(0.001);
+      T v_near(0.0);
+      if (any(v_tweedie_test)) {
+        const auto v_near_difference =
+            T(1.0) -
+            (((T(p[0] /* power */) * v_excess) / T(3.0)) *
+             (T(1.0) - ((v_power_plus_one * v_excess) / T(4.0))));
+        v_near = square(v_excess) * v_near_difference;
+      }
+      T v_far(0.0);
+      if (any(!v_tweedie_test)) {
+        const auto v_far_product =
+            T(2.0) *
+            (((power(v_ratio, v_two_minus_power) - T(1.0)) / v_two_minus_power) - v_excess);
+        v_far = v_far_product / v_one_minus_power;
+      }
+      v_tweedie = power(in.pred(), v_two_minus_power) * where(v_tweedie_test, v_near, v_far);
+    }
     out.sum(0, T(1.0));  // seen
     // total
     out.sum(
         1,
         where(
             T(p[0] /* power */) < T(1.00000001), v_poisson,
-            where(abs(T(p[0] /* power */) - T(2.0)) < T(1e-08), v_gamma, v_tweedie)));
+            where(v_total_test, v_gamma, v_tweedie)));
   }
 };
 
@@ -7236,20 +7422,21 @@ struct MeanCosineSimilarityKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return square(in.label_at());
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     return square(in.pred_at());
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
     return in.label_at() * in.pred_at();
   }
 
@@ -7312,15 +7499,21 @@ struct MeanPairwiseDistanceKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     const auto v_error = in.pred_at() - in.label_at();
+    const auto v_p_is_one = T(p[0] /* p */) == T(1.0);
     const auto v_abs_error = abs(v_error);
+    T v_abs_error_to_the_p(0.0);
+    if (any(!v_p_is_one)) {
+      v_abs_error_to_the_p = power(v_abs_error, T(p[0] /* p */));
+    }
     const auto v_powered = where(
         T(p[0] /* p */) == T(2.0), square(v_error),
-        where(T(p[0] /* p */) == T(1.0), v_abs_error, power(v_abs_error, T(p[0] /* p */))));
+        where(v_p_is_one, v_abs_error, v_abs_error_to_the_p));
     return v_powered;
   }
 
@@ -7374,6 +7567,7 @@ struct SequenceAccuracyKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -7435,6 +7629,7 @@ struct StockMaeKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -7498,6 +7693,7 @@ struct StockMseKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -7562,6 +7758,7 @@ struct StockRmsleKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -7623,6 +7820,7 @@ struct StockPearsonrKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = true;
 
   template <class T, class In, class Out>
@@ -7693,6 +7891,7 @@ struct StockTopKKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -7757,6 +7956,7 @@ struct StockLikelihoodKernel {
   static constexpr int kParams = 2;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -7821,6 +8021,7 @@ struct StockLoglossKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -7886,6 +8087,7 @@ struct StockBinaryAccuracyKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -7973,6 +8175,7 @@ struct StockOutcomesKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 14;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -8088,6 +8291,7 @@ struct StockPccKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -8164,6 +8368,7 @@ struct StockBinaryFbetaKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -8219,6 +8424,7 @@ struct StockMultilabelFbetaKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>

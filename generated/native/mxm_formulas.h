@@ -17,6 +17,7 @@ struct BinaryAccuracyKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -47,6 +48,7 @@ struct BinaryAccuracy_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -76,6 +78,7 @@ struct BinaryPrecisionKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -100,6 +103,7 @@ struct BinaryPrecision_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -125,6 +129,7 @@ struct BinaryRecallKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -149,6 +154,7 @@ struct BinaryRecall_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -175,6 +181,7 @@ struct BinaryF1Kernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -201,6 +208,7 @@ struct BinaryF1_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -227,6 +235,7 @@ struct BinarySpecificityKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -251,6 +260,7 @@ struct BinarySpecificity_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -276,6 +286,7 @@ struct BinaryNegativePredictiveValueKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -301,6 +312,7 @@ struct BinaryNegativePredictiveValue_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -326,6 +338,7 @@ struct BinaryHingeKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -354,18 +367,19 @@ struct CalibrationErrorKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_claim = in.column(1);
+    const auto v_claim = in.column(2);
     const auto v_cell = (T(0.0) - floor(-(v_claim * T(p[0] /* bins */)))) - T(1.0);
-    const auto v_rank_of_label = in.column(2);
+    const auto v_rank_of_label = in.column(1);
     const auto v_outcome = v_rank_of_label == T(0.0);
     out.bin(0, cell_index(v_cell, T(p[0] /* bins */)), v_claim);  // claimed
     out.bin(1, cell_index(v_cell, T(p[0] /* bins */)), indicator(v_outcome));  // observed
@@ -374,8 +388,8 @@ struct CalibrationErrorKernel {
 };
 const RowReduction kCalibrationErrorKernelRows[] = {
     nullptr,
-    reduce_rows<CalibrationErrorKernel, 1, ColumnKind::kMax>,
     nullptr,
+    sweep<CalibrationErrorKernel, Pace::kCounting, true, Reduction<2, ColumnKind::kMax>>,
 };
 
 // calibration_error, from_logits, from calibration.yaml:
@@ -392,25 +406,26 @@ struct CalibrationError_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
-    const auto v_row_max = in.column(1);
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+    const auto v_row_max = in.column(2);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_sum_exp = in.column(2);
+    const auto v_sum_exp = in.column(3);
     const auto v_claim = T(1.0) / v_sum_exp;
     const auto v_cell = (T(0.0) - floor(-(v_claim * T(p[0] /* bins */)))) - T(1.0);
-    const auto v_rank_of_label = in.column(3);
+    const auto v_rank_of_label = in.column(1);
     const auto v_outcome = v_rank_of_label == T(0.0);
     out.bin(0, cell_index(v_cell, T(p[0] /* bins */)), v_claim);  // claimed
     out.bin(1, cell_index(v_cell, T(p[0] /* bins */)), indicator(v_outcome));  // observed
@@ -419,9 +434,9 @@ struct CalibrationError_with_from_logitsKernel {
 };
 const RowReduction kCalibrationError_with_from_logitsKernelRows[] = {
     nullptr,
-    reduce_rows<CalibrationError_with_from_logitsKernel, 1, ColumnKind::kMax>,
-    reduce_rows<CalibrationError_with_from_logitsKernel, 2, ColumnKind::kSum>,
     nullptr,
+    sweep<CalibrationError_with_from_logitsKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kMax>>,
+    sweep<CalibrationError_with_from_logitsKernel, Pace::kSlow, true, Reduction<3, ColumnKind::kSum>>,
 };
 
 // binary_calibration_error, from calibration.yaml:
@@ -438,6 +453,7 @@ struct BinaryCalibrationErrorKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -467,6 +483,7 @@ struct BinaryCalibrationError_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -491,10 +508,11 @@ struct BrierKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return square(in.pred_at() - indicator(in.position() == in.label()));
   }
 
@@ -507,7 +525,7 @@ struct BrierKernel {
 };
 const RowReduction kBrierKernelRows[] = {
     nullptr,
-    reduce_rows<BrierKernel, 1, ColumnKind::kSum>,
+    sweep<BrierKernel, Pace::kCheap, true, Reduction<1, ColumnKind::kSum>>,
 };
 
 // brier, from_logits, from calibration.yaml:
@@ -518,21 +536,22 @@ struct Brier_with_from_logitsKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_row_max = in.column(1);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
     const auto v_sum_exp = in.column(2);
     const auto v_row_max = in.column(1);
     const auto v_chance_product =
@@ -549,9 +568,9 @@ struct Brier_with_from_logitsKernel {
 };
 const RowReduction kBrier_with_from_logitsKernelRows[] = {
     nullptr,
-    reduce_rows<Brier_with_from_logitsKernel, 1, ColumnKind::kMax>,
-    reduce_rows<Brier_with_from_logitsKernel, 2, ColumnKind::kSum>,
-    reduce_rows<Brier_with_from_logitsKernel, 3, ColumnKind::kSum>,
+    sweep<Brier_with_from_logitsKernel, Pace::kCounting, false, Reduction<1, ColumnKind::kMax>>,
+    sweep<Brier_with_from_logitsKernel, Pace::kSlow, false, Reduction<2, ColumnKind::kSum>>,
+    sweep<Brier_with_from_logitsKernel, Pace::kSlow, true, Reduction<3, ColumnKind::kSum>>,
 };
 
 // binary_brier, from calibration.yaml:
@@ -562,6 +581,7 @@ struct BinaryBrierKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -583,6 +603,7 @@ struct BinaryBrier_with_from_logitsKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -605,6 +626,7 @@ struct AccuracyKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -626,6 +648,7 @@ struct TopKAccuracyKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -647,22 +670,23 @@ struct TopKAccuracy_with_ties_averageKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_pred_at_label = in.column(1);
     return indicator(in.pred_at() > v_pred_at_label);
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
     const auto v_pred_at_label = in.column(1);
     return indicator(in.pred_at() == v_pred_at_label);
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<4>, const In& in, const double* p) {
     const auto v_above = in.column(2);
     const auto v_offset = in.position() - v_above;
     const auto v_tied = in.column(3);
@@ -682,9 +706,9 @@ struct TopKAccuracy_with_ties_averageKernel {
 const RowReduction kTopKAccuracy_with_ties_averageKernelRows[] = {
     nullptr,
     nullptr,
-    reduce_rows<TopKAccuracy_with_ties_averageKernel, 2, ColumnKind::kSum>,
-    reduce_rows<TopKAccuracy_with_ties_averageKernel, 3, ColumnKind::kSum>,
-    reduce_rows<TopKAccuracy_with_ties_averageKernel, 4, ColumnKind::kSum>,
+    sweep<TopKAccuracy_with_ties_averageKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>>,
+    sweep<TopKAccuracy_with_ties_averageKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>>,
+    sweep<TopKAccuracy_with_ties_averageKernel, Pace::kCheap, true, Reduction<4, ColumnKind::kSum>>,
 };
 
 // f1, from classification.yaml:
@@ -702,6 +726,7 @@ struct F1Kernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -725,6 +750,7 @@ struct BalancedAccuracyKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -746,6 +772,7 @@ struct HammingLossKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -776,6 +803,7 @@ struct WeightedKappaKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -801,6 +829,7 @@ struct ConfusionMatrixKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 1;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -827,10 +856,11 @@ struct HingeKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     return where(in.position() == in.label(), T(-kInf), in.pred_at());
   }
 
@@ -845,7 +875,7 @@ struct HingeKernel {
 const RowReduction kHingeKernelRows[] = {
     nullptr,
     nullptr,
-    reduce_rows<HingeKernel, 2, ColumnKind::kMax>,
+    sweep<HingeKernel, Pace::kCounting, true, Reduction<2, ColumnKind::kMax>>,
 };
 
 // auroc, from curves.yaml:
@@ -862,6 +892,7 @@ struct AUROCKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -895,6 +926,7 @@ struct AUROC_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -923,6 +955,7 @@ struct AUROCErrorBound_with_exactKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -944,6 +977,7 @@ struct AUROCErrorBound_with_exact_with_from_logitsKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -979,6 +1013,7 @@ struct MulticlassAUROCKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = true;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1034,15 +1069,16 @@ struct MulticlassAUROC_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = true;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_row_max = in.column(1);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
@@ -1081,8 +1117,8 @@ struct MulticlassAUROC_with_from_logitsKernel {
 };
 const RowReduction kMulticlassAUROC_with_from_logitsKernelRows[] = {
     nullptr,
-    reduce_rows<MulticlassAUROC_with_from_logitsKernel, 1, ColumnKind::kMax>,
-    reduce_rows<MulticlassAUROC_with_from_logitsKernel, 2, ColumnKind::kSum>,
+    sweep<MulticlassAUROC_with_from_logitsKernel, Pace::kCounting, false, Reduction<1, ColumnKind::kMax>>,
+    sweep<MulticlassAUROC_with_from_logitsKernel, Pace::kSlow, false, Reduction<2, ColumnKind::kSum>>,
 };
 
 // multilabel_auroc, from curves.yaml:
@@ -1107,6 +1143,7 @@ struct MultilabelAUROCKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = true;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1161,6 +1198,7 @@ struct MultilabelAUROC_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = true;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1202,6 +1240,7 @@ struct CrossEntropyKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1223,15 +1262,16 @@ struct CrossEntropy_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
     const auto v_row_max = in.column(2);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
@@ -1250,8 +1290,8 @@ struct CrossEntropy_with_from_logitsKernel {
 const RowReduction kCrossEntropy_with_from_logitsKernelRows[] = {
     nullptr,
     nullptr,
-    reduce_rows<CrossEntropy_with_from_logitsKernel, 2, ColumnKind::kMax>,
-    reduce_rows<CrossEntropy_with_from_logitsKernel, 3, ColumnKind::kSum>,
+    sweep<CrossEntropy_with_from_logitsKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kMax>>,
+    sweep<CrossEntropy_with_from_logitsKernel, Pace::kSlow, true, Reduction<3, ColumnKind::kSum>>,
 };
 
 // cross_entropy_with_logits, from likelihood.yaml:
@@ -1262,35 +1302,41 @@ struct CrossEntropyWithLogitsKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
-    const auto v_row_max = in.column(1);
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+    const auto v_row_max = in.column(2);
     return exp(in.pred_at() - v_row_max);
   }
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_row_max = in.column(1);
-    const auto v_sum_exp = in.column(2);
-    const auto v_logsumexp_pred =
-        where(abs(v_row_max) < T(kInf), v_row_max + log(v_sum_exp), v_row_max);
-    const auto v_pred_at_label = in.column(3);
+    const auto v_row_max = in.column(2);
+    const auto v_logsumexp_pred_test = abs(v_row_max) < T(kInf);
+    T v_row_max_plus_log_sum_exp(0.0);
+    if (any(v_logsumexp_pred_test)) {
+      const auto v_sum_exp = in.column(3);
+      v_row_max_plus_log_sum_exp = v_row_max + log(v_sum_exp);
+    }
+    const auto v_pred_at_label = in.column(1);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, v_logsumexp_pred - v_pred_at_label);  // loss
+    // loss
+    out.sum(
+        1, where(v_logsumexp_pred_test, v_row_max_plus_log_sum_exp, v_row_max) - v_pred_at_label);
   }
 };
 const RowReduction kCrossEntropyWithLogitsKernelRows[] = {
     nullptr,
-    reduce_rows<CrossEntropyWithLogitsKernel, 1, ColumnKind::kMax>,
-    reduce_rows<CrossEntropyWithLogitsKernel, 2, ColumnKind::kSum>,
     nullptr,
+    sweep<CrossEntropyWithLogitsKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kMax>>,
+    sweep<CrossEntropyWithLogitsKernel, Pace::kSlow, true, Reduction<3, ColumnKind::kSum>>,
 };
 
 // soft_cross_entropy, from likelihood.yaml:
@@ -1302,13 +1348,17 @@ struct SoftCrossEntropyKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    return where(
-        in.label_at() > T(0.0), in.label_at() * (-log(maximum(in.pred_at(), T(p[0] /* eps */)))),
-        T(0.0));
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+    const auto v_label_above_zero = in.label_at() > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      v_value_product = in.label_at() * (-log(maximum(in.pred_at(), T(p[0] /* eps */))));
+    }
+    return where(v_label_above_zero, v_value_product, T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -1320,7 +1370,7 @@ struct SoftCrossEntropyKernel {
 };
 const RowReduction kSoftCrossEntropyKernelRows[] = {
     nullptr,
-    reduce_rows<SoftCrossEntropyKernel, 1, ColumnKind::kSum>,
+    sweep<SoftCrossEntropyKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>>,
 };
 
 // soft_cross_entropy, from_logits, from likelihood.yaml:
@@ -1332,28 +1382,33 @@ struct SoftCrossEntropy_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_row_max = in.column(1);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
-    const auto v_row_max = in.column(1);
-    const auto v_sum_exp = in.column(2);
-    const auto v_log_chance =
-        where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
-    return where(
-        in.label_at() > T(0.0),
-        in.label_at() * (-maximum(v_log_chance, log_once(T(p[0] /* eps */)))), T(0.0));
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+    const auto v_label_above_zero = in.label_at() > T(0.0);
+    const auto v_log_eps = log_once(T(p[0] /* eps */));
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      const auto v_row_max = in.column(1);
+      const auto v_sum_exp = in.column(2);
+      const auto v_log_chance =
+          where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
+      v_value_product = in.label_at() * (-maximum(v_log_chance, v_log_eps));
+    }
+    return where(v_label_above_zero, v_value_product, T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -1365,9 +1420,9 @@ struct SoftCrossEntropy_with_from_logitsKernel {
 };
 const RowReduction kSoftCrossEntropy_with_from_logitsKernelRows[] = {
     nullptr,
-    reduce_rows<SoftCrossEntropy_with_from_logitsKernel, 1, ColumnKind::kMax>,
-    reduce_rows<SoftCrossEntropy_with_from_logitsKernel, 2, ColumnKind::kSum>,
-    reduce_rows<SoftCrossEntropy_with_from_logitsKernel, 3, ColumnKind::kSum>,
+    sweep<SoftCrossEntropy_with_from_logitsKernel, Pace::kCounting, false, Reduction<1, ColumnKind::kMax>>,
+    sweep<SoftCrossEntropy_with_from_logitsKernel, Pace::kSlow, true, Reduction<2, ColumnKind::kSum>>,
+    sweep<SoftCrossEntropy_with_from_logitsKernel, Pace::kCheap, false, Reduction<3, ColumnKind::kSum>>,
 };
 
 // soft_cross_entropy_with_logits, from likelihood.yaml:
@@ -1379,26 +1434,30 @@ struct SoftCrossEntropyWithLogitsKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_row_max = in.column(1);
     return exp(in.pred_at() - v_row_max);
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
-    const auto v_row_max = in.column(1);
-    const auto v_sum_exp = in.column(2);
-    return where(
-        in.label_at() > T(0.0), in.label_at() * (-((in.pred_at() - v_row_max) - log(v_sum_exp))),
-        T(0.0));
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+    const auto v_label_above_zero = in.label_at() > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      const auto v_row_max = in.column(1);
+      const auto v_sum_exp = in.column(2);
+      v_value_product = in.label_at() * (-((in.pred_at() - v_row_max) - log(v_sum_exp)));
+    }
+    return where(v_label_above_zero, v_value_product, T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -1410,9 +1469,9 @@ struct SoftCrossEntropyWithLogitsKernel {
 };
 const RowReduction kSoftCrossEntropyWithLogitsKernelRows[] = {
     nullptr,
-    reduce_rows<SoftCrossEntropyWithLogitsKernel, 1, ColumnKind::kMax>,
-    reduce_rows<SoftCrossEntropyWithLogitsKernel, 2, ColumnKind::kSum>,
-    reduce_rows<SoftCrossEntropyWithLogitsKernel, 3, ColumnKind::kSum>,
+    sweep<SoftCrossEntropyWithLogitsKernel, Pace::kCounting, false, Reduction<1, ColumnKind::kMax>>,
+    sweep<SoftCrossEntropyWithLogitsKernel, Pace::kSlow, true, Reduction<2, ColumnKind::kSum>>,
+    sweep<SoftCrossEntropyWithLogitsKernel, Pace::kCheap, false, Reduction<3, ColumnKind::kSum>>,
 };
 
 // kl_divergence, from likelihood.yaml:
@@ -1424,11 +1483,17 @@ struct KLDivergenceKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    return where(in.label_at() > T(0.0), in.label_at() * log(in.label_at() / in.pred_at()), T(0.0));
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+    const auto v_label_above_zero = in.label_at() > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      v_value_product = in.label_at() * log(in.label_at() / in.pred_at());
+    }
+    return where(v_label_above_zero, v_value_product, T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -1440,7 +1505,7 @@ struct KLDivergenceKernel {
 };
 const RowReduction kKLDivergenceKernelRows[] = {
     nullptr,
-    reduce_rows<KLDivergenceKernel, 1, ColumnKind::kSum>,
+    sweep<KLDivergenceKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>>,
 };
 
 // kl_divergence, from_logits, from likelihood.yaml:
@@ -1452,27 +1517,32 @@ struct KLDivergence_with_from_logitsKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_row_max = in.column(1);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
-    const auto v_row_max = in.column(1);
-    const auto v_sum_exp = in.column(2);
-    const auto v_log_chance =
-        where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
-    return where(
-        in.label_at() > T(0.0), in.label_at() * (log(in.label_at()) - v_log_chance), T(0.0));
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+    const auto v_label_above_zero = in.label_at() > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      const auto v_row_max = in.column(1);
+      const auto v_sum_exp = in.column(2);
+      const auto v_log_chance =
+          where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
+      v_value_product = in.label_at() * (log(in.label_at()) - v_log_chance);
+    }
+    return where(v_label_above_zero, v_value_product, T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -1484,9 +1554,9 @@ struct KLDivergence_with_from_logitsKernel {
 };
 const RowReduction kKLDivergence_with_from_logitsKernelRows[] = {
     nullptr,
-    reduce_rows<KLDivergence_with_from_logitsKernel, 1, ColumnKind::kMax>,
-    reduce_rows<KLDivergence_with_from_logitsKernel, 2, ColumnKind::kSum>,
-    reduce_rows<KLDivergence_with_from_logitsKernel, 3, ColumnKind::kSum>,
+    sweep<KLDivergence_with_from_logitsKernel, Pace::kCounting, false, Reduction<1, ColumnKind::kMax>>,
+    sweep<KLDivergence_with_from_logitsKernel, Pace::kSlow, false, Reduction<2, ColumnKind::kSum>>,
+    sweep<KLDivergence_with_from_logitsKernel, Pace::kSlow, true, Reduction<3, ColumnKind::kSum>>,
 };
 
 // js_divergence, from likelihood.yaml:
@@ -1499,18 +1569,29 @@ struct JSDivergenceKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    const auto v_middle = (in.label_at() + in.pred_at()) / T(2.0);
-    return where(in.label_at() > T(0.0), in.label_at() * log(in.label_at() / v_middle), T(0.0));
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+    const auto v_label_above_zero = in.label_at() > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      const auto v_middle = (in.label_at() + in.pred_at()) / T(2.0);
+      v_value_product = in.label_at() * log(in.label_at() / v_middle);
+    }
+    return where(v_label_above_zero, v_value_product, T(0.0));
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
-    const auto v_middle = (in.label_at() + in.pred_at()) / T(2.0);
-    return where(in.pred_at() > T(0.0), in.pred_at() * log(in.pred_at() / v_middle), T(0.0));
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+    const auto v_pred_above_zero = in.pred_at() > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_pred_above_zero)) {
+      const auto v_middle = (in.label_at() + in.pred_at()) / T(2.0);
+      v_value_product = in.pred_at() * log(in.pred_at() / v_middle);
+    }
+    return where(v_pred_above_zero, v_value_product, T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -1523,8 +1604,8 @@ struct JSDivergenceKernel {
 };
 const RowReduction kJSDivergenceKernelRows[] = {
     nullptr,
-    reduce_rows<JSDivergenceKernel, 1, ColumnKind::kSum>,
-    reduce_rows<JSDivergenceKernel, 2, ColumnKind::kSum>,
+    sweep<JSDivergenceKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>, Reduction<2, ColumnKind::kSum>>,
+    sweep<JSDivergenceKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>, Reduction<2, ColumnKind::kSum>>,
 };
 
 // js_divergence, from_logits, from likelihood.yaml:
@@ -1537,38 +1618,49 @@ struct JSDivergence_with_from_logitsKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_row_max = in.column(1);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
-    const auto v_sum_exp = in.column(2);
-    const auto v_row_max = in.column(1);
-    const auto v_chance_product =
-        v_sum_exp * exp(-where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
-    const auto v_middle = (in.label_at() + (T(1.0) / v_chance_product)) / T(2.0);
-    return where(in.label_at() > T(0.0), in.label_at() * log(in.label_at() / v_middle), T(0.0));
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+    const auto v_label_above_zero = in.label_at() > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      const auto v_sum_exp = in.column(2);
+      const auto v_row_max = in.column(1);
+      const auto v_chance_product =
+          v_sum_exp * exp(-where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
+      const auto v_middle = (in.label_at() + (T(1.0) / v_chance_product)) / T(2.0);
+      v_value_product = in.label_at() * log(in.label_at() / v_middle);
+    }
+    return where(v_label_above_zero, v_value_product, T(0.0));
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<4>, const In& in, const double* p) {
     const auto v_sum_exp = in.column(2);
     const auto v_row_max = in.column(1);
     const auto v_chance_product =
         v_sum_exp * exp(-where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
     const auto v_chance = T(1.0) / v_chance_product;
-    const auto v_middle = (in.label_at() + v_chance) / T(2.0);
-    return where(v_chance > T(0.0), v_chance * log(v_chance / v_middle), T(0.0));
+    const auto v_chance_above_zero = v_chance > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_chance_above_zero)) {
+      const auto v_middle = (in.label_at() + v_chance) / T(2.0);
+      v_value_product = v_chance * log(v_chance / v_middle);
+    }
+    return where(v_chance_above_zero, v_value_product, T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -1581,10 +1673,10 @@ struct JSDivergence_with_from_logitsKernel {
 };
 const RowReduction kJSDivergence_with_from_logitsKernelRows[] = {
     nullptr,
-    reduce_rows<JSDivergence_with_from_logitsKernel, 1, ColumnKind::kMax>,
-    reduce_rows<JSDivergence_with_from_logitsKernel, 2, ColumnKind::kSum>,
-    reduce_rows<JSDivergence_with_from_logitsKernel, 3, ColumnKind::kSum>,
-    reduce_rows<JSDivergence_with_from_logitsKernel, 4, ColumnKind::kSum>,
+    sweep<JSDivergence_with_from_logitsKernel, Pace::kCounting, false, Reduction<1, ColumnKind::kMax>>,
+    sweep<JSDivergence_with_from_logitsKernel, Pace::kSlow, false, Reduction<2, ColumnKind::kSum>>,
+    sweep<JSDivergence_with_from_logitsKernel, Pace::kSlow, true, Reduction<3, ColumnKind::kSum>, Reduction<4, ColumnKind::kSum>>,
+    sweep<JSDivergence_with_from_logitsKernel, Pace::kSlow, true, Reduction<3, ColumnKind::kSum>, Reduction<4, ColumnKind::kSum>>,
 };
 
 // logloss, from likelihood.yaml:
@@ -1595,6 +1687,7 @@ struct LogLossKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1621,6 +1714,7 @@ struct LogLoss_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1645,18 +1739,29 @@ struct SoftLogLossKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    const auto v_surprise = where(
-        in.label() > T(0.0), (-in.label()) * log(maximum(in.pred(), T(p[0] /* eps */))), T(0.0));
+    const auto v_label_above_zero = in.label() > T(0.0);
+    T v_surprise_product(0.0);
+    if (any(v_label_above_zero)) {
+      v_surprise_product = (-in.label()) * log(maximum(in.pred(), T(p[0] /* eps */)));
+    }
     const auto v_one_minus_label = T(1.0) - in.label();
-    const auto v_other_surprise = where(
-        v_one_minus_label > T(0.0),
-        (-v_one_minus_label) * log(maximum(T(1.0) - in.pred(), T(p[0] /* eps */))), T(0.0));
+    const auto v_one_minus_label_above_zero = v_one_minus_label > T(0.0);
+    T v_other_surprise_product(0.0);
+    if (any(v_one_minus_label_above_zero)) {
+      v_other_surprise_product =
+          (-v_one_minus_label) * log(maximum(T(1.0) - in.pred(), T(p[0] /* eps */)));
+    }
     out.sum(0, T(1.0));  // seen
-    out.sum(1, v_surprise + v_other_surprise);  // loss
+    // loss
+    out.sum(
+        1,
+        where(v_label_above_zero, v_surprise_product, T(0.0)) +
+            where(v_one_minus_label_above_zero, v_other_surprise_product, T(0.0)));
   }
 };
 struct SoftLogLossKernelInputs {
@@ -1673,6 +1778,7 @@ struct SoftLogLoss_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1705,6 +1811,7 @@ struct LogLossWithLogitsKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1729,6 +1836,7 @@ struct LossKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1760,6 +1868,7 @@ struct MultilabelAccuracyKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1800,6 +1909,7 @@ struct MultilabelAccuracy_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1840,6 +1950,7 @@ struct MultilabelPrecisionKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1876,6 +1987,7 @@ struct MultilabelPrecision_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1912,6 +2024,7 @@ struct MultilabelRecallKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1946,6 +2059,7 @@ struct MultilabelRecall_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -1982,6 +2096,7 @@ struct MultilabelNegativePredictiveValueKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2019,6 +2134,7 @@ struct MultilabelNegativePredictiveValue_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2049,10 +2165,11 @@ struct ExactMatchKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     const auto v_decision = in.pred_at() > T(p[0] /* threshold */);
     return indicator(!(indicator(v_decision) == in.label_at()));
   }
@@ -2066,7 +2183,7 @@ struct ExactMatchKernel {
 };
 const RowReduction kExactMatchKernelRows[] = {
     nullptr,
-    reduce_rows<ExactMatchKernel, 1, ColumnKind::kSum>,
+    sweep<ExactMatchKernel, Pace::kCounting, true, Reduction<1, ColumnKind::kSum>>,
 };
 
 // exact_match, from_logits, from multilabel.yaml:
@@ -2078,10 +2195,11 @@ struct ExactMatch_with_from_logitsKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred_at() > v_cutoff;
     return indicator(!(indicator(v_decision) == in.label_at()));
@@ -2096,7 +2214,7 @@ struct ExactMatch_with_from_logitsKernel {
 };
 const RowReduction kExactMatch_with_from_logitsKernelRows[] = {
     nullptr,
-    reduce_rows<ExactMatch_with_from_logitsKernel, 1, ColumnKind::kSum>,
+    sweep<ExactMatch_with_from_logitsKernel, Pace::kCounting, true, Reduction<1, ColumnKind::kSum>>,
 };
 
 // mrr, from ranking.yaml:
@@ -2107,6 +2225,7 @@ struct MRRKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2128,22 +2247,23 @@ struct MRR_with_ties_averageKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_pred_at_label = in.column(1);
     return indicator(in.pred_at() > v_pred_at_label);
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
     const auto v_pred_at_label = in.column(1);
     return indicator(in.pred_at() == v_pred_at_label);
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<4>, const In& in, const double* p) {
     const auto v_above = in.column(2);
     const auto v_offset = in.position() - v_above;
     const auto v_tied = in.column(3);
@@ -2162,9 +2282,9 @@ struct MRR_with_ties_averageKernel {
 const RowReduction kMRR_with_ties_averageKernelRows[] = {
     nullptr,
     nullptr,
-    reduce_rows<MRR_with_ties_averageKernel, 2, ColumnKind::kSum>,
-    reduce_rows<MRR_with_ties_averageKernel, 3, ColumnKind::kSum>,
-    reduce_rows<MRR_with_ties_averageKernel, 4, ColumnKind::kSum>,
+    sweep<MRR_with_ties_averageKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>>,
+    sweep<MRR_with_ties_averageKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>>,
+    sweep<MRR_with_ties_averageKernel, Pace::kSlow, true, Reduction<4, ColumnKind::kSum>>,
 };
 
 // mean_rank, from ranking.yaml:
@@ -2175,6 +2295,7 @@ struct MeanRankKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2196,22 +2317,23 @@ struct MeanRank_with_ties_averageKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_pred_at_label = in.column(1);
     return indicator(in.pred_at() > v_pred_at_label);
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
     const auto v_pred_at_label = in.column(1);
     return indicator(in.pred_at() == v_pred_at_label);
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<4>, const In& in, const double* p) {
     const auto v_above = in.column(2);
     const auto v_offset = in.position() - v_above;
     const auto v_tied = in.column(3);
@@ -2229,9 +2351,9 @@ struct MeanRank_with_ties_averageKernel {
 const RowReduction kMeanRank_with_ties_averageKernelRows[] = {
     nullptr,
     nullptr,
-    reduce_rows<MeanRank_with_ties_averageKernel, 2, ColumnKind::kSum>,
-    reduce_rows<MeanRank_with_ties_averageKernel, 3, ColumnKind::kSum>,
-    reduce_rows<MeanRank_with_ties_averageKernel, 4, ColumnKind::kSum>,
+    sweep<MeanRank_with_ties_averageKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>>,
+    sweep<MeanRank_with_ties_averageKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>>,
+    sweep<MeanRank_with_ties_averageKernel, Pace::kCheap, true, Reduction<4, ColumnKind::kSum>>,
 };
 
 // multilabel_mrr, from ranking.yaml:
@@ -2242,10 +2364,11 @@ struct MultilabelMRRKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return where(
         (in.label_at() != T(0.0)) && (in.pred_rank() < T(p[0] /* top_k */)),
         T(1.0) / (in.pred_rank() + T(1.0)), T(0.0));
@@ -2260,7 +2383,7 @@ struct MultilabelMRRKernel {
 };
 const RowReduction kMultilabelMRRKernelRows[] = {
     nullptr,
-    reduce_rows<MultilabelMRRKernel, 1, ColumnKind::kMax>,
+    sweep<MultilabelMRRKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kMax>>,
 };
 
 // precision_at_k, from ranking.yaml:
@@ -2272,10 +2395,11 @@ struct PrecisionAtKKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return indicator((in.label_at() != T(0.0)) && (in.pred_rank() < T(p[0] /* top_k */)));
   }
 
@@ -2288,7 +2412,7 @@ struct PrecisionAtKKernel {
 };
 const RowReduction kPrecisionAtKKernelRows[] = {
     nullptr,
-    reduce_rows<PrecisionAtKKernel, 1, ColumnKind::kSum>,
+    sweep<PrecisionAtKKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>>,
 };
 
 // recall_at_k, from ranking.yaml:
@@ -2301,15 +2425,16 @@ struct RecallAtKKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return in.label_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     return indicator((in.label_at() != T(0.0)) && (in.pred_rank() < T(p[0] /* top_k */)));
   }
 
@@ -2323,8 +2448,8 @@ struct RecallAtKKernel {
 };
 const RowReduction kRecallAtKKernelRows[] = {
     nullptr,
-    reduce_rows<RecallAtKKernel, 1, ColumnKind::kSum>,
-    reduce_rows<RecallAtKKernel, 2, ColumnKind::kSum>,
+    sweep<RecallAtKKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>, Reduction<2, ColumnKind::kSum>>,
+    sweep<RecallAtKKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>, Reduction<2, ColumnKind::kSum>>,
 };
 
 // r_precision, from ranking.yaml:
@@ -2338,15 +2463,16 @@ struct RPrecisionKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return in.label_at();
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_top_k = in.column(1);
     return indicator((in.label_at() != T(0.0)) && (in.pred_rank() < v_top_k));
   }
@@ -2361,8 +2487,8 @@ struct RPrecisionKernel {
 };
 const RowReduction kRPrecisionKernelRows[] = {
     nullptr,
-    reduce_rows<RPrecisionKernel, 1, ColumnKind::kSum>,
-    reduce_rows<RPrecisionKernel, 2, ColumnKind::kSum>,
+    sweep<RPrecisionKernel, Pace::kCounting, false, Reduction<1, ColumnKind::kSum>>,
+    sweep<RPrecisionKernel, Pace::kSlow, true, Reduction<2, ColumnKind::kSum>>,
 };
 
 // hit_rate_at_k, from ranking.yaml:
@@ -2374,10 +2500,11 @@ struct HitRateAtKKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return indicator((in.label_at() != T(0.0)) && (in.pred_rank() < T(p[0] /* top_k */)));
   }
 
@@ -2390,7 +2517,7 @@ struct HitRateAtKKernel {
 };
 const RowReduction kHitRateAtKKernelRows[] = {
     nullptr,
-    reduce_rows<HitRateAtKKernel, 1, ColumnKind::kSum>,
+    sweep<HitRateAtKKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>>,
 };
 
 // hit_rate_at_k, ties=average, from ranking.yaml:
@@ -2408,38 +2535,42 @@ struct HitRateAtK_with_ties_averageKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return where(in.label_at() != T(0.0), in.pred_at(), T(-kInf));
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     const auto v_level = in.column(1);
     return indicator(in.pred_at() == v_level);
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
     const auto v_level = in.column(1);
     return indicator(in.pred_at() > v_level);
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<4>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<4>, const In& in, const double* p) {
     const auto v_level = in.column(1);
     return indicator((in.label_at() != T(0.0)) && (in.pred_at() == v_level));
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<5>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<5>, const In& in, const double* p) {
     const auto v_tied = in.column(2);
     const auto v_above = in.column(3);
     const auto v_is_shown = in.position() < minimum(v_tied, T(p[0] /* top_k */) - v_above);
-    const auto v_tied_relevant = in.column(4);
-    const auto v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - in.position()), T(1.0)));
+    T v_log_miss(0.0);
+    if (any(v_is_shown)) {
+      const auto v_tied_relevant = in.column(4);
+      v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - in.position()), T(1.0)));
+    }
     return where(v_is_shown, v_log_miss, T(0.0));
   }
 
@@ -2452,11 +2583,11 @@ struct HitRateAtK_with_ties_averageKernel {
 };
 const RowReduction kHitRateAtK_with_ties_averageKernelRows[] = {
     nullptr,
-    reduce_rows<HitRateAtK_with_ties_averageKernel, 1, ColumnKind::kMax>,
-    reduce_rows<HitRateAtK_with_ties_averageKernel, 2, ColumnKind::kSum>,
-    reduce_rows<HitRateAtK_with_ties_averageKernel, 3, ColumnKind::kSum>,
-    reduce_rows<HitRateAtK_with_ties_averageKernel, 4, ColumnKind::kSum>,
-    reduce_rows<HitRateAtK_with_ties_averageKernel, 5, ColumnKind::kSum>,
+    sweep<HitRateAtK_with_ties_averageKernel, Pace::kCounting, false, Reduction<1, ColumnKind::kMax>>,
+    sweep<HitRateAtK_with_ties_averageKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>, Reduction<4, ColumnKind::kSum>>,
+    sweep<HitRateAtK_with_ties_averageKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>, Reduction<4, ColumnKind::kSum>>,
+    sweep<HitRateAtK_with_ties_averageKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>, Reduction<4, ColumnKind::kSum>>,
+    sweep<HitRateAtK_with_ties_averageKernel, Pace::kSlow, true, Reduction<5, ColumnKind::kSum>>,
 };
 
 // dcg, from ranking.yaml:
@@ -2468,13 +2599,17 @@ struct DCGKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    return where(
-        in.pred_rank() < T(p[0] /* top_k */),
-        in.label_at() / (log(in.pred_rank() + T(2.0)) / T(0.6931471805599453)), T(0.0));
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+    const auto v_pred_ranks_below_top_k = in.pred_rank() < T(p[0] /* top_k */);
+    T v_value_ratio(0.0);
+    if (any(v_pred_ranks_below_top_k)) {
+      v_value_ratio = in.label_at() / (log(in.pred_rank() + T(2.0)) / T(0.6931471805599453));
+    }
+    return where(v_pred_ranks_below_top_k, v_value_ratio, T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -2486,7 +2621,7 @@ struct DCGKernel {
 };
 const RowReduction kDCGKernelRows[] = {
     nullptr,
-    reduce_rows<DCGKernel, 1, ColumnKind::kSum>,
+    sweep<DCGKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>>,
 };
 
 // ndcg, from ranking.yaml:
@@ -2498,20 +2633,27 @@ struct NDCGKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
-    return where(
-        in.label_rank() < T(p[0] /* top_k */),
-        in.label_at() / (log(in.label_rank() + T(2.0)) / T(0.6931471805599453)), T(0.0));
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+    const auto v_label_ranks_below_top_k = in.label_rank() < T(p[0] /* top_k */);
+    T v_value_ratio(0.0);
+    if (any(v_label_ranks_below_top_k)) {
+      v_value_ratio = in.label_at() / (log(in.label_rank() + T(2.0)) / T(0.6931471805599453));
+    }
+    return where(v_label_ranks_below_top_k, v_value_ratio, T(0.0));
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
-    return where(
-        in.pred_rank() < T(p[0] /* top_k */),
-        in.label_at() / (log(in.pred_rank() + T(2.0)) / T(0.6931471805599453)), T(0.0));
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+    const auto v_pred_ranks_below_top_k = in.pred_rank() < T(p[0] /* top_k */);
+    T v_value_ratio(0.0);
+    if (any(v_pred_ranks_below_top_k)) {
+      v_value_ratio = in.label_at() / (log(in.pred_rank() + T(2.0)) / T(0.6931471805599453));
+    }
+    return where(v_pred_ranks_below_top_k, v_value_ratio, T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -2524,8 +2666,8 @@ struct NDCGKernel {
 };
 const RowReduction kNDCGKernelRows[] = {
     nullptr,
-    reduce_rows<NDCGKernel, 1, ColumnKind::kSum>,
-    reduce_rows<NDCGKernel, 2, ColumnKind::kSum>,
+    sweep<NDCGKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>, Reduction<2, ColumnKind::kSum>>,
+    sweep<NDCGKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>, Reduction<2, ColumnKind::kSum>>,
 };
 
 // mae, from regression.yaml:
@@ -2537,6 +2679,7 @@ struct MAEKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2560,6 +2703,7 @@ struct MSEKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2581,6 +2725,7 @@ struct PearsonCorrelationKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 1;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = true;
 
   template <class T, class In, class Out>
@@ -2603,6 +2748,7 @@ struct R2Kernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = true;
 
   template <class T, class In, class Out>
@@ -2626,6 +2772,7 @@ struct ExplainedVarianceKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 1;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = true;
 
   template <class T, class In, class Out>
@@ -2648,6 +2795,7 @@ struct MeanErrorKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2670,6 +2818,7 @@ struct MaxErrorKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 1;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2692,6 +2841,7 @@ struct MAPEKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2715,6 +2865,7 @@ struct SMAPEKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2744,6 +2895,7 @@ struct WMAPEKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2766,6 +2918,7 @@ struct MSLEKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2789,6 +2942,7 @@ struct HuberKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2816,17 +2970,25 @@ struct LogCoshKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     const auto v_abs_error = abs(v_error);
-    const auto v_square_error = square(v_error);
-    const auto v_near = v_square_error * (T(0.5) - (v_square_error / T(12.0)));
-    const auto v_far = (v_abs_error + log1p(exp(T(-2.0) * v_abs_error))) - T(0.6931471805599453);
+    const auto v_total_test = v_abs_error < T(0.01);
+    T v_near(0.0);
+    if (any(v_total_test)) {
+      const auto v_square_error = square(v_error);
+      v_near = v_square_error * (T(0.5) - (v_square_error / T(12.0)));
+    }
+    T v_far(0.0);
+    if (any(!v_total_test)) {
+      v_far = (v_abs_error + log1p(exp(T(-2.0) * v_abs_error))) - T(0.6931471805599453);
+    }
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(v_abs_error < T(0.01), v_near, v_far));  // total
+    out.sum(1, where(v_total_test, v_near, v_far));  // total
   }
 };
 struct LogCoshKernelInputs {
@@ -2844,6 +3006,7 @@ struct PinballKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2870,14 +3033,20 @@ struct PoissonDevianceKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_ratio = in.label() / in.pred();
+    const auto v_ratio_above_zero = v_ratio > T(0.0);
+    T v_ratio_times_log_ratio(0.0);
+    if (any(v_ratio_above_zero)) {
+      v_ratio_times_log_ratio = v_ratio * log(v_ratio);
+    }
     const auto v_poisson =
         (T(2.0) * in.pred()) *
-        (where(v_ratio > T(0.0), v_ratio * log(v_ratio), T(0.0)) - (v_ratio - T(1.0)));
+        (where(v_ratio_above_zero, v_ratio_times_log_ratio, T(0.0)) - (v_ratio - T(1.0)));
     out.sum(0, T(1.0));  // seen
     out.sum(1, v_poisson);  // total
   }
@@ -2897,6 +3066,7 @@ struct GammaDevianceKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2927,6 +3097,7 @@ struct TweedieDevianceKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -2936,24 +3107,38 @@ struct TweedieDevianceKernel {
     const auto v_excess = v_ratio - T(1.0);
     const auto v_poisson =
         (T(2.0) * in.pred()) * (where(v_ratio > T(0.0), v_ratio * v_log_ratio, T(0.0)) - v_excess);
+    const auto v_total_test = abs(T(p[0] /* power */) - T(2.0)) < T(1e-08);
     const auto v_gamma = T(2.0) * (v_excess - v_log_ratio);
     const auto v_two_minus_power = T(2.0) - T(p[0] /* power */);
-    const auto v_near_product =
-        ((T(p[0] /* power */) * v_excess) / T(3.0)) *
-        (T(1.0) - (((T(p[0] /* power */) + T(1.0)) * v_excess) / T(4.0)));
-    const auto v_near = square(v_excess) * (T(1.0) - v_near_product);
-    const auto v_far_product =
-        T(2.0) * (((power(v_ratio, v_two_minus_power) - T(1.0)) / v_two_minus_power) - v_excess);
-    const auto v_far = v_far_product / (T(1.0) - T(p[0] /* power */));
-    const auto v_tweedie =
-        power(in.pred(), v_two_minus_power) * where(abs(v_excess) < T(0.001), v_near, v_far);
+    const auto v_power_plus_one = T(p[0] /* power */) + T(1.0);
+    const auto v_one_minus_power = T(1.0) - T(p[0] /* power */);
+    T v_tweedie(0.0);
+    if (any(!v_total_test)) {
+      const auto v_tweedie_test = abs(v_excess) < T(0.001);
+      T v_near(0.0);
+      if (any(v_tweedie_test)) {
+        const auto v_near_difference =
+            T(1.0) -
+            (((T(p[0] /* power */) * v_excess) / T(3.0)) *
+             (T(1.0) - ((v_power_plus_one * v_excess) / T(4.0))));
+        v_near = square(v_excess) * v_near_difference;
+      }
+      T v_far(0.0);
+      if (any(!v_tweedie_test)) {
+        const auto v_far_product =
+            T(2.0) *
+            (((power(v_ratio, v_two_minus_power) - T(1.0)) / v_two_minus_power) - v_excess);
+        v_far = v_far_product / v_one_minus_power;
+      }
+      v_tweedie = power(in.pred(), v_two_minus_power) * where(v_tweedie_test, v_near, v_far);
+    }
     out.sum(0, T(1.0));  // seen
     // total
     out.sum(
         1,
         where(
             T(p[0] /* power */) < T(1.00000001), v_poisson,
-            where(abs(T(p[0] /* power */) - T(2.0)) < T(1e-08), v_gamma, v_tweedie)));
+            where(v_total_test, v_gamma, v_tweedie)));
   }
 };
 struct TweedieDevianceKernelInputs {
@@ -2969,20 +3154,21 @@ struct MeanCosineSimilarityKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     return square(in.label_at());
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
     return square(in.pred_at());
   }
 
   template <class T, class In>
-  static MXM_FN T term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
     return in.label_at() * in.pred_at();
   }
 
@@ -3000,9 +3186,9 @@ struct MeanCosineSimilarityKernel {
 };
 const RowReduction kMeanCosineSimilarityKernelRows[] = {
     nullptr,
-    reduce_rows<MeanCosineSimilarityKernel, 1, ColumnKind::kSum>,
-    reduce_rows<MeanCosineSimilarityKernel, 2, ColumnKind::kSum>,
-    reduce_rows<MeanCosineSimilarityKernel, 3, ColumnKind::kSum>,
+    sweep<MeanCosineSimilarityKernel, Pace::kCheap, true, Reduction<1, ColumnKind::kSum>, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>>,
+    sweep<MeanCosineSimilarityKernel, Pace::kCheap, true, Reduction<1, ColumnKind::kSum>, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>>,
+    sweep<MeanCosineSimilarityKernel, Pace::kCheap, true, Reduction<1, ColumnKind::kSum>, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>>,
 };
 
 // mean_pairwise_distance, from regression.yaml:
@@ -3015,15 +3201,21 @@ struct MeanPairwiseDistanceKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN T term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
     const auto v_error = in.pred_at() - in.label_at();
+    const auto v_p_is_one = T(p[0] /* p */) == T(1.0);
     const auto v_abs_error = abs(v_error);
+    T v_abs_error_to_the_p(0.0);
+    if (any(!v_p_is_one)) {
+      v_abs_error_to_the_p = power(v_abs_error, T(p[0] /* p */));
+    }
     const auto v_powered = where(
         T(p[0] /* p */) == T(2.0), square(v_error),
-        where(T(p[0] /* p */) == T(1.0), v_abs_error, power(v_abs_error, T(p[0] /* p */))));
+        where(v_p_is_one, v_abs_error, v_abs_error_to_the_p));
     return v_powered;
   }
 
@@ -3036,7 +3228,7 @@ struct MeanPairwiseDistanceKernel {
 };
 const RowReduction kMeanPairwiseDistanceKernelRows[] = {
     nullptr,
-    reduce_rows<MeanPairwiseDistanceKernel, 1, ColumnKind::kSum>,
+    sweep<MeanPairwiseDistanceKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>>,
 };
 
 // sequence_accuracy, from sequences.yaml:
@@ -3047,6 +3239,7 @@ struct SequenceAccuracyKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 2;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3078,6 +3271,7 @@ struct StockMaeKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3111,6 +3305,7 @@ struct StockMseKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3145,6 +3340,7 @@ struct StockRmsleKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3176,6 +3372,7 @@ struct StockPearsonrKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = true;
 
   template <class T, class In, class Out>
@@ -3211,6 +3408,7 @@ struct StockTopKKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3243,6 +3441,7 @@ struct StockLikelihoodKernel {
   static constexpr int kParams = 2;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3275,6 +3474,7 @@ struct StockLoglossKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3310,6 +3510,7 @@ struct StockBinaryAccuracyKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3367,6 +3568,7 @@ struct StockOutcomesKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 14;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3443,6 +3645,7 @@ struct StockPccKernel {
   static constexpr int kParams = 0;
   static constexpr int kSlots = 4;
   static constexpr bool kBinned = true;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3473,6 +3676,7 @@ struct StockBinaryFbetaKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3500,6 +3704,7 @@ struct StockMultilabelFbetaKernel {
   static constexpr int kParams = 1;
   static constexpr int kSlots = 3;
   static constexpr bool kBinned = false;
+  static constexpr bool kBinsElements = false;
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
@@ -3558,10 +3763,14 @@ struct MulticlassAUROC_with_exact_with_from_logitsLoop1 {
   template <class T, class In>
   static MXM_FN T term(const In& in) {
     const auto v_argmax_pred = in(2);
-    const auto v_runner_up = in(3);
-    return where(
-        in(1 /* class */) == v_argmax_pred, T(0.0),
-        exp(where(in(0 /* pred */) == v_runner_up, T(0.0), in(0 /* pred */) - v_runner_up)));
+    const auto v_is_best = in(1 /* class */) == v_argmax_pred;
+    T v_value_exp(0.0);
+    if (any(!v_is_best)) {
+      const auto v_runner_up = in(3);
+      v_value_exp =
+          exp(where(in(0 /* pred */) == v_runner_up, T(0.0), in(0 /* pred */) - v_runner_up));
+    }
+    return where(v_is_best, T(0.0), v_value_exp);
   }
 };
 struct MulticlassAUROC_with_exact_with_from_logitsLoop2 {
@@ -3618,14 +3827,17 @@ struct MulticlassAUROC_with_exact_with_from_logitsLoop6 {
   template <class T, class In>
   static MXM_FN T term(const In& in) {
     const auto v_row_max = in(1);
+    const auto v_pred_is_row_max = in(0 /* pred */) == v_row_max;
     const auto v_top_odds = in(2);
-    const auto v_shifted = in(3);
-    const auto v_log_sum_exp_shifted = in(5);
-    const auto v_sum_exp = in(4);
-    const auto v_chance = T(1.0) / (v_sum_exp * exp(-v_shifted));
-    return where(
-        in(0 /* pred */) == v_row_max, v_top_odds,
-        (v_shifted - v_log_sum_exp_shifted) - log1p(-v_chance));
+    T v_log_odds_difference(0.0);
+    if (any(!v_pred_is_row_max)) {
+      const auto v_shifted = in(3);
+      const auto v_log_sum_exp_shifted = in(5);
+      const auto v_sum_exp = in(4);
+      const auto v_chance = T(1.0) / (v_sum_exp * exp(-v_shifted));
+      v_log_odds_difference = (v_shifted - v_log_sum_exp_shifted) - log1p(-v_chance);
+    }
+    return where(v_pred_is_row_max, v_top_odds, v_log_odds_difference);
   }
 };
 
@@ -4089,13 +4301,16 @@ struct KeypointAccuracyLoop3 {
   template <class T, class In>
   static MXM_FN T term(const In& in) {
     const auto v_any_coordinate_present_max = in(0);
-    const auto v_length_label = in(1);
-    const auto v_visible = v_length_label > T(0.0);
-    const auto v_distance_sum = in(2);
-    const auto v_distance = sqrt(v_distance_sum) / in(3 /* scale */);
-    return where(
-        v_any_coordinate_present_max > T(0.0),
-        indicator(v_visible && (v_distance <= in(4 /* threshold */))), T(0.0));
+    const auto v_any_coordinate_present = v_any_coordinate_present_max > T(0.0);
+    T v_value_test(0.0);
+    if (any(v_any_coordinate_present)) {
+      const auto v_length_label = in(1);
+      const auto v_visible = v_length_label > T(0.0);
+      const auto v_distance_sum = in(2);
+      const auto v_distance = sqrt(v_distance_sum) / in(3 /* scale */);
+      v_value_test = indicator(v_visible && (v_distance <= in(4 /* threshold */)));
+    }
+    return where(v_any_coordinate_present, v_value_test, T(0.0));
   }
 };
 struct KeypointAccuracyLoop4 {
@@ -4192,21 +4407,24 @@ struct HeatmapKeypointAccuracyLoop4 {
   template <class T, class In>
   static MXM_FN T term(const In& in) {
     const auto v_any_y_present_max = in(0);
-    const auto v_visible_max = in(1);
-    const auto v_visible = v_visible_max > T(0.0);
-    const auto v_peak = in(2);
-    const auto v_floor_peak_over_x = floor(v_peak / in(3 /* x */));
-    const auto v_other_peak = in(4);
-    const auto v_floor_other_peak_over_x = floor(v_other_peak / in(3 /* x */));
-    const auto v_down = (v_floor_peak_over_x - v_floor_other_peak_over_x) / in(5 /* y */);
-    const auto v_across =
-        ((v_peak - (in(3 /* x */) * v_floor_peak_over_x)) -
-         (v_other_peak - (in(3 /* x */) * v_floor_other_peak_over_x))) /
-        in(3 /* x */);
-    const auto v_distance = sqrt(square(v_down) + square(v_across));
-    return where(
-        v_any_y_present_max > T(0.0), indicator(v_visible && (v_distance <= in(6 /* threshold */))),
-        T(0.0));
+    const auto v_any_y_present = v_any_y_present_max > T(0.0);
+    T v_value_test(0.0);
+    if (any(v_any_y_present)) {
+      const auto v_visible_max = in(1);
+      const auto v_visible = v_visible_max > T(0.0);
+      const auto v_peak = in(2);
+      const auto v_floor_peak_over_x = floor(v_peak / in(3 /* x */));
+      const auto v_other_peak = in(4);
+      const auto v_floor_other_peak_over_x = floor(v_other_peak / in(3 /* x */));
+      const auto v_down = (v_floor_peak_over_x - v_floor_other_peak_over_x) / in(5 /* y */);
+      const auto v_across =
+          ((v_peak - (in(3 /* x */) * v_floor_peak_over_x)) -
+           (v_other_peak - (in(3 /* x */) * v_floor_other_peak_over_x))) /
+          in(3 /* x */);
+      const auto v_distance = sqrt(square(v_down) + square(v_across));
+      v_value_test = indicator(v_visible && (v_distance <= in(6 /* threshold */)));
+    }
+    return where(v_any_y_present, v_value_test, T(0.0));
   }
 };
 struct HeatmapKeypointAccuracyLoop5 {
@@ -4257,11 +4475,14 @@ struct SoftCrossEntropyLoop0 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_value_choice = where(
-        in(1 /* label */) > T(0.0),
-        in(1 /* label */) * (-log(maximum(in(2 /* pred */), in(3 /* eps */)))), T(0.0));
+    const auto v_label_above_zero = in(1 /* label */) > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      v_value_product = in(1 /* label */) * (-log(maximum(in(2 /* pred */), in(3 /* eps */))));
+    }
     return where(
-        (in(0 /* present */) != T(0.0)), v_value_choice * in(4 /* entry_weight */), T(0.0));
+        (in(0 /* present */) != T(0.0)),
+        where(v_label_above_zero, v_value_product, T(0.0)) * in(4 /* entry_weight */), T(0.0));
   }
 };
 struct SoftCrossEntropyLoop1 {
@@ -4309,8 +4530,12 @@ struct SoftCrossEntropy_with_from_logitsLoop2 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_shifted = in(1);
-    return where((in(0 /* present */) != T(0.0)), exp(v_shifted), T(0.0));
+    T v_exp_shifted(0.0);
+    if (any((in(0 /* present */) != T(0.0)))) {
+      const auto v_shifted = in(1);
+      v_exp_shifted = exp(v_shifted);
+    }
+    return where((in(0 /* present */) != T(0.0)), v_exp_shifted, T(0.0));
   }
 };
 struct SoftCrossEntropy_with_from_logitsLoop3 {
@@ -4365,8 +4590,12 @@ struct SoftCrossEntropyWithLogitsLoop0 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_row_max = in(2);
-    return where((in(0 /* present */) != T(0.0)), exp(in(1 /* pred */) - v_row_max), T(0.0));
+    T v_exp_pred_minus_row_max(0.0);
+    if (any((in(0 /* present */) != T(0.0)))) {
+      const auto v_row_max = in(2);
+      v_exp_pred_minus_row_max = exp(in(1 /* pred */) - v_row_max);
+    }
+    return where((in(0 /* present */) != T(0.0)), v_exp_pred_minus_row_max, T(0.0));
   }
 };
 struct SoftCrossEntropyWithLogitsLoop1 {
@@ -4420,12 +4649,14 @@ struct KLDivergenceLoop0 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_value_product =
-        where(
-            in(1 /* label */) > T(0.0),
-            in(1 /* label */) * log(in(1 /* label */) / in(2 /* pred */)), T(0.0)) *
-        in(3 /* entry_weight */);
-    return where((in(0 /* present */) != T(0.0)), v_value_product, T(0.0));
+    const auto v_label_above_zero = in(1 /* label */) > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      v_value_product = in(1 /* label */) * log(in(1 /* label */) / in(2 /* pred */));
+    }
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        where(v_label_above_zero, v_value_product, T(0.0)) * in(3 /* entry_weight */), T(0.0));
   }
 };
 struct KLDivergenceLoop1 {
@@ -4452,14 +4683,17 @@ struct KLDivergence_with_from_logitsLoop0 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_shifted = in(2);
-    const auto v_log_chance_log = in(3);
-    const auto v_value_product =
-        where(
-            in(1 /* label */) > T(0.0),
-            in(1 /* label */) * (log(in(1 /* label */)) - (v_shifted - v_log_chance_log)), T(0.0)) *
-        in(4 /* entry_weight */);
-    return where((in(0 /* present */) != T(0.0)), v_value_product, T(0.0));
+    const auto v_label_above_zero = in(1 /* label */) > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      const auto v_shifted = in(2);
+      const auto v_log_chance_log = in(3);
+      v_value_product =
+          in(1 /* label */) * (log(in(1 /* label */)) - (v_shifted - v_log_chance_log));
+    }
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        where(v_label_above_zero, v_value_product, T(0.0)) * in(4 /* entry_weight */), T(0.0));
   }
 };
 struct KLDivergence_with_from_logitsLoop1 {
@@ -4498,13 +4732,15 @@ struct JSDivergenceLoop1 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_middle = in(2);
-    const auto v_value_product =
-        where(
-            in(1 /* label */) > T(0.0), in(1 /* label */) * log(in(1 /* label */) / v_middle),
-            T(0.0)) *
-        in(3 /* entry_weight */);
-    return where((in(0 /* present */) != T(0.0)), v_value_product, T(0.0));
+    const auto v_label_above_zero = in(1 /* label */) > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      const auto v_middle = in(2);
+      v_value_product = in(1 /* label */) * log(in(1 /* label */) / v_middle);
+    }
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        where(v_label_above_zero, v_value_product, T(0.0)) * in(3 /* entry_weight */), T(0.0));
   }
 };
 struct JSDivergenceLoop2 {
@@ -4514,13 +4750,15 @@ struct JSDivergenceLoop2 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_middle = in(2);
-    const auto v_value_product =
-        where(
-            in(1 /* pred */) > T(0.0), in(1 /* pred */) * log(in(1 /* pred */) / v_middle),
-            T(0.0)) *
-        in(3 /* entry_weight */);
-    return where((in(0 /* present */) != T(0.0)), v_value_product, T(0.0));
+    const auto v_pred_above_zero = in(1 /* pred */) > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_pred_above_zero)) {
+      const auto v_middle = in(2);
+      v_value_product = in(1 /* pred */) * log(in(1 /* pred */) / v_middle);
+    }
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        where(v_pred_above_zero, v_value_product, T(0.0)) * in(3 /* entry_weight */), T(0.0));
   }
 };
 struct JSDivergenceLoop3 {
@@ -4573,13 +4811,15 @@ struct JSDivergence_with_from_logitsLoop2 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_middle = in(2);
-    const auto v_value_product =
-        where(
-            in(1 /* label */) > T(0.0), in(1 /* label */) * log(in(1 /* label */) / v_middle),
-            T(0.0)) *
-        in(3 /* entry_weight */);
-    return where((in(0 /* present */) != T(0.0)), v_value_product, T(0.0));
+    const auto v_label_above_zero = in(1 /* label */) > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_label_above_zero)) {
+      const auto v_middle = in(2);
+      v_value_product = in(1 /* label */) * log(in(1 /* label */) / v_middle);
+    }
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        where(v_label_above_zero, v_value_product, T(0.0)) * in(3 /* entry_weight */), T(0.0));
   }
 };
 struct JSDivergence_with_from_logitsLoop3 {
@@ -4590,11 +4830,15 @@ struct JSDivergence_with_from_logitsLoop3 {
   template <class T, class In>
   static MXM_FN T term(const In& in) {
     const auto v_chance = in(1);
-    const auto v_middle = in(2);
-    const auto v_value_product =
-        where(v_chance > T(0.0), v_chance * log(v_chance / v_middle), T(0.0)) *
-        in(3 /* entry_weight */);
-    return where((in(0 /* present */) != T(0.0)), v_value_product, T(0.0));
+    const auto v_chance_above_zero = v_chance > T(0.0);
+    T v_value_product(0.0);
+    if (any(v_chance_above_zero)) {
+      const auto v_middle = in(2);
+      v_value_product = v_chance * log(v_chance / v_middle);
+    }
+    return where(
+        (in(0 /* present */) != T(0.0)),
+        where(v_chance_above_zero, v_value_product, T(0.0)) * in(3 /* entry_weight */), T(0.0));
   }
 };
 struct JSDivergence_with_from_logitsLoop4 {
@@ -5128,11 +5372,14 @@ struct MultilabelMRR_with_ties_averageLoop5 {
   static MXM_FN T term(const In& in) {
     const auto v_zero_below_position = (in(2) != T(0.0));
     const auto v_tied = in(1);
-    const auto v_tied_relevant = in(3);
-    const auto v_position_minus_one = in(4);
-    const auto v_log_miss =
-        log1p(-minimum(v_tied_relevant / (v_tied - v_position_minus_one), T(1.0)));
-    return where(v_zero_below_position && (in(0 /* class */) < v_tied), v_log_miss, T(0.0));
+    const auto v_value_test = v_zero_below_position && (in(0 /* class */) < v_tied);
+    T v_log_miss(0.0);
+    if (any(v_value_test)) {
+      const auto v_tied_relevant = in(3);
+      const auto v_position_minus_one = in(4);
+      v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - v_position_minus_one), T(1.0)));
+    }
+    return where(v_value_test, v_log_miss, T(0.0));
   }
 };
 struct MultilabelMRR_with_ties_averageLoop6 {
@@ -5144,13 +5391,17 @@ struct MultilabelMRR_with_ties_averageLoop6 {
   static MXM_FN T term(const In& in) {
     const auto v_is_shown_minimum = in(3);
     const auto v_is_shown = in(0 /* class */) < v_is_shown_minimum;
-    const auto v_none_yet_cumsum = in(5);
-    const auto v_none_yet = exp(v_none_yet_cumsum);
-    const auto v_tied_relevant = in(4);
-    const auto v_tied = in(1);
-    const auto v_is_first = (v_none_yet * v_tied_relevant) / (v_tied - in(0 /* class */));
-    const auto v_above = in(2);
-    return where(v_is_shown, v_is_first / ((v_above + in(0 /* class */)) + T(1.0)), T(0.0));
+    T v_value_ratio(0.0);
+    if (any(v_is_shown)) {
+      const auto v_none_yet_cumsum = in(5);
+      const auto v_none_yet = exp(v_none_yet_cumsum);
+      const auto v_tied_relevant = in(4);
+      const auto v_tied = in(1);
+      const auto v_is_first = (v_none_yet * v_tied_relevant) / (v_tied - in(0 /* class */));
+      const auto v_above = in(2);
+      v_value_ratio = v_is_first / ((v_above + in(0 /* class */)) + T(1.0));
+    }
+    return where(v_is_shown, v_value_ratio, T(0.0));
   }
 };
 struct MultilabelMRR_with_ties_averageLoop7 {
@@ -5232,11 +5483,14 @@ struct MultilabelMRR_with_ties_averageLoop13 {
   static MXM_FN T term(const In& in) {
     const auto v_zero_below_position = (in(2) != T(0.0));
     const auto v_tied = in(1);
-    const auto v_tied_relevant = in(3);
-    const auto v_position_minus_one = in(4);
-    const auto v_log_miss =
-        log1p(-minimum(v_tied_relevant / (v_tied - v_position_minus_one), T(1.0)));
-    return where(v_zero_below_position && (in(0 /* class */) < v_tied), v_log_miss, T(0.0));
+    const auto v_value_test = v_zero_below_position && (in(0 /* class */) < v_tied);
+    T v_log_miss(0.0);
+    if (any(v_value_test)) {
+      const auto v_tied_relevant = in(3);
+      const auto v_position_minus_one = in(4);
+      v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - v_position_minus_one), T(1.0)));
+    }
+    return where(v_value_test, v_log_miss, T(0.0));
   }
 };
 struct MultilabelMRR_with_ties_averageLoop14 {
@@ -5248,13 +5502,17 @@ struct MultilabelMRR_with_ties_averageLoop14 {
   static MXM_FN T term(const In& in) {
     const auto v_is_shown_minimum = in(3);
     const auto v_is_shown = in(0 /* class */) < v_is_shown_minimum;
-    const auto v_none_yet_cumsum = in(5);
-    const auto v_none_yet = exp(v_none_yet_cumsum);
-    const auto v_tied_relevant = in(4);
-    const auto v_tied = in(1);
-    const auto v_is_first = (v_none_yet * v_tied_relevant) / (v_tied - in(0 /* class */));
-    const auto v_above = in(2);
-    return where(v_is_shown, v_is_first / ((v_above + in(0 /* class */)) + T(1.0)), T(0.0));
+    T v_value_ratio(0.0);
+    if (any(v_is_shown)) {
+      const auto v_none_yet_cumsum = in(5);
+      const auto v_none_yet = exp(v_none_yet_cumsum);
+      const auto v_tied_relevant = in(4);
+      const auto v_tied = in(1);
+      const auto v_is_first = (v_none_yet * v_tied_relevant) / (v_tied - in(0 /* class */));
+      const auto v_above = in(2);
+      v_value_ratio = v_is_first / ((v_above + in(0 /* class */)) + T(1.0));
+    }
+    return where(v_is_shown, v_value_ratio, T(0.0));
   }
 };
 struct MultilabelMRR_with_ties_averageLoop15 {
@@ -5842,16 +6100,20 @@ struct MAPAtK_with_ties_averageLoop8 {
   template <class T, class In>
   static MXM_FN T term(const In& in) {
     const auto v_position_above_zero = (in(1) != T(0.0));
-    const auto v_tied_relevant = in(2);
-    const auto v_drawn_maximum = in(5);
-    const auto v_drawn = v_drawn_maximum + in(0 /* class */);
-    const auto v_room = in(3);
-    const auto v_spare = in(4);
-    const auto v_odds =
-        (maximum((v_tied_relevant - v_drawn) + T(1.0), T(0.0)) *
-         maximum((v_room - v_drawn) + T(1.0), T(0.0))) /
-        (v_drawn * (v_spare + v_drawn));
-    return where(v_position_above_zero, log(v_odds), T(0.0));
+    T v_log_odds(0.0);
+    if (any(v_position_above_zero)) {
+      const auto v_tied_relevant = in(2);
+      const auto v_drawn_maximum = in(5);
+      const auto v_drawn = v_drawn_maximum + in(0 /* class */);
+      const auto v_room = in(3);
+      const auto v_spare = in(4);
+      const auto v_odds =
+          (maximum((v_tied_relevant - v_drawn) + T(1.0), T(0.0)) *
+           maximum((v_room - v_drawn) + T(1.0), T(0.0))) /
+          (v_drawn * (v_spare + v_drawn));
+      v_log_odds = log(v_odds);
+    }
+    return where(v_position_above_zero, v_log_odds, T(0.0));
   }
 };
 struct MAPAtK_with_ties_averageLoop9 {
@@ -5999,18 +6261,23 @@ struct MAPAtK_with_ties_averageLoop19 {
     const auto v_found = v_before + v_drawn;
     const auto v_divisor_choice = in(7);
     const auto v_divisor = where((in(5 /* divide_by */) != T(0.0)), v_found, v_divisor_choice);
-    const auto v_settled = in(8);
-    const auto v_room = in(1);
-    const auto v_added_product = in(9);
-    const auto v_room_minus_one_set = (in(11) != T(0.0));
-    const auto v_room_minus_one = in(10);
-    const auto v_sum_position_times_discount = in(12);
-    const auto v_added_sum =
-        v_added_product +
-        (where(v_room_minus_one_set, (v_drawn - T(1.0)) / v_room_minus_one, T(0.0)) *
-         v_sum_position_times_discount);
-    const auto v_added = (v_drawn / v_room) * v_added_sum;
-    return v_likelihood * where(v_divisor != T(0.0), (v_settled + v_added) / v_divisor, T(0.0));
+    const auto v_divisor_set = v_divisor != T(0.0);
+    T v_value_ratio(0.0);
+    if (any(v_divisor_set)) {
+      const auto v_settled = in(8);
+      const auto v_room = in(1);
+      const auto v_added_product = in(9);
+      const auto v_room_minus_one_set = (in(11) != T(0.0));
+      const auto v_room_minus_one = in(10);
+      const auto v_sum_position_times_discount = in(12);
+      const auto v_added_sum =
+          v_added_product +
+          (where(v_room_minus_one_set, (v_drawn - T(1.0)) / v_room_minus_one, T(0.0)) *
+           v_sum_position_times_discount);
+      const auto v_added = (v_drawn / v_room) * v_added_sum;
+      v_value_ratio = (v_settled + v_added) / v_divisor;
+    }
+    return v_likelihood * where(v_divisor_set, v_value_ratio, T(0.0));
   }
 };
 struct MAPAtK_with_ties_averageLoop20 {
@@ -6127,16 +6394,20 @@ struct MAPAtK_with_ties_averageLoop29 {
   template <class T, class In>
   static MXM_FN T term(const In& in) {
     const auto v_position_above_zero = (in(1) != T(0.0));
-    const auto v_tied_relevant = in(2);
-    const auto v_drawn_maximum = in(5);
-    const auto v_drawn = v_drawn_maximum + in(0 /* class */);
-    const auto v_room = in(3);
-    const auto v_spare = in(4);
-    const auto v_odds =
-        (maximum((v_tied_relevant - v_drawn) + T(1.0), T(0.0)) *
-         maximum((v_room - v_drawn) + T(1.0), T(0.0))) /
-        (v_drawn * (v_spare + v_drawn));
-    return where(v_position_above_zero, log(v_odds), T(0.0));
+    T v_log_odds(0.0);
+    if (any(v_position_above_zero)) {
+      const auto v_tied_relevant = in(2);
+      const auto v_drawn_maximum = in(5);
+      const auto v_drawn = v_drawn_maximum + in(0 /* class */);
+      const auto v_room = in(3);
+      const auto v_spare = in(4);
+      const auto v_odds =
+          (maximum((v_tied_relevant - v_drawn) + T(1.0), T(0.0)) *
+           maximum((v_room - v_drawn) + T(1.0), T(0.0))) /
+          (v_drawn * (v_spare + v_drawn));
+      v_log_odds = log(v_odds);
+    }
+    return where(v_position_above_zero, v_log_odds, T(0.0));
   }
 };
 struct MAPAtK_with_ties_averageLoop30 {
@@ -6336,18 +6607,23 @@ struct MAPAtK_with_ties_averageLoop43 {
     const auto v_found = v_before + v_drawn;
     const auto v_divisor_choice = in(7);
     const auto v_divisor = where((in(5 /* divide_by */) != T(0.0)), v_found, v_divisor_choice);
-    const auto v_settled = in(8);
-    const auto v_room = in(1);
-    const auto v_added_product = in(9);
-    const auto v_room_minus_one_set = (in(11) != T(0.0));
-    const auto v_room_minus_one = in(10);
-    const auto v_sum_position_times_discount = in(12);
-    const auto v_added_sum =
-        v_added_product +
-        (where(v_room_minus_one_set, (v_drawn - T(1.0)) / v_room_minus_one, T(0.0)) *
-         v_sum_position_times_discount);
-    const auto v_added = (v_drawn / v_room) * v_added_sum;
-    return v_likelihood * where(v_divisor != T(0.0), (v_settled + v_added) / v_divisor, T(0.0));
+    const auto v_divisor_set = v_divisor != T(0.0);
+    T v_value_ratio(0.0);
+    if (any(v_divisor_set)) {
+      const auto v_settled = in(8);
+      const auto v_room = in(1);
+      const auto v_added_product = in(9);
+      const auto v_room_minus_one_set = (in(11) != T(0.0));
+      const auto v_room_minus_one = in(10);
+      const auto v_sum_position_times_discount = in(12);
+      const auto v_added_sum =
+          v_added_product +
+          (where(v_room_minus_one_set, (v_drawn - T(1.0)) / v_room_minus_one, T(0.0)) *
+           v_sum_position_times_discount);
+      const auto v_added = (v_drawn / v_room) * v_added_sum;
+      v_value_ratio = (v_settled + v_added) / v_divisor;
+    }
+    return v_likelihood * where(v_divisor_set, v_value_ratio, T(0.0));
   }
 };
 struct MAPAtK_with_ties_averageLoop44 {
@@ -6411,9 +6687,12 @@ struct HitRateAtK_with_ties_averageLoop0 {
   static MXM_FN T term(const In& in) {
     const auto v_is_shown_minimum = in(2);
     const auto v_is_shown = in(0 /* class */) < v_is_shown_minimum;
-    const auto v_tied_relevant = in(3);
-    const auto v_tied = in(1);
-    const auto v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - in(0 /* class */)), T(1.0)));
+    T v_log_miss(0.0);
+    if (any(v_is_shown)) {
+      const auto v_tied_relevant = in(3);
+      const auto v_tied = in(1);
+      v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - in(0 /* class */)), T(1.0)));
+    }
     return where(v_is_shown, v_log_miss, T(0.0));
   }
 };
@@ -6441,11 +6720,14 @@ struct DCGLoop0 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_value_choice = where(
-        in(1) < in(2 /* top_k */),
-        in(3 /* label */) / (log(in(1) + T(2.0)) / T(0.6931471805599453)), T(0.0));
+    const auto v_value_test = in(1) < in(2 /* top_k */);
+    T v_value_ratio(0.0);
+    if (any(v_value_test)) {
+      v_value_ratio = in(3 /* label */) / (log(in(1) + T(2.0)) / T(0.6931471805599453));
+    }
     return where(
-        (in(0 /* present */) != T(0.0)), v_value_choice * in(4 /* entry_weight */), T(0.0));
+        (in(0 /* present */) != T(0.0)),
+        where(v_value_test, v_value_ratio, T(0.0)) * in(4 /* entry_weight */), T(0.0));
   }
 };
 struct DCGLoop1 {
@@ -6472,8 +6754,12 @@ struct DCG_with_ties_averageLoop0 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    return where(
-        in(0) < in(1 /* top_k */), T(1.0) / (log(in(0) + T(2.0)) / T(0.6931471805599453)), T(0.0));
+    const auto v_pred_ranks_below_top_k = in(0) < in(1 /* top_k */);
+    T v_value_ratio(0.0);
+    if (any(v_pred_ranks_below_top_k)) {
+      v_value_ratio = T(1.0) / (log(in(0) + T(2.0)) / T(0.6931471805599453));
+    }
+    return where(v_pred_ranks_below_top_k, v_value_ratio, T(0.0));
   }
 };
 struct DCG_with_ties_averageLoop1 {
@@ -6505,8 +6791,12 @@ struct DCG_with_ties_averageLoop3 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    return where(
-        in(0) < in(1 /* top_k */), T(1.0) / (log(in(0) + T(2.0)) / T(0.6931471805599453)), T(0.0));
+    const auto v_value_test = in(0) < in(1 /* top_k */);
+    T v_value_ratio(0.0);
+    if (any(v_value_test)) {
+      v_value_ratio = T(1.0) / (log(in(0) + T(2.0)) / T(0.6931471805599453));
+    }
+    return where(v_value_test, v_value_ratio, T(0.0));
   }
 };
 struct DCG_with_ties_averageLoop4 {
@@ -6558,11 +6848,14 @@ struct NDCGLoop1 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_value_choice = where(
-        in(2) < in(3 /* top_k */),
-        in(1 /* label */) / (log(in(2) + T(2.0)) / T(0.6931471805599453)), T(0.0));
+    const auto v_value_test = in(2) < in(3 /* top_k */);
+    T v_value_ratio(0.0);
+    if (any(v_value_test)) {
+      v_value_ratio = in(1 /* label */) / (log(in(2) + T(2.0)) / T(0.6931471805599453));
+    }
     return where(
-        (in(0 /* present */) != T(0.0)), v_value_choice * in(4 /* entry_weight */), T(0.0));
+        (in(0 /* present */) != T(0.0)),
+        where(v_value_test, v_value_ratio, T(0.0)) * in(4 /* entry_weight */), T(0.0));
   }
 };
 struct NDCGLoop2 {
@@ -6572,11 +6865,14 @@ struct NDCGLoop2 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    const auto v_value_choice = where(
-        in(4) < in(2 /* top_k */),
-        in(1 /* label */) / (log(in(4) + T(2.0)) / T(0.6931471805599453)), T(0.0));
+    const auto v_value_test = in(4) < in(2 /* top_k */);
+    T v_value_ratio(0.0);
+    if (any(v_value_test)) {
+      v_value_ratio = in(1 /* label */) / (log(in(4) + T(2.0)) / T(0.6931471805599453));
+    }
     return where(
-        (in(0 /* present */) != T(0.0)), v_value_choice * in(3 /* entry_weight */), T(0.0));
+        (in(0 /* present */) != T(0.0)),
+        where(v_value_test, v_value_ratio, T(0.0)) * in(3 /* entry_weight */), T(0.0));
   }
 };
 struct NDCGLoop3 {
@@ -6604,9 +6900,12 @@ struct NDCG_with_ties_averageLoop0 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    return where(
-        in(1) < in(2 /* top_k */),
-        in(0 /* label */) / (log(in(1) + T(2.0)) / T(0.6931471805599453)), T(0.0));
+    const auto v_label_ranks_below_top_k = in(1) < in(2 /* top_k */);
+    T v_value_ratio(0.0);
+    if (any(v_label_ranks_below_top_k)) {
+      v_value_ratio = in(0 /* label */) / (log(in(1) + T(2.0)) / T(0.6931471805599453));
+    }
+    return where(v_label_ranks_below_top_k, v_value_ratio, T(0.0));
   }
 };
 struct NDCG_with_ties_averageLoop1 {
@@ -6616,8 +6915,12 @@ struct NDCG_with_ties_averageLoop1 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    return where(
-        in(1) < in(0 /* top_k */), T(1.0) / (log(in(1) + T(2.0)) / T(0.6931471805599453)), T(0.0));
+    const auto v_pred_ranks_below_top_k = in(1) < in(0 /* top_k */);
+    T v_value_ratio(0.0);
+    if (any(v_pred_ranks_below_top_k)) {
+      v_value_ratio = T(1.0) / (log(in(1) + T(2.0)) / T(0.6931471805599453));
+    }
+    return where(v_pred_ranks_below_top_k, v_value_ratio, T(0.0));
   }
 };
 struct NDCG_with_ties_averageLoop2 {
@@ -6639,8 +6942,12 @@ struct NDCG_with_ties_averageLoop3 {
 
   template <class T, class In>
   static MXM_FN T term(const In& in) {
-    return where(
-        in(1) < in(0 /* top_k */), T(1.0) / (log(in(1) + T(2.0)) / T(0.6931471805599453)), T(0.0));
+    const auto v_value_test = in(1) < in(0 /* top_k */);
+    T v_value_ratio(0.0);
+    if (any(v_value_test)) {
+      v_value_ratio = T(1.0) / (log(in(1) + T(2.0)) / T(0.6931471805599453));
+    }
+    return where(v_value_test, v_value_ratio, T(0.0));
   }
 };
 struct NDCG_with_ties_averageLoop4 {
@@ -6759,9 +7066,12 @@ struct MeanPairwiseDistanceLoop0 {
     const auto v_error = in(3 /* pred */) - in(4 /* label */);
     const auto v_p_is_one = (in(5) != T(0.0));
     const auto v_abs_error = abs(v_error);
-    const auto v_powered = where(
-        v_p_is_two, square(v_error),
-        where(v_p_is_one, v_abs_error, power(v_abs_error, in(1 /* p */))));
+    T v_abs_error_to_the_p(0.0);
+    if (any(!v_p_is_one)) {
+      v_abs_error_to_the_p = power(v_abs_error, in(1 /* p */));
+    }
+    const auto v_powered =
+        where(v_p_is_two, square(v_error), where(v_p_is_one, v_abs_error, v_abs_error_to_the_p));
     return where((in(0 /* present */) != T(0.0)), v_powered * in(6 /* entry_weight */), T(0.0));
   }
 };
@@ -7162,73 +7472,73 @@ extern const Loop loops_mxmetrics[] = {
 
 extern const KernelCode code_mxmetrics[] = {
     {add_samples<BinaryAccuracyKernel>,
-     add_floats<BinaryAccuracyKernel, BinaryAccuracyKernelInputs>,
+     count_floats<BinaryAccuracyKernel, BinaryAccuracyKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
      nullptr},
     {add_samples<BinaryAccuracy_with_from_logitsKernel>,
-     add_floats<BinaryAccuracy_with_from_logitsKernel, BinaryAccuracy_with_from_logitsKernelInputs>,
+     count_floats<BinaryAccuracy_with_from_logitsKernel, BinaryAccuracy_with_from_logitsKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
      nullptr},
     {add_samples<BinaryPrecisionKernel>,
-     add_floats<BinaryPrecisionKernel, BinaryPrecisionKernelInputs>,
+     count_floats<BinaryPrecisionKernel, BinaryPrecisionKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
      nullptr},
     {add_samples<BinaryPrecision_with_from_logitsKernel>,
-     add_floats<BinaryPrecision_with_from_logitsKernel, BinaryPrecision_with_from_logitsKernelInputs>,
+     count_floats<BinaryPrecision_with_from_logitsKernel, BinaryPrecision_with_from_logitsKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
      nullptr},
     {add_samples<BinaryRecallKernel>,
-     add_floats<BinaryRecallKernel, BinaryRecallKernelInputs>,
+     count_floats<BinaryRecallKernel, BinaryRecallKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
      nullptr},
     {add_samples<BinaryRecall_with_from_logitsKernel>,
-     add_floats<BinaryRecall_with_from_logitsKernel, BinaryRecall_with_from_logitsKernelInputs>,
+     count_floats<BinaryRecall_with_from_logitsKernel, BinaryRecall_with_from_logitsKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
      nullptr},
     {add_samples<BinaryF1Kernel>,
-     add_floats<BinaryF1Kernel, BinaryF1KernelInputs>,
+     count_floats<BinaryF1Kernel, BinaryF1KernelInputs>,
      nullptr,
      nullptr,
      nullptr,
      nullptr},
     {add_samples<BinaryF1_with_from_logitsKernel>,
-     add_floats<BinaryF1_with_from_logitsKernel, BinaryF1_with_from_logitsKernelInputs>,
+     count_floats<BinaryF1_with_from_logitsKernel, BinaryF1_with_from_logitsKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
      nullptr},
     {add_samples<BinarySpecificityKernel>,
-     add_floats<BinarySpecificityKernel, BinarySpecificityKernelInputs>,
+     count_floats<BinarySpecificityKernel, BinarySpecificityKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
      nullptr},
     {add_samples<BinarySpecificity_with_from_logitsKernel>,
-     add_floats<BinarySpecificity_with_from_logitsKernel, BinarySpecificity_with_from_logitsKernelInputs>,
+     count_floats<BinarySpecificity_with_from_logitsKernel, BinarySpecificity_with_from_logitsKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
      nullptr},
     {add_samples<BinaryNegativePredictiveValueKernel>,
-     add_floats<BinaryNegativePredictiveValueKernel, BinaryNegativePredictiveValueKernelInputs>,
+     count_floats<BinaryNegativePredictiveValueKernel, BinaryNegativePredictiveValueKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
      nullptr},
     {add_samples<BinaryNegativePredictiveValue_with_from_logitsKernel>,
-     add_floats<BinaryNegativePredictiveValue_with_from_logitsKernel, BinaryNegativePredictiveValue_with_from_logitsKernelInputs>,
+     count_floats<BinaryNegativePredictiveValue_with_from_logitsKernel, BinaryNegativePredictiveValue_with_from_logitsKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
@@ -7368,25 +7678,25 @@ extern const KernelCode code_mxmetrics[] = {
     {add_samples<MulticlassAUROCKernel>,
      nullptr,
      kMulticlassAUROCKernelRows,
-     add_elements<MulticlassAUROCKernel>,
+     add_elements<MulticlassAUROCKernel, Pace::kSlow, true>,
      nullptr,
      nullptr},
     {add_samples<MulticlassAUROC_with_from_logitsKernel>,
      nullptr,
      kMulticlassAUROC_with_from_logitsKernelRows,
-     add_elements<MulticlassAUROC_with_from_logitsKernel>,
+     add_elements<MulticlassAUROC_with_from_logitsKernel, Pace::kSlow, true>,
      nullptr,
      nullptr},
     {add_samples<MultilabelAUROCKernel>,
      nullptr,
      kMultilabelAUROCKernelRows,
-     add_elements<MultilabelAUROCKernel>,
+     add_elements<MultilabelAUROCKernel, Pace::kSlow, true>,
      nullptr,
      nullptr},
     {add_samples<MultilabelAUROC_with_from_logitsKernel>,
      nullptr,
      kMultilabelAUROC_with_from_logitsKernelRows,
-     add_elements<MultilabelAUROC_with_from_logitsKernel>,
+     add_elements<MultilabelAUROC_with_from_logitsKernel, Pace::kSlow, true>,
      nullptr,
      nullptr},
     {add_samples<CrossEntropyKernel>,
@@ -7488,49 +7798,49 @@ extern const KernelCode code_mxmetrics[] = {
     {add_samples<MultilabelAccuracyKernel>,
      nullptr,
      kMultilabelAccuracyKernelRows,
-     add_elements<MultilabelAccuracyKernel>,
+     add_elements<MultilabelAccuracyKernel, Pace::kCounting, true>,
      nullptr,
      nullptr},
     {add_samples<MultilabelAccuracy_with_from_logitsKernel>,
      nullptr,
      kMultilabelAccuracy_with_from_logitsKernelRows,
-     add_elements<MultilabelAccuracy_with_from_logitsKernel>,
+     add_elements<MultilabelAccuracy_with_from_logitsKernel, Pace::kCounting, true>,
      nullptr,
      nullptr},
     {add_samples<MultilabelPrecisionKernel>,
      nullptr,
      kMultilabelPrecisionKernelRows,
-     add_elements<MultilabelPrecisionKernel>,
+     add_elements<MultilabelPrecisionKernel, Pace::kCounting, true>,
      nullptr,
      nullptr},
     {add_samples<MultilabelPrecision_with_from_logitsKernel>,
      nullptr,
      kMultilabelPrecision_with_from_logitsKernelRows,
-     add_elements<MultilabelPrecision_with_from_logitsKernel>,
+     add_elements<MultilabelPrecision_with_from_logitsKernel, Pace::kCounting, true>,
      nullptr,
      nullptr},
     {add_samples<MultilabelRecallKernel>,
      nullptr,
      kMultilabelRecallKernelRows,
-     add_elements<MultilabelRecallKernel>,
+     add_elements<MultilabelRecallKernel, Pace::kCounting, true>,
      nullptr,
      nullptr},
     {add_samples<MultilabelRecall_with_from_logitsKernel>,
      nullptr,
      kMultilabelRecall_with_from_logitsKernelRows,
-     add_elements<MultilabelRecall_with_from_logitsKernel>,
+     add_elements<MultilabelRecall_with_from_logitsKernel, Pace::kCounting, true>,
      nullptr,
      nullptr},
     {add_samples<MultilabelNegativePredictiveValueKernel>,
      nullptr,
      kMultilabelNegativePredictiveValueKernelRows,
-     add_elements<MultilabelNegativePredictiveValueKernel>,
+     add_elements<MultilabelNegativePredictiveValueKernel, Pace::kCounting, true>,
      nullptr,
      nullptr},
     {add_samples<MultilabelNegativePredictiveValue_with_from_logitsKernel>,
      nullptr,
      kMultilabelNegativePredictiveValue_with_from_logitsKernelRows,
-     add_elements<MultilabelNegativePredictiveValue_with_from_logitsKernel>,
+     add_elements<MultilabelNegativePredictiveValue_with_from_logitsKernel, Pace::kCounting, true>,
      nullptr,
      nullptr},
     {add_samples<ExactMatchKernel>,
@@ -7780,7 +8090,7 @@ extern const KernelCode code_mxmetrics[] = {
      nullptr,
      finish_batch<StockLoglossKernel>},
     {add_samples<StockBinaryAccuracyKernel>,
-     add_floats<StockBinaryAccuracyKernel, StockBinaryAccuracyKernelInputs>,
+     count_floats<StockBinaryAccuracyKernel, StockBinaryAccuracyKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
@@ -7798,7 +8108,7 @@ extern const KernelCode code_mxmetrics[] = {
      nullptr,
      finish_batch<StockPccKernel>},
     {add_samples<StockBinaryFbetaKernel>,
-     add_floats<StockBinaryFbetaKernel, StockBinaryFbetaKernelInputs>,
+     count_floats<StockBinaryFbetaKernel, StockBinaryFbetaKernelInputs>,
      nullptr,
      nullptr,
      nullptr,
@@ -7806,7 +8116,7 @@ extern const KernelCode code_mxmetrics[] = {
     {add_samples<StockMultilabelFbetaKernel>,
      nullptr,
      kStockMultilabelFbetaKernelRows,
-     add_elements<StockMultilabelFbetaKernel>,
+     add_elements<StockMultilabelFbetaKernel, Pace::kCounting, true>,
      nullptr,
      nullptr},
     {},

@@ -139,8 +139,8 @@ const Slot kCalibrationErrorKernelSlots[] = {
 };
 const Column kCalibrationErrorKernelColumns[] = {
     {ColumnKind::kScreen, 0x8d8d13ff83775641u},
-    {ColumnKind::kMax, 0x8380e06b1440ab36u},
     {ColumnKind::kRank, 0xbf62896b43e40aeeu},
+    {ColumnKind::kMax, 0x8380e06b1440ab36u},
     {},
 };
 const Slot kCalibrationError_with_from_logitsKernelSlots[] = {
@@ -151,9 +151,9 @@ const Slot kCalibrationError_with_from_logitsKernelSlots[] = {
 };
 const Column kCalibrationError_with_from_logitsKernelColumns[] = {
     {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {ColumnKind::kRank, 0xbf62896b43e40aeeu},
     {ColumnKind::kMax, 0x8380e06b1440ab36u},
     {ColumnKind::kSum, 0xfdfb1ace528278a4u},
-    {ColumnKind::kRank, 0xbf62896b43e40aeeu},
     {},
 };
 const Slot kBinaryCalibrationErrorKernelSlots[] = {
@@ -399,9 +399,9 @@ const Slot kCrossEntropyWithLogitsKernelSlots[] = {
 };
 const Column kCrossEntropyWithLogitsKernelColumns[] = {
     {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
+    {ColumnKind::kPick, 0xcf8e9bd758750780u},
     {ColumnKind::kMax, 0x8380e06b1440ab36u},
     {ColumnKind::kSum, 0xb5692eb72fc05205u},
-    {ColumnKind::kPick, 0xcf8e9bd758750780u},
     {},
 };
 const Slot kSoftCrossEntropyKernelSlots[] = {
@@ -1604,6 +1604,118 @@ const Kernel kKernels[] = {
     {},
 };
 
+const bool kReadsAcross[] = {
+    true,  // BinaryAccuracyKernel
+    true,  // BinaryAccuracy_with_from_logitsKernel
+    true,  // BinaryPrecisionKernel
+    true,  // BinaryPrecision_with_from_logitsKernel
+    true,  // BinaryRecallKernel
+    true,  // BinaryRecall_with_from_logitsKernel
+    true,  // BinaryF1Kernel
+    true,  // BinaryF1_with_from_logitsKernel
+    true,  // BinarySpecificityKernel
+    true,  // BinarySpecificity_with_from_logitsKernel
+    true,  // BinaryNegativePredictiveValueKernel
+    true,  // BinaryNegativePredictiveValue_with_from_logitsKernel
+    true,  // BinaryHingeKernel
+    true,  // CalibrationErrorKernel
+    true,  // CalibrationError_with_from_logitsKernel
+    true,  // BinaryCalibrationErrorKernel
+    true,  // BinaryCalibrationError_with_from_logitsKernel
+    true,  // BrierKernel
+    true,  // Brier_with_from_logitsKernel
+    true,  // BinaryBrierKernel
+    true,  // BinaryBrier_with_from_logitsKernel
+    true,  // AccuracyKernel
+    true,  // TopKAccuracyKernel
+    true,  // TopKAccuracy_with_ties_averageKernel
+    true,  // F1Kernel
+    true,  // BalancedAccuracyKernel
+    true,  // HammingLossKernel
+    true,  // WeightedKappaKernel
+    true,  // ConfusionMatrixKernel
+    true,  // HingeKernel
+    true,  // AUROCKernel
+    true,  // AUROC_with_from_logitsKernel
+    true,  // AUROCErrorBound_with_exactKernel
+    true,  // AUROCErrorBound_with_exact_with_from_logitsKernel
+    true,  // MulticlassAUROCKernel
+    true,  // MulticlassAUROC_with_from_logitsKernel
+    true,  // MultilabelAUROCKernel
+    true,  // MultilabelAUROC_with_from_logitsKernel
+    true,  // CrossEntropyKernel
+    true,  // CrossEntropy_with_from_logitsKernel
+    true,  // CrossEntropyWithLogitsKernel
+    true,  // SoftCrossEntropyKernel
+    true,  // SoftCrossEntropy_with_from_logitsKernel
+    true,  // SoftCrossEntropyWithLogitsKernel
+    true,  // KLDivergenceKernel
+    true,  // KLDivergence_with_from_logitsKernel
+    true,  // JSDivergenceKernel
+    true,  // JSDivergence_with_from_logitsKernel
+    true,  // LogLossKernel
+    true,  // LogLoss_with_from_logitsKernel
+    true,  // SoftLogLossKernel
+    true,  // SoftLogLoss_with_from_logitsKernel
+    true,  // LogLossWithLogitsKernel
+    true,  // LossKernel
+    true,  // MultilabelAccuracyKernel
+    true,  // MultilabelAccuracy_with_from_logitsKernel
+    true,  // MultilabelPrecisionKernel
+    true,  // MultilabelPrecision_with_from_logitsKernel
+    true,  // MultilabelRecallKernel
+    true,  // MultilabelRecall_with_from_logitsKernel
+    true,  // MultilabelNegativePredictiveValueKernel
+    true,  // MultilabelNegativePredictiveValue_with_from_logitsKernel
+    true,  // ExactMatchKernel
+    true,  // ExactMatch_with_from_logitsKernel
+    true,  // MRRKernel
+    true,  // MRR_with_ties_averageKernel
+    true,  // MeanRankKernel
+    true,  // MeanRank_with_ties_averageKernel
+    false,  // MultilabelMRRKernel
+    false,  // PrecisionAtKKernel
+    false,  // RecallAtKKernel
+    false,  // RPrecisionKernel
+    false,  // HitRateAtKKernel
+    true,  // HitRateAtK_with_ties_averageKernel
+    false,  // DCGKernel
+    false,  // NDCGKernel
+    true,  // MAEKernel
+    true,  // MSEKernel
+    true,  // PearsonCorrelationKernel
+    true,  // R2Kernel
+    true,  // ExplainedVarianceKernel
+    true,  // MeanErrorKernel
+    true,  // MaxErrorKernel
+    true,  // MAPEKernel
+    true,  // SMAPEKernel
+    true,  // WMAPEKernel
+    true,  // MSLEKernel
+    true,  // HuberKernel
+    true,  // LogCoshKernel
+    true,  // PinballKernel
+    true,  // PoissonDevianceKernel
+    true,  // GammaDevianceKernel
+    true,  // TweedieDevianceKernel
+    true,  // MeanCosineSimilarityKernel
+    true,  // MeanPairwiseDistanceKernel
+    true,  // SequenceAccuracyKernel
+    true,  // StockMaeKernel
+    true,  // StockMseKernel
+    true,  // StockRmsleKernel
+    true,  // StockPearsonrKernel
+    true,  // StockTopKKernel
+    true,  // StockLikelihoodKernel
+    true,  // StockLoglossKernel
+    true,  // StockBinaryAccuracyKernel
+    true,  // StockOutcomesKernel
+    true,  // StockPccKernel
+    true,  // StockBinaryFbetaKernel
+    true,  // StockMultilabelFbetaKernel
+    false,
+};
+
 }  // namespace
 }  // namespace mxm
 
@@ -1613,6 +1725,6 @@ MXM_EXPORT const mxm_kernels* mxm_kernels_mxmetrics() {
       {mxm::portable::code_mxmetrics, mxm::avx2::code_mxmetrics, mxm::avx512::code_mxmetrics},
       mxm::gpu::cuda_mxmetrics,
       {mxm::portable::loops_mxmetrics, mxm::avx2::loops_mxmetrics, mxm::avx512::loops_mxmetrics},
-      nullptr};
+      mxm::kReadsAcross};
   return &kernels;
 }

@@ -3,13 +3,22 @@
 #ifndef MXM_ACCESS_H_
 #define MXM_ACCESS_H_
 
-#include "mxm_vec.h"
+#include "mxm_narrow.h"
 
 namespace mxm {
 namespace MXM_ISA {
 
 template <int>
 struct Index {};
+
+// A private copy, which no store can alias, lets the compiler hoist what depends on it alone.
+template <class F>
+struct Params {
+  double values[F::kParams + 1];
+  MXM_FN explicit Params(const Frame& frame) {
+    for (int i = 0; i < F::kParams; ++i) values[i] = frame.params[i];
+  }
+};
 
 // kLanes samples of a tile. For sequences, the columns are their totals.
 struct SampleIn {
@@ -23,54 +32,32 @@ struct SampleIn {
   MXM_FN Vec classes() const { return double(tile.classes); }
 };
 
-// kLanes samples, straight from the caller's floats.
+// A register of samples, straight from the caller's floats.
+template <class N>
 struct FloatIn {
   const float *labels, *preds;
-  MXM_FN Vec label() const { return widen(labels); }
-  MXM_FN Vec pred() const { return widen(preds); }
+  MXM_FN N label() const { return fetch<N>(labels); }
+  MXM_FN N pred() const { return fetch<N>(preds); }
   MXM_FN Vec classes() const { return 0.0; }
 };
 
-// kLanes classes of one sample.
-struct RowIn {
-  const Tile& tile;
-  const double* const* columns;
-  int64_t sample, first;
-  Vec positions;
-
-  MXM_FN Vec label() const { return tile.label[sample]; }
-  MXM_FN Vec column(int k) const { return columns[k][sample]; }
-  MXM_FN Vec classes() const { return double(tile.classes); }
-  MXM_FN Vec position() const { return positions; }
-  MXM_FN Vec label_at() const { return read(tile.label_rows); }
-  MXM_FN Vec pred_at() const { return read(tile.pred_rows); }
-  MXM_FN Vec label_rank() const { return read(tile.label_ranks); }
-  MXM_FN Vec pred_rank() const { return read(tile.pred_ranks); }
-
-  MXM_FN Mask inside() const { return positions < classes(); }
-  MXM_FN void advance() {
-    first += kLanes;
-    positions = positions + double(kLanes);
+// Fewer than kLanes entries, where the rows end.
+__attribute__((noinline, pure)) inline Vec read_last(Rows rows, int64_t at, int64_t left) {
+  Doubles x{};
+  for (int64_t i = 0; i < left; ++i) {
+    x[i] = rows.doubles ? static_cast<const double*>(rows.data)[at + i]
+                        : static_cast<const float*>(rows.data)[at + i];
   }
+  return x;
+}
 
-  // Lanes past the end of the row hold the start of the next, which `inside` masks.
-  MXM_FN Vec read(const Rows& rows) const {
-    const int64_t at = (sample - tile.begin) * tile.classes + first;
-    const int64_t left = (tile.end - tile.begin) * tile.classes - at;
-    if (__builtin_expect(left < kLanes, 0)) return read_last(rows, at, left);
-    if (rows.doubles) return load(static_cast<const double*>(rows.data) + at);
-    return widen(static_cast<const float*>(rows.data) + at);
-  }
+__attribute__((noinline)) inline void add_few(double* cells, Vec x, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) cells[i] += x.v[i];
+}
 
-  __attribute__((noinline, pure)) static Vec read_last(Rows rows, int64_t at, int64_t left) {
-    Doubles x{};
-    for (int64_t i = 0; i < left; ++i) {
-      x[i] = rows.doubles ? static_cast<const double*>(rows.data)[at + i]
-                          : static_cast<const float*>(rows.data)[at + i];
-    }
-    return x;
-  }
-};
+MXM_FN void add_first(double* cells, Vec x, int64_t count) {
+  count >= kLanes ? store(cells, load(cells) + x) : add_few(cells, x, count);
+}
 
 // One batch's state.
 struct StateIn {
@@ -99,18 +86,43 @@ struct Start {
   }
 };
 
-MXM_FN void scatter(double* cells, Vec cell, Vec amount) {
-  typedef int32_t Cells __attribute__((vector_size(kBytes / 2)));
-  const Cells at = __builtin_convertvector(cell.v, Cells);
+// Adds a register of amounts to each of some histograms. Where no lane adds to two in a row, as with
+// one for the positives and one for the negatives, a single addition for each lane serves both.
+struct Bins {
+  const Frame& frame;
+  Entry** journal;  // Or null.
+  Vec cells = 0.0, amounts = 0.0;
+  bool waiting = false;
+
+  MXM_FN void add(int k, Vec cell, Vec x) {
+    cell = cell + double(frame.offsets[k]);
+    if (waiting && !any(x != 0.0 && amounts != 0.0)) {
+      cells = where(x != 0.0, cell, cells), amounts = amounts + x;
+    } else {
+      finish();
+      cells = cell, amounts = x, waiting = true;
+    }
+  }
+
+  MXM_FN void finish() const {
+    if (!waiting) return;
+    typedef int32_t Cells __attribute__((vector_size(kBytes / 2)));
+    struct { Doubles amounts; Cells at; } lanes{amounts.v, __builtin_convertvector(cells.v, Cells)};
+    asm("" : "+m"(lanes));  // To load a lane from memory is cheaper than to shuffle it out.
+    if (journal && *journal) {
+      for (int i = 0; i < kLanes; ++i) *(*journal)++ = {lanes.at[i], lanes.amounts[i]};
+      return;
+    }
 #pragma GCC unroll 8
-  for (int i = 0; i < kLanes; ++i) cells[at[i]] += amount.v[i];
-}
+    for (int i = 0; i < kLanes; ++i) frame.cells[lanes.at[i]] += lanes.amounts[i];
+  }
+};
 
 // The second adds samples. Masking, not multiplying by 0, keeps out the NaN of one left out.
 template <bool kWeighted>
 struct Add {
   Running* slots;
-  Frame& frame;
+  Bins bins;
   Vec weight;
 
   MXM_FN Vec kept(Vec x) const { return kWeighted ? or_zero(weight > 0.0, x) : x; }
@@ -127,12 +139,7 @@ struct Add {
   MXM_FN void max(int k, Vec x) { slots[k].total = maximum(kept(x, -kInf), slots[k].total); }
   MXM_FN void min(int k, Vec x) { slots[k].total = minimum(kept(x, kInf), slots[k].total); }
 
-  MXM_FN void bin(int k, Vec cell, Vec x) {
-    x = weighted(kept(x));
-    if (!frame.journal) return scatter(frame.cells + frame.offsets[k], cell, x);
-    for (int i = 0; i < kLanes; ++i)
-      *frame.journal++ = {frame.offsets[k] + int64_t(cell.v[i]), x.v[i]};
-  }
+  MXM_FN void bin(int k, Vec cell, Vec x) { bins.add(k, cell, weighted(kept(x))); }
 
   MXM_FN void moments(int k, Vec x, Vec y) {
     Running& m = slots[k];
@@ -172,21 +179,10 @@ struct Flush {
   }
 };
 
-// Adds terms that keep the class axis.
-struct AddAlongRow {
-  Frame& frame;
-  const RowIn& in;
-  Vec weight;
-
-  MXM_FN void bin(int k, Vec cell, Vec x) {
-    scatter(frame.cells + frame.offsets[k], cell, or_zero(in.inside(), x * weight));
-  }
-  MXM_FN void sum(int k, Vec x) {
-    if (in.first + kLanes > in.tile.classes)
-      return bin(k, cell_index(in.positions, in.classes()), x);
-    double* cells = frame.cells + frame.offsets[k] + in.first;
-    store(cells, load(cells) + x * weight);
-  }
+// For a formula that only counts.
+struct Count {
+  Narrow* slots;
+  MXM_FN void sum(int k, Narrow x) { slots[k] = slots[k] + x; }
 };
 
 struct StoreTerms {

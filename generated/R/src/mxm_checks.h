@@ -82,46 +82,64 @@ inline double count_nans(const double* const* columns, int column_count, const d
   return total(counted);
 }
 
-// True only if every value is finite and in the domain, but sometimes false even then.
+// True only if every value is in the domain, but sometimes false even then.
 template <class E>
-bool surely_clean(const E* x, int64_t count, const Domain domain) {
+bool surely_inside(const E* x, int64_t count, const Domain& domain) {
   constexpr int kWidth = kLanesOf<E>;
   if (count < kWidth) return false;
-  const Interior<E> interior(finite(domain));
+  const Interior<E> interior(domain);
   Flags<E> clean = interior.has(load_pack(x + count - kWidth));
+#pragma GCC unroll 2
   for (int64_t i = 0; i + kWidth < count; i += kWidth) clean = clean && interior.has(load_pack(x + i));
   return !any(!clean);
 }
 
+// And finite.
+template <class E>
+bool surely_clean(const E* x, int64_t count, const Domain& domain) {
+  return surely_inside(x, count, finite(domain));
+}
+
 // A value of the row that is outside the domain, else a NaN, else its first.
 template <class E>
-double worst_of(const E* row, int64_t classes, const Domain& domain) {
+double worst_of(const E* row, int64_t classes, int64_t stride, const Domain& domain) {
   double worst = row[0];
-  if (surely_clean(row, classes, domain)) return worst;
-  for (int64_t c = 0; c < classes; ++c) {
-    if (row[c] != row[c]) worst = kNaN;
-    else if (!inside(double(row[c]), domain)) return row[c];
+  if (stride == 1 && surely_inside(row, classes, domain)) return worst;
+  for (int64_t c = 0; c < classes; ++c, row += stride) {
+    if (*row != *row) worst = kNaN;
+    else if (!inside(double(*row), domain)) return *row;
   }
   return worst;
 }
 
-// The worst value of each row.
+// How far apart the samples of a tile's rows are, and their classes.
+struct Strides {
+  int64_t count, samples, classes;
+  explicit Strides(const Tile& tile)
+      : count(tile.end - tile.begin), samples(tile.across ? 1 : tile.classes), classes(tile.across ? count : 1) {}
+};
+
+// The worst value of each row. True if none is wrong.
 template <class E>
-void screen_rows(const E* rows, int64_t count, int64_t classes, const Domain& domain, double* out) {
-  const bool clean = surely_clean(rows, count * classes, domain);
-  for (int64_t i = 0; i < count; ++i, rows += classes) {
-    out[i] = clean ? rows[0] : worst_of(rows, classes, domain);
+bool screen_rows(const E* rows, const Tile& tile, const Domain& domain, double* out) {
+  const Strides apart(tile);
+  if (surely_inside(rows, apart.count * tile.classes, domain)) {
+    convert(rows, apart.samples, apart.count, out);
+    return true;
   }
+  for (int64_t i = 0; i < apart.count; ++i, rows += apart.samples)
+    out[i] = worst_of(rows, tile.classes, apart.classes, domain);
+  return false;
 }
 
 // Zeroes the weights of the rows of labels that hold nothing but the ignored label.
 template <class E>
-void ignore_rows(const E* rows, int64_t count, int64_t classes, const Ignore ignore,
-                 double* weight) {
-  for (int64_t i = 0; i < count; ++i, rows += classes) {
+void ignore_rows(const E* rows, const Tile& tile, const Ignore ignore, double* weight) {
+  const Strides apart(tile);
+  for (int64_t i = 0; i < apart.count; ++i, rows += apart.samples) {
     int64_t c = 0;
-    while (c < classes && ignore.matches(double(rows[c]))) ++c;
-    if (c == classes) weight[i] = 0;
+    while (c < tile.classes && ignore.matches(double(rows[c * apart.classes]))) ++c;
+    if (c == tile.classes) weight[i] = 0;
   }
 }
 

@@ -3,19 +3,17 @@
 #ifndef MXM_LOOPS_H_
 #define MXM_LOOPS_H_
 
-#include "mxm_access.h"
+#include "mxm_row_loops.h"
 
 namespace mxm {
 namespace MXM_ISA {
 
-// A private copy, which no store can alias, lets the compiler hoist what depends on it alone.
-template <class F>
-struct Params {
-  double values[F::kParams + 1];
-  MXM_FN explicit Params(const Frame& frame) {
-    for (int i = 0; i < F::kParams; ++i) values[i] = frame.params[i];
-  }
-};
+template <class F, bool kWeighted, class In>
+MXM_FN void add_register(const In& in, const double* p, Running* slots, Frame& frame, Vec weight) {
+  Add<kWeighted> add{slots, {frame, &frame.journal}, weight};
+  F::template sample<Vec>(in, p, add);
+  add.bins.finish();
+}
 
 template <class F>
 void add_samples(const Tile& shared_tile, Frame& shared_frame) {
@@ -31,8 +29,7 @@ void add_samples(const Tile& shared_tile, Frame& shared_frame) {
   Start start{slots, int(pivot % kLanes)};
   F::template sample<Vec>(first, p.values, start);
   for (int64_t i = 0; i < tile.count; i += kLanes) {
-    Add<true> add{slots, frame, load(tile.weight + i)};
-    F::template sample<Vec>(SampleIn{tile, frame.columns, i}, p.values, add);
+    add_register<F, true>(SampleIn{tile, frame.columns, i}, p.values, slots, frame, load(tile.weight + i));
   }
   Flush flush{slots, frame, 0};
   F::template sample<Vec>(first, p.values, flush);
@@ -60,17 +57,16 @@ bool add_floats(const float* label, const float* pred, int64_t count, Frame& sha
   }
   // Two sets of sums hide the latency of an addition.
   Running even[F::kSlots + 1], odd[F::kSlots + 1];
-  const FloatIn first{label, pred};
+  const FloatIn<Vec> first{label, pred};
   Start start_even{even, 0}, start_odd{odd, 0};
   F::template sample<Vec>(first, p.values, start_even);
   F::template sample<Vec>(first, p.values, start_odd);
-  Add<false> add_even{even, frame, 1.0}, add_odd{odd, frame, 1.0};
   for (int64_t i = 0; i < count; i += 2 * kLanes) {
     __builtin_prefetch(label + i + kPrefetch);
     __builtin_prefetch(pred + i + kPrefetch);
     if (!F::kBinned) clean = clean && is_clean<Inputs>(label + i, pred + i);
-    F::template sample<Vec>(FloatIn{label + i, pred + i}, p.values, add_even);
-    F::template sample<Vec>(FloatIn{label + i + kLanes, pred + i + kLanes}, p.values, add_odd);
+    add_register<F, false>(FloatIn<Vec>{label + i, pred + i}, p.values, even, frame, 1.0);
+    add_register<F, false>(FloatIn<Vec>{label + i + kLanes, pred + i + kLanes}, p.values, odd, frame, 1.0);
   }
   if (any(!clean)) return false;
   Flush flush_even{even, frame, double(count / 2)}, flush_odd{odd, frame, double(count / 2)};
@@ -80,36 +76,23 @@ bool add_floats(const float* label, const float* pred, int64_t count, Frame& sha
   return true;
 }
 
-template <class F, int kColumn, ColumnKind kKind>
-void reduce_rows(const Tile& shared_tile, const Frame& frame, double* __restrict out) {
-  constexpr bool kSum = kKind == ColumnKind::kSum, kMax = kKind == ColumnKind::kMax;
-  const Tile tile = shared_tile;
+// In place of `add_floats`, if every slot counts.
+template <class F, class Inputs>
+bool count_floats(const float* label, const float* pred, int64_t count, Frame& frame) {
   const Params<F> p(frame);
-  const Vec nothing = kSum ? 0.0 : kMax ? -kInf : kInf;
-  for (int64_t i = tile.begin; i < tile.end; ++i) {
-    Vec result = nothing;
-    RowIn in{tile, frame.columns, i, 0, lane_numbers()};
-    for (; tile.weight[i] > 0 && in.first < tile.classes; in.advance()) {
-      const Vec x = F::template term<Vec>(Index<kColumn>(), in, p.values);
-      if (kSum) result = result + or_zero(in.inside(), x);
-      else if (kMax) result = maximum(where(in.inside(), x, nothing), result);
-      else result = minimum(where(in.inside(), x, nothing), result);
-    }
-    out[i] = kSum ? total(result) : kMax ? largest(result) : smallest(result);
+  Flags<float> clean = !Flags<float>{};
+  Narrow slots[F::kSlots] = {};
+  Count out{slots};
+  for (int64_t i = 0; i < count; i += 2 * kLanes) {
+    __builtin_prefetch(label + i + kPrefetch);
+    __builtin_prefetch(pred + i + kPrefetch);
+    clean = clean && is_clean<Inputs>(label + i, pred + i);
+    F::template sample<Vec>(FloatIn<Narrow>{label + i, pred + i}, p.values, out);
   }
-}
-
-template <class F>
-void add_elements(const Tile& shared_tile, Frame& shared_frame) {
-  const Tile tile = shared_tile;
-  Frame frame = shared_frame;
-  const Params<F> p(frame);
-  for (int64_t i = tile.begin; i < tile.end; ++i) {
-    if (tile.weight[i] == 0) continue;
-    RowIn in{tile, frame.columns, i, 0, lane_numbers()};
-    AddAlongRow add{frame, in, tile.weight[i]};
-    for (; in.first < tile.classes; in.advance()) F::template element<Vec>(in, p.values, add);
-  }
+  if (any(!clean)) return false;
+#pragma GCC unroll 16
+  for (int k = 0; k < F::kSlots; ++k) frame.cells[frame.offsets[k]] += total(slots[k]);
+  return true;
 }
 
 template <class F>

@@ -10,6 +10,9 @@ namespace mxm {
 
 // Samples that are turned into doubles at a time: a few arrays of them fit the first-level cache.
 constexpr int64_t kTile = 512;
+// Rows of up to this many classes are worked on across samples. Since nothing else decides it, the
+// order of an array's axes does not change a bit.
+constexpr int64_t kMostAcross = 32;
 
 struct Pass {
   struct Member {

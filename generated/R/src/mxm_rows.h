@@ -14,6 +14,7 @@ struct Span {
   int64_t first, count, classes, inner;
   const double *label, *weight;
   double* out;
+  const char* ahead = nullptr;  // If the array is a copy: where the next one will come from.
 };
 
 template <class S>
@@ -110,6 +111,15 @@ struct Packed {
 
   // ---- Across samples, for few classes or a class axis that is not last. ----
 
+  static MXM_FN Flags<E> is_below(Mask a, Mask b) {
+#if MXM_AVX512
+    if constexpr (sizeof(E) == 4) return {_mm512_cmplt_epi32_mask((__m512i)a, (__m512i)b)};
+    else return {_mm512_cmplt_epi64_mask((__m512i)a, (__m512i)b)};
+#else
+    return {a < b};
+#endif
+  }
+
   // One class of `count` samples that lie `stride` apart; at most kWidth are read.
   static MXM_FN Pack gather(const S* from, int64_t stride, int64_t count) {
     if (count >= kWidth && stride == 1) return load_pack(from);
@@ -127,39 +137,56 @@ struct Packed {
   // holds the labels' scores, if `kRank`.
   template <bool kRank>
   static void across(const S* x, int64_t count, int64_t classes, int64_t sample_stride,
-                     int64_t class_stride, const double* label, double* out) {
+                     int64_t class_stride, const double* label, double* out,
+                     const char* ahead = nullptr) {
     constexpr int kPacks = kRun / kWidth;
     Pack bar[kPacks];
-    Mask result[kPacks], target[kPacks], nan[kPacks];
+    Mask result[kPacks], target[kPacks];
+    unsigned nan[kPacks];
     const int64_t packs = (count + kWidth - 1) / kWidth;
     for (int64_t k = 0; k < packs; ++k) {
       bar[k] = splat(-E(kInf));
-      result[k] = target[k] = nan[k] = Mask{};
-    }
-    for (int64_t i = 0; kRank && i < count; ++i) {
-      bar[i / kWidth][i % kWidth] = E(out[i]);
-      target[i / kWidth][i % kWidth] = Int(label[i]);
-    }
-    for (int64_t c = 0; c < classes; ++c) {
-      const Mask position = Mask{} + Int(c);
-      for (int64_t k = 0; k < packs; ++k) {
-        const S* from = x + c * class_stride + k * kWidth * sample_stride;
-        const Pack score = gather(from, sample_stride, count - k * kWidth);
-        const Mask higher = score > bar[k];
-        nan[k] |= unordered(score, score);
-        if (kRank) {
-          result[k] -= higher | ((score == bar[k]) & (position < target[k]));
-        } else {
-          result[k] = (higher & position) | (~higher & result[k]);
-          bar[k] = max_pack(score, bar[k]);
-        }
-      }
+      result[k] = Mask{}, nan[k] = 0;
     }
     Int numbers[kRun];
+    if (kRank) {
+      E scores[kRun];
+      std::fill_n(scores + (packs - 1) * kWidth, kWidth, E());
+      std::fill_n(numbers + (packs - 1) * kWidth, kWidth, Int());
+      convert(out, 1, count, scores);
+      convert(label, 1, count, numbers);
+      std::memcpy(bar, scores, packs * kBytes);
+      std::memcpy(target, numbers, packs * kBytes);
+    }
+    if (!ahead) ahead = reinterpret_cast<const char*>(x + count * sample_stride);
+    // A few classes at a time keep the results in registers.
+    constexpr int64_t kGroup = 8;
+    for (int64_t first = 0; first < classes; first += kGroup) {
+      for (int64_t k = 0; k < packs; ++k) {
+        Pack best = bar[k];
+        Mask found = result[k], position = Mask{} + Int(first);
+        Flags<E> wrong{};
+        int64_t at = first * class_stride + k * kWidth * sample_stride;
+        for (int64_t c = std::min(kGroup, classes - first); c > 0; --c, at += class_stride, position += 1) {
+          __builtin_prefetch(ahead + at * sizeof(S), 0, 2);
+          const Pack score = gather(x + at, sample_stride, count - k * kWidth);
+          wrong = wrong || compare<kUnequal>(score, score);
+          if (kRank) {
+            const Flags<E> wins = compare<kLess>(best, score) ||
+                                  (compare<kEqual>(best, score) && is_below(position, target[k]));
+            found = (Mask)choose(wins, (Pack)(found + 1), (Pack)found);
+          } else {
+            found = (Mask)choose(compare<kLess>(best, score), (Pack)position, (Pack)found);
+            best = max_pack(score, best);
+          }
+        }
+        bar[k] = best, result[k] = found, nan[k] |= lane_bits(wrong.bits);
+      }
+    }
     for (int64_t k = 0; k < packs; ++k) store_bytes(numbers + k * kWidth, result[k]);
     convert(numbers, 1, count, out);
     for (int64_t k = 0; k < packs; ++k) {
-      for (unsigned bits = lane_bits(nan[k]); bits; bits &= bits - 1)
+      for (unsigned bits = nan[k]; bits; bits &= bits - 1)
         out[k * kWidth + __builtin_ctz(bits)] = kNaN;
     }
   }
@@ -198,7 +225,8 @@ void search(const S* x, const Span& span) {
     const int64_t outer = (span.first + i) / inner, at = (span.first + i) % inner;
     run = std::min(span.count - i, inner == 1 ? P::kRun : std::min(P::kRun, inner - at));
     P::template across<kRank>(x + outer * classes * inner + at, run, classes,
-                              inner == 1 ? classes : 1, inner, span.label + i, span.out + i);
+                              inner == 1 ? classes : 1, inner, span.label + i, span.out + i,
+                              span.ahead);
   }
 }
 

@@ -30,6 +30,7 @@ bool share_a_pass(const Claim& first, const Claim& second) {
          !a.options.has_groups() && !b.options.has_groups() &&
          a.kernel->layout == b.kernel->layout && a.kernel->has_label == b.kernel->has_label &&
          x.low == y.low && x.high == y.high && x.low_open == y.low_open && x.whole == y.whole &&
+         (a.reads_across == b.reads_across || g.classes > kMostAcross) &&
          a.options.preparation == b.options.preparation &&
          a.options.has_ignore_label == b.options.has_ignore_label &&
          (!a.options.has_ignore_label ||

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import count
 
 from metricgen.ir import MOMENT_FIELDS, Node, Op, Slot, walk
@@ -22,12 +22,13 @@ def name_subexpressions(
     slots: Iterable[Slot] = (),
     is_opaque: Callable[[Node], bool] = lambda node: False,
     fixed: Mapping[Node, str] | None = None,
+    needed: Container[Node] = (),
 ) -> dict[Node, str]:
     """The nodes that deserve a variable, in the order of evaluation, each with a free name.
 
     Those are the nodes that are used twice, were named by the author or nest deeply, and the
     opaque leaves, whose spelling does not say what they are. `slots` are those that `roots` feed.
-    The nodes in `fixed` get those names.
+    The nodes in `fixed` get those names, and those in `needed` get one too.
     """
     order = reachable(roots, is_leaf)
     uses = Counter(roots)
@@ -50,7 +51,7 @@ def name_subexpressions(
             deserves = uses[node] > 1 or node in words.given or is_deep
         if fixed and node in fixed:
             names[node], depth[node] = fixed[node], 0
-        elif deserves:
+        elif deserves or (node in needed and not is_leaf(node)):
             names[node] = next(name for name in words.candidates(node, names) if name not in used)
             used.add(names[node])
             depth[node] = 0

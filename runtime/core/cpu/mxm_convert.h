@@ -108,20 +108,17 @@ void convert(const S* from, int64_t stride, int64_t count, E* to) {
         store_bytes(floats, load_pack(from + i));
         convert(floats, 1, kStep, to + i);
       }
-    } else if constexpr (std::is_same_v<S, float>) {
+    } else if constexpr (std::is_same_v<S, float> && std::is_same_v<E, double>) {
       for (; i + kLanes <= count; i += kLanes) {
         __builtin_prefetch(from + i + 512);
         store(to + i, widen(from + i));
       }
-    } else if constexpr (std::is_integral_v<S>) {
-      typedef S Narrow __attribute__((vector_size(kLanesOf<E> * sizeof(S))));
-      typedef E Wide __attribute__((vector_size(kBytes)));
-      for (; i + kLanesOf<E> <= count; i += kLanesOf<E>) {
-        Narrow narrow;
-        std::memcpy(&narrow, from + i, sizeof narrow);
-        const Wide wide = __builtin_convertvector(narrow, Wide);
-        std::memcpy(to + i, &wide, sizeof wide);
-      }
+    } else if constexpr (std::is_arithmetic_v<S>) {
+      constexpr int kStep = kBytes / std::max(sizeof(S), sizeof(E));
+      typedef S From __attribute__((vector_size(kStep * sizeof(S))));
+      typedef E To __attribute__((vector_size(kStep * sizeof(E))));
+      for (; i + kStep <= count; i += kStep)
+        store_bytes(to + i, __builtin_convertvector(load_bytes<From>(from + i), To));
     }
   }
   for (; i < count; ++i) to[i] = E(value_of(from[i * stride]));

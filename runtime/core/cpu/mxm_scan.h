@@ -2,6 +2,7 @@
 // once, and every member of the pass uses it while it is in the cache.
 #include "mxm_pass.h"
 #include "mxm_rounding.h"
+#include "mxm_transpose.h"
 // After all library headers: from here on, code is for one instruction set.
 #include "mxm_checks.h"
 #include "mxm_rows.h"
@@ -12,9 +13,13 @@ namespace {
 
 // Elements that several readers share at a time, and floats that a direct loop takes at a time.
 constexpr int64_t kBlock = 4096;
+// Terms that keep the class axis go to their cells once for each block, so theirs are larger.
+constexpr int64_t kElementsBlock = 4 * kBlock;
+// Rows of more bytes would push each other out of the cache, were the next fetched early.
+constexpr int64_t kMostAhead = 1 << 19;
 
 struct Workspace {
-  Buffer arrays, label_rows, pred_rows, label_ranks, pred_ranks, sequence_weights;
+  Buffer arrays, label_rows, pred_rows, label_ranks, pred_ranks, sequence_weights, unturned;
   std::vector<double*> pointers;
   std::vector<Frame> frames;
   std::vector<char> due;
@@ -79,7 +84,7 @@ class Scan {
 
   // Decides whether rows are made contiguous, and how many are handled at a time.
   void plan_rows() {
-    int searches = 0;
+    int64_t searches = 0, block = kBlock;
     for (const Pass::Shared& shared : pass_.columns) {
       searches +=
           shared.column.kind == ColumnKind::kArgmax || shared.column.kind == ColumnKind::kRank;
@@ -87,14 +92,20 @@ class Scan {
     }
     for (int m = 0; m < members_; ++m) {
       contiguous_ |= kernel(m).reads_rows;
+      if (code(m).add_elements) block = kElementsBlock;
       label_ranks_ |= kernel(m).label_ranks;
       pred_ranks_ |= kernel(m).pred_ranks;
       totals_ = std::max(totals_, kernel(m).total_count);
     }
     contiguous_ |= kernel_.layout == Layout::kRows;
     contiguous_ |= searches && (!pred_.floating() || (g_.inner > 1 && g_.inner < kPadding));
+    across_ = pass_.members[0].definition->reads_across && g_.classes <= kMostAcross &&
+              g_.form == kPredRows && (contiguous_ || (searches && g_.inner == 1));
+    contiguous_ |= across_;
     const bool shared = contiguous_ || (searches > 1 && g_.inner == 1);
-    block_rows_ = shared && g_.classes ? std::max<int64_t>(1, kBlock / g_.classes) : tile_size_;
+    block_rows_ = shared && g_.classes ? std::max<int64_t>(1, block / g_.classes) : tile_size_;
+    // Whole registers of samples.
+    if (shared && block_rows_ > kPadding) block_rows_ -= block_rows_ % kPadding;
   }
 
   void set_up(int64_t samples) {
@@ -161,6 +172,8 @@ class Scan {
     tile_.label = labels();
     tile_.pred = preds();
     tile_.weight = weights();
+    tile_.across = across_;
+    tile_.weighted = g_.weight_repeat != 0;
     read_weights(count);
     double kept = 0;
     if (kernel_.layout != Layout::kRows) {
@@ -221,24 +234,47 @@ class Scan {
     }
   }
 
+  // The block's rows, of an array whose class axis is not last.
   template <class E>
-  Rows copy_rows(View array, Buffer& buffer) const {
+  void copy_planes(View array, bool across, E* rows) const {
     const int64_t count = tile_.end - tile_.begin, first = first_ + tile_.begin;
-    E* rows = buffer.get<E>(count * g_.classes);
-    if (g_.inner == 1) read(array, first * g_.classes, 1, count * g_.classes, rows);
-    for (int64_t i = 0; g_.inner > 1 && i < count; ++i) {
+    for (int64_t i = 0, run = 1; i < count; i += run) {
       const int64_t outer = (first + i) / g_.inner, at = (first + i) % g_.inner;
-      read(array, outer * g_.classes * g_.inner + at, g_.inner, g_.classes, rows + i * g_.classes);
+      const int64_t start = outer * g_.classes * g_.inner + at;
+      if (!across) read(array, start, g_.inner, g_.classes, rows + i * g_.classes);
+      if (across) run = std::min(count - i, g_.inner - at);
+      for (int64_t c = 0; across && c < g_.classes; ++c)
+        read(array, start + c * g_.inner, 1, run, rows + c * count + i);
+    }
+  }
+
+  // The block's rows without gaps, and lying as the tile says.
+  template <class E>
+  Rows arranged(View array, Buffer& buffer, const char*& ahead) const {
+    const int64_t count = tile_.end - tile_.begin, size = count * g_.classes;
+    const bool come_across = std::min(g_.inner, block_rows_) >= kLanes && g_.inner > 1;
+    Buffer& first_stop = come_across == across_ ? buffer : space_.unturned;
+    const int64_t first = (first_ + tile_.begin) * g_.classes, bytes = element_size(array.dtype);
+    const char* const source = static_cast<const char*>(array.data) + first * bytes;
+    const void* rows = source;
+    ahead = source + (size * bytes > kMostAhead ? kBlock : size * bytes);
+    if (g_.inner > 1 || (array.dtype != MXM_FLOAT32 && array.dtype != MXM_FLOAT64)) {
+      E* const copy = first_stop.get<E>(size);
+      g_.inner > 1 ? copy_planes(array, come_across, copy) : read(array, first, 1, size, copy);
+      rows = copy;
+      if (g_.inner > 1) ahead = reinterpret_cast<const char*>(copy);
+    }
+    if (come_across != across_) {
+      const int64_t height = come_across ? g_.classes : count, width = size / height;
+      E* const turned = buffer.get<E>(size);
+      transpose({rows, height, width, width, sizeof(E)}, turned, height);
+      rows = turned;
     }
     return {rows, std::is_same_v<E, double>};
   }
 
-  Rows contiguous_rows(View array, Buffer& buffer) const {
-    if (g_.inner == 1 && (array.dtype == MXM_FLOAT32 || array.dtype == MXM_FLOAT64)) {
-      const int64_t skipped = (first_ + tile_.begin) * g_.classes * element_size(array.dtype);
-      return {static_cast<const char*>(array.data) + skipped, array.dtype == MXM_FLOAT64};
-    }
-    return array.fits_float() ? copy_rows<float>(array, buffer) : copy_rows<double>(array, buffer);
+  Rows contiguous_rows(View array, Buffer& buffer, const char*& ahead) const {
+    return array.fits_float() ? arranged<float>(array, buffer, ahead) : arranged<double>(array, buffer, ahead);
   }
 
   Rows ranks_of(const Rows& rows, Buffer& buffer) const {
@@ -254,12 +290,14 @@ class Scan {
   bool read_label_rows(double& kept) {
     const int64_t count = tile_.end - tile_.begin;
     double *worst = labels() + tile_.begin, *weight = weights() + tile_.begin;
-    tile_.label_rows = contiguous_rows(label_, space_.label_rows);
+    tile_.label_rows = contiguous_rows(label_, space_.label_rows, tile_.label_ahead);
     if (ignore_.on) {
-      MXM_WITH_ROWS(tile_.label_rows, ignore_rows(typed, count, g_.classes, ignore_, weight))
+      MXM_WITH_ROWS(tile_.label_rows, ignore_rows(typed, tile_, ignore_, weight))
     }
-    MXM_WITH_ROWS(tile_.label_rows, screen_rows(typed, count, g_.classes, label_domain_, worst))
-    for (int64_t i = 0; i < count; ++i) {
+    bool clean = !ignore_.on && !tile_.weighted;
+    MXM_WITH_ROWS(tile_.label_rows, clean &= screen_rows(typed, tile_, label_domain_, worst))
+    if (clean) kept += double(count);
+    for (int64_t i = 0; !clean && i < count; ++i) {
       if (weight[i] == 0) continue;
       if (!inside(weight[i], kWeights))
         return !blame_all({kBadWeight, tile_.begin + i, weight[i]});
@@ -279,12 +317,14 @@ class Scan {
     Span span{first_ + at,   tile_.end - at, g_.classes, g_.inner,
               labels() + at, weights() + at, nullptr};
     if (contiguous_) {
-      tile_.pred_rows = contiguous_rows(pred_, space_.pred_rows);
+      tile_.pred_rows = contiguous_rows(pred_, space_.pred_rows, tile_.pred_ahead);
       if (pred_ranks_) tile_.pred_ranks = ranks_of(tile_.pred_rows, space_.pred_ranks);
       source = view_of(tile_.pred_rows);
       span.first = 0;
-      span.inner = 1;
+      span.inner = across_ ? span.count : 1;
+      span.ahead = tile_.pred_ahead;
     }
+    std::pair<int, RowReduction> last{};
     for (size_t k = 0; k < pass_.columns.size(); ++k) {
       const auto& [made, m, number] = pass_.columns[k];
       span.out = column(k) + at;
@@ -293,10 +333,11 @@ class Scan {
         case ColumnKind::kRank: MXM_WITH_FLOATS(source, search<true>(typed, span)) break;
         case ColumnKind::kPick: MXM_WITH_TYPE(source, pick(typed, span)) break;
         case ColumnKind::kScreen:
-          MXM_WITH_ROWS(tile_.pred_rows,
-                        screen_rows(typed, span.count, g_.classes, kernel(m).pred, span.out))
+          MXM_WITH_ROWS(tile_.pred_rows, screen_rows(typed, tile_, kernel(m).pred, span.out))
           break;
-        default: code(m).reductions[number](tile_, space_.frames[m], column(k));
+        default:
+          if (const std::pair next{m, code(m).reductions[number]}; std::exchange(last, next) != next)
+            next.second(tile_, space_.frames[m], column(k));
       }
     }
     for (int m = 0; m < members_; ++m) {
@@ -386,7 +427,7 @@ class Scan {
   const View label_, pred_;
   Ignore ignore_;
   Domain label_domain_;
-  bool contiguous_ = false, label_ranks_ = false, pred_ranks_ = false;
+  bool contiguous_ = false, across_ = false, label_ranks_ = false, pred_ranks_ = false;
   int totals_ = 0;
   int64_t tile_size_, stride_, block_rows_, first_ = 0;
   double* arrays_ = nullptr;

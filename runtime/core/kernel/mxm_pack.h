@@ -57,6 +57,9 @@ MXM_FN Floats even_lanes(Floats a, Floats b) {
   const FloatMask even = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
   return _mm512_permutex2var_ps(a, (__m512i)even, b);
 }
+MXM_FN Floats narrowed(Doubles a, Doubles b) {
+  return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(a)), _mm512_cvtpd_ps(b), 1);
+}
 MXM_FN Doubles floor_pack(Doubles x) { return _mm512_floor_pd(x); }
 MXM_FN Doubles sqrt_pack(Doubles x) { return _mm512_sqrt_pd(x); }
 // These give b if either is NaN.
@@ -82,6 +85,9 @@ MXM_FN DoubleMask unordered(Doubles a, Doubles b) {
 MXM_FN Doubles widen(const float* from) { return _mm256_cvtps_pd(_mm_loadu_ps(from)); }
 MXM_FN Floats even_lanes(Floats a, Floats b) {
   return (Floats)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps(a, b, 0x88), 0xd8);
+}
+MXM_FN Floats narrowed(Doubles a, Doubles b) {
+  return _mm256_set_m128(_mm256_cvtpd_ps(b), _mm256_cvtpd_ps(a));
 }
 MXM_FN Doubles floor_pack(Doubles x) { return _mm256_floor_pd(x); }
 MXM_FN Doubles sqrt_pack(Doubles x) { return _mm256_sqrt_pd(x); }
@@ -127,6 +133,9 @@ template <class Pack>
 MXM_FN auto unordered(Pack a, Pack b) { return (a != a) | (b != b); }
 MXM_FN Doubles widen(const float* from) { return Doubles{from[0], from[1]}; }
 MXM_FN Floats even_lanes(Floats a, Floats b) { return Floats{a[0], a[2], b[0], b[2]}; }
+MXM_FN Floats narrowed(Doubles a, Doubles b) {
+  return Floats{float(a[0]), float(a[1]), float(b[0]), float(b[1])};
+}
 MXM_FN Doubles floor_pack(Doubles x) { return Doubles{std::floor(x[0]), std::floor(x[1])}; }
 MXM_FN Doubles sqrt_pack(Doubles x) { return Doubles{std::sqrt(x[0]), std::sqrt(x[1])}; }
 template <class Pack>

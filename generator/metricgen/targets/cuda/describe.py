@@ -35,7 +35,7 @@ def parts(kernel: Kernel) -> int:
 
 def render(kernel: Kernel) -> str:
     metric = kernel.metric
-    levels = _levels(kernel)
+    levels = kernel.levels
     ranked = [given.name for given in metric.inputs if kernel.ranks(given.name)]
     needs: list[str] = [column.kind for column in kernel.columns if not column.generated]
     needs += ["elements"] * bool(kernel.stage("element")) + [f"{name}_ranks" for name in ranked]
@@ -85,17 +85,6 @@ def _cells(kernel: Kernel, slot: Slot) -> list[str]:
     show = cxx.Printer([width] if width else [], kernel.params, lambda node: None)
     factors = ["in.classes()"] * (CLASS in slot.axes) + ([show.operand(width)] if width else [])
     return [*show.statements, f"return {' * '.join(factors)};"] if factors else []
-
-
-def _levels(kernel: Kernel) -> dict[Node | None, int]:
-    """For each generated column, how many sweeps along the row must come before its own."""
-    levels: dict[Node | None, int] = {}
-    for column in kernel.columns:
-        if column.generated and column.node:
-            # The label's own prediction is fetched before any sweep.
-            needed = (x for x in walk(column.node.args) if is_column(x) and x.op is not Op.PICK)
-            levels[column.node] = max((levels.get(node, 0) + 1 for node in needed), default=0)
-    return levels
 
 
 def _rank_limit(kernel: Kernel, name: str) -> str:

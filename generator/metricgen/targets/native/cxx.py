@@ -9,11 +9,13 @@ from __future__ import annotations
 import math
 import re
 import textwrap
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from metricgen.ir import Node, Op, Slot
 from metricgen.operators import is_symbol
-from metricgen.targets.naming import name_subexpressions
+from metricgen.schedule.branches import Branch, enclosing
+from metricgen.targets.naming import name_subexpressions, reachable
 
 WIDTH = 100
 
@@ -150,19 +152,37 @@ class Printer:
         self._params = params
         self._leaf = leaf
         self._names: dict[Node, str] = {}
-        #: Declarations that must precede the expressions.
-        self.statements: list[str] = []
+
+        def is_leaf(node: Node) -> bool:
+            return self._spell(node) is not None
+
+        order = reachable(roots, is_leaf)
+        inside = enclosing(order, roots, is_leaf)
+        branches = {branch for path in inside.values() for branch in path}
+        needed = {node for branch in branches for node in (branch.condition, branch.value)}
+        needed.update(arg for node in order if inside[node] for arg in node.args if not arg.axes)
         named = name_subexpressions(
             roots,
-            is_leaf=lambda node: self._spell(node) is not None,
+            is_leaf=is_leaf,
             slots=slots,
             # The result of a reduction is fetched by its number.
             is_opaque=lambda node: bool(node.args) and node.op is not Op.RANKS,
+            needed=needed,
         )
+        blocks: dict[tuple[Branch, ...], list[str]] = defaultdict(list)
         for node, name in named.items():
             # The prefix keeps an author's names clear of keywords, macros and our functions.
-            self.statements.append(f"const auto v_{name} = {self(node)};")
-            self._names[node] = f"v_{name}"
+            path, variable = inside[node], f"v_{name}"
+            if path and path[-1].value == node:
+                test = "!" * (not path[-1].taken) + self.operand(path[-1].condition)
+                body = [*blocks.pop(path, []), f"{variable} = {self(node)};"]
+                blocks[path[:-1]] += [f"T {variable}(0.0);", f"if (any({test})) {{"]
+                blocks[path[:-1]] += [*(f"  {line}" for line in body), "}"]
+            else:
+                blocks[path].append(f"const auto {variable} = {self(node)};")
+            self._names[node] = variable
+        #: What must precede the expressions.
+        self.statements = blocks[()]
 
     def __call__(self, node: Node) -> str:
         if text := self._names.get(node) or self._spell(node):

@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 from metricgen.ir import CLASS, Domain, Layout
-from metricgen.targets.native import cxx, formula
+from metricgen.targets.native import cxx, formula, sweeps
 from metricgen.targets.native.lowering import Kernel, stage_of
 
 
 def kernel_entry(kernel: Kernel) -> dict[str, object]:
     metric = kernel.metric
-    stages = {name: bool(kernel.stage(name)) for name in ("element", "finish")}
+    planned = sweeps.plan(kernel, ())
+    longest = max(planned, key=lambda sweep: sweep.cost, default=None)
+    loops: dict[int | None, str] = {}
+    for sweep in planned:
+        arguments = [kernel.name, sweep.pace, cxx.flag(sweep is longest)]
+        for number in sweep.columns:
+            kind = _enumerator("ColumnKind", kernel.columns[number].kind)
+            arguments.append(f"Reduction<{number}, {kind}>")
+        function = "sweep" if sweep.columns else "add_elements"
+        loops |= dict.fromkeys(sweep.columns or [None], f"{function}<{', '.join(arguments)}>")
+    counts = sweeps.counts(kernel, [slot for _, slot in kernel.stage("sample")])
     return {
         "name": kernel.name,
         "formula": formula.render(kernel).rstrip(),
@@ -31,14 +41,11 @@ def kernel_entry(kernel: Kernel) -> dict[str, object]:
         "reads_rows": cxx.flag(kernel.reads_rows),
         "label_ranks": cxx.flag(kernel.ranks("label")),
         "pred_ranks": cxx.flag(kernel.ranks("pred")),
-        "reductions": [
-            f"reduce_rows<{kernel.name}, {number}, {_enumerator('ColumnKind', column.kind)}>"
-            if column.generated
-            else "nullptr"
-            for number, column in enumerate(kernel.columns)
-        ],
-        "direct": metric.layout is Layout.VALUES,
-        **stages,
+        "reads_across": cxx.flag(not kernel.ranks("label") and not kernel.ranks("pred")),
+        "reductions": [loops.get(number, "nullptr") for number in range(len(kernel.columns))],
+        "direct": metric.layout is Layout.VALUES and ("count_floats" if counts else "add_floats"),
+        "element": loops.get(None, "nullptr"),
+        "finish": bool(kernel.stage("finish")),
     }
 
 

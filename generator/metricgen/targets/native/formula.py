@@ -53,6 +53,7 @@ def render(kernel: Kernel) -> str:
                 *(part for line in formula_lines(metric) for part in cxx.comment_lines(line, "  ")),
             ],
             binned=cxx.flag(any(slot.index for slot in written)),
+            bins_elements=cxx.flag(any(slot.index for _, slot in kernel.stage("element"))),
             moments=cxx.flag(any(slot.kind == "moments" for slot in written)),
             terms=terms,
             stages=stages,

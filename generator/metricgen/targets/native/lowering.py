@@ -74,7 +74,7 @@ class Kernel:
 
     @cached_property
     def columns(self) -> tuple[Column, ...]:
-        """In an order in which each needs only earlier ones."""
+        """In the order in which they are made: the built-in ones, then level by level."""
         columns = []
         if self._needs_screen:
             columns.append(Column("screen", None, digest("screen", self.metric.pred.domain)))
@@ -82,7 +82,17 @@ class Kernel:
             if is_column(node):
                 key = "" if _params(walk([node])) else node.key
                 columns.append(Column(node.op.value, node, key))
-        return tuple(columns)
+        return tuple(sorted(columns, key=lambda column: self.levels.get(column.node, -1)))
+
+    @cached_property
+    def levels(self) -> dict[Node | None, int]:
+        """For each generated column, how many sweeps along the row must come before its own."""
+        levels: dict[Node | None, int] = {}
+        for node in (x for x in self.nodes if is_column(x) and x.op in REDUCTIONS):
+            # The label's own prediction is fetched before any sweep.
+            needed = (x for x in walk(node.args) if is_column(x) and x.op is not Op.PICK)
+            levels[node] = max((levels.get(x, 0) + 1 for x in needed), default=0)
+        return levels
 
     @cached_property
     def totals(self) -> tuple[Node, ...]:
