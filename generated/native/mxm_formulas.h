@@ -1291,7 +1291,7 @@ const RowReduction kCrossEntropy_with_from_logitsKernelRows[] = {
     nullptr,
     nullptr,
     sweep<CrossEntropy_with_from_logitsKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kMax>>,
-    sweep<CrossEntropy_with_from_logitsKernel, Pace::kSlow, true, Reduction<3, ColumnKind::kSum>>,
+    sum_exponentials<2, sweep<CrossEntropy_with_from_logitsKernel, Pace::kSlow, true, Reduction<3, ColumnKind::kSum>>>,
 };
 
 // cross_entropy_with_logits, from likelihood.yaml:
@@ -1336,7 +1336,7 @@ const RowReduction kCrossEntropyWithLogitsKernelRows[] = {
     nullptr,
     nullptr,
     sweep<CrossEntropyWithLogitsKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kMax>>,
-    sweep<CrossEntropyWithLogitsKernel, Pace::kSlow, true, Reduction<3, ColumnKind::kSum>>,
+    sum_exponentials<2, sweep<CrossEntropyWithLogitsKernel, Pace::kSlow, true, Reduction<3, ColumnKind::kSum>>>,
 };
 
 // soft_cross_entropy, from likelihood.yaml:
@@ -1421,7 +1421,7 @@ struct SoftCrossEntropy_with_from_logitsKernel {
 const RowReduction kSoftCrossEntropy_with_from_logitsKernelRows[] = {
     nullptr,
     sweep<SoftCrossEntropy_with_from_logitsKernel, Pace::kCounting, false, Reduction<1, ColumnKind::kMax>>,
-    sweep<SoftCrossEntropy_with_from_logitsKernel, Pace::kSlow, true, Reduction<2, ColumnKind::kSum>>,
+    sum_exponentials<1, sweep<SoftCrossEntropy_with_from_logitsKernel, Pace::kSlow, true, Reduction<2, ColumnKind::kSum>>>,
     sweep<SoftCrossEntropy_with_from_logitsKernel, Pace::kCheap, false, Reduction<3, ColumnKind::kSum>>,
 };
 
@@ -1470,7 +1470,7 @@ struct SoftCrossEntropyWithLogitsKernel {
 const RowReduction kSoftCrossEntropyWithLogitsKernelRows[] = {
     nullptr,
     sweep<SoftCrossEntropyWithLogitsKernel, Pace::kCounting, false, Reduction<1, ColumnKind::kMax>>,
-    sweep<SoftCrossEntropyWithLogitsKernel, Pace::kSlow, true, Reduction<2, ColumnKind::kSum>>,
+    sum_exponentials<1, sweep<SoftCrossEntropyWithLogitsKernel, Pace::kSlow, true, Reduction<2, ColumnKind::kSum>>>,
     sweep<SoftCrossEntropyWithLogitsKernel, Pace::kCheap, false, Reduction<3, ColumnKind::kSum>>,
 };
 

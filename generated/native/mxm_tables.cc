@@ -389,7 +389,7 @@ const Column kCrossEntropy_with_from_logitsKernelColumns[] = {
     {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
     {ColumnKind::kPick, 0xcf8e9bd758750780u},
     {ColumnKind::kMax, 0x8380e06b1440ab36u},
-    {ColumnKind::kSum, 0xfdfb1ace528278a4u},
+    {ColumnKind::kSum, 0x6c0b8660f7c1cbf1u},
     {},
 };
 const Slot kCrossEntropyWithLogitsKernelSlots[] = {
@@ -401,7 +401,7 @@ const Column kCrossEntropyWithLogitsKernelColumns[] = {
     {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
     {ColumnKind::kPick, 0xcf8e9bd758750780u},
     {ColumnKind::kMax, 0x8380e06b1440ab36u},
-    {ColumnKind::kSum, 0xb5692eb72fc05205u},
+    {ColumnKind::kSum, 0x54fe5845a7ff6bd2u},
     {},
 };
 const Slot kSoftCrossEntropyKernelSlots[] = {
@@ -422,7 +422,7 @@ const Slot kSoftCrossEntropy_with_from_logitsKernelSlots[] = {
 const Column kSoftCrossEntropy_with_from_logitsKernelColumns[] = {
     {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
     {ColumnKind::kMax, 0x8380e06b1440ab36u},
-    {ColumnKind::kSum, 0xfdfb1ace528278a4u},
+    {ColumnKind::kSum, 0x6c0b8660f7c1cbf1u},
     {ColumnKind::kSum, 0x0u},
     {},
 };
@@ -434,8 +434,8 @@ const Slot kSoftCrossEntropyWithLogitsKernelSlots[] = {
 const Column kSoftCrossEntropyWithLogitsKernelColumns[] = {
     {ColumnKind::kScreen, 0xe38757fbe1d9cb72u},
     {ColumnKind::kMax, 0x8380e06b1440ab36u},
-    {ColumnKind::kSum, 0xb5692eb72fc05205u},
-    {ColumnKind::kSum, 0xf6e0204186982541u},
+    {ColumnKind::kSum, 0x54fe5845a7ff6bd2u},
+    {ColumnKind::kSum, 0x4e7a1816375fc5b3u},
     {},
 };
 const Slot kKLDivergenceKernelSlots[] = {
@@ -1721,7 +1721,7 @@ const bool kReadsAcross[] = {
 
 MXM_EXPORT const mxm_kernels* mxm_kernels_mxmetrics() {
   static const mxm_kernels kernels = {
-      mxm::kKernelAbi, "193d46c63ed07bbf", mxm::kKernels,
+      mxm::kKernelAbi, "49d1ad2366e0a2db", mxm::kKernels,
       {mxm::portable::code_mxmetrics, mxm::avx2::code_mxmetrics, mxm::avx512::code_mxmetrics},
       mxm::gpu::cuda_mxmetrics,
       {mxm::portable::loops_mxmetrics, mxm::avx2::loops_mxmetrics, mxm::avx512::loops_mxmetrics},

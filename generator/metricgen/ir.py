@@ -357,6 +357,8 @@ class Metric:
     #: Whether its layout's own loops can run it. Its sums along `step` then skip ignored steps by
     #: themselves. Any other is a program of `metricgen.schedule`, with its masks written out.
     has_fast_loops: bool = True
+    #: A sum of exponentials that those loops may compute in float32.
+    rough_sum: Node | None = None
     #: False if its value depends on the positions of kept samples, which a weight does not have.
     takes_weights: bool = True
     cautions: tuple[Caution, ...] = ()
@@ -631,6 +633,7 @@ class Catalogue:
         for metric in self.forms:
             parts += [metric.name, metric.has_fast_loops, replace(metric, outputs=()).fingerprint]
             parts += [node.key for slot in metric.masked_state for node in slot.nodes]
+            parts += [metric.rough_sum.key] if metric.rough_sum else []
             parts += [(given.name, given.domain) for given in metric.inputs]
             parts += [(param.name, param.type, param.choices) for param in metric.params]
         return digest(*parts)

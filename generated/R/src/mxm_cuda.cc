@@ -3800,9 +3800,9 @@ struct Kernel : CrossEntropyKernel {
 }  // namespace mxm
 )cuda", false, false, 4, 1},
 
-    {"mxm::kd26da98bbed0f2b4::Kernel", R"cuda(
+    {"mxm::k294f7295efbd1e30::Kernel", R"cuda(
 namespace mxm {
-namespace kd26da98bbed0f2b4 {
+namespace k294f7295efbd1e30 {
 
 // cross_entropy, from_logits, from likelihood.yaml:
 //   loss = sum(-log(maximum(pick(pred, label), eps)))
@@ -3851,7 +3851,7 @@ struct Kernel : CrossEntropy_with_from_logitsKernel {
     if (k == 0) return {kScreen};
     if (k == 1) return {kPick};
     if (k == 2) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
-    if (k == 3) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull};
+    if (k == 3) return {kGenerated, kSum, 1, 0x6c0b8660f7c1cbf1ull};
     return {};
   }
 
@@ -3866,13 +3866,13 @@ struct Kernel : CrossEntropy_with_from_logitsKernel {
   }
 };
 
-}  // namespace kd26da98bbed0f2b4
+}  // namespace k294f7295efbd1e30
 }  // namespace mxm
 )cuda", true, false, 4, 1},
 
-    {"mxm::k4d4a60ee847da345::Kernel", R"cuda(
+    {"mxm::kfaa06bb414a01dcb::Kernel", R"cuda(
 namespace mxm {
-namespace k4d4a60ee847da345 {
+namespace kfaa06bb414a01dcb {
 
 // cross_entropy_with_logits, from likelihood.yaml:
 //   seen = count()
@@ -3926,7 +3926,7 @@ struct Kernel : CrossEntropyWithLogitsKernel {
     if (k == 0) return {kScreen};
     if (k == 1) return {kPick};
     if (k == 2) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
-    if (k == 3) return {kGenerated, kSum, 1, 0xb5692eb72fc05205ull};
+    if (k == 3) return {kGenerated, kSum, 1, 0x54fe5845a7ff6bd2ull};
     return {};
   }
 
@@ -3941,7 +3941,7 @@ struct Kernel : CrossEntropyWithLogitsKernel {
   }
 };
 
-}  // namespace k4d4a60ee847da345
+}  // namespace kfaa06bb414a01dcb
 }  // namespace mxm
 )cuda", true, false, 4, 0},
 
@@ -4009,9 +4009,9 @@ struct Kernel : SoftCrossEntropyKernel {
 }  // namespace mxm
 )cuda", true, false, 4, 1},
 
-    {"mxm::kb4245a45e1c70e52::Kernel", R"cuda(
+    {"mxm::k6e6d203d7a0f96f8::Kernel", R"cuda(
 namespace mxm {
-namespace kb4245a45e1c70e52 {
+namespace k6e6d203d7a0f96f8 {
 
 // soft_cross_entropy, from_logits, from likelihood.yaml:
 //   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
@@ -4071,7 +4071,7 @@ struct Kernel : SoftCrossEntropy_with_from_logitsKernel {
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
     if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
-    if (k == 2) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull};
+    if (k == 2) return {kGenerated, kSum, 1, 0x6c0b8660f7c1cbf1ull};
     if (k == 3) return {kGenerated, kSum, 2, 0x0ull};
     return {};
   }
@@ -4087,13 +4087,13 @@ struct Kernel : SoftCrossEntropy_with_from_logitsKernel {
   }
 };
 
-}  // namespace kb4245a45e1c70e52
+}  // namespace k6e6d203d7a0f96f8
 }  // namespace mxm
 )cuda", true, false, 4, 1},
 
-    {"mxm::ka7b194dd4ac8239c::Kernel", R"cuda(
+    {"mxm::kdad58b5be4e203b9::Kernel", R"cuda(
 namespace mxm {
-namespace ka7b194dd4ac8239c {
+namespace kdad58b5be4e203b9 {
 
 // soft_cross_entropy_with_logits, from likelihood.yaml:
 //   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
@@ -4150,8 +4150,8 @@ struct Kernel : SoftCrossEntropyWithLogitsKernel {
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
     if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
-    if (k == 2) return {kGenerated, kSum, 1, 0xb5692eb72fc05205ull};
-    if (k == 3) return {kGenerated, kSum, 2, 0xf6e0204186982541ull};
+    if (k == 2) return {kGenerated, kSum, 1, 0x54fe5845a7ff6bd2ull};
+    if (k == 3) return {kGenerated, kSum, 2, 0x4e7a1816375fc5b3ull};
     return {};
   }
 
@@ -4166,7 +4166,7 @@ struct Kernel : SoftCrossEntropyWithLogitsKernel {
   }
 };
 
-}  // namespace ka7b194dd4ac8239c
+}  // namespace kdad58b5be4e203b9
 }  // namespace mxm
 )cuda", true, false, 4, 0},
 

@@ -9,12 +9,15 @@ from metricgen.ir import CLASS, SAMPLE, STEP, Layout, Metric, Node, Op, Slot, si
 from metricgen.operators import ON_ROWS, REDUCTIONS
 
 _LEAVES = (Op.CONST, Op.IS_CHOICE, Op.NUM_CLASSES, Op.INPUT, Op.STATE)
+from metricgen.schedule.precision import rough_sum
 
 
 def recognised(metric: Metric) -> Metric:
     """`metric` in the form that those loops take, or marked as having none."""
     fast = replace(metric, state=tuple(slot.rewritten(_step_sum) for slot in metric.state))
-    return fast if _fits(fast) else replace(metric, has_fast_loops=False)
+    if not _fits(fast):
+        return replace(metric, has_fast_loops=False)
+    return replace(fast, rough_sum=rough_sum(fast))
 
 
 def _step_sum(node: Node) -> Node:

@@ -2,6 +2,7 @@
 #ifndef MXM_ACCESS_H_
 #define MXM_ACCESS_H_
 
+#include "mxm_bins.h"
 #include "mxm_narrow.h"
 
 namespace mxm {
@@ -13,9 +14,12 @@ struct Index {};
 // A private copy, which no store can alias, lets the compiler hoist what depends on it alone.
 template <class F>
 struct Params {
-  double values[F::kParams + 1];
+  double values[F::kParams + 1], offsets[F::kSlots + 1];
   MXM_FN explicit Params(const Frame& frame) {
     for (int i = 0; i < F::kParams; ++i) values[i] = frame.params[i];
+    if constexpr (F::kBinned || F::kBinsElements) {
+      for (int k = 0; k < F::kSlots; ++k) offsets[k] = double(frame.offsets[k]);
+    }
   }
 };
 
@@ -82,38 +86,6 @@ struct Start {
   MXM_FN void bin(int, Vec, Vec) {}
   MXM_FN void moments(int k, Vec x, Vec y) {
     slots[k] = {0.0, x.v[pivot_lane], y.v[pivot_lane], 0.0, 0.0, 0.0, 0.0, 0.0};
-  }
-};
-
-// Adds a register of amounts to each of some histograms. Where no lane adds to two in a row, as with
-// one for the positives and one for the negatives, a single addition for each lane serves both.
-struct Bins {
-  const Frame& frame;
-  Entry** journal;  // Or null.
-  Vec cells = 0.0, amounts = 0.0;
-  bool waiting = false;
-
-  MXM_FN void add(int k, Vec cell, Vec x) {
-    cell = cell + double(frame.offsets[k]);
-    if (waiting && !any(x != 0.0 && amounts != 0.0)) {
-      cells = where(x != 0.0, cell, cells), amounts = amounts + x;
-    } else {
-      finish();
-      cells = cell, amounts = x, waiting = true;
-    }
-  }
-
-  MXM_FN void finish() const {
-    if (!waiting) return;
-    typedef int32_t Cells __attribute__((vector_size(kBytes / 2)));
-    struct { Doubles amounts; Cells at; } lanes{amounts.v, __builtin_convertvector(cells.v, Cells)};
-    asm("" : "+m"(lanes));  // To load a lane from memory is cheaper than to shuffle it out.
-    if (journal && *journal) {
-      for (int i = 0; i < kLanes; ++i) *(*journal)++ = {lanes.at[i], lanes.amounts[i]};
-      return;
-    }
-#pragma GCC unroll 8
-    for (int i = 0; i < kLanes; ++i) frame.cells[lanes.at[i]] += lanes.amounts[i];
   }
 };
 

@@ -61,7 +61,7 @@ MXM_FN PackOf<E> only(Flags<E> m, PackOf<E> x) {
 // `otherwise`, but NaN where x is.
 template <class Pack>
 MXM_FN Pack keep_nan(Pack x, Pack otherwise) {
-  return choose(compare<kUnequal>(x, x), x, otherwise);
+  return choose(compare<kEqual>(x, x), otherwise, x);
 }
 
 #else

@@ -2,15 +2,15 @@
 #ifndef MXM_LOOPS_H_
 #define MXM_LOOPS_H_
 
-#include "mxm_row_loops.h"
+#include "mxm_exponentials.h"
 
 namespace mxm {
 namespace MXM_ISA {
 
 template <class F, bool kWeighted, class In>
-MXM_FN void add_register(const In& in, const double* p, Running* slots, Frame& frame, Vec weight) {
-  Add<kWeighted> add{slots, {frame, &frame.journal}, weight};
-  F::template sample<Vec>(in, p, add);
+MXM_FN void add_register(const In& in, const Params<F>& p, Running* slots, Backlog& backlog, Vec weight) {
+  Add<kWeighted> add{slots, {backlog, p.offsets}, weight};
+  F::template sample<Vec>(in, p.values, add);
   add.bins.finish();
 }
 
@@ -24,15 +24,17 @@ void add_samples(const Tile& shared_tile, Frame& shared_frame) {
   if (F::kMoments) pivot = std::max_element(tile.weight, tile.weight + tile.count) - tile.weight;
   const SampleIn first{tile, frame.columns, pivot / kLanes * kLanes};
 
+  Additions ring[Backlog::kLength];
+  Backlog backlog(ring, frame.cells, frame.journal);
   Running slots[F::kSlots + 1];
   Start start{slots, int(pivot % kLanes)};
   F::template sample<Vec>(first, p.values, start);
   for (int64_t i = 0; i < tile.count; i += kLanes) {
-    add_register<F, true>(SampleIn{tile, frame.columns, i}, p.values, slots, frame, load(tile.weight + i));
+    add_register<F, true>(SampleIn{tile, frame.columns, i}, p, slots, backlog, load(tile.weight + i));
   }
   Flush flush{slots, frame, 0};
   F::template sample<Vec>(first, p.values, flush);
-  shared_frame.journal = frame.journal;
+  shared_frame.journal = backlog.drain();
 }
 
 template <class Inputs>
@@ -54,6 +56,8 @@ bool add_floats(const float* label, const float* pred, int64_t count, Frame& sha
       clean = clean && is_clean<Inputs>(label + i, pred + i);
     if (any(!clean)) return false;
   }
+  Additions ring[Backlog::kLength];
+  Backlog backlog(ring, frame.cells, frame.journal);
   // Two sets of sums hide the latency of an addition.
   Running even[F::kSlots + 1], odd[F::kSlots + 1];
   const FloatIn<Vec> first{label, pred};
@@ -64,14 +68,14 @@ bool add_floats(const float* label, const float* pred, int64_t count, Frame& sha
     __builtin_prefetch(label + i + kPrefetch);
     __builtin_prefetch(pred + i + kPrefetch);
     if (!F::kBinned) clean = clean && is_clean<Inputs>(label + i, pred + i);
-    add_register<F, false>(FloatIn<Vec>{label + i, pred + i}, p.values, even, frame, 1.0);
-    add_register<F, false>(FloatIn<Vec>{label + i + kLanes, pred + i + kLanes}, p.values, odd, frame, 1.0);
+    add_register<F, false>(FloatIn<Vec>{label + i, pred + i}, p, even, backlog, 1.0);
+    add_register<F, false>(FloatIn<Vec>{label + i + kLanes, pred + i + kLanes}, p, odd, backlog, 1.0);
   }
   if (any(!clean)) return false;
   Flush flush_even{even, frame, double(count / 2)}, flush_odd{odd, frame, double(count / 2)};
   F::template sample<Vec>(first, p.values, flush_even);
   F::template sample<Vec>(first, p.values, flush_odd);
-  shared_frame.journal = frame.journal;
+  shared_frame.journal = backlog.drain();
   return true;
 }
 

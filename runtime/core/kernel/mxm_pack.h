@@ -68,6 +68,7 @@ MXM_FN Floats min_pack(Floats a, Floats b) { return _mm512_min_ps(a, b); }
 MXM_FN Doubles max_pack(Doubles a, Doubles b) { return _mm512_max_pd(a, b); }
 MXM_FN Doubles min_pack(Doubles a, Doubles b) { return _mm512_min_pd(a, b); }
 MXM_FN Doubles multiply_add(Doubles a, Doubles b, Doubles c) { return _mm512_fmadd_pd(a, b, c); }
+MXM_FN Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
 MXM_FN Doubles add_product(Doubles c, Doubles a, Doubles b) { return _mm512_fmadd_pd(a, b, c); }
 MXM_FN int64_t sum_lanes(FloatMask m) { return _mm512_reduce_add_epi32((__m512i)m); }
 MXM_FN float max_lanes(Floats m) { return _mm512_reduce_max_ps(m); }
@@ -100,6 +101,10 @@ MXM_FN Doubles min_pack(Doubles a, Doubles b) { return _mm256_min_pd(a, b); }
 // In assembly, so that the compiler is never allowed to fuse anything by itself.
 MXM_FN Doubles multiply_add(Doubles a, Doubles b, Doubles c) {
   asm("vfmadd213pd %2, %1, %0" : "+x"(a) : "x"(b), "xm"(c));
+  return a;
+}
+MXM_FN Floats multiply_add(Floats a, Floats b, Floats c) {
+  asm("vfmadd213ps %2, %1, %0" : "+x"(a) : "x"(b), "xm"(c));
   return a;
 }
 // The same, in the form that overwrites c.
@@ -142,7 +147,8 @@ template <class Pack>
 MXM_FN Pack max_pack(Pack a, Pack b) { return a > b ? a : b; }
 template <class Pack>
 MXM_FN Pack min_pack(Pack a, Pack b) { return a < b ? a : b; }
-MXM_FN Doubles multiply_add(Doubles a, Doubles b, Doubles c) { return a * b + c; }
+template <class Pack>
+MXM_FN Pack multiply_add(Pack a, Pack b, Pack c) { return a * b + c; }
 MXM_FN Doubles add_product(Doubles c, Doubles a, Doubles b) { return a * b + c; }
 MXM_FN int64_t sum_lanes(FloatMask m) { return int64_t(m[0]) + m[1] + m[2] + m[3]; }
 MXM_FN float max_lanes(Floats m) { return std::max(std::max(m[0], m[1]), std::max(m[2], m[3])); }

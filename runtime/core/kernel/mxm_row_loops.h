@@ -208,7 +208,9 @@ struct FlushElements {
 // A strip is a register's worth of classes, or one class if the rows lie across. Its sums stay in
 // registers, and its histograms in the cache, while all samples go by. Returns the classes done.
 template <class F, class N, bool kAcross, bool kFetches>
-MXM_FN int64_t add_strips(const Tile& tile, const Frame& frame, const double* p, int64_t first) {
+MXM_FN int64_t add_strips(const Tile& tile, const Frame& frame, const Params<F>& p, int64_t first) {
+  Additions ring[Backlog::kLength];
+  Backlog backlog(ring, frame.cells, nullptr);
   constexpr int64_t kStrip = kAcross ? 1 : kWidthOf<N>;
   for (; first + (kIsNarrow<N> ? kStrip : 1) <= tile.classes; first += kStrip) {
     N sums[F::kSlots];
@@ -220,13 +222,14 @@ MXM_FN int64_t add_strips(const Tile& tile, const Frame& frame, const double* p,
       auto counts = !decltype(in.weight() > in.weight()){};
       if (kAcross) counts = in.weight() > Vec(0.0);
       if (!kAcross && F::kBinsElements) counts = in.position() < in.classes();
-      AddElements<N, decltype(counts)> out{sums, counts, in.weight(), {frame, nullptr}};
-      F::template element<Vec>(in, p, out);
+      AddElements<N, decltype(counts)> out{sums, counts, in.weight(), {backlog, p.offsets}};
+      F::template element<Vec>(in, p.values, out);
       out.bins.finish();
     }
     FlushElements<N, kAcross> flush{sums, frame, first, tile.classes - first};
-    F::template element<Vec>(In(tile, frame, tile.begin, first), p, flush);
+    F::template element<Vec>(In(tile, frame, tile.begin, first), p.values, flush);
   }
+  backlog.drain();
   return first;
 }
 
@@ -238,12 +241,12 @@ void add_elements(const Tile& shared_tile, Frame& shared_frame) {
   int64_t done = 0;
   if constexpr (kPace == Pace::kCounting) {
     if (has_few_floats(tile) && !tile.weighted) {
-      done = tile.across ? add_strips<F, Narrow, true, kFetches>(tile, frame, p.values, 0)
-                         : add_strips<F, Narrow, false, kFetches>(tile, frame, p.values, 0);
+      done = tile.across ? add_strips<F, Narrow, true, kFetches>(tile, frame, p, 0)
+                         : add_strips<F, Narrow, false, kFetches>(tile, frame, p, 0);
     }
   }
-  tile.across ? add_strips<F, Vec, true, kFetches>(tile, frame, p.values, done)
-              : add_strips<F, Vec, false, kFetches>(tile, frame, p.values, done);
+  tile.across ? add_strips<F, Vec, true, kFetches>(tile, frame, p, done)
+              : add_strips<F, Vec, false, kFetches>(tile, frame, p, done);
 }
 
 }  // namespace mxm::MXM_ISA

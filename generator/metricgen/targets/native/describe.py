@@ -2,23 +2,14 @@
 
 from __future__ import annotations
 
-from metricgen.ir import CLASS, Domain, Layout
+from metricgen.ir import CLASS, Domain, Layout, Op, walk
 from metricgen.targets.native import cxx, formula, sweeps
 from metricgen.targets.native.lowering import Kernel, stage_of
 
 
 def kernel_entry(kernel: Kernel) -> dict[str, object]:
     metric = kernel.metric
-    planned = sweeps.plan(kernel, ())
-    longest = max(planned, key=lambda sweep: sweep.cost, default=None)
-    loops: dict[int | None, str] = {}
-    for sweep in planned:
-        arguments = [kernel.name, sweep.pace, cxx.flag(sweep is longest)]
-        for number in sweep.columns:
-            kind = _enumerator("ColumnKind", kernel.columns[number].kind)
-            arguments.append(f"Reduction<{number}, {kind}>")
-        function = "sweep" if sweep.columns else "add_elements"
-        loops |= dict.fromkeys(sweep.columns or [None], f"{function}<{', '.join(arguments)}>")
+    loops = _row_loops(kernel)
     counts = sweeps.counts(kernel, [slot for _, slot in kernel.stage("sample")])
     return {
         "name": kernel.name,
@@ -47,6 +38,25 @@ def kernel_entry(kernel: Kernel) -> dict[str, object]:
         "element": loops.get(None, "nullptr"),
         "finish": bool(kernel.stage("finish")),
     }
+
+
+def _row_loops(kernel: Kernel) -> dict[int | None, str]:
+    """The function that makes each generated column, and for None the one that adds elements."""
+    planned = sweeps.plan(kernel, ())
+    longest = max(planned, key=lambda sweep: sweep.cost, default=None)
+    nodes, rough = [column.node for column in kernel.columns], kernel.metric.rough_sum
+    loops: dict[int | None, str] = {}
+    for sweep in planned:
+        arguments = [kernel.name, sweep.pace, cxx.flag(sweep is longest)]
+        for number in sweep.columns:
+            kind = _enumerator("ColumnKind", kernel.columns[number].kind)
+            arguments.append(f"Reduction<{number}, {kind}>")
+        loop = f"{'sweep' if sweep.columns else 'add_elements'}<{', '.join(arguments)}>"
+        if rough and sweep.columns == (nodes.index(rough),):
+            top = next(node for node in walk([rough]) if node.op is Op.MAX)
+            loop = f"sum_exponentials<{nodes.index(top)}, {loop}>"
+        loops |= dict.fromkeys(sweep.columns or [None], loop)
+    return loops
 
 
 def _enumerator(enum: str, name: str) -> str:

@@ -48,6 +48,7 @@ class Kernel:
     def key(self) -> str:
         metric = self.metric
         parts: list[object] = [metric.layout, metric.pred.kind]
+        parts += ["rough"] * bool(metric.rough_sum)
         parts += [(given.name, given.domain) for given in metric.inputs]
         for slot in self.slots:
             parts += [slot.kind, *slot.axes, *(node.key for node in self.slot_nodes(slot))]
@@ -81,6 +82,8 @@ class Kernel:
         for node in self.nodes:
             if is_column(node):
                 key = "" if _params(walk([node])) else node.key
+                if self.metric.rough_sum in walk([node]):
+                    key = key and digest("rough", key)
                 columns.append(Column(node.op.value, node, key))
         return tuple(sorted(columns, key=lambda column: self.levels.get(column.node, -1)))
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
 from metricgen.ir import CLASS, Node, Op, Slot
 from metricgen.schedule.fusion import SLOW
@@ -26,14 +26,16 @@ class Sweep:
 
 
 def plan(kernel: Kernel, served: Collection[int]) -> list[Sweep]:
-    """In the order in which they run. The columns in `served` are made in another way."""
+    """The columns in `served` are made in another way."""
     found = []
-    made = [(k, c.node) for k, c in enumerate(kernel.columns) if c.node in kernel.levels and c.node]
-    for _, level in groupby(made, lambda each: each[0] not in served and (kernel.levels[each[1]],)):
-        numbers, nodes = zip(*level, strict=True)
-        if numbers[0] not in served:
-            terms = [node.args[0] for node in nodes]
-            found.append(_sweep(numbers, terms, is_narrow(kernel.metric, nodes)))
+    groups: dict[object, dict[int, Node]] = defaultdict(dict)
+    for number, column in enumerate(kernel.columns):
+        if column.generated and column.node and number not in served:
+            is_rough = column.node == kernel.metric.rough_sum
+            groups[kernel.levels[column.node], is_rough][number] = column.node
+    for group in groups.values():
+        terms = [node.args[0] for node in group.values()]
+        found.append(_sweep(tuple(group), terms, is_narrow(kernel.metric, group.values())))
     if slots := [slot for _, slot in kernel.stage("element")]:
         roots = [node for slot in slots for node in slot.nodes]
         found.append(_sweep((), roots, counts(kernel, slots)))
