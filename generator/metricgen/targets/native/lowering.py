@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+from metricgen.frontend.nodes import apply, hinted
 from metricgen.ir import CLASS, REDUCTIONS, STEP, Layout, Metric, Node, Op, Slot, digest, walk
 from metricgen.memo import once
 
@@ -154,10 +155,11 @@ def is_total(node: Node) -> bool:
 @once
 def lower(metric: Metric) -> Kernel:
     by_rank = not _needs_argmax(metric)
-    slots = (
-        slot.rewritten(lambda node: (by_rank and _rank_test(node)) or node) for slot in metric.state
-    )
-    return Kernel(metric, tuple(slots))
+
+    def rule(node: Node) -> Node:
+        return (by_rank and _rank_test(node)) or _gap_first(node) or node
+
+    return Kernel(metric, tuple(slot.rewritten(rule) for slot in metric.state))
 
 
 def kernels_by_metric(metrics: Iterable[Metric]) -> dict[str, Kernel]:
@@ -185,6 +187,17 @@ def _rank_test(node: Node) -> Node | None:
             rank = Node(Op.RANK, (best.args[0], label), axes=best.axes)
             return replace(node, args=(rank, Node(Op.CONST)))
     return None
+
+
+def _gap_first(node: Node) -> Node | None:
+    """`logsumexp(x) - y` as `(max(x) - y) + log(...)`, so that large logits cost it no digits."""
+    if node.op is not Op.SUBTRACT or node.args[0].op is not Op.WHERE:
+        return None
+    is_finite, level, top = node.args[0].args
+    if top.op is not Op.MAX or level.op is not Op.ADD or level.args[0] != top:
+        return None
+    gap = hinted("gap", apply(Op.SUBTRACT, top, node.args[1]))
+    return apply(Op.WHERE, is_finite, apply(Op.ADD, gap, level.args[1]), gap)
 
 
 def _needs_argmax(metric: Metric) -> bool:
