@@ -1319,17 +1319,16 @@ struct CrossEntropyWithLogitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_row_max = in.column(2);
-    const auto v_logsumexp_pred_test = abs(v_row_max) < T(kInf);
-    T v_row_max_plus_log_sum_exp(0.0);
-    if (any(v_logsumexp_pred_test)) {
-      const auto v_sum_exp = in.column(3);
-      v_row_max_plus_log_sum_exp = v_row_max + log(v_sum_exp);
-    }
+    const auto v_loss_test = abs(v_row_max) < T(kInf);
     const auto v_pred_at_label = in.column(1);
+    const auto v_gap = v_row_max - v_pred_at_label;
+    T v_gap_plus_log_sum_exp(0.0);
+    if (any(v_loss_test)) {
+      const auto v_sum_exp = in.column(3);
+      v_gap_plus_log_sum_exp = v_gap + log(v_sum_exp);
+    }
     out.sum(0, T(1.0));  // seen
-    // loss
-    out.sum(
-        1, where(v_logsumexp_pred_test, v_row_max_plus_log_sum_exp, v_row_max) - v_pred_at_label);
+    out.sum(1, where(v_loss_test, v_gap_plus_log_sum_exp, v_gap));  // loss
   }
 };
 const RowReduction kCrossEntropyWithLogitsKernelRows[] = {

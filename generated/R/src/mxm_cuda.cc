@@ -3870,9 +3870,9 @@ struct Kernel : CrossEntropy_with_from_logitsKernel {
 }  // namespace mxm
 )cuda", true, false, 4, 1},
 
-    {"mxm::kfaa06bb414a01dcb::Kernel", R"cuda(
+    {"mxm::k5092db16a744b953::Kernel", R"cuda(
 namespace mxm {
-namespace kfaa06bb414a01dcb {
+namespace k5092db16a744b953 {
 
 // cross_entropy_with_logits, from likelihood.yaml:
 //   seen = count()
@@ -3899,17 +3899,16 @@ struct CrossEntropyWithLogitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_row_max = in.column(2);
-    const auto v_logsumexp_pred_test = abs(v_row_max) < T(kInf);
-    T v_row_max_plus_log_sum_exp(0.0);
-    if (any(v_logsumexp_pred_test)) {
-      const auto v_sum_exp = in.column(3);
-      v_row_max_plus_log_sum_exp = v_row_max + log(v_sum_exp);
-    }
+    const auto v_loss_test = abs(v_row_max) < T(kInf);
     const auto v_pred_at_label = in.column(1);
+    const auto v_gap = v_row_max - v_pred_at_label;
+    T v_gap_plus_log_sum_exp(0.0);
+    if (any(v_loss_test)) {
+      const auto v_sum_exp = in.column(3);
+      v_gap_plus_log_sum_exp = v_gap + log(v_sum_exp);
+    }
     out.sum(0, T(1.0));  // seen
-    // loss
-    out.sum(
-        1, where(v_logsumexp_pred_test, v_row_max_plus_log_sum_exp, v_row_max) - v_pred_at_label);
+    out.sum(1, where(v_loss_test, v_gap_plus_log_sum_exp, v_gap));  // loss
   }
 };
 
@@ -3941,7 +3940,7 @@ struct Kernel : CrossEntropyWithLogitsKernel {
   }
 };
 
-}  // namespace kfaa06bb414a01dcb
+}  // namespace k5092db16a744b953
 }  // namespace mxm
 )cuda", true, false, 4, 0},
 
