@@ -16,7 +16,9 @@ class Exponentials {
 
   // Subtracting the maximum would round, so only a power of 2 near its exponential is taken out.
   MXM_FN explicit Exponentials(Narrow top)
-      : top_(top), least_(top.v - 80.0F), rounder_(kRounder - (line(top.v, kLog2E, kRounder) - kRounder)) {}
+      : top_(top),
+        least_(top.v - 80.0F),
+        rounder_(kRounder - (line(top.v, kLog2E, kRounder) - kRounder)) {}
 
   // Few times before `settle`.
   MXM_FN void add(Narrow x, Flags<float> counts) {
@@ -42,17 +44,21 @@ class Exponentials {
  private:
   static constexpr float kLog2E = 1.44269504F, kRounder = 0x1.8p23F;
 
-  static MXM_FN Floats line(Floats x, float a, float b) { return multiply_add(x, splat(a), splat(b)); }
+  static MXM_FN Floats line(Floats x, float a, float b) {
+    return multiply_add(x, splat(a), splat(b));
+  }
 
   [[nodiscard]] MXM_FN Narrow scaled_exp(Floats x) const {
     using Words = uint32_t __attribute__((vector_size(kBytes)));
     const Floats rounded = multiply_add(x, splat(kLog2E), rounder_.v), k = rounded - rounder_.v;
     // The first part of log(2) has nine bits, so its multiples are exact.
-    const Floats r = multiply_add(k, splat(2.12194440e-4F), multiply_add(k, splat(-0.693359375F), x));
+    const Floats r =
+        multiply_add(k, splat(2.12194440e-4F), multiply_add(k, splat(-0.693359375F), x));
     // The polynomial of degree 6 that starts with 1 + r and has the least relative error.
     const Floats square = r * r;
     const Floats high = multiply_add(line(r, 0.0013814222F, 0.008368899F), r, splat(0.041668404F));
-    const Floats series = multiply_add(multiply_add(high, square, line(r, 0.1666652F, 0.49999994F)), square, r);
+    const Floats series =
+        multiply_add(multiply_add(high, square, line(r, 0.1666652F, 0.49999994F)), square, r);
     return (Floats)((Words)(series + 1.0F) + ((Words)rounded << 23));
   }
 
@@ -65,13 +71,15 @@ inline void exponentials_across(const Tile& tile, const double* tops, double* ou
   for (int64_t i = 0; i < count; i += kWidthOf<Narrow>) {
     Exponentials each(fetch<Narrow>(tops + i));
     for (int64_t c = 0, at = i; c < tile.classes; each.settle()) {
-      for (const int64_t end = std::min(c + Exponentials::kRun, tile.classes); c < end; ++c, at += count) {
+      for (const int64_t end = std::min(c + Exponentials::kRun, tile.classes); c < end;
+           ++c, at += count) {
         __builtin_prefetch(tile.pred_ahead + 4 * at, 0, 2);
         each.add(load_pack(static_cast<const float*>(tile.pred_rows.data) + at), !Flags<float>{});
       }
     }
     for (int64_t which = 0, at = i; which < 2; ++which, at += kLanes) {
-      store(out + at, where(abs(load(tops + at)) < Exponentials::kLargest, each.sums(which), load(out + at)));
+      store(out + at,
+            where(abs(load(tops + at)) < Exponentials::kLargest, each.sums(which), load(out + at)));
     }
   }
 }
@@ -82,9 +90,11 @@ inline double exponentials_along(const float* row, int64_t classes, double top, 
   // The last register overlaps the one before it.
   const int64_t whole = (classes - 1) / kWidth * kWidth;
   __builtin_prefetch(ahead + 4 * whole, 0, 2);
-  all.add(load_pack(row + classes - kWidth), compare<kAtMost>(splat(float(whole + kWidth - classes)), numbered<Floats>()));
+  all.add(load_pack(row + classes - kWidth),
+          compare<kAtMost>(splat(float(whole + kWidth - classes)), numbered<Floats>()));
   for (int64_t at = 0; at < whole; all.settle()) {
-    for (const int64_t end = std::min(at + Exponentials::kRun * kWidth, whole); at < end; at += kWidth) {
+    for (const int64_t end = std::min(at + Exponentials::kRun * kWidth, whole); at < end;
+         at += kWidth) {
       __builtin_prefetch(ahead + 4 * at, 0, 2);
       all.add(load_pack(row + at), !Flags<float>{});
     }
@@ -93,7 +103,8 @@ inline double exponentials_along(const float* row, int64_t classes, double top, 
 }
 
 // `tops` has each row's maximum. `exact` makes the column for the rows that this cannot.
-inline void add_exponentials(const Tile& tile, const Frame& frame, const double* tops, RowReduction exact, double* out) {
+inline void add_exponentials(const Tile& tile, const Frame& frame, const double* tops,
+                             RowReduction exact, double* out) {
   if (!has_few_floats(tile) || (!tile.across && tile.classes <= kWidthOf<Narrow>)) {
     return exact(tile, frame, out);
   }

@@ -34,20 +34,33 @@ MXM_FN Floats unrounded(Vec x) { return Narrow(where(Vec(float(x.v[0])) == x, x,
 MXM_FN Floats unrounded(Narrow x) { return x.v; }
 
 template <class A, class B>
-using NarrowTest = std::enable_if_t<std::is_same_v<A, Narrow> || std::is_same_v<B, Narrow>, Flags<float>>;
+using NarrowTest =
+    std::enable_if_t<std::is_same_v<A, Narrow> || std::is_same_v<B, Narrow>, Flags<float>>;
 
 template <class A, class B>
-MXM_FN NarrowTest<A, B> operator<(A a, B b) { return compare<kLess>(rounded_down(a), rounded_up(b)); }
+MXM_FN NarrowTest<A, B> operator<(A a, B b) {
+  return compare<kLess>(rounded_down(a), rounded_up(b));
+}
 template <class A, class B>
-MXM_FN NarrowTest<A, B> operator<=(A a, B b) { return compare<kAtMost>(rounded_up(a), rounded_down(b)); }
+MXM_FN NarrowTest<A, B> operator<=(A a, B b) {
+  return compare<kAtMost>(rounded_up(a), rounded_down(b));
+}
 template <class A, class B>
-MXM_FN NarrowTest<A, B> operator>(A a, B b) { return b < a; }
+MXM_FN NarrowTest<A, B> operator>(A a, B b) {
+  return b < a;
+}
 template <class A, class B>
-MXM_FN NarrowTest<A, B> operator>=(A a, B b) { return b <= a; }
+MXM_FN NarrowTest<A, B> operator>=(A a, B b) {
+  return b <= a;
+}
 template <class A, class B>
-MXM_FN NarrowTest<A, B> operator==(A a, B b) { return compare<kEqual>(unrounded(a), unrounded(b)); }
+MXM_FN NarrowTest<A, B> operator==(A a, B b) {
+  return compare<kEqual>(unrounded(a), unrounded(b));
+}
 template <class A, class B>
-MXM_FN NarrowTest<A, B> operator!=(A a, B b) { return compare<kUnequal>(unrounded(a), unrounded(b)); }
+MXM_FN NarrowTest<A, B> operator!=(A a, B b) {
+  return compare<kUnequal>(unrounded(a), unrounded(b));
+}
 
 MXM_FN Narrow operator+(Narrow a, Narrow b) { return a.v + b.v; }
 MXM_FN Narrow operator-(Narrow x) { return -x.v; }

@@ -19,7 +19,8 @@ class Backlog {
   static constexpr unsigned kLength = 8;
 
   // `ring` stands apart so that the rest stays in registers. With a journal, it takes them instead.
-  MXM_FN Backlog(Additions* ring, double* cells, Entry* journal) : ring_(ring), cells_(cells), journal_(journal) {}
+  MXM_FN Backlog(Additions* ring, double* cells, Entry* journal)
+      : ring_(ring), cells_(cells), journal_(journal) {}
 
   MXM_FN void push(Vec cells, Vec amounts) {
     Additions& oldest = ring_[count_ % kLength];
@@ -44,7 +45,8 @@ class Backlog {
     return nullptr;
   }
 
-  __attribute__((noinline)) static Entry* drain(const Additions* ring, unsigned count, double* cells, Entry* journal) {
+  __attribute__((noinline)) static Entry* drain(const Additions* ring, unsigned count,
+                                                double* cells, Entry* journal) {
     for (unsigned k = count - std::min(count, kLength); k < count; ++k) {
       journal = settle(ring[k % kLength], cells, journal);
     }

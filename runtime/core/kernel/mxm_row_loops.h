@@ -1,5 +1,5 @@
-// The loops over rows that generated formulas are inlined into. A register holds some classes of one
-// sample or, in a tile that lies `across`, one class of some samples.
+// The loops over rows that generated formulas are inlined into. A register holds some classes of
+// one sample or, in a tile that lies `across`, one class of some samples.
 #ifndef MXM_ROW_LOOPS_H_
 #define MXM_ROW_LOOPS_H_
 
@@ -111,7 +111,9 @@ struct Reductions : Reducing<R, N>... {
   template <class F, class In>
   MXM_FN void add_inside(const In& in, const double* p) {
     const Mask inside = in.position() < in.classes();
-    (Reducing<R, N>::add(where(inside, F::template term<Vec>(Index<R::kColumn>(), in, p), R::kNothing)), ...);
+    (Reducing<R, N>::add(
+         where(inside, F::template term<Vec>(Index<R::kColumn>(), in, p), R::kNothing)),
+     ...);
   }
   MXM_FN void add(const Reductions<Narrow, R...>& narrow) {
     (Reducing<R, N>::add(half(narrow.Reducing<R, Narrow>::result(), 0)), ...);
@@ -131,10 +133,12 @@ MXM_FN void sweep_across(const Tile& tile, const Frame& frame, const double* p) 
 
 // As far as whole registers reach. Returns how far that is.
 template <class F, bool kFetches, class N, class... R>
-MXM_FN int64_t sweep_floats(const Tile& tile, const Frame& frame, const double* p, int64_t sample, Reductions<N, R...>& all) {
+MXM_FN int64_t sweep_floats(const Tile& tile, const Frame& frame, const double* p, int64_t sample,
+                            Reductions<N, R...>& all) {
   const int64_t whole = tile.classes / kWidthOf<N> * kWidthOf<N>;
   RowIn<N, false, true, kFetches> in(tile, frame, sample, 0);
-  for (const int64_t end = in.at + whole; in.at < end; in.next_classes()) all.template add<F>(in, p);
+  for (const int64_t end = in.at + whole; in.at < end; in.next_classes())
+    all.template add<F>(in, p);
   return whole;
 }
 
@@ -146,7 +150,8 @@ void sweep(const Tile& shared_tile, const Frame& shared_frame, double* /*first c
   const Params<F> p(frame);
   const bool floats = has_few_floats(tile);
   if constexpr (kPace == Pace::kCounting) {
-    if (tile.across && floats) return sweep_across<F, Narrow, kFetches, R...>(tile, frame, p.values);
+    if (tile.across && floats)
+      return sweep_across<F, Narrow, kFetches, R...>(tile, frame, p.values);
   }
   if (tile.across) return sweep_across<F, Vec, kFetches, R...>(tile, frame, p.values);
   for (int64_t i = tile.begin; i < tile.end; ++i) {

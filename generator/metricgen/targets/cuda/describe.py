@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from metricgen.ir import CLASS, MOMENT_FIELDS, Domain, Node, Op, Slot, walk
+from metricgen.ir import CLASS, MOMENT_FIELDS, Domain, Node, Op, Slot
 from metricgen.targets.common import environment
 from metricgen.targets.native import cxx, formula
-from metricgen.targets.native.lowering import Kernel, is_column
+from metricgen.targets.native.lowering import Kernel
 
 
 @dataclass(frozen=True)
