@@ -12,23 +12,36 @@ INSTALL := $(BIN)/pip install --quiet --config-settings=wheel.cmake=false \
   --config-settings=editable.mode=inplace --editable
 PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 FROM_CHECKOUT := PYTHONPATH="generator:generated/python:runtime/python$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON)
-# The tests build the kernels several times: for R, and for each way to install.
+NEED_TO_BUILD := scripts/need-packages "building the kernels" \
+  g++ cmake python3-venv libgomp1 libquadmath0
+NEED_TO_TEST := scripts/need-packages "the tests, which run in R too" ccache git libtirpc-dev \
+  ninja-build python3-dev r-base-dev r-cran-bit64 r-cran-dplyr r-cran-jsonlite r-cran-lintr \
+  r-cran-testthat
+# The tests build the kernels again for each way to install.
 export PATH := /usr/lib/ccache:$(PATH)
 # With relative paths, the installs of copies of the checkout reuse what `native` compiled.
 export CCACHE_BASEDIR := $(CURDIR)
+# Containers often set this, and each of the tests' many Pythons would then compile our modules.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-torch lint bench rivals test-gpu bench-gpu generate native library tools clean
+ifeq ($(MAKELEVEL),0)
 .NOTPARALLEL:
+endif
 
 demo: generate native
 	@scripts/need-packages "the demo's data" dataset-fashion-mnist || echo "Going on without it."
 	$(BIN)/python examples/train.py
 
-test: tools lint native
+# The kernels compile while pip installs and the linters run.
+test:
+	@$(NEED_TO_BUILD)
+	@$(NEED_TO_TEST)
+	$(MAKE) --jobs --output-sync --no-print-directory lint library
 	$(PYTEST) -m "not torch" $(ARGS)
 
 test-torch: tools native
-	$(BIN)/pip install --quiet "torch==2.13.0" torchmetrics "numpy<1.24"
+	$(BIN)/pip install --quiet --no-compile "torch==2.13.0" torchmetrics "numpy<1.24"
 	$(PYTEST) -m torch $(ARGS)
 
 lint: tools
@@ -69,7 +82,7 @@ tools: $(VENV)/.dev
 	$(if $(WITH),$(BIN)/pip install --quiet $(WITH) "numpy<1.24")
 
 $(VENV)/.demo: pyproject.toml
-	@scripts/need-packages "building the kernels" g++ cmake python3-venv libgomp1 libquadmath0
+	@$(NEED_TO_BUILD)
 	@$(PYTHON) -c 'import sys; (3, 10) <= sys.version_info < (3, 12) or \
 	  sys.exit("MXNet 1.9.1 needs Python 3.10 or 3.11: run make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
@@ -78,8 +91,7 @@ $(VENV)/.demo: pyproject.toml
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.demo
-	@scripts/need-packages "the tests, which run in R too" ccache git libtirpc-dev python3-dev \
-	  r-base-dev r-cran-bit64 r-cran-dplyr r-cran-jsonlite r-cran-lintr r-cran-testthat
+	@$(NEED_TO_TEST)
 	$(INSTALL) ".[dev]"
 	touch $@
 

@@ -6,6 +6,7 @@ Those in generated/ and those that scripts/unlinted.txt lists are left out.
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -53,6 +54,23 @@ def compiler_flags(path: Path) -> list[str]:
     return flags + includes()
 
 
+def tidy_commands(checked: list[Path]) -> list[list[str]]:
+    """A header that its source includes first is checked with it, which halves the parsing."""
+    own = {
+        path: header
+        for path in checked
+        if (header := path.with_suffix(".h")) in checked
+        and path.suffix == ".cc"
+        and re.findall(r"#include (.*)", path.read_text("utf-8"))[:1] == [f'"{header.name}"']
+    }
+    options = {path: [f"--header-filter=/{re.escape(own[path].name)}$"] for path in own}
+    return [
+        ["clang-tidy", "--quiet", *options.get(path, ()), str(path), "--", *compiler_flags(path)]
+        for path in checked
+        if path not in own.values()
+    ]
+
+
 def complaints(command: list[str]) -> str:
     tool = Path(sys.executable).with_name(command[0])
     done = subprocess.run([tool, *command[1:]], capture_output=True, text=True)
@@ -65,7 +83,7 @@ def main() -> int:
     found = [f"{UNLINTED}: {path} is gone\n" for path in sorted(older.difference(sources()))]
     checked = [path for path in sources() if path not in older]
     commands = [["clang-format", "--dry-run", "--Werror", *map(str, checked)]] if checked else []
-    commands += [["clang-tidy", "--quiet", str(p), "--", *compiler_flags(p)] for p in checked]
+    commands += tidy_commands(checked)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         found += filter(None, pool.map(complaints, commands))
     print("".join(found) or f"{len(checked)} C, C++ and CUDA files are clean.")

@@ -15,7 +15,8 @@ SOUND = {
     "scripts/unlinted.txt": "# Older.\nruntime/core/kernel/old.h\n",
     "runtime/core/kernel/old.h": FAULTY.replace(" ", "  "),
     "generated/native/made.h": FAULTY.replace(" ", "  "),
-    "runtime/core/state/new.cc": '#include "old.h"\n\ndouble one() { return half(2); }\n',
+    "runtime/core/state/one.h": '#include "old.h"\n',
+    "runtime/core/state/one.cc": '#include "one.h"\n\ndouble one() { return half(2); }\n',
     "runtime/cuda/1_first.cuh": "__device__ inline unsigned lane() { return threadIdx.x; }\n",
     "runtime/cuda/2_second.cuh": "__device__ inline bool leads() { return lane() == 0; }\n",
 }
@@ -35,13 +36,14 @@ def lint(folder, files):
 
 
 def test_older_and_generated_files_are_left_out(tmp_path):
-    assert lint(tmp_path, SOUND) == (0, "3 C, C++ and CUDA files are clean.\n")
+    assert lint(tmp_path, SOUND) == (0, "4 C, C++ and CUDA files are clean.\n")
 
 
 @pytest.mark.parametrize(
     ("name", "text", "complaint"),
     [
         ("runtime/core/new.h", FAULTY, "bugprone-integer-division"),
+        ("runtime/core/state/one.h", FAULTY, "bugprone-integer-division"),
         ("runtime/cuda/3_third.cuh", FAULTY, "bugprone-integer-division"),
         ("elsewhere/new.c", "int  x;\n", "clang-format-violations"),
         ("scripts/unlinted.txt", "runtime/core/kernel/old.h\nlost.cc\n", "lost.cc is gone"),
