@@ -21,7 +21,7 @@ VERBS = ["create", "update", "get", "scored", "threads", "load_state_dict", "mer
 
 
 class Engine(NamedTuple):
-    #: "python", "r", or "portable" for Python on that instruction set.
+    #: "python", "r", or "portable" or "avx2" for Python on that instruction set.
     process: str
     backend: str
     #: Batches are "host" arrays of float64, "mxnet" arrays of float32, or on the emulated "gpu".
@@ -58,7 +58,7 @@ def play(process, cases, folder):
     paths = str(folder / "python"), str(HERE.parent), os.environ.get("PYTHONPATH")
     path = os.pathsep.join(filter(None, paths))
     environment = {**os.environ, "PYTHONPATH": path}
-    if process == "portable":
+    if process != "python":
         environment["MXMETRICS_ISA"] = process
     user.run([sys.executable, HERE / "runner.py", PACKAGE, source, target], folder, environment)
     return pickle.loads(target.read_bytes())

@@ -21,7 +21,8 @@ LANGUAGES, BACKENDS = ("python", "r"), ("fused", "ndarray")
 ENGINES = [Engine(*each) for each in itertools.product(LANGUAGES, BACKENDS, ("host", "mxnet"))]
 # NDArrays would round the edge values to float32.
 OPERATOR_ENGINES = [each for each in ENGINES if each.holder == "host"]
-OPERATOR_ENGINES += [Engine("portable", "fused"), Engine("python", "fused", "gpu")]
+OPERATOR_ENGINES += [Engine(isa, "fused") for isa in ("portable", "avx2")]
+OPERATOR_ENGINES += [Engine("python", "fused", "gpu")]
 
 #: Each kind of refusal, with the class of R's condition.
 KINDS = {

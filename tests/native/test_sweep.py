@@ -9,16 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mxmetrics._calls import about
+
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
-# Lines, but no variables: a report still says where, and the build takes half the time.
-SANITIZE = "-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
-# Formulas are made of small temporaries whose addresses go nowhere. Tracking their scopes, and
-# inlining each check, would triple the time that the kernels take to build.
-FOR_KERNELS = """file(GLOB kernels ${MXMETRICS_CORE}/kernel/*.cc)
-set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS
-  "-fno-sanitize-address-use-after-scope;--param=asan-instrumentation-with-call-threshold=0")
-"""
 
 
 def run(script, *arguments, **environment):
@@ -50,11 +44,8 @@ def usual(tmp_path_factory):
 @pytest.fixture(scope="module")
 def sanitized():
     build = ROOT / "build" / "sanitized"
-    flags = ["-DCMAKE_BUILD_TYPE=Sanitized", f"-DCMAKE_CXX_FLAGS={SANITIZE}"]
-    flags.append(f"-DMXMETRICS_CORE={ROOT}/runtime/core")
-    build.mkdir(parents=True, exist_ok=True)
-    (build / "kernels.cmake").write_text(FOR_KERNELS)
-    flags.append(f"-DCMAKE_PROJECT_INCLUDE={build}/kernels.cmake")
+    flags = ["-DCMAKE_BUILD_TYPE=Sanitized", f"-DMXMETRICS_CORE={ROOT}/runtime/core"]
+    flags.append(f"-DCMAKE_PROJECT_INCLUDE={HERE}/sanitized.cmake")
     subprocess.run(["cmake", "-S", ROOT / "generated" / "native", "-B", build, *flags], check=True)
     subprocess.run(["cmake", "--build", build, "--parallel", "2"], check=True)
     runtimes = (
@@ -86,9 +77,12 @@ def test_sanitizers_find_nothing_in_the_kernels(usual, sanitized, tmp_path):
     assert not differences(usual, sweep(tmp_path, threads=2, **sanitized)[1], tolerance=0)
 
 
-def test_the_portable_build_agrees_under_the_sanitizers(usual, sanitized, tmp_path):
-    name, results = sweep(tmp_path, threads=2, MXMETRICS_ISA="portable", **sanitized)
-    assert name == "portable"
+@pytest.mark.parametrize("isa", ["portable", "avx2"])
+def test_narrower_builds_agree_under_the_sanitizers(isa, usual, sanitized, tmp_path):
+    if isa == "avx2" and (widest := about()["instruction_set"]) != "avx512":
+        pytest.skip(f"this processor's widest instruction set is {widest}")
+    name, results = sweep(tmp_path, threads=2, MXMETRICS_ISA=isa, **sanitized)
+    assert name == isa
     assert not differences(usual, results, tolerance=1e-9)
 
 
