@@ -1,15 +1,34 @@
 """Fixtures for holding both languages and both back ends to the same expectations."""
 
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("support.cross")
 
 
+#: A worker takes a file at a time, so these go first and both workers finish together.
+LONGEST = (
+    "tests/native/test_sweep.py",
+    "tests/cross/test_catalogue.py",
+    "tests/install/test_installs.py",
+    "tests/r/test_package.py",
+    "tests/conformance/test_conformance.py",
+    "tests/cross/test_random_specs.py",
+    "tests/workers/test_kvstore.py",
+)
+
+
+def pytest_configure():
+    paths = [str(Path(__file__).parent / "support" / "startup"), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+
+
 def pytest_collection_modifyitems(items):
-    # It takes longest, and needs no R package, so it runs while the other worker builds that.
-    items.sort(key=lambda item: item.path.name != "test_sweep.py")
+    ranks = {name: rank for rank, name in enumerate(LONGEST)}
+    items.sort(key=lambda item: ranks.get(item.nodeid.partition("::")[0], len(ranks)))
 
 
 @pytest.fixture(scope="session")

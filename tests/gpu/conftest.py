@@ -5,7 +5,7 @@ import pytest
 from support import gpus
 
 
-def pytest_collection_modifyitems():
+def pytest_configure():
     if gpus.IS_REAL and all(map(gpus.why_not, gpus.LIBRARIES)):
         reasons = "; ".join(map(gpus.why_not, gpus.LIBRARIES))
         pytest.exit(f"there is no GPU to test on: {reasons}", returncode=1)

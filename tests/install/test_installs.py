@@ -37,7 +37,7 @@ def run(tmp_path_factory):
     hidden = ("PYTHONPATH", "MXMETRICS_LIBRARY", "VIRTUAL_ENV")
     env = {name: value for name, value in os.environ.items() if name not in hidden}
     base = tmp_path_factory.getbasetemp()
-    # With these, ccache (if it is on the PATH) has the kernels from `make native` already.
+    # With these, and with Ninja, ccache has the kernels from `make native` already.
     env |= {"SKBUILD_BUILD_DIR": "build/wheel", "CCACHE_BASEDIR": str(base), "TMPDIR": str(base)}
 
     def run(*command, cwd):
