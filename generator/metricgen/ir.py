@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Literal
 
 from metricgen.operators import ON_ROWS
@@ -83,7 +84,9 @@ class Node:
         return f"<{self.op.value} {self.attr or self.key}{list(self.axes)}>"
 
 
-def walk(roots: Iterable[Node]) -> Iterator[Node]:
+def walk(
+    roots: Iterable[Node], below: Callable[[Node], tuple[Node, ...]] = attrgetter("args")
+) -> Iterator[Node]:
     """Each distinct node under `roots` once, arguments first."""
     seen: set[str] = set()
     path: list[Node] = []
@@ -93,7 +96,7 @@ def walk(roots: Iterable[Node]) -> Iterator[Node]:
             if node.key not in seen:
                 seen.add(node.key)
                 path.append(node)
-                pending.append(iter(node.args))
+                pending.append(iter(below(node)))
                 break
         else:
             pending.pop()

@@ -209,12 +209,38 @@ inline bool clean(const void* data, bool floats, int64_t count, const Domain& do
                 : clean_typed(static_cast<const double*>(data), count, domain);
 }
 
+inline void sort_columns(double* cells, int64_t length, int64_t pitch, const Exchange* network,
+                         int64_t count) {
+  // A NaN passes through as infinity.
+  double nans[kPadding];
+  for (int64_t j = 0; j < kPadding; j += kLanes) {
+    Vec found = 0.0;
+    for (int64_t i = 0; i < length; ++i) {
+      const Vec x = load(cells + i * pitch + j);
+      found = found + indicator(x != x);
+      store(cells + i * pitch + j, where(x != x, kInf, x));
+    }
+    store(nans + j, found);
+  }
+  for (const Exchange* step = network; step < network + count; ++step) {
+    double *const low = cells + step->low, *const high = cells + step->high;
+#pragma GCC unroll 8
+    for (int64_t j = 0; j < kPadding; j += kLanes) {
+      const Doubles a = load_pack(low + j), b = load_pack(high + j);
+      store(low + j, min_pack(b, a)), store(high + j, max_pack(a, b));
+    }
+  }
+  for (int64_t j = 0; j < kPadding; ++j) {
+    for (int64_t i = length - int64_t(nans[j]); i < length; ++i) cells[i * pitch + j] = kNaN;
+  }
+}
+
 }  // namespace lane_loops
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): one file includes this for each instruction set.
-const Lanes kLoops{lane_loops::fold_rows, lane_loops::fold_into, lane_loops::argmax,
-                   lane_loops::read_as,   lane_loops::copy_rows, lane_loops::mark,
-                   lane_loops::clean};
+const Lanes kLoops{lane_loops::fold_rows, lane_loops::fold_into,   lane_loops::argmax,
+                   lane_loops::read_as,   lane_loops::copy_rows,   lane_loops::mark,
+                   lane_loops::clean,     lane_loops::sort_columns};
 
 }  // namespace mxm::MXM_ISA
 

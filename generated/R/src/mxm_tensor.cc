@@ -80,10 +80,11 @@ Tensor::Tensor(const Dims& layout, int64_t count, bool of_floats)
             static_cast<char*>(const_cast<void*>(end)), 0);
 }
 
-Tensor Tensor::ones(const Dims& shape) {
-  static constexpr double kOne = 1;
-  return {shape.packed(0), &kOne, 1};
-}
+constexpr double kOne = 1;
+
+Tensor Tensor::ones(const Dims& shape) { return {shape.packed(0), &kOne, 1}; }
+
+bool Tensor::is_all_ones() const { return data == &kOne; }
 
 Tensor Tensor::with(const Dims& layout, int64_t offset) const {
   Tensor view = *this;

@@ -66,6 +66,8 @@ struct Tensor {
   // With 1 in every entry, and no memory for them.
   static Tensor ones(const Dims& shape);
 
+  // Whether `ones` made it.
+  [[nodiscard]] bool is_all_ones() const;
   [[nodiscard]] double* cells() const { return static_cast<double*>(const_cast<void*>(data)); }
   [[nodiscard]] double at(int64_t offset) const {
     return floats ? static_cast<const float*>(data)[offset] : cells()[offset];

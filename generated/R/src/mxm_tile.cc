@@ -7,6 +7,7 @@
 
 #include "mxm_geometry.h"
 #include "mxm_rounding.h"
+#include "mxm_transpose.h"
 
 namespace mxm {
 namespace {
@@ -26,6 +27,32 @@ Tensor margins(const Dims& shape, const Array& logits, int64_t first) {
   lanes().read(logits.element(2 * first), logits.dtype, 1, 2 * count, pairs.cells(), false);
   Tensor out(shape);
   for (int64_t i = 0; i < count; ++i) out.cells()[i] = margin(pairs.at(2 * i), pairs.at(2 * i + 1));
+  return out;
+}
+
+// Along a row shorter than this, starting and ending a loop costs more than to transpose it.
+constexpr int64_t kShortRow = 20, kLongRow = 64;
+
+// The entries in the short axes that end a row-major array, as many as leave a long row.
+int64_t short_entries(const Tensor& x, Axis sample) {
+  const Dims rest = x.dims.without(sample);
+  for (int64_t entries = 1;;) {
+    const Dim* next = std::find_if(rest.begin(), rest.end(), [&](const Dim& dim) {
+      return dim.stride == entries && dim.size > 1 && dim.size < kShortRow;
+    });
+    if (next == rest.end() || x.dims.size() < kLongRow * entries * next->size) return entries;
+    entries *= next->size;
+  }
+}
+
+Tensor turned(const Tensor& x, Axis sample) {
+  const int64_t columns = short_entries(x, sample), rows = x.dims.size() / columns;
+  if (columns == 1) return x;
+  Tensor out(x.dims, rows * columns, x.floats);
+  for (Dim& dim : out.dims) {
+    dim.stride = dim.stride < columns ? dim.stride * rows : dim.stride / columns;
+  }
+  transpose({x.data, rows, columns, columns, x.floats ? 4 : 8}, out.cells(), rows);
   return out;
 }
 
@@ -65,6 +92,8 @@ Tensor TensorTile::load(const Description::Input& input, const Array& array, int
     Tensor view;
     view.dims = shape, view.floats = array.dtype == MXM_FLOAT32;
     view.data = array.element(first * width), view.end = array.element(array.shape.size());
+    const int64_t next = std::min(count, array.shape.size() - first * width - count);
+    fetch_meanwhile(view.address(count), next * element_size(array.dtype));
     return view;
   }
   Tensor copy(shape, count, element_size(array.dtype) < 4 || array.dtype == MXM_FLOAT32);
@@ -128,22 +157,40 @@ Fault TensorTile::weigh_entries(const Array& array, int64_t first) {
   const int64_t count = given.dims.size();
   const bool has_all = present.dims[sample_].stride == 0;
   if (has_all && lanes().clean(given.data, given.floats, count, kPositive)) return {};
+  const bool is_clean = lanes().clean(given.data, given.floats, count, kWeights);
   const Tensor label = inputs[0], had = present;
-  for (Tensor* made : {&inputs[0], &present, &entry_weight}) *made = Tensor(given.dims, count);
-  left_out_.resize(samples);
-  for (int64_t i = 0, at = 0; i < samples; ++i) {
-    bool has_any = false;
-    for (const int64_t end = at + g_.classes; at < end; ++at) {
-      const double own = left_out_[i] || (!has_all && had.at(at) == 0) ? 0 : given.at(at);
-      if (!is_inside(own, kWeights)) return {kBadWeight, i, own};
-      inputs[0].cells()[at] = own > 0 ? label.at(at) : kNaN;
-      present.cells()[at] = double(own > 0);
-      entry_weight.cells()[at] = own;
-      has_any |= own > 0;
-    }
-    left_out_[i] = char(!has_any);
+  const bool floats = label.floats && given.floats;
+  for (Tensor* made : {&inputs[0], &present, &entry_weight}) {
+    *made = Tensor(given.dims, count, floats);
   }
-  return {};
+  left_out_.resize(samples);
+  const auto fill = [&](auto zero) -> Fault {
+    using E = decltype(zero);
+    const auto cells = [](const Tensor& x) { return static_cast<E*>(const_cast<void*>(x.data)); };
+    E *const labels = cells(inputs[0]), *const marks = cells(present);
+    E* const weights = cells(entry_weight);
+    lanes().copy_rows({label.data, label.floats, 1, 0, count}, 1, labels, 0, floats);
+    lanes().copy_rows({given.data, given.floats, 1, 0, count}, 1, weights, 0, floats);
+    // Which entries are missing follows no pattern, so these choices are products.
+    static constexpr std::array<E, 2> kNanUnless{E(kNaN), 1};
+    for (int64_t i = 0, at = 0; i < samples; ++i) {
+      const int64_t end = at + g_.classes;
+      if (left_out_[i]) std::fill(weights + at, weights + end, zero);
+      for (int64_t j = at; !is_clean && j < end; ++j) {
+        if (!has_all && had.at(j) == 0) weights[j] = 0;
+        if (!is_inside(weights[j], kWeights)) return {kBadWeight, i, weights[j]};
+      }
+      for (int64_t j = at; !has_all && j < end; ++j) weights[j] *= E(had.at(j));
+      bool has_any = false;
+      for (; at < end; ++at) {
+        const bool counts = weights[at] > 0;
+        labels[at] *= kNanUnless[counts], marks[at] = counts, has_any |= counts;
+      }
+      left_out_[i] = char(!has_any);
+    }
+    return {};
+  };
+  return floats ? fill(0.0F) : fill(0.0);
 }
 
 Fault TensorTile::check(size_t k) {
@@ -209,8 +256,18 @@ void TensorTile::compact() {
   samples = kept;
 }
 
+void TensorTile::turn_short_axes() {
+  const auto fewer = [](const Tensor& a, const Tensor& b) { return a.dims.size() < b.dims.size(); };
+  if (short_entries(*std::max_element(inputs.begin(), inputs.end(), fewer), sample_) == 1) return;
+  for (Tensor& input : inputs) input = turned(input, sample_);
+  const bool has_own_weights = entry_weight.data != present.data;
+  present = turned(present, sample_);
+  entry_weight = has_own_weights ? turned(entry_weight, sample_) : present;
+}
+
 Fault TensorTile::read(const Batch& batch, int64_t first, int64_t count) {
   samples = count;
+  fetch_nothing();
   left_out_.clear(), has_nan_.clear();
   for (size_t k = 0; k < inputs.size(); ++k)
     inputs[k] = load(info_.inputs[k], batch[info_.inputs[k].name], first);

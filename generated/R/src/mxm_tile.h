@@ -15,6 +15,9 @@ class TensorTile {
   // Samples are counted as the spec does, so a sequence is one.
   Fault read(const Batch& batch, int64_t first, int64_t count);
 
+  // Lays the arrays out with their short last axes first, so that a loop's rows are long.
+  void turn_short_axes();
+
   std::vector<Tensor> inputs;  // In the description's order. A missing entry is NaN.
   Tensor weight, present, entry_weight;
   int64_t samples = 0, nans = 0;

@@ -2,7 +2,8 @@
 
 Formulas are `nodes`, which the core interprets. A node is its operator, its name or axes if it has
 any, then its arguments' positions or, for a leaf, its number. A program's "loop" has the number of
-a compiled loop before its operands. So has a "mask", a loop that the core may skip.
+a compiled loop before its operands. So has a "mask", a loop that the core may skip. Of a loop
+with several results, a "sum" gives that of the first, and a "result" of that sum any other.
 """
 
 from __future__ import annotations
@@ -25,7 +26,7 @@ from metricgen.ir import (
     walk,
 )
 from metricgen.memo import once
-from metricgen.schedule.fusion import Loop, program, shared_loops
+from metricgen.schedule.fusion import Loop, is_sort, program, shared_loops
 from metricgen.schedule.tallies import with_shared_sorts
 from metricgen.targets.common import NOTICE, summary
 from metricgen.targets.native.lowering import kernels_by_metric
@@ -179,6 +180,15 @@ def _class_dimensions(axes: tuple[str, ...], of_classes: set[str]) -> dict[str, 
 def _program(metric: Metric, loops: dict[Loop, int]) -> dict[str, Any]:
     plan = program(metric)
     at = {node: k for k, node in enumerate(plan.steps)}
+
+    def step(node: Node) -> list[object]:
+        operands = [at[operand] for operand in plan.operands(node)]
+        if loop := plan.loops.get(node):
+            return ["mask" if loop.only_masks else "loop", loops[loop], *operands]
+        if node in plan.further_sums:
+            return ["result", plan.further_sums[node][1], *operands]
+        return ["sort", *node.along, *operands] if is_sort(node) else _node(node, at)
+
     writes = {
         write.slot.name: {"parts": [at[part] for part in write.parts]}
         | ({"cell": at[write.cell]} if write.cell else {})
@@ -188,16 +198,8 @@ def _program(metric: Metric, loops: dict[Loop, int]) -> dict[str, Any]:
         "batch_axes": metric.batch_axes,
         "writes": [writes.get(slot.name, {}) for slot in metric.state],
         "slices": [k for node, k in at.items() if node.op is Op.SLICE],
-        "nodes": [
-            [
-                "mask" if plan.only_masks(node) else "loop",
-                loops[node, plan.loops[node]],
-                *map(at.get, plan.loops[node]),
-            ]
-            if node in plan.loops
-            else _node(node, at)
-            for node in plan.steps
-        ],
+        "any_layout": plan.takes_any_layout,
+        "nodes": [step(node) for node in plan.steps],
     }
 
 

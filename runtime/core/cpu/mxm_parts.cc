@@ -4,27 +4,35 @@
 
 #include "mxm_groups.h"
 #include "mxm_tiles.h"
+#include "mxm_transpose.h"
 
 namespace mxm {
 namespace {
 
-// A column is scored a few rows at a time, so that they are still in the cache for the next one.
-constexpr int64_t kSlabElements = 32 << 10, kLeastRows = 256;
+// Columns are copied out of a few rows at a time, so that the copies stay in the cache.
+constexpr int64_t kSlabElements = 32 << 10, kSlabColumns = 64;
 
 // `count` samples, `stride` apart.
 struct Selection {
   int64_t first, stride, count;
 };
 
+struct Buffer {
+  std::shared_ptr<void> memory;
+  int64_t bytes = 0;
+
+  [[nodiscard]] char* at(int64_t byte) const { return static_cast<char*>(memory.get()) + byte; }
+};
+
+// Of an array with one entry for `repeat` samples.
 template <size_t kSize>
 void gather(const char* from, const Selection& chosen, int64_t repeat, char* to) {
   const auto [first, stride, count] = chosen;
   const auto copy = [&](int64_t i, int64_t at) {
     std::memcpy(to + i * kSize, from + at * kSize, kSize);
   };
-  if (repeat == 1 || repeat == stride) {
-    const int64_t start = first / repeat, step = stride / repeat;
-    for (int64_t i = 0; i < count; ++i) copy(i, start + i * step);
+  if (repeat == stride) {
+    for (int64_t i = 0, start = first / repeat; i < count; ++i) copy(i, start + i);
   } else {
     for (int64_t i = 0; i < count; ++i) copy(i, (first + i * stride) / repeat);
   }
@@ -32,9 +40,7 @@ void gather(const char* from, const Selection& chosen, int64_t repeat, char* to)
 
 Scanner scanner_for(const Pass& pass) {
   if (pass.members[0].definition->info->program_for(pass.geometry)) return tile_scanner(pass);
-  return [&pass, scan = chosen_scan()](auto... rest) {
-    scan(pass, rest...);
-  };
+  return [&pass, scan = chosen_scan()](auto... rest) { scan(pass, rest...); };
 }
 
 class Cutter {
@@ -81,14 +87,19 @@ class Cutter {
   }
 
   void add_entry(Place place, int64_t begin, int64_t end) {
-    const bool is_whole = columns_ == 1 || definition_.staged;
-    const int64_t rows = std::max(kLeastRows, kSlabElements / columns_ / kPadding * kPadding);
-    const int64_t slab = is_whole ? end - begin : rows * columns_;
+    if (columns_ == 1) return add(place, {begin, 1, end - begin});
+    const int64_t together = std::min(columns_, kSlabColumns);
+    const int64_t rows = kSlabElements / together / kPadding * kPadding;
+    const int64_t slab = definition_.staged ? end - begin : rows * columns_;
     for (; begin < end; begin += slab) {
-      const int64_t stop = std::min(begin + slab, end);
-      for (int64_t first = begin; first < std::min(stop, begin + columns_); ++first) {
+      const int64_t stop = std::min(begin + slab, end), last = std::min(stop, begin + columns_);
+      for (int64_t first = begin; first < last; ++first) {
+        const int64_t copied = (first - begin) % together;
+        const Selection chosen{first, columns_, (stop - first + columns_ - 1) / columns_};
+        if (copied == 0) copy_columns(chosen, std::min(together, last - first), stop);
+        use_column(copied, chosen);
         place.column = first % columns_;
-        add(place, {first, columns_, (stop - first + columns_ - 1) / columns_});
+        add(place, chosen);
         if (out_.fault.kind) return;
       }
     }
@@ -98,7 +109,6 @@ class Cutter {
     plan_.clear(scored_, false);
     if (definition_.staged) scored_.staged = std::make_shared<Staged>();
     const int64_t first = columns_ == 1 ? chosen.first : 0;
-    if (columns_ > 1) copy(chosen);
     pass_.geometry.scored = chosen.count;
     scan_(first, first + chosen.count, &scored_);
     if (scored_.fault.kind) {
@@ -115,19 +125,45 @@ class Cutter {
     }
   }
 
-  // Each input keeps its type, on which the checks and `ignore_label` depend.
-  void copy(const Selection& chosen) {
+  [[nodiscard]] bool is_repeated(const Array& array) const {
+    return weight_repeat_ > 1 && array.name == "weights";
+  }
+
+  // `count` columns from `chosen` on, up to the sample `stop`. Each input keeps its type, on which
+  // the checks and `ignore_label` depend.
+  void copy_columns(const Selection& chosen, int64_t count, int64_t stop) {
+    // A pitch that is a power of two would crowd all columns into the same sets of the cache.
+    pitch_ = ((chosen.count + 15) / 16 | 1) * 16;
+    const int64_t full = chosen.count - 1, last_row = chosen.first + full * columns_;
+    for (size_t k = 0; k < buffers_.size(); ++k) {
+      const Array& given = batch_[copy_.inputs[k].name];
+      const int64_t size = element_size(given.dtype);
+      Buffer& buffer = buffers_[k];
+      if (const int64_t bytes = count * pitch_ * size; bytes > buffer.bytes) {
+        buffer = {allocate(bytes), bytes};
+      }
+      if (is_repeated(given)) continue;
+      // The last row may be cut short.
+      const int64_t rows = full + (last_row + count <= stop);
+      transpose({given.element(chosen.first), rows, count, columns_, size}, buffer.at(0), pitch_);
+      if (rows > full) continue;
+      transpose({given.element(last_row), 1, stop - last_row, columns_, size},
+                buffer.at(full * size), pitch_);
+    }
+  }
+
+  void use_column(int64_t copied, const Selection& chosen) {
     for (size_t k = 0; k < buffers_.size(); ++k) {
       Array& own = copy_.inputs[k];
       const int size = element_size(own.dtype);
-      buffers_[k].resize(std::max<size_t>(buffers_[k].size(), chosen.count * size));
+      char* const cells = buffers_[k].at(copied * pitch_ * size);
+      own.data = cells, own.shape = {1, {chosen.count}};
+      if (!is_repeated(own)) continue;
       const auto by_size = size == 8   ? gather<8>
                            : size == 4 ? gather<4>
                            : size == 2 ? gather<2>
                                        : gather<1>;
-      by_size(static_cast<const char*>(batch_[own.name].data), chosen,
-              own.name == "weights" ? weight_repeat_ : 1, buffers_[k].data());
-      own.data = buffers_[k].data(), own.shape = {1, {chosen.count}};
+      by_size(static_cast<const char*>(batch_[own.name].data), chosen, weight_repeat_, cells);
     }
   }
 
@@ -144,7 +180,8 @@ class Cutter {
   Pass pass_;
   const Scanner scan_;
   Batch copy_;
-  std::vector<std::vector<char>> buffers_;
+  std::vector<Buffer> buffers_;
+  int64_t pitch_ = 0;
   Partial scored_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "mxm_error.h"
 #include "mxm_lanes.h"
+#include "mxm_transpose.h"
 #include "mxm_words.h"
 
 namespace mxm {
@@ -26,24 +27,35 @@ void read(const Array& array, int64_t first, int64_t count, double* out) {
   lanes().read(array.element(first), array.dtype, 1, count, out, false);
 }
 
-template <class Visit>
-void each_element(const Array& array, Visit visit) {
-  std::array<double, 512> piece;
+// Leaves out the pieces for which `skips`, given their first element and their length.
+template <class Visit, class Skips>
+void each_element(const Array& array, Visit visit, Skips skips) {
+  std::array<double, 1024> piece;
   for (int64_t first = 0, size = array.shape.size(); first < size; first += piece.size()) {
     const int64_t count = std::min<int64_t>(piece.size(), size - first);
+    if (skips(first, count)) continue;
     read(array, first, count, piece.data());
     for (int64_t i = 0; i < count; ++i) visit(first + i, piece[i]);
   }
 }
 
-// `Size` is a constant where cells are single numbers.
-template <class Size>
-void transpose_cells(const char* from, int64_t rows, int64_t columns, Size bytes, char* to) {
-  for (int64_t column = 0; column < columns; ++column) {
-    for (int64_t row = 0; row < rows; ++row, to += bytes) {
-      std::memcpy(to, from + (row * columns + column) * bytes, bytes);
-    }
-  }
+template <class Visit>
+void each_element(const Array& array, Visit visit) {
+  each_element(array, visit, [](int64_t, int64_t) { return false; });
+}
+
+// A class that was found before, by the low bits of the whole number next to it.
+template <class E>
+struct Known {
+  double value = kNaN;
+  E position = 0;
+};
+
+uint64_t low_bits(double value) {
+  const double rounded = value + 0x1.8p52;
+  uint64_t bits = 0;
+  std::memcpy(&bits, &rounded, sizeof bits);
+  return bits;
 }
 
 }  // namespace
@@ -72,23 +84,32 @@ Prepared::Prepared(const Definition& definition, const Batch& given, const Geome
   if (options.time_major) put_in_order();
 }
 
+void* Prepared::reserve(int64_t bytes) { return memory_.emplace_back(allocate(bytes)).get(); }
+
 void Prepared::map_classes(Array& array, bool can_be_ignored, bool keeps_others) {
   const Classes& classes = *definition_.options.mapping;
   const Positions& positions = classes.in(array.dtype);
   const bool is_pred = array.name == "pred";
   const int64_t count = array.shape.size();
+  uint64_t mask = 15;
+  while (int64_t(mask) < std::min(count / 8, 256 + classes.count())) mask = 2 * mask + 1;
   const auto fill = [&](auto* cells) {
-    each_element(array, [&](int64_t i, double value) {
+    std::vector<Known<std::remove_reference_t<decltype(*cells)>>> known(mask + 1);
+    each_element(array, [&, cells, mask, table = known.data()](int64_t i, double value) {
+      auto& own = table[low_bits(value) & mask];
+      cells[i] = own.position;
+      if (__builtin_expect(own.value == value, 1)) return;
       const std::optional<double> position = positions.of(value);
       const bool is_class = position && (can_be_ignored || *position != kNoClass);
       const bool stays = keeps_others || (is_pred && std::isnan(value));
       cells[i] = is_class ? *position : stays ? value : kFirstStray - double(i);
+      if (is_class) own = {value, cells[i]};
     });
   };
   // The kernels are fastest on floats, which hold any place up to this.
   const bool floats = !keeps_others && std::max(count, classes.count()) < (1 << 24) + kFirstStray;
-  double* room = memory_.emplace_back(floats ? (count + 1) / 2 : count).data();
-  floats ? fill(reinterpret_cast<float*>(room)) : fill(room);
+  void* room = reserve(count * (floats ? 4 : 8));
+  floats ? fill(static_cast<float*>(room)) : fill(static_cast<double*>(room));
   array.data = room, array.dtype = floats ? MXM_FLOAT32 : MXM_FLOAT64;
   if (!keeps_others) mapped_.push_back(array.name);
 }
@@ -106,12 +127,18 @@ void Prepared::map_decisions(Array& pred) {
 
   const Positions& positions = classes.in(pred.dtype);
   bool are_classes = true, any_moves = false, any_outside = false;
-  each_element(pred, [&](int64_t, double value) {
+  const auto look_at = [&](int64_t, double value) {
     if (!are_classes && is_probability(value)) return;
     const double position = positions.of(value).value_or(kNoClass);
     any_outside |= position != kNoClass && !is_probability(value);
     are_classes &= position != kNoClass;
     any_moves |= position != value;
+  };
+  const bool floats = pred.dtype == MXM_FLOAT32;
+  each_element(pred, look_at, [&](int64_t first, int64_t count) {
+    if (any_outside) return true;
+    return !are_classes && (floats || pred.dtype == MXM_FLOAT64) &&
+           lanes().clean(pred.element(first), floats, count, {0, 1, false, false, ""});
   });
   if (any_outside) return map_classes(pred, false, true);
   is_ambiguous_ = are_classes && any_moves;
@@ -142,15 +169,8 @@ void Prepared::put_in_order() {
 void Prepared::transpose(Array& array, int64_t rows, int64_t columns) {
   if (rows == 1 || columns == 1) return;
   const int64_t bytes = array.bytes() / (rows * columns);
-  const auto* from = static_cast<const char*>(array.data);
-  auto* to = reinterpret_cast<char*>(memory_.emplace_back((array.bytes() + 7) / 8).data());
-  if (bytes == 4) {
-    transpose_cells(from, rows, columns, std::integral_constant<int64_t, 4>(), to);
-  } else if (bytes == 8) {
-    transpose_cells(from, rows, columns, std::integral_constant<int64_t, 8>(), to);
-  } else {
-    transpose_cells(from, rows, columns, bytes, to);
-  }
+  void* const to = reserve(array.bytes());
+  mxm::transpose({array.data, rows, columns, columns, bytes}, to, rows);
   array.data = to;
 }
 
@@ -159,12 +179,14 @@ void Prepared::spell_out_weights() {
   if (!batch.find("weights")) batch.inputs.push_back({"weights", true});
   Array& weights = *batch.find("weights");
   const int64_t repeat = geometry.weight_repeat;
-  std::vector<double>& each = memory_.emplace_back(geometry.samples, 1.0);
+  auto* const each = static_cast<double*>(reserve(geometry.samples * 8));
   if (repeat) {
     each_element(weights, [&](int64_t i, double x) { std::fill_n(&each[i * repeat], repeat, x); });
+  } else {
+    std::fill_n(each, geometry.scored, 1);
   }
-  std::fill(each.begin() + geometry.scored, each.end(), 0);
-  weights.data = each.data(), weights.dtype = MXM_FLOAT64, weights.shape = {1, {geometry.samples}};
+  std::fill(each + geometry.scored, each + geometry.samples, 0);
+  weights.data = each, weights.dtype = MXM_FLOAT64, weights.shape = {1, {geometry.samples}};
   transpose(weights, samples_, steps_);
   geometry.scored = geometry.samples, geometry.weight_repeat = 1;
 }

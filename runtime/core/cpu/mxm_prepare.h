@@ -3,8 +3,6 @@
 #ifndef MXM_PREPARE_H_
 #define MXM_PREPARE_H_
 
-#include <deque>
-
 #include "mxm_time_major.h"
 
 namespace mxm {
@@ -23,6 +21,8 @@ class Prepared {
   Geometry geometry;
 
  private:
+  // It lasts as long as this does, and is not cleared.
+  void* reserve(int64_t bytes);
   void map_classes(Array& array, bool can_be_ignored, bool keeps_others);
   void map_decisions(Array& pred);
   void put_in_order();
@@ -31,7 +31,7 @@ class Prepared {
 
   const Definition& definition_;
   const Batch& given_;
-  std::deque<std::vector<double>> memory_;
+  std::vector<std::shared_ptr<void>> memory_;
   std::vector<std::string_view> mapped_;
   int64_t steps_ = 0, samples_ = 0;
   bool steps_first_ = false, is_ambiguous_ = false;

@@ -20,6 +20,21 @@ std::vector<int> roots_of(const Value& writes) {
   return roots;
 }
 
+// Adds each entry of `x` to the cell that `positions` has for it, in the order of their memory.
+void add_at(const Tensor& positions, const Tensor& x, double* cells) {
+  Dim row{nullptr, 1, 0};
+  for (const Dim& dim : positions.dims) row = dim.stride == 1 && dim.size > 1 ? dim : row;
+  const int64_t step = x.dims[row.axis].stride;
+  const auto add = [&](const auto* amounts) {
+    each_entry<2>({positions.dims.without(row.axis), x.dims.without(row.axis)}, [&](auto at) {
+      const double* const position = positions.cells() + at[0];
+      const auto* amount = amounts + at[1];
+      for (int64_t i = 0; i < row.size; ++i, amount += step) cells[int64_t(position[i])] += *amount;
+    });
+  };
+  x.floats ? add(static_cast<const float*>(x.data)) : add(x.cells());
+}
+
 class Evaluation {
  public:
   Evaluation(const Definition& definition, const Geometry& geometry)
@@ -31,6 +46,7 @@ class Evaluation {
         run_(program_.graph, roots_of(writes_), definition.loops) {}
 
   void evaluate() {
+    if (program_.entry["any_layout"].number != 0) tile.turn_short_axes();
     run_.evaluate([this](const Node& node) {
       if (node.op == "input") return tile.inputs[definition_.info->position("inputs", node.name)];
       if (node.op == "entry_weight") return tile.entry_weight;
@@ -106,6 +122,7 @@ class Evaluation {
 
   void scatter(const Value& write, SlotKind kind, double* cells) const {
     const Tensor &cell = run_[int(write["cell"].number)], &x = part(write, 0);
+    if (kind == SlotKind::kSum) return add_at(cell, x, cells);
     if (kind != SlotKind::kMoments) {
       const Fold fold = fold_of(kind);
       return each_entry<2>({cell.dims, x.dims}, [&](auto at) {
@@ -159,7 +176,9 @@ void add_tiles(const Pass& pass, Evaluation& evaluation, int64_t begin, int64_t 
   const int64_t usual = std::clamp(fitting, int64_t{1}, kTileSamples);
   const int64_t tiles =
       partial->staged ? 1 : std::max<int64_t>(1, (end - begin + usual / 2) / usual);
-  const int64_t size = (end - begin + tiles - 1) / tiles;
+  // Whole cache lines, where the samples end up side by side.
+  const int64_t unit = usual >= 256 ? 16 : 1;
+  const int64_t size = ((end - begin + tiles - 1) / tiles + unit - 1) / unit * unit;
   for (int64_t first = begin; first < end; first += size) {
     partial->fault = tile.read(*pass.batch, first, std::min(size, end - first));
     if (partial->fault.kind) return;

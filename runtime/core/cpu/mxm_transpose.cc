@@ -73,6 +73,13 @@ int64_t by_registers(const Matrix matrix, uint32_t* out, int64_t pitch) {
   for (; (matrix.rows - row - kBand) * stride >= beyond; row += kBand) {
     const uint32_t* from = static_cast<const uint32_t*>(matrix.data) + row * stride;
     uint32_t* to = out + row;
+    // The processor does not foresee rows that have gaps between them.
+    const int64_t next = stride > matrix.columns ? std::min(2 * kBand, matrix.rows - row) : 0;
+    for (int64_t ahead = kBand; ahead < next; ++ahead) {
+      for (int64_t at = 0; at < matrix.columns; at += 16) {
+        __builtin_prefetch(from + ahead * stride + at);
+      }
+    }
     for (const uint32_t* end = from + whole; from < end; from += 4, to += 4 * pitch) {
       turn_band<4>(from, stride, to, pitch);
     }

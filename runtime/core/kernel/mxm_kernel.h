@@ -123,14 +123,19 @@ struct Operand {
   int64_t row_stride, mask;
 };
 
+constexpr int64_t kUpcomingBytes = 8;
+
 // Where a loop's results go. Each is stored in its own cell, added to that, or added to its row's.
 struct Results {
   enum Mode { kStore, kAdd, kTotal } mode;
   double* data;
   int64_t row_stride, rows, length;
+  int64_t apart = 0;  // From the cells of one of its formulas to those of the next.
+  // Memory to fetch on the way, kUpcomingBytes for each entry. It need not exist.
+  uintptr_t upcoming = 0;
 };
 
-// A formula on elements, for a metric whose layout has no loops of its own. In each row, it reads
+// Formulas on elements, for a metric whose layout has no loops of its own. In each row, it reads
 // and writes up to the next multiple of kPadding.
 struct Loop {
   using Run = void (*)(const Operand* operands, const Results& results);

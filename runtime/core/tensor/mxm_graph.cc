@@ -10,10 +10,8 @@ bool is_among(const std::string& word, std::initializer_list<const char*> words)
 }
 
 bool is_on_elements(const Node& node) {
-  return node.apply ? node.apply->on_elements.has_value() : !node.args.empty();
+  return node.apply ? node.apply->on_elements.has_value() : node.masks || node.op == "loop";
 }
-
-bool is_all_ones(const Tensor& x) { return x.data == Tensor::ones({}).data; }
 
 }  // namespace
 
@@ -33,20 +31,22 @@ Graph::Graph(const Value& nodes, const std::vector<std::string>& axes) {
                                                            "is_choice", "num_classes", "size",
                                                            "arange", "ignored", "incomplete"});
     node.masks = node.op == "mask";
-    const bool is_loop = node.masks || node.op == "loop";
+    const bool is_result = node.op == "result";
+    const bool is_numbered = node.masks || node.op == "loop" || is_result;
     std::vector<std::string> names;
     for (size_t i = 1; i < parts.items.size(); ++i) {
       const Value& part = parts.items[i];
       if (part.kind == MXM_TEXT) {
         names.push_back(part.text);
-      } else if (is_leaf || (i == 1 && is_loop)) {
+      } else if (is_leaf || (i == 1 && is_numbered)) {
         node.number = part.number;
       } else {
         node.args.push_back(int(part.number));
         node.varies |= nodes_.at(node.args.back()).varies;
       }
     }
-    if (!is_leaf && !is_loop) node.apply = &operator_named(node.op);
+    if (is_result) ++nodes_.at(node.args.at(0)).results;
+    if (!is_leaf && !is_numbered) node.apply = &operator_named(node.op);
     if (!names.empty()) node.name = names[0];
     if (!names.empty() && !is_leaf) {
       node.axis = axis_named(axes, names.front()), node.other = axis_named(axes, names.back());
@@ -88,12 +88,14 @@ Tensor Graph::Run::compute(const Node& node) {
   const Node& reader = deferred_[node.args[0]] ? nodes_[node.args[0]] : node;
   arguments_.clear();
   for (const int arg : reader.args) arguments_.push_back(&tensors_[arg]);
-  const bool is_whole = reader.masks && is_all_ones(tensors_[reader.args[0]]);
+  const bool is_whole = reader.masks && tensors_[reader.args[0]].is_all_ones();
   if (is_on_elements(node)) return is_whole ? *arguments_[1] : map(loop_of(node), arguments_);
+  if (!node.apply) return further_result(*arguments_[0], int(node.number));
   const std::optional<Fold> fold = node.apply->fold;
   if (!fold) return node.apply->along(arguments_, node.axis, node.other);
   if (is_whole) return reduce(*fold, node.axis, nullptr, {arguments_[1]});
-  return reduce(*fold, node.axis, &reader == &node ? nullptr : &loop_of(reader), arguments_);
+  const Loop* const loop = &reader == &node ? nullptr : &loop_of(reader);
+  return reduce(*fold, node.axis, loop, arguments_, node.results);
 }
 
 void Graph::Run::evaluate(const Leaf& leaf) {

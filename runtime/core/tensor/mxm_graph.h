@@ -12,7 +12,8 @@ namespace mxm {
 // Arguments come before the nodes that use them.
 struct Node {
   std::string op, name;
-  double number = 0;  // Of a leaf or a compiled loop.
+  double number = 0;  // Of a leaf, a compiled loop or one of its results.
+  int results = 1;    // Of the loop that it sums.
   std::vector<int> args;
   const Operator* apply = nullptr;
   Axis axis = nullptr, other = nullptr;

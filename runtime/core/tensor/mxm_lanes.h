@@ -30,6 +30,11 @@ struct Marked {
   void* there;  // 0 in those places, and 1 in all others.
 };
 
+// A step of a sorting network: the offsets of two entries, of which the first gets the smaller.
+struct Exchange {
+  int32_t low, high;
+};
+
 struct Lanes {
   // Combines each row with its entry of `out`.
   void (*fold_rows)(Fold, const Block&, double* out, int64_t out_stride);
@@ -45,6 +50,9 @@ struct Lanes {
   bool (*mark)(const void* data, bool floats, int64_t count, double ignored, double filler, Marked);
   // True only if all are finite and in the domain, but sometimes false even then.
   bool (*clean)(const void* data, bool floats, int64_t count, const Domain&);
+  // Sorts kPadding columns of `length` entries, with NaN last. Their rows start `pitch` apart.
+  void (*sort_columns)(double* cells, int64_t length, int64_t pitch, const Exchange*,
+                       int64_t count);
 };
 
 namespace portable {

@@ -2,10 +2,12 @@
 
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <type_traits>
 
 #include "mxm_error.h"
 #include "mxm_lines.h"
+#include "mxm_network.h"
 #include "mxm_threads.h"
 #include "mxm_words.h"
 
@@ -23,23 +25,49 @@ double call(const Function& function, At at) {
   }
 }
 
+// The compiler turns a loop of a fixed length over copies into SIMD instructions.
+template <class Function>
+void store_row(const Function& function, const Operand* operands, int64_t row, int64_t length,
+               double* out) {
+  const auto entry = [&](int k, int64_t i) {
+    const Operand& own = operands[k];
+    return static_cast<const double*>(own.data) + row * own.row_stride + (i & own.mask);
+  };
+  constexpr int kCount = std::is_invocable_v<Function, double>           ? 1
+                         : std::is_invocable_v<Function, double, double> ? 2
+                                                                         : 3;
+  int64_t i = 0;
+  for (; i + kPadding <= length; i += kPadding) {
+    std::array<const double*, kCount> from{};
+    for (int k = 0; k < kCount; ++k) from[k] = entry(k, i);
+    std::array<double, kPadding> results;
+    for (int j = 0; j < kPadding; ++j)
+      results[j] = call(function, [&](int k) { return from[k][j]; });
+    std::copy(results.begin(), results.end(), out + i);
+  }
+  for (; i < length; ++i) out[i] = call(function, [&](int k) { return *entry(k, i); });
+}
+
+using StoreRow = void (*)(const Operand* operands, int64_t row, int64_t length, double* out);
+
+void run_rows(StoreRow store, const Operand* operands, const Results& results) {
+  std::array<double, kPiece> terms;
+  for (int64_t r = 0; r < results.rows; ++r) {
+    double* const out = results.data + r * results.row_stride;
+    store(operands, r, results.length, results.mode == Results::kStore ? out : terms.data());
+    if (results.mode == Results::kAdd) {
+      lanes().fold_into(Fold::kSum, terms.data(), results.length, out);
+    } else if (results.mode == Results::kTotal) {
+      *out += std::accumulate(terms.begin(), terms.begin() + results.length, 0.0);
+    }
+  }
+}
+
 template <class Function>
 Operator each(Function given) {
   static const Function function = given;
   return {Loop{[](const Operand* operands, const Results& results) {
-    auto [mode, out, row_stride, rows, length] = results;
-    for (int64_t r = 0; r < rows; ++r, out += row_stride) {
-      double sum = 0;
-      for (int64_t i = 0; i < length; ++i) {
-        const double x = call(function, [&](int k) {
-          const Operand& own = operands[k];
-          return static_cast<const double*>(own.data)[r * own.row_stride + (i & own.mask)];
-        });
-        sum += x;
-        if (mode != Results::kTotal) out[i] = mode == Results::kAdd ? out[i] + x : x;
-      }
-      if (mode == Results::kTotal) *out += sum;
-    }
+    run_rows([](auto... arguments) { store_row(function, arguments...); }, operands, results);
   }}};
 }
 
@@ -143,8 +171,13 @@ Tensor argmax_along(const Tensors& args, Axis axis, Axis /*other*/) {
   }
   if (line.size == 0) return lines_of(args, axis, false, [](auto&, double* out) { *out = kNaN; });
   const Dims rest = x.dims.without(axis);
-  const Dim rows = rest.rank() ? rest.end()[-1] : rest[axis];
-  Tensor out(rest);
+  // Lines that lie side by side are searched together.
+  const Dim* const beside = std::find_if(
+      rest.begin(), rest.end(), [](const Dim& dim) { return dim.stride == 1 && dim.size > 1; });
+  const Dim rows = beside != rest.end() ? *beside : rest.rank() ? rest.end()[-1] : rest[axis];
+  Dims layout = rest.without(rows.axis).packed(rows.size);
+  if (rest.rank()) layout.add({rows.axis, rows.size, 1});
+  Tensor out(layout, rest.size());
   double* next = out.cells();
   each_entry<1>({rest.without(rows.axis)}, [&](auto at) {
     lanes().argmax({x.address(at[0]), x.floats, rows.size, rows.stride, line.size}, line.stride,
@@ -259,6 +292,10 @@ std::map<std::string, Operator> all_operators() {
          return Tensor(double(x[0]->dims[axis].size));
        })},
       {"pick", along([](const Tensors& x, Axis axis, Axis) { return pick(*x[0], *x[1], axis); })},
+      {"sort", along([](const Tensors& x, Axis axis, Axis) {
+         if (fits_a_network(*x[0], axis)) return sorted_by_network(*x[0], axis);
+         return pick(*x[0], operator_named("order").along(x, axis, axis), axis);
+       })},
       {"argmax", along(argmax_along)},
       {"rank", along([](const Tensors& args, Axis axis, Axis) {
          return each_line(args, {axis}, {},
@@ -303,6 +340,12 @@ const Operator& operator_named(const std::string& name) {
 Tensor pick(const Tensor& x, const Tensor& index, Axis axis) {
   const Dim line = x.dims[axis];
   const Dims rest = x.dims.without(axis);
+  const auto is_inside = [&](double at) {
+    return at >= 0 && at < double(line.size) && double(int64_t(at)) == at;
+  };
+  if (index.dims.rank() == 0 && is_inside(index.at(0))) {
+    return x.with(rest, int64_t(index.at(0)) * line.stride);
+  }
   Tensor out(joined(rest, index.dims));
   // What one index picks along the last axis is copied at once.
   const Axis last = out.dims.rank() ? out.dims.end()[-1].axis : nullptr;
@@ -327,8 +370,7 @@ Tensor pick(const Tensor& x, const Tensor& index, Axis axis) {
   const auto flush = [&] { x.floats ? read(static_cast<const float*>(x.data)) : read(x.cells()); };
   each_entry<2>({rest.without(run.axis), index.dims}, [&](auto offsets) {
     const double at = index.at(offsets[1]);
-    const bool inside = at >= 0 && at < double(line.size) && double(int64_t(at)) == at;
-    firsts[count++] = inside ? offsets[0] + int64_t(at) * line.stride : kNone;
+    firsts[count++] = is_inside(at) ? offsets[0] + int64_t(at) * line.stride : kNone;
     if (count == firsts.size()) flush();
   });
   flush();

@@ -5,12 +5,43 @@
 namespace mxm {
 namespace {
 
-// Entries that a loop takes at a time: its operands' copies and its results stay in the cache.
-constexpr int64_t kPiece = 1024;
 // In cycles: to start on a row, and to copy an entry that is not next to the one before.
 constexpr double kRowCost = 12, kGatherCost = 1.5;
 
 int64_t padded(int64_t count) { return (count + kPadding - 1) / kPadding * kPadding; }
+
+// From one result's cells to the next one's, with room for what a loop writes past a row.
+int64_t apart(const Dims& layout) {
+  int64_t last = 0;
+  for (const Dim& dim : layout) last += (dim.size - 1) * dim.stride;
+  return layout.size() ? padded(last + kPadding) : 0;
+}
+
+template <class E>
+const E* ones() {
+  static constexpr auto kOnes = [] {
+    std::array<E, kPadding> all{};
+    for (E& each : all) each = 1;
+    return all;
+  }();
+  return kOnes.data();
+}
+
+struct Range {
+  uintptr_t first, end;
+};
+
+thread_local std::vector<Range> upcoming;
+
+// Where a loop over so many entries starts to fetch. With nothing left, that is `cached`.
+uintptr_t take_upcoming(int64_t entries, const void* cached) {
+  if (upcoming.empty()) return reinterpret_cast<uintptr_t>(cached);
+  Range& range = upcoming.back();
+  const uintptr_t first = range.first;
+  range.first += entries * kUpcomingBytes;
+  if (range.first >= range.end) upcoming.pop_back();
+  return first;
+}
 
 // Orders and merges the axes of one sweep, by shapes and strides alone, and walks along them.
 class Sweep {
@@ -35,10 +66,12 @@ class Sweep {
     }
   }
 
-  Tensor run(Fold fold) {
+  Tensor run(Fold fold, int results) {
     plan();
-    Tensor out = result();
-    if (folded_) std::fill_n(out.cells(), cells_, identity(fold));
+    Tensor out = result(results);
+    // A constant 0 makes it a memset.
+    if (folded_ && fold == Fold::kSum) std::fill_n(out.cells(), cells_, 0.0);
+    if (folded_ && fold != Fold::kSum) std::fill_n(out.cells(), cells_, identity(fold));
     if (all_.size() > 0) walk(fold, out.cells());
     const auto is_folded = [&](const Dim& dim) { return dim.axis == folded_; };
     if (fold == Fold::kSum && folded_ &&
@@ -92,7 +125,7 @@ class Sweep {
     std::rotate(row, row + 1, end);
   }
 
-  Tensor result() {
+  Tensor result(int count) {
     Dims layout = all_.without(folded_).packed(0);
     for (int l = depth_ - 1; l >= 2; --l) {
       if (levels_[l].axis == folded_) continue;
@@ -101,7 +134,9 @@ class Sweep {
         for (Dim& dim : layout) dim.stride = dim.axis == order_[d].axis ? cells_ : dim.stride;
       }
     }
-    return {layout, layout.size() ? cells_ : (cells_ = 0)};
+    apart_ = apart(layout);
+    cells_ = layout.size() ? cells_ + (count - 1) * apart_ : 0;
+    return {layout, cells_};
   }
 
   void walk(Fold fold, double* out) {
@@ -119,7 +154,9 @@ class Sweep {
 
     const auto may_be_floats = [&](size_t k) { return loop_ && k < 64 && loop_->floats >> k & 1; };
     bool narrow = loop_ && loop_->floats;
-    for (size_t k = 0; k < count; ++k) narrow &= !may_be_floats(k) || operands_[k]->floats;
+    for (size_t k = 0; k < count; ++k) {
+      narrow &= !may_be_floats(k) || operands_[k]->floats || operands_[k]->is_all_ones();
+    }
     run_ = narrow ? loop_->on_floats : loop_ ? loop_->on_doubles : nullptr;
     for (size_t k = 0; k < count; ++k) {
       const Dims& dims = operands_[k]->dims;
@@ -145,6 +182,9 @@ class Sweep {
   // Some rows of operand `k` as a loop takes them, in place where they can be.
   Operand piece(size_t k, int64_t row, int64_t rows, int64_t first, int64_t count) {
     const auto& [tensor, offset, row_stride, stride, floats] = sources_[k];
+    if (loop_ && tensor->is_all_ones()) {
+      return {floats ? static_cast<const void*>(ones<float>()) : ones<double>(), 0, 0};
+    }
     const int64_t at = offset + row * row_stride + first * stride, size = floats ? 4 : 8;
     const auto* highest = tensor->address(at + std::max<int64_t>(0, (rows - 1) * row_stride));
     const int64_t room = static_cast<const char*>(tensor->end) - static_cast<const char*>(highest);
@@ -171,12 +211,15 @@ class Sweep {
     for (int64_t r = 0; r < rows.size; r += together) {
       for (int64_t first = 0; first < row.size; first += kPiece) {
         // What a row stores past its end, the next one writes over.
-        const Results results{!folded_    ? Results::kStore
-                              : along_row ? Results::kTotal
-                                          : Results::kAdd,
-                              out + r * rows.out_stride + (along_row ? 0 : first), rows.out_stride,
-                              std::min(together, rows.size - r),
-                              std::min(kPiece, row.size - first)};
+        Results results{!folded_    ? Results::kStore
+                        : along_row ? Results::kTotal
+                                    : Results::kAdd,
+                        out + r * rows.out_stride + (along_row ? 0 : first),
+                        rows.out_stride,
+                        std::min(together, rows.size - r),
+                        std::min(kPiece, row.size - first),
+                        apart_};
+        if (run_) results.upcoming = take_upcoming(results.rows * results.length, scratch_);
         for (size_t k = 0; k < operands_.size(); ++k) {
           arguments_[k] = piece(k, r, results.rows, first, results.length);
         }
@@ -187,8 +230,8 @@ class Sweep {
 
   // What a loop cannot do by itself: extremes, and sums of an operand as it is.
   void fold_piece(Fold fold, const Results& results) {
-    const auto [mode, out, out_stride, rows, length] = results;
-    if (run_) run_(arguments_, {Results::kStore, scratch_, padded(length), rows, length});
+    const auto [mode, out, out_stride, rows, length, apart, ahead] = results;
+    if (run_) run_(arguments_, {Results::kStore, scratch_, padded(length), rows, length, 0, ahead});
     const auto* terms = run_ ? scratch_ : static_cast<const double*>(arguments_[0].data);
     const int64_t stride = run_ ? padded(length) : arguments_[0].row_stride;
     if (mode == Results::kTotal) {
@@ -207,7 +250,7 @@ class Sweep {
   std::array<Dim, MXM_MAX_DIMS> order_;  // From the outermost in, each with its widest stride.
   std::array<Level, MXM_MAX_DIMS + 2> levels_;
   int walked_ = 0, depth_ = 2;
-  int64_t cells_ = 1;
+  int64_t cells_ = 1, apart_ = 0;
   Loop::Run run_ = nullptr;
   Source* sources_ = nullptr;
   Operand* arguments_ = nullptr;
@@ -216,12 +259,23 @@ class Sweep {
 
 }  // namespace
 
-Tensor map(const Loop& loop, const Tensors& operands) {
-  return Sweep(&loop, operands, nullptr).run(Fold::kSum);
+void fetch_meanwhile(const void* first, int64_t bytes) {
+  const auto start = reinterpret_cast<uintptr_t>(first);
+  if (bytes > 0) upcoming.push_back({start, start + bytes});
 }
 
-Tensor reduce(Fold fold, Axis axis, const Loop* loop, const Tensors& operands) {
-  return Sweep(loop, operands, axis).run(fold);
+void fetch_nothing() { upcoming.clear(); }
+
+Tensor map(const Loop& loop, const Tensors& operands) {
+  return Sweep(&loop, operands, nullptr).run(Fold::kSum, 1);
+}
+
+Tensor reduce(Fold fold, Axis axis, const Loop* loop, const Tensors& operands, int results) {
+  return Sweep(loop, operands, axis).run(fold, results);
+}
+
+Tensor further_result(const Tensor& first, int number) {
+  return first.with(first.dims, number * apart(first.dims));
 }
 
 }  // namespace mxm
