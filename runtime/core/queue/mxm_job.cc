@@ -1,5 +1,6 @@
 #include "mxm_job.h"
 
+#include <algorithm>
 #include <atomic>
 #include <exception>
 
@@ -11,6 +12,8 @@ namespace {
 
 // Up to this many elements, scoring a ready batch costs less than handing it to another thread.
 constexpr int64_t kInlineWork = 288 << 10;
+// A thread keeps no room for a state with more cells, as that would outlive the metric.
+constexpr int64_t kMostSpareCells = 1 << 20;
 
 class Job;
 thread_local Job* being_pushed = nullptr;
@@ -99,6 +102,13 @@ class Job {
     }
   };
 
+  struct Scoring {
+    bool is_large;
+    ~Scoring() {
+      if (is_large) free_results();
+    }
+  };
+
   const Array& pred() const { return batch_["pred"]; }
   int worker() const {
     const Device device = claims_[0].ticket.device;
@@ -177,12 +187,15 @@ class Job {
   void run(bool may_use_threads) {
     if (input_exposed_) throw std::bad_alloc();
     for (Input& input : inputs_) input.locate();
+    Lock lock;  // It outlasts `scoring`, so the memory is back when a wait returns.
+    const auto is_large = [](const Claim& each) { return each.ticket.plan->size > kMostSpareCells; };
+    const Scoring scoring{std::any_of(claims_.begin(), claims_.end(), is_large)};
     const std::vector<Partial*>& results = score(batch_, claims_, may_use_threads);
     for (const Input& input : inputs_) {
       if (!input.intact()) return leave_out(kOverwritten, nullptr);
     }
     if (!conclude()) return;
-    const Lock lock = lock_accumulators();
+    lock = lock_accumulators();
     for (size_t i = 0; i < claims_.size(); ++i) {
       claims_[i].accumulator->commit(claims_[i].ticket, *results[i], nullptr);
       results[i]->staged = nullptr;
