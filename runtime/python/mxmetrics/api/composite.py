@@ -84,6 +84,9 @@ class Composite(BaseMetric, CompositeEvalMetric):
         return self.metrics[index]
 
     def _generated(self) -> Handle:
+        members, _, handle = self._planned
+        if handle is not None and members == self.metrics:
+            return handle
         return Handle.compose(m._handle for m in leaves(self) if isinstance(m, Metric))
 
     def _whole(self) -> Handle:
@@ -254,7 +257,9 @@ class Composite(BaseMetric, CompositeEvalMetric):
     def _pairs(self, readers: Iterable[Callable[[], Any]]) -> list[tuple[str, float]]:
         self.wait()
         pairs = [pair for read in readers for pair in read()]
-        names = self._distinct([name for name, _ in pairs])
+        given = [name for name, _ in pairs]
+        if (names := self._distinct(given)) is given:
+            return pairs
         return [(name, value) for name, (_, value) in zip(names, pairs, strict=True)]
 
     def _distinct(self, names: list[str]) -> list[str]:

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from .. import _abi as abi
 from .. import _calls as calls
 from ..arrays.classes import Classes, listed
-from ..arrays.inputs import Inputs, Reader, packed_singly
+from ..arrays.inputs import Inputs, Reader
 from ..core.catalogue import Spec
+from ..core.errors import warn
 from ..core.library import CORE
-from ..core.mx import WHY_NO_MXNET, is_asked_by_stock_composite, mxnet
+from ..core.mx import SPEEDOMETER, STOCK_GETS, WHY_NO_MXNET, is_asked_by, mxnet
 from ..core.values import compact, plain
 from ..ndarray.batch import Batch
 from ..ndarray.scoring import Args
@@ -28,6 +29,9 @@ from .roles import Call, InputNames, Named, Place, check_keywords, read_surplus,
 Vector = NDArray[np.float64]
 #: A number, an array, or named arrays.
 Value = float | Vector | dict[str, float | Vector]
+
+# Speedometer's time grows with the square of the pairs: a minute for so many, hours for a million.
+_MOST_LOGGED = 100_000
 
 
 class Metric(BaseMetric):
@@ -136,19 +140,17 @@ class Metric(BaseMetric):
             call, weights = read_surplus(call, self._has_label, self._further, names)
             if weights:
                 call = Call(*call[:2], [weights[name] for name in names], *call[3:])
-            if self._is_pushed(call):
-                return
-        update([(self._handle, self._batches(Reader(), call))])
+        if not self._is_pushed(call):
+            update([(self._handle, self._batches(Reader(), call))])
 
     def _is_pushed(self, call: Call) -> bool:
-        """Tries what `update` does for two NDArrays, with any number of them."""
+        """Tries what `update` does for two arrays, with any number of them."""
         labels, preds, weights, pad, inputs = call
         if pad or self._padding is not None or len(inputs) < len(self._further):
             return False
         arrays = {"label": labels, "pred": preds} if self._has_label else {"pred": preds}
         arrays.update(inputs if weights is None else {**inputs, "weights": weights})
-        packed = packed_singly(arrays)
-        return bool(packed) and self._is_queued(calls.update(self._handle, packed, len(arrays), 0))
+        return self._is_sent(arrays)
 
     def _usual(self, label: Mapping[str, Any], pred: Mapping[str, Any]) -> tuple[Any, Any] | None:
         """A short cut for `_choose`, where labels are labels and outputs are predictions."""
@@ -232,7 +234,7 @@ class Metric(BaseMetric):
 
     def _reported(self, value: Value) -> tuple[Any, Any]:
         # MXNet's composite would pair an array's cells with the names of the members after it.
-        if not isinstance(value, float) and is_asked_by_stock_composite():
+        if not isinstance(value, float) and is_asked_by(STOCK_GETS):
             names, numbers = zip(*self._pairs(self.name, value), strict=True)
             return list(names), list(numbers)
         return self.name, value
@@ -245,6 +247,11 @@ class Metric(BaseMetric):
         return self._pairs(*self.get_global())
 
     def _pairs(self, name: str, value: Value) -> list[tuple[str, float]]:
+        parts = value.values() if isinstance(value, dict) else [value]
+        cells = sum(getattr(part, "size", 1) for part in parts)
+        if cells > _MOST_LOGGED and is_asked_by(SPEEDOMETER):
+            warn(f"{name} has {cells} numbers, too many for Speedometer's line; read it with get()")
+            return []
         return results.flatten(name, value, self._outputs(), self._class_names)
 
     def _outputs(self) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 
 from .. import _abi as abi
 from .. import _calls as calls
+from ..arrays.inputs import packed_singly
 from ..core.library import checked
 from ..core.mx import DENSE_TYPES, EvalMetric, context_named
 from ..core.values import plain
@@ -115,7 +116,15 @@ class BaseMetric(EvalMetric):
                     status = abi.BUSY  # Either way, the general path takes it.
                 if not status or self._is_queued(checked(status)):
                     return
+            elif self._has_label and self._is_sent({"label": label, "pred": pred}):
+                return
         self._update(Call(labels, preds, weights, pad, inputs))
+
+    def _is_sent(self, arrays: Mapping[str, Any]) -> bool:
+        """Updates with the arrays as they are, if they need no conversion and there is room."""
+        if (packed := packed_singly(arrays)) is None:
+            return False
+        return self._is_queued(calls.update(self._generated(), packed, len(arrays), 0))
 
     def _is_queued(self, status: int) -> bool:
         if status == abi.WAIT:

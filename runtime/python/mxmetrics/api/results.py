@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -33,8 +34,11 @@ def flatten(
     if not isinstance(value, np.ndarray):
         return [(name, value)]
     axes = axis_names(value, outputs.get(key, ()), classes)
-    pairs = []
-    for index, cell in np.ndenumerate(value):
-        places = (names[k] if names else str(k) for names, k in zip(axes, index, strict=True))
-        pairs.append((f"{name}[{','.join(places)}]", float(cell)))
-    return pairs
+    places = [
+        names or [*map(str, range(size))] for names, size in zip(axes, value.shape, strict=True)
+    ]
+    # A matrix may have a million cells, so each name costs one concatenation.
+    heads = [name + "[" + "".join(f"{at}," for at in row) for row in product(*places[:-1])]
+    tails = [f"{at}]" for at in places[-1]] if places else ["]"]
+    cells = [head + tail for head in heads for tail in tails]
+    return list(zip(cells, value.astype(float, copy=False).ravel().tolist(), strict=True))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from ctypes import addressof, c_char
+from functools import cache, lru_cache
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from .dtypes import BFLOAT16, TYPE_FLAGS
 from .gpu import DeviceArray, on_gpu
 
 _NOT_MEMORY = (0, 0, 0, *NO_SHAPE, 0, 0, 0)
+_NO_BYTES = c_char * 0
 _LISTS = (list, tuple)
 _names: list[object] = []
 
@@ -63,13 +65,19 @@ class Inputs(NamedTuple):
 
 
 def packed_singly(arrays: Mapping[str, Any]) -> bytes | None:
-    """A short cut for `Reader`: the `mxm_input`s, if each is one dense NDArray, listed or not."""
+    """A short cut for `Reader`: the `mxm_input`s, if each is one array that can be read as is."""
     packed = b""
     for name, given in arrays.items():
         array = given[0] if type(given) is list and len(given) == 1 else given
-        if type(array) not in DENSE_TYPES:
+        if type(array) in DENSE_TYPES:
+            packed += abi.INPUT.pack(_address_of(name), array.handle.value, *_NOT_MEMORY)
+        elif type(array) is np.ndarray and array.flags.carray and array.dtype in TYPE_FLAGS:
+            # Five times as fast as `array.ctypes.data`, but only for an array that may be written.
+            data = addressof(_NO_BYTES.from_buffer(array))
+            layout = _layout(array.dtype, array.shape)
+            packed += abi.INPUT.pack(_address_of(name), 0, data, *layout, 0, 0, 0)
+        else:
             return None
-        packed += abi.INPUT.pack(_address_of(name), array.handle.value, *_NOT_MEMORY)
     return packed
 
 
@@ -80,8 +88,12 @@ def _packed(name: int, array: Any) -> bytes:
         data, place = array.address, (1, array.gpu, array.stream)
     else:
         return abi.INPUT.pack(name, array.handle.value, *_NOT_MEMORY)
-    shape = (*array.shape, *NO_SHAPE)[: abi.MAX_DIMS]
-    return abi.INPUT.pack(name, 0, data, TYPE_FLAGS[array.dtype], len(array.shape), *shape, *place)
+    return abi.INPUT.pack(name, 0, data, *_layout(array.dtype, array.shape), *place)
+
+
+@lru_cache(256)
+def _layout(dtype: np.dtype[Any], shape: tuple[int, ...]) -> tuple[int, ...]:
+    return TYPE_FLAGS[dtype], len(shape), *(*shape, *NO_SHAPE)[: abi.MAX_DIMS]
 
 
 def on_host(array: Any) -> NDArray[Any]:

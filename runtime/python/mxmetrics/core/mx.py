@@ -7,6 +7,7 @@ import importlib.util
 import inspect
 import sys
 import warnings
+from types import CodeType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -71,15 +72,16 @@ else:
     EvalMetric = mxnet.metric.EvalMetric
     CompositeEvalMetric = mxnet.metric.CompositeEvalMetric
 
-_STOCK_GETS = {
+STOCK_GETS = {
     getattr(CompositeEvalMetric, name).__code__ for name in ("get", "get_global") if mxnet
 }
+SPEEDOMETER = {mxnet.callback.Speedometer.__call__.__code__} if mxnet else set()
 
 
-def is_asked_by_stock_composite() -> bool:
-    """Whether `get` of MXNet's own composite is among the callers. It has no hook to tell."""
+def is_asked_by(functions: set[CodeType]) -> bool:
+    """Whether one of these functions of MXNet's is among the callers. They have no hook to tell."""
     frame = inspect.currentframe()
-    while frame is not None and frame.f_code not in _STOCK_GETS:
+    while frame is not None and frame.f_code not in functions:
         frame = frame.f_back
     return frame is not None
 

@@ -8,6 +8,7 @@ import math
 import numbers
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ NO_SHAPE = (0,) * abi.MAX_DIMS
 
 # Anything deeper, such as a list that holds itself, is nothing that the core would take.
 _MOST_DEPTH = 64
+_LONGEST_NAME = 200
+_VALUE_BYTES = ctypes.c_char * abi.VALUE.size
 _SCALARS: dict[int, Callable[[float], Any]] = {
     abi.NONE: lambda _: None,
     abi.FLAG: bool,
@@ -34,10 +37,19 @@ class _Packed(bytes):
 
 
 def encode(value: object) -> bytes:
+    # Each `get` passes the metric's name.
+    is_name = type(value) is str and len(value) <= _LONGEST_NAME
+    return _encode_name(value) if is_name else _encode(value)
+
+
+def _encode(value: object) -> bytes:
     owners: list[object] = []
     packed = _Packed(_pack(value, 0, owners, 0))
     packed.owners = owners
     return packed
+
+
+_encode_name = lru_cache(256)(_encode)
 
 
 def address(data: bytes, owners: list[object]) -> int:
@@ -98,7 +110,7 @@ def _numbers(value: Any) -> Any:
 
 def decode(at: int) -> Any:
     """A copy of the value at that address. Arrays are NumPy's."""
-    return _unpack(abi.VALUE.unpack(ctypes.string_at(at, abi.VALUE.size)))
+    return _unpack(abi.VALUE.unpack(_VALUE_BYTES.from_address(at)))
 
 
 def _unpack(fields: tuple[Any, ...]) -> Any:
