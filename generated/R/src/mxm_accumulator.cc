@@ -30,6 +30,8 @@ Monitor* monitor = [] {
   return new Monitor;
 }();
 
+const State* const no_state = new State;  // Likewise never freed.
+
 }  // namespace
 
 Lock lock_accumulators() { return Lock(monitor->mutex); }
@@ -42,6 +44,22 @@ std::string Failure::cause() {
     message = mxnet::wait(inputs[i].get());
   }
   return message;
+}
+
+const State* SharedState::operator->() const {
+  return state_ ? state_.get() : no_state;
+}
+
+State& SharedState::own() {
+  if (state_.use_count() != 1) state_ = std::make_shared<State>(*operator->());
+  // A reader lets go of its snapshot without the lock.
+  std::atomic_thread_fence(std::memory_order_acquire);
+  return const_cast<State&>(*state_);
+}
+
+void SharedState::clear() noexcept {
+  if (state_.use_count() == 1) own() = {};
+  else state_ = nullptr;
 }
 
 Accumulator::Accumulator(Definition given) : definition(std::move(given)) {
@@ -115,12 +133,14 @@ void Accumulator::adopt(const std::shared_ptr<const StatePlan>& plan) noexcept {
   if (plan == plan_) return;
   planned_cells += (plan ? plan->size : 0) - (plan_ ? plan_->size : 0);
   plan_ = plan;
-  earlier_ = {};
-  for (auto& each : lanes_) each.second.state = {};
+  earlier_.clear();
+  for (auto& each : lanes_) each.second.state.clear();
 }
 
 void Accumulator::open() {
-  for (Kept* kept : {&lanes_[kHost].state.kept, &earlier_.kept}) kept->reserve(kept->size() + 1);
+  for (Kept* kept : {&lanes_[kHost].state.own().kept, &earlier_.own().kept}) {
+    kept->reserve(kept->size() + 1);
+  }
 }
 
 void Accumulator::reserve(Device device) {
@@ -205,13 +225,16 @@ void Accumulator::apply(Lane& queue, const Ticket& ticket, const Partial& result
     Fault fault = result.fault;
     if (!fault.kind && overflows(*plan_, result.cells[kSamples])) fault.kind = kTooMany;
     try {
-      if (!fault.kind && queue.state.cells.empty()) queue.state.cells = plan_->blank();
-      if (!fault.kind && !result.kept.empty()) append(queue.state.kept, result.kept);
+      if (!fault.kind) {
+        State& state = queue.state.own();
+        if (state.cells.empty()) state.cells = plan_->blank();
+        if (!result.kept.empty()) append(state.kept, result.kept);
+        plan_->merge(state.cells.data(), result);
+      }
     } catch (const std::bad_alloc&) {
       fault.kind = kOutOfMemory;
     }
     if (fault.kind) record({fault, ticket.geometry, failure});
-    else plan_->merge(queue.state.cells.data(), result);
   }
   const bool was_heavy = queue.queued_bytes >= kMaxQueuedBytes;
   ++queue.committed;
@@ -228,7 +251,7 @@ void Accumulator::take_back(const Ticket& ticket, const std::vector<double>& cel
                             const Report& report) {
   if (!is_current(ticket)) return;
   if (!cells.empty()) {
-    std::vector<double>& state = lane(ticket.device).state.cells;
+    std::vector<double>& state = lane(ticket.device).state.own().cells;
     if (state.empty()) state = plan_->blank();
     plan_->merge(state.data(), cells.data());
   }
@@ -256,29 +279,39 @@ void Accumulator::add_state(const std::shared_ptr<const StatePlan>& plan, State 
     plan_->merge(own.cells.data(), given.cells.data());
     own.kept.insert(own.kept.end(), given.kept.begin(), given.kept.end());
   };
-  add(lane(kHost).state, local);
-  add(earlier_, earlier);
+  add(lane(kHost).state.own(), local);
+  add(earlier_.own(), earlier);
+}
+
+template <class Visit>
+void Accumulator::each_state(int window, Visit visit) const {
+  if (window != MXM_LOCAL && !earlier_->cells.empty()) visit(earlier_.snapshot());
+  for (const auto& [device, queue] : lanes_) {
+    if (window != MXM_EARLIER && !queue.state->cells.empty()) visit(queue.state.snapshot());
+  }
 }
 
 double Accumulator::count(int window, Header which) const {
-  double total = window != MXM_LOCAL && !earlier_.cells.empty() ? earlier_.cells[which] : 0;
-  for (const auto& each : lanes_) {
-    const std::vector<double>& cells = each.second.state.cells;
-    if (window != MXM_EARLIER && !cells.empty()) total += cells[which];
-  }
+  double total = 0;
+  each_state(window, [&](const auto& own) { total += own->cells[which]; });
   return total;
 }
 
 State Accumulator::state(int window) const {
   if (!plan_) return {};
-  State total = window != MXM_LOCAL && !earlier_.cells.empty() ? earlier_ : State{plan_->blank()};
-  if (window == MXM_EARLIER) return total;
-  for (const auto& each : lanes_) {
-    const State& own = each.second.state;
-    if (!own.cells.empty()) plan_->merge(total.cells.data(), own.cells.data());
-    append(total.kept, own.kept);
-  }
+  State total{plan_->blank()};
+  each_state(window, [&](const auto& own) {
+    plan_->merge(total.cells.data(), own->cells.data());
+    append(total.kept, own->kept);
+  });
   return total;
+}
+
+SharedState::Snapshot Accumulator::snapshot(int window) const {
+  SharedState::Snapshot last;
+  int parts = 0;
+  each_state(window, [&](const auto& own) { last = own, ++parts; });
+  return parts == 1 ? last : std::make_shared<State>(state(window));
 }
 
 std::vector<Device> Accumulator::devices() const {
@@ -302,8 +335,8 @@ void Accumulator::reset() noexcept {
   advance();
 }
 
-void Accumulator::reset_local(State global) noexcept {
-  earlier_ = std::move(global);
+void Accumulator::reset_local(SharedState::Snapshot global) noexcept {
+  earlier_.replace(std::move(global));
   for (auto& each : lanes_) each.second.state.clear();
 }
 

@@ -62,6 +62,22 @@ struct Report {
 
 [[noreturn]] void refuse_sizes(const Definition& definition, const Sizes& got, const StatePlan& held);
 
+// A state that readers share instead of copying it. It is copied if it has to change meanwhile.
+class SharedState {
+ public:
+  using Snapshot = std::shared_ptr<const State>;
+
+  const State* operator->() const;
+  const Snapshot& snapshot() const { return state_; }
+  // After this, neither it nor `clear` allocates until the next snapshot.
+  State& own();
+  void clear() noexcept;
+  void replace(Snapshot state) noexcept { state_ = std::move(state); }
+
+ private:
+  Snapshot state_;  // Null stands for an empty one.
+};
+
 // An update that is not yet part of the state.
 struct Queued {
   Ticket ticket;
@@ -122,11 +138,13 @@ class Accumulator {
 
   double count(int window, Header which) const;
   State state(int window) const;
+  // The same, with no copy unless several states make it up. It may be read without the lock.
+  SharedState::Snapshot snapshot(int window) const;
   std::vector<Device> devices() const;
   const std::shared_ptr<const StatePlan>& plan() const { return plan_; }
   void reset() noexcept;
-  // Takes state(MXM_GLOBAL), so that a composite can allocate for every member first.
-  void reset_local(State global) noexcept;
+  // Takes snapshot(MXM_GLOBAL), so that a composite can allocate for every member first.
+  void reset_local(SharedState::Snapshot global) noexcept;
 
   const Definition definition;
   mutable Advice advice;  // It needs no lock.
@@ -134,7 +152,7 @@ class Accumulator {
 
  private:
   struct Lane {
-    State state;  // Empty until it has a batch.
+    SharedState state;  // Empty until it has a batch.
     int64_t issued = 0, awaited = 0, committed = 0, queued_bytes = 0;
     std::deque<Queued> queue;  // From the turn `committed` on. Those past `places` are spare.
     size_t places = 0;
@@ -143,6 +161,9 @@ class Accumulator {
   };
 
   Lane& lane(Device device) { return lanes_.find(device)->second; }
+  // Calls `visit` with each of the window's states that has a batch, in the order of merging.
+  template <class Visit>
+  void each_state(int window, Visit visit) const;
   bool is_staged(const Queued& queued) const;
   void apply(Lane& lane, const Ticket& ticket, const Partial& result,
              const std::shared_ptr<Failure>& failure) noexcept;
@@ -151,7 +172,7 @@ class Accumulator {
 
   std::shared_ptr<const StatePlan> plan_;  // Null while it awaits the sizes of a batch.
   std::map<Device, Lane> lanes_;
-  State earlier_;
+  SharedState earlier_;
   Geometry accepted_{};  // Of the last batch. One of its form and sizes needs no second check.
   Report report_, told_;
   bool announced_ = false;

@@ -196,9 +196,9 @@ int mxm_reset(mxm_metric* metric) {
 int mxm_reset_local(mxm_metric* metric) {
   return guarded([&] {
     const Lock lock = lock_accumulators();
-    std::vector<State> states;
+    std::vector<SharedState::Snapshot> states;
     states.reserve(metric->singles.size());
-    for (const auto& single : metric->singles) states.push_back(single->state(MXM_GLOBAL));
+    for (const auto& single : metric->singles) states.push_back(single->snapshot(MXM_GLOBAL));
     for (size_t i = 0; i < states.size(); ++i) {
       metric->singles[i]->reset_local(std::move(states[i]));
     }

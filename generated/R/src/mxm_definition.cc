@@ -149,7 +149,13 @@ std::vector<double> StatePlan::blank() const {
 
 void StatePlan::clear(Partial& partial, bool journaled) const {
   partial.journaled = journaled;
-  partial.cells.assign(journaled ? compact_size : size, 0);
+  const size_t count = journaled ? compact_size : size;
+  partial.cells.clear();
+  if (partial.cells.capacity() < count) {
+    partial.cells.reserve(count);
+    prefer_huge_pages(partial.cells.data(), count * sizeof(double));
+  }
+  partial.cells.resize(count);
   partial.journal.clear();
   partial.kept.clear();
   partial.fault = {};

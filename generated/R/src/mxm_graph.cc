@@ -56,6 +56,14 @@ Graph::Graph(const Value& nodes, const std::vector<std::string>& axes) {
   }
 }
 
+std::vector<Tensor> Graph::evaluate(const std::vector<int>& roots, const Leaf& leaf) const {
+  Run run(*this, roots);
+  run.evaluate(leaf);
+  std::vector<Tensor> found(roots.size());
+  std::transform(roots.begin(), roots.end(), found.begin(), [&](int i) { return run[i]; });
+  return found;
+}
+
 Graph::Run::Run(const Graph& graph, std::vector<int> roots, const Loop* loops)
     : nodes_(graph.nodes_.data()), loops_(loops) {
   const int count = roots.empty() ? 0 : *std::max_element(roots.begin(), roots.end()) + 1;

@@ -29,6 +29,12 @@ class Graph {
   // `axes` must outlive it.
   Graph(const Value& nodes, const std::vector<std::string>& axes);
 
+  [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+  // A run then asks for its tensor, as for a leaf whose number is `i`.
+  void make_leaf(int i) { nodes_[i] = {"known", "", double(i)}; }
+  // The tensor of each root, from a single run.
+  [[nodiscard]] std::vector<Tensor> evaluate(const std::vector<int>& roots, const Leaf& leaf) const;
+
   // Works out some of the nodes, again and again for other samples.
   class Run {
    public:

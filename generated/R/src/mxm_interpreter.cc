@@ -6,12 +6,16 @@
 #include <numeric>
 #include <utility>
 
+#include "mxm_blocks.h"
 #include "mxm_definition.h"
 #include "mxm_error.h"
 #include "mxm_words.h"
 
 namespace mxm {
 namespace {
+
+// The value of a state with more cells is worked out in blocks.
+constexpr int64_t kCachedCells = 64 << 10;
 
 // What leaves read. There are cells only for values and per_batch slots.
 struct Scope {
@@ -176,23 +180,27 @@ class Interpreter final : public Formulas {
 
   [[nodiscard]] std::vector<Value> evaluate(const std::vector<int>& roots,
                                             const Scope& scope) const {
-    Graph::Run run(graph_, roots);
-    naming(info_.name, [&] { run.evaluate([&](const Node& node) { return leaf(node, scope); }); });
+    const auto leaves = [&](const Node& node) { return leaf(node, scope); };
+    std::vector<Tensor> tensors;
+    naming(info_.name, [&] {
+      const bool is_large = scope.plan->size > kCachedCells && !entry_.has("sized_by_data");
+      tensors =
+          is_large ? evaluate_in_blocks(graph_, roots, leaves) : graph_.evaluate(roots, leaves);
+    });
     std::vector<Value> outputs;
-    for (const int root : roots) {
-      Dims dims = run[root].dims;
+    for (Tensor& x : tensors) {
+      Dims dims = x.dims;
       if (scope.states) dims.add({info_.axes.data(), scope.states, 0});
       std::vector<Axis> axes;
       for (const Dim& dim : dims) axes.push_back(dim.axis);
-      outputs.push_back(as_value(run[root].with(dims), axes));
+      outputs.push_back(as_value(std::exchange(x, {}).with(dims), axes));
     }
     return outputs;
   }
 
   [[nodiscard]] double scalar(const Value& root, const Scope& scope) const {
-    Graph::Run run(graph_, {index_of(root)});
-    run.evaluate([&](const Node& node) { return leaf(node, scope); });
-    return run[index_of(root)].at(0);
+    const auto leaves = [&](const Node& node) { return leaf(node, scope); };
+    return graph_.evaluate({index_of(root)}, leaves)[0].at(0);
   }
 
   [[nodiscard]] double length_of(const Value& slot, size_t d, const Scope& scope) const {

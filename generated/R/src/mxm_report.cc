@@ -118,9 +118,9 @@ std::string describe(const Definition& definition, const Report& report) {
   return message + ". Every other batch still counts.";
 }
 
-std::pair<std::shared_ptr<const StatePlan>, State> read(const Accumulator& metric, int window) {
+auto read(const Accumulator& metric, int window) {
   const Lock lock = lock_accumulators();
-  return {metric.plan(), metric.state(window)};
+  return std::pair(metric.plan(), metric.snapshot(window));
 }
 
 }  // namespace
@@ -158,7 +158,8 @@ void announce(const Accumulator& metric, Report report, Lock& lock) {
 Value result_of(const Accumulator& metric, int window, const Value& name) {
   const Description& info = *metric.definition.info;
   const std::vector<std::string>& names = info.entry["outputs"].keys;
-  const auto [plan, whole] = read(metric, window);
+  const auto [plan, snapshot] = read(metric, window);
+  const State& whole = *snapshot;
   const std::vector<double>& state = whole.cells;
   const bool has_groups = plan && plan->group;
   std::vector<Value> outputs =
@@ -186,7 +187,7 @@ Value result_of(const Accumulator& metric, int window, const Value& name) {
 
 Value slots_of(const Accumulator& metric, int window) {
   const auto [plan, whole] = read(metric, window);
-  const std::vector<double>& state = whole.cells;
+  const std::vector<double>& state = whole->cells;
   const std::vector<std::string>& names = metric.definition.info->entry["slots"].keys;
   Value slots = Value::map();
   for (size_t k = 0; plan && !plan->group && k < names.size(); ++k) {

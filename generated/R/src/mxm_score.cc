@@ -17,6 +17,8 @@ namespace {
 // A batch is cut into chunks by its shape alone, and their results are merged in order. That is
 // why the number of threads cannot change a bit.
 constexpr int64_t kChunkWork = 1 << 16, kMaxChunks = 64;
+// A second thread is worth a second copy of a state with fewer cells, if the batch is larger still.
+constexpr int64_t kMostHalvedCells = 1 << 23;
 // To start on an entry and work out its value takes about as long as to read so many elements.
 constexpr int64_t kEntryWork = 512;
 
@@ -74,7 +76,8 @@ int64_t chunk_size(const Pass& pass) {
   }
   if (work < 2 * kChunkWork || pass.members[0].definition->staged) return g.scored;
   // Keep the chunks' states within about 1 % of the input.
-  const int64_t affordable = std::max<int64_t>(2, work / (200 * cells));
+  const bool may_halve = cells < std::min(work / 2, kMostHalvedCells);
+  const int64_t affordable = std::max<int64_t>(1 + may_halve, work / (200 * cells));
   const int64_t chunks = std::min({work / kChunkWork, kMaxChunks, affordable});
   const int64_t unit = g.entry_size ? g.entry_size : g.steps * (std::max(g.classes, g.width) > kTile ? 1 : kPadding);
   return ((g.scored + chunks - 1) / chunks + unit - 1) / unit * unit;
@@ -131,6 +134,8 @@ struct Scratch {
   std::vector<Partial*> results;
 };
 
+thread_local Scratch owned;
+
 int64_t elements_read(const Definition& definition, const Geometry& g) {
   const Kernel& kernel = *definition.kernel;
   if (definition.info->program_for(g)) return g.scored / g.steps * (std::max(g.width, g.widest) + 2);
@@ -150,7 +155,6 @@ int64_t work_of(const Definition& definition, const Geometry& g) {
 
 const std::vector<Partial*>& score(const Batch& given, const std::vector<Claim>& claims,
                                          bool may_use_threads) {
-  thread_local Scratch owned;
   auto& [pass, partials, member_of, results] = owned;
   results.assign(claims.size(), nullptr);
   size_t passes = 0;
@@ -199,5 +203,7 @@ const std::vector<Partial*>& score(const Batch& given, const std::vector<Claim>&
   }
   return results;
 }
+
+void free_results() noexcept { owned.partials.clear(); }
 
 }  // namespace mxm

@@ -20,6 +20,8 @@ int64_t work_of(const Definition& definition, const Geometry& geometry);
 // One result for each claim. They belong to the calling thread, until it calls this again.
 const std::vector<Partial*>& score(const Batch& given, const std::vector<Claim>& claims,
                                          bool may_use_threads);
+// Gives back their memory, which would otherwise serve the thread's next batch.
+void free_results() noexcept;
 
 }  // namespace mxm
 

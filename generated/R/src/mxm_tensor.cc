@@ -54,17 +54,20 @@ Dims Dims::packed(int64_t unit) const {
   return layout;
 }
 
+void prefer_huge_pages([[maybe_unused]] void* first, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr size_t kPage = 2 << 20;
+  if (std::align(kPage, kPage, first, bytes)) madvise(first, bytes / kPage * kPage, MADV_HUGEPAGE);
+#endif
+}
+
 std::shared_ptr<void> allocate(size_t bytes) {
   constexpr size_t kLine = 64;
   size_t room = bytes + kLine;
   void* first = operator new(room);
   const std::shared_ptr<void> memory(first, [](void* own) { operator delete(own); });
   std::shared_ptr<void> aligned(memory, std::align(kLine, bytes, first, room));
-#ifdef MADV_HUGEPAGE
-  // With small pages, a large array costs more in faults and TLB misses than in arithmetic.
-  constexpr size_t kPage = 2 << 20;
-  if (std::align(kPage, kPage, first, room)) madvise(first, room / kPage * kPage, MADV_HUGEPAGE);
-#endif
+  prefer_huge_pages(first, room);
   return aligned;
 }
 

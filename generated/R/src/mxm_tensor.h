@@ -51,6 +51,8 @@ class Dims {
   std::array<Dim, MXM_MAX_DIMS> dims_;
 };
 
+// With small pages, a large array costs more in faults and TLB misses than in arithmetic.
+void prefer_huge_pages(void* first, size_t bytes);
 // It starts a cache line, and is not cleared.
 std::shared_ptr<void> allocate(size_t bytes);
 
