@@ -21,7 +21,7 @@ from benchmarks.timing import CLOCK
 from benchmarks.worker import ROOT, Worker
 
 #: Modules of this package; session.py says what they hold.
-_USUAL = ("workloads", "catalogue", "twins", "grid", "state")
+_USUAL = ("workloads", "catalogue", "twins", "grid", "state", "evaluation")
 _PARTS = (*_USUAL, "limits", "training")
 _NOT_QUICK = ("workloads",)
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)

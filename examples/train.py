@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 import mxmetrics
 
 BATCH_SIZE = 64
+GARMENTS = "T-shirt trouser pullover dress coat sandal shirt sneaker bag boot"
 
 
 class Images(NamedTuple):
@@ -71,11 +72,11 @@ def main() -> None:
     try:
         train, validation = (fashion_mnist(args.data, part) for part in ("train", "t10k"))
         logging.info("Data: Fashion-MNIST")
-        epochs, batches_per_line = args.epochs or 2, 200
+        epochs, batches_per_line, classes = args.epochs or 2, 200, GARMENTS.split()
     except FileNotFoundError:
         logging.info("Data: scikit-learn's digits, as Fashion-MNIST is not in %s", args.data)
         train, validation = digits()
-        epochs, batches_per_line = args.epochs or 10, 20
+        epochs, batches_per_line, classes = args.epochs or 10, 20, list("0123456789")
 
     # One pass over each batch gives all three.
     metric = mxmetrics.create(["accuracy", "top_k_accuracy", "cross_entropy"], top_k=3)
@@ -99,7 +100,8 @@ def main() -> None:
         num_epoch=epochs,
     )
 
-    right = module.predict(validation_batches).asnumpy().argmax(axis=1) == validation.labels
+    scores = module.predict(validation_batches).asnumpy()
+    right = scores.argmax(axis=1) == validation.labels
     logging.info(
         "Validation accuracy: logged %.6f, recomputed %.6f (%d of %d)",
         logged["accuracy"],
@@ -109,6 +111,11 @@ def main() -> None:
     )
     if logged["accuracy"] != right.mean():
         sys.exit("The logged accuracy is not that of the predictions.")
+
+    recalls = mxmetrics.evaluate(
+        "recall", validation.labels, scores, average="none", classes=classes, intervals=0.95
+    )
+    logging.info("\nEach class's recall, with its 95 %% interval:\n%s", recalls)
 
 
 if __name__ == "__main__":

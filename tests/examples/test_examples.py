@@ -41,6 +41,11 @@ def test_without_fashion_mnist_it_says_so_and_learns_the_digits(train, tmp_path)
     assert total == 397 and right > 0.8 * total
     last = re.findall(r"Validation-accuracy=(\S+)", log)[-1]
     assert float(last) == pytest.approx(right / total, abs=1e-6)
+    if "Back end: fused" in log:
+        rows = re.findall(r"(?m)^recall\[\d\] +(\S+) +(\S+) +(\S+)", log)
+        recall, low, high = np.array(rows, float).T
+        assert recall @ np.bincount(load_digits().target[1400:]) == pytest.approx(right, abs=0.1)
+        assert all(low <= recall) and all(recall <= high) and any(low < high)
 
 
 def test_it_reads_idx_files_and_fails_if_padding_is_scored(train, tmp_path):

@@ -19,7 +19,7 @@ from metricgen.targets.python import bindings, classes, compat, text
 #: What the core package exports beside its metrics.
 CORE_EXPORTS = (
     *("BadBatchError", "Composite", "Metric", "MisleadingWarning", "NaNWarning", "StateError"),
-    *("create", "gather", "load", "set_num_threads", "skip_padding"),
+    *("create", "evaluate", "gather", "load", "score", "set_num_threads", "skip_padding"),
 )
 #: What a module of metrics may import.
 TYPING_NAMES = ("Any", "Literal")

@@ -7,6 +7,7 @@ from ..ndarray import ops
 from ..ndarray.batch import Batch
 from ..ndarray.scoring import Args
 from .composite import Composite
+from .evaluating import evaluate, score
 from .handle import set_num_threads
 from .iterators import skip_padding
 from .loading import load
@@ -27,11 +28,13 @@ __all__ = [
     "Spec",
     "StateError",
     "create",
+    "evaluate",
     "gather",
     "load",
     "nd",
     "ops",
     "register",
+    "score",
     "set_num_threads",
     "skip_padding",
 ]
