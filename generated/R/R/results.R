@@ -6,13 +6,8 @@ other_order <- function(x) {
   if (length(dim(x)) > 2) aperm(x) else x
 }
 
-tally_result <- function(tally) {
-  if (!is.null(tally$foreign)) {
-    return(tally$foreign$get(tally$value))
-  }
-  config <- tally$config
-  # The global window, as a state that Python saved mid-epoch has part of its samples set aside.
-  value <- .Call(C_mxm_result, tally$handle, abi$GLOBAL, config$name)
+# A value of the core, with the names of its classes.
+named_value <- function(value, config) {
   value <- if (is.list(value)) lapply(value, other_order) else other_order(value)
   classes <- config[["classes"]]
   outputs <- config$definition$outputs
@@ -21,12 +16,22 @@ tally_result <- function(tally) {
   } else if (!is.null(classes)) {
     value <- with_class_names(value, outputs[[1]], classes)
   }
+  value
+}
+
+tally_result <- function(tally) {
+  if (!is.null(tally$foreign)) {
+    return(tally$foreign$get(tally$value))
+  }
+  config <- tally$config
+  # The global window, as a state that Python saved mid-epoch has part of its samples set aside.
+  value <- named_value(.Call(C_mxm_result, tally$handle, abi$GLOBAL, config$name), config)
   result <- list(name = config$name, value = value)
   plot <- config$definition$plot
   if (is.null(plot)) {
     return(result)
   }
-  plot$outputs <- outputs
+  plot$outputs <- config$definition$outputs
   structure(result, plot = plot, class = "mxmetrics_result")
 }
 

@@ -170,6 +170,23 @@ SEXP glue_mxm_slots(SEXP metric, SEXP window) {
   return glue_checked(status, glue_from_value(out));
 }
 
+SEXP glue_mxm_suggest_classes(SEXP metric, SEXP inputs) {
+  const mxm_value* out = NULL;
+  const int status = mxm_suggest_classes(glue_to_metric(metric), glue_to_inputs(inputs), XLENGTH(inputs), &out);
+  return glue_checked(status, glue_from_value(out));
+}
+
+SEXP glue_mxm_evaluate(SEXP metric, SEXP inputs, SEXP options) {
+  const int status = mxm_evaluate(glue_to_metric(metric), glue_to_inputs(inputs), XLENGTH(inputs), glue_to_value(options));
+  return glue_checked(status, NULL);
+}
+
+SEXP glue_mxm_proceed(SEXP metric) {
+  const mxm_value* out = NULL;
+  const int status = mxm_proceed(glue_to_metric(metric), &out);
+  return glue_checked(status, glue_from_value(out));
+}
+
 SEXP glue_mxm_state(SEXP metric) {
   const mxm_value* out = NULL;
   const int status = mxm_state(glue_to_metric(metric), &out);

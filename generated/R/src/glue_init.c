@@ -42,6 +42,9 @@ SEXP glue_mxm_devices(SEXP);
 SEXP glue_mxm_samples(SEXP, SEXP);
 SEXP glue_mxm_result(SEXP, SEXP, SEXP);
 SEXP glue_mxm_slots(SEXP, SEXP);
+SEXP glue_mxm_suggest_classes(SEXP, SEXP);
+SEXP glue_mxm_evaluate(SEXP, SEXP, SEXP);
+SEXP glue_mxm_proceed(SEXP);
 SEXP glue_mxm_state(SEXP);
 SEXP glue_mxm_restore(SEXP, SEXP, SEXP);
 SEXP glue_mxm_save(SEXP, SEXP);
@@ -92,6 +95,9 @@ static const R_CallMethodDef routines[] = {
     {"mxm_samples", (DL_FUNC)glue_mxm_samples, 2},
     {"mxm_result", (DL_FUNC)glue_mxm_result, 3},
     {"mxm_slots", (DL_FUNC)glue_mxm_slots, 2},
+    {"mxm_suggest_classes", (DL_FUNC)glue_mxm_suggest_classes, 2},
+    {"mxm_evaluate", (DL_FUNC)glue_mxm_evaluate, 3},
+    {"mxm_proceed", (DL_FUNC)glue_mxm_proceed, 1},
     {"mxm_state", (DL_FUNC)glue_mxm_state, 1},
     {"mxm_restore", (DL_FUNC)glue_mxm_restore, 3},
     {"mxm_save", (DL_FUNC)glue_mxm_save, 2},

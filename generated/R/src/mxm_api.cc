@@ -5,8 +5,10 @@
 #include <set>
 
 #include "mxm_boundary.h"
+#include "mxm_evaluator.h"
 #include "mxm_gpu.h"
 #include "mxm_json.h"
+#include "mxm_labels.h"
 #include "mxm_names.h"
 #include "mxm_nvrtc.h"
 #include "mxm_report.h"
@@ -231,6 +233,29 @@ int mxm_result(mxm_metric* metric, int64_t window, const mxm_value* name, const 
 
 int mxm_slots(mxm_metric* metric, int64_t window, const mxm_value** out) {
   return answer(out, [&] { return slots_of(metric->only(), int(window)); });
+}
+
+int mxm_suggest_classes(mxm_metric* metric, const mxm_input* inputs, int64_t count,
+                        const mxm_value** out) {
+  return answer(
+      out, [&] { return suggest_classes(metric->only().definition, host_batch(inputs, count)); });
+}
+
+int mxm_evaluate(mxm_metric* metric, const mxm_input* inputs, int64_t count,
+                 const mxm_value* options) {
+  return guarded([&] {
+    metric->evaluator = start_evaluation(*metric, host_batch(inputs, count), Value(options));
+  });
+}
+
+int mxm_proceed(mxm_metric* metric, const mxm_value** out) {
+  return answer(out, [&] {
+    std::shared_ptr<Evaluator> own = std::move(metric->evaluator);
+    if (!own) refuse("no evaluation is under way");
+    Value found = proceed(*own);
+    if (found.is_number()) metric->evaluator = std::move(own);
+    return found;
+  });
 }
 
 int mxm_state(mxm_metric* metric, const mxm_value** out) {

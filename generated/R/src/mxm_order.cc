@@ -137,6 +137,22 @@ class Sort {
         position_bits_(width_of(x.size)),
         positions_((Word{1} << position_bits_) - 1) {}
 
+  // Numbers the runs of a line that is in order, as a bootstrap replicate's is. False if it is not.
+  bool as_it_is(Word* words) const {
+    constexpr int64_t kStep = 64;
+    Word before = key_at(0), run = 0;
+    for (int64_t first = 0; first < x_.size; first += kStep) {
+      const int64_t last = std::min(first + kStep, x_.size);
+      read_keys(first, last - first, words + first);
+      for (int64_t i = first; i < last; ++i) {
+        if (words[i] < before) return false;
+        run += words[i] != before, before = words[i];
+        words[i] = run << 32 | i;
+      }
+    }
+    return true;
+  }
+
   void at_once(Word* words) const {
     const Word all = read_keys(0, x_.size, words), leading = ~positions_;
     for (int64_t i = 0; i < x_.size; ++i) words[i] = (words[i] & leading) | i;
@@ -264,7 +280,9 @@ Order sorted(const Line& x, Direction direction, uint64_t* room, const Line* wei
   if (x.size >> 32) refuse("its formula sorts ", x.size, " entries, and the most is 4294967295");
   if (weight && x.size && weight->stride == 0 && (*weight)[0] != 0) weight = nullptr;
   const Sort sort(x, direction, weight);
-  x.size < 2 * kTaskEntries ? sort.at_once(room) : sort.in_buckets(room);
+  if (x.size < kBlock || !sort.as_it_is(room)) {
+    x.size < 2 * kTaskEntries ? sort.at_once(room) : sort.in_buckets(room);
+  }
   Order order{room, x.size};
   while (weight && order.size && (*weight)[order.position(order.size - 1)] == 0) --order.size;
   return order;

@@ -133,6 +133,10 @@ void refuse_for(int cause, const Value& what) {
   refuse("only a single metric can be renamed; remove the name ", show(what));
 }
 
+std::string cause_of(const Definition& definition, const Report& report) {
+  return cause(definition, report);
+}
+
 void raise_faults(const mxm_metric& metric) {
   std::vector<Report> reports(metric.singles.size());
   Lock lock = lock_accumulators();

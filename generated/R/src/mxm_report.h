@@ -9,6 +9,8 @@ namespace mxm {
 
 // `cause` is an mxm_cause.
 void refuse_for(int cause, const Value& what);
+// What was wrong with a batch.
+std::string cause_of(const Definition& definition, const Report& report);
 // Raises MXM_BAD_BATCH for the batches that any of its members left out.
 void raise_faults(const mxm_metric& metric);
 

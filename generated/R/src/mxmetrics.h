@@ -209,6 +209,22 @@ MXM_API int mxm_result(mxm_metric* metric, int64_t window, const mxm_value* name
 /* {samples, nans, classes, slots: a map of arrays, empty while they await the classes} */
 MXM_API int mxm_slots(mxm_metric* metric, int64_t window, const mxm_value** out);
 
+/* ---- All the data at once, as docs/evaluating.md has it. No metric's own state changes. ---- */
+
+/* The list of classes that these inputs suggest to a single metric, or none if it needs none. */
+MXM_API int mxm_suggest_classes(mxm_metric* metric, const mxm_input* inputs, int64_t count,
+                                const mxm_value** out);
+/* Starts to evaluate the members of a composite. The inputs are in host memory, and must stay as
+ * they are until the end. Beside the metrics' own, they may be ":baseline", ":query" and any number
+ * of ":by", as ":by 1" and so on. `options` are {names: one for each member, missing,
+ * table: whether to make one, intervals, replicates, seed}. */
+MXM_API int mxm_evaluate(mxm_metric* metric, const mxm_input* inputs, int64_t count,
+                         const mxm_value* options);
+/* Works on that for a moment, and gives the share that is done or, at the end, {values: each
+ * member's result unless there is a table, table: {metric, group, value, low, high, samples,
+ * undefined: replicates without a value}}. A group is its first row, or -1 for all rows. */
+MXM_API int mxm_proceed(mxm_metric* metric, const mxm_value** out);
+
 /* ---- Saved state, as docs/state.md has it. A refusal leaves every member as it was. ---- */
 
 MXM_API int mxm_state(mxm_metric* metric, const mxm_value** out);

@@ -17,8 +17,10 @@ from .api import (
     NaNWarning,
     StateError,
     create,
+    evaluate,
     gather,
     load,
+    score,
     set_num_threads,
     skip_padding,
 )
@@ -307,8 +309,10 @@ __all__ = [
     "WeightedQuantileLoss",
     "WordErrorRate",
     "create",
+    "evaluate",
     "gather",
     "load",
+    "score",
     "set_num_threads",
     "skip_padding",
 ]

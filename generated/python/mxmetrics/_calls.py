@@ -166,6 +166,20 @@ def slots(metric: Any, window: int) -> Any:
     return answer(core().mxm_slots(metric, window, byref(out)), out)
 
 
+def suggest_classes(metric: Any, inputs: Any, count: int) -> Any:
+    out = c_void_p()
+    return answer(core().mxm_suggest_classes(metric, inputs, count, byref(out)), out)
+
+
+def evaluate(metric: Any, inputs: Any, count: int, options: object) -> int:
+    return checked(core().mxm_evaluate(metric, inputs, count, encode(options)))
+
+
+def proceed(metric: Any) -> Any:
+    out = c_void_p()
+    return answer(core().mxm_proceed(metric, byref(out)), out)
+
+
 def state(metric: Any) -> Any:
     out = c_void_p()
     return answer(core().mxm_state(metric, byref(out)), out)
