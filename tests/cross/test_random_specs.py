@@ -17,6 +17,7 @@ import mxnet as mx
 import numpy as np
 import pytest
 
+import mxmetrics
 from metricgen import ir, output, pipeline
 from metricgen.frontend.verify import violations
 from metricgen.verify import wire
@@ -65,7 +66,8 @@ def library(catalogue, folder):
     output.apply(output.plan(folder / "out", pipeline.render(catalogue)))
     library = folder / "out" / "python" / PACKAGE / f"lib{PACKAGE}.so"
     # Optimising hundreds of loops takes minutes.
-    compile_library(folder / "out" / "native", library, "-O2" if CHOSEN else "-O0")
+    level, isa = "-O2" if CHOSEN else "-O0", mxmetrics._calls.about()["instruction_set"]
+    compile_library(folder / "out" / "native", library, level, only_isa=isa)
     return library
 
 

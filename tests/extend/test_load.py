@@ -149,6 +149,20 @@ def test_processes_share_one_build_repair_it_and_never_import_the_generator(tmp_
     assert [each.communicate(timeout=300)[0] for each in racing] == ["fused 5.0 False\n"] * 2
 
 
+def test_each_instruction_set_has_its_own_entry(tmp_path, monkeypatch):
+    built = []
+
+    def compile_library(sources, out, flag, only_isa):
+        built.append(only_isa)
+        out.write_text(only_isa)
+
+    monkeypatch.setattr(building, "compile_library", compile_library)
+    for isa in ("avx2", "portable", "avx2"):
+        monkeypatch.setattr(building._calls, "about", lambda isa=isa: {"instruction_set": isa})
+        assert building.kernels(tmp_path, "mine", tmp_path).read_text() == isa
+    assert built == ["avx2", "portable"]
+
+
 def test_mistakes_are_reported_with_their_place_and_leave_nothing(tmp_path, cache):
     path = write(tmp_path / "my.yaml", "broken", "lable")
     with pytest.raises(ValueError, match=r"(?s)my\.yaml:7:\d+: error.*did you mean `label`"):
@@ -200,7 +214,9 @@ def test_any_damage_to_any_file_is_repaired_before_use(tmp_path, cache, monkeypa
         return {file: file.read_bytes() for file in cache.rglob("*") if file.is_file()}
 
     monkeypatch.setattr(building, "generate", lambda _, __, out: shutil.copytree(replay, out))
-    monkeypatch.setattr(building, "compile_library", lambda _, out, __: out.write_bytes(b"kernels"))
+    monkeypatch.setattr(
+        building, "compile_library", lambda _, out, *__, **___: out.write_bytes(b"kernels")
+    )
     monkeypatch.setattr(building, "bind", lambda *_: used.append(contents()))
     package = mxmetrics.load(path).__name__
     sound = used.pop()

@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
 
+from .. import _calls
 from . import caching
 
 # Those of the generated CMakeLists.txt.
@@ -50,12 +51,16 @@ def entry_flag(package: str) -> str:
 
 
 def kernels(sources: Path, package: str, cache: Path) -> Path:
-    """The library of `sources`, shared by all that differ only in comments and the package."""
+    """This processor's library, shared by `sources` that differ only in comments and package."""
+    isa = _calls.about()["instruction_set"]
     files = sorted([*sources.glob("*.h"), *sources.glob("*.cc")])
     texts = (file.read_text("utf-8") for file in files)
     code = (_COMMENT.sub("", text).replace(f"_{package}", "\0") for text in texts)
     return caching.built(
-        cache, "kernels.so", code, lambda out: compile_library(sources, out, entry_flag(package))
+        cache,
+        "kernels.so",
+        [isa, *code],
+        lambda out: compile_library(sources, out, entry_flag(package), only_isa=isa),
     )
 
 
@@ -65,10 +70,14 @@ def bind(module: ModuleType, library: Path | None) -> None:
     module._library.LIBRARY.kernels = entry() if entry else None
 
 
-def compile_library(sources: Path, library: Path, *flags: str) -> None:
+def compile_library(sources: Path, library: Path, *flags: str, only_isa: str = "") -> None:
     compiler = shlex.split(os.environ.get("CXX", "")) or ["c++"]
+    units = set(sources.glob("*.cc"))
+    if only_isa:
+        units -= set(sources.glob("mxm_kernels_*.cc")) - {sources / f"mxm_kernels_{only_isa}.cc"}
+        flags += (f"-DMXM_ONLY_ISA={only_isa}",)
     with tempfile.TemporaryDirectory(dir=library.parent, prefix=".building-") as folder:
-        objects = {unit: Path(folder, f"{unit.stem}.o") for unit in sorted(sources.glob("*.cc"))}
+        objects = {unit: Path(folder, f"{unit.stem}.o") for unit in sorted(units)}
         commands = [
             [*_FLAGS, *flags, "-c", str(unit), "-o", str(out)] for unit, out in objects.items()
         ]
