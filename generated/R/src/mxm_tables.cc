@@ -2,6 +2,13 @@
 // What the core needs to know about the kernels of mxmetrics.
 #include "mxm_kernel.h"
 
+// A library for one processor names its instruction set, and is built without the others' files.
+#ifdef MXM_ONLY_ISA
+#define MXM_FOR(isa) mxm::MXM_ONLY_ISA
+#else
+#define MXM_FOR(isa) mxm::isa
+#endif
+
 namespace mxm {
 namespace portable {
 extern const KernelCode code_mxmetrics[];
@@ -1722,9 +1729,9 @@ const bool kReadsAcross[] = {
 MXM_EXPORT const mxm_kernels* mxm_kernels_mxmetrics() {
   static const mxm_kernels kernels = {
       mxm::kKernelAbi, "49d1ad2366e0a2db", mxm::kKernels,
-      {mxm::portable::code_mxmetrics, mxm::avx2::code_mxmetrics, mxm::avx512::code_mxmetrics},
+      {MXM_FOR(portable)::code_mxmetrics, MXM_FOR(avx2)::code_mxmetrics, MXM_FOR(avx512)::code_mxmetrics},
       mxm::gpu::cuda_mxmetrics,
-      {mxm::portable::loops_mxmetrics, mxm::avx2::loops_mxmetrics, mxm::avx512::loops_mxmetrics},
+      {MXM_FOR(portable)::loops_mxmetrics, MXM_FOR(avx2)::loops_mxmetrics, MXM_FOR(avx512)::loops_mxmetrics},
       mxm::kReadsAcross};
   return &kernels;
 }
