@@ -22,7 +22,7 @@ from .dtypes import BFLOAT16, TYPE_FLAGS
 from .gpu import DeviceArray, on_gpu
 
 _NOT_MEMORY = (0, 0, 0, *NO_SHAPE, 0, 0, 0)
-_NO_BYTES = c_char * 0
+_start_of: Any = (c_char * 0).from_buffer
 _LISTS = (list, tuple)
 _names: list[object] = []
 
@@ -73,7 +73,7 @@ def packed_singly(arrays: Mapping[str, Any]) -> bytes | None:
             packed += abi.INPUT.pack(_address_of(name), array.handle.value, *_NOT_MEMORY)
         elif type(array) is np.ndarray and array.flags.carray and array.dtype in TYPE_FLAGS:
             # Five times as fast as `array.ctypes.data`, but only for an array that may be written.
-            data = addressof(_NO_BYTES.from_buffer(array))
+            data = addressof(_start_of(array))
             layout = _layout(array.dtype, array.shape)
             packed += abi.INPUT.pack(_address_of(name), 0, data, *layout, 0, 0, 0)
         else:
