@@ -134,7 +134,8 @@ struct Scratch {
   std::vector<Partial*> results;
 };
 
-thread_local Scratch owned;
+// Only a pointer: out here, a lack of memory for the object itself would end the process.
+thread_local Scratch* scratch_in_use = nullptr;
 
 int64_t elements_read(const Definition& definition, const Geometry& g) {
   const Kernel& kernel = *definition.kernel;
@@ -155,6 +156,8 @@ int64_t work_of(const Definition& definition, const Geometry& g) {
 
 const std::vector<Partial*>& score(const Batch& given, const std::vector<Claim>& claims,
                                          bool may_use_threads) {
+  thread_local Scratch owned;
+  scratch_in_use = &owned;
   auto& [pass, partials, member_of, results] = owned;
   results.assign(claims.size(), nullptr);
   size_t passes = 0;
@@ -204,6 +207,8 @@ const std::vector<Partial*>& score(const Batch& given, const std::vector<Claim>&
   return results;
 }
 
-void free_results() noexcept { owned.partials.clear(); }
+void free_results() noexcept {
+  if (scratch_in_use) scratch_in_use->partials.clear();
+}
 
 }  // namespace mxm
