@@ -7,6 +7,7 @@ import os
 import platform
 import re
 import sys
+import sysconfig
 import tempfile
 import warnings
 from contextlib import ExitStack, closing
@@ -119,6 +120,8 @@ def main(
     # With every core in use, OpenMP's default spin can hold a rival's small operator up for
     # milliseconds, which would flatter us.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    # A pool of compilers would start up in the background, during the timings.
+    os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
     warnings.filterwarnings("ignore", "Parameters already initialized")
     from benchmarks import display, grid
     from benchmarks.report import Report
@@ -127,18 +130,20 @@ def main(
     out.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        workers = (
-            stack.enter_context(closing(Worker(python, folder))),
-            stack.enter_context(closing(Worker(sys.executable, folder, released)))
-            if released
-            else None,
-        )
+        theirs, earlier_release = stack.enter_context(closing(Worker(python, folder))), None
+        if released:
+            path = (
+                released,
+                released.parents[1] / "runtime/python",
+                Path(sysconfig.get_path("platlib")),
+            )
+            earlier_release = stack.enter_context(closing(Worker(sys.executable, folder, path)))
+        workers = theirs, earlier_release
         read = PlainRead(folder)
         session = Session(quick, threads, metrics, sizes, contexts, folder, read, *workers)
-        report = Report(session, _machine(session))
+        report = Report(session, _machine(session), out)
         for name in dict.fromkeys(parts):
             report.measure(name)
-            report.write(out)
             for worker in filter(None, workers):
                 worker.close()  # It holds the part's last arrays.
 

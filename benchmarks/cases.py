@@ -18,7 +18,7 @@ import mxmetrics
 from benchmarks import formulas
 from benchmarks.worker import ROOT
 from metricgen.frontend import compile_specs
-from metricgen.ir import CLASS, STEP, Metric, Op
+from metricgen.ir import CLASS, STEP, Layout, Metric, Op
 from metricgen.verify import data
 from metricgen.verify.engines import as_result
 from metricgen.verify.settings import Setting, fit
@@ -75,6 +75,10 @@ class Case:
     def draw(self, samples: int) -> formulas.Batch:
         inputs = data.samples(self.form, samples, self.setting.sizes).inputs
         pred = inputs.pop("pred")
+        if self.form.layout is Layout.CLASSES:
+            # A class that never occurs has no area under its curve.
+            first = inputs["label"][: self.setting.classes]
+            first[:] = np.arange(len(first))
         return inputs, {"pred": pred}
 
     def expected(self, batch: formulas.Batch, repeats: int) -> Any:

@@ -23,9 +23,10 @@ RIVALS = {
     "stock Python": ("fused", ("stock",)),
     "stock R": ("r_fused", ("r_stock",)),
     "torchmetrics or torcheval": ("fused", torch_side.LIBRARIES),
-    "the release": ("fused", ("release",)),
+    "the release": ("beside_release", ("release",)),
 }
-_COLUMNS = ("fused", "release", "read", "stock", *torch_side.LIBRARIES, "r_fused", "r_stock")
+_COLUMNS: tuple[str, ...] = ("fused", "read", "stock", *torch_side.LIBRARIES, "r_fused", "r_stock")
+_COLUMNS += ("beside_release", "release")
 _QUICK_LARGE = ("accuracy", "mse")
 # Two timings of the same code differ by about this much.
 _AS_FAST = 0.9
@@ -78,13 +79,13 @@ def _measure(session: Session, r: r_side.Worker | None, cell: Cell) -> Row:
         if cell.metric in r_side.STOCK:
             makers["r_stock"] = partial(r.run, "updates", "stock", r_side.STOCK[cell.metric])
     contenders |= session.optional(str(cell), makers, want)
-    times = race(contenders, Effort(3, 0.01, settle_seconds=0.002))
-    if not session.quick:
+    release = contenders.pop("release", None)
+    effort = Effort(3 if session.quick else 5, 0.01, settle_seconds=0.002)
+    times = race(contenders, effort)
+    if release:
         # These two are close, so they need more rounds than the others.
-        close = {name: contenders[name] for name in ("fused", "release") if name in times}
-        if len(close) == 2:
-            for name, more in race(close, Effort(9, 0.01, settle_seconds=0.002)).items():
-                times[name] += more
+        close = {"beside_release": contenders["fused"], "release": release}
+        times |= race(close, dataclasses.replace(effort, rounds=2 * effort.rounds))
     best = with_faster_read(microseconds(times)) if cell.on_host else microseconds(times)
     mx.cpu().empty_cache()
     return dataclasses.asdict(cell) | {"us": best}

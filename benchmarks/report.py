@@ -20,14 +20,14 @@ def _part(name: str) -> Any:
 
 
 class Report:
-    def __init__(self, session: Session, machine: Row) -> None:
-        self._session, self._machine = session, machine
+    def __init__(self, session: Session, machine: Row, out: Path) -> None:
+        self._session, self._machine, self._out = session, machine, out
         self.rows: dict[str, list[Row]] = {}
         self.failures: dict[str, list[str]] = {}
         self._seconds: dict[str, int] = {}
 
     def measure(self, name: str) -> None:
-        """A step that fails is noted, and the others go on."""
+        """A step that fails is noted, and the others go on. The files are written after each."""
         start, rows = time.monotonic(), self.rows.setdefault(name, [])
 
         def note(title: str, error: Exception) -> None:
@@ -42,9 +42,11 @@ class Report:
                     rows.append(step())
                 except Exception as error:
                     note(title, error)
+                self._write()
         except Exception as error:
             note("listing the steps", error)
         self._seconds[name] = round(time.monotonic() - start)
+        self._write()
 
     def _verdicts(self) -> list[Row]:
         """A target is not met while a step of its part fails."""
@@ -77,9 +79,9 @@ class Report:
             for reason, steps in self._session.not_run.items()
         ]
 
-    def write(self, out: Path) -> None:
+    def _write(self) -> None:
         rows = {"cells" if name == "grid" else name: rows for name, rows in self.rows.items()}
         results = {"machine": self._machine, "targets": self._verdicts(), "seconds": self._seconds}
         results |= {"not_run": self._not_run(), "failed": self.failures, **rows}
-        (out / "results.json").write_text(json.dumps(results, indent=1) + "\n")
-        (out / "tables.md").write_text(self.markdown(), encoding="utf-8")
+        (self._out / "results.json").write_text(json.dumps(results, indent=1) + "\n")
+        (self._out / "tables.md").write_text(self.markdown(), encoding="utf-8")

@@ -11,7 +11,7 @@ import pkgutil
 import subprocess
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -24,10 +24,13 @@ ROOT = Path(__file__).resolve().parents[1]
 
 
 class Worker:
-    """It starts on first use, and again after a crash. `first` goes before the other packages."""
+    """It starts on first use, and again after a crash.
 
-    def __init__(self, python: Path | str, folder: Path, first: Path | None = None) -> None:
-        self._python, self._folder, self._first = python, folder, first
+    With `path`, it imports from those folders alone, which an editable install would override.
+    """
+
+    def __init__(self, python: Path | str, folder: Path, path: Sequence[Path] = ()) -> None:
+        self._python, self._folder, self._path = python, folder, path
         self._process: subprocess.Popen[bytes] | None = None
         self._loaded: Mapping[str, Any] | None = None
 
@@ -58,11 +61,11 @@ class Worker:
 
     def _ask(self, *request: Any) -> Any:
         if self._process is None:
-            paths = filter(None, [self._first, os.environ.get("PYTHONPATH")])
+            path = {"PYTHONPATH": os.pathsep.join(map(str, self._path))} if self._path else {}
             self._process = subprocess.Popen(
-                [self._python, "-m", "benchmarks.worker"],
+                [self._python, *["-S"] * bool(path), "-m", "benchmarks.worker"],
                 cwd=ROOT,
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, paths))},
+                env=os.environ | path,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
             )
