@@ -123,6 +123,7 @@ def main(
     # A pool of compilers would start up in the background, during the timings.
     os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
     warnings.filterwarnings("ignore", "Parameters already initialized")
+    warnings.filterwarnings("ignore", ".*several columns were pooled")
     from benchmarks import display, grid
     from benchmarks.report import Report
 

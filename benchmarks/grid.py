@@ -116,7 +116,9 @@ def speedups(rows: Sequence[Row], rival: str) -> dict[Cell, float]:
     return {
         _cell(row): min(times) / row["us"][ours]
         for row in rows
-        if _cell(row).on_host and (times := [row["us"][x] for x in theirs if x in row["us"]])
+        if _cell(row).on_host
+        and ours in row["us"]
+        and (times := [row["us"][x] for x in theirs if x in row["us"]])
     }
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import re
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ import numpy as np
 import mxmetrics
 from benchmarks import mxnet_side
 from benchmarks.cells import REAL_METRICS, Cell
+from benchmarks.timing import clock
 
 
 def _status(field: str) -> int:
@@ -61,9 +61,9 @@ def growth(cell: Cell, updates: int) -> int:
 
 
 def _seconds(work: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
+    start = clock()
     result = work()
-    return time.perf_counter() - start, result
+    return clock() - start, result
 
 
 def scores(samples: int, classes: int) -> tuple[Any, Any]:

@@ -39,9 +39,11 @@ class Effort:
     settle_seconds: float = 0.01
 
 
-def timed(work: Callable[[int], float]) -> Run:
-    clock = time.process_time if os.environ.get(CLOCK) == "cpu" else time.perf_counter
+def clock() -> float:
+    return time.process_time() if os.environ.get(CLOCK) == "cpu" else time.perf_counter()
 
+
+def timed(work: Callable[[int], float]) -> Run:
     def run(count: int) -> tuple[float, float]:
         start = clock()
         result = work(count)
