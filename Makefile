@@ -16,7 +16,7 @@ NEED_TO_BUILD := scripts/need-packages "building the kernels" \
   g++ cmake python3-venv libgomp1 libquadmath0
 NEED_TO_TEST := scripts/need-packages "the tests, which run in R too" ccache git libtirpc-dev \
   ninja-build python3-dev r-base-dev r-cran-bit64 r-cran-dplyr r-cran-jsonlite r-cran-lintr \
-  r-cran-testthat
+  r-cran-markdown r-cran-testthat
 # The tests build the kernels again for each way to install.
 export PATH := /usr/lib/ccache:$(PATH)
 # With relative paths, the installs of copies of the checkout reuse what `native` compiled.

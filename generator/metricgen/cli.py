@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 VERBS = (
+    "build",
     "check",
     "explain",
     "generate",

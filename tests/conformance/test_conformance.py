@@ -90,15 +90,15 @@ def outcome(folder):
 
 
 def in_r(text):
-    """R reverses shapes, counts rows from 1, and has its own words for three values."""
+    """R reverses shapes, counts rows from 1, and has its own words for a few things."""
 
     def reverse(found):
         return f"shape ({', '.join(re.findall('[0-9]+', found[1])[::-1])})"
 
     text = re.sub(r"shape \((.*?)\)", reverse, text)
     text = re.sub(r"in row (\d+)", lambda found: f"in row {int(found[1]) + 1}", text)
-    words = {"None": "NULL", "True": "TRUE", "False": "FALSE"}
-    return re.sub(r"\b(None|True|False)\b", lambda found: words[found[1]], text)
+    words = {"None": "NULL", "True": "TRUE", "False": "FALSE", "metricgen list": "mx.metric.list()"}
+    return re.sub(rf"\b({'|'.join(words)})\b", lambda found: words[found[1]], text)
 
 
 def check(step, done, is_r):

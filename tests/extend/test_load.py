@@ -208,7 +208,8 @@ def test_any_damage_to_any_file_is_repaired_before_use(tmp_path, cache, monkeypa
     """The generator runs once and is then replayed, and the library is any bytes."""
     path, replay, used = write(tmp_path / "my.yaml", "damaged", 2), tmp_path / "replay", []
     building.generate([path], loading._package_name([path]), replay)
-    shutil.rmtree(replay / "R")
+    for unused in ("man", "src"):
+        shutil.rmtree(replay / "R" / unused)
 
     def contents():
         return {file: file.read_bytes() for file in cache.rglob("*") if file.is_file()}
@@ -221,7 +222,7 @@ def test_any_damage_to_any_file_is_repaired_before_use(tmp_path, cache, monkeypa
     package = mxmetrics.load(path).__name__
     sound = used.pop()
     kinds = {file.suffix for file in sound}
-    assert kinds >= {".py", ".cc", ".h", ".so", ".json", ".yaml", ""} and ".pyc" not in kinds
+    assert kinds >= {".py", ".R", ".cc", ".h", ".so", ".json", ".yaml", ""} and ".pyc" not in kinds
     for file in sound:
         for name, fault in FAULTS.items():
             fault(file)

@@ -113,10 +113,12 @@ def test_r_cmd_check(package, own_source, tmp_path):
         command = ["R", "CMD", *map(str, arguments)]
         return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
 
-    assert r_cmd("build", r.ROOT / "generated" / "R" if core else own_source).returncode == 0
+    # test_load.py builds the vignette, for which R would compile the package again.
+    source = r.ROOT / "generated" / "R" if core else own_source
+    assert r_cmd("build", "--no-build-vignettes", source).returncode == 0
     (tarball,) = tmp_path.glob("*.tar.gz")
     reuse = [f"--install=check:{r.r_library() / package / 'install.log'}", "-l", r.r_library()]
-    check = r_cmd("check", "--no-manual", *(reuse if core else []), tarball)
+    check = r_cmd("check", "--no-manual", "--ignore-vignettes", *(reuse if core else []), tarball)
     assert "unable to access index" not in check.stderr
     report = check.stdout
     assert re.search(r"Status: (OK|\d+ NOTEs?)\n", report), report

@@ -1,86 +1,72 @@
-# plot() for the results of metrics whose spec has a plot.
+# plot() for results: what is drawn, and what shares a panel. painters.R draws it.
 
-# The caller's graphical parameters replace ours.
-draw <- function(painter, ours, theirs) {
-  do.call(painter, c(ours[setdiff(names(ours), names(theirs))], theirs))
+# A layer is one line, one set of bars or one heatmap. Those of one `panel` are drawn together.
+result_layers <- function(result) {
+  plot <- attr(result, "plot")
+  title <- function(given, otherwise) if (isTRUE(nzchar(given))) given else otherwise
+  if (is_curve(result)) {
+    titles <- list(xlab = title(plot$x_label, plot[["x"]]), ylab = title(plot$y_label, plot[["y"]]))
+    shared <- list(paint = paint_curves, panel = toString(titles), titles = titles, plot = plot)
+    return(lapply(curve_lines(result), c, shared, name = result$name))
+  }
+  Map(function(output, name) {
+    axes <- names(output$places)
+    layer <- list(name = name, label = "", area = "", y = output$cells, places = output$places)
+    if (length(axes) > 2) {
+      refuse("plot() draws up to two axes, and ", name, " has ", length(axes), ".")
+    } else if (length(axes) == 2) {
+      titles <- list(xlab = title(plot$x_label, axes[[2]]), ylab = title(plot$y_label, axes[[1]]))
+      c(layer, list(paint = paint_heatmap, panel = NA_character_, titles = titles))
+    } else if (length(axes) == 1) {
+      c(layer, list(paint = paint_bars, panel = axes))
+    } else {
+      # A number is a bar that is named for its metric.
+      layer[c("name", "places")] <- list("", list(metric = factor(name)))
+      c(layer, list(paint = paint_bars, panel = ""))
+    }
+  }, unname(outputs_of(result)), output_titles(result))
 }
 
-mark_axis <- function(side, positions, names, ...) {
-  if (is.null(names)) {
-    graphics::axis(side, intersect(pretty(positions, 10), positions), ...)
-  } else {
-    graphics::axis(side, positions, names, ...)
-  }
+# Whatever tells the layers of a panel apart: their result, their metric and their class.
+layer_labels <- function(layers) {
+  parts <- lapply(c("source", "name", "label"), texts_of, items = layers)
+  parts <- Filter(function(part) length(unique(part)) > 1, parts)
+  vapply(seq_along(layers), function(k) toString(Filter(nzchar, texts_of(parts, k))), "")
 }
 
-plot_heatmap <- function(value, labels, given) {
-  cells <- if (is.matrix(value)) value else t(value)
-  rows <- seq_len(nrow(cells)) - 1
-  columns <- seq_len(ncol(cells)) - 1
-  ours <- list(
-    x = c(columns, ncol(cells)) - 0.5, y = c(rows, nrow(cells)) - 0.5, z = t(cells),
-    ylim = c(nrow(cells), 0) - 0.5, axes = FALSE,
-    col = grDevices::hcl.colors(64, "Blues 3", rev = TRUE)
-  )
-  draw(graphics::image, c(ours, labels), given)
-  mark_axis(1, columns, colnames(cells))
-  mark_axis(2, rows, rownames(cells), las = 1)
-  graphics::box()
-  if (max(dim(cells)) <= 20) {
-    dark <- is.finite(cells) & cells > mean(range(cells, finite = TRUE))
-    text <- trimws(formatC(cells, digits = 3, format = "fg"))
-    ink <- ifelse(dark, "white", "black")
-    graphics::text(col(cells) - 1, row(cells) - 1, text, col = ink, cex = 0.8)
+paint_panel <- function(layers, given, has_several) {
+  names <- unique(texts_of(layers, "name"))
+  if (!any(is.finite(unlist(lapply(layers, `[[`, "y"))))) {
+    what <- if (any(nzchar(names))) toString(names) else "the metric"
+    refuse("There is nothing to plot: ", what, " has seen no samples, or NaN predictions.")
   }
+  # No legend says which result a panel is of, if it is of only one.
+  sources <- unique(texts_of(layers, "source"))
+  source <- if (has_several && length(sources) == 1) sources else ""
+  if (!"main" %in% names(given)) given$main <- with_note(toString(names, 60), source)
+  layers[[1]]$paint(layers, layer_labels(layers), given)
 }
 
-# One line in each column. It runs along the samples, or else the last axis that is not `class`.
-as_lines <- function(points, cases) {
-  rank <- length(dim(points))
-  if (rank < 2) {
-    return(matrix(points))
+plot.mxmetrics_result <- function(x, ..., legend = NULL) {
+  given <- list(x, ...)
+  is_result <- vapply(given, inherits, NA, "mxmetrics_result")
+  results <- given[is_result]
+  if (is.null(legend)) {
+    written <- as.list(substitute(list(x, ...)))[-1][is_result]
+    legend <- ifelse(vapply(written, is.name, NA), written, paste("result", seq_along(results)))
   }
-  axes <- unlist(Find(function(case) length(case$axes) == rank, cases)$axes)
-  along <- if (identical(axes[1], "sample")) 1 else rank - identical(axes[rank], "class")
-  matrix(aperm(points, c(along, rev(seq_len(rank)[-along]))), dim(points)[[along]])
-}
-
-plot_curve <- function(value, plot, labels, given) {
-  points <- lapply(c(x = plot$x, y = plot$y), function(x) as_lines(value[[x]], plot$outputs[[x]]))
-  count <- max(vapply(points, ncol, 0))
-  points <- lapply(points, function(lines) matrix(lines, nrow(lines), count))
-  # Empty bins would break a line, so they go to its end.
-  known_first <- order(col(points$x), is.na(points$x + points$y))
-  points <- lapply(points, function(lines) matrix(lines[known_first], ncol = count))
-  ours <- c(points, list(type = "l", lty = 1, col = seq_len(count)))
-  draw(graphics::matplot, c(ours, labels), given)
-  if (count %in% 2:8 && !"col" %in% names(given)) {
-    classes <- unlist(dimnames(value[[plot$y]]))
-    if (length(classes) != count) classes <- paste("class", seq_len(count) - 1)
-    corner <- if (plot$diagonal) "bottomright" else "bottomleft"
-    graphics::legend(corner, classes, col = ours$col, lty = 1, bty = "n")
+  if (length(legend) != length(results)) {
+    refuse("`legend` needs a name for each of the ", length(results), " results.")
   }
-  if (plot$diagonal) graphics::abline(0, 1, lty = 3)
-}
-
-plot.mxmetrics_result <- function(x, ...) {
-  if (!any(is.finite(unlist(x$value)))) {
-    refuse("There is nothing to plot: ", x$name, " has seen no samples, or NaN predictions.")
+  layers <- do.call(c, unname(Map(function(result, source) {
+    lapply(do.call(c, lapply(single_results(result), result_layers)), c, source = source)
+  }, results, as.character(legend))))
+  keys <- texts_of(layers, "panel")
+  panels <- split(layers, ifelse(is.na(keys), seq_along(keys), match(keys, keys)))
+  if (length(panels) > 1) {
+    before <- graphics::par(mfrow = rev(grDevices::n2mfrow(length(panels))))
+    on.exit(graphics::par(before))
   }
-  plot <- attr(x, "plot")
-  label <- function(given, output) if (nzchar(given)) given else output
-  labels <- list(
-    main = x$name, xlab = label(plot$x_label, plot[["x"]]), ylab = label(plot$y_label, plot[["y"]])
-  )
-  if (plot$kind == "heatmap") {
-    plot_heatmap(x$value, labels, list(...))
-  } else {
-    plot_curve(x$value, plot, labels, list(...))
-  }
-  invisible(x)
-}
-
-print.mxmetrics_result <- function(x, ...) {
-  print(list(name = x$name, value = x$value), ...)
+  for (panel in panels) paint_panel(panel, given[!is_result], length(results) > 1)
   invisible(x)
 }

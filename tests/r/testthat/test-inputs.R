@@ -106,8 +106,9 @@ for_backends("what is not an array is refused at once", function(backend) {
 for_backends("factors count from their first level", function(backend) {
   pets <- function(i) factor(c("dog", "cat", "eel")[i + 1], c("dog", "cat", "eel"))
   metric <- mx.metric.f1(average = "none", backend = backend)
-  expect_equal(value_of(metric, pets(labels), scores), c(1, 2 / 3, 0))
-  expect_equal(value_of(metric, pets(labels), pets(c(0, 1, 2, 0))), c(1, 2 / 3, 0))
+  named <- stats::setNames(c(1, 2 / 3, 0), levels(pets(labels)))
+  expect_equal(value_of(metric, pets(labels), scores), named)
+  expect_equal(value_of(metric, pets(labels), pets(c(0, 1, 2, 0))), named)
   expect_identical(value_of(mx.metric.acc(backend = backend), pets(labels), c(0, 1, 2, 0)), 0.75)
 })
 

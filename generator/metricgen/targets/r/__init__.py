@@ -16,6 +16,7 @@ from metricgen.targets.r.operators import Formula, wrappers
 __all__ = ["conflicts", "emit", "explain"]
 
 _NOTICES = {".R": f"# {NOTICE}\n", ".Rd": f"% {NOTICE}\n"}
+_FRONT_MATTER = "---\n"
 
 
 def explain(metric: Metric) -> str:
@@ -24,10 +25,7 @@ def explain(metric: Metric) -> str:
 
 def emit(catalogue: Catalogue) -> dict[str, str]:
     runtime = runtime_files("r") if catalogue.is_core else {}
-    files = {
-        path: _NOTICES.get(PurePosixPath(path).suffix, f"/* {NOTICE} */\n") + text
-        for path, text in runtime.items()
-    }
+    files = {path: _with_notice(path, text) for path, text in runtime.items()}
     formulas = [Formula(metric) for metric in catalogue.metrics]
     files["R/catalogue.R"] = _catalogue(catalogue, formulas)
     if catalogue.is_core:
@@ -50,6 +48,12 @@ def emit(catalogue: Catalogue) -> dict[str, str]:
     )
     files["src/Makevars"] = _render("Makevars", catalogue, objects=_objects(files))
     return {f"R/{path}": text for path, text in files.items()}
+
+
+def _with_notice(path: str, text: str) -> str:
+    if text.startswith(_FRONT_MATTER):
+        return f"{_FRONT_MATTER}# {NOTICE}\n{text.removeprefix(_FRONT_MATTER)}"
+    return _NOTICES.get(PurePosixPath(path).suffix, f"/* {NOTICE} */\n") + text
 
 
 def _render(template: str, source: Catalogue, /, **values: object) -> str:

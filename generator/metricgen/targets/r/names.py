@@ -13,8 +13,8 @@ from metricgen.targets.r.functions import function_name
 # The mxnet package has these, and scripts still need them when ours is attached.
 _STOCK = {"mx.metric.custom", "mx.metric.logger"}
 
-# Specs had metrics of these names before the runtime had the functions, which they mask.
-_MASKABLE = {"mx.metric.evaluate", "mx.metric.score"}
+# Specs are older than these functions, so a user's metric may mask one.
+_MASKABLE = {function_name(name) for name in ("evaluate", "feed", "list", "load", "score")}
 
 # R's own packages, and those that ours load.
 _PACKAGES = frozenset(
@@ -57,7 +57,7 @@ def _of_metric(metric: Metric, package: str, reserved: set[str]) -> Iterator[tup
 
 def conflicts(catalogue: Catalogue) -> Iterator[tuple[Span, str]]:
     package = package_name(catalogue)
-    reserved = _STOCK | set(runtime_definitions()) - _MASKABLE
+    reserved = (_STOCK | set(runtime_definitions())) - (set() if catalogue.is_core else _MASKABLE)
     for metric in catalogue.metrics:
         yield from _of_metric(metric, package, reserved)
     valid = re.fullmatch(r"[A-Za-z][A-Za-z0-9.]*[A-Za-z0-9]", package) and syntax.is_name(package)

@@ -20,7 +20,7 @@ from . import caching
 # Those of the generated CMakeLists.txt.
 _FLAGS = ("-std=c++17", "-O2", "-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden")
 
-_ENTRY = "mxm_cached_kernels"
+ENTRY = "mxm_cached_kernels"
 _COMMENT = re.compile(r"(?m)^ *//.*\n")
 
 
@@ -47,7 +47,7 @@ def generate(specs: Sequence[Path], package: str, out: Path) -> None:
 
 def entry_flag(package: str) -> str:
     """Gives the one function that a package's kernels export the same name in every package."""
-    return f"-Dmxm_kernels_{package}={_ENTRY}"
+    return f"-Dmxm_kernels_{package}={ENTRY}"
 
 
 def kernels(sources: Path, package: str, cache: Path) -> Path:
@@ -66,7 +66,7 @@ def kernels(sources: Path, package: str, cache: Path) -> Path:
 
 def bind(module: ModuleType, library: Path | None) -> None:
     """Gives a generated package its `kernels` now, while they are known to be sound, or none."""
-    entry = library and ctypes.CFUNCTYPE(ctypes.c_void_p)((_ENTRY, ctypes.CDLL(str(library))))
+    entry = library and ctypes.CFUNCTYPE(ctypes.c_void_p)((ENTRY, ctypes.CDLL(str(library))))
     module._library.LIBRARY.kernels = entry() if entry else None
 
 

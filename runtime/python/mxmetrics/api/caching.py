@@ -1,4 +1,4 @@
-"""The cache of builds, which `load` and `metricgen test` share.
+"""The cache of builds, which `load`, `metricgen build` and `metricgen test` share.
 
 An entry is a folder. Its files are used only if it has a seal, an empty file, that is named after
 their digest. Repairs rename whole files into place, so processes need no lock, and a library that

@@ -38,7 +38,7 @@ def load(spec: str | os.PathLike[str], *more: str | os.PathLike[str]) -> ModuleT
     """
     specs = [Path(path).expanduser() for path in (spec, *more)]
     with _lock:
-        package, folder = _generated(specs)
+        package, folder = generated(specs)
         module = sys.modules.get(package) or _import(package, folder / "python" / package)
         _add_kernels(module, folder, specs)
         # After an edit is undone, the names go back to the earlier classes.
@@ -61,10 +61,12 @@ def _in_folder(folder: Path) -> list[Path]:
 
 
 def _sources_in(entry: Path) -> list[Path]:
-    return [file for part in ("native", "python") for file in caching.files_under(entry / part)]
+    """What a language reads of it. R's `mx.metric.load` comes here through `metricgen build`."""
+    parts = ("native", "python", "R/R", "R/inst")
+    return [file for part in parts for file in caching.files_under(entry / part)]
 
 
-def _generated(specs: Sequence[Path]) -> tuple[str, Path]:
+def generated(specs: Sequence[Path]) -> tuple[str, Path]:
     """The package's name, and its entry in the cache with sound generated files."""
     package = _package_name(specs)
     entry = caching.root() / package
@@ -74,7 +76,7 @@ def _generated(specs: Sequence[Path]) -> tuple[str, Path]:
         staged = Path(staging, package)
         building.generate(specs, package, staged)
         if _package_name(specs) != package:  # edited meanwhile, so it may be of either version
-            return _generated(specs)
+            return generated(specs)
         files = _sources_in(staged)
         for stray in set(_sources_in(entry)) - {entry / f.relative_to(staged) for f in files}:
             stray.unlink(missing_ok=True)
