@@ -12,7 +12,7 @@ plot.mxmetrics_table <- function(x, ...) {
   names <- unique(series)
   number <- match(series, names)
   y <- match(line, lines) + (number - (length(names) + 1) / 2) * 0.6 / length(names)
-  colours <- grDevices::hcl.colors(length(names), "Dark 3")
+  colours <- series_colours(length(names))
   is_difference <- all(endsWith(x$metric, " - baseline"))
 
   margins <- graphics::par("mai")

@@ -107,7 +107,7 @@ mx.metric.score <- function(.metric, label, pred, ..., weights = NULL, query = N
   own <- list(query = query)
   options <- list(missing = missing)
   found <- run_evaluation(.metric, label, pred, weights, own, list(...), options, FALSE)
-  values <- structure(Map(named_value, found$values, found$configs), names = found$names)
+  values <- structure(Map(bare_value, found$values, found$configs), names = found$names)
   if (length(values) == 1) {
     return(values[[1]])
   }

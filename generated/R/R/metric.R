@@ -22,7 +22,10 @@ assemble_metric <- function(members, present, composite) {
     },
     get = function(state) {
       tallies <- settled(state)$tallies
-      present(withCallingHandlers(lapply(tallies, tally_result), mxmetrics_misleading = once))
+      present(withCallingHandlers(
+        lapply(tallies, tally_result, state$levels),
+        mxmetrics_misleading = once
+      ))
     },
     wait = settled,
     devices = function(state) state_devices(check_state(state, key)),

@@ -4,15 +4,22 @@
 # For each, by its name in the spec: its catalogue, its kernels and the functions that make metrics.
 packages <- new.env(parent = emptyenv())
 
-read_catalogue <- function(package) {
-  path <- system.file("catalogue.json", package = package, mustWork = TRUE)
+read_catalogue <- function(folder) {
+  path <- file.path(folder, "catalogue.json")
   .Call(C_mxm_open_catalogue, readChar(path, file.size(path), useBytes = TRUE))
 }
 
 mxm_register <- function(package, metrics, kernels = NULL) {
   .Call(C_mxm_speak_r)
-  is_current <- !is.null(kernels)
-  catalogue <- if (is_current) read_catalogue(package) else released_catalogue(package, metrics)
+  catalogue <- if (is.null(kernels)) {
+    released_catalogue(package, metrics)
+  } else {
+    read_catalogue(system.file(package = package, mustWork = TRUE))
+  }
+  add_package(package, catalogue, kernels, metrics)
+}
+
+add_package <- function(package, catalogue, kernels, metrics) {
   .Call(C_mxm_register, catalogue)
   packages[[chartr(".", "_", package)]] <- list(
     catalogue = catalogue, kernels = kernels, metrics = metrics
@@ -20,9 +27,28 @@ mxm_register <- function(package, metrics, kernels = NULL) {
   invisible()
 }
 
+# A metric from readRDS() loads its own package, but not a spec.
+package_of <- function(definition) {
+  package <- packages[[definition$package]]
+  if (is.null(package)) {
+    refuse(
+      "The spec of ", definition$name, " is not loaded; call mx.metric.load() on it first, as it ",
+      "was when this metric was made."
+    )
+  }
+  package
+}
+
 find_metric <- function(name) {
   found <- .Call(C_mxm_find, plain_argument(name))
   packages[[found$package]]$metrics[[found$metric]]
+}
+
+# The catalogue's entries, by name, for the metrics of a package that are not hidden.
+public_entries <- function(package) {
+  describe <- function(name) .Call(C_mxm_describe, package$catalogue, name)
+  entries <- sapply(names(package$metrics), describe, simplify = FALSE)
+  Filter(function(entry) is.null(entry$hidden), entries)
 }
 
 # What the core takes for an argument that a user gave.
@@ -35,14 +61,14 @@ plain_argument <- function(x) {
 }
 
 new_handle <- function(config) {
-  package <- packages[[config$definition$package]]
+  package <- package_of(config$definition)
   .Call(C_mxm_create, package$catalogue, package$kernels, config$definition$name, config$arguments)
 }
 
 # All that is fixed about one metric: mxm_settings, and its entry in the catalogue beside its
 # formula. It holds no pointer, so it survives saveRDS().
 new_config <- function(definition, arguments) {
-  entry <- .Call(C_mxm_describe, packages[[definition$package]]$catalogue, definition$name)
+  entry <- .Call(C_mxm_describe, package_of(definition)$catalogue, definition$name)
   if (!is.null(entry$takes_classes)) {
     arguments$classes <- listed_classes(plain_numbers(arguments[["classes"]]))
   }

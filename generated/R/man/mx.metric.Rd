@@ -13,7 +13,8 @@
       returns the state. Work on an \code{MXNDArray} is only queued. \code{weights} has one number for each
       sample, and \code{pad} leaves out the last samples of the batch. The spec's other inputs
       are given by name.}
-    \item{\code{get(state)}}{Waits, and returns \code{list(name, value)} for all samples seen.}
+    \item{\code{get(state)}}{Waits, and returns \code{list(name, value)} for all samples seen.
+      More than one number can be \link[=plot.mxmetrics_result]{printed, plotted and tabulated}.}
     \item{\code{wait(state)}}{Waits for the queued updates.}
     \item{\code{devices(state)}}{The devices that have an accumulator, such as \code{"cpu(0)"}.}
     \item{\code{state_dict(state)}, \code{load_state_dict(dict)}}{A state as plain data, and a new

@@ -27,6 +27,8 @@ mxm_metric* glue_to_metric(SEXP x);
 mxm_metric** glue_to_metrics(SEXP x);
 SEXP glue_from_address(void* address);
 SEXP glue_from_metric(mxm_metric* metric);
+/* What a library's mxm_kernels_<package>() returns, from the address of that function. */
+SEXP glue_kernels_at(SEXP entry);
 /* Gives the warnings and raises the error that `status` stands for. Else it returns `value` or, if
  * that is null, the status. */
 SEXP glue_checked(int status, SEXP value);

@@ -34,6 +34,10 @@ SEXP glue_from_metric(mxm_metric* metric) {
   return x;
 }
 
+SEXP glue_kernels_at(SEXP entry) {
+  return glue_from_address(((void* (*)(void))R_ExternalPtrAddrFn(entry))());
+}
+
 SEXP glue_checked(int status, SEXP value) {
   if (status > MXM_WAIT) {
     PROTECT(value ? value : R_NilValue);

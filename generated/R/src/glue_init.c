@@ -5,6 +5,7 @@
 #include <Rinternals.h>
 
 const void* mxm_kernels_mxmetrics(void);
+SEXP glue_kernels_at(SEXP);
 SEXP glue_update(SEXP, SEXP, SEXP, SEXP, SEXP, SEXP);
 SEXP glue_nd_check(SEXP, SEXP);
 SEXP glue_nd_dim(SEXP);
@@ -58,6 +59,7 @@ static SEXP kernels(void) {
 
 static const R_CallMethodDef routines[] = {
     {"kernels", (DL_FUNC)kernels, 0},
+    {"kernels_at", (DL_FUNC)glue_kernels_at, 1},
     {"update", (DL_FUNC)glue_update, 6},
     {"nd_check", (DL_FUNC)glue_nd_check, 2},
     {"nd_dim", (DL_FUNC)glue_nd_dim, 1},

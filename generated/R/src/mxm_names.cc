@@ -48,7 +48,8 @@ std::string hint_for(const std::string& wanted, const std::vector<std::string>& 
   // Any short word is within three typos of some short name.
   const size_t allowed = std::min(kMostTypos, (wanted.size() + 1) / 3);
   size_t least = allowed + 2;
-  std::string hint = "see `metricgen list`, or load the package that has it";
+  std::string hint = std::string("see `") + (speaks_r() ? "mx.metric.list()" : "metricgen list") +
+                     "`, or load the package that has it";
   for (const std::string& each : known) {
     size_t typos = edit_distance(wanted, folded(each));
     if (typos > allowed && (!allowed || folded(each).rfind(wanted, 0) != 0)) continue;
