@@ -9,12 +9,13 @@
 #include "mxm_blocks.h"
 #include "mxm_definition.h"
 #include "mxm_error.h"
+#include "mxm_pieces.h"
 #include "mxm_words.h"
 
 namespace mxm {
 namespace {
 
-// The value of a state with more cells is worked out in blocks.
+// The value of a state with more numbers is worked out in blocks or pieces.
 constexpr int64_t kCachedCells = 64 << 10;
 
 // What leaves read. There are cells only for values and per_batch slots.
@@ -183,9 +184,10 @@ class Interpreter final : public Formulas {
     const auto leaves = [&](const Node& node) { return leaf(node, scope); };
     std::vector<Tensor> tensors;
     naming(info_.name, [&] {
-      const bool is_large = scope.plan->size > kCachedCells && !entry_.has("sized_by_data");
-      tensors =
-          is_large ? evaluate_in_blocks(graph_, roots, leaves) : graph_.evaluate(roots, leaves);
+      const double kept = double(scope.plan->kept_width) * scope.cells[kSamples];
+      const auto at_large = entry_.has("sized_by_data") ? evaluate_in_pieces : evaluate_in_blocks;
+      tensors = double(scope.plan->size) + kept > kCachedCells ? at_large(graph_, roots, leaves)
+                                                               : graph_.evaluate(roots, leaves);
     });
     std::vector<Value> outputs;
     for (Tensor& x : tensors) {

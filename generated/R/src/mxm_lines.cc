@@ -204,8 +204,11 @@ void run_sums(const Line& x, const Order& order, double* out) {
   const auto bits = x.size < kTaskEntries || x.stride == 0 ? std::vector<uint64_t>() : as_bits(x);
   if (bits.empty()) return x.typed([&](auto entry) { add_runs(order, entry, out); });
   each_range_of_runs(order, [&, bit = bits.data()](int64_t first, int64_t last) {
+    constexpr int64_t kAhead = 48;
+    const Order own = order;
     for (int64_t count = 0, before = -1; first < last; ++first) {
-      const int64_t run = order.run(first), position = order.position(first);
+      __builtin_prefetch(bit + (own.position(std::min(first + kAhead, last - 1)) >> 6));
+      const int64_t run = own.run(first), position = own.position(first);
       count &= -int64_t(run == std::exchange(before, run));
       count += int64_t(bit[position >> 6] >> (position & 63) & 1);
       out[run] = double(count);

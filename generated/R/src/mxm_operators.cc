@@ -134,8 +134,10 @@ Tensor lines_of(const Tensors& args, Axis axis, bool keeps, Visit visit) {
 template <Fold kFold>
 Tensor scan(const Tensors& args, Axis axis, Axis /*other*/) {
   return lines_of(args, axis, true, [](const Lines& x, double* out) {
-    double running = identity(kFold);
-    for (int64_t i = 0; i < x[0].size; ++i) out[i] = running = combine(kFold, running, x[0][i]);
+    x[0].typed([out, size = x[0].size](auto entry) {
+      double running = identity(kFold);
+      for (int64_t i = 0; i < size; ++i) out[i] = running = combine(kFold, running, entry(i));
+    });
   });
 }
 
