@@ -60,6 +60,8 @@ def test_classes_come_from_numbers_categories_and_names():
     assert score("accuracy", ["a", "-", "b"], ["a", "a", "a"], ignore_label="-") == 0.5
     found = score(["accuracy", "auroc"], ["no", "yes", "yes"], [0.2, 0.4, 0.9])
     assert found == {"accuracy": 2 / 3, "auroc": 1}
+    with pytest.raises(ValueError, match="labels look one-hot"):
+        score("accuracy", [[1, 0], [0, 1], [0, 1]], [[0.9, 0.1], [0.2, 0.8], [0.6, 0.4]])
 
 
 def test_several_columns_make_groups_in_the_order_of_their_values():

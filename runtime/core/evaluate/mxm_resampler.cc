@@ -1,5 +1,7 @@
 #include "mxm_resampler.h"
 
+#include <cmath>
+
 #include "mxm_error.h"
 #include "mxm_groups.h"
 #include "mxm_words.h"
@@ -108,7 +110,7 @@ void Resampler::Terms::add_to(double* state, const uint8_t* counts) const {
     for (; i < size; ++i) a += term(i);
     *into = (a + b) + (c + d);
     // An infinite term that was not drawn has made it NaN.
-    if (*into == *into) return;
+    if (!std::isnan(*into)) return;
     *into = 0;
   }
   for (size_t i = 0; i < size; ++i) {

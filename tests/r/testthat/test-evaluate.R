@@ -20,6 +20,7 @@ test_that("classes come from factors, text, numbers and names", {
   }
   table <- mx.metric.evaluate("recall", c(5, 7, 7), c(5, 7, 5), average = "none")
   expect_equal(table$metric, c("recall[5]", "recall[7]"))
+  expect_equal(mx.metric.score("accuracy", factor(1:3), c(1, 2, 2)), 2 / 3)
   sick <- factor(c("well", "ill", "ill"), c("well", "ill"))
   found <- mx.metric.score(list(right = "accuracy", "auroc"), sick, c(0.2, 0.2000001, 0.9))
   expect_equal(found, c(right = 2 / 3, auroc = 1))
