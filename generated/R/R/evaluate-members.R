@@ -37,25 +37,34 @@ sorted_text <- function(x) {
   sort(unique(enc2utf8(as.character(x))), method = "radix")
 }
 
+# The text of predictions, or the names of their scores if those have all the `classes`.
+predicted_classes <- function(pred, classes) {
+  if (is.factor(pred) || is.character(pred)) {
+    return(as.character(pred))
+  }
+  names <- unmarked(if (is.data.frame(pred)) names(pred) else rownames(pred), classes)
+  if (all(classes %in% names)) names
+}
+
 # A factor's levels, or else the sorted text, and then any that only the predictions have.
 text_classes <- function(data, ignored) {
-  if (!is.factor(data$label) && !is.character(data$label)) {
-    return(NULL)
-  }
   classes <- if (is.factor(data$label)) levels(data$label) else sorted_text(data$label)
-  for (pred in list(data$pred, data$baseline)) {
-    names <- unmarked(if (is.data.frame(pred)) names(pred) else rownames(pred), classes)
-    is_text <- is.factor(pred) || is.character(pred)
-    more <- sorted_text(if (is_text) pred else if (all(classes %in% names)) names)
-    classes <- if (is.factor(data$label)) union(classes, more) else sorted_text(c(classes, more))
+  more <- lapply(list(data$pred, data$baseline), predicted_classes, classes)
+  classes <- union(classes, sorted_text(unlist(more)))
+  if (is.factor(data$label)) {
+    check_levels_ascend(data$pred, classes)
+  } else {
+    classes <- sorted_text(classes)
   }
-  if (is.factor(data$label)) check_levels_ascend(data$pred, classes)
-  setdiff(classes, if (is.character(ignored)) ignored)
+  classes <- setdiff(classes, if (is.character(ignored)) ignored)
+  # Beside the levels "1" and "2", a prediction of 1 is that class, and not a position.
+  numbers <- if (is.numeric(data$pred) && is.null(dim(data$pred))) spelled_numbers(classes)
+  if (is.null(numbers)) classes else sort(numbers)
 }
 
 implied_classes <- function(entry, data, ignored) {
   if (identical(entry$takes_classes, "values")) {
-    text_classes(data, ignored)
+    if (is.factor(data$label) || is.character(data$label)) text_classes(data, ignored)
   } else if (!is.null(entry$takes_classes) && is.data.frame(data$label)) {
     names(data$label)
   }

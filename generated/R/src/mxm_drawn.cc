@@ -74,34 +74,43 @@ void KeptPool::draw_into(State& state, const Counts& counts) const {
   // A count serves as a weight, unless there are others: a quantile takes a fraction for a copy.
   // And the groups of `multioutput` have counted every copy.
   const bool copies = weight_width_ || plan_.group || entry_.has("refuses_weights");
-  const auto drawn = std::make_shared<Samples>();
   const auto size = int64_t(owners_.size());
-  int64_t total = 0;
-  for (int64_t i = 0; copies && i < size; ++i) total += counts[owners_[i]];
-  // Each sample is written before it is known to be drawn, as no branch could predict that.
-  constexpr int kUsual = 4;
-  Room<int64_t> room((copies ? total : size) + kUsual);
-  int64_t *const rows = room.data(), count = 0;
-  for (int64_t i = 0; i < size; ++i) {
-    const int times = counts[owners_[i]];
-    rows[count] = i;
-    if (copies) std::fill_n(rows + count, kUsual, i);
-    if (copies && times > kUsual) std::fill_n(rows + count, times, i);
-    count += copies ? times : times > 0;
+  const auto drawn = std::make_shared<Samples>();
+  drawn->slots.resize(slots_.size());
+  for (size_t k = 0; k < slots_.size(); ++k) drawn->slots[k].reserve(size * plan_.kept_widths[k]);
+  drawn->weights.reserve(size * (copies ? weight_width_ : 1));
+  // A block stays in the first cache. Each sample is written before it is known to be drawn, as no
+  // branch could predict that.
+  constexpr int64_t kBlock = 512, kUsual = 4;
+  std::array<int64_t, kBlock + UINT8_MAX> rows;
+  std::array<double, kBlock + UINT8_MAX> times;
+  std::vector<double> taken(kBlock);
+  const uint8_t* const count_of = counts.data();
+  const uint32_t* const owners = owners_.data();
+  for (int64_t i = 0, count = 0; i < size; drawn->count += std::exchange(count, 0)) {
+    for (; !copies && i < size && count < kBlock; ++i) {
+      const int own = count_of[owners[i]];
+      rows[count] = i, times[count] = own, count += own > 0;
+    }
+    for (; copies && i < size && count < kBlock; count += count_of[owners[i++]]) {
+      std::fill_n(&rows[count], kUsual, i);
+      if (count_of[owners[i]] > kUsual) std::fill_n(&rows[count], count_of[owners[i]], i);
+    }
+    const auto take = [&](const std::vector<double>& from, int64_t width) {
+      taken.resize(std::max<size_t>(taken.size(), count * width));
+      if (width) gather_rows(from.data(), width * 8, rows.data(), count, taken.data());
+      return taken.data();
+    };
+    for (size_t k = 0; k < slots_.size(); ++k) {
+      const int64_t width = plan_.kept_widths[k];
+      drawn->slots[k].append(take(slots_[k], width), count * width);
+    }
+    const double* weights = copies ? take(weights_, weight_width_) : times.data();
+    drawn->weights.insert(drawn->weights.end(), weights,
+                          weights + count * (copies ? weight_width_ : 1));
   }
-  state.cells[kSamples] = double(drawn->count = count);
-  if (count == 0) return;
-  for (size_t k = 0; k < slots_.size(); ++k) {
-    const int64_t width = plan_.kept_widths[k];
-    Room<double> taken(count * width);
-    if (width) gather_rows(slots_[k].data(), width * 8, rows, count, taken.data());
-    drawn->slots.emplace_back().append(taken.data(), count * width);
-  }
-  drawn->weights.resize(copies ? count * weight_width_ : count);
-  double* const weights = drawn->weights.data();
-  if (weight_width_) gather_rows(weights_.data(), weight_width_ * 8, rows, count, weights);
-  for (int64_t i = 0; !copies && i < count; ++i) weights[i] = counts[owners_[rows[i]]];
-  state.kept = {drawn};
+  state.cells[kSamples] = double(drawn->count);
+  if (drawn->count) state.kept = {drawn};
 }
 
 }  // namespace mxm

@@ -73,6 +73,7 @@ class Evaluator {
       if (resamplers_.empty()) next_task();
       if (Clock::now() > until_) return share_done();
     }
+    free_results();
     return Value::map({{"values", values_}, {"table", table_.columns()}});
   }
 

@@ -116,6 +116,7 @@ int64_t weights_in(const Kept& kept) {
 
 Tensor weights_of(const Kept& kept, const Dims& shape) {
   if (weights_in(kept) == 0) return Tensor::ones(shape);
+  if (kept.size() == 1) return {shape.packed(), kept[0]->weights.data(), shape.size()};
   Tensor all(shape);
   const int64_t width = all.dims.begin()->stride;
   double* next = all.cells();

@@ -67,7 +67,7 @@ bool is_second_of_two(const Definition& definition, const Array& label, const Ar
   const Description& info = *definition.info;
   if (info.checks.layout != Layout::kClasses || label.shape.size() != pred.shape.size() ||
       info.entry["inputs"]["pred"]["kind"].is_text("logits") || definition.options.has_axis ||
-      pred.shape.ndim == MXM_MAX_DIMS) {
+      pred.shape.size() != pred.shape.dims[0]) {
     return false;
   }
   bool is_inside = true, has_fraction = false;

@@ -11,7 +11,7 @@ namespace mxm {
 // mxmetrics.h describes it.
 Value suggest_classes(const Definition& definition, const Batch& batch);
 
-// Whether a metric that takes a score for each class is given the probability of the second of two.
+// Whether a metric that takes a score for each class is given one column of probabilities.
 bool is_second_of_two(const Definition& definition, const Array& label, const Array& pred);
 
 }  // namespace mxm

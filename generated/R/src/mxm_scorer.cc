@@ -43,7 +43,7 @@ Scorer::Scorer(const Definition& given, const Batch& all, bool has_queries) : gi
   }
   chosen_ = prepared_ ? prepared_->batch : all_;
   buffers_.resize(chosen_.inputs.size());
-  claims_.push_back({std::make_shared<Accumulator>(std::move(plain)), {}});
+  claims_.push_back({std::make_shared<Accumulator>(std::move(plain)), {kHost}});
   if (!has_queries) plan_for(geometry_);
 }
 
@@ -55,9 +55,7 @@ void Scorer::spell_out_first_class() {
     return true;
   });
   pred.data = both_classes_.data(), pred.dtype = MXM_FLOAT64;
-  Shape& shape = pred.shape;
-  if (shape.ndim > 1 && shape.dims[shape.ndim - 1] == 1) --shape.ndim;
-  shape.dims[shape.ndim++] = 2;
+  pred.shape = {2, {pred.shape.size(), 2}};
 }
 
 int64_t Scorer::most_rows() const {

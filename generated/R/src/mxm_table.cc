@@ -39,7 +39,8 @@ std::string place_of(int64_t cell, const Definition& definition, const std::vect
 }  // namespace
 
 void Table::Row::set_interval(std::vector<double> values, double level) {
-  const auto end = std::remove_if(values.begin(), values.end(), [](double x) { return x != x; });
+  const auto end =
+      std::remove_if(values.begin(), values.end(), [](double x) { return std::isnan(x); });
   undefined = double(values.end() - end);
   values.erase(end, values.end());
   if (values.empty()) return;
