@@ -58,6 +58,18 @@ def test_missing_and_weighted_entries(has_gaps, shape, dtype):
 
 
 @pytest.mark.parametrize("dtype", [*TYPES, np.float16])
+@pytest.mark.parametrize("shape", [(2, 3, 5), (3, 21, 1301)])
+def test_missing_entries_with_channels_first(shape, dtype):
+    draw, pred = drawn(dtype, shape, shape)
+    label = np.where(draw < 0.1, -1, draw > 0.5).astype(dtype)
+    expected = np.average(label == (pred > 0.5), (0, 2), label >= 0)
+    arguments = {"ignore_label": -1, "average": "none", "axis": 1}
+    assert value("multilabel_accuracy", label, pred, arguments) == pytest.approx(
+        expected, rel=1e-12
+    )
+
+
+@pytest.mark.parametrize("dtype", [*TYPES, np.float16])
 @pytest.mark.parametrize("shape", [(5, 3), (50_001, 3), (1100, 131), (1, 70)])
 def test_each_output(shape, dtype):
     label, pred, weights = drawn(dtype, shape, shape, shape[0])
