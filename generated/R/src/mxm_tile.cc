@@ -88,7 +88,8 @@ Tensor TensorTile::load(const Description::Input& input, const Array& array, int
   if (g_.form == kPredTwoLogits && input.name == "pred") return margins(shape, array, first);
   const bool second = g_.form == kPredSecondColumn && input.name == "pred";
   const bool apart = g_.inner > 1 && is_like_pred(info_, input, g_);
-  if (!second && !apart && (array.dtype == MXM_FLOAT32 || array.dtype == MXM_FLOAT64)) {
+  const bool is_native = array.dtype == MXM_FLOAT32 || array.dtype == MXM_FLOAT64;
+  if (!second && !apart && is_native) {
     Tensor view;
     view.dims = shape, view.floats = array.dtype == MXM_FLOAT32;
     view.data = array.element(first * width), view.end = array.element(array.shape.size());
@@ -102,10 +103,16 @@ Tensor TensorTile::load(const Description::Input& input, const Array& array, int
                  const_cast<void*>(copy.address(to)), copy.floats);
   };
   if (!apart) read(second ? 2 * first + 1 : first * width, second ? 2 : 1, count, 0);
-  for (int64_t i = 0; apart && i < samples * g_.steps; ++i) {
-    const int64_t row = first * g_.steps + i;
-    read(row / g_.inner * g_.classes * g_.inner + row % g_.inner, g_.inner, g_.classes,
-         i * g_.classes);
+  for (int64_t i = 0, run = 1; apart && i < samples * g_.steps; i += run) {
+    const int64_t row = first * g_.steps + i, at = row % g_.inner;
+    const int64_t from = row / g_.inner * g_.classes * g_.inner + at;
+    if (is_native) {
+      run = std::min(g_.inner - at, samples * g_.steps - i);
+      transpose({array.element(from), g_.classes, run, g_.inner, element_size(array.dtype)},
+                const_cast<void*>(copy.address(i * g_.classes)), g_.classes);
+    } else {
+      read(from, g_.inner, g_.classes, i * g_.classes);
+    }
   }
   return copy;
 }
