@@ -244,6 +244,13 @@ class Op(str, enum.Enum):
     # (key): its falling order and its runs, for the two above. Only schedule/tallies.py makes it.
     RUNS = Operator("runs", "n>n")
 
+    # Only a program's schedule has these. Each gives as many entries as its last argument says.
+    PLACES = Operator("places", "n>n")  # 0, 1, 2, ...
+    BEST = Operator("best", "nn>n")  # (key, count): the start of the ORDER of -key
+    BEST_OF = Operator("best_of", "nnn>n", phrase="best_{1}")  # (key, x, count): x at those
+    # (key, x, count): the TIE_MEANS of x at those positions, for a key without NaN.
+    BEST_MEANS = Operator("best_means", "nnn>n", phrase="mean_{1}")
+
 
 ELEMENTWISE = tuple(op for op in Op if op.declared.fold)
 ON_ROWS = frozenset({Op.ARGMAX, Op.PICK, Op.RANK, Op.RANKS})
@@ -260,6 +267,8 @@ SCANS = frozenset(
 )
 #: Their result has the last axis of `attr`, with a length of its own.
 RESIZING = frozenset({Op.SLICE, Op.PREPEND, Op.RUN_SUMS, Op.RUN_KEYS})
+#: No spec can express them.
+SCHEDULED = frozenset({Op.RUNS, Op.PLACES, Op.BEST, Op.BEST_OF, Op.BEST_MEANS})
 #: They take entries of their first argument to other positions.
 MOVING = frozenset({Op.PICK, Op.SLICE, Op.FLIP})
 

@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 from conformance import engines, operators
 from conformance.engines import Engine
 from metricgen import ir, pipeline
-from metricgen.operators import Op
+from metricgen.operators import SCHEDULED, Op
 from support import r
 
 LANGUAGES, BACKENDS = ("python", "r"), ("fused", "ndarray")
@@ -148,7 +148,7 @@ def test_operators_at_their_edge_values(place, engine, outcome):
 
 
 def test_every_operator_has_a_case_that_uses_it(folder):
-    assert set(operators.ENTRIES) == {op.value for op in Op if op.declared.takes} - {"runs"}
+    assert set(operators.ENTRIES) == {op.value for op in set(Op) - SCHEDULED if op.declared.takes}
     assert set(operators.ENTRIES) == {name for each in operators.PLACES for name in each.operators}
     metrics = pipeline.load([folder / "operators.yaml"], engines.PACKAGE).metrics
     for place in operators.PLACES:

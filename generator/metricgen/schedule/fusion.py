@@ -13,6 +13,7 @@ from functools import cached_property
 
 from metricgen.ir import REDUCTIONS, SAMPLE, Metric, Node, Op, walk
 from metricgen.memo import once
+from metricgen.schedule.heads import shortened
 from metricgen.schedule.writes import Write, writes
 
 SLOW = (Op.DIVIDE, Op.SQRT, Op.EXP, Op.LOG, Op.LOG1P, Op.TANH, Op.POWER)
@@ -71,7 +72,7 @@ class Program:
 
 @once
 def program(metric: Metric) -> Program:
-    wanted = writes(metric)
+    wanted = shortened(metric, writes(metric))
     apart = Program(wanted, _loops(_roots(wanted), []), {})
     groups = list(_joint_sums(apart))
     terms = [tuple(total.args[0] for total in group) for group in groups]

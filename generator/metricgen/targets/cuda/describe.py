@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from metricgen.ir import CLASS, MOMENT_FIELDS, Domain, Node, Op, Slot
+from metricgen.ir import CLASS, MOMENT_FIELDS, Domain, Op, Slot
+from metricgen.schedule.cutoffs import Prover
 from metricgen.targets.common import environment
 from metricgen.targets.native import cxx, formula
 from metricgen.targets.native.lowering import Kernel
@@ -93,24 +94,8 @@ def _rank_limit(kernel: Kernel, name: str) -> str:
     Ranking every class takes time in the square of their number, unless counting can stop early.
     """
     ranks = next(x for x in kernel.nodes if x.op is Op.RANKS and x.args[0].attr == name)
-    for test in kernel.nodes:
-        if test.op is Op.LESS and test.args[0] == ranks and _guards(kernel, test):
-            limit = test.args[1]
-            if limit.op is Op.PARAM:
-                return f"p[{kernel.params.index(limit.attr)}] /* {limit.attr} */"
-            if limit.op is Op.CONST:
-                return cxx.number(limit.value)
-    return "kInf"
-
-
-def _guards(kernel: Kernel, test: Node) -> bool:
-    """Whether no slot depends on the left side of `test` once `test` is false."""
-    false, dependent = {test}, {test.args[0]}
-    for node in kernel.nodes:
-        if node in false or (node.op is Op.AND and not false.isdisjoint(node.args)):
-            false.add(node)
-            continue
-        read = node.args[2:] if node.op is Op.WHERE and node.args[0] in false else node.args
-        if not dependent.isdisjoint(read):
-            dependent.add(node)
-    return all(dependent.isdisjoint(slot.nodes) for slot in kernel.slots)
+    roots = (node for slot in kernel.slots for node in slot.nodes)
+    limit = Prover(kernel.metric).limit(roots, ranks)
+    if limit and limit.op is Op.PARAM:
+        return f"p[{kernel.params.index(limit.attr)}] /* {limit.attr} */"
+    return cxx.number(limit.value) if limit and limit.op is Op.CONST else "kInf"

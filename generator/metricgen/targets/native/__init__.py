@@ -8,7 +8,7 @@ from metricgen.ir import Catalogue, Metric
 from metricgen.memo import once
 from metricgen.targets import cuda
 from metricgen.targets.common import NOTICE, environment, runtime_files
-from metricgen.targets.native import describe, formula, loops
+from metricgen.targets.native import describe, formula, loops, selections
 from metricgen.targets.native.lowering import kernels_by_metric, lower
 
 
@@ -52,4 +52,4 @@ def explain(metric: Metric) -> str:
         return loops.render(metric)
     kernel = lower(metric)
     columns = (f"// column {k}: {column.kind}\n" for k, column in enumerate(kernel.columns))
-    return "".join(columns) + formula.render(kernel)
+    return "".join(columns) + formula.render(kernel).rstrip() + selections.render(kernel) + "\n"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from metricgen.ir import CLASS, Domain, Layout, Op, walk
-from metricgen.targets.native import cxx, formula, sweeps
+from metricgen.targets.native import cxx, formula, selections, sweeps
 from metricgen.targets.native.lowering import Kernel, stage_of
 
 
@@ -13,7 +13,7 @@ def kernel_entry(kernel: Kernel) -> dict[str, object]:
     counts = sweeps.counts(kernel, [slot for _, slot in kernel.stage("sample")])
     return {
         "name": kernel.name,
-        "formula": formula.render(kernel).rstrip(),
+        "formula": formula.render(kernel).rstrip() + selections.render(kernel),
         "layout": _enumerator("Layout", metric.layout.value),
         "label": formula.domain(metric.label.domain if metric.label else Domain()),
         "pred": formula.domain(metric.pred.domain),
@@ -30,8 +30,8 @@ def kernel_entry(kernel: Kernel) -> dict[str, object]:
         "checked_column": kernel.checked_column,
         "totals": len(kernel.totals),
         "reads_rows": cxx.flag(kernel.reads_rows),
-        "label_ranks": cxx.flag(kernel.ranks("label")),
-        "pred_ranks": cxx.flag(kernel.ranks("pred")),
+        "label_ranks": cxx.flag(selections.needs_all_ranks(kernel, "label")),
+        "pred_ranks": cxx.flag(selections.needs_all_ranks(kernel, "pred")),
         "reads_across": cxx.flag(not kernel.ranks("label") and not kernel.ranks("pred")),
         "reductions": [loops.get(number, "nullptr") for number in range(len(kernel.columns))],
         "direct": metric.layout is Layout.VALUES and ("count_floats" if counts else "add_floats"),
@@ -42,10 +42,13 @@ def kernel_entry(kernel: Kernel) -> dict[str, object]:
 
 def _row_loops(kernel: Kernel) -> dict[int | None, str]:
     """The function that makes each generated column, and for None the one that adds elements."""
-    planned = sweeps.plan(kernel, ())
+    served = selections.of(kernel)
+    planned = sweeps.plan(kernel, served)
     longest = max(planned, key=lambda sweep: sweep.cost, default=None)
     nodes, rough = [column.node for column in kernel.columns], kernel.metric.rough_sum
-    loops: dict[int | None, str] = {}
+    loops: dict[int | None, str] = {
+        number: f"reduce_selected<{selections.name(kernel, number)}>" for number in served
+    }
     for sweep in planned:
         arguments = [kernel.name, sweep.pace, cxx.flag(sweep is longest)]
         for number in sweep.columns:

@@ -16,7 +16,7 @@ the class's cell. `cell_index(x, size)` floors x and clips it to the axis, and t
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from metricgen.ir import CLASS, MOMENT_FIELDS, Domain, Node, Op, Slot
@@ -69,6 +69,11 @@ def domain(bounds: Domain) -> str:
 
 
 def _printer(kernel: Kernel, roots: Sequence[Node]) -> cxx.Printer:
+    return cxx.Printer(roots, kernel.params, leaves(kernel), kernel.slots)
+
+
+def leaves(kernel: Kernel) -> Callable[[Node], str | None]:
+    """Spells what a formula reads from `in`."""
     columns = [column.node for column in kernel.columns]
     slots = [slot.name for slot in kernel.slots]
 
@@ -87,7 +92,7 @@ def _printer(kernel: Kernel, roots: Sequence[Node]) -> cxx.Printer:
             return f"in.state({slot}, {field} /* {node.attr}{part} */)"
         return "in.position()" if node.op is Op.ARANGE else None
 
-    return cxx.Printer(roots, kernel.params, leaf, kernel.slots)
+    return leaf
 
 
 def _stage(kernel: Kernel, name: str) -> list[str]:
