@@ -2,6 +2,7 @@
 // The kernels of mxmetrics, compiled once for each instruction set.
 #include "mxm_loops.h"
 #include "mxm_program_loops.h"
+#include "mxm_selected.h"
 
 namespace mxm {
 namespace MXM_ISA {
@@ -704,12 +705,34 @@ struct TopKAccuracy_with_ties_averageKernel {
     out.sum(1, T(1.0));  // seen
   }
 };
+struct TopKAccuracy_with_ties_averageKernelColumn4 {
+  using Formulas = TopKAccuracy_with_ties_averageKernel;
+  static constexpr int kTabled = 0;
+  static constexpr ColumnKind kKind = ColumnKind::kSum;
+  static constexpr By kBy = By::kPosition;
+  static constexpr bool kIsOrdered = true, kHasOneCount = true;
+
+  template <class T, class In>
+  static MXM_FN T count(const In& in, const double* p) {
+    return where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in, const double* p, const T* tabled) {
+    const auto v_above = in.column(2);
+    const auto v_offset = in.place() - v_above;
+    const auto v_tied = in.column(3);
+    return where(
+        (v_offset >= T(0.0)) && (v_offset < v_tied), indicator(in.place() < T(p[0] /* top_k */)),
+        T(0.0));
+  }
+};
 const RowReduction kTopKAccuracy_with_ties_averageKernelRows[] = {
     nullptr,
     nullptr,
-    sweep<TopKAccuracy_with_ties_averageKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>>,
-    sweep<TopKAccuracy_with_ties_averageKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>>,
-    sweep<TopKAccuracy_with_ties_averageKernel, Pace::kCheap, true, Reduction<4, ColumnKind::kSum>>,
+    sweep<TopKAccuracy_with_ties_averageKernel, Pace::kCounting, true, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>>,
+    sweep<TopKAccuracy_with_ties_averageKernel, Pace::kCounting, true, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>>,
+    reduce_selected<TopKAccuracy_with_ties_averageKernelColumn4>,
 };
 
 // f1, from classification.yaml:
@@ -2381,9 +2404,35 @@ struct MultilabelMRRKernel {
     out.sum(1, v_total_max);  // total
   }
 };
+struct MultilabelMRRKernelColumn1 {
+  using Formulas = MultilabelMRRKernel;
+  static constexpr int kTabled = 1;
+  static constexpr ColumnKind kKind = ColumnKind::kMax;
+  static constexpr By kBy = By::kPred;
+  static constexpr bool kIsOrdered = true, kHasOneCount = true;
+
+  template <class T, class In>
+  static MXM_FN T count(const In& in, const double* p) {
+    const auto v_count = where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+    return v_count + T(1.0);
+  }
+
+  template <class T, class In>
+  static MXM_FN void table(const In& in, const double* p, T* tabled) {
+    tabled[0] = T(1.0) / (in.place() + T(1.0));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in, const double* p, const T* tabled) {
+    const auto v_one_over_pred_ranks_plus_one = tabled[0];
+    return where(
+        (in.label_at() != T(0.0)) && (in.place() < T(p[0] /* top_k */)),
+        v_one_over_pred_ranks_plus_one, T(0.0));
+  }
+};
 const RowReduction kMultilabelMRRKernelRows[] = {
     nullptr,
-    sweep<MultilabelMRRKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kMax>>,
+    reduce_selected<MultilabelMRRKernelColumn1>,
 };
 
 // precision_at_k, from ranking.yaml:
@@ -2410,9 +2459,26 @@ struct PrecisionAtKKernel {
     out.sum(1, v_found);  // total
   }
 };
+struct PrecisionAtKKernelColumn1 {
+  using Formulas = PrecisionAtKKernel;
+  static constexpr int kTabled = 0;
+  static constexpr ColumnKind kKind = ColumnKind::kSum;
+  static constexpr By kBy = By::kPred;
+  static constexpr bool kIsOrdered = true, kHasOneCount = true;
+
+  template <class T, class In>
+  static MXM_FN T count(const In& in, const double* p) {
+    return where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in, const double* p, const T* tabled) {
+    return indicator((in.label_at() != T(0.0)) && (in.place() < T(p[0] /* top_k */)));
+  }
+};
 const RowReduction kPrecisionAtKKernelRows[] = {
     nullptr,
-    sweep<PrecisionAtKKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>>,
+    reduce_selected<PrecisionAtKKernelColumn1>,
 };
 
 // recall_at_k, from ranking.yaml:
@@ -2446,10 +2512,27 @@ struct RecallAtKKernel {
     out.sum(1, where(v_relevant != T(0.0), v_found / v_relevant, T(0.0)));  // total
   }
 };
+struct RecallAtKKernelColumn2 {
+  using Formulas = RecallAtKKernel;
+  static constexpr int kTabled = 0;
+  static constexpr ColumnKind kKind = ColumnKind::kSum;
+  static constexpr By kBy = By::kPred;
+  static constexpr bool kIsOrdered = true, kHasOneCount = true;
+
+  template <class T, class In>
+  static MXM_FN T count(const In& in, const double* p) {
+    return where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in, const double* p, const T* tabled) {
+    return indicator((in.label_at() != T(0.0)) && (in.place() < T(p[0] /* top_k */)));
+  }
+};
 const RowReduction kRecallAtKKernelRows[] = {
     nullptr,
-    sweep<RecallAtKKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>, Reduction<2, ColumnKind::kSum>>,
-    sweep<RecallAtKKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>, Reduction<2, ColumnKind::kSum>>,
+    sweep<RecallAtKKernel, Pace::kCounting, true, Reduction<1, ColumnKind::kSum>>,
+    reduce_selected<RecallAtKKernelColumn2>,
 };
 
 // r_precision, from ranking.yaml:
@@ -2485,10 +2568,29 @@ struct RPrecisionKernel {
     out.sum(1, where(v_relevant != T(0.0), v_found / v_relevant, T(0.0)));  // total
   }
 };
+struct RPrecisionKernelColumn2 {
+  using Formulas = RPrecisionKernel;
+  static constexpr int kTabled = 0;
+  static constexpr ColumnKind kKind = ColumnKind::kSum;
+  static constexpr By kBy = By::kPred;
+  static constexpr bool kIsOrdered = false, kHasOneCount = false;
+
+  template <class T, class In>
+  static MXM_FN T count(const In& in, const double* p) {
+    const auto v_top_k = in.column(1);
+    return where(v_top_k > T(0.0), -floor(-v_top_k), T(0.0));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in, const double* p, const T* tabled) {
+    const auto v_top_k = in.column(1);
+    return indicator((in.label_at() != T(0.0)) && (in.place() < v_top_k));
+  }
+};
 const RowReduction kRPrecisionKernelRows[] = {
     nullptr,
-    sweep<RPrecisionKernel, Pace::kCounting, false, Reduction<1, ColumnKind::kSum>>,
-    sweep<RPrecisionKernel, Pace::kSlow, true, Reduction<2, ColumnKind::kSum>>,
+    sweep<RPrecisionKernel, Pace::kCounting, true, Reduction<1, ColumnKind::kSum>>,
+    reduce_selected<RPrecisionKernelColumn2>,
 };
 
 // hit_rate_at_k, from ranking.yaml:
@@ -2515,9 +2617,26 @@ struct HitRateAtKKernel {
     out.sum(1, indicator(v_found > T(0.0)));  // total
   }
 };
+struct HitRateAtKKernelColumn1 {
+  using Formulas = HitRateAtKKernel;
+  static constexpr int kTabled = 0;
+  static constexpr ColumnKind kKind = ColumnKind::kSum;
+  static constexpr By kBy = By::kPred;
+  static constexpr bool kIsOrdered = true, kHasOneCount = true;
+
+  template <class T, class In>
+  static MXM_FN T count(const In& in, const double* p) {
+    return where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in, const double* p, const T* tabled) {
+    return indicator((in.label_at() != T(0.0)) && (in.place() < T(p[0] /* top_k */)));
+  }
+};
 const RowReduction kHitRateAtKKernelRows[] = {
     nullptr,
-    sweep<HitRateAtKKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>>,
+    reduce_selected<HitRateAtKKernelColumn1>,
 };
 
 // hit_rate_at_k, ties=average, from ranking.yaml:
@@ -2581,13 +2700,41 @@ struct HitRateAtK_with_ties_averageKernel {
     out.sum(1, T(1.0) - exp(v_total_sum));  // total
   }
 };
+struct HitRateAtK_with_ties_averageKernelColumn5 {
+  using Formulas = HitRateAtK_with_ties_averageKernel;
+  static constexpr int kTabled = 0;
+  static constexpr ColumnKind kKind = ColumnKind::kSum;
+  static constexpr By kBy = By::kPosition;
+  static constexpr bool kIsOrdered = true, kHasOneCount = false;
+
+  template <class T, class In>
+  static MXM_FN T count(const In& in, const double* p) {
+    const auto v_tied = in.column(2);
+    const auto v_above = in.column(3);
+    const auto v_count_minimum = minimum(v_tied, T(p[0] /* top_k */) - v_above);
+    return where(v_count_minimum > T(0.0), -floor(-v_count_minimum), T(0.0));
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in, const double* p, const T* tabled) {
+    const auto v_tied = in.column(2);
+    const auto v_above = in.column(3);
+    const auto v_is_shown = in.place() < minimum(v_tied, T(p[0] /* top_k */) - v_above);
+    T v_log_miss(0.0);
+    if (any(v_is_shown)) {
+      const auto v_tied_relevant = in.column(4);
+      v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - in.place()), T(1.0)));
+    }
+    return where(v_is_shown, v_log_miss, T(0.0));
+  }
+};
 const RowReduction kHitRateAtK_with_ties_averageKernelRows[] = {
     nullptr,
     sweep<HitRateAtK_with_ties_averageKernel, Pace::kCounting, false, Reduction<1, ColumnKind::kMax>>,
-    sweep<HitRateAtK_with_ties_averageKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>, Reduction<4, ColumnKind::kSum>>,
-    sweep<HitRateAtK_with_ties_averageKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>, Reduction<4, ColumnKind::kSum>>,
-    sweep<HitRateAtK_with_ties_averageKernel, Pace::kCounting, false, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>, Reduction<4, ColumnKind::kSum>>,
-    sweep<HitRateAtK_with_ties_averageKernel, Pace::kSlow, true, Reduction<5, ColumnKind::kSum>>,
+    sweep<HitRateAtK_with_ties_averageKernel, Pace::kCounting, true, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>, Reduction<4, ColumnKind::kSum>>,
+    sweep<HitRateAtK_with_ties_averageKernel, Pace::kCounting, true, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>, Reduction<4, ColumnKind::kSum>>,
+    sweep<HitRateAtK_with_ties_averageKernel, Pace::kCounting, true, Reduction<2, ColumnKind::kSum>, Reduction<3, ColumnKind::kSum>, Reduction<4, ColumnKind::kSum>>,
+    reduce_selected<HitRateAtK_with_ties_averageKernelColumn5>,
 };
 
 // dcg, from ranking.yaml:
@@ -2619,9 +2766,32 @@ struct DCGKernel {
     out.sum(1, v_gain);  // total
   }
 };
+struct DCGKernelColumn1 {
+  using Formulas = DCGKernel;
+  static constexpr int kTabled = 1;
+  static constexpr ColumnKind kKind = ColumnKind::kSum;
+  static constexpr By kBy = By::kPred;
+  static constexpr bool kIsOrdered = true, kHasOneCount = true;
+
+  template <class T, class In>
+  static MXM_FN T count(const In& in, const double* p) {
+    return where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+  }
+
+  template <class T, class In>
+  static MXM_FN void table(const In& in, const double* p, T* tabled) {
+    tabled[0] = log(in.place() + T(2.0)) / T(0.6931471805599453);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in, const double* p, const T* tabled) {
+    const auto v_value_ratio = tabled[0];
+    return where(in.place() < T(p[0] /* top_k */), in.label_at() / v_value_ratio, T(0.0));
+  }
+};
 const RowReduction kDCGKernelRows[] = {
     nullptr,
-    sweep<DCGKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>>,
+    reduce_selected<DCGKernelColumn1>,
 };
 
 // ndcg, from ranking.yaml:
@@ -2664,10 +2834,56 @@ struct NDCGKernel {
     out.sum(1, where(v_gain != T(0.0), v_other_gain / v_gain, T(0.0)));  // total
   }
 };
+struct NDCGKernelColumn1 {
+  using Formulas = NDCGKernel;
+  static constexpr int kTabled = 1;
+  static constexpr ColumnKind kKind = ColumnKind::kSum;
+  static constexpr By kBy = By::kLabel;
+  static constexpr bool kIsOrdered = true, kHasOneCount = true;
+
+  template <class T, class In>
+  static MXM_FN T count(const In& in, const double* p) {
+    return where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+  }
+
+  template <class T, class In>
+  static MXM_FN void table(const In& in, const double* p, T* tabled) {
+    tabled[0] = log(in.place() + T(2.0)) / T(0.6931471805599453);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in, const double* p, const T* tabled) {
+    const auto v_value_ratio = tabled[0];
+    return where(in.place() < T(p[0] /* top_k */), in.label_at() / v_value_ratio, T(0.0));
+  }
+};
+struct NDCGKernelColumn2 {
+  using Formulas = NDCGKernel;
+  static constexpr int kTabled = 1;
+  static constexpr ColumnKind kKind = ColumnKind::kSum;
+  static constexpr By kBy = By::kPred;
+  static constexpr bool kIsOrdered = true, kHasOneCount = true;
+
+  template <class T, class In>
+  static MXM_FN T count(const In& in, const double* p) {
+    return where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+  }
+
+  template <class T, class In>
+  static MXM_FN void table(const In& in, const double* p, T* tabled) {
+    tabled[0] = log(in.place() + T(2.0)) / T(0.6931471805599453);
+  }
+
+  template <class T, class In>
+  static MXM_FN T term(const In& in, const double* p, const T* tabled) {
+    const auto v_value_ratio = tabled[0];
+    return where(in.place() < T(p[0] /* top_k */), in.label_at() / v_value_ratio, T(0.0));
+  }
+};
 const RowReduction kNDCGKernelRows[] = {
     nullptr,
-    sweep<NDCGKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>, Reduction<2, ColumnKind::kSum>>,
-    sweep<NDCGKernel, Pace::kSlow, true, Reduction<1, ColumnKind::kSum>, Reduction<2, ColumnKind::kSum>>,
+    reduce_selected<NDCGKernelColumn1>,
+    reduce_selected<NDCGKernelColumn2>,
 };
 
 // mae, from regression.yaml:
@@ -5123,6 +5339,16 @@ struct ExactMatch_with_from_logitsLoop1 {
 //   total = sum(max(where(label and rank(pred) < top_k, 1 / (rank(pred) + 1), 0), axis=class))
 //   value = total / seen
 struct MultilabelMRRLoop0 {
+  static constexpr int kOperands = 1, kResults = 1;
+  static constexpr uint64_t kFloats = 1u, kScalars = 0u;
+  static constexpr bool kIsCheap = true;
+
+  template <class T, class In>
+  static MXM_FN void terms(const In& in, T* out) {
+    out[0] = indicator((in(0 /* present */) != T(0.0)));
+  }
+};
+struct MultilabelMRRLoop1 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 3u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -5134,30 +5360,31 @@ struct MultilabelMRRLoop0 {
         T(-kInf));
   }
 };
-struct MultilabelMRRLoop1 {
+struct MultilabelMRRLoop2 {
   static constexpr int kOperands = 4, kResults = 1;
-  static constexpr uint64_t kFloats = 3u, kScalars = 8u;
-  static constexpr bool kIsCheap = false;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
+  static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
+    const auto v_value_pick = in(0);
+    const auto v_other_value_pick = in(1);
+    const auto v_value_test = (in(2) != T(0.0));
+    const auto v_value_ratio = in(3);
     out[0] = where(
-        (in(0 /* present */) != T(0.0)),
-        where(
-            (in(1 /* label */) != T(0.0)) && (in(2) < in(3 /* top_k */)), T(1.0) / (in(2) + T(1.0)),
-            T(0.0)),
-        T(-kInf));
+        v_value_pick != T(0.0),
+        where((v_other_value_pick != T(0.0)) && v_value_test, v_value_ratio, T(0.0)), T(-kInf));
   }
 };
-struct MultilabelMRRLoop2 {
+struct MultilabelMRRLoop3 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_total_max = in(1);
-    out[0] = v_total_max * in(0 /* weight */);
+    const auto v_value_max = in(1);
+    out[0] = v_value_max * in(0 /* weight */);
   }
 };
 
@@ -5211,58 +5438,72 @@ struct MultilabelMRR_with_ties_averageLoop2 {
   }
 };
 struct MultilabelMRR_with_ties_averageLoop3 {
+  static constexpr int kOperands = 1, kResults = 1;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
+  static constexpr bool kIsCheap = true;
+
+  template <class T, class In>
+  static MXM_FN void terms(const In& in, T* out) {
+    const auto v_count_minimum = in(0);
+    out[0] = where(v_count_minimum > T(0.0), -floor(-v_count_minimum), T(0.0));
+  }
+};
+struct MultilabelMRR_with_ties_averageLoop4 {
   static constexpr int kOperands = 5, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_zero_below_position = (in(2) != T(0.0));
-    const auto v_tied = in(1);
-    const auto v_value_test = v_zero_below_position && (in(0 /* class */) < v_tied);
+    const auto v_value_test = (in(2) != T(0.0));
+    const auto v_log_miss_places = in(1);
+    const auto v_tied = in(0);
+    const auto v_other_value_test = v_value_test && (v_log_miss_places < v_tied);
     T v_log_miss(0.0);
-    if (any(v_value_test)) {
+    if (any(v_other_value_test)) {
       const auto v_tied_relevant = in(3);
-      const auto v_position_minus_one = in(4);
-      v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - v_position_minus_one), T(1.0)));
+      const auto v_log_miss_places_minus_one = in(4);
+      v_log_miss =
+          log1p(-minimum(v_tied_relevant / (v_tied - v_log_miss_places_minus_one), T(1.0)));
     }
-    out[0] = where(v_value_test, v_log_miss, T(0.0));
+    out[0] = where(v_other_value_test, v_log_miss, T(0.0));
   }
 };
-struct MultilabelMRR_with_ties_averageLoop4 {
+struct MultilabelMRR_with_ties_averageLoop5 {
   static constexpr int kOperands = 6, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_is_shown_minimum = in(3);
-    const auto v_is_shown = in(0 /* class */) < v_is_shown_minimum;
+    const auto v_value_places = in(3);
+    const auto v_is_shown_minimum = in(2);
+    const auto v_is_shown = v_value_places < v_is_shown_minimum;
     T v_value_ratio(0.0);
     if (any(v_is_shown)) {
       const auto v_none_yet_cumsum = in(5);
-      const auto v_none_yet = exp(v_none_yet_cumsum);
       const auto v_tied_relevant = in(4);
-      const auto v_tied = in(1);
-      const auto v_is_first = (v_none_yet * v_tied_relevant) / (v_tied - in(0 /* class */));
-      const auto v_above = in(2);
-      v_value_ratio = v_is_first / ((v_above + in(0 /* class */)) + T(1.0));
+      const auto v_tied = in(0);
+      const auto v_is_first =
+          (exp(v_none_yet_cumsum) * v_tied_relevant) / (v_tied - v_value_places);
+      const auto v_above = in(1);
+      v_value_ratio = v_is_first / ((v_above + v_value_places) + T(1.0));
     }
     out[0] = where(v_is_shown, v_value_ratio, T(0.0));
   }
 };
-struct MultilabelMRR_with_ties_averageLoop5 {
+struct MultilabelMRR_with_ties_averageLoop6 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_total_sum = in(1);
-    out[0] = v_total_sum * in(0 /* weight */);
+    const auto v_value_sum = in(1);
+    out[0] = v_value_sum * in(0 /* weight */);
   }
 };
-struct MultilabelMRR_with_ties_averageLoop6 {
+struct MultilabelMRR_with_ties_averageLoop7 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 7u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -5274,7 +5515,7 @@ struct MultilabelMRR_with_ties_averageLoop6 {
         where(in(2 /* label */) != T(0.0), in(1 /* pred */), T(-kInf)), T(-kInf));
   }
 };
-struct MultilabelMRR_with_ties_averageLoop7 {
+struct MultilabelMRR_with_ties_averageLoop8 {
   static constexpr int kOperands = 4, kResults = 3;
   static constexpr uint64_t kFloats = 7u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -5290,7 +5531,7 @@ struct MultilabelMRR_with_ties_averageLoop7 {
         indicator((in(2 /* label */) != T(0.0)) && v_pred_is_level), T(0.0));
   }
 };
-struct MultilabelMRR_with_ties_averageLoop8 {
+struct MultilabelMRR_with_ties_averageLoop9 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 2u;
   static constexpr bool kIsCheap = true;
@@ -5302,48 +5543,62 @@ struct MultilabelMRR_with_ties_averageLoop8 {
     out[0] = minimum(v_tied, in(1 /* top_k */) - v_above);
   }
 };
-struct MultilabelMRR_with_ties_averageLoop9 {
+struct MultilabelMRR_with_ties_averageLoop10 {
+  static constexpr int kOperands = 1, kResults = 1;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
+  static constexpr bool kIsCheap = true;
+
+  template <class T, class In>
+  static MXM_FN void terms(const In& in, T* out) {
+    const auto v_count_minimum = in(0);
+    out[0] = where(v_count_minimum > T(0.0), -floor(-v_count_minimum), T(0.0));
+  }
+};
+struct MultilabelMRR_with_ties_averageLoop11 {
   static constexpr int kOperands = 5, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_zero_below_position = (in(2) != T(0.0));
-    const auto v_tied = in(1);
-    const auto v_value_test = v_zero_below_position && (in(0 /* class */) < v_tied);
+    const auto v_value_test = (in(2) != T(0.0));
+    const auto v_log_miss_places = in(1);
+    const auto v_tied = in(0);
+    const auto v_other_value_test = v_value_test && (v_log_miss_places < v_tied);
     T v_log_miss(0.0);
-    if (any(v_value_test)) {
+    if (any(v_other_value_test)) {
       const auto v_tied_relevant = in(3);
-      const auto v_position_minus_one = in(4);
-      v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - v_position_minus_one), T(1.0)));
+      const auto v_log_miss_places_minus_one = in(4);
+      v_log_miss =
+          log1p(-minimum(v_tied_relevant / (v_tied - v_log_miss_places_minus_one), T(1.0)));
     }
-    out[0] = where(v_value_test, v_log_miss, T(0.0));
+    out[0] = where(v_other_value_test, v_log_miss, T(0.0));
   }
 };
-struct MultilabelMRR_with_ties_averageLoop10 {
+struct MultilabelMRR_with_ties_averageLoop12 {
   static constexpr int kOperands = 6, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_is_shown_minimum = in(3);
-    const auto v_is_shown = in(0 /* class */) < v_is_shown_minimum;
+    const auto v_value_places = in(3);
+    const auto v_is_shown_minimum = in(2);
+    const auto v_is_shown = v_value_places < v_is_shown_minimum;
     T v_value_ratio(0.0);
     if (any(v_is_shown)) {
       const auto v_none_yet_cumsum = in(5);
-      const auto v_none_yet = exp(v_none_yet_cumsum);
       const auto v_tied_relevant = in(4);
-      const auto v_tied = in(1);
-      const auto v_is_first = (v_none_yet * v_tied_relevant) / (v_tied - in(0 /* class */));
-      const auto v_above = in(2);
-      v_value_ratio = v_is_first / ((v_above + in(0 /* class */)) + T(1.0));
+      const auto v_tied = in(0);
+      const auto v_is_first =
+          (exp(v_none_yet_cumsum) * v_tied_relevant) / (v_tied - v_value_places);
+      const auto v_above = in(1);
+      v_value_ratio = v_is_first / ((v_above + v_value_places) + T(1.0));
     }
     out[0] = where(v_is_shown, v_value_ratio, T(0.0));
   }
 };
-struct MultilabelMRR_with_ties_averageLoop11 {
+struct MultilabelMRR_with_ties_averageLoop13 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -5361,17 +5616,19 @@ struct MultilabelMRR_with_ties_averageLoop11 {
 //   total = sum(found)
 //   value = total / seen / top_k
 struct PrecisionAtKLoop0 {
-  static constexpr int kOperands = 5, kResults = 1;
-  static constexpr uint64_t kFloats = 19u, kScalars = 8u;
+  static constexpr int kOperands = 4, kResults = 1;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
+    const auto v_value_pick = in(0);
+    const auto v_other_value_pick = in(1);
+    const auto v_value_test = (in(2) != T(0.0));
+    const auto v_value_pick_2 = in(3);
     out[0] = where(
-        (in(0 /* present */) != T(0.0)),
-        indicator((in(1 /* label */) != T(0.0)) && (in(2) < in(3 /* top_k */))) *
-            in(4 /* entry_weight */),
-        T(0.0));
+        v_value_pick != T(0.0),
+        indicator((v_other_value_pick != T(0.0)) && v_value_test) * v_value_pick_2, T(0.0));
   }
 };
 struct PrecisionAtKLoop1 {
@@ -5393,26 +5650,17 @@ struct PrecisionAtKLoop1 {
 //   value = total / seen / top_k
 struct PrecisionAtK_with_ties_averageLoop0 {
   static constexpr int kOperands = 2, kResults = 1;
-  static constexpr uint64_t kFloats = 0u, kScalars = 2u;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    out[0] = indicator(in(0) < in(1 /* top_k */));
+    const auto v_value_best_means = in(0);
+    const auto v_value_test = in(1);
+    out[0] = v_value_best_means * v_value_test;
   }
 };
 struct PrecisionAtK_with_ties_averageLoop1 {
-  static constexpr int kOperands = 2, kResults = 1;
-  static constexpr uint64_t kFloats = 1u, kScalars = 0u;
-  static constexpr bool kIsCheap = true;
-
-  template <class T, class In>
-  static MXM_FN void terms(const In& in, T* out) {
-    const auto v_group_mean = in(1);
-    out[0] = where(in(0 /* label */) != T(0.0), v_group_mean, T(0.0));
-  }
-};
-struct PrecisionAtK_with_ties_averageLoop2 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -5423,41 +5671,31 @@ struct PrecisionAtK_with_ties_averageLoop2 {
     out[0] = v_found * in(0 /* weight */);
   }
 };
-struct PrecisionAtK_with_ties_averageLoop3 {
-  static constexpr int kOperands = 2, kResults = 1;
-  static constexpr uint64_t kFloats = 0u, kScalars = 2u;
+struct PrecisionAtK_with_ties_averageLoop2 {
+  static constexpr int kOperands = 3, kResults = 1;
+  static constexpr uint64_t kFloats = 7u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    out[0] = indicator(in(0) < in(1 /* top_k */));
+    out[0] = where(
+        (in(0 /* present */) != T(0.0)),
+        indicator(in(1 /* label */) != T(0.0)) * in(2 /* entry_weight */), T(0.0));
+  }
+};
+struct PrecisionAtK_with_ties_averageLoop3 {
+  static constexpr int kOperands = 2, kResults = 1;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
+  static constexpr bool kIsCheap = true;
+
+  template <class T, class In>
+  static MXM_FN void terms(const In& in, T* out) {
+    const auto v_value_best_means = in(0);
+    const auto v_value_test = in(1);
+    out[0] = v_value_best_means * v_value_test;
   }
 };
 struct PrecisionAtK_with_ties_averageLoop4 {
-  static constexpr int kOperands = 1, kResults = 1;
-  static constexpr uint64_t kFloats = 1u, kScalars = 0u;
-  static constexpr bool kIsCheap = true;
-
-  template <class T, class In>
-  static MXM_FN void terms(const In& in, T* out) {
-    out[0] = indicator((in(0 /* present */) != T(0.0)));
-  }
-};
-struct PrecisionAtK_with_ties_averageLoop5 {
-  static constexpr int kOperands = 4, kResults = 1;
-  static constexpr uint64_t kFloats = 11u, kScalars = 0u;
-  static constexpr bool kIsCheap = true;
-
-  template <class T, class In>
-  static MXM_FN void terms(const In& in, T* out) {
-    const auto v_group_mean = in(2);
-    out[0] = where(
-        (in(0 /* present */) != T(0.0)),
-        where(in(1 /* label */) != T(0.0), v_group_mean, T(0.0)) * in(3 /* entry_weight */),
-        T(0.0));
-  }
-};
-struct PrecisionAtK_with_ties_averageLoop6 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -5476,19 +5714,14 @@ struct PrecisionAtK_with_ties_averageLoop6 {
 //   total = sum(divide(found, relevant, 0))
 //   value = total / seen
 struct RecallAtKLoop0 {
-  static constexpr int kOperands = 5, kResults = 2;
-  static constexpr uint64_t kFloats = 7u, kScalars = 16u;
+  static constexpr int kOperands = 3, kResults = 1;
+  static constexpr uint64_t kFloats = 7u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
     out[0] = where(
         (in(0 /* present */) != T(0.0)), in(1 /* label */) * in(2 /* entry_weight */), T(0.0));
-    out[1] = where(
-        (in(0 /* present */) != T(0.0)),
-        indicator((in(1 /* label */) != T(0.0)) && (in(3) < in(4 /* top_k */))) *
-            in(2 /* entry_weight */),
-        T(0.0));
   }
 };
 struct RecallAtKLoop1 {
@@ -5523,22 +5756,6 @@ struct RecallAtK_with_ties_averageLoop0 {
   }
 };
 struct RecallAtK_with_ties_averageLoop1 {
-  static constexpr int kOperands = 4, kResults = 2;
-  static constexpr uint64_t kFloats = 7u, kScalars = 0u;
-  static constexpr bool kIsCheap = true;
-
-  template <class T, class In>
-  static MXM_FN void terms(const In& in, T* out) {
-    const auto v_group_mean = in(3);
-    out[0] = where(
-        (in(0 /* present */) != T(0.0)), in(1 /* label */) * in(2 /* entry_weight */), T(0.0));
-    out[1] = where(
-        (in(0 /* present */) != T(0.0)),
-        where(in(1 /* label */) != T(0.0), v_group_mean, T(0.0)) * in(2 /* entry_weight */),
-        T(0.0));
-  }
-};
-struct RecallAtK_with_ties_averageLoop2 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
@@ -5569,19 +5786,33 @@ struct RPrecisionLoop0 {
   }
 };
 struct RPrecisionLoop1 {
-  static constexpr int kOperands = 4, kResults = 1;
-  static constexpr uint64_t kFloats = 3u, kScalars = 0u;
+  static constexpr int kOperands = 1, kResults = 1;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_top_k = in(2);
-    out[0] = where(
-        (in(0 /* present */) != T(0.0)),
-        indicator((in(1 /* label */) != T(0.0)) && (in(3) < v_top_k)), T(0.0));
+    const auto v_top_k = in(0);
+    out[0] = where(v_top_k > T(0.0), -floor(-v_top_k), T(0.0));
   }
 };
 struct RPrecisionLoop2 {
+  static constexpr int kOperands = 4, kResults = 1;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
+  static constexpr bool kIsCheap = true;
+
+  template <class T, class In>
+  static MXM_FN void terms(const In& in, T* out) {
+    const auto v_value_pick = in(1);
+    const auto v_other_value_pick = in(2);
+    const auto v_value_places = in(3);
+    const auto v_top_k = in(0);
+    out[0] = where(
+        v_value_pick != T(0.0),
+        indicator((v_other_value_pick != T(0.0)) && (v_value_places < v_top_k)), T(0.0));
+  }
+};
+struct RPrecisionLoop3 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
@@ -5602,25 +5833,27 @@ struct RPrecisionLoop2 {
 //   total = sum(divide(found, relevant, 0))
 //   value = total / seen
 struct RPrecision_with_ties_averageLoop0 {
-  static constexpr int kOperands = 2, kResults = 1;
+  static constexpr int kOperands = 1, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
     const auto v_top_k = in(0);
-    out[0] = indicator(in(1) < v_top_k);
+    out[0] = where(v_top_k > T(0.0), -floor(-v_top_k), T(0.0));
   }
 };
 struct RPrecision_with_ties_averageLoop1 {
-  static constexpr int kOperands = 2, kResults = 1;
-  static constexpr uint64_t kFloats = 1u, kScalars = 0u;
+  static constexpr int kOperands = 3, kResults = 1;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_group_mean = in(1);
-    out[0] = where(in(0 /* label */) != T(0.0), v_group_mean, T(0.0));
+    const auto v_value_best_means = in(1);
+    const auto v_value_places = in(2);
+    const auto v_top_k = in(0);
+    out[0] = v_value_best_means * indicator(v_value_places < v_top_k);
   }
 };
 struct RPrecision_with_ties_averageLoop2 {
@@ -5637,26 +5870,25 @@ struct RPrecision_with_ties_averageLoop2 {
 };
 struct RPrecision_with_ties_averageLoop3 {
   static constexpr int kOperands = 2, kResults = 1;
-  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
-  static constexpr bool kIsCheap = true;
-
-  template <class T, class In>
-  static MXM_FN void terms(const In& in, T* out) {
-    const auto v_top_k = in(0);
-    out[0] = indicator(in(1) < v_top_k);
-  }
-};
-struct RPrecision_with_ties_averageLoop4 {
-  static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 3u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_group_mean = in(2);
-    out[0] = where(
-        (in(0 /* present */) != T(0.0)), where(in(1 /* label */) != T(0.0), v_group_mean, T(0.0)),
-        T(0.0));
+    out[0] = where((in(0 /* present */) != T(0.0)), indicator(in(1 /* label */) != T(0.0)), T(0.0));
+  }
+};
+struct RPrecision_with_ties_averageLoop4 {
+  static constexpr int kOperands = 3, kResults = 1;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
+  static constexpr bool kIsCheap = true;
+
+  template <class T, class In>
+  static MXM_FN void terms(const In& in, T* out) {
+    const auto v_value_best_means = in(1);
+    const auto v_value_places = in(2);
+    const auto v_top_k = in(0);
+    out[0] = v_value_best_means * indicator(v_value_places < v_top_k);
   }
 };
 struct RPrecision_with_ties_averageLoop5 {
@@ -5682,29 +5914,18 @@ struct RPrecision_with_ties_averageLoop5 {
 //   total = sum(divide(sum(shown * cumsum(shown) / (arange(class) + 1), axis=class), divisor, 0))
 //   value = total / seen
 struct MAPAtKLoop0 {
-  static constexpr int kOperands = 1, kResults = 1;
-  static constexpr uint64_t kFloats = 1u, kScalars = 0u;
-  static constexpr bool kIsCheap = true;
-
-  template <class T, class In>
-  static MXM_FN void terms(const In& in, T* out) {
-    out[0] = -in(0 /* pred */);
-  }
-};
-struct MAPAtKLoop1 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_label_at_order_negative_pred = in(0);
-    const auto v_position_below_top_k = in(1);
-    const auto v_shown = v_label_at_order_negative_pred * v_position_below_top_k;
-    out[0] = v_shown;
+    const auto v_shown_best_of = in(0);
+    const auto v_shown_test = in(1);
+    out[0] = v_shown_best_of * v_shown_test;
   }
 };
-struct MAPAtKLoop2 {
+struct MAPAtKLoop1 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
@@ -5713,11 +5934,11 @@ struct MAPAtKLoop2 {
   static MXM_FN void terms(const In& in, T* out) {
     const auto v_shown = in(0);
     const auto v_cumsum_shown = in(1);
-    const auto v_position_plus_one = in(2);
-    out[0] = (v_shown * v_cumsum_shown) / v_position_plus_one;
+    const auto v_value_sum = in(2);
+    out[0] = (v_shown * v_cumsum_shown) / v_value_sum;
   }
 };
-struct MAPAtKLoop3 {
+struct MAPAtKLoop2 {
   static constexpr int kOperands = 7, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 22u;
   static constexpr bool kIsCheap = false;
@@ -5730,21 +5951,21 @@ struct MAPAtKLoop3 {
         (in(1 /* divide_by */) != T(0.0)), v_found,
         where(
             (in(4 /* divide_by */) != T(0.0)), minimum(v_relevant, in(2 /* top_k */)), v_relevant));
-    const auto v_total_sum = in(6);
-    out[0] = where(v_divisor != T(0.0), v_total_sum / v_divisor, T(0.0)) * in(0 /* weight */);
+    const auto v_value_sum = in(6);
+    out[0] = where(v_divisor != T(0.0), v_value_sum / v_divisor, T(0.0)) * in(0 /* weight */);
   }
 };
-struct MAPAtKLoop4 {
+struct MAPAtKLoop3 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 3u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    out[0] = where((in(0 /* present */) != T(0.0)), -in(1 /* pred */), T(kNaN));
+    out[0] = -where((in(0 /* present */) != T(0.0)), -in(1 /* pred */), T(kNaN));
   }
 };
-struct MAPAtKLoop5 {
+struct MAPAtKLoop4 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -5753,12 +5974,11 @@ struct MAPAtKLoop5 {
   static MXM_FN void terms(const In& in, T* out) {
     const auto v_value_pick = in(0);
     const auto v_shown_pick = in(1);
-    const auto v_position_below_top_k = in(2);
-    const auto v_shown = v_shown_pick * v_position_below_top_k;
-    out[0] = where(v_value_pick != T(0.0), v_shown, T(0.0));
+    const auto v_shown_test = in(2);
+    out[0] = where(v_value_pick != T(0.0), v_shown_pick * v_shown_test, T(0.0));
   }
 };
-struct MAPAtKLoop6 {
+struct MAPAtKLoop5 {
   static constexpr int kOperands = 5, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
@@ -5767,15 +5987,15 @@ struct MAPAtKLoop6 {
   static MXM_FN void terms(const In& in, T* out) {
     const auto v_value_pick = in(0);
     const auto v_shown_pick = in(1);
-    const auto v_position_below_top_k = in(2);
-    const auto v_shown = v_shown_pick * v_position_below_top_k;
+    const auto v_shown_test = in(2);
     const auto v_value_cumsum = in(3);
-    const auto v_position_plus_one = in(4);
-    out[0] =
-        where(v_value_pick != T(0.0), (v_shown * v_value_cumsum) / v_position_plus_one, T(0.0));
+    const auto v_value_sum = in(4);
+    out[0] = where(
+        v_value_pick != T(0.0), ((v_shown_pick * v_shown_test) * v_value_cumsum) / v_value_sum,
+        T(0.0));
   }
 };
-struct MAPAtKLoop7 {
+struct MAPAtKLoop6 {
   static constexpr int kOperands = 7, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 22u;
   static constexpr bool kIsCheap = false;
@@ -5829,10 +6049,20 @@ struct MAPAtK_with_ties_averageLoop0 {
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    out[0] = indicator(in(0 /* pred */) == in(0 /* pred */));
+    out[0] = -in(0 /* pred */);
   }
 };
 struct MAPAtK_with_ties_averageLoop1 {
+  static constexpr int kOperands = 1, kResults = 1;
+  static constexpr uint64_t kFloats = 1u, kScalars = 0u;
+  static constexpr bool kIsCheap = true;
+
+  template <class T, class In>
+  static MXM_FN void terms(const In& in, T* out) {
+    out[0] = indicator(in(0 /* pred */) == in(0 /* pred */));
+  }
+};
+struct MAPAtK_with_ties_averageLoop2 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 1u;
   static constexpr bool kIsCheap = true;
@@ -5843,7 +6073,7 @@ struct MAPAtK_with_ties_averageLoop1 {
     out[0] = minimum(in(0 /* top_k */), v_length_pred) - T(1.0);
   }
 };
-struct MAPAtK_with_ties_averageLoop2 {
+struct MAPAtK_with_ties_averageLoop3 {
   static constexpr int kOperands = 3, kResults = 4;
   static constexpr uint64_t kFloats = 3u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -5860,7 +6090,7 @@ struct MAPAtK_with_ties_averageLoop2 {
     out[3] = indicator(v_label_set && v_pred_above_level);
   }
 };
-struct MAPAtK_with_ties_averageLoop3 {
+struct MAPAtK_with_ties_averageLoop4 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 1u;
   static constexpr bool kIsCheap = true;
@@ -5873,7 +6103,7 @@ struct MAPAtK_with_ties_averageLoop3 {
     out[0] = v_room;
   }
 };
-struct MAPAtK_with_ties_averageLoop4 {
+struct MAPAtK_with_ties_averageLoop5 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -5887,7 +6117,7 @@ struct MAPAtK_with_ties_averageLoop4 {
     out[0] = v_spare;
   }
 };
-struct MAPAtK_with_ties_averageLoop5 {
+struct MAPAtK_with_ties_averageLoop6 {
   static constexpr int kOperands = 1, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -5898,7 +6128,7 @@ struct MAPAtK_with_ties_averageLoop5 {
     out[0] = maximum(-v_spare, T(0.0));
   }
 };
-struct MAPAtK_with_ties_averageLoop6 {
+struct MAPAtK_with_ties_averageLoop7 {
   static constexpr int kOperands = 6, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
@@ -5922,7 +6152,7 @@ struct MAPAtK_with_ties_averageLoop6 {
     out[0] = where(v_position_above_zero, v_log_odds, T(0.0));
   }
 };
-struct MAPAtK_with_ties_averageLoop7 {
+struct MAPAtK_with_ties_averageLoop8 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
@@ -5934,7 +6164,7 @@ struct MAPAtK_with_ties_averageLoop7 {
     out[0] = exp(v_shifted_cumsum - v_row_max);
   }
 };
-struct MAPAtK_with_ties_averageLoop8 {
+struct MAPAtK_with_ties_averageLoop9 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 3u;
   static constexpr bool kIsCheap = true;
@@ -5946,7 +6176,7 @@ struct MAPAtK_with_ties_averageLoop8 {
         (in(1 /* divide_by */) != T(0.0)), minimum(v_relevant, in(0 /* top_k */)), v_relevant);
   }
 };
-struct MAPAtK_with_ties_averageLoop9 {
+struct MAPAtK_with_ties_averageLoop10 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -5958,7 +6188,7 @@ struct MAPAtK_with_ties_averageLoop9 {
     out[0] = where(v_score != v_score_at_position_minus_one, in(0 /* class */), T(0.0));
   }
 };
-struct MAPAtK_with_ties_averageLoop10 {
+struct MAPAtK_with_ties_averageLoop11 {
   static constexpr int kOperands = 8, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
@@ -5982,21 +6212,32 @@ struct MAPAtK_with_ties_averageLoop10 {
         where(v_score > v_level, (v_share * (v_earlier + T(1.0))) / v_position_plus_one, T(0.0));
   }
 };
-struct MAPAtK_with_ties_averageLoop11 {
+struct MAPAtK_with_ties_averageLoop12 {
+  static constexpr int kOperands = 1, kResults = 1;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
+  static constexpr bool kIsCheap = true;
+
+  template <class T, class In>
+  static MXM_FN void terms(const In& in, T* out) {
+    const auto v_room = in(0);
+    out[0] = where(v_room > T(0.0), -floor(-v_room), T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop13 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_room = in(2);
-    const auto v_above = in(1);
-    const auto v_discount = where(
-        in(0 /* class */) < v_room, T(1.0) / ((v_above + in(0 /* class */)) + T(1.0)), T(0.0));
-    out[0] = v_discount;
+    const auto v_discount_places = in(2);
+    const auto v_room = in(1);
+    const auto v_above = in(0);
+    out[0] = where(
+        v_discount_places < v_room, T(1.0) / ((v_above + v_discount_places) + T(1.0)), T(0.0));
   }
 };
-struct MAPAtK_with_ties_averageLoop12 {
+struct MAPAtK_with_ties_averageLoop14 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -6004,11 +6245,11 @@ struct MAPAtK_with_ties_averageLoop12 {
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
     const auto v_before = in(0);
-    const auto v_sum_discount = in(1);
-    out[0] = (v_before + T(1.0)) * v_sum_discount;
+    const auto v_value_sum = in(1);
+    out[0] = (v_before + T(1.0)) * v_value_sum;
   }
 };
-struct MAPAtK_with_ties_averageLoop13 {
+struct MAPAtK_with_ties_averageLoop15 {
   static constexpr int kOperands = 1, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -6019,7 +6260,7 @@ struct MAPAtK_with_ties_averageLoop13 {
     out[0] = v_room - T(1.0);
   }
 };
-struct MAPAtK_with_ties_averageLoop14 {
+struct MAPAtK_with_ties_averageLoop16 {
   static constexpr int kOperands = 1, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -6030,18 +6271,19 @@ struct MAPAtK_with_ties_averageLoop14 {
     out[0] = indicator(v_room_minus_one != T(0.0));
   }
 };
-struct MAPAtK_with_ties_averageLoop15 {
+struct MAPAtK_with_ties_averageLoop17 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
+    const auto v_value_places = in(0);
     const auto v_discount = in(1);
-    out[0] = in(0 /* class */) * v_discount;
+    out[0] = v_value_places * v_discount;
   }
 };
-struct MAPAtK_with_ties_averageLoop16 {
+struct MAPAtK_with_ties_averageLoop18 {
   static constexpr int kOperands = 13, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 32u;
   static constexpr bool kIsCheap = false;
@@ -6065,29 +6307,39 @@ struct MAPAtK_with_ties_averageLoop16 {
       const auto v_added_product = in(9);
       const auto v_room_minus_one_set = (in(11) != T(0.0));
       const auto v_room_minus_one = in(10);
-      const auto v_sum_position_times_discount = in(12);
-      const auto v_added_sum =
+      const auto v_added_sum = in(12);
+      const auto v_other_added_sum =
           v_added_product +
           (where(v_room_minus_one_set, (v_drawn - T(1.0)) / v_room_minus_one, T(0.0)) *
-           v_sum_position_times_discount);
-      const auto v_added = (v_drawn / v_room) * v_added_sum;
+           v_added_sum);
+      const auto v_added = (v_drawn / v_room) * v_other_added_sum;
       v_value_ratio = (v_settled + v_added) / v_divisor;
     }
     out[0] = v_likelihood * where(v_divisor_set, v_value_ratio, T(0.0));
   }
 };
-struct MAPAtK_with_ties_averageLoop17 {
+struct MAPAtK_with_ties_averageLoop19 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_total_sum = in(1);
-    out[0] = v_total_sum * in(0 /* weight */);
+    const auto v_value_sum = in(1);
+    out[0] = v_value_sum * in(0 /* weight */);
   }
 };
-struct MAPAtK_with_ties_averageLoop18 {
+struct MAPAtK_with_ties_averageLoop20 {
+  static constexpr int kOperands = 2, kResults = 1;
+  static constexpr uint64_t kFloats = 3u, kScalars = 0u;
+  static constexpr bool kIsCheap = true;
+
+  template <class T, class In>
+  static MXM_FN void terms(const In& in, T* out) {
+    out[0] = where((in(0 /* present */) != T(0.0)), -in(1 /* pred */), T(kNaN));
+  }
+};
+struct MAPAtK_with_ties_averageLoop21 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 3u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -6098,7 +6350,7 @@ struct MAPAtK_with_ties_averageLoop18 {
         (in(0 /* present */) != T(0.0)), indicator(in(1 /* pred */) == in(1 /* pred */)), T(0.0));
   }
 };
-struct MAPAtK_with_ties_averageLoop19 {
+struct MAPAtK_with_ties_averageLoop22 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 1u;
   static constexpr bool kIsCheap = true;
@@ -6109,7 +6361,7 @@ struct MAPAtK_with_ties_averageLoop19 {
     out[0] = minimum(in(0 /* top_k */), v_length_pred) - T(1.0);
   }
 };
-struct MAPAtK_with_ties_averageLoop20 {
+struct MAPAtK_with_ties_averageLoop23 {
   static constexpr int kOperands = 4, kResults = 4;
   static constexpr uint64_t kFloats = 7u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -6128,7 +6380,7 @@ struct MAPAtK_with_ties_averageLoop20 {
         (in(0 /* present */) != T(0.0)), indicator(v_label_set && v_pred_above_level), T(0.0));
   }
 };
-struct MAPAtK_with_ties_averageLoop21 {
+struct MAPAtK_with_ties_averageLoop24 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 1u;
   static constexpr bool kIsCheap = true;
@@ -6141,7 +6393,7 @@ struct MAPAtK_with_ties_averageLoop21 {
     out[0] = v_room;
   }
 };
-struct MAPAtK_with_ties_averageLoop22 {
+struct MAPAtK_with_ties_averageLoop25 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -6155,7 +6407,7 @@ struct MAPAtK_with_ties_averageLoop22 {
     out[0] = v_spare;
   }
 };
-struct MAPAtK_with_ties_averageLoop23 {
+struct MAPAtK_with_ties_averageLoop26 {
   static constexpr int kOperands = 1, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -6166,7 +6418,7 @@ struct MAPAtK_with_ties_averageLoop23 {
     out[0] = maximum(-v_spare, T(0.0));
   }
 };
-struct MAPAtK_with_ties_averageLoop24 {
+struct MAPAtK_with_ties_averageLoop27 {
   static constexpr int kOperands = 6, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
@@ -6190,7 +6442,7 @@ struct MAPAtK_with_ties_averageLoop24 {
     out[0] = where(v_position_above_zero, v_log_odds, T(0.0));
   }
 };
-struct MAPAtK_with_ties_averageLoop25 {
+struct MAPAtK_with_ties_averageLoop28 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
@@ -6202,7 +6454,7 @@ struct MAPAtK_with_ties_averageLoop25 {
     out[0] = exp(v_shifted_cumsum - v_row_max);
   }
 };
-struct MAPAtK_with_ties_averageLoop26 {
+struct MAPAtK_with_ties_averageLoop29 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 3u;
   static constexpr bool kIsCheap = true;
@@ -6214,7 +6466,7 @@ struct MAPAtK_with_ties_averageLoop26 {
         (in(1 /* divide_by */) != T(0.0)), minimum(v_relevant, in(0 /* top_k */)), v_relevant);
   }
 };
-struct MAPAtK_with_ties_averageLoop27 {
+struct MAPAtK_with_ties_averageLoop30 {
   static constexpr int kOperands = 1, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -6225,7 +6477,7 @@ struct MAPAtK_with_ties_averageLoop27 {
     out[0] = indicator(v_value_pick != T(0.0));
   }
 };
-struct MAPAtK_with_ties_averageLoop28 {
+struct MAPAtK_with_ties_averageLoop31 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -6237,7 +6489,7 @@ struct MAPAtK_with_ties_averageLoop28 {
     out[0] = indicator((v_value_pick != T(0.0)) && (v_other_value_pick != T(0.0)));
   }
 };
-struct MAPAtK_with_ties_averageLoop29 {
+struct MAPAtK_with_ties_averageLoop32 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -6249,7 +6501,7 @@ struct MAPAtK_with_ties_averageLoop29 {
     out[0] = where(v_value_pick != T(0.0), v_share, T(0.0));
   }
 };
-struct MAPAtK_with_ties_averageLoop30 {
+struct MAPAtK_with_ties_averageLoop33 {
   static constexpr int kOperands = 4, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -6264,7 +6516,7 @@ struct MAPAtK_with_ties_averageLoop30 {
         T(-kInf));
   }
 };
-struct MAPAtK_with_ties_averageLoop31 {
+struct MAPAtK_with_ties_averageLoop34 {
   static constexpr int kOperands = 10, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
@@ -6299,21 +6551,32 @@ struct MAPAtK_with_ties_averageLoop31 {
         T(0.0));
   }
 };
-struct MAPAtK_with_ties_averageLoop32 {
+struct MAPAtK_with_ties_averageLoop35 {
+  static constexpr int kOperands = 1, kResults = 1;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
+  static constexpr bool kIsCheap = true;
+
+  template <class T, class In>
+  static MXM_FN void terms(const In& in, T* out) {
+    const auto v_room = in(0);
+    out[0] = where(v_room > T(0.0), -floor(-v_room), T(0.0));
+  }
+};
+struct MAPAtK_with_ties_averageLoop36 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_room = in(2);
-    const auto v_above = in(1);
-    const auto v_discount = where(
-        in(0 /* class */) < v_room, T(1.0) / ((v_above + in(0 /* class */)) + T(1.0)), T(0.0));
-    out[0] = v_discount;
+    const auto v_discount_places = in(2);
+    const auto v_room = in(1);
+    const auto v_above = in(0);
+    out[0] = where(
+        v_discount_places < v_room, T(1.0) / ((v_above + v_discount_places) + T(1.0)), T(0.0));
   }
 };
-struct MAPAtK_with_ties_averageLoop33 {
+struct MAPAtK_with_ties_averageLoop37 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -6321,11 +6584,11 @@ struct MAPAtK_with_ties_averageLoop33 {
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
     const auto v_before = in(0);
-    const auto v_sum_discount = in(1);
-    out[0] = (v_before + T(1.0)) * v_sum_discount;
+    const auto v_value_sum = in(1);
+    out[0] = (v_before + T(1.0)) * v_value_sum;
   }
 };
-struct MAPAtK_with_ties_averageLoop34 {
+struct MAPAtK_with_ties_averageLoop38 {
   static constexpr int kOperands = 1, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -6336,7 +6599,7 @@ struct MAPAtK_with_ties_averageLoop34 {
     out[0] = v_room - T(1.0);
   }
 };
-struct MAPAtK_with_ties_averageLoop35 {
+struct MAPAtK_with_ties_averageLoop39 {
   static constexpr int kOperands = 1, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -6347,18 +6610,19 @@ struct MAPAtK_with_ties_averageLoop35 {
     out[0] = indicator(v_room_minus_one != T(0.0));
   }
 };
-struct MAPAtK_with_ties_averageLoop36 {
+struct MAPAtK_with_ties_averageLoop40 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
+    const auto v_value_places = in(0);
     const auto v_discount = in(1);
-    out[0] = in(0 /* class */) * v_discount;
+    out[0] = v_value_places * v_discount;
   }
 };
-struct MAPAtK_with_ties_averageLoop37 {
+struct MAPAtK_with_ties_averageLoop41 {
   static constexpr int kOperands = 13, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 32u;
   static constexpr bool kIsCheap = false;
@@ -6382,18 +6646,18 @@ struct MAPAtK_with_ties_averageLoop37 {
       const auto v_added_product = in(9);
       const auto v_room_minus_one_set = (in(11) != T(0.0));
       const auto v_room_minus_one = in(10);
-      const auto v_sum_position_times_discount = in(12);
-      const auto v_added_sum =
+      const auto v_added_sum = in(12);
+      const auto v_other_added_sum =
           v_added_product +
           (where(v_room_minus_one_set, (v_drawn - T(1.0)) / v_room_minus_one, T(0.0)) *
-           v_sum_position_times_discount);
-      const auto v_added = (v_drawn / v_room) * v_added_sum;
+           v_added_sum);
+      const auto v_added = (v_drawn / v_room) * v_other_added_sum;
       v_value_ratio = (v_settled + v_added) / v_divisor;
     }
     out[0] = v_likelihood * where(v_divisor_set, v_value_ratio, T(0.0));
   }
 };
-struct MAPAtK_with_ties_averageLoop38 {
+struct MAPAtK_with_ties_averageLoop42 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -6411,15 +6675,17 @@ struct MAPAtK_with_ties_averageLoop38 {
 //   total = sum(found > 0)
 //   value = total / seen
 struct HitRateAtKLoop0 {
-  static constexpr int kOperands = 4, kResults = 1;
-  static constexpr uint64_t kFloats = 3u, kScalars = 8u;
+  static constexpr int kOperands = 3, kResults = 1;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
+    const auto v_value_pick = in(0);
+    const auto v_other_value_pick = in(1);
+    const auto v_value_test = (in(2) != T(0.0));
     out[0] = where(
-        (in(0 /* present */) != T(0.0)),
-        indicator((in(1 /* label */) != T(0.0)) && (in(2) < in(3 /* top_k */))), T(0.0));
+        v_value_pick != T(0.0), indicator((v_other_value_pick != T(0.0)) && v_value_test), T(0.0));
   }
 };
 struct HitRateAtKLoop1 {
@@ -6452,13 +6718,14 @@ struct HitRateAtK_with_ties_averageLoop0 {
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_is_shown_minimum = in(2);
-    const auto v_is_shown = in(0 /* class */) < v_is_shown_minimum;
+    const auto v_log_miss_places = in(2);
+    const auto v_is_shown_minimum = in(1);
+    const auto v_is_shown = v_log_miss_places < v_is_shown_minimum;
     T v_log_miss(0.0);
     if (any(v_is_shown)) {
       const auto v_tied_relevant = in(3);
-      const auto v_tied = in(1);
-      v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - in(0 /* class */)), T(1.0)));
+      const auto v_tied = in(0);
+      v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - v_log_miss_places), T(1.0)));
     }
     out[0] = where(v_is_shown, v_log_miss, T(0.0));
   }
@@ -6470,8 +6737,8 @@ struct HitRateAtK_with_ties_averageLoop1 {
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_total_sum = in(1);
-    out[0] = (T(1.0) - exp(v_total_sum)) * in(0 /* weight */);
+    const auto v_value_sum = in(1);
+    out[0] = (T(1.0) - exp(v_value_sum)) * in(0 /* weight */);
   }
 };
 
@@ -6482,19 +6749,19 @@ struct HitRateAtK_with_ties_averageLoop1 {
 //   value = total / seen
 struct DCGLoop0 {
   static constexpr int kOperands = 5, kResults = 1;
-  static constexpr uint64_t kFloats = 25u, kScalars = 4u;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_value_test = in(1) < in(2 /* top_k */);
-    T v_value_ratio(0.0);
-    if (any(v_value_test)) {
-      v_value_ratio = in(3 /* label */) / (log(in(1) + T(2.0)) / T(0.6931471805599453));
-    }
+    const auto v_value_pick = in(0);
+    const auto v_value_test = (in(1) != T(0.0));
+    const auto v_other_value_pick = in(2);
+    const auto v_value_ratio = in(3);
+    const auto v_value_pick_2 = in(4);
     out[0] = where(
-        (in(0 /* present */) != T(0.0)),
-        where(v_value_test, v_value_ratio, T(0.0)) * in(4 /* entry_weight */), T(0.0));
+        v_value_pick != T(0.0),
+        where(v_value_test, v_other_value_pick / v_value_ratio, T(0.0)) * v_value_pick_2, T(0.0));
   }
 };
 struct DCGLoop1 {
@@ -6516,31 +6783,17 @@ struct DCGLoop1 {
 //   value = total / seen
 struct DCG_with_ties_averageLoop0 {
   static constexpr int kOperands = 2, kResults = 1;
-  static constexpr uint64_t kFloats = 0u, kScalars = 2u;
-  static constexpr bool kIsCheap = false;
-
-  template <class T, class In>
-  static MXM_FN void terms(const In& in, T* out) {
-    const auto v_pred_ranks_below_top_k = in(0) < in(1 /* top_k */);
-    T v_value_ratio(0.0);
-    if (any(v_pred_ranks_below_top_k)) {
-      v_value_ratio = T(1.0) / (log(in(0) + T(2.0)) / T(0.6931471805599453));
-    }
-    out[0] = where(v_pred_ranks_below_top_k, v_value_ratio, T(0.0));
-  }
-};
-struct DCG_with_ties_averageLoop1 {
-  static constexpr int kOperands = 2, kResults = 1;
-  static constexpr uint64_t kFloats = 1u, kScalars = 0u;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_group_mean = in(1);
-    out[0] = in(0 /* label */) * v_group_mean;
+    const auto v_value_best_means = in(0);
+    const auto v_value_choice = in(1);
+    out[0] = v_value_best_means * v_value_choice;
   }
 };
-struct DCG_with_ties_averageLoop2 {
+struct DCG_with_ties_averageLoop1 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -6551,35 +6804,19 @@ struct DCG_with_ties_averageLoop2 {
     out[0] = v_gain * in(0 /* weight */);
   }
 };
-struct DCG_with_ties_averageLoop3 {
+struct DCG_with_ties_averageLoop2 {
   static constexpr int kOperands = 2, kResults = 1;
-  static constexpr uint64_t kFloats = 0u, kScalars = 2u;
-  static constexpr bool kIsCheap = false;
-
-  template <class T, class In>
-  static MXM_FN void terms(const In& in, T* out) {
-    const auto v_value_test = in(0) < in(1 /* top_k */);
-    T v_value_ratio(0.0);
-    if (any(v_value_test)) {
-      v_value_ratio = T(1.0) / (log(in(0) + T(2.0)) / T(0.6931471805599453));
-    }
-    out[0] = where(v_value_test, v_value_ratio, T(0.0));
-  }
-};
-struct DCG_with_ties_averageLoop4 {
-  static constexpr int kOperands = 4, kResults = 1;
-  static constexpr uint64_t kFloats = 11u, kScalars = 0u;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_group_mean = in(2);
-    out[0] = where(
-        (in(0 /* present */) != T(0.0)),
-        (in(1 /* label */) * v_group_mean) * in(3 /* entry_weight */), T(0.0));
+    const auto v_value_best_means = in(0);
+    const auto v_value_choice = in(1);
+    out[0] = v_value_best_means * v_value_choice;
   }
 };
-struct DCG_with_ties_averageLoop5 {
+struct DCG_with_ties_averageLoop3 {
   static constexpr int kOperands = 2, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
@@ -6609,31 +6846,40 @@ struct NDCGLoop0 {
   }
 };
 struct NDCGLoop1 {
-  static constexpr int kOperands = 6, kResults = 2;
-  static constexpr uint64_t kFloats = 19u, kScalars = 8u;
+  static constexpr int kOperands = 5, kResults = 1;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_value_test = in(2) < in(3 /* top_k */);
-    T v_value_ratio(0.0);
-    if (any(v_value_test)) {
-      v_value_ratio = in(1 /* label */) / (log(in(2) + T(2.0)) / T(0.6931471805599453));
-    }
-    const auto v_other_value_test = in(5) < in(3 /* top_k */);
-    T v_other_value_ratio(0.0);
-    if (any(v_other_value_test)) {
-      v_other_value_ratio = in(1 /* label */) / (log(in(5) + T(2.0)) / T(0.6931471805599453));
-    }
+    const auto v_value_pick = in(0);
+    const auto v_value_test = (in(1) != T(0.0));
+    const auto v_other_value_pick = in(2);
+    const auto v_value_ratio = in(3);
+    const auto v_value_pick_2 = in(4);
     out[0] = where(
-        (in(0 /* present */) != T(0.0)),
-        where(v_value_test, v_value_ratio, T(0.0)) * in(4 /* entry_weight */), T(0.0));
-    out[1] = where(
-        (in(0 /* present */) != T(0.0)),
-        where(v_other_value_test, v_other_value_ratio, T(0.0)) * in(4 /* entry_weight */), T(0.0));
+        v_value_pick != T(0.0),
+        where(v_value_test, v_other_value_pick / v_value_ratio, T(0.0)) * v_value_pick_2, T(0.0));
   }
 };
 struct NDCGLoop2 {
+  static constexpr int kOperands = 5, kResults = 1;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
+  static constexpr bool kIsCheap = false;
+
+  template <class T, class In>
+  static MXM_FN void terms(const In& in, T* out) {
+    const auto v_value_pick = in(2);
+    const auto v_value_test = (in(0) != T(0.0));
+    const auto v_other_value_pick = in(3);
+    const auto v_value_ratio = in(1);
+    const auto v_value_pick_2 = in(4);
+    out[0] = where(
+        v_value_pick != T(0.0),
+        where(v_value_test, v_other_value_pick / v_value_ratio, T(0.0)) * v_value_pick_2, T(0.0));
+  }
+};
+struct NDCGLoop3 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
@@ -6652,38 +6898,19 @@ struct NDCGLoop2 {
 //   total = sum(divide(gain(rank(pred)), gain(rank(label)), 0))
 //   value = total / seen
 struct NDCG_with_ties_averageLoop0 {
-  static constexpr int kOperands = 4, kResults = 2;
-  static constexpr uint64_t kFloats = 1u, kScalars = 4u;
+  static constexpr int kOperands = 3, kResults = 1;
+  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_label_ranks_below_top_k = in(1) < in(2 /* top_k */);
-    T v_value_ratio(0.0);
-    if (any(v_label_ranks_below_top_k)) {
-      v_value_ratio = in(0 /* label */) / (log(in(1) + T(2.0)) / T(0.6931471805599453));
-    }
-    const auto v_group_mean = in(3);
-    out[0] = where(v_label_ranks_below_top_k, v_value_ratio, T(0.0));
-    out[1] = in(0 /* label */) * v_group_mean;
+    const auto v_value_test = (in(0) != T(0.0));
+    const auto v_value_best_of = in(1);
+    const auto v_value_ratio = in(2);
+    out[0] = where(v_value_test, v_value_best_of / v_value_ratio, T(0.0));
   }
 };
 struct NDCG_with_ties_averageLoop1 {
-  static constexpr int kOperands = 2, kResults = 1;
-  static constexpr uint64_t kFloats = 0u, kScalars = 1u;
-  static constexpr bool kIsCheap = false;
-
-  template <class T, class In>
-  static MXM_FN void terms(const In& in, T* out) {
-    const auto v_pred_ranks_below_top_k = in(1) < in(0 /* top_k */);
-    T v_value_ratio(0.0);
-    if (any(v_pred_ranks_below_top_k)) {
-      v_value_ratio = T(1.0) / (log(in(1) + T(2.0)) / T(0.6931471805599453));
-    }
-    out[0] = where(v_pred_ranks_below_top_k, v_value_ratio, T(0.0));
-  }
-};
-struct NDCG_with_ties_averageLoop2 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
@@ -6695,43 +6922,7 @@ struct NDCG_with_ties_averageLoop2 {
     out[0] = where(v_gain != T(0.0), v_other_gain / v_gain, T(0.0)) * in(0 /* weight */);
   }
 };
-struct NDCG_with_ties_averageLoop3 {
-  static constexpr int kOperands = 6, kResults = 2;
-  static constexpr uint64_t kFloats = 19u, kScalars = 8u;
-  static constexpr bool kIsCheap = false;
-
-  template <class T, class In>
-  static MXM_FN void terms(const In& in, T* out) {
-    const auto v_value_test = in(2) < in(3 /* top_k */);
-    T v_value_ratio(0.0);
-    if (any(v_value_test)) {
-      v_value_ratio = in(1 /* label */) / (log(in(2) + T(2.0)) / T(0.6931471805599453));
-    }
-    const auto v_group_mean = in(5);
-    out[0] = where(
-        (in(0 /* present */) != T(0.0)),
-        where(v_value_test, v_value_ratio, T(0.0)) * in(4 /* entry_weight */), T(0.0));
-    out[1] = where(
-        (in(0 /* present */) != T(0.0)),
-        (in(1 /* label */) * v_group_mean) * in(4 /* entry_weight */), T(0.0));
-  }
-};
-struct NDCG_with_ties_averageLoop4 {
-  static constexpr int kOperands = 2, kResults = 1;
-  static constexpr uint64_t kFloats = 0u, kScalars = 1u;
-  static constexpr bool kIsCheap = false;
-
-  template <class T, class In>
-  static MXM_FN void terms(const In& in, T* out) {
-    const auto v_value_test = in(1) < in(0 /* top_k */);
-    T v_value_ratio(0.0);
-    if (any(v_value_test)) {
-      v_value_ratio = T(1.0) / (log(in(1) + T(2.0)) / T(0.6931471805599453));
-    }
-    out[0] = where(v_value_test, v_value_ratio, T(0.0));
-  }
-};
-struct NDCG_with_ties_averageLoop5 {
+struct NDCG_with_ties_averageLoop2 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 0u;
   static constexpr bool kIsCheap = false;
@@ -7071,6 +7262,7 @@ extern const Loop loops_mxmetrics[] = {
     kLoop<MultilabelMRRLoop0>,
     kLoop<MultilabelMRRLoop1>,
     kLoop<MultilabelMRRLoop2>,
+    kLoop<MultilabelMRRLoop3>,
     kLoop<MultilabelMRR_with_ties_averageLoop0>,
     kLoop<MultilabelMRR_with_ties_averageLoop1>,
     kLoop<MultilabelMRR_with_ties_averageLoop2>,
@@ -7083,6 +7275,8 @@ extern const Loop loops_mxmetrics[] = {
     kLoop<MultilabelMRR_with_ties_averageLoop9>,
     kLoop<MultilabelMRR_with_ties_averageLoop10>,
     kLoop<MultilabelMRR_with_ties_averageLoop11>,
+    kLoop<MultilabelMRR_with_ties_averageLoop12>,
+    kLoop<MultilabelMRR_with_ties_averageLoop13>,
     kLoop<PrecisionAtKLoop0>,
     kLoop<PrecisionAtKLoop1>,
     kLoop<PrecisionAtK_with_ties_averageLoop0>,
@@ -7090,16 +7284,14 @@ extern const Loop loops_mxmetrics[] = {
     kLoop<PrecisionAtK_with_ties_averageLoop2>,
     kLoop<PrecisionAtK_with_ties_averageLoop3>,
     kLoop<PrecisionAtK_with_ties_averageLoop4>,
-    kLoop<PrecisionAtK_with_ties_averageLoop5>,
-    kLoop<PrecisionAtK_with_ties_averageLoop6>,
     kLoop<RecallAtKLoop0>,
     kLoop<RecallAtKLoop1>,
     kLoop<RecallAtK_with_ties_averageLoop0>,
     kLoop<RecallAtK_with_ties_averageLoop1>,
-    kLoop<RecallAtK_with_ties_averageLoop2>,
     kLoop<RPrecisionLoop0>,
     kLoop<RPrecisionLoop1>,
     kLoop<RPrecisionLoop2>,
+    kLoop<RPrecisionLoop3>,
     kLoop<RPrecision_with_ties_averageLoop0>,
     kLoop<RPrecision_with_ties_averageLoop1>,
     kLoop<RPrecision_with_ties_averageLoop2>,
@@ -7113,7 +7305,6 @@ extern const Loop loops_mxmetrics[] = {
     kLoop<MAPAtKLoop4>,
     kLoop<MAPAtKLoop5>,
     kLoop<MAPAtKLoop6>,
-    kLoop<MAPAtKLoop7>,
     kLoop<MAPAtK_with_ties_averageLoop0>,
     kLoop<MAPAtK_with_ties_averageLoop1>,
     kLoop<MAPAtK_with_ties_averageLoop2>,
@@ -7153,6 +7344,10 @@ extern const Loop loops_mxmetrics[] = {
     kLoop<MAPAtK_with_ties_averageLoop36>,
     kLoop<MAPAtK_with_ties_averageLoop37>,
     kLoop<MAPAtK_with_ties_averageLoop38>,
+    kLoop<MAPAtK_with_ties_averageLoop39>,
+    kLoop<MAPAtK_with_ties_averageLoop40>,
+    kLoop<MAPAtK_with_ties_averageLoop41>,
+    kLoop<MAPAtK_with_ties_averageLoop42>,
     kLoop<HitRateAtKLoop0>,
     kLoop<HitRateAtKLoop1>,
     kLoop<HitRateAtK_with_ties_averageLoop0>,
@@ -7163,17 +7358,13 @@ extern const Loop loops_mxmetrics[] = {
     kLoop<DCG_with_ties_averageLoop1>,
     kLoop<DCG_with_ties_averageLoop2>,
     kLoop<DCG_with_ties_averageLoop3>,
-    kLoop<DCG_with_ties_averageLoop4>,
-    kLoop<DCG_with_ties_averageLoop5>,
     kLoop<NDCGLoop0>,
     kLoop<NDCGLoop1>,
     kLoop<NDCGLoop2>,
+    kLoop<NDCGLoop3>,
     kLoop<NDCG_with_ties_averageLoop0>,
     kLoop<NDCG_with_ties_averageLoop1>,
     kLoop<NDCG_with_ties_averageLoop2>,
-    kLoop<NDCG_with_ties_averageLoop3>,
-    kLoop<NDCG_with_ties_averageLoop4>,
-    kLoop<NDCG_with_ties_averageLoop5>,
     kLoop<MedianAbsoluteErrorLoop0>,
     kLoop<MeanCosineSimilarityLoop0>,
     kLoop<MeanCosineSimilarityLoop1>,

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <type_traits>
 
+#include "mxm_best.h"
 #include "mxm_error.h"
 #include "mxm_lines.h"
 #include "mxm_network.h"
@@ -286,6 +287,10 @@ std::map<std::string, Operator> all_operators() {
        })},
       {"run_sums", along(of_runs<true>)},
       {"run_keys", along(of_runs<false>)},
+      {"places", along(places)},
+      {"best", along(best)},
+      {"best_means", along(best_means)},
+      {"best_of", along(best_of)},
       {"flip",
        along([](const Tensors& x, Axis a, Axis) { return sliced(*x[0], a, kNaN, kNaN, -1); })},
       {"slice", along([](const Tensors& x, Axis axis, Axis) {

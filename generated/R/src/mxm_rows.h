@@ -230,47 +230,6 @@ void search(const S* x, const Span& span) {
   }
 }
 
-// The ranks of a register of classes from `first`: the scores before them that are as high, and
-// those after them that are higher.
-template <class E>
-MXM_FN void rank_group(const E* row, int64_t classes, int64_t first, double* out) {
-  using P = Packed<E>;
-  const auto own = P::gather(row + first, 1, classes - first);
-  const int64_t end = std::min(first + P::kWidth, classes);
-  typename P::Mask even{}, odd{};
-  int64_t j = 0;
-  for (; j < first; j += 2) {
-    even -= own <= row[j];
-    odd -= own <= row[j + 1];
-  }
-  for (; j < end; ++j)
-    even -= (own < row[j]) | ((own == row[j]) & (P::lanes() > typename P::Int(j - first)));
-  for (; j + 1 < classes; j += 2) {
-    even -= own < row[j];
-    odd -= own < row[j + 1];
-  }
-  if (j < classes) even -= own < row[j];
-  even += odd;
-  for (int64_t c = first; c < end; ++c) out[c] = double(even[c - first]);
-}
-
-// The rank of every class of one row. Counting beats sorting up to about a thousand classes.
-template <class E>
-void rank_all(const E* row, int64_t classes, std::vector<int64_t>& order, double* out) {
-  if (classes <= 1024) {
-    for (int64_t c = 0; c < classes; c += kLanesOf<E>) rank_group(row, classes, c, out);
-    return;
-  }
-  order.resize(classes);
-  std::iota(order.begin(), order.end(), 0);
-  // NaN would break the ordering that a sort needs, and makes the value NaN anyway.
-  if (std::none_of(row, row + classes, [](E x) { return x != x; })) {
-    std::stable_sort(order.begin(), order.end(),
-                     [row](int64_t a, int64_t b) { return row[a] > row[b]; });
-  }
-  for (int64_t c = 0; c < classes; ++c) out[order[c]] = double(c);
-}
-
 }  // namespace MXM_ISA
 }  // namespace mxm
 

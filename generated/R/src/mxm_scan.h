@@ -5,6 +5,7 @@
 #include "mxm_rounding.h"
 #include "mxm_transpose.h"
 // After all library headers: from here on, code is for one instruction set.
+#include "mxm_select.h"
 #include "mxm_checks.h"
 #include "mxm_rows.h"
 
@@ -24,7 +25,7 @@ struct Workspace {
   std::vector<double*> pointers;
   std::vector<Frame> frames;
   std::vector<char> due;
-  std::vector<int64_t> order;
+  RowSelector by_label, by_pred;
 };
 
 MXM_FN View view_of(const Array& array) { return {array.data, array.dtype}; }
@@ -167,7 +168,7 @@ class Scan {
   }
 
   void add_tile(int64_t count) {
-    tile_ = Tile{};
+    tile_ = {{}, &space_.by_label, &space_.by_pred};
     tile_.count = count;
     tile_.classes = g_.classes;
     tile_.label = labels();
@@ -278,12 +279,10 @@ class Scan {
     return array.fits_float() ? arranged<float>(array, buffer, ahead) : arranged<double>(array, buffer, ahead);
   }
 
-  Rows ranks_of(const Rows& rows, Buffer& buffer) const {
-    const int64_t size = (tile_.end - tile_.begin) * g_.classes;
-    double* ranks = buffer.get<double>(size);
-    for (int64_t at = 0; at < size; at += g_.classes) {
-      MXM_WITH_ROWS(rows, rank_all(typed + at, g_.classes, space_.order, ranks + at))
-    }
+  Rows ranks_of(const Rows& rows, RowSelector& selector, Buffer& buffer) const {
+    const int64_t count = tile_.end - tile_.begin;
+    double* ranks = buffer.get<double>(count * g_.classes);
+    selector.rank(rows, count, g_.classes, ranks);
     return {ranks, true};
   }
 
@@ -306,12 +305,14 @@ class Scan {
         return !blame_all({kBadLabel, tile_.begin + i, worst[i]});
       ++kept;
     }
-    if (label_ranks_) tile_.label_ranks = ranks_of(tile_.label_rows, space_.label_ranks);
+    if (label_ranks_)
+      tile_.label_ranks = ranks_of(tile_.label_rows, space_.by_label, space_.label_ranks);
     return true;
   }
 
   // Makes every column, and adds the terms that keep the class axis, for one block of rows.
   bool read_rows(double& kept) {
+    space_.by_label.forget(), space_.by_pred.forget();
     if (kernel_.layout == Layout::kRows && !read_label_rows(kept)) return false;
     const int64_t at = tile_.begin;
     View source = pred_;
@@ -319,7 +320,8 @@ class Scan {
               labels() + at, weights() + at, nullptr};
     if (contiguous_) {
       tile_.pred_rows = contiguous_rows(pred_, space_.pred_rows, tile_.pred_ahead);
-      if (pred_ranks_) tile_.pred_ranks = ranks_of(tile_.pred_rows, space_.pred_ranks);
+      if (pred_ranks_)
+        tile_.pred_ranks = ranks_of(tile_.pred_rows, space_.by_pred, space_.pred_ranks);
       source = view_of(tile_.pred_rows);
       span.first = 0;
       span.inner = across_ ? span.count : 1;
@@ -432,10 +434,16 @@ class Scan {
   int totals_ = 0;
   int64_t tile_size_, stride_, block_rows_, first_ = 0;
   double* arrays_ = nullptr;
-  Tile tile_;
+  SelectingTile tile_;
 };
 
 }  // namespace
+
+Selector& selector() {
+  thread_local RowSelector own;
+  own.forget();
+  return own;
+}
 
 void scan(const Pass& pass, int64_t begin, int64_t end, Partial* partials) {
   thread_local Workspace space;
