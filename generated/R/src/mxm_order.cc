@@ -62,7 +62,7 @@ template <class Visit>
 void each_tie(Word* words, int64_t count, int shift, Visit visit) {
   for (int64_t first = 0, last = 0; first < count; first = last) {
     const Word own = words[first] >> shift;
-    while (++last < count && words[last] >> shift == own) continue;
+    for (++last; last < count && words[last] >> shift == own;) ++last;
     visit(words + first, last - first);
   }
 }
