@@ -1,4 +1,4 @@
-"""The kernels' powers and logarithms, compiled apart from any metric, against NumPy and exact arithmetic."""
+"""The kernels' functions, compiled apart from any metric, against NumPy and exact arithmetic."""
 
 import ctypes
 import itertools

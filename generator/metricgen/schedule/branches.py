@@ -25,7 +25,7 @@ class Branch:
 def enclosing(
     order: Sequence[Node], roots: Sequence[Node], is_leaf: Callable[[Node], bool]
 ) -> dict[Node, tuple[Branch, ...]]:
-    """The branches that each node is used in alone, outermost first. `order` has arguments first."""
+    """The only branches that use each node, outermost first. `order` has arguments first."""
     inside: dict[Node, tuple[Branch, ...]] = dict.fromkeys(roots, ())
     for node in (node for node in reversed(order) if not is_leaf(node)):
         for number, arg in enumerate(node.args):

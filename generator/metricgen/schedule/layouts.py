@@ -7,9 +7,9 @@ from dataclasses import replace
 from metricgen.frontend import nodes
 from metricgen.ir import CLASS, SAMPLE, STEP, Layout, Metric, Node, Op, Slot, sized_by, walk
 from metricgen.operators import ON_ROWS, REDUCTIONS
+from metricgen.schedule.precision import rough_sum
 
 _LEAVES = (Op.CONST, Op.IS_CHOICE, Op.NUM_CLASSES, Op.INPUT, Op.STATE)
-from metricgen.schedule.precision import rough_sum
 
 
 def recognised(metric: Metric) -> Metric:

@@ -18,7 +18,7 @@ _ANY, _PLUS, _MINUS = frozenset({1, -1}), frozenset({1}), frozenset({-1})
 
 
 def rough_sum(metric: Metric) -> Node | None:
-    """The sum of exp(pred - max(pred)) along the classes, if the metric has one and tolerates it."""
+    """The sum of exp(pred - max(pred)) along the classes, if the metric tolerates its error."""
     pred, found = metric.pred.node, []
     for top in (x for x in metric.batch_nodes if _reduces(x, Op.MAX) and x.args == (pred,)):
         shifted = apply(Op.SUBTRACT, pred, top)
@@ -72,7 +72,8 @@ class _Errors:
         term = slot.terms[0]
         if touched and (slot.kind != "sum" or touched != [term] or term not in self._rough):
             return False
-        self._rough_slots |= {slot.name: self._rough[term] and not slot.axes for _ in touched}
+        if touched:
+            self._rough_slots[slot.name] = self._rough[term] and not slot.axes
         return not touched or self._signs[term] != _ANY
 
     def _follow(self, node: Node) -> bool:
