@@ -66,60 +66,92 @@ class Exponentials {
   Vec low_ = 0.0, high_ = 0.0;
 };
 
-inline void exponentials_across(const Tile& tile, const double* tops, double* out) {
-  const int64_t count = tile.end - tile.begin;
-  for (int64_t i = 0; i < count; i += kWidthOf<Narrow>) {
-    Exponentials each(fetch<Narrow>(tops + i));
-    for (int64_t c = 0, at = i; c < tile.classes; each.settle()) {
-      for (const int64_t end = std::min(c + Exponentials::kRun, tile.classes); c < end;
-           ++c, at += count) {
-        __builtin_prefetch(tile.pred_ahead + 4 * at, 0, 2);
-        each.add(load_pack(static_cast<const float*>(tile.pred_rows.data) + at), !Flags<float>{});
+// `E` is float or double. Doubles that floats could hold are taken as those, so that R, which has
+// no other type, gets the same bits.
+template <class E>
+class RoughRows {
+ public:
+  // `tops` has each row's maximum.
+  MXM_FN RoughRows(const Tile& tile, const double* tops)
+      : tile_(tile),
+        rows_(static_cast<const E*>(tile.pred_rows.data)),
+        tops_(tops + tile.begin),
+        count_(tile.end - tile.begin) {}
+
+  // `exact` makes the column for the rows that this does not take.
+  MXM_FN void add(const Frame& frame, RowReduction exact, double* out) const {
+    int64_t taken = 0, counting = 0;
+    for (int64_t i = 0; i < count_; ++i) taken += takes(i), counting += counts(i);
+    if (taken < counting) exact(tile_, frame, out);
+    out += tile_.begin;
+    for (int64_t i = 0; taken > 0 && i < count_; i += tile_.across ? kWidth : 1) {
+      if (tile_.across) {
+        across(i, taken == counting, out);
+      } else if (taken == counting ? counts(i) : takes(i)) {
+        out[i] = along(i);
       }
     }
-    for (int64_t which = 0, at = i; which < 2; ++which, at += kLanes) {
-      store(out + at,
-            where(abs(load(tops + at)) < Exponentials::kLargest, each.sums(which), load(out + at)));
-    }
   }
-}
 
-inline double exponentials_along(const float* row, int64_t classes, double top, const char* ahead) {
-  constexpr int64_t kWidth = kWidthOf<Narrow>;
-  Exponentials all{Vec(top)};
-  // The last register overlaps the one before it.
-  const int64_t whole = (classes - 1) / kWidth * kWidth;
-  __builtin_prefetch(ahead + 4 * whole, 0, 2);
-  all.add(load_pack(row + classes - kWidth),
-          compare<kAtMost>(splat(float(whole + kWidth - classes)), numbered<Floats>()));
-  for (int64_t at = 0; at < whole; all.settle()) {
-    for (const int64_t end = std::min(at + Exponentials::kRun * kWidth, whole); at < end;
-         at += kWidth) {
-      __builtin_prefetch(ahead + 4 * at, 0, 2);
-      all.add(load_pack(row + at), !Flags<float>{});
-    }
-  }
-  return all.sum();
-}
+ private:
+  static constexpr int64_t kWidth = kWidthOf<Narrow>;
 
-// `tops` has each row's maximum. `exact` makes the column for the rows that this cannot.
-inline void add_exponentials(const Tile& tile, const Frame& frame, const double* tops,
-                             RowReduction exact, double* out) {
-  if (!has_few_floats(tile) || (!tile.across && tile.classes <= kWidthOf<Narrow>)) {
-    return exact(tile, frame, out);
+  [[nodiscard]] MXM_FN bool counts(int64_t i) const { return tile_.weight[tile_.begin + i] > 0; }
+
+  [[nodiscard]] MXM_FN bool takes(int64_t i) const {
+    bool fits = counts(i) && std::abs(tops_[i]) < Exponentials::kLargest &&
+                (tile_.across || tile_.classes > kWidth);
+    for (int64_t c = 0; sizeof(E) > 4 && fits && c < tile_.classes; ++c) {
+      const E x = rows_[tile_.across ? c * count_ + i : i * tile_.classes + c];
+      fits = float(x) == x;
+    }
+    return fits;
   }
-  bool has_large = false;
-  for (int64_t i = tile.begin; i < tile.end; ++i) {
-    has_large |= tile.weight[i] > 0 && !(std::abs(tops[i]) < Exponentials::kLargest);
+
+  [[nodiscard]] MXM_FN Narrow read(int64_t at) const {
+    __builtin_prefetch(tile_.pred_ahead + at * sizeof(E), 0, 2);
+    return fetch<Narrow>(rows_ + at);
   }
-  if (has_large) exact(tile, frame, out);
-  if (tile.across) return exponentials_across(tile, tops + tile.begin, out + tile.begin);
-  const auto* const rows = static_cast<const float*>(tile.pred_rows.data);
-  for (int64_t i = tile.begin, at = 0; i < tile.end; ++i, at += tile.classes) {
-    if (tile.weight[i] > 0 && std::abs(tops[i]) < Exponentials::kLargest) {
-      out[i] = exponentials_along(rows + at, tile.classes, tops[i], tile.pred_ahead + 4 * at);
+
+  MXM_FN void across(int64_t first, bool takes_all, double* out) const {
+    Exponentials each(fetch<Narrow>(tops_ + first));
+    for (int64_t c = 0, at = first; c < tile_.classes; each.settle()) {
+      const int64_t end = std::min(c + Exponentials::kRun, tile_.classes);
+      for (; c < end; ++c, at += count_) each.add(read(at), !Flags<float>{});
+    }
+    double sums[kWidth];
+    double* const to = takes_all ? out + first : sums;
+    store(to, each.sums(0)), store(to + kLanes, each.sums(1));
+    for (int64_t i = first; !takes_all && i < std::min(first + kWidth, count_); ++i) {
+      if (takes(i)) out[i] = sums[i - first];
     }
   }
+
+  [[nodiscard]] MXM_FN double along(int64_t i) const {
+    Exponentials all{Vec(tops_[i])};
+    int64_t at = i * tile_.classes;
+    // The last register overlaps the one before it.
+    const int64_t last = at + tile_.classes - kWidth, seen = -tile_.classes & (kWidth - 1);
+    all.add(read(last), compare<kAtMost>(splat(float(seen)), numbered<Floats>()));
+    for (; at < last; all.settle()) {
+      const int64_t end = std::min(at + Exponentials::kRun * kWidth, last);
+      for (; at < end; at += kWidth) all.add(read(at), !Flags<float>{});
+    }
+    return all.sum();
+  }
+
+  const Tile tile_;
+  const E* const rows_;
+  const double* const tops_;
+  const int64_t count_;
+};
+
+__attribute__((noinline)) inline void add_exponentials(const Tile& tile, const Frame& frame,
+                                                       const double* tops, RowReduction exact,
+                                                       double* out) {
+  if (tile.classes >= kNarrowLimit) return exact(tile, frame, out);
+  tile.pred_rows.doubles ? RoughRows<double>(tile, tops).add(frame, exact, out)
+                         : RoughRows<float>(tile, tops).add(frame, exact, out);
 }
 
 template <int kTop, RowReduction kExact>
