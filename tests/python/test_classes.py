@@ -179,7 +179,7 @@ def test_results_and_plots_carry_the_classes():
         m.plot(ax) for m, ax in zip(metric.metrics[1:], figure.subplots(2), strict=True)
     )
     for texts in (heatmap.get_xticklabels(), heatmap.get_yticklabels(), curve.get_legend().texts):
-        assert [text.get_text() for text in texts] == PETS
+        assert [text.get_text().split(" (AUROC ")[0] for text in texts] == PETS
     figure.draw_without_rendering()  # which fails if "$^$" is taken for a formula
 
 

@@ -280,6 +280,12 @@ class Composite(BaseMetric, CompositeEvalMetric):
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "_planned"}
 
+    def _summary(self) -> list[str]:
+        each = (
+            one._summary() if isinstance(one, BaseMetric) else [str(one)] for one in self.metrics
+        )
+        return [line for lines in each for line in lines]
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.metrics!r})"
 

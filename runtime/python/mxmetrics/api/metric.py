@@ -20,7 +20,7 @@ from ..core.mx import SPEEDOMETER, STOCK_GETS, WHY_NO_MXNET, is_asked_by, mxnet
 from ..core.values import compact, plain
 from ..ndarray.batch import Batch
 from ..ndarray.scoring import Args
-from . import plots, results
+from . import curves, plots, results, summaries
 from .handle import Handle, update
 from .padding import Padding
 from .protocol import BaseMetric
@@ -286,12 +286,24 @@ class Metric(BaseMetric):
             **self._names_config(),
         }
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draws the value on matplotlib axes, new ones by default, and returns them."""
-        if self.spec.plot is None:
-            raise TypeError(f"{self.spec.name} has no plot")
-        plot = plots.Plot(**self.spec.plot)
-        return plots.draw(plot, self._outputs(), self._class_names, *self.get(), ax)
+    def plot(self, ax: Any = None, label: str | None = None) -> Any:
+        """Draws the value on matplotlib axes, new ones by default, and returns them.
+
+        Curves, or bars for the classes, on the same axes share a legend. `label` names these in it.
+        """
+        outputs = self._outputs()
+        return plots.draw(self._plot, outputs, self._class_names, *self.get(), ax, label)
+
+    @property
+    def _plot(self) -> curves.Plot | None:
+        return curves.Plot(**self.spec.plot) if self.spec.plot else None
+
+    def _summary(self) -> list[str]:
+        (name, value), plot = self.get(), self._plot
+        if plot is None or plot.kind != "curve":
+            return summaries.of_arrays(name, value)
+        lines = curves.lines(plot, self._outputs(), self._class_names, value)
+        return summaries.of_curves(name, lines, value)
 
     def __getstate__(self) -> dict[str, Any]:
         # A pending fault stays with the original, which raises it at its next `get`.

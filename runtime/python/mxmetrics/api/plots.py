@@ -1,35 +1,35 @@
-"""Heatmaps and curves of a metric's value."""
+"""Curves, bars and heatmaps of a metric's value."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from . import curves
+from .curves import Plot
 from .results import axis_names
 
-
-class Plot(NamedTuple):
-    """The `plot` of a spec."""
-
-    kind: str
-    x: str
-    y: str
-    x_label: str
-    y_label: str
-    diagonal: bool
-    steps: bool = False
-    area: str = ""
-
-
-# Beyond this many rows or columns, the numbers no longer fit in the cells.
+# Beyond this many rows or columns, the numbers no longer fit in the cells, or lines in a legend.
 _MAX_ANNOTATED = 12
 # About as many names fit beside an axis, or letters below it.
 _MAX_NAMED = 30
+# Marks what we drew, so that a later plot on the same axes can make room.
+_OURS = "mxmetrics"
 
 
-def draw(plot: Plot, outputs: Any, classes: Any, name: str, value: Any, ax: Any) -> Any:
+def draw(
+    plot: Plot | None, outputs: Any, classes: Any, name: str, value: Any, ax: Any, label: str | None
+) -> Any:
     """`outputs` is that of the metric's entry in the catalogue."""
+    if plot is None:
+        if np.ndim(value) not in (1, 2):
+            raise TypeError(f"{name} has no plot")
+        *_, rows, columns = (
+            "",
+            *next(c["axes"] for c in outputs[""] if len(c["axes"]) == value.ndim),
+        )
+        plot = Plot("heatmap" if rows else "bars", x_label=columns, y_label=rows)
     try:
         from matplotlib import pyplot
     except ImportError:
@@ -39,68 +39,73 @@ def draw(plot: Plot, outputs: Any, classes: Any, name: str, value: Any, ax: Any)
         raise ValueError(f"{name} has nothing to plot: its value is NaN")
     if ax is None:
         ax = pyplot.subplots(layout="constrained")[1]
+    is_shared = any(each.get_gid() == _OURS for each in ax.get_children())
     if plot.kind == "curve":
-        found = (axis_names(value[key], outputs[key], classes) for key in (plot.x, plot.y))
-        names = next((names for axes in found if len(axes) == 2 for names in axes if names), None)
-        _curve(ax, plot, names, *(_lines(value[key], outputs[key]) for key in (plot.x, plot.y)))
+        _curves(ax, plot, curves.lines(plot, outputs, classes, value), label, name)
+    elif plot.kind == "bars":
+        _bars(ax, value, *axis_names(value, outputs[""], classes), label or name)
     else:
         _heatmap(
             ax, np.atleast_2d(value), *[None, None, *axis_names(value, outputs[""], classes)][-2:]
         )
+    titles = [*ax.get_title().split(", ") * is_shared, name]
     # A dollar sign in a name is text, not the start of a formula.
-    ax.set_title(name, parse_math=False)
+    ax.set_title(", ".join(dict.fromkeys(titles)), parse_math=False)
     ax.set_xlabel(plot.x_label or plot.x, parse_math=False)
     ax.set_ylabel(plot.y_label or plot.y, parse_math=False)
     return ax
 
 
-def _lines(points: Any, cases: Any) -> Any:
-    """One in each row. A line runs along the samples, or else the last axis that is not `class`."""
-    axes = next((case["axes"] for case in cases if len(case["axes"]) == np.ndim(points) > 1), None)
-    if not axes:
-        return np.atleast_2d(points)
-    along = 0 if axes[0] == "sample" else -2 if axes[-1] == "class" else -1
-    return np.moveaxis(points, along, -1).reshape(-1, points.shape[along])
-
-
-def _curve(ax: Any, plot: Plot, names: list[str] | None, *arrays: Any) -> None:
-    x, y = np.broadcast_arrays(*arrays)
-    if names is None or len(names) != len(x):
-        names = [f"class {row}" for row in range(len(x))]
-    lines = []
-    for name, xs, ys in zip(names, x, y, strict=True):
-        known = np.isfinite(xs) & np.isfinite(ys)  # an empty bin would break the line
-        marker = "o" if len(xs) <= 30 else None
-        lines += ax.plot(xs[known], ys[known], marker=marker, label=name if len(x) > 1 else None)
-    if 1 < len(x) <= _MAX_ANNOTATED:
-        # Matplotlib would drop a name that starts with "_", and read "$" as a formula.
-        others = [
-            pair
-            for pair in zip(*ax.get_legend_handles_labels(), strict=True)
-            if pair[0] not in lines
-        ]
-        handles, labels = zip(*others, *zip(lines, names, strict=True), strict=True)
-        for text, label in zip(
-            ax.legend(handles, [" "] * len(labels)).get_texts(), labels, strict=True
-        ):
-            text.set(text=label, parse_math=False)
+def _curves(ax: Any, plot: Plot, lines: list[curves.Line], label: str | None, name: str) -> None:
+    for line in lines:
+        marker = "o" if len(line.x) <= 30 else None
+        style = {"marker": marker, "drawstyle": "steps-post" if plot.steps else "default"}
+        text = line.labelled(label or name * (len(lines) == 1))
+        ax.plot(line.x, line.y, label=text, gid=_OURS, **style)
     if plot.diagonal:
         ax.plot([0, 1], [0, 1], color="grey", linestyle="--", linewidth=1, zorder=1)
+    _legend(ax, [line for line in ax.lines if line.get_gid() == _OURS])
+
+
+def _bars(ax: Any, heights: Any, names: list[str] | None, label: str) -> None:
+    # A container would replace a label that starts with "_".
+    ax.bar(range(len(heights)), heights, gid=_OURS).set_label(label)
+    sets = [bars for bars in ax.containers if bars[0].get_gid() == _OURS]
+    width = 0.8 / len(sets)
+    for number, bars in enumerate(sets):
+        for place, bar in enumerate(bars):
+            bar.set(x=place - 0.4 + number * width, width=width)
+    _ticks(ax.xaxis, len(heights), names, len(heights) > _MAX_NAMED)
+    if len(sets) > 1:
+        _legend(ax, sets, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def _legend(ax: Any, ours: list[Any], **place: Any) -> None:
+    handles = [each for each in ax.get_legend_handles_labels()[0] if each not in ours] + ours
+    if len(ours) <= _MAX_ANNOTATED:
+        # Matplotlib would drop a name that starts with "_", and read "$" as a formula.
+        texts = ax.legend(handles, [" "] * len(handles), **place).get_texts()
+        for text, handle in zip(texts, handles, strict=True):
+            text.set(text=handle.get_label(), parse_math=False)
+
+
+def _ticks(axis: Any, size: int, names: list[str] | None, is_crowded: bool) -> None:
+    if names:
+        step = -(-size // _MAX_NAMED)
+        axis.set_ticks(range(0, size, step), names[::step], parse_math=False)
+        if axis.axis_name == "x" and size * max(map(len, names)) > _MAX_NAMED:
+            axis.set_tick_params(labelrotation=90)
+    elif is_crowded:
+        axis.get_major_locator().set_params(integer=True)
+    else:
+        axis.set_ticks(range(size))
 
 
 def _heatmap(ax: Any, cells: Any, rows: list[str] | None, columns: list[str] | None) -> None:
     image = ax.imshow(cells, cmap="Blues")
     ax.figure.colorbar(image, ax=ax)
     for axis, size, names in zip((ax.yaxis, ax.xaxis), cells.shape, (rows, columns), strict=True):
-        if names:
-            step = -(-size // _MAX_NAMED)
-            axis.set_ticks(range(0, size, step), names[::step], parse_math=False)
-        elif max(cells.shape) > _MAX_ANNOTATED:
-            axis.get_major_locator().set_params(integer=True)
-        else:
-            axis.set_ticks(range(size))
-    if columns and len(columns) * max(map(len, columns)) > _MAX_NAMED:
-        ax.tick_params(axis="x", labelrotation=90)
+        _ticks(axis, size, names, max(cells.shape) > _MAX_ANNOTATED)
     if max(cells.shape) > _MAX_ANNOTATED:
         return
     for (row, column), cell in np.ndenumerate(cells):

@@ -16,6 +16,7 @@ from ..core.mx import DENSE_TYPES, EvalMetric, context_named
 from ..core.values import plain
 from .handle import Handle, Push
 from .roles import Call, InputNames, Named, checked_input_names, checked_names
+from .summaries import MOST_CELLS
 
 
 @contextmanager
@@ -188,5 +189,12 @@ class BaseMetric(EvalMetric):
             else:
                 self.load_state_dict(calls.read(os.fsencode(path)))
 
+    @abstractmethod
+    def _summary(self) -> list[str]:
+        """The value in a few lines."""
+
     def __str__(self) -> str:
-        return f"EvalMetric: {dict(self.get_name_value())}"
+        pairs = self.get_name_value()
+        return (
+            f"EvalMetric: {dict(pairs)}" if len(pairs) <= MOST_CELLS else "\n".join(self._summary())
+        )
