@@ -41,7 +41,7 @@ test:
 	$(PYTEST) -m "not torch" $(ARGS)
 
 test-torch: tools native
-	$(BIN)/pip install --quiet --no-compile "torch==2.13.0" torchmetrics "numpy<1.24"
+	$(BIN)/pip install --quiet --no-compile "torch==2.13.0" torchmetrics pytorch-lightning "numpy<1.24"
 	$(PYTEST) -m torch $(ARGS)
 
 lint: tools

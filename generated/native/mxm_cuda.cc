@@ -4037,17 +4037,13 @@ struct SoftCrossEntropy_with_from_logitsKernel {
 
   template <class T, class In>
   static MXM_FN auto term(Index<3>, const In& in, const double* p) {
-    const auto v_label_above_zero = in.label_at() > T(0.0);
-    const auto v_log_eps = log_once(T(p[0] /* eps */));
-    T v_value_product(0.0);
-    if (any(v_label_above_zero)) {
-      const auto v_row_max = in.column(1);
-      const auto v_sum_exp = in.column(2);
-      const auto v_log_chance =
-          where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
-      v_value_product = in.label_at() * (-maximum(v_log_chance, v_log_eps));
-    }
-    return where(v_label_above_zero, v_value_product, T(0.0));
+    const auto v_row_max = in.column(1);
+    const auto v_sum_exp = in.column(2);
+    const auto v_log_chance =
+        where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
+    return where(
+        in.label_at() > T(0.0),
+        in.label_at() * (-maximum(v_log_chance, log_once(T(p[0] /* eps */)))), T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -4119,14 +4115,11 @@ struct SoftCrossEntropyWithLogitsKernel {
 
   template <class T, class In>
   static MXM_FN auto term(Index<3>, const In& in, const double* p) {
-    const auto v_label_above_zero = in.label_at() > T(0.0);
-    T v_value_product(0.0);
-    if (any(v_label_above_zero)) {
-      const auto v_row_max = in.column(1);
-      const auto v_sum_exp = in.column(2);
-      v_value_product = in.label_at() * (-((in.pred_at() - v_row_max) - log(v_sum_exp)));
-    }
-    return where(v_label_above_zero, v_value_product, T(0.0));
+    const auto v_row_max = in.column(1);
+    const auto v_sum_exp = in.column(2);
+    return where(
+        in.label_at() > T(0.0), in.label_at() * (-((in.pred_at() - v_row_max) - log(v_sum_exp))),
+        T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -4263,12 +4256,13 @@ struct KLDivergence_with_from_logitsKernel {
   template <class T, class In>
   static MXM_FN auto term(Index<3>, const In& in, const double* p) {
     const auto v_label_above_zero = in.label_at() > T(0.0);
+    const auto v_row_max = in.column(1);
+    const auto v_sum_exp = in.column(2);
+    const auto v_log_sum_exp = log(v_sum_exp);
     T v_value_product(0.0);
     if (any(v_label_above_zero)) {
-      const auto v_row_max = in.column(1);
-      const auto v_sum_exp = in.column(2);
       const auto v_log_chance =
-          where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
+          where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - v_log_sum_exp;
       v_value_product = in.label_at() * (log(in.label_at()) - v_log_chance);
     }
     return where(v_label_above_zero, v_value_product, T(0.0));
@@ -4424,10 +4418,10 @@ struct JSDivergence_with_from_logitsKernel {
   template <class T, class In>
   static MXM_FN auto term(Index<3>, const In& in, const double* p) {
     const auto v_label_above_zero = in.label_at() > T(0.0);
+    const auto v_sum_exp = in.column(2);
+    const auto v_row_max = in.column(1);
     T v_value_product(0.0);
     if (any(v_label_above_zero)) {
-      const auto v_sum_exp = in.column(2);
-      const auto v_row_max = in.column(1);
       const auto v_chance_product =
           v_sum_exp * exp(-where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
       const auto v_middle = (in.label_at() + (T(1.0) / v_chance_product)) / T(2.0);
@@ -6248,9 +6242,9 @@ struct HitRateAtK_with_ties_averageKernel {
     const auto v_tied = in.column(2);
     const auto v_above = in.column(3);
     const auto v_is_shown = in.position() < minimum(v_tied, T(p[0] /* top_k */) - v_above);
+    const auto v_tied_relevant = in.column(4);
     T v_log_miss(0.0);
     if (any(v_is_shown)) {
-      const auto v_tied_relevant = in.column(4);
       v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - in.position()), T(1.0)));
     }
     return where(v_is_shown, v_log_miss, T(0.0));

@@ -12,6 +12,7 @@ import pytest
 from sklearn import metrics
 
 import mxmetrics
+from support.user import ROOT
 
 pytestmark = pytest.mark.torch
 torch = pytest.importorskip("torch", reason="PyTorch is not installed")
@@ -39,6 +40,12 @@ def test_a_call_gives_the_batch_and_compute_all_batches():
         assert copy.half().compute().item() == f1(average="macro")
     copy.merge_state(metric)
     assert copy.compute().item() == f1([*range(60), *range(7)], average="macro")
+
+
+def test_the_example_in_the_docs():
+    page = (ROOT / "docs" / "frameworks.md").read_text(encoding="utf-8")
+    exec(page.split("```python")[1].split("```")[0], names := {})
+    assert names["f1"].compute() == 1
 
 
 def test_a_collection_names_its_members_and_shares_out_keywords():

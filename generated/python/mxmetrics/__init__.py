@@ -322,7 +322,7 @@ api.register(metrics.CLASSES)
 if not typing.TYPE_CHECKING:  # A type checker would let any misspelt name through.
 
     def __getattr__(name: str) -> object:
-        # It serves an earlier release, and is loaded only for programs that ask for it.
-        if name == "runtime":
-            return importlib.import_module(".runtime", __name__)
+        # Each is loaded only for programs that ask for it. The first serves an earlier release.
+        if name in ("runtime", "sklearn", "torch"):
+            return importlib.import_module(f".{name}", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -35,8 +35,9 @@ def enclosing(
             shared = takewhile(
                 lambda pair: pair[0] == pair[1], zip(path, inside.get(arg, path), strict=False)
             )
-            # What is the same for all samples is computed before the loop.
-            inside[arg] = tuple(branch for branch, _ in shared) if arg.axes else ()
+            # What has fewer axes stays outside, whence the compiler can take it out of the loop.
+            varies = arg.axes and arg.axes == node.axes
+            inside[arg] = tuple(branch for branch, _ in shared) if varies else ()
     skipped = {
         path[-1]
         for node, path in inside.items()

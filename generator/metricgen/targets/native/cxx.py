@@ -160,7 +160,7 @@ class Printer:
         inside = enclosing(order, roots, is_leaf)
         branches = {branch for path in inside.values() for branch in path}
         needed = {node for branch in branches for node in (branch.condition, branch.value)}
-        needed.update(arg for node in order if inside[node] for arg in node.args if not arg.axes)
+        needed.update(x for node in order if inside[node] for x in node.args if not inside.get(x))
         named = name_subexpressions(
             roots,
             is_leaf=is_leaf,

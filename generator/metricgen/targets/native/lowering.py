@@ -83,7 +83,7 @@ class Kernel:
         for node in self.nodes:
             if is_column(node):
                 key = "" if _params(walk([node])) else node.key
-                if self.metric.rough_sum in walk([node]):
+                if any(x == self.metric.rough_sum for x in walk([node])):
                     key = key and digest("rough", key)
                 columns.append(Column(node.op.value, node, key))
         return tuple(sorted(columns, key=lambda column: self.levels.get(column.node, -1)))
