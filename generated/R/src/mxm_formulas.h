@@ -1421,17 +1421,13 @@ struct SoftCrossEntropy_with_from_logitsKernel {
 
   template <class T, class In>
   static MXM_FN auto term(Index<3>, const In& in, const double* p) {
-    const auto v_label_above_zero = in.label_at() > T(0.0);
-    const auto v_log_eps = log_once(T(p[0] /* eps */));
-    T v_value_product(0.0);
-    if (any(v_label_above_zero)) {
-      const auto v_row_max = in.column(1);
-      const auto v_sum_exp = in.column(2);
-      const auto v_log_chance =
-          where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
-      v_value_product = in.label_at() * (-maximum(v_log_chance, v_log_eps));
-    }
-    return where(v_label_above_zero, v_value_product, T(0.0));
+    const auto v_row_max = in.column(1);
+    const auto v_sum_exp = in.column(2);
+    const auto v_log_chance =
+        where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
+    return where(
+        in.label_at() > T(0.0),
+        in.label_at() * (-maximum(v_log_chance, log_once(T(p[0] /* eps */)))), T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -1473,14 +1469,11 @@ struct SoftCrossEntropyWithLogitsKernel {
 
   template <class T, class In>
   static MXM_FN auto term(Index<3>, const In& in, const double* p) {
-    const auto v_label_above_zero = in.label_at() > T(0.0);
-    T v_value_product(0.0);
-    if (any(v_label_above_zero)) {
-      const auto v_row_max = in.column(1);
-      const auto v_sum_exp = in.column(2);
-      v_value_product = in.label_at() * (-((in.pred_at() - v_row_max) - log(v_sum_exp)));
-    }
-    return where(v_label_above_zero, v_value_product, T(0.0));
+    const auto v_row_max = in.column(1);
+    const auto v_sum_exp = in.column(2);
+    return where(
+        in.label_at() > T(0.0), in.label_at() * (-((in.pred_at() - v_row_max) - log(v_sum_exp))),
+        T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -1557,12 +1550,13 @@ struct KLDivergence_with_from_logitsKernel {
   template <class T, class In>
   static MXM_FN auto term(Index<3>, const In& in, const double* p) {
     const auto v_label_above_zero = in.label_at() > T(0.0);
+    const auto v_row_max = in.column(1);
+    const auto v_sum_exp = in.column(2);
+    const auto v_log_sum_exp = log(v_sum_exp);
     T v_value_product(0.0);
     if (any(v_label_above_zero)) {
-      const auto v_row_max = in.column(1);
-      const auto v_sum_exp = in.column(2);
       const auto v_log_chance =
-          where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
+          where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - v_log_sum_exp;
       v_value_product = in.label_at() * (log(in.label_at()) - v_log_chance);
     }
     return where(v_label_above_zero, v_value_product, T(0.0));
@@ -1658,10 +1652,10 @@ struct JSDivergence_with_from_logitsKernel {
   template <class T, class In>
   static MXM_FN auto term(Index<3>, const In& in, const double* p) {
     const auto v_label_above_zero = in.label_at() > T(0.0);
+    const auto v_sum_exp = in.column(2);
+    const auto v_row_max = in.column(1);
     T v_value_product(0.0);
     if (any(v_label_above_zero)) {
-      const auto v_sum_exp = in.column(2);
-      const auto v_row_max = in.column(1);
       const auto v_chance_product =
           v_sum_exp * exp(-where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
       const auto v_middle = (in.label_at() + (T(1.0) / v_chance_product)) / T(2.0);
@@ -2685,9 +2679,9 @@ struct HitRateAtK_with_ties_averageKernel {
     const auto v_tied = in.column(2);
     const auto v_above = in.column(3);
     const auto v_is_shown = in.position() < minimum(v_tied, T(p[0] /* top_k */) - v_above);
+    const auto v_tied_relevant = in.column(4);
     T v_log_miss(0.0);
     if (any(v_is_shown)) {
-      const auto v_tied_relevant = in.column(4);
       v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - in.position()), T(1.0)));
     }
     return where(v_is_shown, v_log_miss, T(0.0));
@@ -2720,9 +2714,9 @@ struct HitRateAtK_with_ties_averageKernelColumn5 {
     const auto v_tied = in.column(2);
     const auto v_above = in.column(3);
     const auto v_is_shown = in.place() < minimum(v_tied, T(p[0] /* top_k */) - v_above);
+    const auto v_tied_relevant = in.column(4);
     T v_log_miss(0.0);
     if (any(v_is_shown)) {
-      const auto v_tied_relevant = in.column(4);
       v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - in.place()), T(1.0)));
     }
     return where(v_is_shown, v_log_miss, T(0.0));
@@ -3980,9 +3974,9 @@ struct MulticlassAUROC_with_exact_with_from_logitsLoop1 {
   static MXM_FN void terms(const In& in, T* out) {
     const auto v_argmax_pred = in(2);
     const auto v_is_best = in(1 /* class */) == v_argmax_pred;
+    const auto v_runner_up = in(3);
     T v_value_exp(0.0);
     if (any(!v_is_best)) {
-      const auto v_runner_up = in(3);
       v_value_exp =
           exp(where(in(0 /* pred */) == v_runner_up, T(0.0), in(0 /* pred */) - v_runner_up));
     }
@@ -4045,11 +4039,11 @@ struct MulticlassAUROC_with_exact_with_from_logitsLoop6 {
     const auto v_row_max = in(1);
     const auto v_pred_is_row_max = in(0 /* pred */) == v_row_max;
     const auto v_top_odds = in(2);
+    const auto v_log_sum_exp_shifted = in(5);
+    const auto v_sum_exp = in(4);
     T v_log_odds_difference(0.0);
     if (any(!v_pred_is_row_max)) {
       const auto v_shifted = in(3);
-      const auto v_log_sum_exp_shifted = in(5);
-      const auto v_sum_exp = in(4);
       const auto v_chance = T(1.0) / (v_sum_exp * exp(-v_shifted));
       v_log_odds_difference = (v_shifted - v_log_sum_exp_shifted) - log1p(-v_chance);
     }
@@ -4777,9 +4771,9 @@ struct SoftCrossEntropyWithLogitsLoop0 {
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
+    const auto v_row_max = in(2);
     T v_exp_pred_minus_row_max(0.0);
     if (any((in(0 /* present */) != T(0.0)))) {
-      const auto v_row_max = in(2);
       v_exp_pred_minus_row_max = exp(in(1 /* pred */) - v_row_max);
     }
     out[0] = where((in(0 /* present */) != T(0.0)), v_exp_pred_minus_row_max, T(0.0));
@@ -4871,10 +4865,10 @@ struct KLDivergence_with_from_logitsLoop0 {
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
     const auto v_label_above_zero = in(1 /* label */) > T(0.0);
+    const auto v_log_chance_log = in(3);
     T v_value_product(0.0);
     if (any(v_label_above_zero)) {
       const auto v_shifted = in(2);
-      const auto v_log_chance_log = in(3);
       v_value_product =
           in(1 /* label */) * (log(in(1 /* label */)) - (v_shifted - v_log_chance_log));
     }
@@ -5459,10 +5453,10 @@ struct MultilabelMRR_with_ties_averageLoop4 {
     const auto v_log_miss_places = in(1);
     const auto v_tied = in(0);
     const auto v_other_value_test = v_value_test && (v_log_miss_places < v_tied);
+    const auto v_tied_relevant = in(3);
+    const auto v_log_miss_places_minus_one = in(4);
     T v_log_miss(0.0);
     if (any(v_other_value_test)) {
-      const auto v_tied_relevant = in(3);
-      const auto v_log_miss_places_minus_one = in(4);
       v_log_miss =
           log1p(-minimum(v_tied_relevant / (v_tied - v_log_miss_places_minus_one), T(1.0)));
     }
@@ -5479,14 +5473,14 @@ struct MultilabelMRR_with_ties_averageLoop5 {
     const auto v_value_places = in(3);
     const auto v_is_shown_minimum = in(2);
     const auto v_is_shown = v_value_places < v_is_shown_minimum;
+    const auto v_tied_relevant = in(4);
+    const auto v_tied = in(0);
+    const auto v_above = in(1);
     T v_value_ratio(0.0);
     if (any(v_is_shown)) {
       const auto v_none_yet_cumsum = in(5);
-      const auto v_tied_relevant = in(4);
-      const auto v_tied = in(0);
       const auto v_is_first =
           (exp(v_none_yet_cumsum) * v_tied_relevant) / (v_tied - v_value_places);
-      const auto v_above = in(1);
       v_value_ratio = v_is_first / ((v_above + v_value_places) + T(1.0));
     }
     out[0] = where(v_is_shown, v_value_ratio, T(0.0));
@@ -5565,10 +5559,10 @@ struct MultilabelMRR_with_ties_averageLoop11 {
     const auto v_log_miss_places = in(1);
     const auto v_tied = in(0);
     const auto v_other_value_test = v_value_test && (v_log_miss_places < v_tied);
+    const auto v_tied_relevant = in(3);
+    const auto v_log_miss_places_minus_one = in(4);
     T v_log_miss(0.0);
     if (any(v_other_value_test)) {
-      const auto v_tied_relevant = in(3);
-      const auto v_log_miss_places_minus_one = in(4);
       v_log_miss =
           log1p(-minimum(v_tied_relevant / (v_tied - v_log_miss_places_minus_one), T(1.0)));
     }
@@ -5585,14 +5579,14 @@ struct MultilabelMRR_with_ties_averageLoop12 {
     const auto v_value_places = in(3);
     const auto v_is_shown_minimum = in(2);
     const auto v_is_shown = v_value_places < v_is_shown_minimum;
+    const auto v_tied_relevant = in(4);
+    const auto v_tied = in(0);
+    const auto v_above = in(1);
     T v_value_ratio(0.0);
     if (any(v_is_shown)) {
       const auto v_none_yet_cumsum = in(5);
-      const auto v_tied_relevant = in(4);
-      const auto v_tied = in(0);
       const auto v_is_first =
           (exp(v_none_yet_cumsum) * v_tied_relevant) / (v_tied - v_value_places);
-      const auto v_above = in(1);
       v_value_ratio = v_is_first / ((v_above + v_value_places) + T(1.0));
     }
     out[0] = where(v_is_shown, v_value_ratio, T(0.0));
@@ -6136,13 +6130,13 @@ struct MAPAtK_with_ties_averageLoop7 {
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
     const auto v_position_above_zero = (in(1) != T(0.0));
+    const auto v_tied_relevant = in(2);
+    const auto v_drawn_maximum = in(5);
+    const auto v_room = in(3);
+    const auto v_spare = in(4);
     T v_log_odds(0.0);
     if (any(v_position_above_zero)) {
-      const auto v_tied_relevant = in(2);
-      const auto v_drawn_maximum = in(5);
       const auto v_drawn = v_drawn_maximum + in(0 /* class */);
-      const auto v_room = in(3);
-      const auto v_spare = in(4);
       const auto v_odds =
           (maximum((v_tied_relevant - v_drawn) + T(1.0), T(0.0)) *
            maximum((v_room - v_drawn) + T(1.0), T(0.0))) /
@@ -6300,14 +6294,14 @@ struct MAPAtK_with_ties_averageLoop18 {
     const auto v_divisor_choice = in(7);
     const auto v_divisor = where((in(5 /* divide_by */) != T(0.0)), v_found, v_divisor_choice);
     const auto v_divisor_set = v_divisor != T(0.0);
+    const auto v_settled = in(8);
+    const auto v_room = in(1);
+    const auto v_added_product = in(9);
+    const auto v_room_minus_one_set = (in(11) != T(0.0));
+    const auto v_room_minus_one = in(10);
+    const auto v_added_sum = in(12);
     T v_value_ratio(0.0);
     if (any(v_divisor_set)) {
-      const auto v_settled = in(8);
-      const auto v_room = in(1);
-      const auto v_added_product = in(9);
-      const auto v_room_minus_one_set = (in(11) != T(0.0));
-      const auto v_room_minus_one = in(10);
-      const auto v_added_sum = in(12);
       const auto v_other_added_sum =
           v_added_product +
           (where(v_room_minus_one_set, (v_drawn - T(1.0)) / v_room_minus_one, T(0.0)) *
@@ -6426,13 +6420,13 @@ struct MAPAtK_with_ties_averageLoop27 {
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
     const auto v_position_above_zero = (in(1) != T(0.0));
+    const auto v_tied_relevant = in(2);
+    const auto v_drawn_maximum = in(5);
+    const auto v_room = in(3);
+    const auto v_spare = in(4);
     T v_log_odds(0.0);
     if (any(v_position_above_zero)) {
-      const auto v_tied_relevant = in(2);
-      const auto v_drawn_maximum = in(5);
       const auto v_drawn = v_drawn_maximum + in(0 /* class */);
-      const auto v_room = in(3);
-      const auto v_spare = in(4);
       const auto v_odds =
           (maximum((v_tied_relevant - v_drawn) + T(1.0), T(0.0)) *
            maximum((v_room - v_drawn) + T(1.0), T(0.0))) /
@@ -6639,14 +6633,14 @@ struct MAPAtK_with_ties_averageLoop41 {
     const auto v_divisor_choice = in(7);
     const auto v_divisor = where((in(5 /* divide_by */) != T(0.0)), v_found, v_divisor_choice);
     const auto v_divisor_set = v_divisor != T(0.0);
+    const auto v_settled = in(8);
+    const auto v_room = in(1);
+    const auto v_added_product = in(9);
+    const auto v_room_minus_one_set = (in(11) != T(0.0));
+    const auto v_room_minus_one = in(10);
+    const auto v_added_sum = in(12);
     T v_value_ratio(0.0);
     if (any(v_divisor_set)) {
-      const auto v_settled = in(8);
-      const auto v_room = in(1);
-      const auto v_added_product = in(9);
-      const auto v_room_minus_one_set = (in(11) != T(0.0));
-      const auto v_room_minus_one = in(10);
-      const auto v_added_sum = in(12);
       const auto v_other_added_sum =
           v_added_product +
           (where(v_room_minus_one_set, (v_drawn - T(1.0)) / v_room_minus_one, T(0.0)) *
@@ -6721,10 +6715,10 @@ struct HitRateAtK_with_ties_averageLoop0 {
     const auto v_log_miss_places = in(2);
     const auto v_is_shown_minimum = in(1);
     const auto v_is_shown = v_log_miss_places < v_is_shown_minimum;
+    const auto v_tied_relevant = in(3);
+    const auto v_tied = in(0);
     T v_log_miss(0.0);
     if (any(v_is_shown)) {
-      const auto v_tied_relevant = in(3);
-      const auto v_tied = in(0);
       v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - v_log_miss_places), T(1.0)));
     }
     out[0] = where(v_is_shown, v_log_miss, T(0.0));
