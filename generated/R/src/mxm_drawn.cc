@@ -56,6 +56,9 @@ void KeptPool::add(const Kept& kept, int64_t first, int64_t units) {
 void KeptPool::sort() {
   // The value of a metric that refuses weights depends on the order of the samples.
   if (std::exchange(is_sorted_, true) || owners_.empty() || entry_.has("refuses_weights")) return;
+  // Once it has freed so large a block, glibc keeps that much memory at hand. Otherwise it gives
+  // back each replicate's arrays, and a third of the time goes to page faults.
+  allocate(std::min<size_t>(64 * owners_.size() * plan_.kept_width, 1 << 24));
   const auto [slot, direction] = sort_key(entry_);
   const std::vector<std::string>& names = entry_["slots"].keys;
   const auto k = std::find(names.begin(), names.end(), slot) - names.begin();
