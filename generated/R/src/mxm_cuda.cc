@@ -74,6 +74,8 @@ MXM_FN float widen(Float16 x) {
 
 MXM_FN double abs(double x) { return fabs(x); }
 MXM_FN double square(double x) { return x * x; }
+MXM_FN double product(double a, double b) { return a * b; }
+MXM_FN double product(double x) { return x * x; }
 MXM_FN bool any(bool x) { return x; }
 MXM_FN double indicator(bool x) { return x ? 1.0 : 0.0; }
 MXM_FN double log_once(double x) { return log(x); }
@@ -2315,7 +2317,7 @@ struct BrierKernel {
 
   template <class T, class In>
   static MXM_FN auto term(Index<1>, const In& in, const double* p) {
-    return square(in.pred_at() - indicator(in.position() == in.label()));
+    return product(in.pred_at() - indicator(in.position() == in.label()));
   }
 
   template <class T, class In, class Out>
@@ -2388,7 +2390,7 @@ struct Brier_with_from_logitsKernel {
     const auto v_row_max = in.column(1);
     const auto v_chance_product =
         v_sum_exp * exp(-where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
-    return square((T(1.0) / v_chance_product) - indicator(in.position() == in.label()));
+    return product((T(1.0) / v_chance_product) - indicator(in.position() == in.label()));
   }
 
   template <class T, class In, class Out>
@@ -2448,7 +2450,7 @@ struct BinaryBrierKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, square(in.pred() - in.label()));  // loss
+    out.sum(0, product(in.pred() - in.label()));  // loss
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -2499,7 +2501,7 @@ struct BinaryBrier_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_chance = T(1.0) / (T(1.0) + exp(-in.pred()));
-    out.sum(0, square(v_chance - in.label()));  // loss
+    out.sum(0, product(v_chance - in.label()));  // loss
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -2936,7 +2938,7 @@ struct WeightedKappaKernel {
     out.bin(0, cell_index(in.label(), in.classes()), T(1.0));  // actual
     out.bin(1, cell_index(v_decision, in.classes()), T(1.0));  // called
     out.sum(2, abs(v_decision_minus_label));  // distance
-    out.sum(3, square(v_decision_minus_label));  // squared
+    out.sum(3, product(v_decision_minus_label));  // squared
   }
 };
 
@@ -6507,7 +6509,7 @@ struct MSEKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     out.sum(0, T(1.0));  // seen
-    out.sum(1, square(v_error));  // total
+    out.sum(1, product(v_error));  // total
   }
 };
 
@@ -6612,7 +6614,7 @@ struct R2Kernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    out.sum(0, square(v_error));  // total
+    out.sum(0, product(v_error));  // total
     out.moments(1, in.label(), in.label());  // m
   }
 };
@@ -6989,7 +6991,7 @@ struct MSLEKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     out.sum(0, T(1.0));  // seen
-    out.sum(1, square(log1p(in.pred()) - log1p(in.label())));  // total
+    out.sum(1, product(log1p(in.pred()) - log1p(in.label())));  // total
   }
 };
 
@@ -7044,7 +7046,7 @@ struct HuberKernel {
     const auto v_abs_error = abs(v_error);
     const auto v_inner = minimum(v_abs_error, T(p[0] /* delta */));
     out.sum(0, T(1.0));  // seen
-    out.sum(1, v_inner * (v_abs_error - (v_inner / T(2.0))));  // total
+    out.sum(1, product(v_inner, v_abs_error - (v_inner / T(2.0))));  // total
   }
 };
 
@@ -7164,7 +7166,9 @@ struct PinballKernel {
     out.sum(0, T(1.0));  // seen
     // total
     out.sum(
-        1, where(v_error < T(0.0), -T(p[0] /* alpha */), T(1.0) - T(p[0] /* alpha */)) * v_error);
+        1,
+        product(
+            where(v_error < T(0.0), -T(p[0] /* alpha */), T(1.0) - T(p[0] /* alpha */)), v_error));
   }
 };
 
@@ -7420,17 +7424,17 @@ struct MeanCosineSimilarityKernel {
 
   template <class T, class In>
   static MXM_FN auto term(Index<1>, const In& in, const double* p) {
-    return square(in.label_at());
+    return product(in.label_at());
   }
 
   template <class T, class In>
   static MXM_FN auto term(Index<2>, const In& in, const double* p) {
-    return square(in.pred_at());
+    return product(in.pred_at());
   }
 
   template <class T, class In>
   static MXM_FN auto term(Index<3>, const In& in, const double* p) {
-    return in.label_at() * in.pred_at();
+    return product(in.label_at(), in.pred_at());
   }
 
   template <class T, class In, class Out>
@@ -7693,7 +7697,7 @@ struct StockMseKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     out.sum(0, T(1.0));  // seen
-    out.sum(3, square(v_error));  // loss
+    out.sum(3, product(v_error));  // loss
   }
 
   template <class T, class In, class Out>
@@ -7757,7 +7761,7 @@ struct StockRmsleKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     out.sum(0, T(1.0));  // seen
-    out.sum(3, square(log1p(in.pred()) - log1p(in.label())));  // loss
+    out.sum(3, product(log1p(in.pred()) - log1p(in.label())));  // loss
   }
 
   template <class T, class In, class Out>

@@ -515,7 +515,7 @@ struct BrierKernel {
 
   template <class T, class In>
   static MXM_FN auto term(Index<1>, const In& in, const double* p) {
-    return square(in.pred_at() - indicator(in.position() == in.label()));
+    return product(in.pred_at() - indicator(in.position() == in.label()));
   }
 
   template <class T, class In, class Out>
@@ -558,7 +558,7 @@ struct Brier_with_from_logitsKernel {
     const auto v_row_max = in.column(1);
     const auto v_chance_product =
         v_sum_exp * exp(-where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
-    return square((T(1.0) / v_chance_product) - indicator(in.position() == in.label()));
+    return product((T(1.0) / v_chance_product) - indicator(in.position() == in.label()));
   }
 
   template <class T, class In, class Out>
@@ -588,7 +588,7 @@ struct BinaryBrierKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, square(in.pred() - in.label()));  // loss
+    out.sum(0, product(in.pred() - in.label()));  // loss
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -611,7 +611,7 @@ struct BinaryBrier_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_chance = T(1.0) / (T(1.0) + exp(-in.pred()));
-    out.sum(0, square(v_chance - in.label()));  // loss
+    out.sum(0, product(v_chance - in.label()));  // loss
     out.sum(1, T(1.0));  // seen
   }
 };
@@ -837,7 +837,7 @@ struct WeightedKappaKernel {
     out.bin(0, cell_index(in.label(), in.classes()), T(1.0));  // actual
     out.bin(1, cell_index(v_decision, in.classes()), T(1.0));  // called
     out.sum(2, abs(v_decision_minus_label));  // distance
-    out.sum(3, square(v_decision_minus_label));  // squared
+    out.sum(3, product(v_decision_minus_label));  // squared
   }
 };
 const RowReduction kWeightedKappaKernelRows[] = {
@@ -2920,7 +2920,7 @@ struct MSEKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     out.sum(0, T(1.0));  // seen
-    out.sum(1, square(v_error));  // total
+    out.sum(1, product(v_error));  // total
   }
 };
 struct MSEKernelInputs {
@@ -2964,7 +2964,7 @@ struct R2Kernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    out.sum(0, square(v_error));  // total
+    out.sum(0, product(v_error));  // total
     out.moments(1, in.label(), in.label());  // m
   }
 };
@@ -3134,7 +3134,7 @@ struct MSLEKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     out.sum(0, T(1.0));  // seen
-    out.sum(1, square(log1p(in.pred()) - log1p(in.label())));  // total
+    out.sum(1, product(log1p(in.pred()) - log1p(in.label())));  // total
   }
 };
 struct MSLEKernelInputs {
@@ -3161,7 +3161,7 @@ struct HuberKernel {
     const auto v_abs_error = abs(v_error);
     const auto v_inner = minimum(v_abs_error, T(p[0] /* delta */));
     out.sum(0, T(1.0));  // seen
-    out.sum(1, v_inner * (v_abs_error - (v_inner / T(2.0))));  // total
+    out.sum(1, product(v_inner, v_abs_error - (v_inner / T(2.0))));  // total
   }
 };
 struct HuberKernelInputs {
@@ -3225,7 +3225,9 @@ struct PinballKernel {
     out.sum(0, T(1.0));  // seen
     // total
     out.sum(
-        1, where(v_error < T(0.0), -T(p[0] /* alpha */), T(1.0) - T(p[0] /* alpha */)) * v_error);
+        1,
+        product(
+            where(v_error < T(0.0), -T(p[0] /* alpha */), T(1.0) - T(p[0] /* alpha */)), v_error));
   }
 };
 struct PinballKernelInputs {
@@ -3369,17 +3371,17 @@ struct MeanCosineSimilarityKernel {
 
   template <class T, class In>
   static MXM_FN auto term(Index<1>, const In& in, const double* p) {
-    return square(in.label_at());
+    return product(in.label_at());
   }
 
   template <class T, class In>
   static MXM_FN auto term(Index<2>, const In& in, const double* p) {
-    return square(in.pred_at());
+    return product(in.pred_at());
   }
 
   template <class T, class In>
   static MXM_FN auto term(Index<3>, const In& in, const double* p) {
-    return in.label_at() * in.pred_at();
+    return product(in.label_at(), in.pred_at());
   }
 
   template <class T, class In, class Out>
@@ -3522,7 +3524,7 @@ struct StockMseKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     out.sum(0, T(1.0));  // seen
-    out.sum(3, square(v_error));  // loss
+    out.sum(3, product(v_error));  // loss
   }
 
   template <class T, class In, class Out>
@@ -3556,7 +3558,7 @@ struct StockRmsleKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     out.sum(0, T(1.0));  // seen
-    out.sum(3, square(log1p(in.pred()) - log1p(in.label())));  // loss
+    out.sum(3, product(log1p(in.pred()) - log1p(in.label())));  // loss
   }
 
   template <class T, class In, class Out>

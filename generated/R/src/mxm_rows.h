@@ -43,19 +43,21 @@ struct Packed {
   // the others, the row has no tie and no NaN, and the first count is the rank.
   static MXM_FN double rank_along(const S* row, int64_t classes, int64_t label, E target) {
     const Pack bar = splat(target);
-    Mask above{}, below{};
+    Mask above{}, below{}, more_above{}, more_below{};
     int64_t j = 0;
-    for (; j + 4 * kWidth <= classes; j += 4 * kWidth) {
+    for (; j + 2 * kWidth <= classes; j += 2 * kWidth) {
       __builtin_prefetch(row + j + kAhead);
-      __builtin_prefetch(row + j + kAhead + 2 * kWidth);
+      if (kBytes == 64) __builtin_prefetch(row + j + kAhead + kWidth);
       const Pack a = load_pack(row + j), b = load_pack(row + j + kWidth);
-      const Pack c = load_pack(row + j + 2 * kWidth), d = load_pack(row + j + 3 * kWidth);
-      above -= ((a > bar) + (b > bar)) + ((c > bar) + (d > bar));
-      below -= ((a < bar) + (b < bar)) + ((c < bar) + (d < bar));
+      above = counted(above, compare<kLess>(bar, a)), below = counted(below, compare<kLess>(a, bar));
+      more_above = counted(more_above, compare<kLess>(bar, b));
+      more_below = counted(more_below, compare<kLess>(b, bar));
     }
-    for (; j + kWidth <= classes; j += kWidth) {
+    above += more_above, below += more_below;
+    if (j + kWidth <= classes) {
       above -= load_pack(row + j) > bar;
       below -= load_pack(row + j) < bar;
+      j += kWidth;
     }
     if (j < classes) {
       const Pack last = load_pack(row + classes - kWidth);
@@ -83,6 +85,7 @@ struct Packed {
       int64_t j = block;
       for (; j + kWidth <= last; j += 2 * kWidth) {
         __builtin_prefetch(row + j + kAhead);
+        if (kBytes == 64) __builtin_prefetch(row + j + kAhead + kWidth);
         const Pack a = load_pack(row + j), b = load_pack(row + j + kWidth);
         nan |= unordered(a, b);
         top = max_pack(a, top);
@@ -174,7 +177,7 @@ struct Packed {
           if (kRank) {
             const Flags<E> wins = compare<kLess>(best, score) ||
                                   (compare<kEqual>(best, score) && is_below(position, target[k]));
-            found = (Mask)choose(wins, (Pack)(found + 1), (Pack)found);
+            found = counted(found, wins);
           } else {
             found = (Mask)choose(compare<kLess>(best, score), (Pack)position, (Pack)found);
             best = max_pack(score, best);

@@ -14,8 +14,9 @@ namespace {
 
 // Elements that several readers share at a time, and floats that a direct loop takes at a time.
 constexpr int64_t kBlock = 4096;
-// Terms that keep the class axis go to their cells once for each block, so theirs are larger.
-constexpr int64_t kElementsBlock = 4 * kBlock;
+// Reductions along rows take fewer, so that memory is read during the checks too. Terms that keep
+// the class axis go to their cells once for each block, so theirs are larger.
+constexpr int64_t kSweepBlock = kBlock / 4, kElementsBlock = 4 * kBlock;
 // Rows of more bytes would push each other out of the cache, were the next fetched early.
 constexpr int64_t kMostAhead = 1 << 19;
 
@@ -103,6 +104,9 @@ class Scan {
     across_ = pass_.members[0].definition->reads_across && g_.classes <= kMostAcross &&
               g_.form == kPredRows && (contiguous_ || (searches && g_.inner == 1));
     contiguous_ |= across_;
+    const auto sweeps = [](const Pass::Member& each) { return each.definition->reads_across; };
+    if (block == kBlock && !across_ && g_.inner == 1 && std::all_of(pass_.members.begin(), pass_.members.end(), sweeps))
+      block = kSweepBlock;
     const bool shared = contiguous_ || (searches > 1 && g_.inner == 1);
     block_rows_ = shared && g_.classes ? std::max<int64_t>(1, block / g_.classes) : tile_size_;
     // Whole registers of samples.
@@ -258,7 +262,7 @@ class Scan {
     const int64_t first = (first_ + tile_.begin) * g_.classes, bytes = element_size(array.dtype);
     const char* const source = static_cast<const char*>(array.data) + first * bytes;
     const void* rows = source;
-    ahead = source + (size * bytes > kMostAhead ? kBlock : size * bytes);
+    ahead = source + (size * bytes > kMostAhead ? kBlock : std::max(kBlock, size * bytes));
     if (g_.inner > 1 || (array.dtype != MXM_FLOAT32 && array.dtype != MXM_FLOAT64)) {
       E* const copy = first_stop.get<E>(size);
       g_.inner > 1 ? copy_planes(array, come_across, copy) : read(array, first, 1, size, copy);

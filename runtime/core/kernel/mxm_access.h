@@ -11,6 +11,15 @@ namespace MXM_ISA {
 template <int>
 struct Index {};
 
+// The term of a sum, which can be added in the instruction that multiplies it.
+struct Product {
+  Vec a, b;
+  MXM_FN operator Vec() const { return a * b; }
+};
+MXM_FN Product product(Vec a, Vec b) { return {a, b}; }
+MXM_FN Product product(Vec x) { return {x, x}; }
+MXM_FN Product where(Mask m, Product x, double /*zero*/) { return {or_zero(m, x.a), or_zero(m, x.b)}; }
+
 // A private copy, which no store can alias, lets the compiler hoist what depends on it alone.
 template <class F>
 struct Params {
@@ -106,6 +115,10 @@ struct Add {
   MXM_FN void sum(int k, Vec x) {
     Vec& total = slots[k].total;
     total = kWeighted ? total + kept(x) * weight : Vec(add_product(total.v, x.v, splat(1.0)));
+  }
+  MXM_FN void sum(int k, Product x) {
+    if (kWeighted) return sum(k, Vec(x));
+    slots[k].total = add_product(slots[k].total.v, x.a.v, x.b.v);
   }
   MXM_FN void max(int k, Vec x) { slots[k].total = maximum(kept(x, -kInf), slots[k].total); }
   MXM_FN void min(int k, Vec x) { slots[k].total = minimum(kept(x, kInf), slots[k].total); }

@@ -30,6 +30,26 @@ MXM_FN Flags<double> compare(Doubles a, Doubles b) {
   return {_mm512_cmp_pd_mask(a, b, kTest)};
 }
 
+// Only in the lanes of `among`.
+template <Test kTest>
+MXM_FN Flags<float> compare(Floats a, Floats b, Flags<float> among) {
+  return {_mm512_mask_cmp_ps_mask(among.bits, a, b, kTest)};
+}
+template <Test kTest>
+MXM_FN Flags<double> compare(Doubles a, Doubles b, Flags<double> among) {
+  return {_mm512_mask_cmp_pd_mask(among.bits, a, b, kTest)};
+}
+
+// Each count, plus 1 where `m` holds.
+MXM_FN FloatMask counted(FloatMask counts, Flags<float> m) {
+  return (FloatMask)_mm512_mask_sub_epi32((__m512i)counts, m.bits, (__m512i)counts,
+                                          _mm512_set1_epi32(-1));
+}
+MXM_FN DoubleMask counted(DoubleMask counts, Flags<double> m) {
+  return (DoubleMask)_mm512_mask_sub_epi64((__m512i)counts, m.bits, (__m512i)counts,
+                                           _mm512_set1_epi64(-1));
+}
+
 // By name, or the compiler moves the bits to a general register and back.
 MXM_FN Flags<float> operator&&(Flags<float> a, Flags<float> b) {
   return {_kand_mask16(a.bits, b.bits)};
@@ -74,6 +94,16 @@ struct Flags {
 template <Test kTest, class Pack>
 MXM_FN Flags<LaneOf<Pack> > compare(Pack a, Pack b) {
   return {kTest == kEqual ? a == b : kTest == kLess ? a < b : kTest == kAtMost ? a <= b : a != b};
+}
+
+template <Test kTest, class Pack, class E>
+MXM_FN Flags<E> compare(Pack a, Pack b, Flags<E> among) {
+  return {among.bits & compare<kTest>(a, b).bits};
+}
+
+template <class Counts, class E>
+MXM_FN Counts counted(Counts counts, Flags<E> m) {
+  return counts - m.bits;
 }
 
 template <class E>
@@ -140,7 +170,8 @@ class Interior {
 
   [[nodiscard]] MXM_FN Flags<E> has(PackOf<E> x) const {
     if (whole_) return compare<kEqual>(x, splat(low_)) || compare<kEqual>(x, splat(high_));
-    return compare<kAtMost>(splat(low_), x) && compare<kAtMost>(x, splat(high_));
+    const Flags<E> is_above = compare<kAtMost>(splat(low_), x);
+    return high_ == kInf ? is_above : compare<kAtMost>(x, splat(high_), is_above);
   }
 
  private:

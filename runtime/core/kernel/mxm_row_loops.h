@@ -97,6 +97,10 @@ struct Reducing {
     const N joined = R::join(x, next);
     next = other, other = joined;
   }
+  MXM_FN void add(Product x) {
+    const N joined = add_product(next.v, x.a.v, x.b.v);
+    next = other, other = joined;
+  }
   [[nodiscard]] MXM_FN N result() const { return R::join(next, other); }
 };
 

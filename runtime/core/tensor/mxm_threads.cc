@@ -14,7 +14,7 @@ namespace {
 
 std::atomic<int> requested_threads{0};
 // OpenMP's threads do not survive a fork, and a child that called on them would hang.
-bool forked = [] {
+bool forked = []() noexcept {
   pthread_atfork(nullptr, nullptr, [] { forked = true; });
   return false;
 }();

@@ -193,6 +193,9 @@ class Printer:
             return f" {spelling} ".join(operands) if operands[1:] else spelling + operands[0]
         return f"{spelling}({', '.join(map(self, node.args))})"
 
+    def has_named(self, node: Node) -> bool:
+        return node in self._names
+
     def operand(self, node: Node) -> str:
         """`node`, in parentheses if it needs them beside an operator."""
         bare = node in self._names or self._spell(node) or not is_symbol(node.op.declared.cxx)

@@ -12,6 +12,7 @@ where `p` holds `Kernel.params`:
 `state(slot, field)`. `out` has `sum(slot, x)`, `max(slot, x)`, `min(slot, x)`,
 `moments(slot, x, y)` and `bin(slot, cell, x)`, and applies the weights. In `element`, `sum` goes to
 the class's cell. `cell_index(x, size)` floors x and clips it to the axis, and takes NaN to 0.
+`product(a, b)` and `product(x)`, a square, are terms that may be multiplied and added at once.
 """
 
 from __future__ import annotations
@@ -41,7 +42,9 @@ def render(kernel: Kernel) -> str:
     for number, column in enumerate(kernel.columns):
         if column.generated and column.node:
             show = _printer(kernel, column.node.args)
-            terms.append(_Term(number, show.statements, show(column.node.args[0])))
+            terms.append(
+                _Term(number, show.statements, _term(column.node.args[0], column.kind, show))
+            )
     written = [slot for _, slot in kernel.stage("sample")]
     return cxx.fit(
         environment("native")
@@ -59,6 +62,12 @@ def render(kernel: Kernel) -> str:
             stages=stages,
         )
     )
+
+
+def _term(term: Node, kind: str, show: cxx.Printer) -> str:
+    if kind == "sum" and term.op in (Op.MULTIPLY, Op.SQUARE) and not show.has_named(term):
+        return f"product({', '.join(map(show, term.args))})"
+    return show(term)
 
 
 def domain(bounds: Domain) -> str:
@@ -100,7 +109,8 @@ def _stage(kernel: Kernel, name: str) -> list[str]:
     show = _printer(kernel, [node for _, slot in slots for node in kernel.slot_nodes(slot)])
     writes = []
     for number, slot in slots:
-        call, arguments = slot.kind.replace("per_batch", "sum"), [show(x) for x in slot.terms]
+        call = slot.kind.replace("per_batch", "sum")
+        arguments = [_term(x, "bin" if slot.index else slot.kind, show) for x in slot.terms]
         if slot.index:
             call, arguments = "bin", [_cell(kernel, slot, show), *arguments]
         writes.append(f"out.{call}({number}, {', '.join(arguments)});  // {slot.name}")
