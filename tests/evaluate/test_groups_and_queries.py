@@ -64,6 +64,53 @@ def test_classes_come_from_numbers_categories_and_names():
         score("accuracy", [[1, 0], [0, 1], [0, 1]], [[0.9, 0.1], [0.2, 0.8], [0.6, 0.4]])
 
 
+def test_numbers_that_name_columns_are_the_classes():
+    for names in ([2, 1, 0], [2.0, 1.0, 0.0], ["2", "1", "0"]):
+        assert score("accuracy", [0, 1, 2], pd.DataFrame(np.eye(3)[::-1], columns=names)) == 1
+    assert score("accuracy", [1, 2], pd.DataFrame(np.eye(3)[:2], columns=[1, 2, 3])) == 1
+    assert score("accuracy", [0, 1, 2], pd.DataFrame(np.eye(3), columns=[1, 2, 3])) == 1
+    assert score("auroc", [False, True], pd.DataFrame({True: [0.2, 0.7], False: [0.8, 0.3]})) == 1
+
+
+def test_text_that_spells_numbers_is_in_their_order():
+    digits = [str(i) for i in range(12)]
+    assert score("accuracy", digits, list(range(12))) == 1
+    assert score("accuracy", digits[1:], list(range(1, 12))) == 1
+    assert score("auroc", ["9", "10"], [0.2, 0.7]) == 1
+    assert score("accuracy", digits, pd.DataFrame(np.eye(12))) == 1
+    assert score("accuracy", digits, np.eye(12), classes=digits) == 1
+    with pytest.raises(ValueError, match="do not ascend"):
+        score("accuracy", digits, np.eye(12))
+
+
+def test_names_of_columns_are_read_or_refused():
+    first = pd.DataFrame({"no": [0.9, 0.2]})
+    found = score(["auroc", "accuracy", "logloss"], ["no", "yes"], first)
+    assert list(found.values()) == pytest.approx([1, 1, -np.log(0.72) / 2])
+    assert score("binary_hinge", ["no", "yes"], pd.DataFrame({"no": [2, -2]})) == 0
+    assert score("auroc", ["0", "1"], pd.DataFrame([0.2, 0.9])) == 1
+    misspelled = pd.DataFrame(np.eye(3), columns=["cat", "dog", "ants"])
+    with pytest.raises(ValueError, match="only in part"):
+        score("accuracy", ["cat", "dog", "ant"], misspelled)
+
+
+def test_too_many_classes_are_refused_with_a_way_on():
+    label = pd.Categorical(["no", "yes"], ["no", "yes", "maybe"])
+    for metric, pred in (("auroc", [0.2, 0.9]), ("accuracy", [0.2, 0.9]), ("accuracy", np.eye(2))):
+        with pytest.raises(ValueError, match=r"needs 2 classes.*drop unused categories"):
+            score(metric, label, pred)
+        assert score(metric, label, pred, classes=["no", "yes"]) == 1
+
+
+@pytest.mark.parametrize("name", ["by", "sample_weight", "pos_label"])
+def test_an_unknown_argument_has_the_usual_message(name):
+    with pytest.raises(TypeError) as usual:
+        mxmetrics.create("f1", **{name: 1})
+    with pytest.raises(TypeError) as found:
+        score("f1", [0, 1], [0, 1], **{name: 1})
+    assert str(found.value) == str(usual.value)
+
+
 def test_several_columns_make_groups_in_the_order_of_their_values():
     by = pd.DataFrame({"site": ["b", "a", "b", "a", "b"], "year": [10, 9, 9, 9, 10]})
     metric = mxmetrics.MAE()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
@@ -114,6 +115,22 @@ def test_sequences_skip_ignored_steps(extra):
 def test_a_bad_array_argument(extra, price):
     with pytest.raises((ValueError, TypeError), match="price"):
         extra.PricedErrors(price=price)
+
+
+def test_an_argument_that_names_the_classes_in_another_order_is_refused(extra):
+    def priced(rows, columns):
+        return {"price": pd.DataFrame([[0, 1], [5, 0]], rows, columns)}
+
+    label, pred, kind = ["no", "yes"], [0.1, 0.1], extra.PricedErrors
+    for names in (label, None):
+        metric = kind(classes=label, **priced(names, names))
+        metric.update(label, [[2, 1], [2, 1]])
+        assert metric.get()[1] == 2.5
+    for given in (priced(label[::-1], label), priced(label, label[::-1])):
+        with pytest.raises(ValueError, match="one order"):
+            mxmetrics.score(kind, label, pred, **given)
+    with pytest.raises(ValueError, match="one order"):
+        kind(classes=[1, 2], **priced([2, 1], [2, 1]))
 
 
 def test_plots(extra):

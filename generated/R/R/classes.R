@@ -13,6 +13,11 @@ class_text <- function(classes) {
   if (is.numeric(classes)) sprintf("%.15g", classes) else classes
 }
 
+# `axes` are the names along each dimension of a metric's arguments, which go by position.
+check_argument_order <- function(axes, classes) {
+  for (names in axes) check_same_order(names, class_text(classes), "An argument and the classes")
+}
+
 # Text or a factor as the numbers that the core takes from this metric. Text that is no class gives
 # Inf, which the core refuses unless the sample is left out.
 class_numbers <- function(config, x) {

@@ -84,6 +84,8 @@ new_config <- function(definition, arguments) {
   if (length(flags) > 0) entry <- entry$variants[[paste(flags, collapse = " ")]]
   unused <- c("name", "nodes", "program", "variants")
   config$definition <- c(definition, entry[!names(entry) %in% unused])
-  config$class_names <- lapply(arguments, function(x) if (is.matrix(x)) rownames(x) else names(x))
+  axes <- lapply(unname(arguments), function(x) if (is.array(x)) dimnames(x) else list(names(x)))
+  config$class_names <- Filter(Negate(is.null), do.call(c, axes))
+  check_argument_order(config$class_names, config$classes)
   config
 }

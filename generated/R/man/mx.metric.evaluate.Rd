@@ -23,8 +23,10 @@ mx.metric.evaluate(.metric, label, pred, ..., weights = NULL, by = NULL,
 \arguments{
   \item{.metric}{A name or a metric, or a vector or list of those. Names in the list rename them.}
   \item{label, pred}{Vectors, factors, text, arrays or data frames. Of two classes, the second is
-    positive. Beside a vector of labels, a matrix of scores may have its samples in rows or in
-    columns. A square one has them in columns, unless its column names are the classes.}
+    positive. A matrix has a row for each sample, like a data frame, unless only its columns fit
+    the labels or only its row names are the classes. An \code{MXNDArray} or an array of more
+    dimensions has its samples last, as in \code{update}, and so has a matrix of labels beside it.
+    Scores that are named for the classes, numbers too, are read by name.}
   \item{\dots}{Arguments for each metric that takes them, and further inputs. For \code{plot},
     graphical parameters. Beside an argument such as \code{p}, give \code{pred} by name.}
   \item{weights}{One for each row.}

@@ -4,11 +4,18 @@ unmarked <- function(names, classes) {
   ifelse(names %in% classes, names, sub("^\\.pred_", "", names))
 }
 
+# Numbers match however they are spelled.
+match_classes <- function(classes, names) {
+  numbers <- lapply(list(classes, names), spelled_numbers)
+  by_number <- all(lengths(numbers) > 0) && !anyDuplicated(numbers[[1]])
+  if (by_number) match(numbers[[1]], numbers[[2]]) else match(classes, names)
+}
+
 # Where each class is among `names`, or NULL if they do not speak of classes. Of two classes, one
 # column will do, and the other is NA.
 class_columns <- function(names, classes, role) {
   bare <- unmarked(names, classes)
-  at <- match(classes, bare)
+  at <- match_classes(classes, bare)
   is_whole <- !anyNA(at) || (length(names) == 1 && length(classes) == 2)
   if (is_whole && sum(!is.na(at)) == length(names)) {
     return(at)
@@ -60,8 +67,10 @@ named_classes <- function(configs, label, names) {
 other_class <- function(configs, scores) {
   is_bounded <- unique(vapply(configs, function(config) {
     kind <- config$definition$inputs$pred$kind
-    kind == "probabilities" || (kind != "logits" && isTRUE(config$definition$accepts_two_columns) &&
-      !isTRUE(config$arguments$from_logits))
+    is_logit <- kind == "logits" || isTRUE(config$arguments$from_logits)
+    has_columns <- isTRUE(config$definition$accepts_two_columns) ||
+      identical(config$definition$layout, "classes")
+    kind == "probabilities" || (has_columns && !is_logit)
   }, NA))
   if (length(is_bounded) > 1) {
     # Any order of probabilities is that of their complements.

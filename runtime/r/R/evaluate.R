@@ -37,11 +37,27 @@ on_host <- function(x) {
   if (is_ndarray(x)) as.array(x) else x
 }
 
-# predict() gives a row for each sample, where MXNet has a column.
-samples_last <- function(x, label) {
-  is_turned <- is.matrix(x) && is.null(dim(label)) && nrow(x) == length(label) &&
-    (ncol(x) != nrow(x) || (!is.null(colnames(x)) && all(label %in% colnames(x))))
-  if (is_turned) t(x) else x
+is_table <- function(x) {
+  !is_ndarray(x) && length(dim(x)) == 2
+}
+
+# How many rows a matrix has if they are the samples. NA if the labels are in MXNet's order.
+sample_rows <- function(label, pred) {
+  if (is.null(label)) {
+    return(if (is_table(pred)) nrow(pred) else NA)
+  }
+  is_paired <- is_table(label) && is_table(pred) && nrow(label) == nrow(pred)
+  if (is_paired || is.data.frame(label) || length(dim(label)) < 2) NROW(label) else NA
+}
+
+# R has a row for each sample, where MXNet has a column.
+samples_last <- function(x, rows, label) {
+  if (!is.matrix(x) || !isTRUE(nrow(x) == rows)) {
+    return(on_host(x))
+  }
+  has_classes <- function(names) all(label %in% c(unmarked(names, label), NA))
+  is_square <- ncol(x) == rows && length(label) == rows && is.null(dim(label))
+  if (is_square && has_classes(rownames(x)) && !has_classes(colnames(x))) x else t(x)
 }
 
 read_batch <- function(configs, data) {
@@ -82,13 +98,13 @@ run_evaluation <- function(metrics, label, pred, weights, own, arguments, option
   further <- c(arguments, own)[intersect(names(c(arguments, own)), needed)]
   arguments[names(further)] <- NULL
   own[names(further)] <- NULL
-  label <- on_host(label)
+  if (is_ndarray(label) && length(nd_dim(label)) == 1) label <- as.vector(as.array(label))
   if (is.data.frame(label) && ncol(label) == 1) label <- label[[1]]
   if (is.matrix(label) && ncol(label) == 1 && !"axis" %in% names(arguments)) label <- label[, 1]
-  data <- list(
-    label = label, pred = samples_last(on_host(pred), label), weights = on_host(weights),
-    baseline = samples_last(on_host(own$baseline), label), further = lapply(further, on_host)
-  )
+  rows <- if (is_ndarray(label)) NA else sample_rows(label, pred)
+  turned <- function(x) samples_last(x, rows, label)
+  data <- lapply(list(label = label, pred = pred, weights = weights), turned)
+  data <- c(data, list(baseline = turned(own$baseline), further = lapply(further, turned)))
   configs <- make_members(members, arguments, data)
   configs <- lapply(configs, with_suggested_classes, lasting(read_batch(configs, data)))
   by <- key_columns(own$by, "by")

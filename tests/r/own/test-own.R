@@ -76,3 +76,16 @@ test_that("a matrix argument that is transposed or in another order is refused",
   named <- matrix(1, 3, 3, dimnames = list(c("c", "b", "a"), NULL))
   expect_error(value_of(mx.metric.costs(named), factor(c("a", "b", "b", "c")), scores), "one order")
 })
+
+test_that("an argument that names the classes in another order is refused", {
+  named <- function(...) matrix(c(0, 5, 1, 0), 2, dimnames = list(...))
+  pred <- c(0.1, 0.1)
+  for (label in list(c("no", "yes"), 0:1)) {
+    expect_equal(sum(mx.metric.score(mx.metric.costs, label, pred, cost = named(label, label))), 5)
+    for (cost in list(named(rev(label), label), named(label, rev(label)))) {
+      expect_error(mx.metric.score(mx.metric.costs, label, pred, cost = cost), "one order")
+      expect_error(mx.metric.score(mx.metric.costs(cost), label, pred), "one order")
+      expect_error(mx.metric.costs(cost, classes = label), "one order")
+    }
+  }
+})

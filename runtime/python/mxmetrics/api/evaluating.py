@@ -7,6 +7,9 @@ import time
 from collections.abc import Mapping
 from typing import Any, Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .. import _calls as calls
 from ..arrays import columns
 from ..arrays.columns import Column, Key
@@ -122,7 +125,9 @@ class _Run:
         }
         made = members.make(wanted, given, read)
         batch = _batch(made, read, _numbers("by", self.by) | _numbers("query", query))
-        self.metrics = [members.with_classes(metric, batch) for metric in made]
+        self.metrics = [
+            members.with_classes(*pair, batch) for pair in zip(made, wanted, strict=True)
+        ]
         self.names = calls.distinct_names([metric.name for metric in self.metrics], False)
         self.batch = _in_order(batch, read, self.metrics)
 
@@ -164,7 +169,10 @@ def _batch(metrics: list[Metric], read: Mapping[str, Column], keys: Mapping[str,
             raise ValueError(f"the {_role(name)} are text, so every metric needs the same classes")
         text = texts[0] if texts and all(texts) else None
         is_logit = own == "pred" and any(each and each.of_logits for each in texts)
-        arrays[name] = reader.array(column.cells, _role(name), None if is_logit else text)
+        has_numbers = text and text.values and not isinstance(text.values[0], str)
+        numbers = column.spelled() if has_numbers and not is_logit else None
+        cells = column.cells if numbers is None else numbers
+        arrays[name] = reader.array(cells, _role(name), None if is_logit else text)
     label, pred, weights = (arrays.pop(name, None) for name in _ROLES)
     batch = Inputs(label, pred, weights, 0, {**arrays, **keys})
     if text:
@@ -174,9 +182,37 @@ def _batch(metrics: list[Metric], read: Mapping[str, Column], keys: Mapping[str,
 
 def _in_order(batch: Inputs, read: Mapping[str, Column], metrics: list[Metric]) -> Inputs:
     """With the columns of data frames in the order of the classes, or else of the labels'."""
-    names = read["label"].names if "label" in read else []
-    order = next((metric._class_names for metric in metrics if metric._class_names), names)
-    frames = {name: x.in_order(order) for name, x in read.items() if x.names and not x.levels}
+    orders = [metric._class_names for metric in metrics if metric._class_names]
+    frames = {}
+    for name, column in read.items():
+        if not column.names or column.levels or name == "weights":
+            continue
+        is_pred = name in ("pred", ":baseline")
+        if not is_pred and len(column.names) == 1:
+            continue
+        role = _role(name) if is_pred or name == "label" else None
+        at, *others = [column.class_columns(order, role) for order in orders] or [
+            column.class_columns(read["label"].names, None) if "label" in read else []
+        ]
+        if any(other != at for other in others):
+            raise ValueError(f"the {_role(name)} have names, so all metrics need the same classes")
+        if orders and at == [0, None]:
+            frames[name] = _other_class(column.cells.astype(np.float64), metrics)
+        elif None not in at and at != list(range(len(at))):
+            frames[name] = column.cells.take(np.array(at), axis=1)
     label, pred = frames.pop("label", batch.label), frames.pop("pred", batch.pred)
-    frames.pop("weights", None)
     return Inputs(label, pred, batch.weight, 0, {**batch.further, **frames})
+
+
+def _other_class(scores: NDArray[Any], metrics: list[Metric]) -> NDArray[Any]:
+    """The scores of the second of two classes, from those of the first."""
+    bounded = set()
+    for metric in metrics:
+        form = metric.spec.form(metric._arguments)
+        kind = form["inputs"]["pred"]["kind"]
+        is_logit = kind == "logits" or metric._arguments.get("from_logits")
+        has_columns = form.get("accepts_two_columns") or form["layout"] == "classes"
+        bounded.add(kind == "probabilities" or bool(has_columns and not is_logit))
+    # Any order of probabilities is that of their complements.
+    is_bounded = bounded.pop() if len(bounded) == 1 else not np.any((scores < 0) | (scores > 1))
+    return np.asarray(1 - scores if is_bounded else -scores)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .. import _abi as abi
 from .. import _calls as calls
-from ..arrays.classes import Classes, listed
+from ..arrays.classes import Classes, axis_names, check_order, listed
 from ..arrays.inputs import Inputs, Reader
 from ..core.catalogue import Spec
 from ..core.errors import warn
@@ -43,6 +43,8 @@ class Metric(BaseMetric):
     #: The least and the greatest value that it can have.
     range: ClassVar[tuple[float, float]]
     _chosen: tuple[Any, dict[str, list[Place]]] = None, {}
+    #: The names along each axis of its arguments.
+    _axis_names: Sequence[list[str]] = ()
 
     def __init__(
         self,
@@ -65,6 +67,9 @@ class Metric(BaseMetric):
         if "classes" in options:
             options["classes"] = listed(options["classes"])
         usual_name = self._start({**params, **options})
+        for names in (names for value in params.values() for names in axis_names(value)):
+            check_order(names, self._class_names or ())
+            self._axis_names = [*self._axis_names, names]
         self.name = usual_name if name is None else str(name)
         self._set_names(output_names, label_names, weight_names, input_names)
         if input_names:

@@ -24,6 +24,41 @@ def listed(classes: Any) -> Any:
     return np.asarray(classes).tolist() if hasattr(classes, "__array__") else classes
 
 
+def spelled_numbers(values: Sequence[Any]) -> list[float] | None:
+    """The numbers that these all are or spell, or None."""
+    flags = {"false": 0, "true": 1}
+    try:
+        numbers = [float(flags.get(str(value).lower(), value)) for value in values]
+    except (TypeError, ValueError):
+        return None
+    return numbers if all(map(math.isfinite, numbers)) else None
+
+
+def places(names: Sequence[str], classes: Sequence[Any]) -> list[int | None]:
+    """Where each class is among `names`. Numbers match however they are spelled."""
+    keys: tuple[Any, Any] = spelled_numbers(names), spelled_numbers(classes)
+    if not all(keys) or len(set(keys[1])) < len(classes):
+        keys = names, [f"{x:.15g}" if isinstance(x, float) else str(x) for x in classes]
+    found = {name: place for place, name in enumerate(keys[0])}
+    return [found.get(each) for each in keys[1]]
+
+
+def axis_names(argument: Any) -> list[list[str]]:
+    """Of a pandas or polars argument, without pandas' default ones."""
+    axes = getattr(argument, "axes", [getattr(argument, "columns", ())])
+    return [[*map(str, x)] for x in axes if len(x) and getattr(x, "start", None) != 0]
+
+
+def check_order(names: Sequence[str], classes: Sequence[Any]) -> None:
+    """An argument goes by position, so the names of the classes in another order are a mistake."""
+    at = places(names, classes)
+    if len(at) == len(names) and None not in at and at != list(range(len(at))):
+        raise ValueError(
+            "an argument and the classes have the same names in different orders, "
+            f"{names!r:.200} and {list(classes)!r:.200}; put them in one order"
+        )
+
+
 def has_text(given: Any) -> bool:
     return any(isinstance(cell, str | bytes) for cell in np.asarray(given, object).flat)
 

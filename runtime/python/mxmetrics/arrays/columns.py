@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .classes import NotNumbersError
+from .classes import NotNumbersError, places, spelled_numbers
 from .inputs import Reader, on_host
 
 
@@ -22,16 +22,43 @@ class Column(NamedTuple):
     #: Those of a data frame's columns.
     names: list[str]
 
-    def in_order(self, classes: Sequence[Any] | None) -> NDArray[Any]:
-        """Its cells, with the columns in the order of `classes` if they are named for them."""
-        wanted = [str(each) for each in classes or ()]
-        if wanted == self.names or sorted(wanted) != sorted(self.names):
-            return self.cells
-        return self.cells.take([self.names.index(name) for name in wanted], axis=1)
+    def unmarked(self, classes: Sequence[Any]) -> list[str]:
+        """Its names, without the mark that tidymodels puts before a class."""
+        known = set(classes)
+        return [name if name in known else name.removeprefix(".pred_") for name in self.names]
+
+    def class_columns(self, classes: Sequence[Any], role: str | None) -> list[int | None]:
+        """Where each class is, if the names speak of classes. Of two, one column will do.
+
+        With a `role`, names that fit only in part are refused.
+        """
+        names = self.unmarked(classes)
+        at = places(names, classes)
+        found = len(set(at) - {None})
+        if found == len(names) and (None not in at or len(at) == 2):
+            return at
+        # Columns that are merely numbered may share some of their numbers with the classes.
+        is_numbered = any(names == [str(k + i) for i in range(len(names))] for k in (0, 1))
+        if role and (names != self.names or (found and not is_numbered)):
+            raise ValueError(
+                f"the names of the {role}, {self.names!r:.200}, fit the classes, {classes!r:.200}, "
+                "only in part; give them one column for each class, and no others"
+            )
+        return []
+
+    def spelled(self) -> NDArray[np.float64] | None:
+        """Its text as the numbers that it spells, or None."""
+        levels = self.levels or []
+        if not (numbers := spelled_numbers(levels)):
+            return None
+        found = _looked_up(dict(zip(levels, numbers, strict=True)), self.cells.ravel().tolist())
+        return found.reshape(self.cells.shape)
 
 
 def read(given: Any, role: str) -> Column:
-    names = [str(name) for name in getattr(given, "columns", ())]
+    titles = list(getattr(given, "columns", ()))
+    # pandas calls a column without a name 0, which is not to say that it scores the class 0.
+    names = [] if titles == [0] else [str(title) for title in titles]
     try:
         return Column(on_host(Reader().array(given, role)), None, names)
     except NotNumbersError:
@@ -82,8 +109,8 @@ def _key(given: Any, role: str) -> Key:
     if values.dtype.kind in "biuf" and _categories(given) is None:
         return Key(read(values, role).cells, values)
     cells = values.tolist()
-    places = {level: place for place, level in enumerate(_levels(given, cells, role))}
-    return Key(_looked_up(places, cells), values)
+    ranks = {level: rank for rank, level in enumerate(_levels(given, cells, role))}
+    return Key(_looked_up(ranks, cells), values)
 
 
 def _categories(given: Any) -> list[Any] | None:
