@@ -29,7 +29,7 @@ const int kLanes = 1;
 inline double load(const double* from) { return *from; }
 inline void store(double* to, double x) { *to = x; }
 """
-_FUNCTIONS = {"exp": np.exp, "log": np.log, "log1p": np.log1p}
+_FUNCTIONS = {"exp": np.exp, "log": np.log, "log1p": np.log1p, "floor": np.floor}
 _LOOPS = "".join(
     f"""
 extern "C" void run_{name}(long size, double* out, const double* x, const double* y) {{
@@ -124,7 +124,7 @@ def test_other_powers_are_near_and_ignore_their_neighbours(power):
 
 
 @pytest.mark.parametrize("name", _FUNCTIONS)
-def test_logarithms_and_exponentials_are_near(run, name):
+def test_functions_of_one_number_are_near(run, name):
     rng = np.random.default_rng(0)
     x = rng.normal(size=60_000) * rng.choice([1e-15, 1e-8, 0.03, 1, 300], 60_000)
     with np.errstate(all="ignore"):

@@ -61,7 +61,7 @@ class Scorer:
 
     @property
     def _reads_rows(self) -> bool:
-        return self.metric.spec.layout != "values"
+        return bool(self.metric.spec.layout != "values")
 
     def _method(self, estimator: Any) -> str:
         spec, arguments = self.metric.spec, self.metric.get_config()

@@ -25,10 +25,8 @@ def draw(
     if plot is None:
         if np.ndim(value) not in (1, 2):
             raise TypeError(f"{name} has no plot")
-        *_, rows, columns = (
-            "",
-            *next(c["axes"] for c in outputs[""] if len(c["axes"]) == value.ndim),
-        )
+        axes = next(case["axes"] for case in outputs[""] if len(case["axes"]) == value.ndim)
+        rows, columns = ["", *axes][-2:]
         plot = Plot("heatmap" if rows else "bars", x_label=columns, y_label=rows)
     try:
         from matplotlib import pyplot
@@ -43,7 +41,7 @@ def draw(
     if plot.kind == "curve":
         _curves(ax, plot, curves.lines(plot, outputs, classes, value), label, name)
     elif plot.kind == "bars":
-        _bars(ax, value, *axis_names(value, outputs[""], classes), label or name)
+        _bars(ax, value, axis_names(value, outputs[""], classes)[0], label or name)
     else:
         _heatmap(
             ax, np.atleast_2d(value), *[None, None, *axis_names(value, outputs[""], classes)][-2:]
