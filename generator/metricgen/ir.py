@@ -499,8 +499,9 @@ class Metric:
 
     @cached_property
     def data_axes(self) -> frozenset[str]:
-        """The axes in its value's formula whose lengths the data decides."""
+        """The axes in its value's and warnings' formulas whose lengths the data decides."""
         roots = [case.value for output in self.outputs for case in output.cases]
+        roots += [case.value for caution in self.cautions for case in caution.cases]
         runs = (Op.RUN_SUMS, Op.RUN_KEYS)
         made = [n.along[-1] for n in walk([*roots, *filter(None, [self.variance])]) if n.op in runs]
         return frozenset(made + [SAMPLE] * self.keeps_samples)

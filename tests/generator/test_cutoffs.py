@@ -61,3 +61,27 @@ def test_a_program_neither_ranks_nor_sorts_what_it_can_select(tmp_path, term):
     for form in (lowered for each in metric.forms for lowered in each.lowerings):
         ops = {step.op for step in program(form).steps}
         assert ops.isdisjoint((Op.RANKS, Op.ORDER, Op.TIE_MEANS)), form.title
+
+
+def test_a_limit_on_another_axis_selects_nothing(tmp_path):
+    worth = "where(arange(level) < 2, 1 / (rank(pred) + 1), 0)"
+    state = {"s": f"sum(sum(label * tie_mean({worth}, pred, axis=class), axis=class))"}
+    metric = compile_metric(tmp_path, inputs=ROWS, axes={"level": 3}, state=state)
+    assert Op.BEST_MEANS not in {step.op for step in program(metric).steps}
+
+
+def test_an_ignored_entry_of_a_further_input_is_a_nan_to_reckon_with(tmp_path):
+    indices = "class_index[sample, step]"
+    inputs = {"label": indices, "pred": "scores[sample, step]", "other": indices}
+    state = {"s": "sum(sum(pred * other, axis=step))"}
+    metric = compile_metric(tmp_path, inputs=inputs, state=state)
+    prover, (_, pred, other) = Prover(metric), (given.node for given in metric.inputs)
+    assert prover.has_sure_ranks(pred)
+    assert not prover.has_sure_ranks(other) and prover.range(other) is None
+
+
+def test_a_tally_in_a_warning_is_sized_by_the_data(tmp_path):
+    when = "sum(tally(s, v=s, axis=class)) < 0"
+    assert compile_metric(
+        tmp_path, inputs=ROWS, warn={"odd": {"when": when, "say": "odd"}}
+    ).data_axes

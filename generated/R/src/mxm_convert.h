@@ -3,6 +3,7 @@
 #ifndef MXM_CONVERT_H_
 #define MXM_CONVERT_H_
 
+#include "mxm_array.h"
 #include "mxm_vec.h"
 
 namespace mxm {

@@ -34,6 +34,8 @@
 
 #if MXM_AVX2
 #include <immintrin.h>
+#elif defined(__SSE2__)
+#include <emmintrin.h>
 #endif
 
 #if MXM_AVX512 && defined(__clang__)

@@ -129,9 +129,10 @@ void add_layout(const MetricInfo& info, const Kernel& kernel, Value& entry) {
 }
 
 void add_kernels(const Library& library, mxm_catalogue& catalogue) {
-  catalogue.kernels =
-      new mxm_kernels{library.abi_version == 1 ? kKernelAbi : 0, library.fingerprint,
-                      library.kernels, {library.portable, library.avx2, library.avx2}};
+  catalogue.kernels = new mxm_kernels{library.abi_version == 1 ? kKernelAbi : 0,
+                                      library.fingerprint,
+                                      library.kernels,
+                                      {library.portable, library.avx2, library.avx2}};
   // Each metric then refuses these kernels, and says why.
   if (!catalogue.data["fingerprint"].is_text(library.fingerprint)) return;
   Value metrics = Value::map();

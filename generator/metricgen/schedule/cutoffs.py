@@ -80,15 +80,6 @@ def is_zero(node: Node) -> bool:
     return node.op is Op.CONST and node.value == 0
 
 
-def has_sure_ranks(key: Node) -> bool:
-    """Whether a NaN in `key` must come from an input. The metric is then NaN whatever the ranks."""
-    return all(
-        node.op in (Op.INPUT, Op.PRESENT, Op.WHERE, Op.MAXIMUM, Op.NEGATIVE)
-        or (node.op is Op.CONST and not math.isnan(node.value))
-        for node in walk([key])
-    )
-
-
 def presence(key: Node) -> Node | None:
     """Which entries are there, if `key` ranks the missing ones below them all."""
     if key.op is not Op.WHERE or key.args[2] != nodes.const(-math.inf):
@@ -129,12 +120,26 @@ class Prover:
     """For the formulas that one metric runs on samples."""
 
     def __init__(self, metric: Metric) -> None:
+        #: An ignored entry of these reads as NaN, and the metric goes on.
+        self._gappy = {
+            x.node
+            for x in metric.inputs
+            if x.kind == "class_index" and x.name != "label" and x.axes[1:]
+        }
         # The checks of a batch let no other value through, but for entries that formulas skip.
         self._ranges: dict[Node, _Range | None] = {
             x.node: (max(x.domain.low, -sys.float_info.max), min(x.domain.high, sys.float_info.max))
             for x in metric.inputs
-            if not x.is_predicted
+            if not x.is_predicted and x.node not in self._gappy
         }
+
+    def has_sure_ranks(self, key: Node) -> bool:
+        """Whether a NaN in `key` makes the metric NaN, whatever the ranks."""
+        return self._gappy.isdisjoint(walk([key])) and all(
+            node.op in (Op.INPUT, Op.PRESENT, Op.WHERE, Op.MAXIMUM, Op.NEGATIVE)
+            or (node.op is Op.CONST and not math.isnan(node.value))
+            for node in walk([key])
+        )
 
     def selected(self, node: Node) -> Selected | None:
         """None unless `node` is a reduction that needs only the first places."""
@@ -201,7 +206,7 @@ class Prover:
             return [node.value]
         if node.boolean:
             return [0, 1]
-        if op is Op.ARANGE or (op is Op.RANKS and has_sure_ranks(node.args[0])):
+        if op is Op.ARANGE or (op is Op.RANKS and self.has_sure_ranks(node.args[0])):
             return [0, _LONGEST]
         if op is Op.ENTRY_WEIGHT:
             return [0, sys.float_info.max]

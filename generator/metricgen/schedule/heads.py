@@ -10,7 +10,7 @@ from dataclasses import replace
 from metricgen.frontend import nodes
 from metricgen.frontend.nodes import ONE, ZERO, apply, hinted
 from metricgen.ir import CLASS, Metric, Node, Op, canonical, rewritten, walk
-from metricgen.schedule.cutoffs import Prover, cutoffs, has_sure_ranks, is_zero, on_entry, presence
+from metricgen.schedule.cutoffs import Prover, cutoffs, is_zero, on_entry, presence
 from metricgen.schedule.writes import Write
 
 
@@ -62,7 +62,7 @@ def _head_of_term(reduction: Node, prover: Prover) -> Node | None:
     (key,) = place.args
     count = _count(found.count, key, axis)
     best, places = _made(Op.BEST, axis, key, count), _made(Op.PLACES, axis, count)
-    if not has_sure_ranks(key):
+    if not prover.has_sure_ranks(key):
         # One NaN makes every rank NaN. Those are beyond the limit only if a test fails there.
         if found.cutoff.outcome:
             return None
@@ -82,13 +82,13 @@ def _head_of_ties(reduction: Node, prover: Prover, binary: set[Node]) -> Node | 
         (term,), (key, worth, _) = reduction.args, means.args
         ranks, gain = nodes.along(Op.RANKS, axis, key), _factor(term, means)
         inputs = [x for x in on_entry([worth]) if axis in x.axes and not x.is_elementwise]
-        if gain is None or inputs != [ranks] or not has_sure_ranks(key):
+        if gain is None or inputs != [ranks] or not prover.has_sure_ranks(key):
             continue
         vanishes = prover.range(nodes.substitute(term, {means: ZERO})) == (0, 0)
         if not (vanishes and prover.range(worth) and _is_even(means, gain, prover)):
             continue
         for cutoff in cutoffs([worth]):
-            if is_zero(prover.beyond(worth, cutoff)):
+            if cutoff.place == ranks and is_zero(prover.beyond(worth, cutoff)):
                 count = _count(cutoff.count, key, axis)
                 gain = next((x for x in binary if gain == nodes.number(nodes.condition(x))), gain)
                 worth = _with(worth, {ranks: _made(Op.PLACES, axis, count)})
