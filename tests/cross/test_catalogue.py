@@ -78,7 +78,9 @@ def test_saved_state_resumes_in_the_other_language(metric, engines, tmp_path):
         [saved] = writer.play([replace(trial_of(metric, setting.arguments, first), save=path)])
         assert not saved.errors
         resumed = replace(trial_of(metric, setting.arguments, second), load=path)
-        scenario = Scenario(f"from {writer.name}", resumed, unbroken.result, tolerance=1e-9)
+        # Only the kernel takes exponentials in float32.
+        tolerance = 1e-6 if metric.rough_sum and writer is python_ndarray else 1e-9
+        scenario = Scenario(f"from {writer.name}", resumed, unbroken.result, tolerance=tolerance)
         hold([scenario], [reader])
 
 
