@@ -20,6 +20,7 @@ import pytest
 import mxmetrics
 from metricgen import ir, output, pipeline
 from metricgen.frontend.verify import violations
+from metricgen.operators import SCHEDULED
 from metricgen.verify import wire
 from mxmetrics.api.building import compile_library
 from support import interpreter, r
@@ -204,9 +205,10 @@ def test_the_seeds_cover_the_language(catalogue, trial):
     roots = [case.value for form in forms for each in form.outputs for case in each.cases]
     in_values = {node.op for node in ir.walk(roots)}
     leaves = {op for op in ir.Op if not op.declared.takes}
-    value_only = {ir.Op.PREPEND, ir.Op.RUN_SUMS, ir.Op.RUN_KEYS, ir.Op.RUNS}
-    assert set(ir.Op) - in_slots - in_values == {ir.Op.IGNORED, ir.Op.INCOMPLETE, ir.Op.RUNS}
-    assert set(ir.Op) - leaves - in_slots == value_only
+    value_only = {ir.Op.PREPEND, ir.Op.RUN_SUMS, ir.Op.RUN_KEYS}
+    written = set(ir.Op) - SCHEDULED
+    assert written - in_slots - in_values == {ir.Op.IGNORED, ir.Op.INCOMPLETE}
+    assert written - leaves - in_slots == value_only
     slots = {(slot.kind, bool(slot.index)) for form in forms for slot in form.state}
     indexed = {(kind, True) for kind in ("sum", "max", "min", "moments")}
     assert slots == indexed | {(kind, False) for kind in ir.SlotKind.__args__}

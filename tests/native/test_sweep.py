@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from mxmetrics._calls import about
+from support.cross import metrics
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
@@ -83,7 +84,13 @@ def test_narrower_builds_agree_under_the_sanitizers(isa, usual, sanitized, tmp_p
         pytest.skip(f"this processor's widest instruction set is {widest}")
     name, results = sweep(tmp_path, threads=2, MXMETRICS_ISA=isa, **sanitized)
     assert name == isa
-    assert not differences(usual, results, tolerance=1e-9)
+    forms = {form.title: form for metric in metrics().values() for form in metric.forms}
+    for key, (ours, theirs) in differences(usual, results, tolerance=1e-9).items():
+        # Exponentials in float32 round apart, and so may a softmax's ties between samples.
+        form = forms[key[0]]
+        is_tied = form.keeps_samples and "from_logits" in form.flags and key[2] == "tied"
+        assert form.rough_sum or is_tied, key
+        assert theirs == pytest.approx(ours, rel=1e-5 if is_tied else 5e-7), key
 
 
 def test_sanitizers_find_nothing_on_the_engine(sanitized):
