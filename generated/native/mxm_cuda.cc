@@ -3901,16 +3901,11 @@ struct CrossEntropyWithLogitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_row_max = in.column(2);
-    const auto v_loss_test = abs(v_row_max) < T(kInf);
     const auto v_pred_at_label = in.column(1);
     const auto v_gap = v_row_max - v_pred_at_label;
-    T v_gap_plus_log_sum_exp(0.0);
-    if (any(v_loss_test)) {
-      const auto v_sum_exp = in.column(3);
-      v_gap_plus_log_sum_exp = v_gap + log(v_sum_exp);
-    }
+    const auto v_sum_exp = in.column(3);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(v_loss_test, v_gap_plus_log_sum_exp, v_gap));  // loss
+    out.sum(1, where(abs(v_row_max) < T(kInf), v_gap + log(v_sum_exp), v_gap));  // loss
   }
 };
 

@@ -1343,16 +1343,11 @@ struct CrossEntropyWithLogitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_row_max = in.column(2);
-    const auto v_loss_test = abs(v_row_max) < T(kInf);
     const auto v_pred_at_label = in.column(1);
     const auto v_gap = v_row_max - v_pred_at_label;
-    T v_gap_plus_log_sum_exp(0.0);
-    if (any(v_loss_test)) {
-      const auto v_sum_exp = in.column(3);
-      v_gap_plus_log_sum_exp = v_gap + log(v_sum_exp);
-    }
+    const auto v_sum_exp = in.column(3);
     out.sum(0, T(1.0));  // seen
-    out.sum(1, where(v_loss_test, v_gap_plus_log_sum_exp, v_gap));  // loss
+    out.sum(1, where(abs(v_row_max) < T(kInf), v_gap + log(v_sum_exp), v_gap));  // loss
   }
 };
 const RowReduction kCrossEntropyWithLogitsKernelRows[] = {
@@ -4511,13 +4506,11 @@ struct KeypointAccuracyLoop2 {
     const auto v_any_coordinate_present = v_any_coordinate_present_max > T(0.0);
     const auto v_length_label = in(1);
     const auto v_visible = v_length_label > T(0.0);
-    T v_value_test(0.0);
-    if (any(v_any_coordinate_present)) {
-      const auto v_distance_sum = in(2);
-      const auto v_distance = sqrt(v_distance_sum) / in(3 /* scale */);
-      v_value_test = indicator(v_visible && (v_distance <= in(4 /* threshold */)));
-    }
-    out[0] = where(v_any_coordinate_present, v_value_test, T(0.0));
+    const auto v_distance_sum = in(2);
+    const auto v_distance = sqrt(v_distance_sum) / in(3 /* scale */);
+    out[0] = where(
+        v_any_coordinate_present, indicator(v_visible && (v_distance <= in(4 /* threshold */))),
+        T(0.0));
     out[1] = where(v_any_coordinate_present, indicator(v_visible), T(0.0));
   }
 };
@@ -4605,21 +4598,18 @@ struct HeatmapKeypointAccuracyLoop4 {
     const auto v_any_y_present = v_any_y_present_max > T(0.0);
     const auto v_visible_max = in(1);
     const auto v_visible = v_visible_max > T(0.0);
-    T v_value_test(0.0);
-    if (any(v_any_y_present)) {
-      const auto v_peak = in(2);
-      const auto v_floor_peak_over_x = floor(v_peak / in(3 /* x */));
-      const auto v_other_peak = in(4);
-      const auto v_floor_other_peak_over_x = floor(v_other_peak / in(3 /* x */));
-      const auto v_down = (v_floor_peak_over_x - v_floor_other_peak_over_x) / in(5 /* y */);
-      const auto v_across =
-          ((v_peak - (in(3 /* x */) * v_floor_peak_over_x)) -
-           (v_other_peak - (in(3 /* x */) * v_floor_other_peak_over_x))) /
-          in(3 /* x */);
-      const auto v_distance = sqrt(square(v_down) + square(v_across));
-      v_value_test = indicator(v_visible && (v_distance <= in(6 /* threshold */)));
-    }
-    out[0] = where(v_any_y_present, v_value_test, T(0.0));
+    const auto v_peak = in(2);
+    const auto v_floor_peak_over_x = floor(v_peak / in(3 /* x */));
+    const auto v_other_peak = in(4);
+    const auto v_floor_other_peak_over_x = floor(v_other_peak / in(3 /* x */));
+    const auto v_down = (v_floor_peak_over_x - v_floor_other_peak_over_x) / in(5 /* y */);
+    const auto v_across =
+        ((v_peak - (in(3 /* x */) * v_floor_peak_over_x)) -
+         (v_other_peak - (in(3 /* x */) * v_floor_other_peak_over_x))) /
+        in(3 /* x */);
+    const auto v_distance = sqrt(square(v_down) + square(v_across));
+    out[0] = where(
+        v_any_y_present, indicator(v_visible && (v_distance <= in(6 /* threshold */))), T(0.0));
     out[1] = where(v_any_y_present, indicator(v_visible), T(0.0));
   }
 };

@@ -29,7 +29,7 @@ def r(metric):
 
 
 def variables(text):
-    return re.findall(r"(?m)^ *(?:const auto v_)?(\w+) (?:=|<-)\s(?!function|batch\$)", text)
+    return re.findall(r"(?m)^ *(?:(?:const auto )?v_)?(\w+) (?:=|<-)\s(?!function|batch\$)", text)
 
 
 @pytest.fixture(scope="module")

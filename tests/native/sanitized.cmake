@@ -10,17 +10,22 @@ add_compile_options(-Wformat -Werror=format-security)
 file(GLOB_RECURSE vectorised ${MXMETRICS_CORE}/*_portable.cc ${MXMETRICS_CORE}/*_avx*.cc)
 set_source_files_properties(${vectorised} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
-# Formulas are made of small temporaries whose addresses go nowhere. Tracking their scopes, and
-# inlining each check, would triple the time.
-file(GLOB kernels ${MXMETRICS_CORE}/kernel/mxm_kernels_*.cc)
-set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS
-  -fno-sanitize-address-use-after-scope --param=asan-instrumentation-with-call-threshold=0)
-
-# Checking every reference to them doubles it again, so only the portable copy of the formulas has
-# that. AddressSanitizer checks every access in all copies.
-list(FILTER kernels EXCLUDE REGEX "_portable.cc$")
-set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS
+# Formulas are made of small temporaries whose addresses go nowhere. Tracking their scopes, checking
+# every reference to them and inlining each check would take six times as long.
+set(formulas ${MXMETRICS_CORE}/kernel/mxm_kernels_${WIDEST}.cc)
+set_property(SOURCE ${formulas} APPEND PROPERTY COMPILE_OPTIONS
+  -fno-sanitize-address-use-after-scope --param=asan-instrumentation-with-call-threshold=0
   -fno-sanitize=null,alignment,object-size,pointer-overflow,vptr)
+
+# These come as they are from the usual build, in NATIVE: the formulas for narrower registers, and
+# what the tests here never run.
+file(GLOB plain ${MXMETRICS_CORE}/kernel/mxm_kernels_*.cc ${MXMETRICS_CORE}/gpu/*.cc
+  ${MXMETRICS_CORE}/released/*.cc)
+list(REMOVE_ITEM plain ${formulas})
+set_source_files_properties(${plain} PROPERTIES HEADER_FILE_ONLY ON)
+list(TRANSFORM plain REPLACE ".*/(.*)" "${NATIVE}/CMakeFiles/*/\\1.o")
+file(GLOB_RECURSE objects ${plain})
+link_libraries(${objects})
 
 cmake_language(DEFER CALL target_precompile_headers mxmetrics PRIVATE
   <algorithm> <array> <atomic> <cmath> <functional> <map> <memory> <mutex> <optional> <set> <string>

@@ -31,8 +31,10 @@ def arguments(metric, classes):
     chosen = dict(metric.example.params) if metric.example else {}
     chosen = {p.name: chosen[p.name] for p in metric.params if p.default is None}
     chosen |= metric.selection
-    if not metric.has_fast_loops:  # The defaults make millions of cells for pairs of classes.
-        chosen |= {p.name: 4 for p in metric.params if p.name == "bins"}
+    # The defaults make millions of cells, most of all for pairs of classes.
+    chosen |= {
+        p.name: 37 if metric.has_fast_loops else 4 for p in metric.params if p.name == "bins"
+    }
     if classes != 2:
         chosen |= {p.name: "macro" for p in metric.params if "macro" in p.choices}
     return chosen
@@ -113,7 +115,20 @@ def sweep():
             for name, chosen, label, pred, extra in given:
                 extra = extra | batch.further
                 results[metric.title, size, name] = outcome(metric, chosen, label, pred, **extra)
+    results["evaluate", (301, 3), "intervals"] = evaluated()
     return results
+
+
+def evaluated():
+    rng = np.random.default_rng(0)
+    label, pred, group = rng.integers(2, size=301), rng.random(301), rng.integers(3, size=301)
+    label = np.where(pred < 0.02, np.nan, label)
+    options = {"by": group, "intervals": 0.9, "replicates": 20, "missing": "drop"}
+    tables = [
+        mxmetrics.evaluate(["auroc", "binary_f1"], label, pred, baseline=pred**2, **options),
+        mxmetrics.evaluate("ndcg", label, pred, query=rng.integers(40, size=301), **options),
+    ]
+    return np.concatenate([table[key] for table in tables for key in ("value", "low", "high")])
 
 
 if __name__ == "__main__":

@@ -47,6 +47,7 @@ def sanitized():
     build = ROOT / "build" / "sanitized"
     flags = ["-DCMAKE_BUILD_TYPE=Sanitized", f"-DMXMETRICS_CORE={ROOT}/runtime/core"]
     flags.append(f"-DCMAKE_PROJECT_INCLUDE={HERE}/sanitized.cmake")
+    flags += [f"-DNATIVE={ROOT}/build/native", f"-DWIDEST={about()['instruction_set']}"]
     subprocess.run(["cmake", "-S", ROOT / "generated" / "native", "-B", build, *flags], check=True)
     subprocess.run(["cmake", "--build", build, "--parallel", "2"], check=True)
     runtimes = (

@@ -94,7 +94,15 @@ struct Flags {
 
 template <Test kTest, class Pack>
 MXM_FN Flags<LaneOf<Pack> > compare(Pack a, Pack b) {
-  return {kTest == kEqual ? a == b : kTest == kLess ? a < b : kTest == kAtMost ? a <= b : a != b};
+  auto bits = kTest == kEqual    ? a == b
+              : kTest == kLess   ? a < b
+              : kTest == kAtMost ? a <= b
+                                 : a != b;
+#if defined(__SSE2__) && !MXM_AVX2
+  // GCC 12 may turn what is done with them into a choice that SSE2 lacks, and then crashes.
+  asm("" : "+x"(bits));
+#endif
+  return {bits};
 }
 
 template <Test kTest, class Pack, class E>

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from metricgen.ir import Node, Op
+from metricgen.ir import CLASS, SAMPLE, Node, Op, walk
 
 _SLOWEST = {Op.EXP, Op.LOG, Op.LOG1P, Op.TANH, Op.POWER}
 #: Compilers limit how deeply blocks nest.
@@ -49,5 +49,7 @@ def enclosing(
 
 
 def _is_worth_a_test(node: Node, branch: Branch) -> bool:
+    if SAMPLE in node.axes and CLASS not in node.axes and any(x.along for x in walk([node])):
+        return False  # Beside the work on its row, this is nothing.
     # A division that is all of its branch is guarded against a zero, which is rare.
     return node.op in _SLOWEST or (node.op is Op.DIVIDE and node != branch.value)

@@ -208,30 +208,38 @@ inline bool clean(const void* data, bool floats, int64_t count, const Domain& do
                 : clean_typed(static_cast<const double*>(data), count, domain);
 }
 
-inline void sort_columns(double* cells, int64_t length, int64_t pitch, const Exchange* network,
-                         int64_t count) {
+template <class E>
+void sort_typed(E* cells, int64_t length, const Exchange* network, int64_t count) {
+  constexpr int64_t kWidth = kLanesOf<E>;
   // A NaN passes through as infinity.
-  double nans[kPadding];
-  for (int64_t j = 0; j < kPadding; j += kLanes) {
-    Vec found = 0.0;
-    for (int64_t i = 0; i < length; ++i) {
-      const Vec x = load(cells + i * pitch + j);
-      found = found + indicator(x != x);
-      store(cells + i * pitch + j, where(x != x, kInf, x));
+  E nans[kPadding];
+  for (int64_t j = 0; j < kPadding; j += kWidth) {
+    PackOf<E> found{};
+    for (E* at = cells + j; at < cells + length * kPadding; at += kPadding) {
+      const auto x = load_pack(at);
+      const Flags<E> is_nan = compare<kUnequal>(x, x);
+      found += only(is_nan, splat(E(1)));
+      store_bytes(at, choose(is_nan, splat(E(kInf)), x));
     }
-    store(nans + j, found);
+    store_bytes(nans + j, found);
   }
   for (const Exchange* step = network; step < network + count; ++step) {
-    double *const low = cells + step->low, *const high = cells + step->high;
+    E *const low = cells + step->low, *const high = cells + step->high;
 #pragma GCC unroll 8
-    for (int64_t j = 0; j < kPadding; j += kLanes) {
-      const Doubles a = load_pack(low + j), b = load_pack(high + j);
-      store(low + j, min_pack(b, a)), store(high + j, max_pack(a, b));
+    for (int64_t j = 0; j < kPadding; j += kWidth) {
+      const auto a = load_pack(low + j), b = load_pack(high + j);
+      store_bytes(low + j, min_pack(b, a)), store_bytes(high + j, max_pack(a, b));
     }
   }
   for (int64_t j = 0; j < kPadding; ++j) {
-    for (int64_t i = length - int64_t(nans[j]); i < length; ++i) cells[i * pitch + j] = kNaN;
+    for (int64_t i = length - int64_t(nans[j]); i < length; ++i) cells[i * kPadding + j] = E(kNaN);
   }
+}
+
+inline void sort_columns(void* cells, bool floats, int64_t length, const Exchange* network,
+                         int64_t count) {
+  if (floats) return sort_typed(static_cast<float*>(cells), length, network, count);
+  sort_typed(static_cast<double*>(cells), length, network, count);
 }
 
 }  // namespace lane_loops

@@ -133,6 +133,13 @@ MXM_FN float max_lanes(Floats m) {
 MXM_FN unsigned lane_bits(FloatMask m) { return _mm_movemask_ps((Floats)m); }
 MXM_FN unsigned lane_bits(DoubleMask m) { return _mm_movemask_pd((Doubles)m); }
 MXM_FN Doubles sqrt_pack(Doubles x) { return _mm_sqrt_pd(x); }
+// Adding 2^52 rounds to a whole number. Larger ones are whole already.
+MXM_FN Doubles floor_pack(Doubles x) {
+  const Doubles sign = _mm_and_pd(x, splat(-0.0)), whole = splat(0x1p52);
+  const Doubles shift = _mm_and_pd(_mm_cmplt_pd(_mm_xor_pd(x, sign), whole), _mm_or_pd(sign, whole));
+  const Doubles near = (x + shift) - shift;
+  return _mm_or_pd(sign, near - _mm_and_pd(_mm_cmplt_pd(x, near), splat(1.0)));
+}
 #else
 template <class Mask>
 MXM_FN unsigned lane_bits(Mask m) {
@@ -141,6 +148,7 @@ MXM_FN unsigned lane_bits(Mask m) {
   return bits;
 }
 MXM_FN Doubles sqrt_pack(Doubles x) { return Doubles{std::sqrt(x[0]), std::sqrt(x[1])}; }
+MXM_FN Doubles floor_pack(Doubles x) { return Doubles{std::floor(x[0]), std::floor(x[1])}; }
 #endif
 template <class Pack>
 MXM_FN auto unordered(Pack a, Pack b) { return (a != a) | (b != b); }
@@ -148,14 +156,6 @@ MXM_FN Doubles widen(const float* from) { return Doubles{from[0], from[1]}; }
 MXM_FN Floats even_lanes(Floats a, Floats b) { return Floats{a[0], a[2], b[0], b[2]}; }
 MXM_FN Floats narrowed(Doubles a, Doubles b) {
   return Floats{float(a[0]), float(a[1]), float(b[0]), float(b[1])};
-}
-// Adding 2^52 rounds to a whole number. Larger ones are whole already.
-MXM_FN Doubles floor_pack(Doubles x) {
-  const DoubleMask sign = (DoubleMask)x & INT64_MIN;
-  const DoubleMask is_small = (Doubles)((DoubleMask)x ^ sign) < 0x1p52;
-  const Doubles shift = (Doubles)(is_small & (sign | (DoubleMask)splat(0x1p52)));
-  const Doubles near = (x + shift) - shift;
-  return (Doubles)(sign | (DoubleMask)(near - (Doubles)((near > x) & (DoubleMask)splat(1.0))));
 }
 template <class Pack>
 MXM_FN Pack max_pack(Pack a, Pack b) { return a > b ? a : b; }

@@ -50,9 +50,8 @@ struct Lanes {
   bool (*mark)(const void* data, bool floats, int64_t count, double ignored, double filler, Marked);
   // True only if all are finite and in the domain, but sometimes false even then.
   bool (*clean)(const void* data, bool floats, int64_t count, const Domain&);
-  // Sorts kPadding columns of `length` entries, with NaN last. Their rows start `pitch` apart.
-  void (*sort_columns)(double* cells, int64_t length, int64_t pitch, const Exchange*,
-                       int64_t count);
+  // Sorts the columns of `length` rows of kPadding floats or doubles, with NaN last.
+  void (*sort_columns)(void* cells, bool floats, int64_t length, const Exchange*, int64_t count);
 };
 
 namespace portable {
