@@ -4429,40 +4429,28 @@ struct IntervalScoreLoop0 {
 //   total = sum(2 * mean(pinball(sort(error), (arange(draw) + 0.5) / size(draw)), axis=draw))
 //   value = total / seen
 struct CRPSLoop0 {
-  static constexpr int kOperands = 2, kResults = 1;
-  static constexpr uint64_t kFloats = 3u, kScalars = 0u;
+  static constexpr int kOperands = 4, kResults = 1;
+  static constexpr uint64_t kFloats = 2u, kScalars = 0u;
   static constexpr bool kIsCheap = true;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_error = in(0 /* pred */) - in(1 /* label */);
-    out[0] = v_error;
+    const auto v_sorted = in(0);
+    const auto v_error = v_sorted - in(1 /* label */);
+    const auto v_pinball_negative = in(2);
+    const auto v_pinball_difference = in(3);
+    out[0] = where(v_error < T(0.0), v_pinball_negative, v_pinball_difference) * v_error;
   }
 };
 struct CRPSLoop1 {
-  static constexpr int kOperands = 3, kResults = 1;
-  static constexpr uint64_t kFloats = 0u, kScalars = 0u;
-  static constexpr bool kIsCheap = true;
-
-  template <class T, class In>
-  static MXM_FN void terms(const In& in, T* out) {
-    const auto v_error_at_order_error = in(0);
-    const auto v_pinball_negative = in(1);
-    const auto v_pinball_difference = in(2);
-    out[0] =
-        where(v_error_at_order_error < T(0.0), v_pinball_negative, v_pinball_difference) *
-        v_error_at_order_error;
-  }
-};
-struct CRPSLoop2 {
   static constexpr int kOperands = 3, kResults = 1;
   static constexpr uint64_t kFloats = 0u, kScalars = 2u;
   static constexpr bool kIsCheap = false;
 
   template <class T, class In>
   static MXM_FN void terms(const In& in, T* out) {
-    const auto v_total_sum = in(2);
-    out[0] = (T(2.0) * (v_total_sum / in(1 /* draw */))) * in(0 /* weight */);
+    const auto v_value_sum = in(2);
+    out[0] = (T(2.0) * (v_value_sum / in(1 /* draw */))) * in(0 /* weight */);
   }
 };
 
@@ -7200,7 +7188,6 @@ extern const Loop loops_mxmetrics[] = {
     kLoop<IntervalScoreLoop0>,
     kLoop<CRPSLoop0>,
     kLoop<CRPSLoop1>,
-    kLoop<CRPSLoop2>,
     kLoop<KeypointAccuracyLoop0>,
     kLoop<KeypointAccuracyLoop1>,
     kLoop<KeypointAccuracyLoop2>,

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 from metricgen.ir import REDUCTIONS, SAMPLE, Metric, Node, Op, walk
 from metricgen.memo import once
-from metricgen.schedule.heads import shortened
+from metricgen.schedule.heads import shortened, with_rule
 from metricgen.schedule.writes import Write, writes
 
 SLOW = (Op.DIVIDE, Op.SQRT, Op.EXP, Op.LOG, Op.LOG1P, Op.TANH, Op.POWER)
@@ -72,7 +72,7 @@ class Program:
 
 @once
 def program(metric: Metric) -> Program:
-    wanted = shortened(metric, writes(metric))
+    wanted = with_rule(shortened(metric, writes(metric)), partial(_sort_first, metric))
     apart = Program(wanted, _loops(_roots(wanted), []), {})
     groups = list(_joint_sums(apart))
     terms = [tuple(total.args[0] for total in group) for group in groups]
@@ -87,6 +87,18 @@ def shared_loops(forms: Iterable[Metric]) -> dict[Loop, Metric]:
         for loop in program(each).loops.values():
             found.setdefault(loop, each)
     return found
+
+
+def _sort_first(metric: Metric, node: Node) -> Node:
+    """`sort(x - y)` as `sort(x) - y` if a line has one y, so that floats are sorted as floats."""
+    if not is_sort(node) or (shifted := node.args[0]).op not in (Op.ADD, Op.SUBTRACT):
+        return node
+    x, y = shifted.args
+    finite = (each.node for each in metric.inputs if each.kind == "real" and not each.is_predicted)
+    if y not in finite or node.along[0] in y.axes or x.axes != shifted.axes:
+        return node
+    own = replace(node, args=(x, replace(node.args[1], args=(x,))), name="", hint="sorted")
+    return replace(shifted, args=(own, y))
 
 
 def is_sort(node: Node) -> bool:

@@ -27,7 +27,7 @@ def shortened(metric: Metric, writes: Sequence[Write]) -> tuple[Write, ...]:
         is_whole = term and set(term.axes) == set(node.args[0].axes)
         return replace(node, args=(term,)) if term and is_whole else node
 
-    cut = _rewritten(writes, rule)
+    cut = with_rule(writes, rule)
     every = walk(node for write in cut for node in write.nodes)
     uses = Counter(arg for node in every for arg in node.args if arg.op is Op.BEST)
 
@@ -38,10 +38,10 @@ def shortened(metric: Metric, writes: Sequence[Write]) -> tuple[Write, ...]:
         key, count = node.args[1].args
         return _made(Op.BEST_OF, node.along[0], key, node.args[0], count)
 
-    return _rewritten(cut, picking)
+    return with_rule(cut, picking)
 
 
-def _rewritten(writes: Sequence[Write], rule: Callable[[Node], Node]) -> tuple[Write, ...]:
+def with_rule(writes: Sequence[Write], rule: Callable[[Node], Node]) -> tuple[Write, ...]:
     return tuple(
         replace(
             write,
