@@ -76,6 +76,7 @@ MXM_FN double abs(double x) { return fabs(x); }
 MXM_FN double square(double x) { return x * x; }
 MXM_FN double product(double a, double b) { return a * b; }
 MXM_FN double product(double x) { return x * x; }
+MXM_FN double one() { return 1; }
 MXM_FN bool any(bool x) { return x; }
 MXM_FN double indicator(bool x) { return x ? 1.0 : 0.0; }
 MXM_FN double log_once(double x) { return log(x); }
@@ -1945,7 +1946,7 @@ struct BinaryHingeKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     // loss
     out.sum(0, maximum(T(1.0) - where(in.label() != T(0.0), in.pred(), -in.pred()), T(0.0)));
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -2324,7 +2325,7 @@ struct BrierKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_loss_sum = in.column(1);
     out.sum(0, v_loss_sum);  // loss
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -2397,7 +2398,7 @@ struct Brier_with_from_logitsKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_loss_sum = in.column(3);
     out.sum(0, v_loss_sum);  // loss
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -2451,7 +2452,7 @@ struct BinaryBrierKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     out.sum(0, product(in.pred() - in.label()));  // loss
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -2502,7 +2503,7 @@ struct BinaryBrier_with_from_logitsKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_chance = T(1.0) / (T(1.0) + exp(-in.pred()));
     out.sum(0, product(v_chance - in.label()));  // loss
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -2553,7 +2554,7 @@ struct AccuracyKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
     out.sum(0, indicator(v_rank_of_label == T(0.0)));  // hits
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -2605,7 +2606,7 @@ struct TopKAccuracyKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
     out.sum(0, indicator(v_rank_of_label < T(p[0] /* top_k */)));  // hits
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -2680,7 +2681,7 @@ struct TopKAccuracy_with_ties_averageKernel {
     const auto v_hits_sum = in.column(4);
     const auto v_tied = in.column(3);
     out.sum(0, v_hits_sum / v_tied);  // hits
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -2874,7 +2875,7 @@ struct HammingLossKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
     out.sum(0, indicator(v_rank_of_label != T(0.0)));  // wrong
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -3069,7 +3070,7 @@ struct HingeKernel {
     const auto v_pred_at_label = in.column(1);
     const auto v_rival = in.column(2);
     out.sum(0, maximum(T(1.0) - (v_pred_at_label - v_rival), T(0.0)));  // loss
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -3769,7 +3770,7 @@ struct CrossEntropyKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_pred_at_label = in.column(0);
     out.sum(0, -log(maximum(v_pred_at_label, T(p[0] /* eps */))));  // loss
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -3836,7 +3837,7 @@ struct CrossEntropy_with_from_logitsKernel {
     const auto v_log_chance =
         where(v_pred_at_label == v_row_max, T(0.0), v_pred_at_label - v_row_max) - log(v_sum_exp);
     out.sum(0, -maximum(v_log_chance, log_once(T(p[0] /* eps */))));  // loss
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -3904,7 +3905,7 @@ struct CrossEntropyWithLogitsKernel {
     const auto v_pred_at_label = in.column(1);
     const auto v_gap = v_row_max - v_pred_at_label;
     const auto v_sum_exp = in.column(3);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, where(abs(v_row_max) < T(kInf), v_gap + log(v_sum_exp), v_gap));  // loss
   }
 };
@@ -3970,7 +3971,7 @@ struct SoftCrossEntropyKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_expected = in.column(1);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_expected);  // loss
   }
 };
@@ -4046,7 +4047,7 @@ struct SoftCrossEntropy_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_expected = in.column(3);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_expected);  // loss
   }
 };
@@ -4122,7 +4123,7 @@ struct SoftCrossEntropyWithLogitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_expected = in.column(3);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_expected);  // loss
   }
 };
@@ -4188,7 +4189,7 @@ struct KLDivergenceKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_expected = in.column(1);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_expected);  // loss
   }
 };
@@ -4268,7 +4269,7 @@ struct KLDivergence_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_expected = in.column(3);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_expected);  // loss
   }
 };
@@ -4348,7 +4349,7 @@ struct JSDivergenceKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_expected = in.column(1);
     const auto v_other_expected = in.column(2);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, (v_expected + v_other_expected) / T(2.0));  // loss
   }
 };
@@ -4447,7 +4448,7 @@ struct JSDivergence_with_from_logitsKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_expected = in.column(3);
     const auto v_other_expected = in.column(4);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, (v_expected + v_other_expected) / T(2.0));  // loss
   }
 };
@@ -4502,7 +4503,7 @@ struct LogLossKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     // loss
     out.sum(
         1,
@@ -4559,7 +4560,7 @@ struct LogLoss_with_from_logitsKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_logit = where(in.label() != T(0.0), in.pred(), -in.pred());
     const auto v_excess = log1p(exp(-abs(v_logit)));
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, -maximum(minimum(v_logit, T(0.0)) - v_excess, log_once(T(p[0] /* eps */))));  // loss
   }
 };
@@ -4622,7 +4623,7 @@ struct SoftLogLossKernel {
       v_other_surprise_product =
           (-v_one_minus_label) * log(maximum(T(1.0) - in.pred(), T(p[0] /* eps */)));
     }
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     // loss
     out.sum(
         1,
@@ -4687,7 +4688,7 @@ struct SoftLogLoss_with_from_logitsKernel {
     const auto v_other_surprise = where(
         v_one_minus_label > T(0.0), (-v_one_minus_label) * maximum(v_log_chance, v_log_eps),
         T(0.0));
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_surprise + v_other_surprise);  // loss
   }
 };
@@ -4740,7 +4741,7 @@ struct LogLossWithLogitsKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_against = where(in.pred() > T(0.0), T(1.0) - in.label(), in.label());
     const auto v_abs_pred = abs(in.pred());
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     // loss
     out.sum(1, where(v_against > T(0.0), v_against * v_abs_pred, T(0.0)) + log1p(exp(-v_abs_pred)));
   }
@@ -4791,7 +4792,7 @@ struct LossKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, in.pred());  // loss
   }
 };
@@ -5516,7 +5517,7 @@ struct ExactMatchKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_sum_not_decision_is_label = in.column(1);
     out.sum(0, indicator(v_sum_not_decision_is_label == T(0.0)));  // hits
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -5577,7 +5578,7 @@ struct ExactMatch_with_from_logitsKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_sum_not_decision_is_label = in.column(1);
     out.sum(0, indicator(v_sum_not_decision_is_label == T(0.0)));  // hits
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -5630,7 +5631,7 @@ struct MRRKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
     out.sum(0, T(1.0) / (v_rank_of_label + T(1.0)));  // total
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -5704,7 +5705,7 @@ struct MRR_with_ties_averageKernel {
     const auto v_total_sum = in.column(4);
     const auto v_tied = in.column(3);
     out.sum(0, v_total_sum / v_tied);  // total
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -5760,7 +5761,7 @@ struct MeanRankKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
     out.sum(0, v_rank_of_label + T(1.0));  // total
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -5833,7 +5834,7 @@ struct MeanRank_with_ties_averageKernel {
     const auto v_total_sum = in.column(4);
     const auto v_tied = in.column(3);
     out.sum(0, v_total_sum / v_tied);  // total
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -5895,7 +5896,7 @@ struct MultilabelMRRKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_total_max = in.column(1);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_total_max);  // total
   }
 };
@@ -5955,7 +5956,7 @@ struct PrecisionAtKKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_found = in.column(1);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_found);  // total
   }
 };
@@ -6022,7 +6023,7 @@ struct RecallAtKKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_relevant = in.column(1);
     const auto v_found = in.column(2);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, where(v_relevant != T(0.0), v_found / v_relevant, T(0.0)));  // total
   }
 };
@@ -6092,7 +6093,7 @@ struct RPrecisionKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_relevant = in.column(1);
     const auto v_found = in.column(2);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, where(v_relevant != T(0.0), v_found / v_relevant, T(0.0)));  // total
   }
 };
@@ -6153,7 +6154,7 @@ struct HitRateAtKKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_found = in.column(1);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, indicator(v_found > T(0.0)));  // total
   }
 };
@@ -6250,7 +6251,7 @@ struct HitRateAtK_with_ties_averageKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_total_sum = in.column(5);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, T(1.0) - exp(v_total_sum));  // total
   }
 };
@@ -6318,7 +6319,7 @@ struct DCGKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_gain = in.column(1);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_gain);  // total
   }
 };
@@ -6394,7 +6395,7 @@ struct NDCGKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_gain = in.column(1);
     const auto v_other_gain = in.column(2);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, where(v_gain != T(0.0), v_other_gain / v_gain, T(0.0)));  // total
   }
 };
@@ -6451,7 +6452,7 @@ struct MAEKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, abs(v_error));  // total
   }
 };
@@ -6503,7 +6504,7 @@ struct MSEKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, product(v_error));  // total
   }
 };
@@ -6722,7 +6723,7 @@ struct MeanErrorKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_error);  // total
   }
 };
@@ -6825,7 +6826,7 @@ struct MAPEKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, abs(v_error) / maximum(abs(in.label()), T(2.220446049250313e-16)));  // total
   }
 };
@@ -6878,7 +6879,7 @@ struct SMAPEKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_abs_label_plus_abs_pred = abs(in.label()) + abs(in.pred());
     const auto v_error = in.pred() - in.label();
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     // total
     out.sum(
         1,
@@ -6985,7 +6986,7 @@ struct MSLEKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, product(log1p(in.pred()) - log1p(in.label())));  // total
   }
 };
@@ -7040,7 +7041,7 @@ struct HuberKernel {
     const auto v_error = in.pred() - in.label();
     const auto v_abs_error = abs(v_error);
     const auto v_inner = minimum(v_abs_error, T(p[0] /* delta */));
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, product(v_inner, v_abs_error - (v_inner / T(2.0))));  // total
   }
 };
@@ -7105,7 +7106,7 @@ struct LogCoshKernel {
     if (any(!v_total_test)) {
       v_far = (v_abs_error + log1p(exp(T(-2.0) * v_abs_error))) - T(0.6931471805599453);
     }
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, where(v_total_test, v_near, v_far));  // total
   }
 };
@@ -7158,7 +7159,7 @@ struct PinballKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     // total
     out.sum(
         1,
@@ -7223,7 +7224,7 @@ struct PoissonDevianceKernel {
     const auto v_poisson =
         (T(2.0) * in.pred()) *
         (where(v_ratio_above_zero, v_ratio_times_log_ratio, T(0.0)) - (v_ratio - T(1.0)));
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_poisson);  // total
   }
 };
@@ -7277,7 +7278,7 @@ struct GammaDevianceKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_ratio = in.label() / in.pred();
     const auto v_gamma = T(2.0) * ((v_ratio - T(1.0)) - log(v_ratio));
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_gamma);  // total
   }
 };
@@ -7364,7 +7365,7 @@ struct TweedieDevianceKernel {
       }
       v_tweedie = power(in.pred(), v_two_minus_power) * where(v_tweedie_test, v_near, v_far);
     }
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     // total
     out.sum(
         1,
@@ -7439,7 +7440,7 @@ struct MeanCosineSimilarityKernel {
     const auto v_total_maximum =
         maximum(sqrt(v_sum_square_label) * sqrt(v_sum_square_pred), T(p[0] /* eps */));
     const auto v_sum_label_times_pred = in.column(3);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     // total
     out.sum(1, where(v_total_maximum != T(0.0), v_sum_label_times_pred / v_total_maximum, T(0.0)));
   }
@@ -7512,7 +7513,7 @@ struct MeanPairwiseDistanceKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_sum_powered = in.column(1);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, power(v_sum_powered, T(1.0) / T(p[0] /* p */)));  // total
   }
 };
@@ -7572,7 +7573,7 @@ struct SequenceAccuracyKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_hits_sum = in.total(0);
     out.sum(0, indicator(v_hits_sum == T(0.0)));  // hits
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 
@@ -7627,7 +7628,7 @@ struct StockMaeKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(3, abs(v_error));  // loss
   }
 
@@ -7691,7 +7692,7 @@ struct StockMseKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(3, product(v_error));  // loss
   }
 
@@ -7755,7 +7756,7 @@ struct StockRmsleKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(3, product(log1p(in.pred()) - log1p(in.label())));  // loss
   }
 
@@ -7889,7 +7890,7 @@ struct StockTopKKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(3, indicator(v_rank_of_label < T(p[0] /* top_k */)));  // hits
   }
 
@@ -7954,7 +7955,7 @@ struct StockLikelihoodKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_chance = in.column(0);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(3, -log(maximum(v_chance, T(p[0] /* least */)) + T(p[1] /* eps */)));  // loss
   }
 
@@ -8021,7 +8022,7 @@ struct StockLoglossKernel {
     const auto v_surprise = -log(minimum(maximum(in.pred(), T(1e-15)), T(0.999999999999999)));
     const auto v_other_surprise =
         -log(minimum(maximum(T(1.0) - in.pred(), T(1e-15)), T(0.999999999999999)));
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(3, (in.label() * v_surprise) + ((T(1.0) - in.label()) * v_other_surprise));  // loss
   }
 
@@ -8085,7 +8086,7 @@ struct StockBinaryAccuracyKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(3, indicator(indicator(v_decision) == in.label()));  // hits
   }
 

@@ -347,7 +347,7 @@ struct BinaryHingeKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     // loss
     out.sum(0, maximum(T(1.0) - where(in.label() != T(0.0), in.pred(), -in.pred()), T(0.0)));
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 struct BinaryHingeKernelInputs {
@@ -522,7 +522,7 @@ struct BrierKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_loss_sum = in.column(1);
     out.sum(0, v_loss_sum);  // loss
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 const RowReduction kBrierKernelRows[] = {
@@ -565,7 +565,7 @@ struct Brier_with_from_logitsKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_loss_sum = in.column(3);
     out.sum(0, v_loss_sum);  // loss
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 const RowReduction kBrier_with_from_logitsKernelRows[] = {
@@ -589,7 +589,7 @@ struct BinaryBrierKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     out.sum(0, product(in.pred() - in.label()));  // loss
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 struct BinaryBrierKernelInputs {
@@ -612,7 +612,7 @@ struct BinaryBrier_with_from_logitsKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_chance = T(1.0) / (T(1.0) + exp(-in.pred()));
     out.sum(0, product(v_chance - in.label()));  // loss
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 struct BinaryBrier_with_from_logitsKernelInputs {
@@ -635,7 +635,7 @@ struct AccuracyKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
     out.sum(0, indicator(v_rank_of_label == T(0.0)));  // hits
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 const RowReduction kAccuracyKernelRows[] = {
@@ -657,7 +657,7 @@ struct TopKAccuracyKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
     out.sum(0, indicator(v_rank_of_label < T(p[0] /* top_k */)));  // hits
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 const RowReduction kTopKAccuracyKernelRows[] = {
@@ -702,7 +702,7 @@ struct TopKAccuracy_with_ties_averageKernel {
     const auto v_hits_sum = in.column(4);
     const auto v_tied = in.column(3);
     out.sum(0, v_hits_sum / v_tied);  // hits
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 struct TopKAccuracy_with_ties_averageKernelColumn4 {
@@ -803,7 +803,7 @@ struct HammingLossKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
     out.sum(0, indicator(v_rank_of_label != T(0.0)));  // wrong
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 const RowReduction kHammingLossKernelRows[] = {
@@ -893,7 +893,7 @@ struct HingeKernel {
     const auto v_pred_at_label = in.column(1);
     const auto v_rival = in.column(2);
     out.sum(0, maximum(T(1.0) - (v_pred_at_label - v_rival), T(0.0)));  // loss
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 const RowReduction kHingeKernelRows[] = {
@@ -1271,7 +1271,7 @@ struct CrossEntropyKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_pred_at_label = in.column(0);
     out.sum(0, -log(maximum(v_pred_at_label, T(p[0] /* eps */))));  // loss
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 const RowReduction kCrossEntropyKernelRows[] = {
@@ -1308,7 +1308,7 @@ struct CrossEntropy_with_from_logitsKernel {
     const auto v_log_chance =
         where(v_pred_at_label == v_row_max, T(0.0), v_pred_at_label - v_row_max) - log(v_sum_exp);
     out.sum(0, -maximum(v_log_chance, log_once(T(p[0] /* eps */))));  // loss
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 const RowReduction kCrossEntropy_with_from_logitsKernelRows[] = {
@@ -1346,7 +1346,7 @@ struct CrossEntropyWithLogitsKernel {
     const auto v_pred_at_label = in.column(1);
     const auto v_gap = v_row_max - v_pred_at_label;
     const auto v_sum_exp = in.column(3);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, where(abs(v_row_max) < T(kInf), v_gap + log(v_sum_exp), v_gap));  // loss
   }
 };
@@ -1382,7 +1382,7 @@ struct SoftCrossEntropyKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_expected = in.column(1);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_expected);  // loss
   }
 };
@@ -1428,7 +1428,7 @@ struct SoftCrossEntropy_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_expected = in.column(3);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_expected);  // loss
   }
 };
@@ -1474,7 +1474,7 @@ struct SoftCrossEntropyWithLogitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_expected = in.column(3);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_expected);  // loss
   }
 };
@@ -1510,7 +1510,7 @@ struct KLDivergenceKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_expected = in.column(1);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_expected);  // loss
   }
 };
@@ -1560,7 +1560,7 @@ struct KLDivergence_with_from_logitsKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_expected = in.column(3);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_expected);  // loss
   }
 };
@@ -1610,7 +1610,7 @@ struct JSDivergenceKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_expected = in.column(1);
     const auto v_other_expected = in.column(2);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, (v_expected + v_other_expected) / T(2.0));  // loss
   }
 };
@@ -1679,7 +1679,7 @@ struct JSDivergence_with_from_logitsKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_expected = in.column(3);
     const auto v_other_expected = in.column(4);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, (v_expected + v_other_expected) / T(2.0));  // loss
   }
 };
@@ -1704,7 +1704,7 @@ struct LogLossKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     // loss
     out.sum(
         1,
@@ -1733,7 +1733,7 @@ struct LogLoss_with_from_logitsKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_logit = where(in.label() != T(0.0), in.pred(), -in.pred());
     const auto v_excess = log1p(exp(-abs(v_logit)));
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, -maximum(minimum(v_logit, T(0.0)) - v_excess, log_once(T(p[0] /* eps */))));  // loss
   }
 };
@@ -1768,7 +1768,7 @@ struct SoftLogLossKernel {
       v_other_surprise_product =
           (-v_one_minus_label) * log(maximum(T(1.0) - in.pred(), T(p[0] /* eps */)));
     }
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     // loss
     out.sum(
         1,
@@ -1805,7 +1805,7 @@ struct SoftLogLoss_with_from_logitsKernel {
     const auto v_other_surprise = where(
         v_one_minus_label > T(0.0), (-v_one_minus_label) * maximum(v_log_chance, v_log_eps),
         T(0.0));
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_surprise + v_other_surprise);  // loss
   }
 };
@@ -1830,7 +1830,7 @@ struct LogLossWithLogitsKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_against = where(in.pred() > T(0.0), T(1.0) - in.label(), in.label());
     const auto v_abs_pred = abs(in.pred());
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     // loss
     out.sum(1, where(v_against > T(0.0), v_against * v_abs_pred, T(0.0)) + log1p(exp(-v_abs_pred)));
   }
@@ -1853,7 +1853,7 @@ struct LossKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, in.pred());  // loss
   }
 };
@@ -2190,7 +2190,7 @@ struct ExactMatchKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_sum_not_decision_is_label = in.column(1);
     out.sum(0, indicator(v_sum_not_decision_is_label == T(0.0)));  // hits
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 const RowReduction kExactMatchKernelRows[] = {
@@ -2221,7 +2221,7 @@ struct ExactMatch_with_from_logitsKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_sum_not_decision_is_label = in.column(1);
     out.sum(0, indicator(v_sum_not_decision_is_label == T(0.0)));  // hits
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 const RowReduction kExactMatch_with_from_logitsKernelRows[] = {
@@ -2244,7 +2244,7 @@ struct MRRKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
     out.sum(0, T(1.0) / (v_rank_of_label + T(1.0)));  // total
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 const RowReduction kMRRKernelRows[] = {
@@ -2288,7 +2288,7 @@ struct MRR_with_ties_averageKernel {
     const auto v_total_sum = in.column(4);
     const auto v_tied = in.column(3);
     out.sum(0, v_total_sum / v_tied);  // total
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 const RowReduction kMRR_with_ties_averageKernelRows[] = {
@@ -2314,7 +2314,7 @@ struct MeanRankKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
     out.sum(0, v_rank_of_label + T(1.0));  // total
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 const RowReduction kMeanRankKernelRows[] = {
@@ -2357,7 +2357,7 @@ struct MeanRank_with_ties_averageKernel {
     const auto v_total_sum = in.column(4);
     const auto v_tied = in.column(3);
     out.sum(0, v_total_sum / v_tied);  // total
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 const RowReduction kMeanRank_with_ties_averageKernelRows[] = {
@@ -2389,7 +2389,7 @@ struct MultilabelMRRKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_total_max = in.column(1);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_total_max);  // total
   }
 };
@@ -2444,7 +2444,7 @@ struct PrecisionAtKKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_found = in.column(1);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_found);  // total
   }
 };
@@ -2497,7 +2497,7 @@ struct RecallAtKKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_relevant = in.column(1);
     const auto v_found = in.column(2);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, where(v_relevant != T(0.0), v_found / v_relevant, T(0.0)));  // total
   }
 };
@@ -2553,7 +2553,7 @@ struct RPrecisionKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_relevant = in.column(1);
     const auto v_found = in.column(2);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, where(v_relevant != T(0.0), v_found / v_relevant, T(0.0)));  // total
   }
 };
@@ -2602,7 +2602,7 @@ struct HitRateAtKKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_found = in.column(1);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, indicator(v_found > T(0.0)));  // total
   }
 };
@@ -2685,7 +2685,7 @@ struct HitRateAtK_with_ties_averageKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_total_sum = in.column(5);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, T(1.0) - exp(v_total_sum));  // total
   }
 };
@@ -2751,7 +2751,7 @@ struct DCGKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_gain = in.column(1);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_gain);  // total
   }
 };
@@ -2819,7 +2819,7 @@ struct NDCGKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_gain = in.column(1);
     const auto v_other_gain = in.column(2);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, where(v_gain != T(0.0), v_other_gain / v_gain, T(0.0)));  // total
   }
 };
@@ -2890,7 +2890,7 @@ struct MAEKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, abs(v_error));  // total
   }
 };
@@ -2914,7 +2914,7 @@ struct MSEKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, product(v_error));  // total
   }
 };
@@ -3006,7 +3006,7 @@ struct MeanErrorKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_error);  // total
   }
 };
@@ -3052,7 +3052,7 @@ struct MAPEKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, abs(v_error) / maximum(abs(in.label()), T(2.220446049250313e-16)));  // total
   }
 };
@@ -3077,7 +3077,7 @@ struct SMAPEKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_abs_label_plus_abs_pred = abs(in.label()) + abs(in.pred());
     const auto v_error = in.pred() - in.label();
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     // total
     out.sum(
         1,
@@ -3128,7 +3128,7 @@ struct MSLEKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, product(log1p(in.pred()) - log1p(in.label())));  // total
   }
 };
@@ -3155,7 +3155,7 @@ struct HuberKernel {
     const auto v_error = in.pred() - in.label();
     const auto v_abs_error = abs(v_error);
     const auto v_inner = minimum(v_abs_error, T(p[0] /* delta */));
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, product(v_inner, v_abs_error - (v_inner / T(2.0))));  // total
   }
 };
@@ -3192,7 +3192,7 @@ struct LogCoshKernel {
     if (any(!v_total_test)) {
       v_far = (v_abs_error + log1p(exp(T(-2.0) * v_abs_error))) - T(0.6931471805599453);
     }
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, where(v_total_test, v_near, v_far));  // total
   }
 };
@@ -3217,7 +3217,7 @@ struct PinballKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     // total
     out.sum(
         1,
@@ -3254,7 +3254,7 @@ struct PoissonDevianceKernel {
     const auto v_poisson =
         (T(2.0) * in.pred()) *
         (where(v_ratio_above_zero, v_ratio_times_log_ratio, T(0.0)) - (v_ratio - T(1.0)));
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_poisson);  // total
   }
 };
@@ -3280,7 +3280,7 @@ struct GammaDevianceKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_ratio = in.label() / in.pred();
     const auto v_gamma = T(2.0) * ((v_ratio - T(1.0)) - log(v_ratio));
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, v_gamma);  // total
   }
 };
@@ -3339,7 +3339,7 @@ struct TweedieDevianceKernel {
       }
       v_tweedie = power(in.pred(), v_two_minus_power) * where(v_tweedie_test, v_near, v_far);
     }
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     // total
     out.sum(
         1,
@@ -3386,7 +3386,7 @@ struct MeanCosineSimilarityKernel {
     const auto v_total_maximum =
         maximum(sqrt(v_sum_square_label) * sqrt(v_sum_square_pred), T(p[0] /* eps */));
     const auto v_sum_label_times_pred = in.column(3);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     // total
     out.sum(1, where(v_total_maximum != T(0.0), v_sum_label_times_pred / v_total_maximum, T(0.0)));
   }
@@ -3429,7 +3429,7 @@ struct MeanPairwiseDistanceKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_sum_powered = in.column(1);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(1, power(v_sum_powered, T(1.0) / T(p[0] /* p */)));  // total
   }
 };
@@ -3459,7 +3459,7 @@ struct SequenceAccuracyKernel {
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_hits_sum = in.total(0);
     out.sum(0, indicator(v_hits_sum == T(0.0)));  // hits
-    out.sum(1, T(1.0));  // seen
+    out.sum(1, one());  // seen
   }
 };
 const RowReduction kSequenceAccuracyKernelRows[] = {
@@ -3484,7 +3484,7 @@ struct StockMaeKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(3, abs(v_error));  // loss
   }
 
@@ -3518,7 +3518,7 @@ struct StockMseKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_error = in.pred() - in.label();
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(3, product(v_error));  // loss
   }
 
@@ -3552,7 +3552,7 @@ struct StockRmsleKernel {
 
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(3, product(log1p(in.pred()) - log1p(in.label())));  // loss
   }
 
@@ -3621,7 +3621,7 @@ struct StockTopKKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(3, indicator(v_rank_of_label < T(p[0] /* top_k */)));  // hits
   }
 
@@ -3654,7 +3654,7 @@ struct StockLikelihoodKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_chance = in.column(0);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(3, -log(maximum(v_chance, T(p[0] /* least */)) + T(p[1] /* eps */)));  // loss
   }
 
@@ -3689,7 +3689,7 @@ struct StockLoglossKernel {
     const auto v_surprise = -log(minimum(maximum(in.pred(), T(1e-15)), T(0.999999999999999)));
     const auto v_other_surprise =
         -log(minimum(maximum(T(1.0) - in.pred(), T(1e-15)), T(0.999999999999999)));
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(3, (in.label() * v_surprise) + ((T(1.0) - in.label()) * v_other_surprise));  // loss
   }
 
@@ -3723,7 +3723,7 @@ struct StockBinaryAccuracyKernel {
   template <class T, class In, class Out>
   static MXM_FN void sample(const In& in, const double* p, Out& out) {
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
-    out.sum(0, T(1.0));  // seen
+    out.sum(0, one());  // seen
     out.sum(3, indicator(indicator(v_decision) == in.label()));  // hits
   }
 

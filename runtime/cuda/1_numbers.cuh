@@ -69,6 +69,7 @@ MXM_FN double abs(double x) { return fabs(x); }
 MXM_FN double square(double x) { return x * x; }
 MXM_FN double product(double a, double b) { return a * b; }
 MXM_FN double product(double x) { return x * x; }
+MXM_FN double one() { return 1; }
 MXM_FN bool any(bool x) { return x; }
 MXM_FN double indicator(bool x) { return x ? 1.0 : 0.0; }
 MXM_FN double log_once(double x) { return log(x); }

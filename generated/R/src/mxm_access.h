@@ -21,6 +21,12 @@ MXM_FN Product product(Vec a, Vec b) { return {a, b}; }
 MXM_FN Product product(Vec x) { return {x, x}; }
 MXM_FN Product where(Mask m, Product x, double /*zero*/) { return {or_zero(m, x.a), or_zero(m, x.b)}; }
 
+// The term of a count. Without weights, nothing has to be added to know its sum.
+struct One {
+  MXM_FN operator Vec() const { return 1.0; }
+};
+MXM_FN One one() { return {}; }
+
 // A private copy, which no store can alias, lets the compiler hoist what depends on it alone.
 template <class F>
 struct Params {
@@ -117,6 +123,9 @@ struct Add {
     Vec& total = slots[k].total;
     total = kWeighted ? total + kept(x) * weight : Vec(add_product(total.v, x.v, splat(1.0)));
   }
+  MXM_FN void sum(int k, One x) {
+    if (kWeighted) sum(k, Vec(x));
+  }
   MXM_FN void sum(int k, Product x) {
     if (kWeighted) return sum(k, Vec(x));
     slots[k].total = add_product(slots[k].total.v, x.a.v, x.b.v);
@@ -147,6 +156,7 @@ struct Flush {
 
   MXM_FN double& cell(int k) { return frame.cells[frame.offsets[k]]; }
   MXM_FN void sum(int k, Vec) { cell(k) += total(slots[k].total); }
+  MXM_FN void sum(int k, One) { cell(k) += total(slots[k].total) + unweighted; }
   MXM_FN void max(int k, Vec) { cell(k) = larger(cell(k), largest(slots[k].total)); }
   MXM_FN void min(int k, Vec) { cell(k) = smaller(cell(k), smallest(slots[k].total)); }
   MXM_FN void bin(int, Vec, Vec) {}
@@ -168,6 +178,7 @@ struct Flush {
 struct Count {
   Narrow* slots;
   MXM_FN void sum(int k, Narrow x) { slots[k] = slots[k] + x; }
+  MXM_FN void sum(int k, One x) { sum(k, Narrow(Vec(x))); }
 };
 
 struct StoreTerms {

@@ -177,13 +177,21 @@ class Interior {
         high_(-above(-domain.high, false)),
         whole_(domain.whole) {}
 
-  [[nodiscard]] MXM_FN Flags<E> has(PackOf<E> x) const {
-    if (whole_) return compare<kEqual>(x, splat(low_)) || compare<kEqual>(x, splat(high_));
-    const Flags<E> is_above = compare<kAtMost>(splat(low_), x);
-    return high_ == kInf ? is_above : compare<kAtMost>(x, splat(high_), is_above);
+  [[nodiscard]] MXM_FN Flags<E> has(PackOf<E> x) const { return has_among(x); }
+  [[nodiscard]] MXM_FN Flags<E> has(PackOf<E> x, Flags<E> among) const {
+    return has_among(x, among);
   }
 
  private:
+  template <class... Among>
+  [[nodiscard]] MXM_FN Flags<E> has_among(PackOf<E> x, Among... among) const {
+    if (whole_)
+      return compare<kEqual>(x, splat(low_), among...) ||
+             compare<kEqual>(x, splat(high_), among...);
+    const Flags<E> is_above = compare<kAtMost>(splat(low_), x, among...);
+    return high_ == kInf ? is_above : compare<kAtMost>(x, splat(high_), is_above);
+  }
+
   static MXM_FN E above(double bound, bool strictly) {
     using Limits = std::numeric_limits<E>;
     if (bound == -kInf && !strictly) return -Limits::infinity();

@@ -40,8 +40,8 @@ void add_samples(const Tile& shared_tile, Frame& shared_frame) {
 
 template <class Inputs>
 MXM_FN Flags<float> is_clean(const float* label, const float* pred) {
-  return Interior<float>(finite(Inputs::kLabel)).has(load_pack(label)) &&
-         Interior<float>(Inputs::kPred).has(load_pack(pred));
+  const Flags<float> fine = Interior<float>(finite(Inputs::kLabel)).has(load_pack(label));
+  return Interior<float>(Inputs::kPred).has(load_pack(pred), fine);
 }
 
 // Far enough ahead, in floats, to cover the latency of memory.

@@ -12,7 +12,8 @@ where `p` holds `Kernel.params`:
 `state(slot, field)`. `out` has `sum(slot, x)`, `max(slot, x)`, `min(slot, x)`,
 `moments(slot, x, y)` and `bin(slot, cell, x)`, and applies the weights. In `element`, `sum` goes to
 the class's cell. `cell_index(x, size)` floors x and clips it to the axis, and takes NaN to 0.
-`product(a, b)` and `product(x)`, a square, are terms that may be multiplied and added at once.
+`product(a, b)` and `product(x)`, a square, are terms that may be multiplied and added at once, and
+`one()` is that of a count.
 """
 
 from __future__ import annotations
@@ -111,6 +112,8 @@ def _stage(kernel: Kernel, name: str) -> list[str]:
     for number, slot in slots:
         call = slot.kind.replace("per_batch", "sum")
         arguments = [_term(x, "bin" if slot.index else slot.kind, show) for x in slot.terms]
+        if name == "sample" and not slot.index and (call, arguments) == ("sum", ["T(1.0)"]):
+            arguments = ["one()"]
         if slot.index:
             call, arguments = "bin", [_cell(kernel, slot, show), *arguments]
         writes.append(f"out.{call}({number}, {', '.join(arguments)});  // {slot.name}")
