@@ -9,6 +9,7 @@ import ctypes
 import itertools
 import shlex
 import sys
+import threading
 from functools import cache
 from types import SimpleNamespace
 
@@ -56,31 +57,61 @@ def _allocation(address, size):
     emulator().emulator_allocation(ctypes.c_void_p(address), ctypes.c_size_t(size))
 
 
-class Stream:
-    current = None
-    _handles = itertools.count(0x1000)
+class _Thread(threading.local):
+    """Both libraries keep the current device and the current streams for each thread."""
 
     def __init__(self):
-        self.ptr = self.cuda_stream = next(self._handles)
+        self.devices, self.streams = [], []
+
+
+_thread = _Thread()
+
+
+class Device:
+    def __init__(self, number):
+        self.id = number
 
     def __enter__(self):
-        self._outer, Stream.current = Stream.current, self
+        _thread.devices.append(self.id)
         return self
 
     def __exit__(self, *_):
-        Stream.current = self._outer
+        _thread.devices.pop()
 
 
-Stream.current = Stream()
+class Stream:
+    """One that is made inside `with Device(...)` is that GPU's alone. Others serve every GPU."""
+
+    _handles = itertools.count(0x1000)
+
+    def __init__(self, null=False, ptds=False):
+        # CUDA's CU_STREAM_PER_THREAD is one handle that names another stream in each thread.
+        self.ptr = self.cuda_stream = 0 if null else 2 if ptds else next(self._handles)
+        self._gpus = _thread.devices[-1:]
+
+    def use(self):
+        _thread.streams.append(self)
+        return self
+
+    __enter__ = use
+
+    def __exit__(self, *_):
+        _thread.streams.pop()
 
 
-class _Device(contextlib.nullcontext):
-    def __init__(self, number):
-        super().__init__()
-        self.id = number
+Stream.null, Stream.ptds = Stream(null=True), Stream(ptds=True)
+
+
+def current_stream(device_id=-1):
+    gpus = [device_id] if device_id >= 0 else _thread.devices[-1:] or [0]
+    streams = (each for each in reversed(_thread.streams) if each._gpus in ([], gpus))
+    return next(streams, Stream.null)
 
 
 class CuPyArray:
+    #: The type of each copy that was made on the device, and "host" for each download.
+    copies = []
+
     def __init__(self, values, device):
         self._values, self.device = values, device
         self.shape, self.dtype, self.flags = values.shape, values.dtype, values.flags
@@ -88,23 +119,35 @@ class CuPyArray:
     @property
     def data(self):
         _allocation(self._values.ctypes.data, self._values.nbytes)
-        return SimpleNamespace(ptr=self._values.ctypes.data)
+        return SimpleNamespace(ptr=self._values.ctypes.data if self._values.size else 0)
+
+    def __array__(self, *_):
+        raise TypeError("Implicit conversion to a NumPy array is not allowed")
 
     def __getitem__(self, index):
         return CuPyArray(self._values[index], self.device)
 
     def astype(self, dtype, order):
+        self.copies.append(np.dtype(dtype).name)
         return CuPyArray(self._values.astype(dtype, order=order), self.device)
 
     def get(self):
+        self.copies.append("host")
         return self._values.copy()
 
 
 def cupy(patch, number):
-    runtime = SimpleNamespace(is_hip=False)
-    cuda = SimpleNamespace(runtime=runtime, get_current_stream=lambda: Stream.current)
+    cuda = SimpleNamespace(runtime=SimpleNamespace(is_hip=False), Device=Device, Stream=Stream)
+    cuda.get_current_stream = current_stream
     patch.setitem(sys.modules, "cupy", SimpleNamespace(ndarray=CuPyArray, cuda=cuda))
-    return lambda values: CuPyArray(np.array(values), _Device(number))
+    patch.setattr(CuPyArray, "copies", [])
+    return lambda values: CuPyArray(np.array(values), Device(number))
+
+
+def claim_gpu(patch, kind, number=0):
+    """Makes a class of PyTorch's tensors say that it is on a GPU. Its memory stays as it is."""
+    patch.setattr(kind, "is_cuda", True, raising=False)
+    patch.setattr(kind, "get_device", lambda self: number, raising=False)
 
 
 def torch(patch, number):
@@ -123,7 +166,7 @@ def torch(patch, number):
             _allocation(super().data_ptr(), self.nbytes)
             return super().data_ptr()
 
-    patch.setattr(torch.cuda, "current_stream", lambda gpu: Stream.current)
+    patch.setattr(torch.cuda, "current_stream", current_stream)
     patch.setattr(torch._C, "_cuda_getCurrentRawStream", None, raising=False)
     return lambda values: torch.from_numpy(np.array(values)).as_subclass(OnGpu)
 
