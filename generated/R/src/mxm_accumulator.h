@@ -127,6 +127,9 @@ class Accumulator {
   bool is_current(const Ticket& ticket) const { return ticket.generation == generation_; }
   void lend(const Ticket& ticket) noexcept { lent_ += is_current(ticket); }
   void take_back(const Ticket& ticket, const std::vector<double>& cells, const Report& report);
+  // The same for the result of that one batch.
+  void take_back(const Ticket& ticket, const Partial& result,
+                 const std::shared_ptr<Failure>& failure) noexcept;
   void record(const Report& report) noexcept;
   // What is to be told. It is so again next time, unless `forget_told` comes between.
   Report tell() noexcept;
@@ -165,6 +168,8 @@ class Accumulator {
   template <class Visit>
   void each_state(int window, Visit visit) const;
   bool is_staged(const Queued& queued) const;
+  void add(Lane& lane, const Ticket& ticket, const Partial& result,
+           const std::shared_ptr<Failure>& failure) noexcept;
   void apply(Lane& lane, const Ticket& ticket, const Partial& result,
              const std::shared_ptr<Failure>& failure) noexcept;
   void adopt(const std::shared_ptr<const StatePlan>& plan) noexcept;

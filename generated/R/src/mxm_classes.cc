@@ -29,6 +29,13 @@ Positions::Positions(const std::vector<std::pair<double, double>>& pairs, int dt
   }
 }
 
+void Positions::append_to(std::vector<double>& table, double none) const {
+  table.insert(table.end(), {double(values_.size()), of_nan_.value_or(none)});
+  for (const auto* part : {&values_, &positions_}) {
+    table.insert(table.end(), part->begin(), part->end());
+  }
+}
+
 Classes::Classes(const Value& given) {
   const auto is_text = [](const Value& item) { return item.kind == MXM_TEXT; };
   const Value numbers = given.as_array();

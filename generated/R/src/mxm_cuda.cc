@@ -1265,7 +1265,1159 @@ MXM_FN void update(const Arguments& arguments, double* const* accumulators, cons
 }  // namespace mxm
 )cuda";
 
-// Each has its name, its source, whole_rows, has_bins, parts and param_count.
+extern const char kGeneralSource[] = R"cuda(
+// The general kernel runs any formula: a team of threads takes one sample at a time. These are the
+// arrays of that sample. An axis is a number, 0 for that of the samples, and a set of axes is a
+// mask. Both are constants, so positions and sizes stay in registers.
+
+namespace mxm {
+namespace general {
+
+constexpr int kMostAxes = 8;
+
+MXM_FN constexpr unsigned mask_of() { return 0; }
+template <class... Others>
+MXM_FN constexpr unsigned mask_of(int axis, Others... others) {
+  return 1U << axis | mask_of(others...);
+}
+
+// A number for each axis: a position, or a size.
+struct At {
+  int on[kMostAxes];
+
+  MXM_FN At with(int axis, int number) const {
+    At changed = *this;
+    changed.on[axis] = number;
+    return changed;
+  }
+};
+
+template <unsigned kMask>
+struct Shape {
+  At size;
+
+  MXM_FN int along(int axis) const { return kMask >> axis & 1 ? size.on[axis] : 1; }
+
+  MXM_FN int count() const {
+    int product = 1;
+#pragma unroll
+    for (int axis = 0; axis < kMostAxes; ++axis) product *= along(axis);
+    return product;
+  }
+
+  // Entries count in row-major order.
+  MXM_FN int number(const At& at) const {
+    int flat = 0;
+#pragma unroll
+    for (int axis = 0; axis < kMostAxes; ++axis) {
+      if (kMask >> axis & 1) flat = flat * size.on[axis] + at.on[axis];
+    }
+    return flat;
+  }
+
+  MXM_FN At entry(int flat) const {
+    At at = {};
+#pragma unroll
+    for (int axis = kMostAxes - 1; axis >= 0; --axis) {
+      if (!(kMask >> axis & 1)) continue;
+      const bool is_first = kMask % (1U << axis) == 0;
+      at.on[axis] = is_first ? flat : flat % size.on[axis];
+      if (!is_first) flat /= size.on[axis];
+    }
+    return at;
+  }
+
+  template <int kAxis>
+  MXM_FN Shape<kMask & ~(1U << kAxis)> without(Index<kAxis>) const {
+    return {size};
+  }
+
+  template <int kAxis>
+  MXM_FN Shape<kMask | 1U << kAxis> with(Index<kAxis>, int length) const {
+    return {size.with(kAxis, length)};
+  }
+};
+
+// The host has made sure that sizes along an axis agree.
+template <unsigned kFirst, unsigned kSecond>
+MXM_FN Shape<kFirst | kSecond> operator|(const Shape<kFirst>& first, const Shape<kSecond>& second) {
+  At size = second.size;
+#pragma unroll
+  for (int axis = 0; axis < kMostAxes; ++axis) {
+    if (kFirst >> axis & 1) size.on[axis] = first.size.on[axis];
+  }
+  return {size};
+}
+
+// An array has a `shape`, and gives an entry when it is called with a position. This one works
+// the entry out each time, and so takes no memory.
+template <unsigned kMask, class Formula>
+struct Lazy {
+  Shape<kMask> shape;
+  Formula formula;
+
+  MXM_FN double operator()(const At& at) const { return formula(at); }
+};
+
+// Without axes it is a number that each thread has, and otherwise it is in the team's memory.
+template <unsigned kMask>
+struct Stored {
+  Shape<kMask> shape;
+  double* cells;
+  double only;
+
+  MXM_FN double& cell(const At& at) const { return cells[shape.number(at)]; }
+  MXM_FN double operator()(const At& at) const { return kMask ? cell(at) : only; }
+};
+
+template <unsigned kMask, class Formula>
+MXM_FN Lazy<kMask, Formula> array(const Shape<kMask>& shape, Formula formula) {
+  return {shape, formula};
+}
+template <class Formula>
+MXM_FN Stored<0> array(const Shape<0>& shape, Formula formula) {
+  return {shape, nullptr, formula(At{})};
+}
+
+MXM_FN Stored<0> single(double x) { return {{}, nullptr, x}; }
+
+// Keys are in the order of their numbers, and above 0. Both zeros have one key, and NaN comes last.
+constexpr Key kSignBit = Key(1) << 63, kKeyOfNan = ~Key(1);
+
+MXM_FN Key key_of(double x) {
+  Key bits = 0;
+  memcpy(&bits, &x, sizeof bits);
+  if ((bits & ~kSignBit) > Key(0x7ff) << 52) return kKeyOfNan;
+  return bits > kSignBit ? ~bits : bits | kSignBit;
+}
+
+MXM_FN double number_of(Key key) {
+  return __longlong_as_double(Int64(key & kSignBit ? key ^ kSignBit : ~key));
+}
+
+}  // namespace general
+}  // namespace mxm
+
+// The threads that share a sample. All threads of a block make the same calls with the same
+// sizes, whether their samples count or not, so any call may hold a barrier.
+
+namespace mxm {
+namespace general {
+
+// The lines of an array along one axis, each in order.
+template <unsigned kRest>
+struct Sorted {
+  // An entry without weight comes after all others, NaN included.
+  static constexpr Key kLeftOut = ~Key(0);
+
+  Shape<kRest> lines;
+  int length;
+  Key* keys;
+  double* positions;
+
+  MXM_FN Key key(const At& line, int place) const {
+    return keys[lines.number(line) * length + place];
+  }
+  MXM_FN int position(const At& line, int place) const {
+    return int(positions[lines.number(line) * length + place]);
+  }
+  // The number of the line's entries with a lower key.
+  MXM_FN int below(const At& line, Key bound) const {
+    int low = 0;
+    for (int high = length; low < high;) {
+      const int middle = (low + high) / 2;
+      key(line, middle) < bound ? low = middle + 1 : high = middle;
+    }
+    return low;
+  }
+  MXM_FN int counted(const At& line) const { return below(line, kLeftOut); }
+  MXM_FN bool has_nan(const At& line) const { return below(line, kKeyOfNan) < counted(line); }
+};
+
+struct Team {
+  int lane, lanes;
+  // What is free of its memory. schedule/samples.py says how much each operator may take.
+  double* room;
+
+  MXM_FN void meet() const {
+    if (lanes > 1) __syncthreads();  // The team has written and read its arrays.
+  }
+
+  MXM_FN double* take(int count) { return (room += count) - count; }
+
+  template <unsigned kMask>
+  MXM_FN Stored<kMask> blank(const Shape<kMask>& shape) {
+    return {shape, take(kMask ? shape.count() : 0), 0};
+  }
+
+  // Shares out the entries.
+  template <unsigned kMask, class Visit>
+  MXM_FN void each(const Shape<kMask>& shape, const Visit& visit) const {
+    const int count = shape.count();
+    for (int flat = lane; flat < count; flat += lanes) visit(shape.entry(flat));
+  }
+
+  template <unsigned kMask, class Formula>
+  MXM_FN Stored<kMask> stored(const Shape<kMask>& shape, const Formula& formula) {
+    Stored<kMask> out = blank(shape);
+    if (!kMask) return out.only = formula(At{}), out;
+    each(shape, [&](const At& at) { out.cell(at) = formula(at); });
+    return meet(), out;
+  }
+
+  // Combines the terms of each line, from `nothing` on. One thread calls `done(line, result)`.
+  template <int kAxis, unsigned kMask, class Value, class Term, class Join, class Done>
+  MXM_FN void each_fold(Index<kAxis> axis, const Shape<kMask>& shape, Value nothing,
+                        const Term& term, const Join& join, const Done& done) const {
+    const auto rest = shape.without(axis);
+    const int length = shape.along(kAxis), lines = rest.count();
+    // Threads that share a line should be reading neighbours, unless there is nothing else to do.
+    constexpr bool kIsLast = kMask >> kAxis <= 1;
+    int share = lanes;
+    while (share > 1 && lanes / share < lines && (!kIsLast || 4 * share > length)) share /= 2;
+#pragma unroll 1
+    for (int first = 0; first < lines; first += lanes / share) {
+      const int line = first + lane / share, start = lane & (share - 1);
+      const At at = rest.entry(line);
+      Value x = nothing;
+      for (int i = start; line < lines && i < length; i += share) {
+        x = join(x, term(at.with(kAxis, i)));
+      }
+      x = reduce(x, share, join);
+      if (start == 0 && line < lines) done(at, x);
+    }
+  }
+
+  // The same as an array of `finish(result)`.
+  template <int kAxis, unsigned kMask, class Value, class Term, class Join, class Finish>
+  MXM_FN auto folded(Index<kAxis> axis, const Shape<kMask>& shape, Value nothing, const Term& term,
+                     const Join& join, const Finish& finish) {
+    constexpr bool kIsSingle = (kMask & ~(1U << kAxis)) == 0;
+    auto out = blank(shape.without(axis));
+    each_fold(axis, shape, nothing, term, join,
+              [&](const At& at, Value x) { (kIsSingle ? out.only : out.cell(at)) = finish(x); });
+    kIsSingle ? void(out.only = broadcast(out.only, lanes)) : meet();
+    return out;
+  }
+
+  template <int kAxis, unsigned kMask, class Term>
+  MXM_FN auto folded(Kind kind, Index<kAxis> axis, const Shape<kMask>& shape, const Term& term) {
+    const Combine join{kind};
+    return folded(axis, shape, join.nothing(), term, join, [](double x) { return x; });
+  }
+
+  template <unsigned kMask, class Test>
+  MXM_FN bool any(const Shape<kMask>& shape, const Test& test) const {
+    if (!kMask) return test(At{});
+    bool found = false;
+    each(shape, [&](const At& at) { found |= test(at); });
+    return broadcast(any_of(found, lanes), lanes) != 0;
+  }
+
+  // By rising `key(at)`, with ties in the order of their positions.
+  template <int kAxis, unsigned kMask, class KeyAt>
+  MXM_FN auto sorted(Index<kAxis> axis, const Shape<kMask>& shape, const KeyAt& key) {
+    const int length = shape.along(kAxis), count = shape.count();
+    const Sorted<kMask & ~(1U << kAxis)> out = {shape.without(axis), length,
+                                                reinterpret_cast<Key*>(take(count)), take(count)};
+    each(shape, [&](const At& at) {
+      const int place = kMask >> kAxis & 1 ? at.on[kAxis] : 0;
+      out.keys[out.lines.number(at) * length + place] = key(at);
+      out.positions[out.lines.number(at) * length + place] = place;
+    });
+    meet();
+    // A bitonic network in which every pair rises, so that a line needs no padding.
+    for (int width = 1; width < length; width *= 2) {
+      for (int gap = width; gap > 0; gap /= 2) {
+        exchange_pairs(out.keys, out.positions, count, length, gap == width ? 2 * gap - 1 : gap);
+        meet();
+      }
+    }
+    return out;
+  }
+
+  // With the sign -1 the highest comes first. NaN is last either way.
+  template <int kAxis, class X, class Weight>
+  MXM_FN auto sorted(Index<kAxis> axis, int sign, const X& x, const Weight& weight) {
+    return sorted(axis, x.shape | weight.shape, [&](const At& at) {
+      return weight(at) == 0 ? Sorted<0>::kLeftOut : key_of(sign < 0 ? -x(at) : x(at));
+    });
+  }
+
+  MXM_FN void exchange_pairs(Key* keys, double* positions, int count, int length, int flip) const {
+    for (int low = lane; low < count; low += lanes) {
+      const int place = count == length ? low : low % length, other = place ^ flip;
+      if (other < place || other >= length) continue;
+      const int high = low + other - place;
+      const Key first = keys[low], second = keys[high];
+      if (first < second || (first == second && positions[low] < positions[high])) continue;
+      const double position = positions[low];
+      keys[low] = second, keys[high] = first;
+      positions[low] = positions[high], positions[high] = position;
+    }
+  }
+};
+
+}  // namespace general
+}  // namespace mxm
+
+// The operators that work along an axis, by their names in operators.py, which says what each
+// computes. Arrays last as long as their sample, so the lazy results may refer to them.
+
+namespace mxm {
+namespace general {
+
+struct Operators : Team {
+  // The axis 0 is that of the samples. A schedule asks only for a maximum over those at hand.
+  template <class X>
+  MXM_FN Stored<0> max(Index<0>, const X& x) {
+    return single(broadcast(reduce(x(At{}), kThreads, Combine{kMax}), kThreads));
+  }
+
+  template <int kAxis, class X>
+  MXM_FN auto sum(Index<kAxis> axis, const X& x) {
+    return folded(kSum, axis, x.shape, x);
+  }
+  template <int kAxis, class X>
+  MXM_FN auto max(Index<kAxis> axis, const X& x) {
+    return folded(kMax, axis, x.shape, x);
+  }
+  template <int kAxis, class X>
+  MXM_FN auto min(Index<kAxis> axis, const X& x) {
+    return folded(kMin, axis, x.shape, x);
+  }
+
+  template <int kAxis, class X>
+  MXM_FN auto argmax(Index<kAxis> axis, const X& x) {
+    const auto term = [&](const At& at) { return Best<Key>{key_of(x(at)), at.on[kAxis]}; };
+    return folded(axis, x.shape, Best<Key>{}, term, Higher(), [](Best<Key> found) {
+      return found.score == kKeyOfNan || found.score == 0 ? kNaN : found.position;
+    });
+  }
+
+  template <int kAxis, class X, class Place>
+  MXM_FN auto rank(Index<kAxis> axis, const X& x, const Place& index) {
+    const auto own = pick(axis, x, index);
+    return folded(kSum, axis, x.shape | index.shape, [&](const At& at) {
+      const double other = x(at), level = own(at);
+      if (other != other || level != level) return kNaN;
+      return indicator(at.on[kAxis] < index(at) ? other >= level : other > level);
+    });
+  }
+
+  // ---- Views. ----
+
+  template <int kAxis, class X>
+  static MXM_FN Stored<0> length(Index<kAxis>, const X& x) {
+    return single(x.shape.along(kAxis));
+  }
+
+  template <int kAxis, class X, class Place>
+  static MXM_FN auto pick(Index<kAxis> axis, const X& x, const Place& index) {
+    return array(x.shape.without(axis) | index.shape, [&](const At& at) {
+      const double place = index(at);
+      const bool is_inside = place >= 0 && place < x.shape.along(kAxis) && floor(place) == place;
+      return is_inside ? x(at.with(kAxis, int(place))) : kNaN;
+    });
+  }
+
+  template <int kAxis, class X>
+  static MXM_FN auto slice(Index<kAxis> axis, const X& x, Stored<0> start, Stored<0> stop,
+                           Stored<0> step) {
+    const double size = x.shape.along(kAxis);
+    const double by = step.only != step.only ? 1 : fmin(fmax(step.only, -size - 1), size + 1);
+    const double low = by < 0 ? -1 : 0, high = size + low;
+    const auto place = [&](double bound, double otherwise) {
+      return bound != bound ? otherwise : fmin(fmax(bound < 0 ? bound + size : bound, low), high);
+    };
+    const double from = place(start.only, by < 0 ? high : low);
+    const double count = fmax(0.0, ceil((place(stop.only, by < 0 ? low : high) - from) / by));
+    return array(x.shape.with(axis, int(count)),
+                 [&x, first = int(from), stride = int(by)](const At& at) {
+                   return x(at.with(kAxis, first + at.on[kAxis] * stride));
+                 });
+  }
+
+  template <int kAxis, class X>
+  static MXM_FN auto flip(Index<kAxis> axis, const X& x) {
+    return slice(axis, x, single(kNaN), single(kNaN), single(-1));
+  }
+
+  template <int kAxis, int kInner, class X>
+  static MXM_FN auto flatten(Index<kAxis> axis, Index<kInner> other, const X& x) {
+    const int inner = x.shape.along(kInner);
+    return array(
+        x.shape.without(other).with(axis, x.shape.along(kAxis) * inner), [&x, inner](const At& at) {
+          return x(at.with(kAxis, at.on[kAxis] / inner).with(kInner, at.on[kAxis] % inner));
+        });
+  }
+
+  template <int kAxis>
+  static MXM_FN auto places(Index<kAxis> axis, Stored<0> count) {
+    return array(Shape<0>().with(axis, whole(count)),
+                 [](const At& at) { return double(at.on[kAxis]); });
+  }
+
+  // ---- Scans. ----
+
+  template <int kAxis, class X>
+  MXM_FN auto cumsum(Index<kAxis> axis, const X& x) {
+    return scan(kSum, axis, x);
+  }
+  template <int kAxis, class X>
+  MXM_FN auto cummax(Index<kAxis> axis, const X& x) {
+    return scan(kMax, axis, x);
+  }
+
+  // ---- Orders. ----
+
+  template <int kAxis, class X>
+  MXM_FN auto order(Index<kAxis> axis, const X& x) {
+    const auto rising = sorted(axis, 1, x, single(1));
+    return array(x.shape.with(axis, rising.length),
+                 [rising](const At& at) { return double(rising.position(at, at.on[kAxis])); });
+  }
+
+  template <int kAxis, class X>
+  MXM_FN auto ranks(Index<kAxis> axis, const X& x) {
+    const auto falling = sorted(axis, -1, x, single(1));
+    const auto out = blank(x.shape.with(axis, falling.length));
+    each(out.shape, [&](const At& at) {
+      const bool has_nan = falling.key(at, falling.length - 1) == kKeyOfNan;
+      out.cell(at.with(kAxis, falling.position(at, at.on[kAxis]))) = has_nan ? kNaN : at.on[kAxis];
+    });
+    return meet(), out;
+  }
+
+  template <int kAxis, class X, class Weight>
+  MXM_FN auto average_ranks(Index<kAxis> axis, const X& x, const Weight& weight) {
+    const auto falling = sorted(axis, -1, x, weight);
+    const auto reached = weight_so_far(axis, falling, weight);
+    return by_run(axis, falling, falling.lines, [&](const At& at, int first, int end) {
+      const double before = first > 0 ? reached(at.with(kAxis, first - 1)) : 0;
+      return before + (reached(at.with(kAxis, end - 1)) - before - 1) / 2;
+    });
+  }
+
+  template <int kAxis, class Level, class X, class Weight>
+  MXM_FN auto tie_means(Index<kAxis> axis, const Level& key, const X& x, const Weight& weight) {
+    const auto falling = sorted(axis, -1, key, weight);
+    return by_run(axis, falling, falling.lines | x.shape, [&](const At& line, int first, int end) {
+      double total = 0, tied = 0;
+      for (int place = first; place < end; ++place) {
+        const At at = line.with(kAxis, falling.position(line, place));
+        total += weight(at) * x(at), tied += weight(at);
+      }
+      return total / tied;
+    });
+  }
+
+  template <int kAxis, class X, class Weight, class Level>
+  MXM_FN auto quantile(Index<kAxis> axis, const X& x, const Weight& weight, const Level& level) {
+    const auto rising = sorted(axis, 1, x, weight);
+    const auto reached = weight_so_far(axis, rising, weight);
+    const auto least = folded(kMin, axis, weight.shape,
+                              [&](const At& at) { return weight(at) == 0 ? kInf : weight(at); });
+    return stored(rising.lines | level.shape, [&](const At& at) {
+      const int last = rising.counted(at) - 1;
+      if (last < 0 || rising.has_nan(at) || !(level(at) >= 0 && level(at) <= 1)) return kNaN;
+      // The mean over one unit of weight from `start` on, which spans at most two entries.
+      const double unit = fmin(1.0, least(at));
+      const double start = level(at) * (reached(at.with(kAxis, last)) - unit);
+      int place = 0;
+      for (int high = last; place < high;) {
+        const int middle = (place + high) / 2;
+        reached(at.with(kAxis, middle)) <= start ? place = middle + 1 : high = middle;
+      }
+      const double share = 1 - (reached(at.with(kAxis, place)) - start) / unit;
+      const double low = number_of(rising.key(at, place));
+      const double high = number_of(rising.key(at, place + (place < last)));
+      if (share <= 0 || low == high) return low;
+      return fabs(high - low) < kInf ? low + (high - low) * share
+                                     : low * (1 - share) + high * share;
+    });
+  }
+
+  // It visits every pair.
+  template <int kAxis, class X, class Y, class Weight>
+  MXM_FN auto concordance(Index<kAxis> axis, const X& x, const Y& y, const Weight& weight) {
+    return folded(kSum, axis, x.shape | y.shape | weight.shape, [&](const At& at) {
+      const double own_x = x(at), own_y = y(at);
+      if (weight(at) == 0) return 0.0;
+      if (own_x != own_x || own_y != own_y) return kNaN;
+      double total = 0;
+      for (int i = 0; i < at.on[kAxis]; ++i) {
+        const At other = at.with(kAxis, i);
+        const int sign_x = (own_x > x(other)) - (own_x < x(other));
+        total += weight(other) * (sign_x * ((own_y > y(other)) - (own_y < y(other))));
+      }
+      return weight(at) * total;
+    });
+  }
+
+  // A few places are found one after the other, and more by a sort.
+  template <int kAxis, class X>
+  MXM_FN auto best(Index<kAxis> axis, const X& x, Stored<0> wanted) {
+    constexpr int kMostRounds = 32;
+    const int count = whole(wanted) < x.shape.along(kAxis) ? whole(wanted) : x.shape.along(kAxis);
+    const auto out = blank(x.shape.with(axis, count));
+    if (count > kMostRounds) {
+      const auto falling = sorted(axis, -1, x, single(1));
+      each(out.shape, [&](const At& at) { out.cell(at) = falling.position(at, at.on[kAxis]); });
+      return meet(), out;
+    }
+    const auto keys = reinterpret_cast<Key*>(take(x.shape.count()));
+    each(x.shape, [&](const At& at) { keys[x.shape.number(at)] = ~key_of(-x(at)); });
+    meet();
+    for (int place = 0; place < count; ++place) {
+      each_fold(
+          axis, x.shape, Best<Key>{},
+          [&](const At& at) { return Best<Key>{keys[x.shape.number(at)], at.on[kAxis]}; }, Higher(),
+          [&](const At& at, Best<Key> found) {
+            out.cell(at.with(kAxis, place)) = found.position;
+            keys[x.shape.number(at.with(kAxis, found.position))] = 0;
+          });
+      meet();
+    }
+    return out;
+  }
+
+  // The cells of a diagonal of the table do not need each other. Three diagonals are kept.
+  template <int kAxis, int kOther, class X, class Y>
+  MXM_FN auto edit_distance(Index<kAxis> axis, Index<kOther> other, const X& x, const Y& y) {
+    const auto lines = x.shape.without(axis) | y.shape.without(other);
+    const int rows = x.shape.along(kAxis), columns = y.shape.along(kOther);
+    const int width = lines.count() * (rows + 1);
+    double* const diagonals = take(3 * width);
+    for (int diagonal = 0; diagonal <= rows + columns; ++diagonal) {
+      double* const own = diagonals + diagonal % 3 * Int64(width);
+      const double* const last = diagonals + (diagonal + 2) % 3 * Int64(width);
+      const double* const earlier = diagonals + (diagonal + 1) % 3 * Int64(width);
+      for (int cell = lane; cell < width; cell += lanes) {
+        const int i = cell % (rows + 1), j = diagonal - i;
+        if (j < 0 || j > columns) continue;
+        const At at = lines.entry(cell / (rows + 1));
+        const double a = i ? x(at.with(kAxis, i - 1)) : 0, b = j ? y(at.with(kOther, j - 1)) : 0;
+        // To skip a NaN costs nothing.
+        double cost = diagonal ? kInf : 0;
+        if (i) cost = last[cell - 1] + (a == a);
+        if (j) cost = fmin(cost, last[cell] + (b == b));
+        own[cell] = i && j ? fmin(cost, earlier[cell - 1] + (a != b)) : cost;
+      }
+      meet();
+    }
+    const double* const corner = diagonals + (rows + columns) % 3 * Int64(width) + rows;
+    return stored(lines, [&](const At& at) { return corner[lines.number(at) * Int64(rows + 1)]; });
+  }
+
+ private:
+  struct Higher {
+    MXM_FN Best<Key> operator()(Best<Key> a, Best<Key> b) const {
+      return b.score > a.score || (b.score == a.score && b.position < a.position) ? b : a;
+    }
+  };
+
+  // Only a sample that is left out can make a count NaN.
+  static MXM_FN int whole(Stored<0> count) { return count.only >= 1 ? int(count.only) : 1; }
+
+  template <int kAxis, class X>
+  MXM_FN auto scan(Kind kind, Index<kAxis> axis, const X& x) {
+    const int length = x.shape.along(kAxis);
+    const auto out = stored(x.shape.with(axis, length), x);
+    each(x.shape.without(axis), [&](const At& line) {
+      double running = Combine{kind}.nothing();
+      for (int i = 0; i < length; ++i) {
+        double& cell = out.cell(line.with(kAxis, i));
+        cell = running = Combine{kind}(running, cell);
+      }
+    });
+    return meet(), out;
+  }
+
+  // For each place of an order.
+  template <int kAxis, class Order, class Weight>
+  MXM_FN auto weight_so_far(Index<kAxis> axis, const Order& order, const Weight& weight) {
+    return scan(kSum, axis, array(order.lines.with(axis, order.length), [&](const At& at) {
+                  return weight(at.with(kAxis, order.position(at, at.on[kAxis])));
+                }));
+  }
+
+  // Gives each entry `value(line, first, end)` of the places of its ties. It is NaN for an entry
+  // without weight, and for all beside a NaN.
+  template <int kAxis, class Order, unsigned kMask, class Value>
+  MXM_FN auto by_run(Index<kAxis> axis, const Order& order, const Shape<kMask>& lines,
+                     const Value& value) {
+    const auto out = blank(lines.with(axis, order.length));
+    each(out.shape, [&](const At& at) {
+      const int first = at.on[kAxis];
+      const Key key = order.key(at, first);
+      if (first > 0 && order.key(at, first - 1) == key) return;
+      int end = first + 1;
+      while (end < order.length && order.key(at, end) == key) ++end;
+      const bool is_plain = order.key(at, order.length - 1) < kKeyOfNan;
+      const bool has_value = is_plain || (key < kKeyOfNan && !order.has_nan(at));
+      const double x = has_value ? value(at, first, end) : kNaN;
+      for (int place = first; place < end; ++place) {
+        out.cell(at.with(kAxis, order.position(at, place))) = x;
+      }
+    });
+    return meet(), out;
+  }
+};
+
+}  // namespace general
+}  // namespace mxm
+
+// What the host says about a batch, and how the inputs of one sample are read where they lie.
+
+namespace mxm {
+namespace general {
+
+// The table of a launch, as mxm_general.cc writes it: these, the size of each axis, a row for the
+// weights and for each input, the start and the kept width of each slot, and the parameters.
+enum Fact {
+  kScored,
+  kSteps,
+  kInner,
+  kClassCount,
+  kWeightRepeat,
+  kEntrySize,
+  kColumns,
+  kWeighsEntries,
+  kOneHotWidth,
+  kLanes,
+  kRoom,
+  kIgnored,
+  kMarksEntries,
+  kFirstGroup,
+  kGroupSize,
+  kOrigins,
+  kKeptWeights,
+  kFacts
+};
+enum InputFact {
+  kElements,
+  kIsApart,      // Its classes lie kInner apart.
+  kTurnedSteps,  // Above 0 if so many steps come before kTurnedSamples samples.
+  kTurnedSamples,
+  kMark,  // The value of a missing entry.
+  kReading,
+  kClassTable,  // Where that starts: its length, the position of NaN, the values, their positions.
+  kInputFacts
+};
+// As in mxm_prepare.h.
+enum Reading { kAsIs, kAsClasses, kAsLabels, kAsDecisions };
+
+// What a build knows of the batch. The masks have a bit for each input, and the type of the
+// weights comes before those of the inputs.
+template <int kPredForm, int kEntryWeighted, int kMappedMask, int kMarkedMask, int... kTypes>
+struct Known {
+  static constexpr Form kForm = Form(kPredForm);
+  static constexpr bool kEntryWeights = kEntryWeighted;
+  static constexpr int kInputs = sizeof...(kTypes) - 1;
+
+  static MXM_FN constexpr bool is_mapped(int k) { return k >= 0 && kMappedMask >> k & 1; }
+  static MXM_FN constexpr bool is_marked(int k) { return k >= 0 && kMarkedMask >> k & 1; }
+  static MXM_FN constexpr int type(int k) {
+    const int all[] = {kTypes...};
+    return all[k + 1];
+  }
+};
+
+// What the spec says of an input.
+struct Declared {
+  Domain domain;
+  bool is_index, is_predicted;
+};
+
+struct Table {
+  const double* cells;
+
+  MXM_FN double operator[](Int64 at) const { return __ldg(cells + at); }
+  MXM_FN Int64 whole(Int64 at) const { return Int64((*this)[at]); }
+};
+
+constexpr double kNoClass = -1, kStray = -2;
+
+MXM_CALL double position_of(double x, Table classes) {
+  const int count = int(classes[0]);
+  if (x != x) return classes[1];
+  int at = 0;
+  for (int left = count; left > 1; left -= left / 2) {
+    at += classes[2 + at + left / 2] <= x ? left / 2 : 0;
+  }
+  return classes[2 + at] == x ? classes[2 + count + at] : kStray;
+}
+
+// From where an element would be with the samples first and the classes last, to where it is.
+struct Arrangement {
+  Int64 elements, classes, inner, steps, samples;
+  bool is_second;
+
+  MXM_FN Int64 operator()(Int64 at) const {
+    if (inner > 1) {
+      const Int64 row = at / classes;
+      at = (row / inner * classes + at % classes) * inner + row % inner;
+    }
+    if (is_second) at = 2 * at + 1;
+    if (steps == 0) return at;
+    const Int64 each = elements / (steps * samples), cell = at / each;
+    return (cell % steps * samples + cell / steps) * each + at % each;
+  }
+};
+
+// One sample of input `k`, which is -1 for the weights.
+template <class K, int k, bool kIsPred, unsigned kMask>
+struct Input {
+  typedef typename Element<K::type(k)>::Type E;
+  static constexpr int kNumber = k;
+  static constexpr bool kTwoColumns = kIsPred && K::kForm >= kPredSecondColumn;
+
+  Shape<kMask> shape;
+  const E* first;
+  Int64 strides[kMostAxes];
+  Declared declared;
+  Reading reading;
+  Table classes;
+  double mark;
+  bool marks_entries;
+
+  MXM_FN double stored(const At& at) const {
+    const E* element = first;
+#pragma unroll
+    for (int axis = 0; axis < kMostAxes; ++axis) {
+      if (kMask >> axis & 1) element += at.on[axis] * strides[axis];
+    }
+    const double x = load(element);
+    if (!kTwoColumns || K::kForm != kPredTwoLogits) return x;
+    const double rival = load(element - 1);
+    return x == rival ? 0 : x - rival;
+  }
+
+  MXM_FN double mapped(const At& at) const {
+    const double x = stored(at);
+    if (!K::is_mapped(k) || reading == kAsIs) return x;
+    const double position = position_of(x, classes);
+    if (position >= 0 || (position == kNoClass && reading == kAsLabels)) return position;
+    return reading == kAsDecisions || (kIsPred && x != x) ? x : kStray;
+  }
+
+  MXM_FN bool has_mark(const At& at) const {
+    if (!K::is_marked(k)) return false;
+    const double x = mapped(at);
+    return x == mark || (x != x && mark != mark);
+  }
+  MXM_FN bool is_missing(const At& at) const { return marks_entries && has_mark(at); }
+
+  MXM_FN double operator()(const At& at) const {
+    if (is_missing(at)) return kNaN;
+    const double x = mapped(at);
+    const Domain& domain = declared.domain;
+    return domain.widened(step_of(first)).excludes(x) ? x : domain.clamped(x);
+  }
+};
+
+}  // namespace general
+}  // namespace mxm
+
+// The results of a launch. They are an array of doubles that starts as zeros, and the host reads
+// it later: a header, each block's first fault, the state of each group, and the kept numbers.
+
+namespace mxm {
+namespace general {
+
+enum Result {
+  kPassesRun,
+  kLooksOneHot,
+  kClassOutside,
+  kNotAllClasses,
+  kClassMoves,
+  kRanOutOfRoom,
+  kFirstFaults
+};
+
+// A survey decides whether predictions are classes. Moments take three passes, as on the CPU: for
+// an origin among the values, for the means, and for the centred sums.
+enum Pass { kSurvey, kFirstPass, kMeans, kSpreads };
+
+// A kind of slot beside those of the other kernels.
+constexpr Kind kKeep = Kind(kPerBatch + 1);
+
+// What a thread has for one cell. Atomic operations are slow, so it waits for another cell to come.
+struct Pending {
+  Int64 cell;  // 0 for none.
+  double amount;
+
+  // A maximum is kept as its key and a minimum as that of its negative, so 0 is below all.
+  MXM_FN void flush(Kind kind, double* results) const {
+    if (cell == 0 || (kind == kSum && amount == 0)) return;
+    if (kind == kSum) return void(atomicAdd(results + cell, amount));
+    atomicMax(reinterpret_cast<Key*>(results + cell), key_of(kind == kMax ? amount : -amount));
+  }
+
+  MXM_FN void add(Kind kind, double* results, Int64 to, double x) {
+    if (to == cell) return void(amount = Combine{kind}(amount, x));
+    flush(kind, results);
+    cell = to, amount = x;
+  }
+};
+
+// The threads of a warp usually end on the same cell, and then make one operation of it.
+MXM_CALL void flush_together(Pending own, Kind kind, double* results) {
+  const Combine join{kind};
+  const auto cell = Int64(broadcast(reduce(double(own.cell), kWarp, Combine{kMax}), kWarp));
+  const double amount = reduce(own.cell == cell ? own.amount : join.nothing(), kWarp, join);
+  if (own.cell != cell) own.flush(kind, results);
+  if (threadIdx.x % kWarp == 0) Pending{cell, amount}.flush(kind, results);
+}
+
+// `order` is 1 + 64 * the row + the input's number, or that of the weights, -1, + 1. 0 is none.
+struct Finding {
+  Int64 order;
+  double value;
+
+  MXM_FN void note(Int64 row, int input, double x) {
+    const Int64 own = 1 + 64 * row + input + 1;
+    if (order == 0 || own < order) order = own, value = x;
+  }
+
+  MXM_FN void publish(double* results) const {
+    if (!__syncthreads_or(order != 0)) return;
+    const double own = order ? double(order) : kInf;
+    const bool is_first = own == broadcast(reduce(own, kThreads, Combine{kMin}), kThreads);
+    // Several entries of a row may be at fault, and any of them will do.
+    double* const cells = results + kFirstFaults + 2 * Int64(blockIdx.x);
+    if (is_first) cells[0] = own, cells[1] = value;
+  }
+};
+
+}  // namespace general
+}  // namespace mxm
+
+// The general kernel's loop over the samples, and all that a formula reads and writes. `F` is a
+// generated struct, whose `sample` declares the inputs, has them checked, and fills the slots.
+
+namespace mxm {
+namespace general {
+
+template <class K, class F>
+struct Sample : Operators {
+  static constexpr int kPred = F::kHasLabel;
+  static constexpr int kFirstInput = kFacts + F::kAxes + kInputFacts;
+  static constexpr int kFirstSlot = kFirstInput + K::kInputs * kInputFacts;
+  static constexpr int kFirstParam = kFirstSlot + 2 * F::kSlots;
+
+  const void* const* arrays;
+  Table table;
+  double* results;
+  int pass;
+
+  Int64 sample, group;  // The second is where its group's state starts.
+  double weight;
+  bool counts, saw_nan;
+
+  Pending pending[F::kSlots + 1][3];  // The last is for the samples and the NaN.
+  Finding fault;
+
+  MXM_FN double size(int axis) const { return table[kFacts + axis]; }
+  MXM_FN double classes() const { return table[kClassCount]; }
+  MXM_FN double ignored() const { return table[kIgnored]; }
+
+  // ---- Reading. ----
+
+  template <int kAxis>
+  MXM_FN auto arange(Index<kAxis> axis) const {
+    return places(axis, single(size(kAxis)));
+  }
+
+  template <int... kAxis>
+  MXM_FN auto param(double start, Index<kAxis>... axes) const {
+    const auto shape = shape_of(axes...);
+    return array(shape, [shape, cells = table.cells + kFirstParam + int(start)](const At& at) {
+      const int order[] = {kAxis...};
+      int flat = 0;
+#pragma unroll
+      for (const int axis : order) flat = flat * shape.along(axis) + at.on[axis];
+      return __ldg(cells + flat);
+    });
+  }
+
+  // The axes are in the order of its memory.
+  template <int k, int... kAxis>
+  MXM_FN auto input(Index<k> number, Declared declared, Index<kAxis>... axes) const {
+    return input_of(sample, number, declared, axes...);
+  }
+
+  // Of each entry of the label, and 0 for one that is missing. A sample without any is left out.
+  template <class Label, int... kAxis>
+  MXM_FN auto entry_weights(const Label& label, Index<kAxis>... axes) {
+    const auto given = input_of(K::kEntryWeights ? sample : 0, Index<-1>(), {}, axes...);
+    const auto weights = array(label.shape, [&label, given](const At& at) {
+      return label.is_missing(at) ? 0 : K::kEntryWeights ? given.stored(at) : 1;
+    });
+    if (K::is_marked(0))
+      counts &= any(label.shape, [&](const At& at) { return !label.has_mark(at); });
+    if (!K::kEntryWeights) return weights;
+    counts &= any(label.shape, [&](const At& at) { return weights(at) != 0; });
+    each(label.shape, [&](const At& at) {
+      if (counts && !is_weight(weights(at))) fault.note(sample, -1, weights(at));
+    });
+    return weights;
+  }
+
+  template <class Weights>
+  static MXM_FN auto present(const Weights& weights) {
+    return array(weights.shape, [&](const At& at) { return indicator(weights(at) != 0); });
+  }
+
+  template <class Present, class Label>
+  static MXM_FN auto where_present(const Present& present, const Label& label) {
+    return array(label.shape, [&](const At& at) { return present(at) != 0 ? label(at) : kNaN; });
+  }
+
+  // The argmax of predictions that may already be class indices.
+  template <int kAxis, class X>
+  MXM_FN auto predicted_class(Index<kAxis> axis, const X& x) {
+    const auto found = argmax(axis, x);
+    return array(found.shape, [&x, found](const At& at) {
+      return K::kForm == kPredIndices ? x(at.with(kAxis, 0)) : found(at);
+    });
+  }
+
+  // ---- Checking. `is_read` is 0 where all labels that an entry goes with are missing. ----
+
+  template <class X, class Read>
+  MXM_FN void check(const X& x, const Read& is_read) {
+    each(x.shape, [&](const At& at) {
+      if (is_read(at) != 0) this->check_entry(x, at);
+    });
+  }
+
+  template <class X, class Read, int kAxis, class Label>
+  MXM_FN void check(const X& x, const Read& is_read, Index<kAxis> axis, const Label& label) {
+    each(x.shape.without(axis) | label.shape, [&](const At& at) {
+      const double place = label(at);
+      if (is_read(at) == 0 || !(place >= 0 && place < x.shape.along(kAxis))) return;
+      this->check_entry(x, at.with(kAxis, int(place)));
+    });
+  }
+
+  // ---- Writing. `cell` is the place of each entry in the slot. ----
+
+  template <int k, class Cell, class X>
+  MXM_FN void write(Index<k>, const Cell& cell, const X& x) {
+    constexpr Kind kind = F::slot_kind(k);
+    if (!counts || pass != kFirstPass) return;
+    const Int64 start = group + table.whole(kFirstSlot + 2 * k);
+    each(cell.shape | x.shape,
+         [&](const At& at) { pending[k][0].add(kind, results, start + Int64(cell(at)), x(at)); });
+  }
+
+  template <int k, class Cell, class X>
+  MXM_FN void keep(Index<k>, const Cell& cell, const X& x) {
+    const Int64 width = table.whole(kFirstSlot + 2 * k + 1);
+    double* const kept = results + table.whole(kFirstSlot + 2 * k) + sample * width;
+    if (counts) each(cell.shape | x.shape, [&](const At& at) { kept[Int64(cell(at))] = x(at); });
+  }
+
+  // After each sample's own weight, if the entries have weights too.
+  template <class Weights>
+  MXM_FN void keep_weights(const Weights& weights) {
+    if (!K::kEntryWeights || !counts) return;
+    double* const kept =
+        results + table.whole(kKeptWeights) + table.whole(kScored) + sample * weights.shape.count();
+    each(weights.shape, [&](const At& at) { kept[weights.shape.number(at)] = weights(at); });
+  }
+
+  template <int k, class Cell, class X, class Y, class Weight>
+  MXM_FN void moments(Index<k>, const Cell& cell, const X& x, const Y& y, const Weight& amount) {
+    if (!counts) return;
+    const Int64 start = group + table.whole(kFirstSlot + 2 * k), apart = table.whole(kOrigins);
+    each(cell.shape | x.shape | y.shape | amount.shape, [&](const At& at) {
+      const double w = amount(at);
+      const Int64 own = start + 6 * Int64(cell(at));
+      const auto add = [&](Kind kind, Int64 first, double a, double b, double c) {
+        pending[k][0].add(kind, results, first, a);
+        pending[k][1].add(kind, results, first + 1, b);
+        pending[k][2].add(kind, results, first + 2, c);
+      };
+      if (w == 0) return;
+      if (pass == kFirstPass) return add(kMax, own + apart, w, x(at), y(at));
+      const Key* const origins = reinterpret_cast<const Key*>(results + own + apart);
+      double mean_x = number_of(origins[1]), mean_y = number_of(origins[2]);
+      if (pass == kMeans) return add(kSum, own, w, w * (x(at) - mean_x), w * (y(at) - mean_y));
+      mean_x += results[own + 1] / results[own], mean_y += results[own + 2] / results[own];
+      const double dx = x(at) - mean_x, dy = y(at) - mean_y;
+      add(kSum, own + 3, w * dx * dx, w * dy * dy, w * dx * dy);
+    });
+  }
+
+  // ---- The loops. ----
+
+  MXM_FN void score() {
+    const Int64 scored = table.whole(kScored), columns = table.whole(kColumns);
+    const int teams = kThreads / lanes, team = int(threadIdx.x) / lanes;
+    // With whole rows of columns to a block, a thread stays in its group.
+    const int active = columns <= teams ? teams - teams % int(columns) : teams;
+    const Int64 share =
+        (scored + Int64(gridDim.x) * active - 1) / (Int64(gridDim.x) * active) * active;
+    const Int64 begin = blockIdx.x * share, end = begin + share < scored ? begin + share : scored;
+    double* const memory = room + (Int64(blockIdx.x) * teams + team) * table.whole(kRoom);
+#pragma unroll 1
+    for (Int64 first = begin; first < end; first += active) {
+      counts = team < active && first + team < end;
+      sample = counts ? first + team : first, room = memory;
+      score_sample(columns);
+      if (room - memory > table.whole(kRoom)) results[kRanOutOfRoom] = 1;
+      if (room != memory) meet();
+    }
+    repeat(Index<F::kSlots + 1>(), [&](auto slot) {
+      constexpr int k = decltype(slot)::kValue;
+      constexpr Kind kind = F::slot_kind(k);
+      constexpr int kCount = kind == kMoments ? 3 : k == F::kSlots ? 2 : kind < kMoments;
+      repeat(Index<kCount>(), [&](auto part) {
+        const Kind own = kind != kMoments ? kind : pass == kFirstPass ? kMax : kSum;
+        flush_together(pending[k][decltype(part)::kValue], own, results);
+      });
+    });
+    fault.publish(results);
+  }
+
+  // As Prepared::map_decisions, over all the predictions.
+  MXM_FN void survey() const {
+    const Int64 count = table.whole(kFirstInput + kPred * kInputFacts + kElements);
+    for (Int64 i = blockIdx.x * kThreads + threadIdx.x; i < count;
+         i += Int64(gridDim.x) * kThreads) {
+      const auto pred = input_of(i, Index<kPred>(), {});
+      const double x = pred.stored(At{}), position = position_of(x, pred.classes);
+      if (position >= 0 && !(x >= 0 && x <= 1)) results[kClassOutside] = 1;
+      if (position < 0 && results[kNotAllClasses] == 0) results[kNotAllClasses] = 1;
+      if (position != x && results[kClassMoves] == 0) results[kClassMoves] = 1;
+    }
+  }
+
+  // As looks_one_hot. One block runs it, and nearly always stops at once.
+  MXM_FN bool looks_one_hot() const {
+    const Int64 width = table.whole(kOneHotWidth),
+                count = table.whole(kScored) * table.whole(kSteps);
+    for (Int64 first = 0; first < count; first += width * kThreads) {
+      const Int64 start = first + width * threadIdx.x;
+      double ones = start < count ? 0 : 1;
+#pragma unroll 1
+      for (Int64 i = 0; start < count && i < width; ++i) {
+        const double x = input_of(start + i, Index<0>(), {}).mapped(At{});
+        ones += x == 0 || x == 1 ? x : 2;
+      }
+      const auto pred = [&](Int64 i) { return input_of(i, Index<kPred>(), {}).mapped(At{}); };
+      const bool has_pair = K::kForm == kPredValues && start < count;
+      if (has_pair && !(fabs(pred(start) + pred(start + 1) - 1) < 0.01)) ones = 2;
+      if (__syncthreads_or(ones != 1)) return false;
+    }
+    return true;
+  }
+
+ private:
+  MXM_FN Shape<0> shape_of() const { return {}; }
+  template <int kAxis, int... kOthers>
+  MXM_FN Shape<mask_of(kAxis, kOthers...)> shape_of(Index<kAxis> axis,
+                                                    Index<kOthers>... others) const {
+    return shape_of(others...).with(axis, int(size(kAxis)));
+  }
+
+  template <int k, int... kAxis>
+  MXM_FN auto input_of(Int64 row, Index<k>, Declared declared, Index<kAxis>... axes) const {
+    constexpr bool kIsPred = k == kPred, kIndices = kIsPred && K::kForm == kPredIndices;
+    typedef Input<K, k, kIsPred, mask_of(kAxis...)> Own;
+    const Table facts = {table.cells + kFirstInput + k * kInputFacts};
+    Own x = {shape_of(axes...)};
+    if (kIndices) x.shape.size.on[F::kClassAxis] = 1;
+    x.declared = declared, x.mark = facts[kMark];
+    if (declared.is_index || kIndices) {
+      x.declared.domain = {0, classes() > 0 ? classes() - 1 : kInf, false, true};
+    } else if (kIsPred && K::kForm == kPredSecondColumn) {
+      x.declared.domain = {0, 1 + kLeastStep, false, false};
+    }
+    x.marks_entries = K::is_marked(k) && table[kMarksEntries] != 0;
+    x.reading = Reading(facts.whole(kReading)),
+    x.classes = {table.cells + facts.whole(kClassTable)};
+    if (x.reading == kAsDecisions && results[kClassOutside] == 0) x.reading = kAsIs;
+
+    const bool is_apart = sizeof...(kAxis) > 0 && facts[kIsApart] != 0;
+    const Arrangement place = {
+        facts.whole(kElements),    table.whole(kClassCount),    is_apart ? table.whole(kInner) : 1,
+        facts.whole(kTurnedSteps), facts.whole(kTurnedSamples), Own::kTwoColumns};
+    const Int64 start = row * x.shape.count(), first = place(start);
+    x.first = static_cast<const typename Own::E*>(arrays[k + 1]) + first;
+    const int order[] = {0, kAxis...};
+    Int64 unit = 1;
+#pragma unroll
+    for (int d = sizeof...(kAxis); d > 0; --d) {
+      x.strides[order[d]] = place(start + unit) - first;
+      unit *= x.shape.along(order[d]);
+    }
+    return x;
+  }
+
+  template <class X>
+  MXM_FN void check_entry(const X& x, const At& at) {
+    if (!counts || x.is_missing(at)) return;
+    const double entry = x(at);
+    const Declared& own = x.declared;
+    saw_nan |= own.is_predicted && entry != entry;
+    const bool may_be_infinite = own.is_predicted && !own.domain.whole;
+    if (may_be_infinite || entry != entry ? own.is_predicted && !own.domain.excludes(entry)
+                                          : own.domain.holds(entry)) {
+      return;
+    }
+    const Int64 row = sample * table.whole(kSteps) + (F::kStepAxis ? at.on[F::kStepAxis] : 0);
+    fault.note(row, X::kNumber, K::is_mapped(X::kNumber) ? x.stored(at) : entry);
+  }
+
+  MXM_FN void score_sample(Int64 columns) {
+    const Int64 entry_size = table.whole(kEntrySize);
+    const Int64 number =
+        (entry_size ? sample / entry_size * columns : 0) + (columns > 1 ? sample % columns : 0);
+    group = table.whole(kFirstGroup) + number * table.whole(kGroupSize);
+    double given = 1;
+    if (K::type(-1) >= 0 && !K::kEntryWeights) {
+      const Int64 repeat = table.whole(kWeightRepeat);
+      given = input_of(repeat == 1 ? sample : sample / repeat, Index<-1>(), {}).stored(At{});
+    }
+    // An entry's weight is that of its value in the mean, which the host takes.
+    const bool is_entrys = K::type(-1) >= 0 && table[kWeighsEntries] != 0;
+    weight = is_entrys ? 1 : given, counts &= given != 0, saw_nan = false;
+    F::sample(*this, table.cells + kFirstParam);
+    saw_nan = any_of(saw_nan, lanes);
+    if (!counts || lane != 0 || pass != kFirstPass) return;
+    if (!is_weight(weight)) fault.note(sample * table.whole(kSteps), -1, weight);
+    pending[F::kSlots][0].add(kSum, results, group, 1);
+    if (saw_nan) pending[F::kSlots][1].add(kSum, results, group + 1, 1);
+    if (is_entrys) results[group + table.whole(kGroupSize) - 1] = given;
+    if (const Int64 kept = table.whole(kKeptWeights)) results[kept + sample] = weight;
+  }
+};
+
+// `arrays` has the weights, then the inputs.
+template <class K, class F>
+MXM_FN void update(const void* const* arrays, const void* table, double* room, double* results,
+                   Int64 pass) {
+  Sample<K, F> in = {};
+  in.arrays = arrays, in.table = {static_cast<const double*>(table)};
+  in.room = room, in.results = results, in.pass = int(pass);
+  in.lanes = int(in.table[kLanes]), in.lane = int(threadIdx.x) & (in.lanes - 1);
+  if (blockIdx.x == 0 && threadIdx.x == 0) results[kPassesRun] += 1;
+  if (K::is_mapped(in.kPred) && pass == kSurvey) return in.survey();
+  in.score();
+  if (K::kForm == kPredRows || blockIdx.x != 0 || in.table[kOneHotWidth] == 0) return;
+  if (in.looks_one_hot()) results[kLooksOneHot] = 1;
+}
+
+}  // namespace general
+}  // namespace mxm
+)cuda";
+
+// Each has its name, its source, whole_rows, has_bins, parts and param_count. The general kernels
+// come last, and have only the first two.
 extern const CudaKernel cuda_mxmetrics[] = {
     {"mxm::kfadd2f5f5a1d2f6e::Kernel", R"cuda(
 namespace mxm {
@@ -8476,6 +9628,8369 @@ struct Kernel : StockMultilabelFbetaKernel {
 }  // namespace k41dc07d110d45df3
 }  // namespace mxm
 )cuda", true, true, 2, 1},
+
+    {"mxm::general::kd6806766a9ece80e::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kd6806766a9ece80e {
+
+// binary_accuracy, from binary.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 4;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return indicator((given_label(at) != T(0.0)) && v_decision) * in.weight;
+        });
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return indicator((!(given_label(at) != T(0.0))) && v_decision) * in.weight;
+        });
+    const auto a_value_product_2 =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return indicator((given_label(at) != T(0.0)) && (!v_decision)) * in.weight;
+        });
+    const auto a_value_product_3 =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return indicator((!(given_label(at) != T(0.0))) && (!v_decision)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // tp
+    in.write(Index<1>(), const_1, a_other_value_product);  // fp
+    in.write(Index<2>(), const_1, a_value_product_2);  // fn
+    in.write(Index<3>(), const_1, a_value_product_3);  // tn
+  }
+};
+
+}  // namespace kd6806766a9ece80e
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kdbe0db2dfa78927d::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kdbe0db2dfa78927d {
+
+// binary_accuracy, from_logits, from binary.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 4;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_cutoff =
+              log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return indicator((given_label(at) != T(0.0)) && v_decision) * in.weight;
+        });
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_cutoff =
+              log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return indicator((!(given_label(at) != T(0.0))) && v_decision) * in.weight;
+        });
+    const auto a_value_product_2 =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_cutoff =
+              log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return indicator((given_label(at) != T(0.0)) && (!v_decision)) * in.weight;
+        });
+    const auto a_value_product_3 =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_cutoff =
+              log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return indicator((!(given_label(at) != T(0.0))) && (!v_decision)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // tp
+    in.write(Index<1>(), const_1, a_other_value_product);  // fp
+    in.write(Index<2>(), const_1, a_value_product_2);  // fn
+    in.write(Index<3>(), const_1, a_value_product_3);  // tn
+  }
+};
+
+}  // namespace kdbe0db2dfa78927d
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k23fec491d2cfe81a::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k23fec491d2cfe81a {
+
+// binary_precision, from binary.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return indicator((given_label(at) != T(0.0)) && v_decision) * in.weight;
+        });
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return indicator((!(given_label(at) != T(0.0))) && v_decision) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // tp
+    in.write(Index<1>(), const_1, a_other_value_product);  // fp
+  }
+};
+
+}  // namespace k23fec491d2cfe81a
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k44f628318ee29625::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k44f628318ee29625 {
+
+// binary_precision, from_logits, from binary.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_cutoff =
+              log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return indicator((given_label(at) != T(0.0)) && v_decision) * in.weight;
+        });
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_cutoff =
+              log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return indicator((!(given_label(at) != T(0.0))) && v_decision) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // tp
+    in.write(Index<1>(), const_1, a_other_value_product);  // fp
+  }
+};
+
+}  // namespace k44f628318ee29625
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k5203fd88d05ad508::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k5203fd88d05ad508 {
+
+// binary_recall, from binary.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return indicator((given_label(at) != T(0.0)) && v_decision) * in.weight;
+        });
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return indicator((given_label(at) != T(0.0)) && (!v_decision)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // tp
+    in.write(Index<1>(), const_1, a_other_value_product);  // fn
+  }
+};
+
+}  // namespace k5203fd88d05ad508
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k939a51a39e641772::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k939a51a39e641772 {
+
+// binary_recall, from_logits, from binary.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_cutoff =
+              log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return indicator((given_label(at) != T(0.0)) && v_decision) * in.weight;
+        });
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_cutoff =
+              log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return indicator((given_label(at) != T(0.0)) && (!v_decision)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // tp
+    in.write(Index<1>(), const_1, a_other_value_product);  // fn
+  }
+};
+
+}  // namespace k939a51a39e641772
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::ka30e9e45419d278b::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace ka30e9e45419d278b {
+
+// binary_f1, from binary.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 3;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return indicator((given_label(at) != T(0.0)) && v_decision) * in.weight;
+        });
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return indicator((!(given_label(at) != T(0.0))) && v_decision) * in.weight;
+        });
+    const auto a_value_product_2 =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return indicator((given_label(at) != T(0.0)) && (!v_decision)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // tp
+    in.write(Index<1>(), const_1, a_other_value_product);  // fp
+    in.write(Index<2>(), const_1, a_value_product_2);  // fn
+  }
+};
+
+}  // namespace ka30e9e45419d278b
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k683011d66ffab698::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k683011d66ffab698 {
+
+// binary_f1, from_logits, from binary.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 3;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_cutoff =
+              log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return indicator((given_label(at) != T(0.0)) && v_decision) * in.weight;
+        });
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_cutoff =
+              log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return indicator((!(given_label(at) != T(0.0))) && v_decision) * in.weight;
+        });
+    const auto a_value_product_2 =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_cutoff =
+              log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return indicator((given_label(at) != T(0.0)) && (!v_decision)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // tp
+    in.write(Index<1>(), const_1, a_other_value_product);  // fp
+    in.write(Index<2>(), const_1, a_value_product_2);  // fn
+  }
+};
+
+}  // namespace k683011d66ffab698
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k874a263b2714135c::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k874a263b2714135c {
+
+// binary_specificity, from binary.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return indicator((!(given_label(at) != T(0.0))) && v_decision) * in.weight;
+        });
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return indicator((!(given_label(at) != T(0.0))) && (!v_decision)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // fp
+    in.write(Index<1>(), const_1, a_other_value_product);  // tn
+  }
+};
+
+}  // namespace k874a263b2714135c
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k8cb904287268694c::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k8cb904287268694c {
+
+// binary_specificity, from_logits, from binary.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_cutoff =
+              log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return indicator((!(given_label(at) != T(0.0))) && v_decision) * in.weight;
+        });
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_cutoff =
+              log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return indicator((!(given_label(at) != T(0.0))) && (!v_decision)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // fp
+    in.write(Index<1>(), const_1, a_other_value_product);  // tn
+  }
+};
+
+}  // namespace k8cb904287268694c
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kbfbea8e9d51c50a1::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kbfbea8e9d51c50a1 {
+
+// binary_negative_predictive_value, from binary.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return indicator((given_label(at) != T(0.0)) && (!v_decision)) * in.weight;
+        });
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return indicator((!(given_label(at) != T(0.0))) && (!v_decision)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // fn
+    in.write(Index<1>(), const_1, a_other_value_product);  // tn
+  }
+};
+
+}  // namespace kbfbea8e9d51c50a1
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k9798031bc0b554f3::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k9798031bc0b554f3 {
+
+// binary_negative_predictive_value, from_logits, from binary.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_cutoff =
+              log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return indicator((given_label(at) != T(0.0)) && (!v_decision)) * in.weight;
+        });
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_cutoff =
+              log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return indicator((!(given_label(at) != T(0.0))) && (!v_decision)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // fn
+    in.write(Index<1>(), const_1, a_other_value_product);  // tn
+  }
+};
+
+}  // namespace k9798031bc0b554f3
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::ka3140be570a1863d::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace ka3140be570a1863d {
+
+// binary_hinge, from binary.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto const_1 = single(T(0.0));
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return maximum(
+              T(1.0) - where(given_label(at) != T(0.0), given_pred(at), -given_pred(at)), T(0.0)) *
+              in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // loss
+    in.write(Index<1>(), const_1, weight);  // seen
+  }
+};
+
+}  // namespace ka3140be570a1863d
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kcdbee8a76d584cc7::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kcdbee8a76d584cc7 {
+
+// calibration_error, from calibration.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 3;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto a_claim = in.max(axis_class, given_pred);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_claim = a_claim(at);
+          return v_claim * in.weight;
+        });
+    const auto a_claimed_cell =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_claim = a_claim(at);
+          const auto v_cell = (T(0.0) - floor(-(v_claim * T(p[0] /* bins */)))) - T(1.0);
+          const auto v_floor_cell = floor(v_cell);
+          return where(
+              v_floor_cell > T(0.0), minimum(v_floor_cell, T(p[0] /* bins */) - T(1.0)), T(0.0));
+        });
+    const auto a_argmax_pred = in.argmax(axis_class, given_pred);
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_argmax_pred = a_argmax_pred(at);
+          const auto v_outcome = v_argmax_pred == given_label(at);
+          return indicator(v_outcome) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), a_claimed_cell, a_value_product);  // claimed
+    in.write(Index<1>(), a_claimed_cell, a_other_value_product);  // observed
+    in.write(Index<2>(), a_claimed_cell, weight);  // seen
+  }
+};
+
+}  // namespace kcdbee8a76d584cc7
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k8565ed244ed51ed1::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k8565ed244ed51ed1 {
+
+// calibration_error, from_logits, from calibration.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 3;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto a_row_max = in.max(axis_class, given_pred);
+    const auto a_exp_zero_if_pred_is_row_max =
+        array(given_pred.shape, [&](const At& at) -> T {
+          const auto v_row_max = a_row_max(at);
+          return exp(where(given_pred(at) == v_row_max, T(0.0), given_pred(at) - v_row_max));
+        });
+    const auto a_sum_exp = in.sum(axis_class, a_exp_zero_if_pred_is_row_max);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_sum_exp = a_sum_exp(at);
+          const auto v_claim = T(1.0) / v_sum_exp;
+          return v_claim * in.weight;
+        });
+    const auto a_claimed_cell =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_sum_exp = a_sum_exp(at);
+          const auto v_claim = T(1.0) / v_sum_exp;
+          const auto v_cell = (T(0.0) - floor(-(v_claim * T(p[0] /* bins */)))) - T(1.0);
+          const auto v_floor_cell = floor(v_cell);
+          return where(
+              v_floor_cell > T(0.0), minimum(v_floor_cell, T(p[0] /* bins */) - T(1.0)), T(0.0));
+        });
+    const auto a_argmax_pred = in.argmax(axis_class, given_pred);
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_argmax_pred = a_argmax_pred(at);
+          const auto v_outcome = v_argmax_pred == given_label(at);
+          return indicator(v_outcome) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), a_claimed_cell, a_value_product);  // claimed
+    in.write(Index<1>(), a_claimed_cell, a_other_value_product);  // observed
+    in.write(Index<2>(), a_claimed_cell, weight);  // seen
+  }
+};
+
+}  // namespace k8565ed244ed51ed1
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k17222a1f379c3db3::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k17222a1f379c3db3 {
+
+// binary_calibration_error, from calibration.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 3;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return given_pred(at) * in.weight;
+        });
+    const auto a_claimed_cell =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_cell = (T(0.0) - floor(-(given_pred(at) * T(p[0] /* bins */)))) - T(1.0);
+          const auto v_floor_cell = floor(v_cell);
+          return where(
+              v_floor_cell > T(0.0), minimum(v_floor_cell, T(p[0] /* bins */) - T(1.0)), T(0.0));
+        });
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return given_label(at) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), a_claimed_cell, a_value_product);  // claimed
+    in.write(Index<1>(), a_claimed_cell, a_other_value_product);  // observed
+    in.write(Index<2>(), a_claimed_cell, weight);  // seen
+  }
+};
+
+}  // namespace k17222a1f379c3db3
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k4c8a530fdb962728::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k4c8a530fdb962728 {
+
+// binary_calibration_error, from_logits, from calibration.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 3;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_chance = T(1.0) / (T(1.0) + exp(-given_pred(at)));
+          return v_chance * in.weight;
+        });
+    const auto a_claimed_cell =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_chance = T(1.0) / (T(1.0) + exp(-given_pred(at)));
+          const auto v_cell = (T(0.0) - floor(-(v_chance * T(p[0] /* bins */)))) - T(1.0);
+          const auto v_floor_cell = floor(v_cell);
+          return where(
+              v_floor_cell > T(0.0), minimum(v_floor_cell, T(p[0] /* bins */) - T(1.0)), T(0.0));
+        });
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return given_label(at) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), a_claimed_cell, a_value_product);  // claimed
+    in.write(Index<1>(), a_claimed_cell, a_other_value_product);  // observed
+    in.write(Index<2>(), a_claimed_cell, weight);  // seen
+  }
+};
+
+}  // namespace k4c8a530fdb962728
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k8dff83a314e562a8::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k8dff83a314e562a8 {
+
+// brier, from calibration.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto arange_class = in.arange(axis_class);
+    const auto a_loss_term =
+        array(given_pred.shape, [&](const At& at) -> T {
+          return square(given_pred(at) - indicator(arange_class(at) == given_label(at)));
+        });
+    const auto a_sum_loss_term = in.sum(axis_class, a_loss_term);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_loss_sum = a_sum_loss_term(at);
+          return v_loss_sum * in.weight;
+        });
+    const auto const_1 = single(T(0.0));
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // loss
+    in.write(Index<1>(), const_1, weight);  // seen
+  }
+};
+
+}  // namespace k8dff83a314e562a8
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k8e01852cd3b9cf80::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k8e01852cd3b9cf80 {
+
+// brier, from_logits, from calibration.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto a_row_max = in.max(axis_class, given_pred);
+    const auto const_1 = single(T(0.0));
+    const auto a_exp_shifted =
+        array(given_pred.shape, [&](const At& at) -> T {
+          const auto v_row_max = a_row_max(at);
+          return exp(where(given_pred(at) == v_row_max, T(0.0), given_pred(at) - v_row_max));
+        });
+    const auto a_sum_exp = in.sum(axis_class, a_exp_shifted);
+    const auto arange_class = in.arange(axis_class);
+    const auto a_loss_term =
+        array(given_pred.shape, [&](const At& at) -> T {
+          const auto v_sum_exp = a_sum_exp(at);
+          const auto v_row_max = a_row_max(at);
+          const auto v_chance_product =
+              v_sum_exp *
+              exp(-where(given_pred(at) == v_row_max, T(0.0), given_pred(at) - v_row_max));
+          return square(
+              (T(1.0) / v_chance_product) - indicator(arange_class(at) == given_label(at)));
+        });
+    const auto a_sum_loss_term = in.sum(axis_class, a_loss_term);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_loss_sum = a_sum_loss_term(at);
+          return v_loss_sum * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // loss
+    in.write(Index<1>(), const_1, weight);  // seen
+  }
+};
+
+}  // namespace k8e01852cd3b9cf80
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k513176b4568b1b53::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k513176b4568b1b53 {
+
+// binary_brier, from calibration.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return square(given_pred(at) - given_label(at)) * in.weight;
+        });
+    const auto const_1 = single(T(0.0));
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // loss
+    in.write(Index<1>(), const_1, weight);  // seen
+  }
+};
+
+}  // namespace k513176b4568b1b53
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k41da6a629e03fab8::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k41da6a629e03fab8 {
+
+// binary_brier, from_logits, from calibration.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_chance = T(1.0) / (T(1.0) + exp(-given_pred(at)));
+          return square(v_chance - given_label(at)) * in.weight;
+        });
+    const auto const_1 = single(T(0.0));
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // loss
+    in.write(Index<1>(), const_1, weight);  // seen
+  }
+};
+
+}  // namespace k41da6a629e03fab8
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kbef2ce29ab667aef::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kbef2ce29ab667aef {
+
+// accuracy, from classification.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto a_argmax_pred = in.predicted_class(axis_class, given_pred);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_argmax_pred = a_argmax_pred(at);
+          return indicator(v_argmax_pred == given_label(at)) * in.weight;
+        });
+    const auto const_1 = single(T(0.0));
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // hits
+    in.write(Index<1>(), const_1, weight);  // seen
+  }
+};
+
+}  // namespace kbef2ce29ab667aef
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k7943155c72255518::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k7943155c72255518 {
+
+// top_k_accuracy, from classification.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto a_rank_of_label = in.rank(axis_class, given_pred, given_label);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_rank_of_label = a_rank_of_label(at);
+          return indicator(v_rank_of_label < T(p[0] /* top_k */)) * in.weight;
+        });
+    const auto const_1 = single(T(0.0));
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // hits
+    in.write(Index<1>(), const_1, weight);  // seen
+  }
+};
+
+}  // namespace k7943155c72255518
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kac6045194ece780d::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kac6045194ece780d {
+
+// top_k_accuracy, ties=average, from classification.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto const_1 = single(T(0.0));
+    const auto a_value_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_count =
+              where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+          return minimum(maximum(v_count, T(1.0)), in.classes());
+        });
+    const auto a_places_value_minimum = in.places(axis_class, a_value_minimum);
+    const auto a_pred_at_label = in.pick(axis_class, given_pred, given_label);
+    const auto a_pred_above_pred_at_label =
+        array(given_pred.shape, [&](const At& at) -> T {
+          const auto v_pred_at_label = a_pred_at_label(at);
+          return indicator(given_pred(at) > v_pred_at_label);
+        });
+    const auto a_above = in.sum(axis_class, a_pred_above_pred_at_label);
+    const auto a_pred_is_pred_at_label =
+        array(given_pred.shape, [&](const At& at) -> T {
+          const auto v_pred_at_label = a_pred_at_label(at);
+          return indicator(given_pred(at) == v_pred_at_label);
+        });
+    const auto a_tied = in.sum(axis_class, a_pred_is_pred_at_label);
+    const auto a_value_term =
+        array(a_places_value_minimum.shape, [&](const At& at) -> T {
+          const auto v_value_places = a_places_value_minimum(at);
+          const auto v_above = a_above(at);
+          const auto v_offset = v_value_places - v_above;
+          const auto v_tied = a_tied(at);
+          return where(
+              (v_offset >= T(0.0)) && (v_offset < v_tied),
+              indicator(v_value_places < T(p[0] /* top_k */)), T(0.0));
+        });
+    const auto a_sum_value_term = in.sum(axis_class, a_value_term);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_value_sum = a_sum_value_term(at);
+          const auto v_tied = a_tied(at);
+          return (v_value_sum / v_tied) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // hits
+    in.write(Index<1>(), const_1, weight);  // seen
+  }
+};
+
+}  // namespace kac6045194ece780d
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k63a3d959c7ec334b::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k63a3d959c7ec334b {
+
+// f1, from classification.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 3;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto a_decision = in.predicted_class(axis_class, given_pred);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = a_decision(at);
+          return indicator(v_decision == given_label(at)) * in.weight;
+        });
+    const auto a_hits_cell =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_floor_label = floor(given_label(at));
+          return where(
+              v_floor_label > T(0.0), minimum(v_floor_label, in.classes() - T(1.0)), T(0.0));
+        });
+    const auto a_called_cell =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = a_decision(at);
+          const auto v_floor_decision = floor(v_decision);
+          return where(
+              v_floor_decision > T(0.0), minimum(v_floor_decision, in.classes() - T(1.0)), T(0.0));
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), a_hits_cell, a_value_product);  // hits
+    in.write(Index<1>(), a_hits_cell, weight);  // actual
+    in.write(Index<2>(), a_called_cell, weight);  // called
+  }
+};
+
+}  // namespace k63a3d959c7ec334b
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k0707dfcfd4282f79::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k0707dfcfd4282f79 {
+
+// balanced_accuracy, from classification.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto a_decision = in.predicted_class(axis_class, given_pred);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = a_decision(at);
+          return indicator(v_decision == given_label(at)) * in.weight;
+        });
+    const auto a_hits_cell =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_floor_label = floor(given_label(at));
+          return where(
+              v_floor_label > T(0.0), minimum(v_floor_label, in.classes() - T(1.0)), T(0.0));
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), a_hits_cell, a_value_product);  // hits
+    in.write(Index<1>(), a_hits_cell, weight);  // actual
+  }
+};
+
+}  // namespace k0707dfcfd4282f79
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k714d0391b1ada4dd::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k714d0391b1ada4dd {
+
+// hamming_loss, from classification.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto a_argmax_pred = in.predicted_class(axis_class, given_pred);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_argmax_pred = a_argmax_pred(at);
+          return indicator(v_argmax_pred != given_label(at)) * in.weight;
+        });
+    const auto const_1 = single(T(0.0));
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // wrong
+    in.write(Index<1>(), const_1, weight);  // seen
+  }
+};
+
+}  // namespace k714d0391b1ada4dd
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::ka6847f5238928580::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace ka6847f5238928580 {
+
+// weighted_kappa, from classification.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 4;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_actual_cell =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_floor_label = floor(given_label(at));
+          return where(
+              v_floor_label > T(0.0), minimum(v_floor_label, in.classes() - T(1.0)), T(0.0));
+        });
+    const auto a_decision = in.predicted_class(axis_class, given_pred);
+    const auto a_called_cell =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = a_decision(at);
+          const auto v_floor_decision = floor(v_decision);
+          return where(
+              v_floor_decision > T(0.0), minimum(v_floor_decision, in.classes() - T(1.0)), T(0.0));
+        });
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = a_decision(at);
+          return abs(v_decision - given_label(at)) * in.weight;
+        });
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = a_decision(at);
+          return square(v_decision - given_label(at)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), a_actual_cell, weight);  // actual
+    in.write(Index<1>(), a_called_cell, weight);  // called
+    in.write(Index<2>(), const_1, a_value_product);  // distance
+    in.write(Index<3>(), const_1, a_other_value_product);  // squared
+  }
+};
+
+}  // namespace ka6847f5238928580
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kcdb6df19bf03c542::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kcdb6df19bf03c542 {
+
+// confusion_matrix, from classification.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 1;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto a_argmax_pred = in.predicted_class(axis_class, given_pred);
+    const auto a_cells_cell =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_floor_label = floor(given_label(at));
+          const auto v_num_classes_minus_one = in.classes() - T(1.0);
+          const auto v_argmax_pred = a_argmax_pred(at);
+          const auto v_floor_argmax_pred = floor(v_argmax_pred);
+          return (
+              where(
+                  v_floor_label > T(0.0), minimum(v_floor_label, v_num_classes_minus_one), T(0.0)) *
+                  in.classes()) +
+              where(
+                  v_floor_argmax_pred > T(0.0),
+                  minimum(v_floor_argmax_pred, v_num_classes_minus_one), T(0.0));
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), a_cells_cell, weight);  // cells
+  }
+};
+
+}  // namespace kcdb6df19bf03c542
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k1eab5172fd11bfa8::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k1eab5172fd11bfa8 {
+
+// hinge, from classification.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto a_pred_at_label = in.pick(axis_class, given_pred, given_label);
+    const auto arange_class = in.arange(axis_class);
+    const auto a_rival_choice =
+        array(arange_class.shape, [&](const At& at) -> T {
+          return where(arange_class(at) == given_label(at), T(-kInf), given_pred(at));
+        });
+    const auto a_rival = in.max(axis_class, a_rival_choice);
+    const auto const_1 = single(T(0.0));
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_pred_at_label = a_pred_at_label(at);
+          const auto v_rival = a_rival(at);
+          return maximum(T(1.0) - (v_pred_at_label - v_rival), T(0.0)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // loss
+    in.write(Index<1>(), const_1, weight);  // seen
+  }
+};
+
+}  // namespace k1eab5172fd11bfa8
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k7e3e05a0a954ec72::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k7e3e05a0a954ec72 {
+
+// auroc, from curves.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return given_label(at) * in.weight;
+        });
+    const auto a_positives_cell =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_depth = sqrt(minimum(given_pred(at), T(1.0) - given_pred(at)) / T(2.0));
+          const auto v_cell_minimum = minimum(
+              floor(where(given_pred(at) < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+              T(p[0] /* bins */) - T(1.0));
+          const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+          const auto v_floor_cell = floor(v_cell);
+          return where(
+              v_floor_cell > T(0.0), minimum(v_floor_cell, (T(p[0] /* bins */) + T(1.0)) - T(1.0)),
+              T(0.0));
+        });
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return (T(1.0) - given_label(at)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), a_positives_cell, a_value_product);  // positives
+    in.write(Index<1>(), a_positives_cell, a_other_value_product);  // negatives
+  }
+};
+
+}  // namespace k7e3e05a0a954ec72
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k8c12947b91d7cdef::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k8c12947b91d7cdef {
+
+// auroc, exact, from curves.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return kKeep;
+    if (k == 1) return kKeep;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto const_1 = single(T(0.0));
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.keep(Index<0>(), const_1, given_pred);  // scores
+    in.keep(Index<1>(), const_1, given_label);  // kept_labels
+    in.keep_weights(entry_weight);
+  }
+};
+
+}  // namespace k8c12947b91d7cdef
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k0857624d0239a2b1::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k0857624d0239a2b1 {
+
+// auroc, from_logits, from curves.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return given_label(at) * in.weight;
+        });
+    const auto a_positives_cell =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_chance_sum = T(1.0) + exp(-minimum(given_pred(at), -given_pred(at)));
+          const auto v_depth = sqrt((T(1.0) / v_chance_sum) / T(2.0));
+          const auto v_cell_minimum = minimum(
+              floor(where(given_pred(at) < T(0.0), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+              T(p[0] /* bins */) - T(1.0));
+          const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+          const auto v_floor_cell = floor(v_cell);
+          return where(
+              v_floor_cell > T(0.0), minimum(v_floor_cell, (T(p[0] /* bins */) + T(1.0)) - T(1.0)),
+              T(0.0));
+        });
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return (T(1.0) - given_label(at)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), a_positives_cell, a_value_product);  // positives
+    in.write(Index<1>(), a_positives_cell, a_other_value_product);  // negatives
+  }
+};
+
+}  // namespace k0857624d0239a2b1
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k0712915989bb1f91::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k0712915989bb1f91 {
+
+// auroc_error_bound, exact, from curves.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return given_label(at) * in.weight;
+        });
+    const auto const_1 = single(T(0.0));
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return (T(1.0) - given_label(at)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // positives
+    in.write(Index<1>(), const_1, a_other_value_product);  // negatives
+  }
+};
+
+}  // namespace k0712915989bb1f91
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k370f7f3b1ee92cfe::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k370f7f3b1ee92cfe {
+
+// multiclass_auroc, from curves.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto arange_class = in.arange(axis_class);
+    const auto a_value_product =
+        array(arange_class.shape, [&](const At& at) -> T {
+          const auto v_truth = indicator(arange_class(at) == given_label(at));
+          return v_truth * in.weight;
+        });
+    const auto a_bins_plus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return T(p[0] /* bins */) + T(1.0);
+        });
+    const auto a_bins_minus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return T(p[0] /* bins */) - T(1.0);
+        });
+    const auto a_bins_plus_one_minus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_bins_plus_one = a_bins_plus_one(at);
+          return v_bins_plus_one - T(1.0);
+        });
+    const auto a_positives_cell =
+        array(arange_class.shape, [&](const At& at) -> T {
+          const auto v_bins_plus_one = a_bins_plus_one(at);
+          const auto v_depth = sqrt(minimum(given_pred(at), T(1.0) - given_pred(at)) / T(2.0));
+          const auto v_bins_minus_one = a_bins_minus_one(at);
+          const auto v_cell_minimum = minimum(
+              floor(where(given_pred(at) < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+              v_bins_minus_one);
+          const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+          const auto v_floor_cell = floor(v_cell);
+          const auto v_bins_plus_one_minus_one = a_bins_plus_one_minus_one(at);
+          return (arange_class(at) * v_bins_plus_one) +
+              where(
+                  v_floor_cell > T(0.0), minimum(v_floor_cell, v_bins_plus_one_minus_one), T(0.0));
+        });
+    const auto a_other_value_product =
+        array(arange_class.shape, [&](const At& at) -> T {
+          const auto v_truth = indicator(arange_class(at) == given_label(at));
+          return (T(1.0) - v_truth) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), a_positives_cell, a_value_product);  // positives
+    in.write(Index<1>(), a_positives_cell, a_other_value_product);  // negatives
+  }
+};
+
+}  // namespace k370f7f3b1ee92cfe
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kce95d059308abd72::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kce95d059308abd72 {
+
+// multiclass_auroc, exact, from curves.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return kKeep;
+    if (k == 1) return kKeep;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto arange_class = in.arange(axis_class);
+    const auto const_1 = single(T(0.0));
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.keep(Index<0>(), arange_class, given_pred);  // scores
+    in.keep(Index<1>(), const_1, given_label);  // kept_labels
+    in.keep_weights(entry_weight);
+  }
+};
+
+}  // namespace kce95d059308abd72
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k00bc1d8cf48c1257::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k00bc1d8cf48c1257 {
+
+// multiclass_auroc, from_logits, from curves.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto arange_class = in.arange(axis_class);
+    const auto a_value_product =
+        array(arange_class.shape, [&](const At& at) -> T {
+          const auto v_truth = indicator(arange_class(at) == given_label(at));
+          return v_truth * in.weight;
+        });
+    const auto a_bins_plus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return T(p[0] /* bins */) + T(1.0);
+        });
+    const auto a_row_max = in.max(axis_class, given_pred);
+    const auto a_exp_shifted =
+        array(given_pred.shape, [&](const At& at) -> T {
+          const auto v_row_max = a_row_max(at);
+          return exp(where(given_pred(at) == v_row_max, T(0.0), given_pred(at) - v_row_max));
+        });
+    const auto a_sum_exp = in.sum(axis_class, a_exp_shifted);
+    const auto a_bins_minus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return T(p[0] /* bins */) - T(1.0);
+        });
+    const auto a_bins_plus_one_minus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_bins_plus_one = a_bins_plus_one(at);
+          return v_bins_plus_one - T(1.0);
+        });
+    const auto a_positives_cell =
+        array(arange_class.shape, [&](const At& at) -> T {
+          const auto v_bins_plus_one = a_bins_plus_one(at);
+          const auto v_sum_exp = a_sum_exp(at);
+          const auto v_row_max = a_row_max(at);
+          const auto v_chance_product =
+              v_sum_exp *
+              exp(-where(given_pred(at) == v_row_max, T(0.0), given_pred(at) - v_row_max));
+          const auto v_chance = T(1.0) / v_chance_product;
+          const auto v_depth = sqrt(minimum(v_chance, T(1.0) - v_chance) / T(2.0));
+          const auto v_bins_minus_one = a_bins_minus_one(at);
+          const auto v_cell_minimum = minimum(
+              floor(where(v_chance < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+              v_bins_minus_one);
+          const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+          const auto v_floor_cell = floor(v_cell);
+          const auto v_bins_plus_one_minus_one = a_bins_plus_one_minus_one(at);
+          return (arange_class(at) * v_bins_plus_one) +
+              where(
+                  v_floor_cell > T(0.0), minimum(v_floor_cell, v_bins_plus_one_minus_one), T(0.0));
+        });
+    const auto a_other_value_product =
+        array(arange_class.shape, [&](const At& at) -> T {
+          const auto v_truth = indicator(arange_class(at) == given_label(at));
+          return (T(1.0) - v_truth) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), a_positives_cell, a_value_product);  // positives
+    in.write(Index<1>(), a_positives_cell, a_other_value_product);  // negatives
+  }
+};
+
+}  // namespace k00bc1d8cf48c1257
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k2fd387f9c7095746::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k2fd387f9c7095746 {
+
+// multiclass_auroc, exact, from_logits, from curves.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return kKeep;
+    if (k == 1) return kKeep;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto a_row_max = in.max(axis_class, given_pred);
+    const auto arange_class = in.arange(axis_class);
+    const auto a_argmax_pred = in.argmax(axis_class, given_pred);
+    const auto a_rivals =
+        array(arange_class.shape, [&](const At& at) -> T {
+          const auto v_argmax_pred = a_argmax_pred(at);
+          return where(arange_class(at) == v_argmax_pred, T(-kInf), given_pred(at));
+        });
+    const auto a_runner_up = in.max(axis_class, a_rivals);
+    const auto const_1 = single(T(0.0));
+    const auto a_rest_term =
+        array(arange_class.shape, [&](const At& at) -> T {
+          const auto v_argmax_pred = a_argmax_pred(at);
+          const auto v_is_best = arange_class(at) == v_argmax_pred;
+          const auto v_runner_up = a_runner_up(at);
+          T v_value_exp(0.0);
+          if (any(!v_is_best)) {
+            v_value_exp =
+                exp(where(given_pred(at) == v_runner_up, T(0.0), given_pred(at) - v_runner_up));
+          }
+          return where(v_is_best, T(0.0), v_value_exp);
+        });
+    const auto a_rest = in.sum(axis_class, a_rest_term);
+    const auto a_top_odds =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_row_max = a_row_max(at);
+          const auto v_runner_up = a_runner_up(at);
+          const auto v_rest = a_rest(at);
+          return where(v_row_max == v_runner_up, T(0.0), v_row_max - v_runner_up) - log(v_rest);
+        });
+    const auto a_exp_shifted =
+        array(given_pred.shape, [&](const At& at) -> T {
+          const auto v_row_max = a_row_max(at);
+          return exp(where(given_pred(at) == v_row_max, T(0.0), given_pred(at) - v_row_max));
+        });
+    const auto a_sum_exp = in.sum(axis_class, a_exp_shifted);
+    const auto a_log_sum_exp =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_sum_exp = a_sum_exp(at);
+          return log(v_sum_exp);
+        });
+    const auto a_log_odds =
+        array(given_pred.shape, [&](const At& at) -> T {
+          const auto v_row_max = a_row_max(at);
+          const auto v_pred_is_row_max = given_pred(at) == v_row_max;
+          const auto v_top_odds = a_top_odds(at);
+          const auto v_log_sum_exp_shifted = a_log_sum_exp(at);
+          const auto v_sum_exp = a_sum_exp(at);
+          T v_log_odds_difference(0.0);
+          if (any(!v_pred_is_row_max)) {
+            const auto v_shifted = where(v_pred_is_row_max, T(0.0), given_pred(at) - v_row_max);
+            const auto v_chance = T(1.0) / (v_sum_exp * exp(-v_shifted));
+            v_log_odds_difference = (v_shifted - v_log_sum_exp_shifted) - log1p(-v_chance);
+          }
+          return where(v_pred_is_row_max, v_top_odds, v_log_odds_difference);
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.keep(Index<0>(), arange_class, a_log_odds);  // scores
+    in.keep(Index<1>(), const_1, given_label);  // kept_labels
+    in.keep_weights(entry_weight);
+  }
+};
+
+}  // namespace k2fd387f9c7095746
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kd6cdceee637077cf::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kd6cdceee637077cf {
+
+// multiclass_auroc_ovo, from curves.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 1;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto arange_class = in.arange(axis_class);
+    const auto a_bins_plus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return T(p[0] /* bins */) + T(1.0);
+        });
+    const auto a_bins_minus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return T(p[0] /* bins */) - T(1.0);
+        });
+    const auto a_bins_plus_one_minus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_bins_plus_one = a_bins_plus_one(at);
+          return v_bins_plus_one - T(1.0);
+        });
+    const auto a_actual_index =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_floor_label = floor(given_label(at));
+          return where(
+              v_floor_label > T(0.0), minimum(v_floor_label, in.classes() - T(1.0)), T(0.0));
+        });
+    const auto a_cells_cell =
+        array(arange_class.shape, [&](const At& at) -> T {
+          const auto v_bins_plus_one = a_bins_plus_one(at);
+          const auto v_depth = sqrt(minimum(given_pred(at), T(1.0) - given_pred(at)) / T(2.0));
+          const auto v_bins_minus_one = a_bins_minus_one(at);
+          const auto v_cell_minimum = minimum(
+              floor(where(given_pred(at) < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+              v_bins_minus_one);
+          const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+          const auto v_floor_cell = floor(v_cell);
+          const auto v_bins_plus_one_minus_one = a_bins_plus_one_minus_one(at);
+          const auto v_actual_index = a_actual_index(at);
+          return (
+              ((arange_class(at) * v_bins_plus_one) +
+               where(
+                   v_floor_cell > T(0.0), minimum(v_floor_cell, v_bins_plus_one_minus_one),
+                   T(0.0))) *
+                  in.classes()) +
+              v_actual_index;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), a_cells_cell, weight);  // cells
+  }
+};
+
+}  // namespace kd6cdceee637077cf
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k450ac529ee798752::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k450ac529ee798752 {
+
+// multiclass_auroc_ovo, from_logits, from curves.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 1;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto arange_class = in.arange(axis_class);
+    const auto a_bins_plus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return T(p[0] /* bins */) + T(1.0);
+        });
+    const auto a_row_max = in.max(axis_class, given_pred);
+    const auto a_exp_shifted =
+        array(given_pred.shape, [&](const At& at) -> T {
+          const auto v_row_max = a_row_max(at);
+          return exp(where(given_pred(at) == v_row_max, T(0.0), given_pred(at) - v_row_max));
+        });
+    const auto a_sum_exp = in.sum(axis_class, a_exp_shifted);
+    const auto a_bins_minus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return T(p[0] /* bins */) - T(1.0);
+        });
+    const auto a_bins_plus_one_minus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_bins_plus_one = a_bins_plus_one(at);
+          return v_bins_plus_one - T(1.0);
+        });
+    const auto a_actual_index =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_floor_label = floor(given_label(at));
+          return where(
+              v_floor_label > T(0.0), minimum(v_floor_label, in.classes() - T(1.0)), T(0.0));
+        });
+    const auto a_cells_cell =
+        array(arange_class.shape, [&](const At& at) -> T {
+          const auto v_bins_plus_one = a_bins_plus_one(at);
+          const auto v_sum_exp = a_sum_exp(at);
+          const auto v_row_max = a_row_max(at);
+          const auto v_chance_product =
+              v_sum_exp *
+              exp(-where(given_pred(at) == v_row_max, T(0.0), given_pred(at) - v_row_max));
+          const auto v_chance = T(1.0) / v_chance_product;
+          const auto v_depth = sqrt(minimum(v_chance, T(1.0) - v_chance) / T(2.0));
+          const auto v_bins_minus_one = a_bins_minus_one(at);
+          const auto v_cell_minimum = minimum(
+              floor(where(v_chance < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+              v_bins_minus_one);
+          const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+          const auto v_floor_cell = floor(v_cell);
+          const auto v_bins_plus_one_minus_one = a_bins_plus_one_minus_one(at);
+          const auto v_actual_index = a_actual_index(at);
+          return (
+              ((arange_class(at) * v_bins_plus_one) +
+               where(
+                   v_floor_cell > T(0.0), minimum(v_floor_cell, v_bins_plus_one_minus_one),
+                   T(0.0))) *
+                  in.classes()) +
+              v_actual_index;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), a_cells_cell, weight);  // cells
+  }
+};
+
+}  // namespace k450ac529ee798752
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kae14a4c2c112bd1f::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kae14a4c2c112bd1f {
+
+// multilabel_auroc, from curves.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true}, axis_class);
+    const auto a_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), given_label(at) * (entry_weight(at) * in.weight), T(0.0));
+        });
+    const auto arange_class = in.arange(axis_class);
+    const auto a_bins_plus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return T(p[0] /* bins */) + T(1.0);
+        });
+    const auto a_bins_minus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return T(p[0] /* bins */) - T(1.0);
+        });
+    const auto a_bins_plus_one_minus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_bins_plus_one = a_bins_plus_one(at);
+          return v_bins_plus_one - T(1.0);
+        });
+    const auto a_positives_cell =
+        array(arange_class.shape, [&](const At& at) -> T {
+          const auto v_bins_plus_one = a_bins_plus_one(at);
+          const auto v_depth = sqrt(minimum(given_pred(at), T(1.0) - given_pred(at)) / T(2.0));
+          const auto v_bins_minus_one = a_bins_minus_one(at);
+          const auto v_cell_minimum = minimum(
+              floor(where(given_pred(at) < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+              v_bins_minus_one);
+          const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+          const auto v_floor_cell = floor(v_cell);
+          const auto v_bins_plus_one_minus_one = a_bins_plus_one_minus_one(at);
+          return (arange_class(at) * v_bins_plus_one) +
+              where(
+                  v_floor_cell > T(0.0), minimum(v_floor_cell, v_bins_plus_one_minus_one), T(0.0));
+        });
+    const auto a_other_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), (T(1.0) - given_label(at)) * (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), a_positives_cell, a_value_choice);  // positives
+    in.write(Index<1>(), a_positives_cell, a_other_value_choice);  // negatives
+  }
+};
+
+}  // namespace kae14a4c2c112bd1f
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kd55ffc918caa6961::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kd55ffc918caa6961 {
+
+// multilabel_auroc, exact, from curves.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return kKeep;
+    if (k == 1) return kKeep;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto a_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), given_pred(at), T(kNaN));
+        });
+    const auto arange_class = in.arange(axis_class);
+    const auto a_other_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), given_label(at), T(kNaN));
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.keep(Index<0>(), arange_class, a_value_choice);  // scores
+    in.keep(Index<1>(), arange_class, a_other_value_choice);  // kept_labels
+    in.keep_weights(entry_weight);
+  }
+};
+
+}  // namespace kd55ffc918caa6961
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k2e2e9523e149ac82::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k2e2e9523e149ac82 {
+
+// multilabel_auroc, from_logits, from curves.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto a_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), given_label(at) * (entry_weight(at) * in.weight), T(0.0));
+        });
+    const auto arange_class = in.arange(axis_class);
+    const auto a_bins_plus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return T(p[0] /* bins */) + T(1.0);
+        });
+    const auto a_bins_minus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return T(p[0] /* bins */) - T(1.0);
+        });
+    const auto a_bins_plus_one_minus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_bins_plus_one = a_bins_plus_one(at);
+          return v_bins_plus_one - T(1.0);
+        });
+    const auto a_positives_cell =
+        array(arange_class.shape, [&](const At& at) -> T {
+          const auto v_bins_plus_one = a_bins_plus_one(at);
+          const auto v_chance_sum = T(1.0) + exp(-minimum(given_pred(at), -given_pred(at)));
+          const auto v_depth = sqrt((T(1.0) / v_chance_sum) / T(2.0));
+          const auto v_bins_minus_one = a_bins_minus_one(at);
+          const auto v_cell_minimum = minimum(
+              floor(where(given_pred(at) < T(0.0), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
+              v_bins_minus_one);
+          const auto v_cell = T(p[0] /* bins */) - v_cell_minimum;
+          const auto v_floor_cell = floor(v_cell);
+          const auto v_bins_plus_one_minus_one = a_bins_plus_one_minus_one(at);
+          return (arange_class(at) * v_bins_plus_one) +
+              where(
+                  v_floor_cell > T(0.0), minimum(v_floor_cell, v_bins_plus_one_minus_one), T(0.0));
+        });
+    const auto a_other_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), (T(1.0) - given_label(at)) * (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), a_positives_cell, a_value_choice);  // positives
+    in.write(Index<1>(), a_positives_cell, a_other_value_choice);  // negatives
+  }
+};
+
+}  // namespace k2e2e9523e149ac82
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k056c2c4c0cb9616b::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k056c2c4c0cb9616b {
+
+// mase, from forecasting.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_step = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false}, axis_step);
+    const auto entry_weight = in.entry_weights(stored_label, axis_step);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_step);
+    const auto given_scale = in.input(Index<2>(), {{0.0, kInf, true, false}, false, false});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_total_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_error = given_pred(at) - given_label(at);
+          return where((present(at) != 0), abs(v_error), T(0.0));
+        });
+    const auto a_sum_total_term = in.sum(axis_step, a_total_term);
+    const auto a_steps_term =
+        array(present.shape, [&](const At& at) -> T {
+          return indicator((present(at) != 0));
+        });
+    const auto a_steps = in.sum(axis_step, a_steps_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_total_sum = a_sum_total_term(at);
+          const auto v_steps = a_steps(at);
+          return ((v_total_sum / v_steps) / given_scale(at)) * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.check(given_scale, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // total
+  }
+};
+
+}  // namespace k056c2c4c0cb9616b
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kcb55d060aff3b025::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kcb55d060aff3b025 {
+
+// weighted_quantile_loss, from forecasting.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_level = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_level);
+    const auto const_0 = single(T(1.0));
+    const auto const_1 = single(T(0.0));
+    const auto param_levels = in.param(1, axis_level);
+    const auto a_value_product =
+        array(given_pred.shape, [&](const At& at) -> T {
+          const auto v_error = given_pred(at) - given_label(at);
+          const auto v_pinball =
+              where(v_error < T(0.0), -param_levels(at), T(1.0) - param_levels(at)) * v_error;
+          return v_pinball * in.weight;
+        });
+    const auto arange_level = in.arange(axis_level);
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return abs(given_label(at)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), arange_level, a_value_product);  // total
+    in.write(Index<1>(), const_1, a_other_value_product);  // volume
+  }
+};
+
+}  // namespace kcb55d060aff3b025
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k2b4fd548ecd43075::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k2b4fd548ecd43075 {
+
+// coverage, from forecasting.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_level = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_level);
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(given_pred.shape, [&](const At& at) -> T {
+          return indicator(given_label(at) <= given_pred(at)) * in.weight;
+        });
+    const auto arange_level = in.arange(axis_level);
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), arange_level, a_value_product);  // total
+  }
+};
+
+}  // namespace k2b4fd548ecd43075
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kae5c698438717efd::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kae5c698438717efd {
+
+// interval_coverage, from forecasting.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_bound = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_bound);
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto const_2 = single(T(kNaN));
+    const auto a_lower_part = in.slice(axis_bound, given_pred, const_1, const_0, const_2);
+    const auto a_lower = in.pick(axis_bound, a_lower_part, const_1);
+    const auto const_3 = single(T(2.0));
+    const auto a_upper_part = in.slice(axis_bound, given_pred, const_0, const_3, const_2);
+    const auto a_upper = in.pick(axis_bound, a_upper_part, const_1);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_lower = a_lower(at);
+          const auto v_upper = a_upper(at);
+          return indicator((v_lower <= given_label(at)) && (given_label(at) <= v_upper)) *
+              in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // total
+  }
+};
+
+}  // namespace kae5c698438717efd
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kf3adf9eac18e6bbe::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kf3adf9eac18e6bbe {
+
+// interval_score, from forecasting.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_bound = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_bound);
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto const_2 = single(T(2.0));
+    const auto const_3 = single(T(kNaN));
+    const auto a_upper_part = in.slice(axis_bound, given_pred, const_0, const_2, const_3);
+    const auto a_upper = in.pick(axis_bound, a_upper_part, const_1);
+    const auto a_lower_part = in.slice(axis_bound, given_pred, const_1, const_0, const_3);
+    const auto a_lower = in.pick(axis_bound, a_lower_part, const_1);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_upper = a_upper(at);
+          const auto v_lower = a_lower(at);
+          const auto v_total_sum =
+              (v_upper - v_lower) +
+              ((T(2.0) / T(p[0] /* alpha */)) *
+               (maximum(v_lower - given_label(at), T(0.0)) +
+                maximum(given_label(at) - v_upper, T(0.0))));
+          return v_total_sum * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // total
+  }
+};
+
+}  // namespace kf3adf9eac18e6bbe
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k34b767767ade8ae5::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k34b767767ade8ae5 {
+
+// crps, from forecasting.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_draw = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_draw);
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_error =
+        array(given_pred.shape, [&](const At& at) -> T {
+          const auto v_error = given_pred(at) - given_label(at);
+          return v_error;
+        });
+    const auto a_order_error = in.order(axis_draw, a_error);
+    const auto a_error_at_order_error = in.pick(axis_draw, a_error, a_order_error);
+    const auto arange_draw = in.arange(axis_draw);
+    const auto a_pinball =
+        array(a_error_at_order_error.shape, [&](const At& at) -> T {
+          const auto v_error_at_order_error = a_error_at_order_error(at);
+          const auto v_position_plus_half_over_draw =
+              (arange_draw(at) + T(0.5)) / in.size(1 /* draw */);
+          return where(
+              v_error_at_order_error < T(0.0), -v_position_plus_half_over_draw,
+              T(1.0) - v_position_plus_half_over_draw) *
+              v_error_at_order_error;
+        });
+    const auto a_sum_pinball = in.sum(axis_draw, a_pinball);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_total_sum = a_sum_pinball(at);
+          return (T(2.0) * (v_total_sum / in.size(1 /* draw */))) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // total
+  }
+};
+
+}  // namespace k34b767767ade8ae5
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k471ae283833e62c8::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k471ae283833e62c8 {
+
+// keypoint_accuracy, from keypoints.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 3, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_joint = {};
+    const Index<2> axis_coordinate = {};
+    const auto stored_label = in.input(
+        Index<0>(), {{-kInf, kInf, false, false}, false, false}, axis_joint, axis_coordinate);
+    const auto entry_weight = in.entry_weights(stored_label, axis_joint, axis_coordinate);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(
+        Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_joint, axis_coordinate);
+    const auto given_scale = in.input(Index<2>(), {{0.0, kInf, true, false}, false, false});
+    const auto const_0 = single(T(1.0));
+    const auto a_any_coordinate_present_test =
+        array(present.shape, [&](const At& at) -> T {
+          return indicator((present(at) != 0));
+        });
+    const auto a_any_coordinate_present_max =
+        in.max(axis_coordinate, a_any_coordinate_present_test);
+    const auto const_1 = single(T(0.0));
+    const auto a_length_label_term =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), indicator(given_label(at) == given_label(at)), T(0.0));
+        });
+    const auto a_length_label = in.sum(axis_coordinate, a_length_label_term);
+    const auto a_distance_term =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), square(given_pred(at) - given_label(at)), T(0.0));
+        });
+    const auto a_sum_distance_term = in.sum(axis_coordinate, a_distance_term);
+    const auto a_hits_term =
+        array(a_any_coordinate_present_max.shape, [&](const At& at) -> T {
+          const auto v_any_coordinate_present_max = a_any_coordinate_present_max(at);
+          const auto v_length_label = a_length_label(at);
+          const auto v_visible = v_length_label > T(0.0);
+          const auto v_distance_sum = a_sum_distance_term(at);
+          const auto v_distance = sqrt(v_distance_sum) / given_scale(at);
+          return where(
+              v_any_coordinate_present_max > T(0.0),
+              indicator(v_visible && (v_distance <= T(p[0] /* threshold */))), T(0.0));
+        });
+    const auto a_sum_hits_term = in.sum(axis_joint, a_hits_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_hits_sum = a_sum_hits_term(at);
+          return v_hits_sum * in.weight;
+        });
+    const auto a_joints_term =
+        array(a_any_coordinate_present_max.shape, [&](const At& at) -> T {
+          const auto v_any_coordinate_present_max = a_any_coordinate_present_max(at);
+          const auto v_length_label = a_length_label(at);
+          const auto v_visible = v_length_label > T(0.0);
+          return where(v_any_coordinate_present_max > T(0.0), indicator(v_visible), T(0.0));
+        });
+    const auto a_sum_joints_term = in.sum(axis_joint, a_joints_term);
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_joints_sum = a_sum_joints_term(at);
+          return v_joints_sum * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.check(given_scale, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // hits
+    in.write(Index<1>(), const_1, a_other_value_product);  // joints
+  }
+};
+
+}  // namespace k471ae283833e62c8
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k99c0f44cd5d8c0e5::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k99c0f44cd5d8c0e5 {
+
+// heatmap_keypoint_accuracy, from keypoints.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 4, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_joint = {};
+    const Index<2> axis_y = {};
+    const Index<3> axis_x = {};
+    const auto stored_label = in.input(
+        Index<0>(), {{-kInf, kInf, false, false}, false, false}, axis_joint, axis_y, axis_x);
+    const auto entry_weight = in.entry_weights(stored_label, axis_joint, axis_y, axis_x);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(
+        Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_joint, axis_y, axis_x);
+    const auto a_any_x_present_test =
+        array(present.shape, [&](const At& at) -> T {
+          return indicator((present(at) != 0));
+        });
+    const auto a_max_any_x_present_test = in.max(axis_x, a_any_x_present_test);
+    const auto const_0 = single(T(0.0));
+    const auto a_any_y_present_test =
+        array(a_max_any_x_present_test.shape, [&](const At& at) -> T {
+          const auto v_any_x_present_max = a_max_any_x_present_test(at);
+          return indicator(v_any_x_present_max > T(0.0));
+        });
+    const auto a_max_any_y_present_test = in.max(axis_y, a_any_y_present_test);
+    const auto a_peak_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), given_label(at), T(-kInf));
+        });
+    const auto a_max_peak_choice = in.max(axis_x, a_peak_choice);
+    const auto a_max_max_peak_choice = in.max(axis_y, a_max_peak_choice);
+    const auto a_other_peak_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), given_pred(at), T(-kInf));
+        });
+    const auto a_flat_other_peak_choice = in.flatten(axis_y, axis_x, a_other_peak_choice);
+    const auto a_peak = in.argmax(axis_y, a_flat_other_peak_choice);
+    const auto a_flat_peak_choice = in.flatten(axis_y, axis_x, a_peak_choice);
+    const auto a_other_peak = in.argmax(axis_y, a_flat_peak_choice);
+    const auto a_hits_term =
+        array(a_max_any_y_present_test.shape, [&](const At& at) -> T {
+          const auto v_any_y_present_max = a_max_any_y_present_test(at);
+          const auto v_visible_max = a_max_max_peak_choice(at);
+          const auto v_visible = v_visible_max > T(0.0);
+          const auto v_peak = a_peak(at);
+          const auto v_floor_peak_over_x = floor(v_peak / in.size(3 /* x */));
+          const auto v_other_peak = a_other_peak(at);
+          const auto v_floor_other_peak_over_x = floor(v_other_peak / in.size(3 /* x */));
+          const auto v_down =
+              (v_floor_peak_over_x - v_floor_other_peak_over_x) / in.size(2 /* y */);
+          const auto v_across =
+              ((v_peak - (in.size(3 /* x */) * v_floor_peak_over_x)) -
+               (v_other_peak - (in.size(3 /* x */) * v_floor_other_peak_over_x))) /
+              in.size(3 /* x */);
+          const auto v_distance = sqrt(square(v_down) + square(v_across));
+          return where(
+              v_any_y_present_max > T(0.0),
+              indicator(v_visible && (v_distance <= T(p[0] /* threshold */))), T(0.0));
+        });
+    const auto a_sum_hits_term = in.sum(axis_joint, a_hits_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_hits_sum = a_sum_hits_term(at);
+          return v_hits_sum * in.weight;
+        });
+    const auto a_visible_if_any_y_present =
+        array(a_max_any_y_present_test.shape, [&](const At& at) -> T {
+          const auto v_any_y_present_max = a_max_any_y_present_test(at);
+          const auto v_visible_max = a_max_max_peak_choice(at);
+          const auto v_visible = v_visible_max > T(0.0);
+          return where(v_any_y_present_max > T(0.0), indicator(v_visible), T(0.0));
+        });
+    const auto a_sum_visible_if_any_y_present = in.sum(axis_joint, a_visible_if_any_y_present);
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_joints_sum = a_sum_visible_if_any_y_present(at);
+          return v_joints_sum * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, a_value_product);  // hits
+    in.write(Index<1>(), const_0, a_other_value_product);  // joints
+  }
+};
+
+}  // namespace k99c0f44cd5d8c0e5
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kdd84bfa21e65ef28::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kdd84bfa21e65ef28 {
+
+// cross_entropy, from likelihood.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto a_pred_at_label = in.pick(axis_class, given_pred, given_label);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_pred_at_label = a_pred_at_label(at);
+          return (-log(maximum(v_pred_at_label, T(p[0] /* eps */)))) * in.weight;
+        });
+    const auto const_1 = single(T(0.0));
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0, axis_class, given_label);
+    in.write(Index<0>(), const_1, a_value_product);  // loss
+    in.write(Index<1>(), const_1, weight);  // seen
+  }
+};
+
+}  // namespace kdd84bfa21e65ef28
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k39e1991edf13e448::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k39e1991edf13e448 {
+
+// cross_entropy, from_logits, from likelihood.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto a_pred_at_label = in.pick(axis_class, given_pred, given_label);
+    const auto a_row_max = in.max(axis_class, given_pred);
+    const auto const_1 = single(T(0.0));
+    const auto a_exp_zero_if_pred_is_row_max =
+        array(given_pred.shape, [&](const At& at) -> T {
+          const auto v_row_max = a_row_max(at);
+          return exp(where(given_pred(at) == v_row_max, T(0.0), given_pred(at) - v_row_max));
+        });
+    const auto a_sum_exp = in.sum(axis_class, a_exp_zero_if_pred_is_row_max);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_pred_at_label = a_pred_at_label(at);
+          const auto v_row_max = a_row_max(at);
+          const auto v_sum_exp = a_sum_exp(at);
+          const auto v_log_chance =
+              where(v_pred_at_label == v_row_max, T(0.0), v_pred_at_label - v_row_max) -
+              log(v_sum_exp);
+          return (-maximum(v_log_chance, log_once(T(p[0] /* eps */)))) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // loss
+    in.write(Index<1>(), const_1, weight);  // seen
+  }
+};
+
+}  // namespace k39e1991edf13e448
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kb131d20778f33cb7::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kb131d20778f33cb7 {
+
+// cross_entropy_with_logits, from likelihood.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_row_max = in.max(axis_class, given_pred);
+    const auto a_exp_pred_minus_row_max =
+        array(given_pred.shape, [&](const At& at) -> T {
+          const auto v_row_max = a_row_max(at);
+          return exp(given_pred(at) - v_row_max);
+        });
+    const auto a_sum_exp = in.sum(axis_class, a_exp_pred_minus_row_max);
+    const auto a_pred_at_label = in.pick(axis_class, given_pred, given_label);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_row_max = a_row_max(at);
+          const auto v_sum_exp = a_sum_exp(at);
+          const auto v_logsumexp_pred =
+              where(abs(v_row_max) < T(kInf), v_row_max + log(v_sum_exp), v_row_max);
+          const auto v_pred_at_label = a_pred_at_label(at);
+          return (v_logsumexp_pred - v_pred_at_label) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // loss
+  }
+};
+
+}  // namespace kb131d20778f33cb7
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k8d020247fd4ed9b3::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k8d020247fd4ed9b3 {
+
+// soft_cross_entropy, from likelihood.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0000009536743164, false, false}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_expected_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_label_above_zero = given_label(at) > T(0.0);
+          T v_value_product(0.0);
+          if (any(v_label_above_zero)) {
+            v_value_product = given_label(at) * (-log(maximum(given_pred(at), T(p[0] /* eps */))));
+          }
+          return where(
+              (present(at) != 0),
+              where(v_label_above_zero, v_value_product, T(0.0)) * entry_weight(at), T(0.0));
+        });
+    const auto a_expected = in.sum(axis_class, a_expected_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_expected = a_expected(at);
+          return v_expected * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // loss
+  }
+};
+
+}  // namespace k8d020247fd4ed9b3
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kd8b16e8213a2e40f::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kd8b16e8213a2e40f {
+
+// soft_cross_entropy, from_logits, from likelihood.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0000009536743164, false, false}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_row_max_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), given_pred(at), T(-kInf));
+        });
+    const auto a_row_max = in.max(axis_class, a_row_max_choice);
+    const auto a_sum_exp_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_row_max = a_row_max(at);
+          T v_exp_zero_if_pred_is_row_max(0.0);
+          if (any((present(at) != 0))) {
+            v_exp_zero_if_pred_is_row_max =
+                exp(where(given_pred(at) == v_row_max, T(0.0), given_pred(at) - v_row_max));
+          }
+          return where((present(at) != 0), v_exp_zero_if_pred_is_row_max, T(0.0));
+        });
+    const auto a_sum_exp = in.sum(axis_class, a_sum_exp_term);
+    const auto a_log_sum_exp =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_sum_exp = a_sum_exp(at);
+          return log(v_sum_exp);
+        });
+    const auto a_log_eps =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return log_once(T(p[0] /* eps */));
+        });
+    const auto a_expected_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_row_max = a_row_max(at);
+          const auto v_log_chance_log = a_log_sum_exp(at);
+          const auto v_log_chance =
+              where(given_pred(at) == v_row_max, T(0.0), given_pred(at) - v_row_max) -
+              v_log_chance_log;
+          const auto v_log_eps = a_log_eps(at);
+          const auto v_value_product =
+              where(
+                  given_label(at) > T(0.0), given_label(at) * (-maximum(v_log_chance, v_log_eps)),
+                  T(0.0)) *
+              entry_weight(at);
+          return where((present(at) != 0), v_value_product, T(0.0));
+        });
+    const auto a_expected = in.sum(axis_class, a_expected_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_expected = a_expected(at);
+          return v_expected * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // loss
+  }
+};
+
+}  // namespace kd8b16e8213a2e40f
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k1ccf2ea551b01c20::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k1ccf2ea551b01c20 {
+
+// soft_cross_entropy_with_logits, from likelihood.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0000009536743164, false, false}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_row_max_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), given_pred(at), T(-kInf));
+        });
+    const auto a_row_max = in.max(axis_class, a_row_max_choice);
+    const auto a_sum_exp_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_row_max = a_row_max(at);
+          T v_exp_pred_minus_row_max(0.0);
+          if (any((present(at) != 0))) {
+            v_exp_pred_minus_row_max = exp(given_pred(at) - v_row_max);
+          }
+          return where((present(at) != 0), v_exp_pred_minus_row_max, T(0.0));
+        });
+    const auto a_sum_exp = in.sum(axis_class, a_sum_exp_term);
+    const auto a_log_sum_exp =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_sum_exp = a_sum_exp(at);
+          return log(v_sum_exp);
+        });
+    const auto a_expected_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_row_max = a_row_max(at);
+          const auto v_log_softmax_pred_log = a_log_sum_exp(at);
+          const auto v_value_choice = where(
+              given_label(at) > T(0.0),
+              given_label(at) * (-((given_pred(at) - v_row_max) - v_log_softmax_pred_log)), T(0.0));
+          return where((present(at) != 0), v_value_choice * entry_weight(at), T(0.0));
+        });
+    const auto a_expected = in.sum(axis_class, a_expected_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_expected = a_expected(at);
+          return v_expected * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // loss
+  }
+};
+
+}  // namespace k1ccf2ea551b01c20
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kfdc2e79666b48043::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kfdc2e79666b48043 {
+
+// kl_divergence, from likelihood.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0000009536743164, false, false}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_expected_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_label_above_zero = given_label(at) > T(0.0);
+          T v_value_product(0.0);
+          if (any(v_label_above_zero)) {
+            v_value_product = given_label(at) * log(given_label(at) / given_pred(at));
+          }
+          return where(
+              (present(at) != 0),
+              where(v_label_above_zero, v_value_product, T(0.0)) * entry_weight(at), T(0.0));
+        });
+    const auto a_expected = in.sum(axis_class, a_expected_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_expected = a_expected(at);
+          return v_expected * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // loss
+  }
+};
+
+}  // namespace kfdc2e79666b48043
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k66c261ddb93548e3::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k66c261ddb93548e3 {
+
+// kl_divergence, from_logits, from likelihood.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0000009536743164, false, false}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_row_max_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), given_pred(at), T(-kInf));
+        });
+    const auto a_row_max = in.max(axis_class, a_row_max_choice);
+    const auto a_sum_exp_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_row_max = a_row_max(at);
+          T v_exp_zero_if_pred_is_row_max(0.0);
+          if (any((present(at) != 0))) {
+            v_exp_zero_if_pred_is_row_max =
+                exp(where(given_pred(at) == v_row_max, T(0.0), given_pred(at) - v_row_max));
+          }
+          return where((present(at) != 0), v_exp_zero_if_pred_is_row_max, T(0.0));
+        });
+    const auto a_sum_exp = in.sum(axis_class, a_sum_exp_term);
+    const auto a_log_sum_exp =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_sum_exp = a_sum_exp(at);
+          return log(v_sum_exp);
+        });
+    const auto a_expected_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_label_above_zero = given_label(at) > T(0.0);
+          const auto v_row_max = a_row_max(at);
+          const auto v_log_chance_log = a_log_sum_exp(at);
+          T v_value_product(0.0);
+          if (any(v_label_above_zero)) {
+            const auto v_log_chance =
+                where(given_pred(at) == v_row_max, T(0.0), given_pred(at) - v_row_max) -
+                v_log_chance_log;
+            v_value_product = given_label(at) * (log(given_label(at)) - v_log_chance);
+          }
+          return where(
+              (present(at) != 0),
+              where(v_label_above_zero, v_value_product, T(0.0)) * entry_weight(at), T(0.0));
+        });
+    const auto a_expected = in.sum(axis_class, a_expected_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_expected = a_expected(at);
+          return v_expected * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // loss
+  }
+};
+
+}  // namespace k66c261ddb93548e3
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k492d4ffc337bae91::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k492d4ffc337bae91 {
+
+// js_divergence, from likelihood.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0000009536743164, false, false}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_expected_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_label_above_zero = given_label(at) > T(0.0);
+          T v_value_product(0.0);
+          if (any(v_label_above_zero)) {
+            const auto v_middle = (given_label(at) + given_pred(at)) / T(2.0);
+            v_value_product = given_label(at) * log(given_label(at) / v_middle);
+          }
+          return where(
+              (present(at) != 0),
+              where(v_label_above_zero, v_value_product, T(0.0)) * entry_weight(at), T(0.0));
+        });
+    const auto a_expected = in.sum(axis_class, a_expected_term);
+    const auto a_other_expected_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_pred_above_zero = given_pred(at) > T(0.0);
+          T v_value_product(0.0);
+          if (any(v_pred_above_zero)) {
+            const auto v_middle = (given_label(at) + given_pred(at)) / T(2.0);
+            v_value_product = given_pred(at) * log(given_pred(at) / v_middle);
+          }
+          return where(
+              (present(at) != 0),
+              where(v_pred_above_zero, v_value_product, T(0.0)) * entry_weight(at), T(0.0));
+        });
+    const auto a_other_expected = in.sum(axis_class, a_other_expected_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_expected = a_expected(at);
+          const auto v_other_expected = a_other_expected(at);
+          return ((v_expected + v_other_expected) / T(2.0)) * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // loss
+  }
+};
+
+}  // namespace k492d4ffc337bae91
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k91606031ec10a2ed::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k91606031ec10a2ed {
+
+// js_divergence, from_logits, from likelihood.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0000009536743164, false, false}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_row_max_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), given_pred(at), T(-kInf));
+        });
+    const auto a_row_max = in.max(axis_class, a_row_max_choice);
+    const auto a_sum_exp_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_row_max = a_row_max(at);
+          T v_exp_zero_if_pred_is_row_max(0.0);
+          if (any((present(at) != 0))) {
+            v_exp_zero_if_pred_is_row_max =
+                exp(where(given_pred(at) == v_row_max, T(0.0), given_pred(at) - v_row_max));
+          }
+          return where((present(at) != 0), v_exp_zero_if_pred_is_row_max, T(0.0));
+        });
+    const auto a_sum_exp = in.sum(axis_class, a_sum_exp_term);
+    const auto a_expected_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_label_above_zero = given_label(at) > T(0.0);
+          const auto v_sum_exp = a_sum_exp(at);
+          const auto v_row_max = a_row_max(at);
+          T v_value_product(0.0);
+          if (any(v_label_above_zero)) {
+            const auto v_chance_product =
+                v_sum_exp *
+                exp(-where(given_pred(at) == v_row_max, T(0.0), given_pred(at) - v_row_max));
+            const auto v_middle = (given_label(at) + (T(1.0) / v_chance_product)) / T(2.0);
+            v_value_product = given_label(at) * log(given_label(at) / v_middle);
+          }
+          return where(
+              (present(at) != 0),
+              where(v_label_above_zero, v_value_product, T(0.0)) * entry_weight(at), T(0.0));
+        });
+    const auto a_expected = in.sum(axis_class, a_expected_term);
+    const auto a_other_expected_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_sum_exp = a_sum_exp(at);
+          const auto v_row_max = a_row_max(at);
+          T v_other_value_product(0.0);
+          if (any((present(at) != 0))) {
+            const auto v_chance_product =
+                v_sum_exp *
+                exp(-where(given_pred(at) == v_row_max, T(0.0), given_pred(at) - v_row_max));
+            const auto v_chance = T(1.0) / v_chance_product;
+            const auto v_chance_above_zero = v_chance > T(0.0);
+            T v_value_product(0.0);
+            if (any(v_chance_above_zero)) {
+              const auto v_middle = (given_label(at) + v_chance) / T(2.0);
+              v_value_product = v_chance * log(v_chance / v_middle);
+            }
+            v_other_value_product =
+                where(v_chance_above_zero, v_value_product, T(0.0)) * entry_weight(at);
+          }
+          return where((present(at) != 0), v_other_value_product, T(0.0));
+        });
+    const auto a_other_expected = in.sum(axis_class, a_other_expected_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_expected = a_expected(at);
+          const auto v_other_expected = a_other_expected(at);
+          return ((v_expected + v_other_expected) / T(2.0)) * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // loss
+  }
+};
+
+}  // namespace k91606031ec10a2ed
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k5aeaffe8368d7948::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k5aeaffe8368d7948 {
+
+// logloss, from likelihood.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_loss_negative = -log(
+              maximum(
+                  where(given_label(at) != T(0.0), given_pred(at), T(1.0) - given_pred(at)),
+                  T(p[0] /* eps */)));
+          return v_loss_negative * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // loss
+  }
+};
+
+}  // namespace k5aeaffe8368d7948
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k97015d8afe04e15c::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k97015d8afe04e15c {
+
+// logloss, from_logits, from likelihood.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_logit = where(given_label(at) != T(0.0), given_pred(at), -given_pred(at));
+          const auto v_excess = log1p(exp(-abs(v_logit)));
+          return (-maximum(minimum(v_logit, T(0.0)) - v_excess, log_once(T(p[0] /* eps */)))) *
+              in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // loss
+  }
+};
+
+}  // namespace k97015d8afe04e15c
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k5e3c77f34fbe5ff7::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k5e3c77f34fbe5ff7 {
+
+// soft_logloss, from likelihood.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0000009536743164, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_label_above_zero = given_label(at) > T(0.0);
+          T v_surprise_product(0.0);
+          if (any(v_label_above_zero)) {
+            v_surprise_product =
+                (-given_label(at)) * log(maximum(given_pred(at), T(p[0] /* eps */)));
+          }
+          const auto v_one_minus_label = T(1.0) - given_label(at);
+          const auto v_one_minus_label_above_zero = v_one_minus_label > T(0.0);
+          T v_other_surprise_product(0.0);
+          if (any(v_one_minus_label_above_zero)) {
+            v_other_surprise_product =
+                (-v_one_minus_label) * log(maximum(T(1.0) - given_pred(at), T(p[0] /* eps */)));
+          }
+          return (
+              where(v_label_above_zero, v_surprise_product, T(0.0)) +
+                  where(v_one_minus_label_above_zero, v_other_surprise_product, T(0.0))) *
+              in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // loss
+  }
+};
+
+}  // namespace k5e3c77f34fbe5ff7
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k1c5c89ef5f7eed39::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k1c5c89ef5f7eed39 {
+
+// soft_logloss, from_logits, from likelihood.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0000009536743164, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_excess = log1p(exp(-abs(given_pred(at))));
+          const auto v_log_eps = log_once(T(p[0] /* eps */));
+          const auto v_surprise = where(
+              given_label(at) > T(0.0),
+              (-given_label(at)) * maximum(minimum(given_pred(at), T(0.0)) - v_excess, v_log_eps),
+              T(0.0));
+          const auto v_one_minus_label = T(1.0) - given_label(at);
+          const auto v_log_chance = minimum(-given_pred(at), T(0.0)) - v_excess;
+          const auto v_other_surprise = where(
+              v_one_minus_label > T(0.0), (-v_one_minus_label) * maximum(v_log_chance, v_log_eps),
+              T(0.0));
+          return (v_surprise + v_other_surprise) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // loss
+  }
+};
+
+}  // namespace k1c5c89ef5f7eed39
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k2d88e3f032ddfb00::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k2d88e3f032ddfb00 {
+
+// logloss_with_logits, from likelihood.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0000009536743164, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_against =
+              where(given_pred(at) > T(0.0), T(1.0) - given_label(at), given_label(at));
+          const auto v_abs_pred = abs(given_pred(at));
+          return (
+              where(v_against > T(0.0), v_against * v_abs_pred, T(0.0)) + log1p(exp(-v_abs_pred))) *
+              in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // loss
+  }
+};
+
+}  // namespace k2d88e3f032ddfb00
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k2801a69b47c1590d::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k2801a69b47c1590d {
+
+// loss, from likelihood.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = false;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto given_pred = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return given_pred(at) * in.weight;
+        });
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // loss
+  }
+};
+
+}  // namespace k2801a69b47c1590d
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kc685cb5b7912199a::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kc685cb5b7912199a {
+
+// multilabel_accuracy, from multilabel.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 4;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true}, axis_class);
+    const auto a_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && v_decision) * (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    const auto arange_class = in.arange(axis_class);
+    const auto a_other_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return where(
+              (present(at) != 0),
+              indicator((!(given_label(at) != T(0.0))) && v_decision) *
+                  (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    const auto a_value_choice_2 =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && (!v_decision)) *
+                  (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    const auto a_value_choice_3 =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return where(
+              (present(at) != 0),
+              indicator((!(given_label(at) != T(0.0))) && (!v_decision)) *
+                  (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), arange_class, a_value_choice);  // tp
+    in.write(Index<1>(), arange_class, a_other_value_choice);  // fp
+    in.write(Index<2>(), arange_class, a_value_choice_2);  // fn
+    in.write(Index<3>(), arange_class, a_value_choice_3);  // tn
+  }
+};
+
+}  // namespace kc685cb5b7912199a
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kb794d3e17ba2677e::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kb794d3e17ba2677e {
+
+// multilabel_accuracy, from_logits, from multilabel.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 4;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto a_cutoff =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+        });
+    const auto a_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_cutoff = a_cutoff(at);
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && v_decision) * (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    const auto arange_class = in.arange(axis_class);
+    const auto a_other_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_cutoff = a_cutoff(at);
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return where(
+              (present(at) != 0),
+              indicator((!(given_label(at) != T(0.0))) && v_decision) *
+                  (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    const auto a_value_choice_2 =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_cutoff = a_cutoff(at);
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && (!v_decision)) *
+                  (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    const auto a_value_choice_3 =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_cutoff = a_cutoff(at);
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return where(
+              (present(at) != 0),
+              indicator((!(given_label(at) != T(0.0))) && (!v_decision)) *
+                  (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), arange_class, a_value_choice);  // tp
+    in.write(Index<1>(), arange_class, a_other_value_choice);  // fp
+    in.write(Index<2>(), arange_class, a_value_choice_2);  // fn
+    in.write(Index<3>(), arange_class, a_value_choice_3);  // tn
+  }
+};
+
+}  // namespace kb794d3e17ba2677e
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k536d36ef716951e8::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k536d36ef716951e8 {
+
+// multilabel_precision, from multilabel.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 3;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true}, axis_class);
+    const auto a_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && v_decision) * (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    const auto arange_class = in.arange(axis_class);
+    const auto a_other_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return where(
+              (present(at) != 0),
+              indicator((!(given_label(at) != T(0.0))) && v_decision) *
+                  (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    const auto a_value_choice_2 =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && (!v_decision)) *
+                  (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), arange_class, a_value_choice);  // tp
+    in.write(Index<1>(), arange_class, a_other_value_choice);  // fp
+    in.write(Index<2>(), arange_class, a_value_choice_2);  // fn
+  }
+};
+
+}  // namespace k536d36ef716951e8
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k9bbb9cfcb3f32b5b::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k9bbb9cfcb3f32b5b {
+
+// multilabel_precision, from_logits, from multilabel.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 3;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto a_cutoff =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+        });
+    const auto a_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_cutoff = a_cutoff(at);
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && v_decision) * (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    const auto arange_class = in.arange(axis_class);
+    const auto a_other_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_cutoff = a_cutoff(at);
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return where(
+              (present(at) != 0),
+              indicator((!(given_label(at) != T(0.0))) && v_decision) *
+                  (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    const auto a_value_choice_2 =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_cutoff = a_cutoff(at);
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && (!v_decision)) *
+                  (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), arange_class, a_value_choice);  // tp
+    in.write(Index<1>(), arange_class, a_other_value_choice);  // fp
+    in.write(Index<2>(), arange_class, a_value_choice_2);  // fn
+  }
+};
+
+}  // namespace k9bbb9cfcb3f32b5b
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kd30471b8d6d8c04f::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kd30471b8d6d8c04f {
+
+// multilabel_recall, from multilabel.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true}, axis_class);
+    const auto a_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && v_decision) * (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    const auto arange_class = in.arange(axis_class);
+    const auto a_other_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && (!v_decision)) *
+                  (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), arange_class, a_value_choice);  // tp
+    in.write(Index<1>(), arange_class, a_other_value_choice);  // fn
+  }
+};
+
+}  // namespace kd30471b8d6d8c04f
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k8e11747530180250::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k8e11747530180250 {
+
+// multilabel_recall, from_logits, from multilabel.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto a_cutoff =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+        });
+    const auto a_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_cutoff = a_cutoff(at);
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && v_decision) * (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    const auto arange_class = in.arange(axis_class);
+    const auto a_other_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_cutoff = a_cutoff(at);
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && (!v_decision)) *
+                  (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), arange_class, a_value_choice);  // tp
+    in.write(Index<1>(), arange_class, a_other_value_choice);  // fn
+  }
+};
+
+}  // namespace k8e11747530180250
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kd116c552680abef4::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kd116c552680abef4 {
+
+// multilabel_negative_predictive_value, from multilabel.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 3;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true}, axis_class);
+    const auto a_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && v_decision) * (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    const auto arange_class = in.arange(axis_class);
+    const auto a_other_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && (!v_decision)) *
+                  (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    const auto a_value_choice_2 =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return where(
+              (present(at) != 0),
+              indicator((!(given_label(at) != T(0.0))) && (!v_decision)) *
+                  (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), arange_class, a_value_choice);  // tp
+    in.write(Index<1>(), arange_class, a_other_value_choice);  // fn
+    in.write(Index<2>(), arange_class, a_value_choice_2);  // tn
+  }
+};
+
+}  // namespace kd116c552680abef4
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k524e9f75462c1b82::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k524e9f75462c1b82 {
+
+// multilabel_negative_predictive_value, from_logits, from multilabel.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 3;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto a_cutoff =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+        });
+    const auto a_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_cutoff = a_cutoff(at);
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && v_decision) * (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    const auto arange_class = in.arange(axis_class);
+    const auto a_other_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_cutoff = a_cutoff(at);
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && (!v_decision)) *
+                  (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    const auto a_value_choice_2 =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_cutoff = a_cutoff(at);
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return where(
+              (present(at) != 0),
+              indicator((!(given_label(at) != T(0.0))) && (!v_decision)) *
+                  (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), arange_class, a_value_choice);  // tp
+    in.write(Index<1>(), arange_class, a_other_value_choice);  // fn
+    in.write(Index<2>(), arange_class, a_value_choice_2);  // tn
+  }
+};
+
+}  // namespace k524e9f75462c1b82
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k3da6d327b05189a1::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k3da6d327b05189a1 {
+
+// exact_match, from multilabel.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{0.0, 1.0000009536743164, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(0.0));
+    const auto a_hits_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return where(
+              (present(at) != 0),
+              indicator(!(indicator(v_decision) == given_label(at))) * entry_weight(at), T(0.0));
+        });
+    const auto a_sum_hits_term = in.sum(axis_class, a_hits_term);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_hits_sum = a_sum_hits_term(at);
+          return indicator(v_hits_sum == T(0.0)) * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, a_value_product);  // hits
+    in.write(Index<1>(), const_0, weight);  // seen
+  }
+};
+
+}  // namespace k3da6d327b05189a1
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::ka9cb31e9cf49acf3::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace ka9cb31e9cf49acf3 {
+
+// exact_match, from_logits, from multilabel.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto a_cutoff =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
+        });
+    const auto const_0 = single(T(0.0));
+    const auto a_hits_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_cutoff = a_cutoff(at);
+          const auto v_decision = given_pred(at) > v_cutoff;
+          return where(
+              (present(at) != 0),
+              indicator(!(indicator(v_decision) == given_label(at))) * entry_weight(at), T(0.0));
+        });
+    const auto a_sum_hits_term = in.sum(axis_class, a_hits_term);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_hits_sum = a_sum_hits_term(at);
+          return indicator(v_hits_sum == T(0.0)) * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, a_value_product);  // hits
+    in.write(Index<1>(), const_0, weight);  // seen
+  }
+};
+
+}  // namespace ka9cb31e9cf49acf3
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::ka904cf525837af40::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace ka904cf525837af40 {
+
+// mrr, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto a_rank_of_label = in.rank(axis_class, given_pred, given_label);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_rank_of_label = a_rank_of_label(at);
+          return (T(1.0) / (v_rank_of_label + T(1.0))) * in.weight;
+        });
+    const auto const_1 = single(T(0.0));
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // total
+    in.write(Index<1>(), const_1, weight);  // seen
+  }
+};
+
+}  // namespace ka904cf525837af40
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k158ba037712a9315::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k158ba037712a9315 {
+
+// mrr, ties=average, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto arange_class = in.arange(axis_class);
+    const auto a_pred_at_label = in.pick(axis_class, given_pred, given_label);
+    const auto a_pred_above_pred_at_label =
+        array(given_pred.shape, [&](const At& at) -> T {
+          const auto v_pred_at_label = a_pred_at_label(at);
+          return indicator(given_pred(at) > v_pred_at_label);
+        });
+    const auto a_above = in.sum(axis_class, a_pred_above_pred_at_label);
+    const auto const_1 = single(T(0.0));
+    const auto a_pred_is_pred_at_label =
+        array(given_pred.shape, [&](const At& at) -> T {
+          const auto v_pred_at_label = a_pred_at_label(at);
+          return indicator(given_pred(at) == v_pred_at_label);
+        });
+    const auto a_tied = in.sum(axis_class, a_pred_is_pred_at_label);
+    const auto a_total_term =
+        array(arange_class.shape, [&](const At& at) -> T {
+          const auto v_above = a_above(at);
+          const auto v_offset = arange_class(at) - v_above;
+          const auto v_tied = a_tied(at);
+          return where(
+              (v_offset >= T(0.0)) && (v_offset < v_tied), T(1.0) / (arange_class(at) + T(1.0)),
+              T(0.0));
+        });
+    const auto a_sum_total_term = in.sum(axis_class, a_total_term);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_total_sum = a_sum_total_term(at);
+          const auto v_tied = a_tied(at);
+          return (v_total_sum / v_tied) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // total
+    in.write(Index<1>(), const_1, weight);  // seen
+  }
+};
+
+}  // namespace k158ba037712a9315
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k56e02480612eb823::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k56e02480612eb823 {
+
+// mean_rank, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto a_rank_of_label = in.rank(axis_class, given_pred, given_label);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_rank_of_label = a_rank_of_label(at);
+          return (v_rank_of_label + T(1.0)) * in.weight;
+        });
+    const auto const_1 = single(T(0.0));
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // total
+    in.write(Index<1>(), const_1, weight);  // seen
+  }
+};
+
+}  // namespace k56e02480612eb823
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k630a55b3ceb8b0ce::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k630a55b3ceb8b0ce {
+
+// mean_rank, ties=average, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto arange_class = in.arange(axis_class);
+    const auto a_pred_at_label = in.pick(axis_class, given_pred, given_label);
+    const auto a_pred_above_pred_at_label =
+        array(given_pred.shape, [&](const At& at) -> T {
+          const auto v_pred_at_label = a_pred_at_label(at);
+          return indicator(given_pred(at) > v_pred_at_label);
+        });
+    const auto a_above = in.sum(axis_class, a_pred_above_pred_at_label);
+    const auto const_1 = single(T(0.0));
+    const auto a_pred_is_pred_at_label =
+        array(given_pred.shape, [&](const At& at) -> T {
+          const auto v_pred_at_label = a_pred_at_label(at);
+          return indicator(given_pred(at) == v_pred_at_label);
+        });
+    const auto a_tied = in.sum(axis_class, a_pred_is_pred_at_label);
+    const auto a_total_term =
+        array(arange_class.shape, [&](const At& at) -> T {
+          const auto v_above = a_above(at);
+          const auto v_offset = arange_class(at) - v_above;
+          const auto v_tied = a_tied(at);
+          return where(
+              (v_offset >= T(0.0)) && (v_offset < v_tied), arange_class(at) + T(1.0), T(0.0));
+        });
+    const auto a_sum_total_term = in.sum(axis_class, a_total_term);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_total_sum = a_sum_total_term(at);
+          const auto v_tied = a_tied(at);
+          return (v_total_sum / v_tied) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // total
+    in.write(Index<1>(), const_1, weight);  // seen
+  }
+};
+
+}  // namespace k630a55b3ceb8b0ce
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k2c75a7aff5eb40fc::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k2c75a7aff5eb40fc {
+
+// multilabel_mrr, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_value_test =
+        array(present.shape, [&](const At& at) -> T {
+          return indicator((present(at) != 0));
+        });
+    const auto a_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), maximum(given_pred(at), T(-1.7976931348623157e+308)), T(-kInf));
+        });
+    const auto a_value_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_count =
+              where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+          return minimum(maximum(v_count + T(1.0), T(1.0)), in.classes());
+        });
+    const auto a_value_best = in.best(axis_class, a_value_choice, a_value_minimum);
+    const auto a_value_test_at_value_best = in.pick(axis_class, a_value_test, a_value_best);
+    const auto a_label_at_value_best = in.pick(axis_class, given_label, a_value_best);
+    const auto a_places_value_minimum = in.places(axis_class, a_value_minimum);
+    const auto a_other_value_choice =
+        array(a_value_test_at_value_best.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_value_test_at_value_best(at);
+          const auto v_other_value_pick = a_label_at_value_best(at);
+          const auto v_value_places = a_places_value_minimum(at);
+          return where(
+              v_value_pick != T(0.0),
+              where(
+                  (v_other_value_pick != T(0.0)) && (v_value_places < T(p[0] /* top_k */)),
+                  T(1.0) / (v_value_places + T(1.0)), T(0.0)),
+              T(-kInf));
+        });
+    const auto a_max_other_value_choice = in.max(axis_class, a_other_value_choice);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_value_max = a_max_other_value_choice(at);
+          return v_value_max * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // total
+  }
+};
+
+}  // namespace k2c75a7aff5eb40fc
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k09d910f8356d31d8::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k09d910f8356d31d8 {
+
+// multilabel_mrr, ties=average, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_level_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), where(given_label(at) != T(0.0), given_pred(at), T(-kInf)),
+              T(-kInf));
+        });
+    const auto a_level = in.max(axis_class, a_level_choice);
+    const auto a_tied_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_level = a_level(at);
+          return where((present(at) != 0), indicator(given_pred(at) == v_level), T(0.0));
+        });
+    const auto a_tied = in.sum(axis_class, a_tied_term);
+    const auto a_above_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_level = a_level(at);
+          return where((present(at) != 0), indicator(given_pred(at) > v_level), T(0.0));
+        });
+    const auto a_above = in.sum(axis_class, a_above_term);
+    const auto a_is_shown_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_tied = a_tied(at);
+          const auto v_above = a_above(at);
+          return minimum(v_tied, T(p[0] /* top_k */) - v_above);
+        });
+    const auto a_count =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_count_minimum = a_is_shown_minimum(at);
+          return where(v_count_minimum > T(0.0), -floor(-v_count_minimum), T(0.0));
+        });
+    const auto a_max_count = in.max(axis_sample, a_count);
+    const auto a_value_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_value_max = a_max_count(at);
+          return minimum(maximum(v_value_max, T(1.0)), in.classes());
+        });
+    const auto a_places_value_minimum = in.places(axis_class, a_value_minimum);
+    const auto a_tied_relevant_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_level = a_level(at);
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && (given_pred(at) == v_level)), T(0.0));
+        });
+    const auto a_tied_relevant = in.sum(axis_class, a_tied_relevant_term);
+    const auto a_none_yet_choice =
+        array(a_places_value_minimum.shape, [&](const At& at) -> T {
+          const auto v_log_miss_places = a_places_value_minimum(at);
+          const auto v_tied = a_tied(at);
+          const auto v_value_test = (T(0.0) < v_log_miss_places) && (v_log_miss_places < v_tied);
+          const auto v_tied_relevant = a_tied_relevant(at);
+          const auto v_log_miss_places_minus_one = v_log_miss_places - T(1.0);
+          T v_log_miss(0.0);
+          if (any(v_value_test)) {
+            v_log_miss =
+                log1p(-minimum(v_tied_relevant / (v_tied - v_log_miss_places_minus_one), T(1.0)));
+          }
+          return where(v_value_test, v_log_miss, T(0.0));
+        });
+    const auto a_cumsum_none_yet_choice = in.cumsum(axis_class, a_none_yet_choice);
+    const auto a_value_term =
+        array(a_places_value_minimum.shape, [&](const At& at) -> T {
+          const auto v_value_places = a_places_value_minimum(at);
+          const auto v_is_shown_minimum = a_is_shown_minimum(at);
+          const auto v_is_shown = v_value_places < v_is_shown_minimum;
+          const auto v_tied_relevant = a_tied_relevant(at);
+          const auto v_tied = a_tied(at);
+          const auto v_above = a_above(at);
+          T v_value_ratio(0.0);
+          if (any(v_is_shown)) {
+            const auto v_none_yet_cumsum = a_cumsum_none_yet_choice(at);
+            const auto v_is_first =
+                (exp(v_none_yet_cumsum) * v_tied_relevant) / (v_tied - v_value_places);
+            v_value_ratio = v_is_first / ((v_above + v_value_places) + T(1.0));
+          }
+          return where(v_is_shown, v_value_ratio, T(0.0));
+        });
+    const auto a_sum_value_term = in.sum(axis_class, a_value_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_value_sum = a_sum_value_term(at);
+          return v_value_sum * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // total
+  }
+};
+
+}  // namespace k09d910f8356d31d8
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k66a670197a8accb5::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k66a670197a8accb5 {
+
+// precision_at_k, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_found_test =
+        array(present.shape, [&](const At& at) -> T {
+          return indicator((present(at) != 0));
+        });
+    const auto a_found_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), maximum(given_pred(at), T(-1.7976931348623157e+308)), T(-kInf));
+        });
+    const auto a_found_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_count =
+              where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+          return minimum(maximum(v_count, T(1.0)), in.classes());
+        });
+    const auto a_found_best = in.best(axis_class, a_found_choice, a_found_minimum);
+    const auto a_found_test_at_found_best = in.pick(axis_class, a_found_test, a_found_best);
+    const auto a_label_at_found_best = in.pick(axis_class, given_label, a_found_best);
+    const auto a_places_found_minimum = in.places(axis_class, a_found_minimum);
+    const auto a_found_pick = in.pick(axis_class, entry_weight, a_found_best);
+    const auto a_found_term =
+        array(a_found_test_at_found_best.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_found_test_at_found_best(at);
+          const auto v_other_value_pick = a_label_at_found_best(at);
+          const auto v_value_places = a_places_found_minimum(at);
+          const auto v_value_pick_2 = a_found_pick(at);
+          return where(
+              v_value_pick != T(0.0),
+              indicator((v_other_value_pick != T(0.0)) && (v_value_places < T(p[0] /* top_k */))) *
+                  v_value_pick_2,
+              T(0.0));
+        });
+    const auto a_found = in.sum(axis_class, a_found_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_found = a_found(at);
+          return v_found * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // total
+  }
+};
+
+}  // namespace k66a670197a8accb5
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k394eb6d6f124d0e1::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k394eb6d6f124d0e1 {
+
+// precision_at_k, ties=average, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_found_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), maximum(given_pred(at), T(-1.7976931348623157e+308)), T(-kInf));
+        });
+    const auto a_other_found_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), indicator(given_label(at) != T(0.0)) * entry_weight(at), T(0.0));
+        });
+    const auto const_1 = single(T(1.0));
+    const auto a_mean_other_found_choice =
+        in.tie_means(axis_class, a_found_choice, a_other_found_choice, const_1);
+    const auto a_found_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_count =
+              where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+          return minimum(maximum(v_count, T(1.0)), in.classes());
+        });
+    const auto a_found_best = in.best(axis_class, a_found_choice, a_found_minimum);
+    const auto a_found_pick = in.pick(axis_class, a_mean_other_found_choice, a_found_best);
+    const auto a_places_found_minimum = in.places(axis_class, a_found_minimum);
+    const auto a_found_term =
+        array(a_found_pick.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_found_pick(at);
+          const auto v_value_places = a_places_found_minimum(at);
+          return v_value_pick * indicator(v_value_places < T(p[0] /* top_k */));
+        });
+    const auto a_found = in.sum(axis_class, a_found_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_found = a_found(at);
+          return v_found * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // total
+  }
+};
+
+}  // namespace k394eb6d6f124d0e1
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k7fef6cfcfeaf804a::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k7fef6cfcfeaf804a {
+
+// recall_at_k, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_relevant_term =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), given_label(at) * entry_weight(at), T(0.0));
+        });
+    const auto a_relevant = in.sum(axis_class, a_relevant_term);
+    const auto a_found_test =
+        array(present.shape, [&](const At& at) -> T {
+          return indicator((present(at) != 0));
+        });
+    const auto a_found_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), maximum(given_pred(at), T(-1.7976931348623157e+308)), T(-kInf));
+        });
+    const auto a_found_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_count =
+              where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+          return minimum(maximum(v_count, T(1.0)), in.classes());
+        });
+    const auto a_found_best = in.best(axis_class, a_found_choice, a_found_minimum);
+    const auto a_found_test_at_found_best = in.pick(axis_class, a_found_test, a_found_best);
+    const auto a_label_at_found_best = in.pick(axis_class, given_label, a_found_best);
+    const auto a_places_found_minimum = in.places(axis_class, a_found_minimum);
+    const auto a_found_pick = in.pick(axis_class, entry_weight, a_found_best);
+    const auto a_found_term =
+        array(a_found_test_at_found_best.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_found_test_at_found_best(at);
+          const auto v_other_value_pick = a_label_at_found_best(at);
+          const auto v_value_places = a_places_found_minimum(at);
+          const auto v_value_pick_2 = a_found_pick(at);
+          return where(
+              v_value_pick != T(0.0),
+              indicator((v_other_value_pick != T(0.0)) && (v_value_places < T(p[0] /* top_k */))) *
+                  v_value_pick_2,
+              T(0.0));
+        });
+    const auto a_found = in.sum(axis_class, a_found_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_relevant = a_relevant(at);
+          const auto v_found = a_found(at);
+          return where(v_relevant != T(0.0), v_found / v_relevant, T(0.0)) * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // total
+  }
+};
+
+}  // namespace k7fef6cfcfeaf804a
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k9ce11b45f090bd2f::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k9ce11b45f090bd2f {
+
+// recall_at_k, ties=average, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_relevant_term =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), given_label(at) * entry_weight(at), T(0.0));
+        });
+    const auto a_relevant = in.sum(axis_class, a_relevant_term);
+    const auto a_found_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), maximum(given_pred(at), T(-1.7976931348623157e+308)), T(-kInf));
+        });
+    const auto a_other_found_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), indicator(given_label(at) != T(0.0)) * entry_weight(at), T(0.0));
+        });
+    const auto const_1 = single(T(1.0));
+    const auto a_mean_other_found_choice =
+        in.tie_means(axis_class, a_found_choice, a_other_found_choice, const_1);
+    const auto a_found_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_count =
+              where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+          return minimum(maximum(v_count, T(1.0)), in.classes());
+        });
+    const auto a_found_best = in.best(axis_class, a_found_choice, a_found_minimum);
+    const auto a_found_pick = in.pick(axis_class, a_mean_other_found_choice, a_found_best);
+    const auto a_places_found_minimum = in.places(axis_class, a_found_minimum);
+    const auto a_found_term =
+        array(a_found_pick.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_found_pick(at);
+          const auto v_value_places = a_places_found_minimum(at);
+          return v_value_pick * indicator(v_value_places < T(p[0] /* top_k */));
+        });
+    const auto a_found = in.sum(axis_class, a_found_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_relevant = a_relevant(at);
+          const auto v_found = a_found(at);
+          return where(v_relevant != T(0.0), v_found / v_relevant, T(0.0)) * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // total
+  }
+};
+
+}  // namespace k9ce11b45f090bd2f
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kf66bb8016ba6c2d3::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kf66bb8016ba6c2d3 {
+
+// r_precision, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_relevant_term =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), given_label(at), T(0.0));
+        });
+    const auto a_relevant = in.sum(axis_class, a_relevant_term);
+    const auto a_found_test =
+        array(present.shape, [&](const At& at) -> T {
+          return indicator((present(at) != 0));
+        });
+    const auto a_found_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), maximum(given_pred(at), T(-1.7976931348623157e+308)), T(-kInf));
+        });
+    const auto a_count =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_top_k = a_relevant(at);
+          return where(v_top_k > T(0.0), -floor(-v_top_k), T(0.0));
+        });
+    const auto a_max_count = in.max(axis_sample, a_count);
+    const auto a_found_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_value_max = a_max_count(at);
+          return minimum(maximum(v_value_max, T(1.0)), in.classes());
+        });
+    const auto a_found_best = in.best(axis_class, a_found_choice, a_found_minimum);
+    const auto a_found_test_at_found_best = in.pick(axis_class, a_found_test, a_found_best);
+    const auto a_label_at_found_best = in.pick(axis_class, given_label, a_found_best);
+    const auto a_places_found_minimum = in.places(axis_class, a_found_minimum);
+    const auto a_found_term =
+        array(a_found_test_at_found_best.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_found_test_at_found_best(at);
+          const auto v_other_value_pick = a_label_at_found_best(at);
+          const auto v_value_places = a_places_found_minimum(at);
+          const auto v_top_k = a_relevant(at);
+          return where(
+              v_value_pick != T(0.0),
+              indicator((v_other_value_pick != T(0.0)) && (v_value_places < v_top_k)), T(0.0));
+        });
+    const auto a_found = in.sum(axis_class, a_found_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_relevant = a_relevant(at);
+          const auto v_found = a_found(at);
+          return where(v_relevant != T(0.0), v_found / v_relevant, T(0.0)) * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // total
+  }
+};
+
+}  // namespace kf66bb8016ba6c2d3
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k8972c48f7e4ce4f1::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k8972c48f7e4ce4f1 {
+
+// r_precision, ties=average, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_relevant_term =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), given_label(at), T(0.0));
+        });
+    const auto a_relevant = in.sum(axis_class, a_relevant_term);
+    const auto a_found_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), maximum(given_pred(at), T(-1.7976931348623157e+308)), T(-kInf));
+        });
+    const auto a_other_found_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), indicator(given_label(at) != T(0.0)), T(0.0));
+        });
+    const auto const_1 = single(T(1.0));
+    const auto a_mean_other_found_choice =
+        in.tie_means(axis_class, a_found_choice, a_other_found_choice, const_1);
+    const auto a_count =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_top_k = a_relevant(at);
+          return where(v_top_k > T(0.0), -floor(-v_top_k), T(0.0));
+        });
+    const auto a_max_count = in.max(axis_sample, a_count);
+    const auto a_found_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_value_max = a_max_count(at);
+          return minimum(maximum(v_value_max, T(1.0)), in.classes());
+        });
+    const auto a_found_best = in.best(axis_class, a_found_choice, a_found_minimum);
+    const auto a_found_pick = in.pick(axis_class, a_mean_other_found_choice, a_found_best);
+    const auto a_places_found_minimum = in.places(axis_class, a_found_minimum);
+    const auto a_found_term =
+        array(a_found_pick.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_found_pick(at);
+          const auto v_value_places = a_places_found_minimum(at);
+          const auto v_top_k = a_relevant(at);
+          return v_value_pick * indicator(v_value_places < v_top_k);
+        });
+    const auto a_found = in.sum(axis_class, a_found_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_relevant = a_relevant(at);
+          const auto v_found = a_found(at);
+          return where(v_relevant != T(0.0), v_found / v_relevant, T(0.0)) * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // total
+  }
+};
+
+}  // namespace k8972c48f7e4ce4f1
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k3ea473943f37d0d3::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k3ea473943f37d0d3 {
+
+// map_at_k, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_value_test =
+        array(present.shape, [&](const At& at) -> T {
+          return indicator((present(at) != 0));
+        });
+    const auto a_shown_negative =
+        array(present.shape, [&](const At& at) -> T {
+          return -where((present(at) != 0), -given_pred(at), T(kNaN));
+        });
+    const auto a_value_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_count =
+              where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+          return minimum(maximum(v_count, T(1.0)), in.classes());
+        });
+    const auto a_shown_best = in.best(axis_class, a_shown_negative, a_value_minimum);
+    const auto a_value_test_at_shown_best = in.pick(axis_class, a_value_test, a_shown_best);
+    const auto a_label_at_shown_best = in.pick(axis_class, given_label, a_shown_best);
+    const auto a_places_value_minimum = in.places(axis_class, a_value_minimum);
+    const auto a_value_term =
+        array(a_value_test_at_shown_best.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_value_test_at_shown_best(at);
+          const auto v_shown_pick = a_label_at_shown_best(at);
+          const auto v_shown_places = a_places_value_minimum(at);
+          return where(
+              v_value_pick != T(0.0),
+              v_shown_pick * indicator(v_shown_places < T(p[0] /* top_k */)), T(0.0));
+        });
+    const auto a_found = in.sum(axis_class, a_value_term);
+    const auto a_relevant_term =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), given_label(at), T(0.0));
+        });
+    const auto a_relevant = in.sum(axis_class, a_relevant_term);
+    const auto a_cumsum_value_term = in.cumsum(axis_class, a_value_term);
+    const auto a_other_value_term =
+        array(a_value_test_at_shown_best.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_value_test_at_shown_best(at);
+          const auto v_shown_pick = a_label_at_shown_best(at);
+          const auto v_value_places = a_places_value_minimum(at);
+          const auto v_value_cumsum = a_cumsum_value_term(at);
+          return where(
+              v_value_pick != T(0.0),
+              ((v_shown_pick * indicator(v_value_places < T(p[0] /* top_k */))) * v_value_cumsum) /
+                  (v_value_places + T(1.0)),
+              T(0.0));
+        });
+    const auto a_sum_other_value_term = in.sum(axis_class, a_other_value_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_found = a_found(at);
+          const auto v_relevant = a_relevant(at);
+          const auto v_divisor = where(
+              (T(p[1] /* divide_by */) == T(0.0)), v_found,
+              where(
+                  (T(p[1] /* divide_by */) == T(1.0)), minimum(v_relevant, T(p[0] /* top_k */)),
+                  v_relevant));
+          const auto v_value_sum = a_sum_other_value_term(at);
+          return where(v_divisor != T(0.0), v_value_sum / v_divisor, T(0.0)) * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // total
+  }
+};
+
+}  // namespace k3ea473943f37d0d3
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kde071a873c05a864::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kde071a873c05a864 {
+
+// map_at_k, ties=average, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto arange_class = in.arange(axis_class);
+    const auto a_share_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), -given_pred(at), T(kNaN));
+        });
+    const auto a_order_share_choice = in.order(axis_class, a_share_choice);
+    const auto a_score = in.pick(axis_class, given_pred, a_order_share_choice);
+    const auto a_length_pred_term =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), indicator(given_pred(at) == given_pred(at)), T(0.0));
+        });
+    const auto a_length_pred = in.sum(axis_class, a_length_pred_term);
+    const auto a_level_difference =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_length_pred = a_length_pred(at);
+          return minimum(T(p[0] /* top_k */), v_length_pred) - T(1.0);
+        });
+    const auto a_level = in.pick(axis_class, a_score, a_level_difference);
+    const auto a_tied_relevant_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_level = a_level(at);
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && (given_pred(at) == v_level)), T(0.0));
+        });
+    const auto a_tied_relevant = in.sum(axis_class, a_tied_relevant_term);
+    const auto a_tied_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_level = a_level(at);
+          return where((present(at) != 0), indicator(given_pred(at) == v_level), T(0.0));
+        });
+    const auto a_tied = in.sum(axis_class, a_tied_term);
+    const auto a_above_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_level = a_level(at);
+          return where((present(at) != 0), indicator(given_pred(at) > v_level), T(0.0));
+        });
+    const auto a_above = in.sum(axis_class, a_above_term);
+    const auto a_room =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_tied = a_tied(at);
+          const auto v_above = a_above(at);
+          const auto v_room = minimum(v_tied, T(p[0] /* top_k */) - v_above);
+          return v_room;
+        });
+    const auto a_spare =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_tied = a_tied(at);
+          const auto v_tied_relevant = a_tied_relevant(at);
+          const auto v_room = a_room(at);
+          const auto v_spare = (v_tied - v_tied_relevant) - v_room;
+          return v_spare;
+        });
+    const auto a_drawn_maximum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_spare = a_spare(at);
+          return maximum(-v_spare, T(0.0));
+        });
+    const auto a_shifted_choice =
+        array(arange_class.shape, [&](const At& at) -> T {
+          const auto v_position_above_zero = arange_class(at) > T(0.0);
+          const auto v_tied_relevant = a_tied_relevant(at);
+          const auto v_drawn_maximum = a_drawn_maximum(at);
+          const auto v_room = a_room(at);
+          const auto v_spare = a_spare(at);
+          T v_log_odds(0.0);
+          if (any(v_position_above_zero)) {
+            const auto v_drawn = v_drawn_maximum + arange_class(at);
+            const auto v_odds =
+                (maximum((v_tied_relevant - v_drawn) + T(1.0), T(0.0)) *
+                 maximum((v_room - v_drawn) + T(1.0), T(0.0))) /
+                (v_drawn * (v_spare + v_drawn));
+            v_log_odds = log(v_odds);
+          }
+          return where(v_position_above_zero, v_log_odds, T(0.0));
+        });
+    const auto a_cumsum_shifted_choice = in.cumsum(axis_class, a_shifted_choice);
+    const auto a_row_max = in.max(axis_class, a_cumsum_shifted_choice);
+    const auto a_likelihood_term =
+        array(a_cumsum_shifted_choice.shape, [&](const At& at) -> T {
+          const auto v_shifted_cumsum = a_cumsum_shifted_choice(at);
+          const auto v_row_max = a_row_max(at);
+          return exp(v_shifted_cumsum - v_row_max);
+        });
+    const auto a_sum_exp = in.sum(axis_class, a_likelihood_term);
+    const auto a_before_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_level = a_level(at);
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && (given_pred(at) > v_level)), T(0.0));
+        });
+    const auto a_before = in.sum(axis_class, a_before_term);
+    const auto a_relevant_term =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), given_label(at), T(0.0));
+        });
+    const auto a_relevant = in.sum(axis_class, a_relevant_term);
+    const auto a_divisor_choice =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_relevant = a_relevant(at);
+          return where(
+              (T(p[1] /* divide_by */) == T(1.0)), minimum(v_relevant, T(p[0] /* top_k */)),
+              v_relevant);
+        });
+    const auto a_earlier_test =
+        array(present.shape, [&](const At& at) -> T {
+          return indicator((present(at) != 0));
+        });
+    const auto a_earlier_pick = in.pick(axis_class, a_earlier_test, a_order_share_choice);
+    const auto a_tie_mean_class_test =
+        array(a_earlier_pick.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_earlier_pick(at);
+          return indicator(v_value_pick != T(0.0));
+        });
+    const auto a_position_minus_one =
+        array(arange_class.shape, [&](const At& at) -> T {
+          return arange_class(at) - T(1.0);
+        });
+    const auto a_offset_pick = in.pick(axis_class, a_tie_mean_class_test, a_position_minus_one);
+    const auto a_label_at_order_share_choice =
+        in.pick(axis_class, given_label, a_order_share_choice);
+    const auto a_share =
+        in.tie_means(axis_class, a_score, a_label_at_order_share_choice, a_tie_mean_class_test);
+    const auto a_share_if_earlier_pick_set =
+        array(a_earlier_pick.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_earlier_pick(at);
+          const auto v_share = a_share(at);
+          return where(v_value_pick != T(0.0), v_share, T(0.0));
+        });
+    const auto a_earlier_cumsum = in.cumsum(axis_class, a_share_if_earlier_pick_set);
+    const auto a_score_at_position_minus_one = in.pick(axis_class, a_score, a_position_minus_one);
+    const auto a_offset_choice =
+        array(a_earlier_pick.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_earlier_pick(at);
+          const auto v_other_value_pick = a_offset_pick(at);
+          const auto v_score = a_score(at);
+          const auto v_score_at_position_minus_one = a_score_at_position_minus_one(at);
+          return where(
+              (v_value_pick != T(0.0)) && (v_other_value_pick != T(0.0)),
+              where(v_score != v_score_at_position_minus_one, arange_class(at), T(0.0)), T(-kInf));
+        });
+    const auto a_cummax_offset_choice = in.cummax(axis_class, a_offset_choice);
+    const auto a_tie_mean_class =
+        in.tie_means(axis_class, a_score, arange_class, a_tie_mean_class_test);
+    const auto a_settled_term =
+        array(a_earlier_pick.shape, [&](const At& at) -> T {
+          const auto v_earlier_pick = a_earlier_pick(at);
+          const auto v_earlier_pick_set = v_earlier_pick != T(0.0);
+          const auto v_offset_pick = a_offset_pick(at);
+          const auto v_offset_test = v_earlier_pick_set && (v_offset_pick != T(0.0));
+          const auto v_value_test = v_earlier_pick_set && v_offset_test;
+          const auto v_other_value_test = v_earlier_pick_set && v_value_test;
+          const auto v_value_test_2 =
+              v_earlier_pick_set &&
+              (v_other_value_test &&
+               (v_offset_test && (v_value_test && (v_other_value_test && v_value_test))));
+          const auto v_score = a_score(at);
+          const auto v_level = a_level(at);
+          const auto v_share = a_share(at);
+          const auto v_earlier_cumsum = a_earlier_cumsum(at);
+          const auto v_offset_cummax = a_cummax_offset_choice(at);
+          const auto v_offset = arange_class(at) - v_offset_cummax;
+          const auto v_tie_mean_class = a_tie_mean_class(at);
+          const auto v_peers = T(2.0) * ((v_tie_mean_class - arange_class(at)) + v_offset);
+          const auto v_earlier_choice =
+              where(v_peers != T(0.0), ((v_share * (v_peers + T(1.0))) - T(1.0)) / v_peers, T(0.0));
+          const auto v_earlier =
+              (v_earlier_cumsum - (v_share * (v_offset + T(1.0)))) + (v_offset * v_earlier_choice);
+          return where(
+              v_earlier_pick_set && v_value_test_2,
+              where(
+                  v_score > v_level, (v_share * (v_earlier + T(1.0))) / (arange_class(at) + T(1.0)),
+                  T(0.0)),
+              T(0.0));
+        });
+    const auto a_settled = in.sum(axis_class, a_settled_term);
+    const auto a_count =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_room = a_room(at);
+          return where(v_room > T(0.0), -floor(-v_room), T(0.0));
+        });
+    const auto a_max_count = in.max(axis_sample, a_count);
+    const auto a_added_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_value_max = a_max_count(at);
+          return minimum(maximum(v_value_max, T(1.0)), in.classes());
+        });
+    const auto a_places_added_minimum = in.places(axis_class, a_added_minimum);
+    const auto a_discount =
+        array(a_places_added_minimum.shape, [&](const At& at) -> T {
+          const auto v_discount_places = a_places_added_minimum(at);
+          const auto v_room = a_room(at);
+          const auto v_above = a_above(at);
+          return where(
+              v_discount_places < v_room, T(1.0) / ((v_above + v_discount_places) + T(1.0)),
+              T(0.0));
+        });
+    const auto a_sum_discount = in.sum(axis_class, a_discount);
+    const auto a_added_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_before = a_before(at);
+          const auto v_value_sum = a_sum_discount(at);
+          return (v_before + T(1.0)) * v_value_sum;
+        });
+    const auto a_room_minus_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_room = a_room(at);
+          return v_room - T(1.0);
+        });
+    const auto a_room_minus_one_set =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_room_minus_one = a_room_minus_one(at);
+          return indicator(v_room_minus_one != T(0.0));
+        });
+    const auto a_added_term =
+        array(a_places_added_minimum.shape, [&](const At& at) -> T {
+          const auto v_value_places = a_places_added_minimum(at);
+          const auto v_discount = a_discount(at);
+          return v_value_places * v_discount;
+        });
+    const auto a_sum_added_term = in.sum(axis_class, a_added_term);
+    const auto a_value_term =
+        array(a_likelihood_term.shape, [&](const At& at) -> T {
+          const auto v_likelihood_term = a_likelihood_term(at);
+          const auto v_sum_exp = a_sum_exp(at);
+          const auto v_likelihood = v_likelihood_term / v_sum_exp;
+          const auto v_before = a_before(at);
+          const auto v_drawn_maximum = a_drawn_maximum(at);
+          const auto v_drawn = v_drawn_maximum + arange_class(at);
+          const auto v_found = v_before + v_drawn;
+          const auto v_divisor_choice = a_divisor_choice(at);
+          const auto v_divisor =
+              where((T(p[1] /* divide_by */) == T(0.0)), v_found, v_divisor_choice);
+          const auto v_divisor_set = v_divisor != T(0.0);
+          const auto v_settled = a_settled(at);
+          const auto v_room = a_room(at);
+          const auto v_added_product = a_added_product(at);
+          const auto v_room_minus_one_set = (a_room_minus_one_set(at) != 0);
+          const auto v_room_minus_one = a_room_minus_one(at);
+          const auto v_added_sum = a_sum_added_term(at);
+          T v_value_ratio(0.0);
+          if (any(v_divisor_set)) {
+            const auto v_other_added_sum =
+                v_added_product +
+                (where(v_room_minus_one_set, (v_drawn - T(1.0)) / v_room_minus_one, T(0.0)) *
+                 v_added_sum);
+            const auto v_added = (v_drawn / v_room) * v_other_added_sum;
+            v_value_ratio = (v_settled + v_added) / v_divisor;
+          }
+          return v_likelihood * where(v_divisor_set, v_value_ratio, T(0.0));
+        });
+    const auto a_sum_value_term = in.sum(axis_class, a_value_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_value_sum = a_sum_value_term(at);
+          return v_value_sum * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // total
+  }
+};
+
+}  // namespace kde071a873c05a864
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k6bbde01793469ceb::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k6bbde01793469ceb {
+
+// hit_rate_at_k, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_found_test =
+        array(present.shape, [&](const At& at) -> T {
+          return indicator((present(at) != 0));
+        });
+    const auto a_found_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), maximum(given_pred(at), T(-1.7976931348623157e+308)), T(-kInf));
+        });
+    const auto a_found_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_count =
+              where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+          return minimum(maximum(v_count, T(1.0)), in.classes());
+        });
+    const auto a_found_best = in.best(axis_class, a_found_choice, a_found_minimum);
+    const auto a_found_test_at_found_best = in.pick(axis_class, a_found_test, a_found_best);
+    const auto a_label_at_found_best = in.pick(axis_class, given_label, a_found_best);
+    const auto a_places_found_minimum = in.places(axis_class, a_found_minimum);
+    const auto a_found_term =
+        array(a_found_test_at_found_best.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_found_test_at_found_best(at);
+          const auto v_other_value_pick = a_label_at_found_best(at);
+          const auto v_value_places = a_places_found_minimum(at);
+          return where(
+              v_value_pick != T(0.0),
+              indicator((v_other_value_pick != T(0.0)) && (v_value_places < T(p[0] /* top_k */))),
+              T(0.0));
+        });
+    const auto a_found = in.sum(axis_class, a_found_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_found = a_found(at);
+          return indicator(v_found > T(0.0)) * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // total
+  }
+};
+
+}  // namespace k6bbde01793469ceb
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k6b0396409ac7a121::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k6b0396409ac7a121 {
+
+// hit_rate_at_k, ties=average, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_level_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), where(given_label(at) != T(0.0), given_pred(at), T(-kInf)),
+              T(-kInf));
+        });
+    const auto a_level = in.max(axis_class, a_level_choice);
+    const auto a_tied_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_level = a_level(at);
+          return where((present(at) != 0), indicator(given_pred(at) == v_level), T(0.0));
+        });
+    const auto a_tied = in.sum(axis_class, a_tied_term);
+    const auto a_above_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_level = a_level(at);
+          return where((present(at) != 0), indicator(given_pred(at) > v_level), T(0.0));
+        });
+    const auto a_above = in.sum(axis_class, a_above_term);
+    const auto a_is_shown_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_tied = a_tied(at);
+          const auto v_above = a_above(at);
+          return minimum(v_tied, T(p[0] /* top_k */) - v_above);
+        });
+    const auto a_count =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_count_minimum = a_is_shown_minimum(at);
+          return where(v_count_minimum > T(0.0), -floor(-v_count_minimum), T(0.0));
+        });
+    const auto a_max_count = in.max(axis_sample, a_count);
+    const auto a_log_miss_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_value_max = a_max_count(at);
+          return minimum(maximum(v_value_max, T(1.0)), in.classes());
+        });
+    const auto a_places_log_miss_minimum = in.places(axis_class, a_log_miss_minimum);
+    const auto a_tied_relevant_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_level = a_level(at);
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && (given_pred(at) == v_level)), T(0.0));
+        });
+    const auto a_tied_relevant = in.sum(axis_class, a_tied_relevant_term);
+    const auto a_value_term =
+        array(a_places_log_miss_minimum.shape, [&](const At& at) -> T {
+          const auto v_log_miss_places = a_places_log_miss_minimum(at);
+          const auto v_is_shown_minimum = a_is_shown_minimum(at);
+          const auto v_is_shown = v_log_miss_places < v_is_shown_minimum;
+          const auto v_tied_relevant = a_tied_relevant(at);
+          const auto v_tied = a_tied(at);
+          T v_log_miss(0.0);
+          if (any(v_is_shown)) {
+            v_log_miss = log1p(-minimum(v_tied_relevant / (v_tied - v_log_miss_places), T(1.0)));
+          }
+          return where(v_is_shown, v_log_miss, T(0.0));
+        });
+    const auto a_sum_value_term = in.sum(axis_class, a_value_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_value_sum = a_sum_value_term(at);
+          return (T(1.0) - exp(v_value_sum)) * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // total
+  }
+};
+
+}  // namespace k6b0396409ac7a121
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kf0fa05cbe0c13f7d::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kf0fa05cbe0c13f7d {
+
+// dcg, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, kInf, false, false}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_gain_test =
+        array(present.shape, [&](const At& at) -> T {
+          return indicator((present(at) != 0));
+        });
+    const auto a_gain_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), maximum(given_pred(at), T(-1.7976931348623157e+308)), T(-kInf));
+        });
+    const auto a_gain_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_count =
+              where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+          return minimum(maximum(v_count, T(1.0)), in.classes());
+        });
+    const auto a_gain_best = in.best(axis_class, a_gain_choice, a_gain_minimum);
+    const auto a_gain_test_at_gain_best = in.pick(axis_class, a_gain_test, a_gain_best);
+    const auto a_places_gain_minimum = in.places(axis_class, a_gain_minimum);
+    const auto a_label_at_gain_best = in.pick(axis_class, given_label, a_gain_best);
+    const auto a_gain_pick = in.pick(axis_class, entry_weight, a_gain_best);
+    const auto a_gain_term =
+        array(a_gain_test_at_gain_best.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_gain_test_at_gain_best(at);
+          const auto v_value_places = a_places_gain_minimum(at);
+          const auto v_other_value_pick = a_label_at_gain_best(at);
+          const auto v_value_choice = where(
+              v_value_places < T(p[0] /* top_k */),
+              v_other_value_pick / (log(v_value_places + T(2.0)) / T(0.6931471805599453)), T(0.0));
+          const auto v_value_pick_2 = a_gain_pick(at);
+          return where(v_value_pick != T(0.0), v_value_choice * v_value_pick_2, T(0.0));
+        });
+    const auto a_gain = in.sum(axis_class, a_gain_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_gain = a_gain(at);
+          return v_gain * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // total
+  }
+};
+
+}  // namespace kf0fa05cbe0c13f7d
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::ke57d6b90c9a29a30::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace ke57d6b90c9a29a30 {
+
+// dcg, ties=average, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, kInf, false, false}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_gain_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), maximum(given_pred(at), T(-1.7976931348623157e+308)), T(-kInf));
+        });
+    const auto a_other_gain_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), given_label(at) * entry_weight(at), T(0.0));
+        });
+    const auto const_1 = single(T(1.0));
+    const auto a_mean_other_gain_choice =
+        in.tie_means(axis_class, a_gain_choice, a_other_gain_choice, const_1);
+    const auto a_gain_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_count =
+              where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+          return minimum(maximum(v_count, T(1.0)), in.classes());
+        });
+    const auto a_gain_best = in.best(axis_class, a_gain_choice, a_gain_minimum);
+    const auto a_gain_pick = in.pick(axis_class, a_mean_other_gain_choice, a_gain_best);
+    const auto a_places_gain_minimum = in.places(axis_class, a_gain_minimum);
+    const auto a_gain_term =
+        array(a_gain_pick.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_gain_pick(at);
+          const auto v_value_places = a_places_gain_minimum(at);
+          const auto v_value_places_below_top_k = v_value_places < T(p[0] /* top_k */);
+          T v_value_ratio(0.0);
+          if (any(v_value_places_below_top_k)) {
+            v_value_ratio = T(1.0) / (log(v_value_places + T(2.0)) / T(0.6931471805599453));
+          }
+          return v_value_pick * where(v_value_places_below_top_k, v_value_ratio, T(0.0));
+        });
+    const auto a_gain = in.sum(axis_class, a_gain_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_gain = a_gain(at);
+          return v_gain * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // total
+  }
+};
+
+}  // namespace ke57d6b90c9a29a30
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k235c50241f7017bd::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k235c50241f7017bd {
+
+// ndcg, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, kInf, false, false}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_gain_test =
+        array(present.shape, [&](const At& at) -> T {
+          return indicator((present(at) != 0));
+        });
+    const auto a_gain_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), maximum(given_label(at), T(-1.7976931348623157e+308)), T(-kInf));
+        });
+    const auto a_gain_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_count =
+              where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+          return minimum(maximum(v_count, T(1.0)), in.classes());
+        });
+    const auto a_gain_best = in.best(axis_class, a_gain_choice, a_gain_minimum);
+    const auto a_gain_test_at_gain_best = in.pick(axis_class, a_gain_test, a_gain_best);
+    const auto a_places_gain_minimum = in.places(axis_class, a_gain_minimum);
+    const auto a_label_at_gain_best = in.pick(axis_class, given_label, a_gain_best);
+    const auto a_gain_pick = in.pick(axis_class, entry_weight, a_gain_best);
+    const auto a_gain_term =
+        array(a_gain_test_at_gain_best.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_gain_test_at_gain_best(at);
+          const auto v_value_places = a_places_gain_minimum(at);
+          const auto v_other_value_pick = a_label_at_gain_best(at);
+          const auto v_value_choice = where(
+              v_value_places < T(p[0] /* top_k */),
+              v_other_value_pick / (log(v_value_places + T(2.0)) / T(0.6931471805599453)), T(0.0));
+          const auto v_value_pick_2 = a_gain_pick(at);
+          return where(v_value_pick != T(0.0), v_value_choice * v_value_pick_2, T(0.0));
+        });
+    const auto a_gain = in.sum(axis_class, a_gain_term);
+    const auto a_other_gain_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), maximum(given_pred(at), T(-1.7976931348623157e+308)), T(-kInf));
+        });
+    const auto a_other_gain_best = in.best(axis_class, a_other_gain_choice, a_gain_minimum);
+    const auto a_gain_test_at_other_gain_best = in.pick(axis_class, a_gain_test, a_other_gain_best);
+    const auto a_label_at_other_gain_best = in.pick(axis_class, given_label, a_other_gain_best);
+    const auto a_other_gain_pick = in.pick(axis_class, entry_weight, a_other_gain_best);
+    const auto a_other_gain_term =
+        array(a_gain_test_at_other_gain_best.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_gain_test_at_other_gain_best(at);
+          const auto v_value_places = a_places_gain_minimum(at);
+          const auto v_other_value_pick = a_label_at_other_gain_best(at);
+          const auto v_value_choice = where(
+              v_value_places < T(p[0] /* top_k */),
+              v_other_value_pick / (log(v_value_places + T(2.0)) / T(0.6931471805599453)), T(0.0));
+          const auto v_value_pick_2 = a_other_gain_pick(at);
+          return where(v_value_pick != T(0.0), v_value_choice * v_value_pick_2, T(0.0));
+        });
+    const auto a_other_gain = in.sum(axis_class, a_other_gain_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_gain = a_gain(at);
+          const auto v_other_gain = a_other_gain(at);
+          return where(v_gain != T(0.0), v_other_gain / v_gain, T(0.0)) * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // total
+  }
+};
+
+}  // namespace k235c50241f7017bd
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kd9323173bb9b6562::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kd9323173bb9b6562 {
+
+// ndcg, ties=average, from ranking.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, kInf, false, false}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_gain_test =
+        array(present.shape, [&](const At& at) -> T {
+          return indicator((present(at) != 0));
+        });
+    const auto a_gain_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), maximum(given_label(at), T(-1.7976931348623157e+308)), T(-kInf));
+        });
+    const auto const_1 = single(T(1.0));
+    const auto a_gain_minimum =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_count =
+              where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+          return minimum(maximum(v_count, T(1.0)), in.classes());
+        });
+    const auto a_gain_best = in.best(axis_class, a_gain_choice, a_gain_minimum);
+    const auto a_gain_test_at_gain_best = in.pick(axis_class, a_gain_test, a_gain_best);
+    const auto a_places_gain_minimum = in.places(axis_class, a_gain_minimum);
+    const auto a_label_at_gain_best = in.pick(axis_class, given_label, a_gain_best);
+    const auto a_gain_pick = in.pick(axis_class, entry_weight, a_gain_best);
+    const auto a_gain_term =
+        array(a_gain_test_at_gain_best.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_gain_test_at_gain_best(at);
+          const auto v_value_places = a_places_gain_minimum(at);
+          const auto v_other_value_pick = a_label_at_gain_best(at);
+          const auto v_value_choice = where(
+              v_value_places < T(p[0] /* top_k */),
+              v_other_value_pick / (log(v_value_places + T(2.0)) / T(0.6931471805599453)), T(0.0));
+          const auto v_value_pick_2 = a_gain_pick(at);
+          return where(v_value_pick != T(0.0), v_value_choice * v_value_pick_2, T(0.0));
+        });
+    const auto a_gain = in.sum(axis_class, a_gain_term);
+    const auto a_other_gain_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), maximum(given_pred(at), T(-1.7976931348623157e+308)), T(-kInf));
+        });
+    const auto a_gain_choice_2 =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), given_label(at) * entry_weight(at), T(0.0));
+        });
+    const auto a_mean_gain_choice_2 =
+        in.tie_means(axis_class, a_other_gain_choice, a_gain_choice_2, const_1);
+    const auto a_other_gain_best = in.best(axis_class, a_other_gain_choice, a_gain_minimum);
+    const auto a_other_gain_pick = in.pick(axis_class, a_mean_gain_choice_2, a_other_gain_best);
+    const auto a_other_gain_term =
+        array(a_other_gain_pick.shape, [&](const At& at) -> T {
+          const auto v_value_pick = a_other_gain_pick(at);
+          const auto v_value_places = a_places_gain_minimum(at);
+          const auto v_value_places_below_top_k = v_value_places < T(p[0] /* top_k */);
+          T v_value_ratio(0.0);
+          if (any(v_value_places_below_top_k)) {
+            v_value_ratio = T(1.0) / (log(v_value_places + T(2.0)) / T(0.6931471805599453));
+          }
+          return v_value_pick * where(v_value_places_below_top_k, v_value_ratio, T(0.0));
+        });
+    const auto a_other_gain = in.sum(axis_class, a_other_gain_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_gain = a_gain(at);
+          const auto v_other_gain = a_other_gain(at);
+          return where(v_gain != T(0.0), v_other_gain / v_gain, T(0.0)) * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // total
+  }
+};
+
+}  // namespace kd9323173bb9b6562
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k9e5c8f116800655a::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k9e5c8f116800655a {
+
+// mae, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_error = given_pred(at) - given_label(at);
+          return abs(v_error) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // total
+  }
+};
+
+}  // namespace k9e5c8f116800655a
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k878b12e3790b1377::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k878b12e3790b1377 {
+
+// mse, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_error = given_pred(at) - given_label(at);
+          return square(v_error) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // total
+  }
+};
+
+}  // namespace k878b12e3790b1377
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k663c1ba7d11e8df8::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k663c1ba7d11e8df8 {
+
+// pearsonr, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 1;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return kMoments;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.moments(Index<0>(), const_1, given_label, given_pred, weight);  // m
+  }
+};
+
+}  // namespace k663c1ba7d11e8df8
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kd11803a42f4f571b::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kd11803a42f4f571b {
+
+// spearmanr, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return kKeep;
+    if (k == 1) return kKeep;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto const_1 = single(T(0.0));
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.keep(Index<0>(), const_1, given_label);  // truths
+    in.keep(Index<1>(), const_1, given_pred);  // guesses
+    in.keep_weights(entry_weight);
+  }
+};
+
+}  // namespace kd11803a42f4f571b
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k288f127f44d137f5::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k288f127f44d137f5 {
+
+// r2, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 1) return kMoments;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_error = given_pred(at) - given_label(at);
+          return square(v_error) * in.weight;
+        });
+    const auto const_1 = single(T(0.0));
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // total
+    in.moments(Index<1>(), const_1, given_label, given_label, weight);  // m
+  }
+};
+
+}  // namespace k288f127f44d137f5
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kd40c82fea5b5667c::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kd40c82fea5b5667c {
+
+// explained_variance, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 1;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return kMoments;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto a_error =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_error = given_pred(at) - given_label(at);
+          return v_error;
+        });
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.moments(Index<0>(), const_1, given_label, a_error, weight);  // m
+  }
+};
+
+}  // namespace kd40c82fea5b5667c
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k37a85b64ebcb8f61::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k37a85b64ebcb8f61 {
+
+// mean_error, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_error = given_pred(at) - given_label(at);
+          return v_error * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // total
+  }
+};
+
+}  // namespace k37a85b64ebcb8f61
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kc8e97b49aa4f315b::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kc8e97b49aa4f315b {
+
+// max_error, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 1;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return kMax;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto a_abs_error =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_error = given_pred(at) - given_label(at);
+          return abs(v_error);
+        });
+    const auto const_1 = single(T(0.0));
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_abs_error);  // worst
+  }
+};
+
+}  // namespace kc8e97b49aa4f315b
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::ke9070f710f58ad9b::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace ke9070f710f58ad9b {
+
+// median_absolute_error, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 1;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return kKeep;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto a_abs_error =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_error = given_pred(at) - given_label(at);
+          return abs(v_error);
+        });
+    const auto const_1 = single(T(0.0));
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.keep(Index<0>(), const_1, a_abs_error);  // errors
+    in.keep_weights(entry_weight);
+  }
+};
+
+}  // namespace ke9070f710f58ad9b
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::ka1a37793df5747ea::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace ka1a37793df5747ea {
+
+// mape, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_error = given_pred(at) - given_label(at);
+          return (abs(v_error) / maximum(abs(given_label(at)), T(2.220446049250313e-16))) *
+              in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // total
+  }
+};
+
+}  // namespace ka1a37793df5747ea
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k3e90e08b269a277b::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k3e90e08b269a277b {
+
+// smape, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_abs_label_plus_abs_pred = abs(given_label(at)) + abs(given_pred(at));
+          const auto v_error = given_pred(at) - given_label(at);
+          return where(
+              v_abs_label_plus_abs_pred != T(0.0),
+              (T(2.0) * abs(v_error)) / v_abs_label_plus_abs_pred, T(0.0)) *
+              in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // total
+  }
+};
+
+}  // namespace k3e90e08b269a277b
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k6dd4e062375dd302::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k6dd4e062375dd302 {
+
+// wmape, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_error = given_pred(at) - given_label(at);
+          return abs(v_error) * in.weight;
+        });
+    const auto const_1 = single(T(0.0));
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return abs(given_label(at)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // total
+    in.write(Index<1>(), const_1, a_other_value_product);  // volume
+  }
+};
+
+}  // namespace k6dd4e062375dd302
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::ke0bbdd09d4731529::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace ke0bbdd09d4731529 {
+
+// msle, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-1.0, kInf, true, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-1.0, kInf, true, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return square(log1p(given_pred(at)) - log1p(given_label(at))) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // total
+  }
+};
+
+}  // namespace ke0bbdd09d4731529
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k67ec73d4fa0bbffa::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k67ec73d4fa0bbffa {
+
+// huber, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_error = given_pred(at) - given_label(at);
+          const auto v_abs_error = abs(v_error);
+          const auto v_inner = minimum(v_abs_error, T(p[0] /* delta */));
+          return (v_inner * (v_abs_error - (v_inner / T(2.0)))) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // total
+  }
+};
+
+}  // namespace k67ec73d4fa0bbffa
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kbc7fad1ead61a8b8::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kbc7fad1ead61a8b8 {
+
+// log_cosh, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_error = given_pred(at) - given_label(at);
+          const auto v_abs_error = abs(v_error);
+          const auto v_total_test = v_abs_error < T(0.01);
+          T v_near(0.0);
+          if (any(v_total_test)) {
+            const auto v_square_error = square(v_error);
+            v_near = v_square_error * (T(0.5) - (v_square_error / T(12.0)));
+          }
+          T v_far(0.0);
+          if (any(!v_total_test)) {
+            v_far = (v_abs_error + log1p(exp(T(-2.0) * v_abs_error))) - T(0.6931471805599453);
+          }
+          return where(v_total_test, v_near, v_far) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // total
+  }
+};
+
+}  // namespace kbc7fad1ead61a8b8
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k57a416eec1e9bb8f::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k57a416eec1e9bb8f {
+
+// pinball, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_error = given_pred(at) - given_label(at);
+          const auto v_pinball =
+              where(v_error < T(0.0), -T(p[0] /* alpha */), T(1.0) - T(p[0] /* alpha */)) * v_error;
+          return v_pinball * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // total
+  }
+};
+
+}  // namespace k57a416eec1e9bb8f
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k31b5ebb97d9d39ad::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k31b5ebb97d9d39ad {
+
+// poisson_deviance, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{0.0, kInf, true, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_ratio = given_label(at) / given_pred(at);
+          const auto v_ratio_above_zero = v_ratio > T(0.0);
+          T v_ratio_times_log_ratio(0.0);
+          if (any(v_ratio_above_zero)) {
+            v_ratio_times_log_ratio = v_ratio * log(v_ratio);
+          }
+          const auto v_poisson =
+              (T(2.0) * given_pred(at)) *
+              (where(v_ratio_above_zero, v_ratio_times_log_ratio, T(0.0)) - (v_ratio - T(1.0)));
+          return v_poisson * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // total
+  }
+};
+
+}  // namespace k31b5ebb97d9d39ad
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k14ef956d695eb149::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k14ef956d695eb149 {
+
+// gamma_deviance, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, true, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{0.0, kInf, true, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_ratio = given_label(at) / given_pred(at);
+          const auto v_gamma = T(2.0) * ((v_ratio - T(1.0)) - log(v_ratio));
+          return v_gamma * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // total
+  }
+};
+
+}  // namespace k14ef956d695eb149
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k7f6dd86fa5b8ca19::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k7f6dd86fa5b8ca19 {
+
+// tweedie_deviance, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{0.0, kInf, true, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_ratio = given_label(at) / given_pred(at);
+          const auto v_log_ratio = log(v_ratio);
+          const auto v_excess = v_ratio - T(1.0);
+          const auto v_poisson =
+              (T(2.0) * given_pred(at)) *
+              (where(v_ratio > T(0.0), v_ratio * v_log_ratio, T(0.0)) - v_excess);
+          const auto v_total_test = abs(T(p[0] /* power */) - T(2.0)) < T(1e-08);
+          const auto v_gamma = T(2.0) * (v_excess - v_log_ratio);
+          const auto v_two_minus_power = T(2.0) - T(p[0] /* power */);
+          const auto v_power_plus_one = T(p[0] /* power */) + T(1.0);
+          const auto v_one_minus_power = T(1.0) - T(p[0] /* power */);
+          T v_tweedie(0.0);
+          if (any(!v_total_test)) {
+            const auto v_tweedie_test = abs(v_excess) < T(0.001);
+            T v_near(0.0);
+            if (any(v_tweedie_test)) {
+              const auto v_near_difference =
+                  T(1.0) -
+                  (((T(p[0] /* power */) * v_excess) / T(3.0)) *
+                   (T(1.0) - ((v_power_plus_one * v_excess) / T(4.0))));
+              v_near = square(v_excess) * v_near_difference;
+            }
+            T v_far(0.0);
+            if (any(!v_tweedie_test)) {
+              const auto v_far_product =
+                  T(2.0) *
+                  (((power(v_ratio, v_two_minus_power) - T(1.0)) / v_two_minus_power) - v_excess);
+              v_far = v_far_product / v_one_minus_power;
+            }
+            v_tweedie =
+                power(given_pred(at), v_two_minus_power) * where(v_tweedie_test, v_near, v_far);
+          }
+          return where(
+              T(p[0] /* power */) < T(1.00000001), v_poisson,
+              where(v_total_test, v_gamma, v_tweedie)) *
+              in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<1>(), const_1, a_value_product);  // total
+  }
+};
+
+}  // namespace k7f6dd86fa5b8ca19
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k45f5e9b90b61cc72::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k45f5e9b90b61cc72 {
+
+// cosine_similarity, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_norm_label_term =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), square(given_label(at)) * entry_weight(at), T(0.0));
+        });
+    const auto a_sum_norm_label_term = in.sum(axis_class, a_norm_label_term);
+    const auto a_norm_pred_term =
+        array(present.shape, [&](const At& at) -> T {
+          return where((present(at) != 0), square(given_pred(at)) * entry_weight(at), T(0.0));
+        });
+    const auto a_sum_norm_pred_term = in.sum(axis_class, a_norm_pred_term);
+    const auto a_total_term =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), (given_label(at) * given_pred(at)) * entry_weight(at), T(0.0));
+        });
+    const auto a_sum_total_term = in.sum(axis_class, a_total_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_norm_label_sum = a_sum_norm_label_term(at);
+          const auto v_norm_pred_sum = a_sum_norm_pred_term(at);
+          const auto v_total_maximum =
+              maximum(sqrt(v_norm_label_sum) * sqrt(v_norm_pred_sum), T(p[0] /* eps */));
+          const auto v_total_sum = a_sum_total_term(at);
+          return where(v_total_maximum != T(0.0), v_total_sum / v_total_maximum, T(0.0)) *
+              in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // total
+  }
+};
+
+}  // namespace k45f5e9b90b61cc72
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kc24400e2f72dc525::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kc24400e2f72dc525 {
+
+// mean_pairwise_distance, from regression.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto weight = single(in.weight);
+    const auto const_0 = single(T(0.0));
+    const auto a_p_is_two =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return indicator(T(p[0] /* p */) == T(2.0));
+        });
+    const auto a_p_is_one =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return indicator(T(p[0] /* p */) == T(1.0));
+        });
+    const auto a_total_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_p_is_two = (a_p_is_two(at) != 0);
+          const auto v_error = given_pred(at) - given_label(at);
+          const auto v_p_is_one = (a_p_is_one(at) != 0);
+          const auto v_abs_error = abs(v_error);
+          T v_abs_error_to_the_p(0.0);
+          if (any(!v_p_is_one)) {
+            v_abs_error_to_the_p = power(v_abs_error, T(p[0] /* p */));
+          }
+          const auto v_powered = where(
+              v_p_is_two, square(v_error), where(v_p_is_one, v_abs_error, v_abs_error_to_the_p));
+          return where((present(at) != 0), v_powered * entry_weight(at), T(0.0));
+        });
+    const auto a_sum_total_term = in.sum(axis_class, a_total_term);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_total_sum = a_sum_total_term(at);
+          return power(v_total_sum, T(1.0) / T(p[0] /* p */)) * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, weight);  // seen
+    in.write(Index<1>(), const_0, a_value_product);  // total
+  }
+};
+
+}  // namespace kc24400e2f72dc525
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kda46674db5668a66::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kda46674db5668a66 {
+
+// sequence_accuracy, from sequences.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 3, kClassAxis = 2, kStepAxis = 1, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_step = {};
+    const Index<2> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, kInf, false, true}, true, false}, axis_step);
+    const auto entry_weight = in.entry_weights(stored_label, axis_step);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_step, axis_class);
+    const auto a_argmax_pred = in.predicted_class(axis_class, given_pred);
+    const auto const_0 = single(T(0.0));
+    const auto a_value_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_argmax_pred = a_argmax_pred(at);
+          return where((present(at) != 0), indicator(!(v_argmax_pred == given_label(at))), T(0.0));
+        });
+    const auto a_sum_value_term = in.sum(axis_step, a_value_term);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_value_sum = a_sum_value_term(at);
+          return indicator(v_value_sum == T(0.0)) * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), const_0, a_value_product);  // hits
+    in.write(Index<1>(), const_0, weight);  // seen
+  }
+};
+
+}  // namespace kda46674db5668a66
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kc316ea9cafef484e::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kc316ea9cafef484e {
+
+// word_error_rate, from sequences.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 3, kClassAxis = 0, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_step = {};
+    const Index<2> axis_token = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, kInf, false, true}, true, false}, axis_token);
+    const auto entry_weight = in.entry_weights(stored_label, axis_token);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{0.0, kInf, false, true}, true, true}, axis_step);
+    const auto const_0 = single(T(1.0));
+    const auto a_spoken =
+        array(given_label.shape, [&](const At& at) -> T {
+          return where(given_label(at) == T(p[0] /* blank */), T(kNaN), given_label(at));
+        });
+    const auto a_hypothesis =
+        array(given_pred.shape, [&](const At& at) -> T {
+          const auto v_hypothesis =
+              where(given_pred(at) == T(p[0] /* blank */), T(kNaN), given_pred(at));
+          return v_hypothesis;
+        });
+    const auto a_edits = in.edit_distance(axis_token, axis_step, a_spoken, a_hypothesis);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_edits_edit_distance = a_edits(at);
+          return v_edits_edit_distance * in.weight;
+        });
+    const auto const_1 = single(T(0.0));
+    const auto a_tokens_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_spoken = a_spoken(at);
+          return where((present(at) != 0), indicator(v_spoken == v_spoken), T(0.0));
+        });
+    const auto a_sum_tokens_term = in.sum(axis_token, a_tokens_term);
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_tokens_sum = a_sum_tokens_term(at);
+          return v_tokens_sum * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // edits
+    in.write(Index<1>(), const_1, a_other_value_product);  // tokens
+  }
+};
+
+}  // namespace kc316ea9cafef484e
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k2aac56f716bb1bd8::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k2aac56f716bb1bd8 {
+
+// ctc_error_rate, from sequences.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 4, kClassAxis = 2, kStepAxis = 0, kSlots = 2;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_step = {};
+    const Index<2> axis_class = {};
+    const Index<3> axis_token = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, kInf, false, true}, true, false}, axis_token);
+    const auto entry_weight = in.entry_weights(stored_label, axis_token);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_step, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto a_skipped =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_skipped =
+              T(p[0] /* blank */) - (in.classes() * floor(T(p[0] /* blank */) / in.classes()));
+          return v_skipped;
+        });
+    const auto a_spoken =
+        array(given_label.shape, [&](const At& at) -> T {
+          const auto v_skipped = a_skipped(at);
+          return where(given_label(at) == v_skipped, T(kNaN), given_label(at));
+        });
+    const auto a_argmax_pred = in.argmax(axis_class, given_pred);
+    const auto arange_step = in.arange(axis_step);
+    const auto a_position_minus_one =
+        array(arange_step.shape, [&](const At& at) -> T {
+          return arange_step(at) - T(1.0);
+        });
+    const auto a_previous = in.pick(axis_step, a_argmax_pred, a_position_minus_one);
+    const auto a_hypothesis =
+        array(a_argmax_pred.shape, [&](const At& at) -> T {
+          const auto v_argmax_pred = a_argmax_pred(at);
+          const auto v_previous = a_previous(at);
+          const auto v_skipped = a_skipped(at);
+          const auto v_hypothesis = where(
+              (v_argmax_pred != v_previous) && (v_argmax_pred != v_skipped), v_argmax_pred,
+              T(kNaN));
+          return v_hypothesis;
+        });
+    const auto a_edits = in.edit_distance(axis_token, axis_step, a_spoken, a_hypothesis);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_edits_edit_distance = a_edits(at);
+          return v_edits_edit_distance * in.weight;
+        });
+    const auto const_1 = single(T(0.0));
+    const auto a_tokens_term =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_spoken = a_spoken(at);
+          return where((present(at) != 0), indicator(v_spoken == v_spoken), T(0.0));
+        });
+    const auto a_sum_tokens_term = in.sum(axis_token, a_tokens_term);
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_tokens_sum = a_sum_tokens_term(at);
+          return v_tokens_sum * in.weight;
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // edits
+    in.write(Index<1>(), const_1, a_other_value_product);  // tokens
+  }
+};
+
+}  // namespace k2aac56f716bb1bd8
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kb104f7ab6421e740::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kb104f7ab6421e740 {
+
+// stock_mae, from stock.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 4;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 1) return kPerBatch;
+    if (k == 2) return kPerBatch;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_error = given_pred(at) - given_label(at);
+          return abs(v_error) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<3>(), const_1, a_value_product);  // loss
+  }
+};
+
+}  // namespace kb104f7ab6421e740
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::ke94dac9fb4c4bb4c::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace ke94dac9fb4c4bb4c {
+
+// stock_mse, from stock.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 4;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 1) return kPerBatch;
+    if (k == 2) return kPerBatch;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_error = given_pred(at) - given_label(at);
+          return square(v_error) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<3>(), const_1, a_value_product);  // loss
+  }
+};
+
+}  // namespace ke94dac9fb4c4bb4c
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k20a62ca5c7756e29::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k20a62ca5c7756e29 {
+
+// stock_rmsle, from stock.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 4;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 1) return kPerBatch;
+    if (k == 2) return kPerBatch;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-1.0, kInf, true, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-1.0, kInf, true, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return square(log1p(given_pred(at)) - log1p(given_label(at))) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<3>(), const_1, a_value_product);  // loss
+  }
+};
+
+}  // namespace k20a62ca5c7756e29
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k844af0eac1ba3760::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k844af0eac1ba3760 {
+
+// stock_pearsonr, from stock.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 3;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 0) return kPerBatch;
+    if (k == 1) return kPerBatch;
+    if (k == 2) return kMoments;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{-kInf, kInf, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.moments(Index<2>(), const_1, given_label, given_pred, weight);  // m
+  }
+};
+
+}  // namespace k844af0eac1ba3760
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::ka63fd9547aa82606::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace ka63fd9547aa82606 {
+
+// stock_top_k, from stock.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 4;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 1) return kPerBatch;
+    if (k == 2) return kPerBatch;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_rank_of_label = in.rank(axis_class, given_pred, given_label);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_rank_of_label = a_rank_of_label(at);
+          return indicator(v_rank_of_label < T(p[0] /* top_k */)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<3>(), const_1, a_value_product);  // hits
+  }
+};
+
+}  // namespace ka63fd9547aa82606
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::ke38eab44fdce486a::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace ke38eab44fdce486a {
+
+// stock_likelihood, from stock.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 4;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 1) return kPerBatch;
+    if (k == 2) return kPerBatch;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_chance = in.pick(axis_class, given_pred, given_label);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_chance = a_chance(at);
+          return (-log(maximum(v_chance, T(p[0] /* least */)) + T(p[1] /* eps */))) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0, axis_class, given_label);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<3>(), const_1, a_value_product);  // loss
+  }
+};
+
+}  // namespace ke38eab44fdce486a
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::kc003af25d912a73f::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace kc003af25d912a73f {
+
+// stock_logloss, from stock.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 4;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 1) return kPerBatch;
+    if (k == 2) return kPerBatch;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0000009536743164, false, false}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_surprise =
+              -log(minimum(maximum(given_pred(at), T(1e-15)), T(0.999999999999999)));
+          const auto v_other_surprise =
+              -log(minimum(maximum(T(1.0) - given_pred(at), T(1e-15)), T(0.999999999999999)));
+          return (
+              (given_label(at) * v_surprise) + ((T(1.0) - given_label(at)) * v_other_surprise)) *
+              in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<3>(), const_1, a_value_product);  // loss
+  }
+};
+
+}  // namespace kc003af25d912a73f
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::ke1e41a9fdd3b0bd4::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace ke1e41a9fdd3b0bd4 {
+
+// stock_binary_accuracy, from stock.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 4;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 1) return kPerBatch;
+    if (k == 2) return kPerBatch;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto weight = single(in.weight);
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return indicator(indicator(v_decision) == given_label(at)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, weight);  // seen
+    in.write(Index<3>(), const_1, a_value_product);  // hits
+  }
+};
+
+}  // namespace ke1e41a9fdd3b0bd4
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k6a47f6e9d3818988::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k6a47f6e9d3818988 {
+
+// stock_outcomes, from stock.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 14;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 5) return kPerBatch;
+    if (k == 6) return kPerBatch;
+    if (k == 7) return kPerBatch;
+    if (k == 8) return kPerBatch;
+    if (k == 9) return kPerBatch;
+    if (k == 10) return kPerBatch;
+    if (k == 11) return kPerBatch;
+    if (k == 12) return kPerBatch;
+    if (k == 13) return kPerBatch;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto a_argmax_pred = in.predicted_class(axis_class, given_pred);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_positive = given_label(at) == T(1.0);
+          const auto v_argmax_pred = a_argmax_pred(at);
+          const auto v_decision = v_argmax_pred == T(1.0);
+          return indicator(v_positive && v_decision) * in.weight;
+        });
+    const auto const_1 = single(T(0.0));
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_positive = given_label(at) == T(1.0);
+          const auto v_argmax_pred = a_argmax_pred(at);
+          const auto v_decision = v_argmax_pred == T(1.0);
+          return indicator((!v_positive) && v_decision) * in.weight;
+        });
+    const auto a_value_product_2 =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_positive = given_label(at) == T(1.0);
+          const auto v_argmax_pred = a_argmax_pred(at);
+          const auto v_decision = v_argmax_pred == T(1.0);
+          return indicator(v_positive && (!v_decision)) * in.weight;
+        });
+    const auto a_value_product_3 =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_positive = given_label(at) == T(1.0);
+          const auto v_argmax_pred = a_argmax_pred(at);
+          const auto v_decision = v_argmax_pred == T(1.0);
+          return indicator((!v_positive) && (!v_decision)) * in.weight;
+        });
+    const auto a_value_product_4 =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return indicator(given_label(at) > T(1.0)) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // tp
+    in.write(Index<1>(), const_1, a_other_value_product);  // fp
+    in.write(Index<2>(), const_1, a_value_product_2);  // fn
+    in.write(Index<3>(), const_1, a_value_product_3);  // tn
+    in.write(Index<4>(), const_1, a_value_product_4);  // others
+  }
+};
+
+}  // namespace k6a47f6e9d3818988
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k9ac7b455f905fda7::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k9ac7b455f905fda7 {
+
+// stock_pcc, from stock.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 4;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    if (k == 3) return kPerBatch;
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, kInf, false, true}, true, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto const_0 = single(T(1.0));
+    const auto a_decision = in.predicted_class(axis_class, given_pred);
+    const auto weight = single(in.weight);
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = a_decision(at);
+          return indicator(v_decision == given_label(at)) * in.weight;
+        });
+    const auto a_hits_cell =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_floor_label = floor(given_label(at));
+          return where(
+              v_floor_label > T(0.0), minimum(v_floor_label, in.classes() - T(1.0)), T(0.0));
+        });
+    const auto a_called_cell =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = a_decision(at);
+          const auto v_floor_decision = floor(v_decision);
+          return where(
+              v_floor_decision > T(0.0), minimum(v_floor_decision, in.classes() - T(1.0)), T(0.0));
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), a_hits_cell, a_value_product);  // hits
+    in.write(Index<1>(), a_hits_cell, weight);  // actual
+    in.write(Index<2>(), a_called_cell, weight);  // called
+  }
+};
+
+}  // namespace k9ac7b455f905fda7
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k8c1f0c1a6b189975::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k8c1f0c1a6b189975 {
+
+// stock_binary_fbeta, from stock.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 1, kClassAxis = 0, kStepAxis = 0, kSlots = 3;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const auto stored_label = in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false});
+    const auto entry_weight = in.entry_weights(stored_label);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred = in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true});
+    const auto const_0 = single(T(1.0));
+    const auto const_1 = single(T(0.0));
+    const auto a_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return indicator((given_label(at) != T(0.0)) && v_decision) * in.weight;
+        });
+    const auto a_other_value_product =
+        array(Shape<0>(), [&](const At& at) -> T {
+          return given_label(at) * in.weight;
+        });
+    const auto a_value_product_2 =
+        array(Shape<0>(), [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return indicator(v_decision) * in.weight;
+        });
+    in.check(stored_label, const_0);
+    in.check(given_pred, const_0);
+    in.write(Index<0>(), const_1, a_value_product);  // hits
+    in.write(Index<1>(), const_1, a_other_value_product);  // actual
+    in.write(Index<2>(), const_1, a_value_product_2);  // called
+  }
+};
+
+}  // namespace k8c1f0c1a6b189975
+}  // namespace general
+}  // namespace mxm
+)cuda"},
+
+    {"mxm::general::k408407b7e9090d2f::Formulas", R"cuda(
+namespace mxm {
+namespace general {
+namespace k408407b7e9090d2f {
+
+// stock_multilabel_fbeta, from stock.yaml.
+struct Formulas {
+  static constexpr bool kHasLabel = true;
+  static constexpr int kAxes = 2, kClassAxis = 1, kStepAxis = 0, kSlots = 3;
+
+  static MXM_FN constexpr Kind slot_kind(int k) {
+    return kSum;
+  }
+
+  template <class In>
+  static MXM_FN void sample(In& in, const double* p) {
+    typedef double T;
+    const Index<0> axis_sample = {};
+    const Index<1> axis_class = {};
+    const auto stored_label =
+        in.input(Index<0>(), {{0.0, 1.0, false, true}, false, false}, axis_class);
+    const auto entry_weight = in.entry_weights(stored_label, axis_class);
+    const auto present = in.present(entry_weight);
+    const auto given_label = in.where_present(present, stored_label);
+    const auto given_pred =
+        in.input(Index<1>(), {{-kInf, kInf, false, false}, false, true}, axis_class);
+    const auto a_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return where(
+              (present(at) != 0),
+              indicator((given_label(at) != T(0.0)) && v_decision) * (entry_weight(at) * in.weight),
+              T(0.0));
+        });
+    const auto arange_class = in.arange(axis_class);
+    const auto a_other_value_choice =
+        array(present.shape, [&](const At& at) -> T {
+          return where(
+              (present(at) != 0), given_label(at) * (entry_weight(at) * in.weight), T(0.0));
+        });
+    const auto a_value_choice_2 =
+        array(present.shape, [&](const At& at) -> T {
+          const auto v_decision = given_pred(at) > T(p[0] /* threshold */);
+          return where(
+              (present(at) != 0), indicator(v_decision) * (entry_weight(at) * in.weight), T(0.0));
+        });
+    in.check(stored_label, present);
+    in.check(given_pred, present);
+    in.write(Index<0>(), arange_class, a_value_choice);  // hits
+    in.write(Index<1>(), arange_class, a_other_value_choice);  // actual
+    in.write(Index<2>(), arange_class, a_value_choice_2);  // called
+  }
+};
+
+}  // namespace k408407b7e9090d2f
+}  // namespace general
+}  // namespace mxm
+)cuda"},
 
     {},
 };

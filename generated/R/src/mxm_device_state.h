@@ -48,7 +48,7 @@ struct Launch {
   std::vector<Claim> claims;
 
   // `inputs` are those of kInputs, and `states` has one for each claim.
-  void run(void* function, const std::array<Memory, kInputs.size()>& inputs,
+  void run(void* function, const std::vector<Memory>& inputs,
            const std::vector<DeviceState*>& states) const;
 };
 

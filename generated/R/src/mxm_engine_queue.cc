@@ -65,12 +65,6 @@ Memory first_cells(const Memory& memory, size_t count) {
   return mxnet::Handle(view);
 }
 
-Array doubles(int64_t count, Device device) {
-  Array array;
-  array.dtype = MXM_FLOAT64, array.device = device, array.shape = {1, {count}};
-  return array;
-}
-
 void* host_elements(const Memory& fresh) {
   mxnet::Handle unused;
   return const_cast<void*>(mxnet::elements(fresh.get(), unused));
@@ -172,6 +166,8 @@ class EngineQueue : public Queue {
     return held;
   }
 
+  Memory room(int64_t count) override { return create(doubles(count, device_)); }
+
   Memory zeros(int64_t count) override {
     const std::string shape = "(" + text(count) + ",)";
     return invoke("_zeros", nullptr, doubles(count, device_), {"shape", "dtype"},
@@ -187,6 +183,8 @@ class EngineQueue : public Queue {
     call("MXRtcCudaKernelCall", own.kernel, device_.id, addresses.data(), blocks, 1, 1, kThreads, 1,
          1, 0);
   }
+
+  bool holds_inputs() const override { return true; }
 
   Memory marker(const Memory& state) override {
     const Memory view = first_cells(state, 1);

@@ -38,17 +38,7 @@ class Job {
   // Whatever `step` throws leaves the batch out.
   template <class Step>
   void attempt(Step step) noexcept {
-    try {
-      try {
-        step();
-      } catch (const Error& error) {
-        const auto failure = std::make_shared<Failure>();
-        failure->message = error.message;
-        leave_out(kUpstream, failure);
-      }
-    } catch (const std::exception&) {
-      leave_out(kOutOfMemory, nullptr);
-    }
+    mxm::attempt(step, [this](int fault, const auto& failure) { leave_out(fault, failure); });
   }
 
   void start() {

@@ -5,7 +5,25 @@
 
 #include "mxm_score.h"
 
+#include "mxm_error.h"
+
 namespace mxm {
+
+// Whatever `step` throws goes to `leave_out`, as a fault and its Failure.
+template <class Step, class LeaveOut>
+void attempt(Step step, LeaveOut leave_out) noexcept {
+  try {
+    try {
+      step();
+    } catch (const Error& error) {
+      const auto failure = std::make_shared<Failure>();
+      failure->message = error.message;
+      leave_out(kUpstream, failure);
+    }
+  } catch (const std::exception&) {
+    leave_out(kOutOfMemory, nullptr);
+  }
+}
 
 // Scores the batch on the host, now or on the engine, and commits every claim whatever happens.
 void start_job(Batch batch, std::vector<Claim> claims) noexcept;

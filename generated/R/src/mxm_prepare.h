@@ -8,6 +8,15 @@
 
 namespace mxm {
 
+// A value that is no class becomes this or less.
+constexpr double kFirstStray = -2;
+
+// What `classes` makes of an input. Labels are classes among which `ignore_label` may be, and
+// decisions are classes or probabilities, as all of them together tell.
+enum class Reading { kAsIs, kAsClasses, kAsLabels, kAsDecisions };
+Reading reading_of(const Definition& definition, const Description::Input& input, int dtype,
+                   const Geometry& geometry);
+
 // Refuses an input whose type cannot tell the classes apart.
 void check_class_types(const Definition& definition, const Batch& batch, const Geometry& geometry);
 

@@ -20,6 +20,9 @@ void save(Value state, const std::string& path);
 // Hands the file's state to `take`, and names the file in a refusal by either.
 void load(const std::string& path, const std::function<void(Value)>& take);
 
+// Writes both parts or nothing, in place of any file that is there.
+void write_whole(const std::string& path, const std::string& head, const std::string& body);
+
 }  // namespace mxm
 
 #endif  // MXM_SAVED_H_

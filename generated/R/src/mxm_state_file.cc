@@ -66,32 +66,6 @@ void encode_state(Value& state) {
   }
 }
 
-void write_whole(const std::string& path, const std::string& head, const std::string& body) {
-  static std::atomic<int64_t> saves{std::time(nullptr)};
-  const std::string target = behind_links(path);
-  const std::string partial =
-      folder_of(target) + ".mxmetrics-" + text(getpid()) + "-" + text(saves++) + "-" + md5(head);
-  const File file(std::fopen(partial.c_str(), "wbx"), std::fclose);
-  require(file != nullptr, "save to", path);
-  const int descriptor = fileno(file.get());
-  bool done = true;
-  if (struct stat old{}; stat(target.c_str(), &old) == 0) {
-    // Only some may give a file away, and the group is worth having without the owner.
-    [[maybe_unused]] const bool owned = fchown(descriptor, old.st_uid, old.st_gid) == 0 ||
-                                        fchown(descriptor, uid_t(-1), old.st_gid) == 0;
-    // Some file systems have no permissions to keep.
-    done = fchmod(descriptor, old.st_mode & 07777) == 0 || errno == EPERM || errno == ENOTSUP;
-  }
-  done = done && std::fputs(head.c_str(), file.get()) >= 0 &&
-         std::fwrite(body.data(), 1, body.size(), file.get()) == body.size() &&
-         std::fflush(file.get()) == 0 && fsync(descriptor) == 0 &&
-         std::rename(partial.c_str(), target.c_str()) == 0;
-  const int cause = errno;
-  if (!done) unlink(partial.c_str());
-  errno = cause;
-  require(done, "save to", path);
-}
-
 Value read_file(const std::string& path) {
   const File file(std::fopen(path.c_str(), "rb"), std::fclose);
   require(file != nullptr, "load", path);
@@ -119,6 +93,32 @@ Value read_file(const std::string& path) {
 }
 
 }  // namespace
+
+void write_whole(const std::string& path, const std::string& head, const std::string& body) {
+  static std::atomic<int64_t> saves{std::time(nullptr)};
+  const std::string target = behind_links(path);
+  const std::string partial =
+      folder_of(target) + ".mxmetrics-" + text(getpid()) + "-" + text(saves++) + "-" + md5(head);
+  const File file(std::fopen(partial.c_str(), "wbx"), std::fclose);
+  require(file != nullptr, "save to", path);
+  const int descriptor = fileno(file.get());
+  bool done = true;
+  if (struct stat old{}; stat(target.c_str(), &old) == 0) {
+    // Only some may give a file away, and the group is worth having without the owner.
+    [[maybe_unused]] const bool owned = fchown(descriptor, old.st_uid, old.st_gid) == 0 ||
+                                        fchown(descriptor, uid_t(-1), old.st_gid) == 0;
+    // Some file systems have no permissions to keep.
+    done = fchmod(descriptor, old.st_mode & 07777) == 0 || errno == EPERM || errno == ENOTSUP;
+  }
+  done = done && std::fputs(head.c_str(), file.get()) >= 0 &&
+         std::fwrite(body.data(), 1, body.size(), file.get()) == body.size() &&
+         std::fflush(file.get()) == 0 && fsync(descriptor) == 0 &&
+         std::rename(partial.c_str(), target.c_str()) == 0;
+  const int cause = errno;
+  if (!done) unlink(partial.c_str());
+  errno = cause;
+  require(done, "save to", path);
+}
 
 void save(Value state, const std::string& path) {
   check_path(path);

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -19,6 +20,9 @@ namespace {
 
 // Values of the driver's enumerations.
 constexpr int kMajor = 75, kMinor = 76, kEventWithoutTiming = 2, kFunctionNotFound = 500;
+constexpr int kMemoryType = 2;
+// This handle stands for another stream in each thread.
+constexpr uintptr_t kPerThreadStream = 2;
 
 void* driver() {
   static void* const library = [] {
@@ -30,10 +34,18 @@ void* driver() {
   return library;
 }
 
+// To look a name up each time would take as long as the rest of an update. `name` is a literal.
+void* function_named(const char* name) {
+  thread_local std::array<std::pair<const char*, void*>, 61> recent{};
+  auto& known = recent[reinterpret_cast<uintptr_t>(name) % recent.size()];
+  if (known.first != name) known = {name, dlsym(driver(), name)};
+  return known.second;
+}
+
 // These two are only for a driver that has loaded, or may throw because it does not.
 template <class... Argument>
 int attempt(const char* name, Argument... arguments) {
-  const auto function = reinterpret_cast<int (*)(Argument...)>(dlsym(driver(), name));
+  const auto function = reinterpret_cast<int (*)(Argument...)>(function_named(name));
   return function ? function(arguments...) : kFunctionNotFound;
 }
 
@@ -107,20 +119,25 @@ class StreamQueue : public Queue, public std::enable_shared_from_this<StreamQueu
 
   Memory place(const Array& input) override {
     if (!input.ndarray && input.device == Device{kGpu, gpu_}) return borrowed(input.data);
-    // The driver has taken a copy of our own by the time it returns, but not of pinned memory.
-    Array array = input;
-    const std::vector<char> bytes = bring_to_host(array);
     const Current current(card_);
-    Memory memory = allocate(bytes.size());
-    call("cuMemcpyHtoDAsync_v2", memory.get(), bytes.data(), bytes.size(), stream_);
+    // The driver has taken a copy of ordinary memory by the time it returns, but not of pinned.
+    int type = 0;
+    const bool is_ordinary = !input.ndarray && input.device.type == kCpu &&
+                             attempt("cuPointerGetAttribute", &type, kMemoryType, input.data) != 0;
+    Array array = input;
+    const std::vector<char> copy = is_ordinary ? std::vector<char>() : bring_to_host(array);
+    Memory memory = allocate(array.bytes());
+    call("cuMemcpyHtoDAsync_v2", memory.get(), array.data, size_t(array.bytes()), stream_);
     return memory;
   }
 
+  Memory room(int64_t doubles) override { return allocate(doubles * sizeof(double)); }
+
   Memory zeros(int64_t doubles) override {
-    const size_t bytes = doubles * sizeof(double);
     const Current current(card_);
-    Memory memory = allocate(bytes);
-    call("cuMemsetD8Async", memory.get(), static_cast<unsigned char>(0), bytes, stream_);
+    Memory memory = room(doubles);
+    call("cuMemsetD8Async", memory.get(), static_cast<unsigned char>(0), doubles * sizeof(double),
+         stream_);
     return memory;
   }
 
@@ -147,8 +164,9 @@ class StreamQueue : public Queue, public std::enable_shared_from_this<StreamQueu
  private:
   // Allocating and freeing wait for the GPU, so memory is used again, in the stream's order.
   Memory allocate(size_t bytes) {
+    // Few sizes, so that batches of many shapes do not each leave a block behind.
     size_t size = 512;
-    while (size < bytes) size += std::min<size_t>(size, 2 << 20);
+    while (size < bytes) size += size < 2 << 20 ? size : size / 4;
     std::unique_lock<std::mutex> lock(mutex_);
     auto block = spare_.extract(spare_.count(size) ? spare_.find(size) : add_block(size));
     lock.unlock();
@@ -161,6 +179,7 @@ class StreamQueue : public Queue, public std::enable_shared_from_this<StreamQueu
 
   Blocks::iterator add_block(size_t size) {
     void* address = nullptr;
+    const Current current(card_);
     call("cuMemAlloc_v2", &address, size);
     return spare_.emplace(size, address);
   }
@@ -187,14 +206,19 @@ class StreamQueue : public Queue, public std::enable_shared_from_this<StreamQueu
 
 std::shared_ptr<Queue> stream_queue(int gpu, void* stream) {
   static std::mutex mutex;
-  static auto& queues = *new std::map<std::pair<int, void*>, std::weak_ptr<Queue>>;
+  using Key = std::tuple<int, void*, int64_t>;
+  static auto& queues = *new std::map<Key, std::weak_ptr<Queue>>;
+  // Not its id, which a later thread may get again.
+  static std::atomic<int64_t> threads{0};
+  thread_local const int64_t thread = ++threads;
+  const Key key{gpu, stream, reinterpret_cast<uintptr_t>(stream) == kPerThreadStream ? thread : 0};
   const std::lock_guard<std::mutex> lock(mutex);
-  std::shared_ptr<Queue> queue = queues[{gpu, stream}].lock();
+  std::shared_ptr<Queue> queue = queues[key].lock();
   if (queue) return queue;
   for (auto each = queues.begin(); each != queues.end();) {
     each = each->second.expired() ? queues.erase(each) : std::next(each);
   }
-  queues[{gpu, stream}] = queue = std::make_shared<StreamQueue>(gpu, stream);
+  queues[key] = queue = std::make_shared<StreamQueue>(gpu, stream);
   return queue;
 }
 

@@ -141,4 +141,18 @@ Turned turn(const Definition& definition, TimeMajor time_major, const Batch& bat
   return Turner(definition, time_major, batch).run();
 }
 
+int64_t given_row(const Definition& definition, std::string_view input, int64_t row, Tokens tokens,
+                  bool steps_first) {
+  const Layout layout = definition.info->checks.layout;
+  const bool counts_tokens =
+      layout != Layout::kAxes && !(layout == Layout::kSequences && definition.info->program);
+  const TimeMajor time_major = definition.options.time_major;
+  const bool is_turned = input == "pred" ? time_major.pred : time_major.label;
+  if (!tokens.steps || !counts_tokens || steps_first == is_turned) return row;
+  const int64_t cells = tokens.steps * tokens.samples, each = tokens.count / cells;
+  const int64_t rows = steps_first ? tokens.steps : tokens.samples, columns = cells / rows;
+  const int64_t cell = row / each;
+  return (cell % columns * rows + cell / columns) * each + row % each;
+}
+
 }  // namespace mxm

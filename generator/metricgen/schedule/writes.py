@@ -34,6 +34,11 @@ def writes(metric: Metric, scatters: bool = True) -> tuple[Write, ...]:
     return tuple(_write(slot if scatters or slot.kind == "sum" else _dense(slot)) for slot in slots)
 
 
+def scattered(metric: Metric) -> tuple[Write, ...]:
+    """The same with a `cell` for every slot, and so with nothing reduced over the samples."""
+    return tuple(_scattered(slot) for slot in metric.state if slot.kind != "per_batch")
+
+
 def cell_count(slot: Slot) -> Node:
     return reduce(lambda a, b: apply(Op.MULTIPLY, a, b), slot.lengths, nodes.ONE)
 
@@ -66,24 +71,29 @@ def _weight(slot: Slot) -> Node:
     return hinted("copies", apply(Op.MULTIPLY, slot.weight, WEIGHT)) if slot.weight else WEIGHT
 
 
-def _write(slot: Slot) -> Write:
+def _entries(slot: Slot) -> tuple[Node, ...]:
     term = slot.terms[0]
     if slot.kind == "keep":
-        return Write(slot, (nodes.spread(_counted(slot, term, math.nan), WEIGHT),))
+        return (nodes.spread(_counted(slot, term, math.nan), WEIGHT),)
     if slot.kind == "moments":
-        parts = (*slot.terms, _counted(slot, _weight(slot), 0)) if slot.index else _moments(slot)
-    else:
-        op = Op[slot.kind.upper()]
-        term = _counted(
-            slot, apply(Op.MULTIPLY, term, _weight(slot)) if op is Op.SUM else term, IDENTITIES[op]
-        )
-        parts = (term if slot.index else _over_samples(op, term),)
-    if not slot.index:
-        return Write(slot, parts)
-    cell = _position(slot, slot.axes[0])
+        return (*slot.terms, _counted(slot, _weight(slot), 0))
+    weighted = apply(Op.MULTIPLY, term, _weight(slot)) if slot.kind == "sum" else term
+    return (_counted(slot, weighted, IDENTITIES[Op[slot.kind.upper()]]),)
+
+
+def _scattered(slot: Slot) -> Write:
+    cell = _position(slot, slot.axes[0]) if slot.axes else nodes.ZERO
     for axis, length in zip(slot.axes[1:], slot.lengths[1:], strict=True):
         cell = apply(Op.ADD, apply(Op.MULTIPLY, cell, length), _position(slot, axis))
-    return Write(slot, parts, hinted(f"{slot.name}_cell", cell))
+    return Write(slot, _entries(slot), hinted(f"{slot.name}_cell", cell))
+
+
+def _write(slot: Slot) -> Write:
+    if slot.index:
+        return _scattered(slot)
+    if slot.kind in ("keep", "moments"):
+        return Write(slot, _entries(slot) if slot.kind == "keep" else _moments(slot))
+    return Write(slot, (_over_samples(Op[slot.kind.upper()], *_entries(slot)),))
 
 
 def _over_samples(op: Op, x: Node) -> Node:

@@ -29,6 +29,7 @@ from metricgen.memo import once
 from metricgen.schedule.fusion import Loop, is_sort, program, shared_loops
 from metricgen.schedule.tallies import with_shared_sorts
 from metricgen.targets.common import NOTICE, summary
+from metricgen.targets.cuda import general
 from metricgen.targets.native.lowering import kernels_by_metric
 
 FILE = "catalogue.json"
@@ -44,6 +45,7 @@ def render(catalogue: Catalogue) -> str:
     numbers = list(dict.fromkeys(kernel.key for kernel in kernels.values()))
     entries: dict[str, dict[str, Any]] = {}
     loops = {loop: k for k, loop in enumerate(shared_loops(catalogue.forms))}
+    sources = {key: k for k, key in enumerate(general.distinct(catalogue))}
     for metric in catalogue.metrics:
         for form in metric.forms:
             entry = _entry(form, metric)
@@ -54,6 +56,7 @@ def render(catalogue: Catalogue) -> str:
                 entry["program"] = _program(form, loops)
             if form.masked:
                 entry["masked"] = _program(form.masked, loops)
+            entry["cuda"] = general.entry(form, len(numbers) + sources[general.key(form)])
             plain = entries.setdefault(metric.name, entry)
             if form.flags:
                 plain.setdefault("variants", {})[" ".join(form.flags)] = _changes(plain, entry)

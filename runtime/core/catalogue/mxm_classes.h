@@ -27,6 +27,9 @@ class Positions {
     return values_[at] == value ? std::optional(positions_[at]) : std::nullopt;
   }
 
+  // For a GPU: their count, the position of NaN or else `none`, the numbers, and their positions.
+  void append_to(std::vector<double>& table, double none) const;
+
   // Two numbers that the type cannot tell apart.
   std::optional<std::pair<double, double>> clash;
 

@@ -50,6 +50,7 @@ Definition::Definition(std::shared_ptr<const Description> description, const mxm
            kernels->fingerprint, ", not ", own.text, "); build and install the package again");
   }
   loops = kernels->loops[isa()];
+  if (kernels->cuda) general_cuda = kernels->cuda + int(info->entry["cuda"]["kernel"].number);
   if (info->program) return;
   const auto number = int(info->entry["kernel"].number);
   kernel = kernels->kernels + number;

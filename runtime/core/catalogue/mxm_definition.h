@@ -44,7 +44,8 @@ struct Definition : Settings {
   const Kernel* kernel;
   const KernelCode* code;
   bool reads_across = false;
-  const CudaKernel* cuda = nullptr;
+  // The first is for its layout's own loops, and the second suits any batch.
+  const CudaKernel *cuda = nullptr, *general_cuda = nullptr;
   std::vector<double> kernel_params;
   const Loop* loops = nullptr;  // Of the package's programs.
 };

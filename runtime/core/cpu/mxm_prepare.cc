@@ -12,10 +12,6 @@
 namespace mxm {
 namespace {
 
-// A value that is no class becomes this, less its place in the array. The usual checks then refuse
-// it unless its sample is left out, and their fault leads back to it.
-constexpr double kFirstStray = -2;
-
 bool holds_classes(const Description::Input& input, const Geometry& g) {
   return input.name == "label" || input.is_index ||
          (input.name == "pred" && g.form == kPredIndices);
@@ -60,6 +56,27 @@ uint64_t low_bits(double value) {
 
 }  // namespace
 
+Reading reading_of(const Definition& definition, const Description::Input& input, int dtype,
+                   const Geometry& geometry) {
+  const Options& options = definition.options;
+  if (!options.mapping) return Reading::kAsIs;
+  if (holds_classes(input, geometry)) {
+    const bool can_be_ignored = input.name == "label" || (input.is_index && !input.axes.empty());
+    return can_be_ignored ? Reading::kAsLabels : Reading::kAsClasses;
+  }
+  if (input.name != "pred" || !options.maps_decisions || geometry.form != kPredValues) {
+    return Reading::kAsIs;
+  }
+  // A binary metric takes probabilities or classes. Of the classes 1 and 2, the first could be
+  // either.
+  const auto misleads = [&](int k) {
+    const double value = options.mapping->values.items[k].number;
+    return is_probability(value) && value != k;
+  };
+  const bool is_real = dtype <= MXM_FLOAT16 || dtype == MXM_BFLOAT16;
+  return !is_real && (misleads(0) || misleads(1)) ? Reading::kAsClasses : Reading::kAsDecisions;
+}
+
 void check_class_types(const Definition& definition, const Batch& batch, const Geometry& geometry) {
   for (const Description::Input& input : definition.info->inputs) {
     const auto& clash = definition.options.mapping->in(batch[input.name].dtype).clash;
@@ -73,12 +90,12 @@ Prepared::Prepared(const Definition& definition, const Batch& given, const Geome
     : batch(given), geometry(lined_up), definition_(definition), given_(given) {
   const Options& options = definition.options;
   for (const Description::Input& input : definition.info->inputs) {
-    if (!options.mapping) break;
     Array& array = *batch.find(input.name);
-    if (holds_classes(input, geometry)) {
-      map_classes(array, input.name == "label" || (input.is_index && !input.axes.empty()), false);
-    } else if (input.name == "pred" && options.maps_decisions && geometry.form == kPredValues) {
+    const Reading reading = reading_of(definition, input, array.dtype, geometry);
+    if (reading == Reading::kAsDecisions) {
       map_decisions(array);
+    } else if (reading != Reading::kAsIs) {
+      map_classes(array, reading == Reading::kAsLabels, false);
     }
   }
   if (options.time_major) put_in_order();
@@ -86,6 +103,8 @@ Prepared::Prepared(const Definition& definition, const Batch& given, const Geome
 
 void* Prepared::reserve(int64_t bytes) { return memory_.emplace_back(allocate(bytes)).get(); }
 
+// A stray's place in the array is taken off kFirstStray. The usual checks then refuse it unless its
+// sample is left out, and their fault leads back to it.
 void Prepared::map_classes(Array& array, bool can_be_ignored, bool keeps_others) {
   const Classes& classes = *definition_.options.mapping;
   const Positions& positions = classes.in(array.dtype);
@@ -114,18 +133,8 @@ void Prepared::map_classes(Array& array, bool can_be_ignored, bool keeps_others)
   if (!keeps_others) mapped_.push_back(array.name);
 }
 
-// A binary metric takes probabilities or classes. Of the classes 1 and 2, the first could be
-// either.
 void Prepared::map_decisions(Array& pred) {
-  const Classes& classes = *definition_.options.mapping;
-  const auto misleads = [&](int k) {
-    return is_probability(classes.values.items[k].number) && classes.values.items[k].number != k;
-  };
-  const bool is_real = pred.dtype == MXM_FLOAT64 || pred.dtype == MXM_FLOAT32 ||
-                       pred.dtype == MXM_FLOAT16 || pred.dtype == MXM_BFLOAT16;
-  if (!is_real && (misleads(0) || misleads(1))) return map_classes(pred, false, false);
-
-  const Positions& positions = classes.in(pred.dtype);
+  const Positions& positions = definition_.options.mapping->in(pred.dtype);
   bool are_classes = true, any_moves = false, any_outside = false;
   const auto look_at = [&](int64_t, double value) {
     if (!are_classes && is_probability(value)) return;
@@ -202,17 +211,8 @@ Fault Prepared::as_given(const Description& info, Fault fault) const {
     fault.kind = kStray;
     read(given_[name], int64_t(kFirstStray - fault.value), 1, &fault.value);
   }
-  // A row that is a token counts in the order of the array that has it.
-  const Layout layout = info.checks.layout;
-  const bool counts_tokens =
-      layout != Layout::kAxes && !(layout == Layout::kSequences && info.program);
-  const TimeMajor time_major = definition_.options.time_major;
-  if (steps_ && counts_tokens &&
-      steps_first_ != (name == "pred" ? time_major.pred : time_major.label)) {
-    const int64_t each = geometry.samples / (steps_ * samples_), cell = fault.row / each;
-    const int64_t rows = steps_first_ ? steps_ : samples_, columns = steps_ * samples_ / rows;
-    fault.row = (cell % columns * rows + cell / columns) * each + fault.row % each;
-  }
+  fault.row =
+      given_row(definition_, name, fault.row, {geometry.samples, samples_, steps_}, steps_first_);
   return fault;
 }
 

@@ -18,6 +18,15 @@ struct Turned {
 // Refuses shapes that do not tell the steps from the samples.
 Turned turn(const Definition& definition, TimeMajor time_major, const Batch& batch);
 
+struct Tokens {
+  int64_t count, samples, steps;  // The last is 0 if no array was turned.
+};
+
+// A row that is a token counts in the order of the array that has it. `row` counts the samples
+// first, or the `steps_first`.
+int64_t given_row(const Definition& definition, std::string_view input, int64_t row, Tokens tokens,
+                  bool steps_first);
+
 }  // namespace mxm
 
 #endif  // MXM_TIME_MAJOR_H_

@@ -91,7 +91,7 @@ DeviceState::Contents DeviceState::read() {
   return found;
 }
 
-void Launch::run(void* function, const std::array<Memory, kInputs.size()>& inputs,
+void Launch::run(void* function, const std::vector<Memory>& inputs,
                  const std::vector<DeviceState*>& states) const {
   const Geometry& g = claims[0].ticket.geometry;
   const Options& options = claims[0].accumulator->definition.options;
@@ -103,6 +103,7 @@ void Launch::run(void* function, const std::array<Memory, kInputs.size()>& input
 
   // In the order of Program::parameters.
   std::vector<Argument> arguments;
+  arguments.reserve(32);
   for (const Memory& input : inputs) arguments.emplace_back().array = input.get();
   for (const DeviceState* state : states) arguments.emplace_back().array = state->memory.get();
   const size_t phase = arguments.size();

@@ -1,73 +1,31 @@
 #include "mxm_gpu.h"
 
-#include <atomic>
 #include <cmath>
-#include <list>
-#include <set>
 
-#include "mxm_error.h"
 #include "mxm_job.h"
+#include "mxm_member.h"
 #include "mxm_trial.h"
 
 namespace mxm::gpu {
-
-// What one metric has on GPUs. Its mutex comes before the accumulators' lock.
-struct Member {
-  std::mutex mutex;
-  std::list<DeviceState> states;
-  std::atomic<bool> has_kernels{true};  // False once one could not be built or was wrong.
-  // Kept, with their spare memory, from one `get` to the next: to end one waits for the GPU.
-  std::set<std::shared_ptr<Queue>> queues;
-};
-
 namespace {
 
 // More metrics in one launch would cost registers, and time to compile.
 constexpr size_t kMostMembers = 8;
-// A program that makes a stream for each batch would otherwise collect queues.
-constexpr size_t kMostQueues = 64;
 
-// A state stays until the metric has it, so a failure here loses nothing.
-void collect_states(Accumulator& metric, std::list<DeviceState>& states) {
-  for (; !states.empty(); states.pop_front()) {
-    DeviceState& state = states.front();
-    if (const Lock lock = lock_accumulators(); !metric.is_current(state.ticket)) continue;
-    const DeviceState::Contents contents = state.read();
-    const Lock lock = lock_accumulators();
-    metric.take_back(state.ticket, contents.cells, contents.report);
-  }
-}
-
-// With room for another launch.
-DeviceState& state_for(const Claim& claim, const std::shared_ptr<Queue>& queue) {
-  Accumulator& metric = *claim.accumulator;
-  const int64_t generation = claim.ticket.generation;
-  std::list<DeviceState>& states = metric.gpu->states;
-  states.remove_if([&](const DeviceState& state) { return state.ticket.generation < generation; });
-  const auto found = std::find_if(states.begin(), states.end(), [&](const DeviceState& state) {
-    return state.queue == queue && state.ticket.generation == generation;
-  });
-  if (found != states.end() && found->make_room()) return *found;
-  std::set<std::shared_ptr<Queue>>& queues = metric.gpu->queues;
-  const bool too_many = queues.size() >= kMostQueues && !queues.count(queue);
-  if (found != states.end() || too_many) collect_states(metric, states);
-  if (too_many) queues.clear();
-  queues.insert(queue);
-  DeviceState& state = states.emplace_back(queue, *metric.definition.cuda, claim.ticket);
-  const Lock lock = lock_accumulators();
-  metric.lend(claim.ticket);
-  return state;
-}
-
-// That of the predictions' library or, if they are in host memory, of the labels' or MXNet.
+// MXNet's for its own predictions. Otherwise a stream that has an input, or else the default one.
 std::shared_ptr<Queue> queue_for(const Batch& batch, Device device) {
-  const Array& pred = batch["pred"];
-  const Array& lead = pred.ndarray || pred.device.type == kGpu ? pred : batch["label"];
-  if (lead.ndarray || lead.device.type != kGpu) return engine_queue(device.id);
-  for (const Array* input : {&lead, &batch["label"]}) {
-    if (!input->ndarray && input->device == device) return stream_queue(device.id, input->stream);
-  }
-  return stream_queue(device.id, nullptr);
+  const Array &pred = batch["pred"], &label = batch["label"];
+  const bool follows_label = pred.device.type == kCpu && label.ndarray && label.device.type == kGpu;
+  if (pred.ndarray || follows_label) return engine_queue(device.id);
+  const auto is_there = [&](const Array& x) {
+    return x.present && !x.ndarray && x.device == device;
+  };
+  void* const stream = is_there(pred) ? pred.stream : is_there(label) ? label.stream : nullptr;
+  return or_unusable([&] { return stream_queue(device.id, stream); });
+}
+
+bool is_fused(const Claim& claim) {
+  return claim.accumulator->definition.cuda && !claim.ticket.geometry.masked;
 }
 
 bool can_join(const std::vector<Claim>& group, const Claim& claim) {
@@ -88,8 +46,7 @@ bool can_join(const std::vector<Claim>& group, const Claim& claim) {
 
 bool has_kernels(const Claim& claim) {
   Accumulator& metric = *claim.accumulator;
-  if (claim.ticket.device.type != kGpu || !metric.definition.cuda) return false;
-  if (claim.ticket.geometry.masked) return false;
+  if (claim.ticket.device.type != kGpu || !metric.definition.general_cuda) return false;
   const Lock lock = lock_accumulators();
   if (!metric.gpu) metric.gpu = std::make_shared<Member>();
   return metric.gpu->has_kernels;
@@ -101,18 +58,13 @@ class Dispatch {
   Dispatch(Batch& batch, std::vector<Claim>& claims) : batch_(batch), claims_(claims) {}
 
   void run() {
-    for (size_t first = 0; first < claims_.size();) {
-      if (!has_kernels(claims_[first])) {
-        ++first;
-        continue;
-      }
-      std::vector<Claim> group{claims_[first]};
-      for (size_t i = first + 1; i < claims_.size(); ++i) {
-        if (has_kernels(claims_[i]) && can_join(group, claims_[i])) group.push_back(claims_[i]);
-      }
-      launch(std::move(group));
-    }
+    // Those before `first` are for the host.
+    for (size_t first = 0; first < claims_.size();) first += !launch(first);
     if (claims_.empty()) return;
+    // Kept samples stay in the order of their updates.
+    for (const Claim& claim : claims_) {
+      if (claim.ticket.plan->kept_width) collect(*claim.accumulator);
+    }
     // The job copies NDArrays itself, without waiting.
     std::vector<std::vector<char>> copies;
     for (Array& input : batch_.inputs) {
@@ -122,46 +74,122 @@ class Dispatch {
   }
 
  private:
-  // Commits the claims, or finds that their metrics have no kernels.
-  void launch(std::vector<Claim> group) {
-    Launch launch{queue_for(batch_, group[0].ticket.device), {}, std::move(group)};
-    Program& program = launch.program;
-    std::set<Member*> members;  // In one order for all threads.
-    for (const auto& [metric, ticket] : launch.claims) {
-      program.kernels.push_back(metric->definition.cuda);
-      program.form = ticket.geometry.form;
-      members.insert(metric->gpu.get());
+  // Commits that claim and any that can share its launch, or returns false.
+  bool launch(size_t first) {
+    if (!has_kernels(claims_[first])) return false;
+    std::vector<Claim> group{claims_[first]};
+    for (size_t i = first + 1; is_fused(group[0]) && i < claims_.size(); ++i) {
+      const Claim& claim = claims_[i];
+      if (is_fused(claim) && has_kernels(claim) && can_join(group, claim)) group.push_back(claim);
     }
-    const bool has_label = launch.claims[0].accumulator->definition.kernel->has_label;
-    for (size_t i = 0; i < kInputs.size(); ++i) {
-      const Array& input = batch_[kInputs[i]];
-      const bool is_read = input.present && (has_label || input.name != "label");
-      program.types[i] = is_read ? launch.queue->placed_type(input.dtype) : kAbsent;
+    try {
+      const std::shared_ptr<Queue> queue = queue_for(batch_, group[0].ticket.device);
+      if (is_fused(group[0])) {
+        launch_fused({queue, {}, group});
+      } else if (!launch_general(queue, group[0])) {
+        return false;
+      }
+    } catch (const Unusable& unusable) {
+      give_up(group, unusable.why);
+      return false;
+    } catch (const Error& error) {
+      if (!is_out_of_memory(error)) throw;
+      return false;
     }
-
-    std::array<Memory, kInputs.size()> inputs;
-    const Tried& outcome = tried(launch);
-    if (!outcome.function) return give_up(launch.claims, outcome.why_not);
-    for (size_t i = 0; i < kInputs.size(); ++i) {
-      if (program.types[i] == kAbsent) continue;
-      Memory& placed = placed_[{launch.queue, i}];
-      if (!placed) placed = launch.queue->place(batch_[kInputs[i]]);
-      inputs[i] = placed;
-    }
-
-    std::vector<std::unique_lock<std::mutex>> locks;
-    locks.reserve(members.size());
-    for (Member* member : members) locks.emplace_back(member->mutex);
-    std::vector<DeviceState*> states;
-    states.reserve(launch.claims.size());
-    for (const Claim& claim : launch.claims) states.push_back(&state_for(claim, launch.queue));
-    launch.run(outcome.function, inputs, states);
-    commit_fault(launch.claims, kNoFault, nullptr);
-    for (const Claim& done : launch.claims) {
+    commit_fault(group, kNoFault, nullptr);
+    for (const Claim& done : group) {
       claims_.erase(std::find_if(claims_.begin(), claims_.end(), [&](const Claim& claim) {
         return claim.accumulator == done.accumulator && claim.ticket.turn == done.ticket.turn;
       }));
     }
+    return true;
+  }
+
+  void launch_fused(Launch launch) {
+    Program& program = launch.program;
+    std::vector<Member*> members;
+    for (const auto& [metric, ticket] : launch.claims) {
+      program.kernels.push_back(metric->definition.cuda);
+      program.form = ticket.geometry.form;
+      members.push_back(metric->gpu.get());
+    }
+    const bool has_label = launch.claims[0].accumulator->definition.kernel->has_label;
+    program.types.reserve(kInputs.size());
+    for (const char* name : kInputs) {
+      const Array& input = batch_[name];
+      const bool is_read = input.present && (has_label || input.name != "label");
+      program.types.push_back(is_read ? launch.queue->placed_type(input.dtype) : kAbsent);
+    }
+
+    Trial& trial = Trial::of(*launch.queue, launch.claims[0].ticket.device.id, program);
+    void* function = trial.passed();
+    if (!function) {
+      function = trial.run(*launch.queue, program,
+                           [&](void* built) { return rehearse(launch, built), true; });
+    }
+    std::vector<Memory> inputs(kInputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (program.types[i] != kAbsent) inputs[i] = place(launch.queue, batch_[kInputs[i]]);
+    }
+
+    std::sort(members.begin(), members.end(), std::less<>());  // One order for all threads.
+    std::array<std::unique_lock<std::mutex>, kMostMembers> locks;
+    for (size_t i = 0; i < members.size(); ++i) locks[i] = std::unique_lock(members[i]->mutex);
+    std::vector<DeviceState*> states;
+    states.reserve(launch.claims.size());
+    for (const Claim& claim : launch.claims) {
+      states.push_back(&claim.accumulator->gpu->state_for(claim, launch.queue));
+    }
+    launch.run(function, inputs, states);
+  }
+
+  bool launch_general(const std::shared_ptr<Queue>& queue, const Claim& claim) {
+    const General general(claim, batch_, *queue);
+    if (!general.can_run()) return false;
+    Member& member = *claim.accumulator->gpu;
+    const std::lock_guard<std::mutex> lock(member.mutex);
+    std::vector<Memory> placed;
+    const auto place_all = [&] {
+      placed.clear();
+      for (const Array* array : general.arrays) {
+        placed.push_back(array->present ? place(queue, *array) : nullptr);
+      }
+      placed.push_back(member.table_for(general.table, queue));
+    };
+
+    Trial& trial = Trial::of(*queue, claim.ticket.device.id, general.program);
+    void* function = trial.passed();
+    if (!function) {
+      // No made-up batch would suit every metric, so the trial is on this one.
+      Batch host = batch_;
+      std::vector<std::vector<char>> copies;
+      for (Array& input : host.inputs) {
+        if (input.ndarray || input.device.type == kGpu) copies.push_back(bring_to_host(input));
+      }
+      const Partial cpu = *score(host, {claim}, true)[0];
+      free_results();
+      function = trial.run(*queue, general.program, [&](void* built) {
+        place_all();
+        const Deferred deferred{queue, claim.ticket, general.results,
+                                general.launch(*queue, built, placed)};
+        std::shared_ptr<Failure> failure;
+        const Partial gpu = deferred.read(claim.accumulator->definition, failure);
+        compare(claim, gpu, failure, cpu);
+        return !cpu.fault.kind && cpu.cells[kSamples] > 0 && cpu.cells[kNans] == 0;
+      });
+    }
+    place_all();
+    member.defer(claim, queue, general, function, placed);
+    return true;
+  }
+
+  // The launches of a batch share its copies.
+  Memory place(const std::shared_ptr<Queue>& queue, const Array& input) {
+    for (const Placed& each : placed_) {
+      if (each.queue == queue && each.input == &input) return each.memory;
+    }
+    placed_.reserve(batch_.inputs.size());
+    return placed_.emplace_back(Placed{queue, &input, queue->place(input)}).memory;
   }
 
   static void give_up(const std::vector<Claim>& claims, const std::string& why) {
@@ -173,31 +201,28 @@ class Dispatch {
     }
   }
 
+  struct Placed {
+    std::shared_ptr<Queue> queue;
+    const Array* input;
+    Memory memory;
+  };
+
   Batch& batch_;
   std::vector<Claim>& claims_;
-  std::map<std::pair<std::shared_ptr<Queue>, size_t>, Memory> placed_;
+  std::vector<Placed> placed_;
 };
 
 }  // namespace
 
 void start(Batch batch, std::vector<Claim> claims) noexcept {
-  try {
-    try {
-      Dispatch(batch, claims).run();
-    } catch (const Error& error) {
-      const auto failure = std::make_shared<Failure>();
-      failure->message = error.message;
-      commit_fault(claims, kUpstream, failure);
-    }
-  } catch (...) {
-    commit_fault(claims, kOutOfMemory, nullptr);
-  }
+  attempt([&] { Dispatch(batch, claims).run(); },
+          [&](int fault, const auto& failure) { commit_fault(claims, fault, failure); });
 }
 
 void collect(Accumulator& metric) {
   if (const Lock lock = lock_accumulators(); !metric.gpu) return;
   const std::lock_guard<std::mutex> lock(metric.gpu->mutex);
-  collect_states(metric, metric.gpu->states);
+  metric.gpu->collect(metric);
 }
 
 }  // namespace mxm::gpu

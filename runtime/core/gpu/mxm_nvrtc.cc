@@ -9,6 +9,7 @@
 #include <memory>
 #include <mutex>
 
+#include "mxm_cache.h"
 #include "mxm_error.h"
 #include "mxm_program.h"
 
@@ -35,11 +36,12 @@ struct Nvrtc {
     }
   }
 
-  int major() const {
-    int first = 0, second = 0;
-    call("nvrtcVersion", &first, &second);
-    return first;
+  std::pair<int, int> version() const {
+    std::pair<int, int> both;
+    call("nvrtcVersion", &both.first, &both.second);
+    return both;
   }
+  int major() const { return version().first; }
 
   std::string fetch(void* program, const std::string& what) const {
     size_t size = 0;
@@ -106,14 +108,8 @@ int architecture_for(const Nvrtc& nvrtc, int capability) {
   return best;
 }
 
-}  // namespace
-
-std::string compile(const std::string& source, int capability, int newest) {
-  const Nvrtc nvrtc = find(newest);
-  const int architecture = architecture_for(nvrtc, capability);
-  const bool is_known = architecture == capability;
-  const std::string target =
-      text("--gpu-architecture=") + (is_known ? "sm_" : "compute_") + text(architecture);
+std::string build(const Nvrtc& nvrtc, const std::string& source, const std::string& target,
+                  const char* product) {
   std::vector<const char*> options(kOptions.begin(), kOptions.end());
   options.push_back(target.c_str());
 
@@ -125,7 +121,21 @@ std::string compile(const std::string& source, int capability, int newest) {
   if (nvrtc.attempt("nvrtcCompileProgram", program, int(options.size()), options.data())) {
     fail(MXM_FAILED, "it does not compile:\n", nvrtc.fetch(program, "ProgramLog").c_str());
   }
-  return nvrtc.fetch(program, is_known ? "CUBIN" : "PTX");
+  return nvrtc.fetch(program, product);
+}
+
+}  // namespace
+
+std::string compile(const std::string& source, int capability, int newest) {
+  const Nvrtc nvrtc = find(newest);
+  const int architecture = architecture_for(nvrtc, capability);
+  const bool is_known = architecture == capability;
+  const std::string target =
+      text("--gpu-architecture=") + (is_known ? "sm_" : "compute_") + text(architecture);
+  std::string key = text(nvrtc.major()) + "." + text(nvrtc.version().second) + target;
+  for (const char* option : kOptions) key += option;
+  return cached(key + source,
+                [&] { return build(nvrtc, source, target, is_known ? "CUBIN" : "PTX"); });
 }
 
 void suggest_nvrtc(const Value& paths) {

@@ -14,20 +14,63 @@ constexpr int64_t kLargeState = 4096;
 // What a thread reads of a row before more threads share it.
 constexpr double kPerThread = 16;
 
-// The least power of two that is enough, up to a block.
+int blocks(int64_t threads) {
+  return int(std::clamp<int64_t>((threads + kThreads - 1) / kThreads, 1, kMaxBlocks));
+}
+
+std::vector<Parameter> general_parameters(const std::vector<int>& types) {
+  std::vector<Parameter> all;
+  all.reserve(types.size());
+  for (const int type : types) {
+    all.push_back({Parameter::kInput, type, "array" + text(int64_t(all.size()))});
+  }
+  all.insert(all.end(), {{Parameter::kInput, MXM_FLOAT64, "table"},
+                         {Parameter::kState, MXM_FLOAT64, "room"},
+                         {Parameter::kState, MXM_FLOAT64, "results"},
+                         {Parameter::kScalar, MXM_INT64, "pass"}});
+  return all;
+}
+
+std::string spelled(const std::vector<int>& numbers) {
+  std::vector<std::string> words(numbers.size());
+  std::transform(numbers.begin(), numbers.end(), words.begin(), [](int x) { return text(x); });
+  return join(words);
+}
+
+// The statements of the entry.
+std::string general_body(const Program& program, const std::vector<Parameter>& parameters) {
+  std::vector<std::string> arrays(program.types.size());
+  for (size_t i = 0; i < arrays.size(); ++i) arrays[i] = parameters[i].name;
+  return "  const void* const arrays[] = {" + join(arrays) + "};\n" +
+         "  mxm::general::update<mxm::general::Known<" + text(int{program.form}) + ", " +
+         spelled(program.known) + ", " + spelled(program.types) + ">, " + program.kernels[0]->name +
+         ">(\n      arrays, table, room, results, pass);\n";
+}
+
+std::string fused_body(const Program& program, const std::vector<Parameter>& parameters) {
+  std::vector<std::string> states, numbers, others, names;
+  for (const auto& [kind, dtype, name] : parameters) {
+    const bool is_number = name.rfind("number", 0) == 0;
+    (kind == Parameter::kState ? states : is_number ? numbers : others).push_back(name);
+  }
+  names.reserve(program.kernels.size());
+  for (const CudaKernel* kernel : program.kernels) names.emplace_back(kernel->name);
+  return "  double* const states[] = {" + join(states) + "};\n" + "  const double numbers[] = {" +
+         join(numbers) + "};\n" + "  mxm::update<mxm::Batch<" + spelled(program.types) + ", " +
+         text(int{program.form}) + ">, " + join(names) + ">(\n      {" + join(others) +
+         "}, states, numbers);\n";
+}
+
+}  // namespace
+
 int team(double threads) {
   int size = 1;
   while (size < std::min<double>(threads, kThreads)) size *= 2;
   return size;
 }
 
-int blocks(int64_t threads) {
-  return int(std::clamp<int64_t>((threads + kThreads - 1) / kThreads, 1, kMaxBlocks));
-}
-
-}  // namespace
-
 std::vector<Parameter> Program::parameters() const {
+  if (!known.empty()) return general_parameters(types);
   std::vector<Parameter> all;
   all.reserve(types.size());
   for (size_t i = 0; i < types.size(); ++i)
@@ -50,31 +93,24 @@ std::vector<Parameter> Program::parameters() const {
 }
 
 std::string Program::source() const {
-  std::string code = kRuntimeSource;
-  std::vector<std::string> declared, states, numbers, others;
-  for (const auto& [kind, dtype, name] : parameters()) {
+  std::string code = text(kRuntimeSource) + (known.empty() ? "" : kGeneralSource);
+  // Two packages may have the same kernel.
+  std::set<std::string> included;
+  for (const CudaKernel* kernel : kernels) {
+    if (included.insert(kernel->name).second) code += kernel->source;
+  }
+  const std::vector<Parameter> all = parameters();
+  std::vector<std::string> declared;
+  for (const auto& [kind, dtype, name] : all) {
     const char* type = kind == Parameter::kInput   ? "const void* "
                        : kind == Parameter::kState ? "double* "
                        : dtype == MXM_INT64        ? "long long "
                                                    : "double ";
     declared.push_back(type + name);
-    const bool is_number = name.rfind("number", 0) == 0;
-    (kind == Parameter::kState ? states : is_number ? numbers : others).push_back(name);
-  }
-  std::vector<std::string> batch, names;
-  for (const int flag : {types[0], types[1], types[2], int(form)}) batch.push_back(text(flag));
-  // Two packages may have the same kernel.
-  std::set<std::string> included;
-  for (const CudaKernel* kernel : kernels) {
-    names.emplace_back(kernel->name);
-    if (included.insert(kernel->name).second) code += kernel->source;
   }
   code += text("extern \"C\" __global__ void __launch_bounds__(mxm::kThreads) ") + kEntry;
   code += "(" + join(declared) + ") {\n";
-  code += "  double* const states[] = {" + join(states) + "};\n";
-  code += "  const double numbers[] = {" + join(numbers) + "};\n";
-  code += "  mxm::update<mxm::Batch<" + join(batch) + ">, " + join(names) + ">(\n";
-  return code + "      {" + join(others) + "}, states, numbers);\n}\n";
+  return code + (known.empty() ? fused_body : general_body)(*this, all) + "}\n";
 }
 
 Grid grid_for(const Program& program, const Geometry& g, int64_t binned) {

@@ -11,8 +11,9 @@
 
 namespace mxm::gpu {
 
-// The files of runtime/cuda, joined. It is generated with the core's own kernels.
-extern const char kRuntimeSource[];
+// The files of runtime/cuda and of its folder `general`, joined. They are generated with the core's
+// own kernels.
+extern const char kRuntimeSource[], kGeneralSource[];
 
 // These are also in that source.
 constexpr int kThreads = 256, kMaxBlocks = 1024;
@@ -36,16 +37,22 @@ struct Parameter {
 // All that a build depends on. Shapes and parameters are arguments, so they need no new one.
 struct Program {
   std::vector<const CudaKernel*> kernels;
-  std::array<int, kInputs.size()> types;
+  std::vector<int> types;  // Of the arrays that it reads.
   PredForm form;
+  // Only for a general kernel: the further arguments of its `Known`.
+  std::vector<int> known;
 
   std::vector<Parameter> parameters() const;
   std::string source() const;
 
   bool operator<(const Program& other) const {
-    return std::tie(kernels, types, form) < std::tie(other.kernels, other.types, other.form);
+    return std::tie(kernels, types, form, known) <
+           std::tie(other.kernels, other.types, other.form, other.known);
   }
 };
+
+// The least power of two that is enough, up to a block.
+int team(double threads);
 
 struct Grid {
   int blocks;

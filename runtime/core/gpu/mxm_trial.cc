@@ -64,18 +64,45 @@ Domain common(const std::vector<Claim>& claims, Domain Kernel::* input) {
   return all;
 }
 
-bool agree(const DeviceState::Contents& got, const Partial& cpu, const StatePlan& plan) {
-  if (got.report.fault.kind || cpu.fault.kind) return got.report.fault.kind && cpu.fault.kind;
-  std::vector<double> expected = plan.blank();
-  plan.merge(expected.data(), cpu);
-  if (got.cells.empty()) return expected[kSamples] == 0;
-  return std::equal(expected.begin(), expected.end(), got.cells.begin(), [](double a, double b) {
-    return a == b || (a != a && b != b) || std::fabs(a - b) <= 1e-9 + 1e-6 * std::fabs(a);
+// The state's cells, then one number for all that it keeps.
+std::vector<double> numbers_of(const StatePlan& plan, const Partial& result) {
+  std::vector<double> cells = plan.blank();
+  if (!result.cells.empty()) plan.merge(cells.data(), result);
+  double& kept = cells.emplace_back();
+  for (const auto& part : result.kept) {
+    for (const Numbers& slot : part->slots) {
+      for (int64_t i = 0; i < slot.size(); ++i)
+        kept += std::isfinite(slot[i]) ? std::fabs(slot[i]) : 1;
+    }
+  }
+  return cells;
+}
+
+// It is to catch a wrong build, so it leaves room for rounding.
+bool agree(const StatePlan& plan, const Partial& gpu, const Partial& cpu) {
+  if (gpu.fault.kind || cpu.fault.kind) return gpu.fault.kind && cpu.fault.kind;
+  const std::vector<double> got = numbers_of(plan, gpu), expected = numbers_of(plan, cpu);
+  // After a NaN, the slots mean nothing.
+  const auto end = expected[kNans] > 0 ? expected.begin() + kHeaderSize : expected.end();
+  double largest = 1;
+  for (const double x : expected)
+    largest = std::isinf(x) ? largest : std::fmax(largest, std::fabs(x));
+  return std::equal(expected.begin(), end, got.begin(), [&](double a, double b) {
+    return a == b || (a != a && b != b) || std::fabs(a - b) <= 1e-9 * largest + 1e-5 * std::fabs(a);
   });
 }
 
-// The same metrics, types and classes as the real launch, with samples of our own.
-void check(Launch launch, void* function) {
+}  // namespace
+
+void compare(const Claim& claim, const Partial& gpu, const std::shared_ptr<Failure>& failure,
+             const Partial& cpu) {
+  if (failure) fail(MXM_FAILED, failure->message);
+  if (agree(*claim.ticket.plan, gpu, cpu)) return;
+  fail(MXM_FAILED, "the kernel of ", claim.accumulator->definition.info->name,
+       " disagrees with the CPU");
+}
+
+void rehearse(Launch launch, void* function) {
   const Layout layout = launch.claims[0].accumulator->definition.kernel->layout;
   Geometry g = launch.claims[0].ticket.geometry;
   const int64_t width = g.form == kPredRows ? g.classes : 1;
@@ -96,7 +123,7 @@ void check(Launch launch, void* function) {
                             g.samples * (has_two_columns(g.form) ? 2 : width), g.samples / g.steps};
   Batch batch;
   std::array<std::vector<char>, kInputs.size()> bytes;
-  std::array<Memory, kInputs.size()> inputs;
+  std::vector<Memory> inputs(kInputs.size());
   for (size_t i = 0; i < kInputs.size(); ++i) {
     if (launch.program.types[i] == kAbsent) continue;
     Array& array = batch.inputs.emplace_back();
@@ -115,32 +142,33 @@ void check(Launch launch, void* function) {
   launch.run(function, inputs, states);
   const std::vector<Partial*>& expected = score(batch, launch.claims, false);
   for (size_t i = 0; i < states.size(); ++i) {
-    const auto& [accumulator, ticket] = launch.claims[i];
-    if (agree(states[i]->read(), *expected[i], *ticket.plan)) continue;
-    fail(MXM_FAILED, "the kernel of ", accumulator->definition.info->name,
-         " disagrees with the CPU");
+    DeviceState::Contents found = states[i]->read();
+    Partial got;
+    got.cells = std::move(found.cells), got.fault = found.report.fault;
+    compare(launch.claims[i], got, found.report.failure, *expected[i]);
   }
 }
 
-}  // namespace
-
-const Tried& tried(const Launch& launch) {
-  using Key = std::tuple<std::type_index, int, Program>;
+Trial& Trial::of(const Queue& queue, int gpu, const Program& program) {
   static std::mutex mutex;
-  static auto& known = *new std::map<Key, Tried>;
-  Queue& queue = *launch.queue;
-  Key key{typeid(queue), launch.claims[0].ticket.device.id, launch.program};
+  static auto& known = *new std::map<std::pair<std::type_index, int>, std::map<Program, Trial>>;
   const std::lock_guard<std::mutex> lock(mutex);
-  if (const auto found = known.find(key); found != known.end()) return found->second;
-  Tried outcome;
+  return known[{typeid(queue), gpu}][program];
+}
+
+void* Trial::run(Queue& queue, const Program& program, const Check& check) {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  if (!why_not_.empty()) throw Unusable{why_not_};
   try {
-    void* const function = queue.load(launch.program);
-    check(launch, function);
-    outcome.function = function;
-  } catch (Error& error) {
-    outcome.why_not = std::move(error.message);
+    or_unusable([&] {
+      if (!function_) function_ = queue.load(program);
+      if (!passed_ && check(function_)) passed_ = function_;
+    });
+  } catch (const Unusable& unusable) {
+    why_not_ = unusable.why;
+    throw;
   }
-  return known[std::move(key)] = std::move(outcome);
+  return function_;
 }
 
 }  // namespace mxm::gpu

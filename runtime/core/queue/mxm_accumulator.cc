@@ -218,23 +218,27 @@ std::vector<std::shared_ptr<Failure>> Accumulator::failures() const {
   return found;
 }
 
+void Accumulator::add(Lane& queue, const Ticket& ticket, const Partial& result,
+                      const std::shared_ptr<Failure>& failure) noexcept {
+  if (ticket.generation != generation_ || (!result.fault.kind && result.cells.empty())) return;
+  Fault fault = result.fault;
+  if (!fault.kind && overflows(*plan_, result.cells[kSamples])) fault.kind = kTooMany;
+  try {
+    if (!fault.kind) {
+      State& state = queue.state.own();
+      if (state.cells.empty()) state.cells = plan_->blank();
+      if (!result.kept.empty()) append(state.kept, result.kept);
+      plan_->merge(state.cells.data(), result);
+    }
+  } catch (const std::bad_alloc&) {
+    fault.kind = kOutOfMemory;
+  }
+  if (fault.kind) record({fault, ticket.geometry, failure});
+}
+
 void Accumulator::apply(Lane& queue, const Ticket& ticket, const Partial& result,
                         const std::shared_ptr<Failure>& failure) noexcept {
-  if (ticket.generation == generation_ && (result.fault.kind || !result.cells.empty())) {
-    Fault fault = result.fault;
-    if (!fault.kind && overflows(*plan_, result.cells[kSamples])) fault.kind = kTooMany;
-    try {
-      if (!fault.kind) {
-        State& state = queue.state.own();
-        if (state.cells.empty()) state.cells = plan_->blank();
-        if (!result.kept.empty()) append(state.kept, result.kept);
-        plan_->merge(state.cells.data(), result);
-      }
-    } catch (const std::bad_alloc&) {
-      fault.kind = kOutOfMemory;
-    }
-    if (fault.kind) record({fault, ticket.geometry, failure});
-  }
+  add(queue, ticket, result, failure);
   const bool was_heavy = queue.queued_bytes >= kMaxQueuedBytes;
   ++queue.committed;
   queue.queued_bytes -= ticket.bytes;
@@ -256,6 +260,12 @@ void Accumulator::take_back(const Ticket& ticket, const std::vector<double>& cel
   }
   if (report.fault.kind) record(report);
   --lent_;
+}
+
+void Accumulator::take_back(const Ticket& ticket, const Partial& result,
+                            const std::shared_ptr<Failure>& failure) noexcept {
+  add(lane(ticket.device), ticket, result, failure);
+  lent_ -= is_current(ticket);
 }
 
 Report Accumulator::tell() noexcept {

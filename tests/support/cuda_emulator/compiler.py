@@ -11,12 +11,15 @@ HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[2] / "build" / "emulator"
 
 _EXPORT = """
+template <class... Parameter>
+constexpr int parameters_of(void (*)(Parameter...)) { return sizeof...(Parameter); }
 extern "C" char __start_shared_memory[], __stop_shared_memory[];
 extern "C" __attribute__((visibility("default"))) const struct {
   void (*run)(void**);
   char *shared_begin, *shared_end;
+  int parameters;
 } emulator_kernel = {[](void** addresses) { emulator_call(mxm_update, addresses); },
-                     __start_shared_memory, __stop_shared_memory};
+                     __start_shared_memory, __stop_shared_memory, parameters_of(mxm_update)};
 """
 
 

@@ -28,7 +28,8 @@ extern "C" {
 
 int emulator_launches, emulator_waits, emulator_events, emulator_blocks;
 int emulator_capability = 86, emulator_most_blocks = 1 << 30, emulator_is_full;
-void* emulator_last_stream;
+void *emulator_last_stream, *emulator_pinned;
+const void* emulator_last_upload;
 
 const char* emulator_last_image() { return last_image.c_str(); }
 
@@ -61,11 +62,13 @@ int cuMemAlloc_v2(void** address, size_t size) {
   return emulator_allocation(uintptr_t(*address), size), outcome();
 }
 int cuMemFree_v2(void* address) { return ++emulator_waits, std::free(address), outcome(); }
+// It fails for ordinary host memory.
+int cuPointerGetAttribute(void*, int, void* address) { return address == emulator_pinned ? 0 : 1; }
 int cuMemsetD8Async(void* to, unsigned char byte, size_t size, void*) {
   return std::memset(to, byte, size), outcome();
 }
 int cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t size, void*) {
-  return std::memcpy(to, from, size), outcome();
+  return std::memcpy(to, emulator_last_upload = from, size), outcome();
 }
 int cuMemcpyDtoH_v2(void* to, const void* from, size_t size) {
   return ++emulator_waits, std::memcpy(to, from, size), outcome();
@@ -94,7 +97,7 @@ int cuLaunchKernel(const std::string* source, int blocks, unsigned, unsigned, un
   const std::lock_guard<std::mutex> lock(allocating);
   ++emulator_launches;
   emulator_last_stream = stream, emulator_blocks = blocks;
-  for (int input = 0; input < 3; ++input) {
+  for (int input = 0; input < kernel->parameters; ++input) {
     const auto found = allocations.find(*static_cast<uintptr_t*>(addresses[input]));
     if (found != allocations.end()) readable.push_back(*found);
   }

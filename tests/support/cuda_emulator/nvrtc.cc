@@ -35,6 +35,13 @@ const Kernel* build_kernel(std::string source) {
 
 extern "C" {
 
+int emulator_builds;
+
+// A compiler that spoils its source is another release.
+int nvrtcVersion(int* major, int* minor) {
+  const char* replacement = std::getenv("EMULATOR_WITH");
+  return *major = 0, *minor = replacement ? int(std::hash<std::string>()(replacement)) : 0, 0;
+}
 int nvrtcGetNumSupportedArchs(int* count) { return *count = 1, 0; }
 int nvrtcGetSupportedArchs(int* known) { return *known = 86, 0; }
 
@@ -42,7 +49,9 @@ int nvrtcCreateProgram(std::string** program, const char* source, const char*, i
   return *program = new std::string(source), 0;
 }
 int nvrtcDestroyProgram(std::string** program) { return delete *program, 0; }
-int nvrtcCompileProgram(std::string* program, int, const char**) { return !build_kernel(*program); }
+int nvrtcCompileProgram(std::string* program, int, const char**) {
+  return ++emulator_builds, !build_kernel(*program);
+}
 
 int nvrtcGetProgramLogSize(void*, size_t* size) { return *size = 1, 0; }
 int nvrtcGetProgramLog(void*, char* log) { return *log = 0, 0; }

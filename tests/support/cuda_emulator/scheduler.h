@@ -10,6 +10,7 @@
 struct Kernel {
   void (*run)(void** addresses);
   char *shared_begin, *shared_end;
+  int parameters;
 };
 
 // The kernel in that shared library, or null.

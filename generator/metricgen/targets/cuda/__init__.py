@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from metricgen.ir import Catalogue, Metric
 from metricgen.targets.common import environment, runtime_files
-from metricgen.targets.cuda import describe
+from metricgen.targets.cuda import describe, general
 from metricgen.targets.native.lowering import kernels_by_metric, lower
 
 FILE = "mxm_cuda.cc"
@@ -14,10 +14,19 @@ def render(catalogue: Catalogue) -> str:
     """The C++ file with the text of each kernel and, for the core, of the loops around them."""
     kernels = {kernel.key: kernel for kernel in kernels_by_metric(catalogue.metrics).values()}
     # NVRTC has no files to include, so the parts are joined in the order of their numbers.
-    loops = "\n".join(runtime_files("cuda").values()) if catalogue.is_core else ""
+    files = runtime_files("cuda") if catalogue.is_core else {}
+    loops = {
+        "kRuntimeSource": [text for path, text in files.items() if "/" not in path],
+        "kGeneralSource": [text for path, text in files.items() if path.startswith("general/")],
+    }
     template = environment("cuda").get_template(f"{FILE}.j2")
     return template.render(
-        catalogue=catalogue, loops=loops, kernels=kernels.values(), cuda=describe, raw=_raw_string
+        catalogue=catalogue,
+        loops={name: "\n".join(parts) for name, parts in loops.items() if parts},
+        kernels=kernels.values(),
+        cuda=describe,
+        general=general,
+        raw=_raw_string,
     )
 
 
@@ -32,6 +41,4 @@ def emit(catalogue: Catalogue) -> dict[str, str]:
 
 
 def explain(metric: Metric) -> str:
-    if not metric.has_fast_loops:
-        return "// No CUDA kernel: a batch on a GPU is copied to the host, and scored there."
-    return describe.render(lower(metric))
+    return describe.render(lower(metric)) if metric.has_fast_loops else general.render(metric)
