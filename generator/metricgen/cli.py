@@ -13,6 +13,7 @@ VERBS = (
     "explain",
     "generate",
     "init",
+    "link-cuda",
     "list",
     "schema",
     "test",
@@ -28,7 +29,8 @@ class _Verbs(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in VERBS:
             return None
-        command: click.Command = importlib.import_module(f"metricgen.commands.{cmd_name}").command
+        module = importlib.import_module(f"metricgen.commands.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

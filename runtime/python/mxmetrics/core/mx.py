@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import importlib.util
 import inspect
+import re
 import sys
 import warnings
 from types import CodeType
@@ -26,7 +27,11 @@ def _why_not(error: Exception) -> str:
             f"MXNet does not import with NumPy {np.__version__}: "
             "to score its arrays, run pip install 'numpy<1.24'."
         )
-    return f"MXNet is installed but does not import ({type(error).__name__}: {error})."
+    said = f"MXNet is installed but does not import ({type(error).__name__}: {error})"
+    if re.match(r"lib(cu|nccl|nv)\S+: cannot open", str(error)):
+        is_driver = str(error).startswith("libcuda.so")
+        said += ": install NVIDIA's driver" if is_driver else ": run metricgen link-cuda"
+    return f"{said}."
 
 
 def _import() -> tuple[Any, str]:
