@@ -53,7 +53,8 @@ def spoil(patch, old, new):
     patch.setenv("EMULATOR_WITH", new)
 
 
-def _allocation(address, size):
+def allocation(address, size):
+    """Tells the emulator that kernels may read this memory."""
     emulator().emulator_allocation(ctypes.c_void_p(address), ctypes.c_size_t(size))
 
 
@@ -118,7 +119,7 @@ class CuPyArray:
 
     @property
     def data(self):
-        _allocation(self._values.ctypes.data, self._values.nbytes)
+        allocation(self._values.ctypes.data, self._values.nbytes)
         return SimpleNamespace(ptr=self._values.ctypes.data if self._values.size else 0)
 
     def __array__(self, *_):
@@ -144,10 +145,19 @@ def cupy(patch, number):
     return lambda values: CuPyArray(np.array(values), Device(number))
 
 
-def claim_gpu(patch, kind, number=0):
-    """Makes a class of PyTorch's tensors say that it is on a GPU. Its memory stays as it is."""
+def claim_gpu(patch, kind):
+    """Makes a class of PyTorch's tensors say that it is on GPU 0. Its memory stays as it is."""
     patch.setattr(kind, "is_cuda", True, raising=False)
-    patch.setattr(kind, "get_device", lambda self: number, raising=False)
+    patch.setattr(kind, "get_device", lambda self: 0, raising=False)
+    pointer_of = kind.data_ptr
+
+    def data_ptr(self):
+        # An offset from null is no memory, so a launch with it fails.
+        if (address := pointer_of(self)) > self.storage_offset() * self.element_size():
+            allocation(address, self.numel() * self.element_size())
+        return address
+
+    patch.setattr(kind, "data_ptr", data_ptr)
 
 
 def torch(patch, number):
@@ -163,7 +173,7 @@ def torch(patch, number):
             return self.as_subclass(torch.Tensor).clone()
 
         def data_ptr(self):
-            _allocation(super().data_ptr(), self.nbytes)
+            allocation(super().data_ptr(), self.nbytes)
             return super().data_ptr()
 
     patch.setattr(torch.cuda, "current_stream", current_stream)

@@ -11,7 +11,7 @@ from .. import _calls as calls
 from ..arrays.inputs import Reader
 from ..core.mx import CompositeEvalMetric
 from . import registry
-from .handle import Handle, Push, update
+from .handle import Direct, Handle, Push, direct_shares, update
 from .metric import Metric
 from .protocol import BaseMetric
 from .roles import (
@@ -33,6 +33,7 @@ class _Plan(NamedTuple):
     #: Updates them all in one call, if none needs a call of its own.
     push: Push | None = None
     handle: Handle | None = None
+    direct: Direct | None = None
 
 
 class Composite(BaseMetric, CompositeEvalMetric):
@@ -84,7 +85,7 @@ class Composite(BaseMetric, CompositeEvalMetric):
         return self.metrics[index]
 
     def _generated(self) -> Handle:
-        members, _, handle = self._planned
+        members, _, handle, _ = self._planned
         if handle is not None and members == self.metrics:
             return handle
         return Handle.compose(m._handle for m in leaves(self) if isinstance(m, Metric))
@@ -109,7 +110,7 @@ class Composite(BaseMetric, CompositeEvalMetric):
     def _push(self) -> Push | None:  # type: ignore[override]
         if self._planned.members != self.metrics:  # the list is public, as in MXNet
             self._planned = _plan(list(self.metrics))
-        members, push, _ = self._planned
+        members, push, _, _ = self._planned
         if push is not None:
             for member in members:
                 if member._push is None:
@@ -117,8 +118,18 @@ class Composite(BaseMetric, CompositeEvalMetric):
         return push
 
     @property
+    def _direct(self) -> Direct | None:  # type: ignore[override]
+        """`update` asks for `_push` first, which brings the plan up to date."""
+        members, _, _, direct = self._planned
+        if direct is not None:
+            for member in members:
+                if member._direct is None:
+                    return None
+        return direct
+
+    @property
     def _further(self) -> tuple[str, ...]:  # type: ignore[override]
-        return tuple(dict.fromkeys(name for each in self.metrics for name in _further_of(each)))
+        return _further_of_all(self.metrics)
 
     def _update(self, call: Call) -> None:
         if call.inputs or self.weight_names or any(map(_may_take_more, self.metrics)):
@@ -163,7 +174,7 @@ class Composite(BaseMetric, CompositeEvalMetric):
         if self.output_names is not None:
             preds = {name: array for name, array in preds.items() if name in self.output_names}
             is_usual &= len(preds) == len(self.output_names)
-        members, push, _ = self._planned
+        members, push, _, _ = self._planned
         is_fused = push is not None and members == self.metrics
         for member in self.metrics:
             if not (is_fused or _is_plain(member)) or member.label_names or member.output_names:
@@ -307,6 +318,10 @@ def _further_of(member: Any) -> tuple[str, ...]:
     return member._further if isinstance(member, BaseMetric) else ()
 
 
+def _further_of_all(members: list[Any]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for each in members for name in _further_of(each)))
+
+
 def _may_take_more(member: Any) -> bool:
     if isinstance(member, Metric):
         return bool(member._further or member.weight_names)
@@ -341,7 +356,10 @@ def _plan(members: list[Any]) -> _Plan:
     if not all(_is_plain(member) and member._has_label for member in members):
         return _Plan(members)
     handle = Handle.compose(member._handle for member in members)
-    return _Plan(members, handle.pusher(), handle)
+    takers = [(member._handle, member._further) for member in members]
+    further = _further_of_all(members)
+    direct = direct_shares(takers, further) if further else handle.direct(())
+    return _Plan(members, handle.pusher(), handle, direct)
 
 
 def _score(ours: list[tuple[Metric, Call]], others: Sequence[Callable[[], None]]) -> None:

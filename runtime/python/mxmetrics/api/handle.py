@@ -6,7 +6,7 @@ import ctypes
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import _abi as abi
 from .. import _calls as calls
@@ -18,6 +18,15 @@ from ..ndarray import scoring
 
 #: From the handles of a label and a prediction to the status of their update.
 Push = Callable[[Any, Any], int]
+
+
+class Direct(NamedTuple):
+    """The way into the core for arrays that need no conversion."""
+
+    #: From packed inputs, their number and the pad to the status of their update.
+    send: Callable[[bytes, int, int], int]
+    #: The keywords of `update`, as they are packed: after label and pred, and before the weights.
+    further: tuple[str, ...]
 
 
 class Handle:
@@ -79,6 +88,32 @@ class Handle:
         while (found := calls.check(self, b"".join(inputs), len(inputs), batch.pad)) is None:
             self.score_staged()
         return list(found)
+
+    def direct(self, further: tuple[str, ...]) -> Direct:
+        """Valid while this is."""
+        return Direct(partial(core().mxm_update, self._as_parameter_), further)
+
+
+def direct_shares(
+    takers: Sequence[tuple[Handle, Sequence[str]]], further: tuple[str, ...]
+) -> Direct:
+    """For metrics with labels, each of which takes only those of `further` that it lists."""
+    shares = [
+        (handle._as_parameter_.value, {at for at, k in enumerate(further, 2) if k not in taken})
+        for handle, taken in takers
+    ]
+    update_all, size = core().mxm_update_all, abi.INPUT.size
+
+    def send(packed: bytes, count: int, pad: int) -> Any:
+        heads = inputs = b""
+        for pointer, omitted in shares:
+            heads += abi.BATCH.pack(pointer, count - len(omitted), pad)
+            for at in range(count):
+                if at not in omitted:
+                    inputs += packed[at * size : (at + 1) * size]
+        return update_all(heads, len(shares), inputs)
+
+    return Direct(send, further)
 
 
 def update(requests: Sequence[tuple[Handle, Sequence[Inputs]]]) -> None:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .. import _abi as abi
 from .. import _calls as calls
 from ..arrays.classes import Classes, axis_names, check_order, listed
+from ..arrays.gpu import suggest_nvrtc
 from ..arrays.inputs import Inputs, Reader
 from ..core.catalogue import Spec
 from ..core.errors import warn
@@ -94,7 +95,10 @@ class Metric(BaseMetric):
         self._time_major = takes_time_major and self._arguments.get("time_major", False)
         self._has_label = self.spec.has_label
         self._further = self.spec.further
-        self._pusher = None if self._further else self._handle.pusher()
+        push = None if self._further else self._handle.pusher()
+        self._short_cuts = push, self._handle.direct(self._further)
+        if self._arguments["context"].startswith("gpu"):
+            suggest_nvrtc()  # The core uploads host arrays itself.
         self._set_padding(None)
         return str(settings["name"])
 
@@ -116,7 +120,7 @@ class Metric(BaseMetric):
 
     def _set_padding(self, padding: Padding | None) -> None:
         self._padding = padding
-        self._push = self._pusher if padding is None else None
+        self._push, self._direct = self._short_cuts if padding is None else (None, None)
 
     def _batches(self, reader: Reader, call: Call) -> list[Inputs]:
         labels, preds, weights, pad, inputs = call
@@ -145,17 +149,9 @@ class Metric(BaseMetric):
             call, weights = read_surplus(call, self._has_label, self._further, names)
             if weights:
                 call = Call(*call[:2], [weights[name] for name in names], *call[3:])
-        if not self._is_pushed(call):
-            update([(self._handle, self._batches(Reader(), call))])
-
-    def _is_pushed(self, call: Call) -> bool:
-        """Tries what `update` does for two arrays, with any number of them."""
-        labels, preds, weights, pad, inputs = call
-        if pad or self._padding is not None or len(inputs) < len(self._further):
-            return False
-        arrays = {"label": labels, "pred": preds} if self._has_label else {"pred": preds}
-        arrays.update(inputs if weights is None else {**inputs, "weights": weights})
-        return self._is_sent(arrays)
+            if self._is_sent(*call):
+                return
+        update([(self._handle, self._batches(Reader(), call))])
 
     def _usual(self, label: Mapping[str, Any], pred: Mapping[str, Any]) -> tuple[Any, Any] | None:
         """A short cut for `_choose`, where labels are labels and outputs are predictions."""
@@ -313,8 +309,8 @@ class Metric(BaseMetric):
     def __getstate__(self) -> dict[str, Any]:
         # A pending fault stays with the original, which raises it at its next `get`.
         self._handle.settle()
-        live = ("_handle", "_arguments", "_backend", "_pusher", "_push", "_padding", "_chosen")
-        derived = (*live, "_class_names", "_text", "_time_major")
+        live = ("_handle", "_arguments", "_backend", "_short_cuts", "_push", "_direct", "_padding")
+        derived = (*live, "_chosen", "_class_names", "_text", "_time_major")
         attributes = {key: value for key, value in vars(self).items() if key not in derived}
         return {**attributes, "_saved": (self._arguments, compact(calls.state(self._handle)))}
 

@@ -14,7 +14,7 @@ from ..arrays.inputs import packed_singly
 from ..core.library import checked
 from ..core.mx import DENSE_TYPES, EvalMetric, context_named
 from ..core.values import plain
-from .handle import Handle, Push
+from .handle import Direct, Handle, Push
 from .roles import Call, InputNames, Named, checked_input_names, checked_names
 from .summaries import MOST_CELLS
 
@@ -83,6 +83,8 @@ class BaseMetric(EvalMetric):
 
     #: Updates with the handles of two NDArrays; None while anything else has to be done first.
     _push: Push | None = None
+    #: Likewise for any arrays, with weights and further inputs.
+    _direct: Direct | None = None
     _has_label = True
     #: The inputs that are keywords of `update`.
     _further: tuple[str, ...] = ()
@@ -117,15 +119,33 @@ class BaseMetric(EvalMetric):
                     status = abi.BUSY  # Either way, the general path takes it.
                 if not status or self._is_queued(checked(status)):
                     return
-            elif self._has_label and self._is_sent({"label": label, "pred": pred}):
-                return
-        self._update(Call(labels, preds, weights, pad, inputs))
+        if not self._is_sent(labels, preds, weights, pad, inputs):
+            self._update(Call(labels, preds, weights, pad, inputs))
 
-    def _is_sent(self, arrays: Mapping[str, Any]) -> bool:
+    def _is_sent(
+        self, labels: Any, preds: Any, weights: Any, pad: int, inputs: Mapping[str, Any]
+    ) -> bool:
         """Updates with the arrays as they are, if they need no conversion and there is room."""
+        if (direct := self._direct) is None or (pad and type(pad) is not int):
+            return False
+        send, further = direct
+        if self._has_label:
+            arrays = {"label": labels, "pred": preds}
+        elif weights is None and self.weight_names:
+            return False  # What came as labels may be the weights.
+        else:
+            arrays = {"pred": preds}
+        if inputs or further:
+            if inputs.keys() != {*further}:
+                return False
+            for name in further:
+                arrays[name] = inputs[name]
+        if weights is not None:
+            arrays["weights"] = weights
         if (packed := packed_singly(arrays)) is None:
             return False
-        return self._is_queued(calls.update(self._generated(), packed, len(arrays), 0))
+        status = send(packed, len(arrays), pad or 0)
+        return not status or self._is_queued(checked(status))
 
     def _is_queued(self, status: int) -> bool:
         if status == abi.WAIT:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,14 @@ TYPE_FLAGS: dict[np.dtype[Any], int] = {
     np.dtype(np.int16): abi.INT16,
     BFLOAT16: abi.BFLOAT16,
 }
+
+
+@lru_cache(64)
+def readable(dtype: np.dtype[Any]) -> np.dtype[Any] | None:
+    """The one of those that it is, if any. CuPy and JAX have the bfloat16 of ml_dtypes."""
+    if dtype in TYPE_FLAGS:
+        return dtype
+    return BFLOAT16 if dtype.name == "bfloat16" else None
 
 
 def without_bfloat16(array: NDArray[Any]) -> NDArray[Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,26 +13,46 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _calls as calls
-from .dtypes import BFLOAT16, TYPE_FLAGS
+from .dtypes import BFLOAT16, TYPE_FLAGS, readable
 
 _NVRTC_IN_WHEELS = ("nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib", "torch/lib")
+
+#: The first fields of an array's DeviceArray, or None unless a kernel can read it as it is.
+Locate = Callable[[Any], tuple[int, np.dtype[Any], tuple[int, ...], int, int] | None]
 
 
 class DeviceArray(NamedTuple):
     """A contiguous array of a type that the kernels read."""
 
-    owner: Any
+    address: int
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
     gpu: int
     #: Its library's current stream, on which the core queues its work as an operator would.
     stream: int
-    address: int
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]
+    owner: Any
     download: Callable[[Any], NDArray[Any]]
 
     def to_numpy(self) -> NDArray[Any]:
         """A copy, for which it waits."""
         return self.download(self.owner)
+
+
+@lru_cache(64)
+def locator(kind: Any) -> Locate | None:
+    """None for a class whose arrays are never on an NVIDIA GPU."""
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch is not None and issubclass(kind, torch.Tensor) and not torch.version.hip:
+        # A class with operators of its own may object to being asked for a pointer.
+        if kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+            return None
+        locate = _torch_locator(torch)
+    elif cupy is not None and issubclass(kind, cupy.ndarray) and not cupy.cuda.runtime.is_hip:
+        locate = _locate_cupy
+    else:
+        return None
+    suggest_nvrtc()
+    return locate
 
 
 def on_gpu(given: Any, role: str) -> DeviceArray | NDArray[Any] | None:
@@ -42,13 +62,16 @@ def on_gpu(given: Any, role: str) -> DeviceArray | NDArray[Any] | None:
     """
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     if torch is not None and isinstance(given, torch.Tensor) and given.is_cuda:
-        array, is_amd = _from_torch(torch, given, role), torch.version.hip
+        kind, array, download = torch.Tensor, _plain_tensor(torch, given, role), _download_tensor
     elif cupy is not None and isinstance(given, cupy.ndarray):
-        array, is_amd = _from_cupy(cupy, given, role), cupy.cuda.runtime.is_hip
+        kind, array, download = cupy.ndarray, _plain_cupy(given, role), _download_cupy
     else:
         return None
-    _suggest_nvrtc()
-    return array.to_numpy() if is_amd else array
+    locate = locator(kind)
+    if locate is None or (found := locate(array)) is None:
+        return download(array)
+    address, dtype, shape, gpu, stream = found
+    return DeviceArray(address, dtype, tuple(shape), gpu, stream, array, download)
 
 
 def _not_real(role: str, dtype: object) -> TypeError:
@@ -60,22 +83,40 @@ def _torch_types(torch: Any) -> dict[Any, np.dtype[Any]]:
     return {getattr(torch, "bfloat16" if t == BFLOAT16 else t.name): t for t in TYPE_FLAGS}
 
 
-def _from_torch(torch: Any, array: Any, role: str) -> DeviceArray:
+def _torch_locator(torch: Any) -> Locate:
     types = _torch_types(torch)
+    # What PyTorch's own compiler calls, as the public way takes longer than a launch.
+    stream_of = getattr(torch._C, "_cuda_getCurrentRawStream", None) or (
+        lambda gpu: torch.cuda.current_stream(gpu).cuda_stream
+    )
+
+    def locate(tensor: Any) -> Any:
+        if not tensor.is_cuda or (dtype := types.get(tensor.dtype)) is None:
+            return None
+        try:
+            if tensor.is_neg() or not tensor.is_contiguous():
+                return None
+            address, shape = tensor.data_ptr(), tensor.shape
+        except RuntimeError:  # It is sparse, nested or one of torch.func's.
+            return None
+        if address == tensor.storage_offset() * dtype.itemsize and 0 not in shape:
+            return None  # `with_storage` says why.
+        gpu = tensor.get_device()
+        return address, dtype, shape, gpu, stream_of(gpu)
+
+    return locate
+
+
+def _plain_tensor(torch: Any, array: Any, role: str) -> Any:
     if array.layout is not torch.strided:
         array = array.detach().to_dense()
-    if array.dtype not in types:
+    if array.dtype not in _torch_types(torch):
         if array.is_complex():
             raise _not_real(role, array.dtype)
         array = array.detach().double()
     if array.is_neg() or not array.is_contiguous():
         array = array.detach().resolve_neg().contiguous()
-    gpu = array.get_device()
-    # What PyTorch's own compiler calls, as the public way takes longer than a launch.
-    raw_stream = getattr(torch._C, "_cuda_getCurrentRawStream", None)
-    stream = raw_stream(gpu) if raw_stream else torch.cuda.current_stream(gpu).cuda_stream
-    shape, dtype = tuple(array.shape), types[array.dtype]
-    return DeviceArray(array, gpu, stream, array.data_ptr(), shape, dtype, _download_tensor)
+    return array
 
 
 def _download_tensor(array: Any) -> NDArray[Any]:
@@ -84,24 +125,36 @@ def _download_tensor(array: Any) -> NDArray[Any]:
     return np.asarray((host.float() if is_bfloat16 else host).numpy())
 
 
-def _from_cupy(cupy: Any, array: Any, role: str) -> DeviceArray:
+def _locate_cupy(array: Any) -> Any:
+    if (dtype := readable(array.dtype)) is None or not array.flags.c_contiguous:
+        return None
+    gpu, cuda = array.device.id, sys.modules["cupy"].cuda
+    try:
+        stream = cuda.get_current_stream(gpu)
+    except TypeError:  # Older releases tell only that of the current device.
+        with array.device:
+            stream = cuda.get_current_stream()
+    return array.data.ptr, dtype, array.shape, gpu, stream.ptr
+
+
+def _plain_cupy(array: Any, role: str) -> Any:
     if array.dtype.kind == "c":
         raise _not_real(role, array.dtype)
+    is_read = readable(array.dtype) is not None
+    if is_read and array.flags.c_contiguous:
+        return array
     with array.device:
-        if array.dtype not in TYPE_FLAGS or not array.flags.c_contiguous:
-            array = array.astype(array.dtype if array.dtype in TYPE_FLAGS else "f8", order="C")
-        stream = cupy.cuda.get_current_stream().ptr
-    gpu, address = array.device.id, array.data.ptr
-    return DeviceArray(array, gpu, stream, address, array.shape, array.dtype, _download_cupy)
+        return array.astype(array.dtype if is_read else "f8", order="C")
 
 
 def _download_cupy(array: Any) -> NDArray[Any]:
     with array.device:
-        return np.asarray(array.get())
+        host = np.asarray(array.get())
+    return host if host.dtype in TYPE_FLAGS else host.astype(np.float32)  # from bfloat16
 
 
 @cache
-def _suggest_nvrtc() -> None:
+def suggest_nvrtc() -> None:
     """Tells the core of the copies that wheels and conda have installed."""
     folders = [Path(entry, folder) for entry in sys.path if entry for folder in _NVRTC_IN_WHEELS]
     paths: list[Path] = []

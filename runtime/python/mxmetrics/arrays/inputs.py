@@ -18,8 +18,9 @@ from ..core.mx import DENSE_TYPES, NDARRAY_TYPES
 from ..core.values import NO_SHAPE, address
 from . import dlpack
 from .classes import Classes, NotNumbersError, has_text
-from .dtypes import BFLOAT16, TYPE_FLAGS
-from .gpu import DeviceArray, on_gpu
+from .dtypes import TYPE_FLAGS, readable
+from .gpu import DeviceArray, locator, on_gpu
+from .tensors import with_storage
 
 _NOT_MEMORY = (0, 0, 0, *NO_SHAPE, 0, 0, 0)
 _start_of: Any = (c_char * 0).from_buffer
@@ -69,13 +70,18 @@ def packed_singly(arrays: Mapping[str, Any]) -> bytes | None:
     packed = b""
     for name, given in arrays.items():
         array = given[0] if type(given) is list and len(given) == 1 else given
-        if type(array) in DENSE_TYPES:
+        kind: type = type(array)
+        if kind in DENSE_TYPES:
             packed += abi.INPUT.pack(_address_of(name), array.handle.value, *_NOT_MEMORY)
-        elif type(array) is np.ndarray and array.flags.carray and array.dtype in TYPE_FLAGS:
+        elif kind is np.ndarray and array.flags.carray and array.dtype in TYPE_FLAGS:
             # Five times as fast as `array.ctypes.data`, but only for an array that may be written.
             data = addressof(_start_of(array))
             layout = _layout(array.dtype, array.shape)
             packed += abi.INPUT.pack(_address_of(name), 0, data, *layout, 0, 0, 0)
+        elif (locate := locator(kind)) and (found := locate(array)):
+            data, dtype, shape, gpu, stream = found
+            layout = _layout(dtype, shape)
+            packed += abi.INPUT.pack(_address_of(name), 0, data, *layout, 1, gpu, stream)
         else:
             return None
     return packed
@@ -170,9 +176,8 @@ class Reader:
         if classes is not None and classes.hide_in(given):
             return self._positions(given, role, classes)
         if id(given) not in self._seen:
-            array = None if type(given) is np.ndarray else on_gpu(given, role)
             try:
-                self._seen[id(given)] = given, _host_array(given, role) if array is None else array
+                self._seen[id(given)] = given, _converted(given, role)
             except NotNumbersError:
                 if classes is None:
                     raise
@@ -232,6 +237,14 @@ def _shares(role: str, given: Any, listed: int, count: int) -> list[Any]:
     return arrays if len(arrays) == count else arrays * count
 
 
+def _converted(given: Any, role: str) -> DeviceArray | NDArray[Any]:
+    if type(given) is not np.ndarray:
+        given = with_storage(given, role)
+        if (array := on_gpu(given, role)) is not None:
+            return array
+    return _host_array(given, role)
+
+
 def _host_array(given: Any, role: str) -> NDArray[Any]:
     if given is None:
         raise TypeError(f"the {role} are missing")
@@ -239,8 +252,8 @@ def _host_array(given: Any, role: str) -> NDArray[Any]:
         given = _as_numpy(given, role)
     array: NDArray[Any] = given
     if array.dtype not in TYPE_FLAGS:
-        if array.dtype.name == "bfloat16":
-            array = array.view(BFLOAT16)
+        if (same := readable(array.dtype)) is not None:
+            array = array.view(same)
         elif array.dtype.kind in "iuf":
             # Unsigned, extended or of the other byte order.
             is_single = array.dtype.kind == "f" and array.itemsize <= 4
