@@ -1,6 +1,9 @@
 """How Python hands PyTorch's and CuPy's arrays to the core, which only the mocks can watch."""
 
 import ctypes
+import os
+import pickle
+import subprocess
 import sys
 from contextlib import contextmanager
 
@@ -124,6 +127,26 @@ def test_python_downloads_nothing(cupy, name, arguments, label, pred):
     metric.update([cupy.array(label)] * 2, [cupy.array(pred)] * 2)
     reference.update(label, pred)
     assert (metric.get()[1], CuPyArray.copies) == (pytest.approx(reference.get()[1]), [])
+
+
+def test_host_arrays_go_to_a_gpu_without_mxnet(tmp_path):
+    wheel = tmp_path / "nvidia/cuda_nvrtc/lib"
+    wheel.mkdir(parents=True)
+    settings = libraries.environment()
+    (wheel / "libnvrtc.so.11.2").symlink_to(settings.pop("MXMETRICS_NVRTC"))
+    code = f"""
+import pickle, sys; sys.modules["mxnet"] = None
+import mxmetrics, numpy
+made = pickle.loads(sys.stdin.buffer.read())
+for metric in made, mxmetrics.create(made.get_config()):
+    metric.update(numpy.float32({LABEL}), numpy.float32({PRED}))
+    print(metric.get()[1], metric.devices)
+"""
+    path = os.pathsep.join([str(tmp_path), *sys.path])
+    env = {**os.environ, **settings, "PYTHONPATH": path, "MXMETRICS_CACHE": str(tmp_path)}
+    saved = pickle.dumps(mxmetrics.create("accuracy", context="gpu(0)"))
+    done = subprocess.run([sys.executable, "-c", code], input=saved, env=env, capture_output=True)
+    assert (done.stdout.decode(), done.stderr.decode()) == ("0.75 ['gpu(0)']\n" * 2, "")
 
 
 @pytest.mark.torch
