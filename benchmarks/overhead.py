@@ -25,6 +25,7 @@ import numpy as np
 
 import mxmetrics
 from benchmarks.timing import Contender, Effort, microseconds, paired_ratio, race, timed
+from mxmetrics.core.mx import mxnet
 
 TARGET = 3
 SAMPLES, CLASSES = 16, 10
@@ -110,12 +111,15 @@ def main() -> int:
         idle.value = 0
         contenders = {"numpy": _contender(names, arrays)}
         contenders |= {name: _contender(names, [*map(to, arrays)]) for name, to in uploads.items()}
+        if mxnet is not None:
+            contenders["mx.nd"] = _contender(names, [*map(mxnet.nd.array, arrays)])
         idle.value = 1
         times = race(contenders, Effort(rounds=25, seconds=0.01))
         best = microseconds(times)
         ratios = {name: paired_ratio(times[name], times["numpy"]) for name in uploads}
-        cells = (f"{name} {best[name]:5.1f} ({ratio:.1f}x)" for name, ratio in ratios.items())
-        print(f"{title:26}numpy {best['numpy']:5.1f}", *cells, sep="   ")
+        on_cpu = (f"{name} {best[name]:5.1f}" for name in best if name not in ratios)
+        on_gpu = (f"{name} {best[name]:5.1f} ({ratio:.1f}x)" for name, ratio in ratios.items())
+        print(f"{title:24}", *on_cpu, *on_gpu, sep="   ")
         worst = max(worst, *ratios.values())
     print(f"The worst is {worst:.1f}x, and the target at most {TARGET}x.")
     return int(worst > TARGET)
