@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Iterator
 from types import ModuleType
 
+from metricgen import snapshot
 from metricgen.frontend import carried, compile_specs
 from metricgen.frontend.model import json_schema
 from metricgen.ir import CORE_PACKAGE, Catalogue, Span
@@ -33,7 +34,10 @@ def _conflicts(catalogue: Catalogue) -> Iterator[tuple[Span | None, str]]:
 
 def render(catalogue: Catalogue) -> dict[str, str]:
     """The text of every output file, by its path in the output folder."""
-    files = {SCHEMA_FILE: json_schema()} if catalogue.is_core else {}
+    files = {}
+    if catalogue.is_core:
+        files[SCHEMA_FILE] = json_schema()
+        files[snapshot.FILE] = snapshot.dumps(catalogue.metrics, NOTICE)
     for name, target in targets().items():
         emitted = target.emit(catalogue)
         if shared := sorted(files.keys() & emitted.keys()):

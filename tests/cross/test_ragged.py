@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-import jiwer
 import numpy as np
 import pytest
 
 from metricgen.verify import data
 from references import reference
+from references.sequences import jiwer
 from support.cross import batch, hold, metrics, scenario
 
 SAID = ["the cat sat on the mat", "a b a b a", "yes", "one two three", "to be or not to be"]

@@ -5,7 +5,31 @@ from itertools import groupby
 
 import numpy as np
 
-from references.tools import jiwer
+
+class Textbook:
+    """jiwer's two rates by the textbook's table of distances, for a machine without it."""
+
+    @staticmethod
+    def rate(split, said, heard):
+        edits = length = 0
+        for truth, guess in (
+            [(said, heard)] if isinstance(said, str) else zip(said, heard, strict=True)
+        ):
+            row = list(range(len(split(guess)) + 1))
+            for token in split(truth):
+                above, row = row, [row[0] + 1]
+                for k, other in enumerate(split(guess)):
+                    row.append(min(above[k] + (token != other), above[k + 1] + 1, row[k] + 1))
+            edits, length = edits + row[-1], length + len(split(truth))
+        return edits / (length or 1)
+
+    wer, cer = staticmethod(partial(rate, str.split)), staticmethod(partial(rate, list))
+
+
+try:
+    import jiwer
+except ImportError:
+    jiwer = Textbook
 
 
 def error_rate(name, gap, label, pred, weight, blank=-1):

@@ -18,7 +18,6 @@ class LazyModule:
 sk = LazyModule("sklearn.metrics")
 special = LazyModule("scipy.special")
 stats = LazyModule("scipy.stats")
-jiwer = LazyModule("jiwer")
 distance = LazyModule("scipy.spatial.distance")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy import special
 
-from metricgen.frontend import compile_specs
+from metricgen import snapshot
 from metricgen.verify.engines import as_result
 from metricgen.verify.judge import judge
 from metricgen.verify.model import Batch, Scenario, Trial
@@ -18,7 +18,13 @@ ROOT = Path(__file__).resolve().parents[2]
 @functools.cache
 def metrics():
     """The built-in metrics by name."""
-    return {metric.name: metric for metric in compile_specs([ROOT / "spec"]).metrics}
+    try:
+        from metricgen.frontend import compile_specs
+    except ImportError:  # `make test-gpu` installs nothing.
+        found = snapshot.loads((ROOT / "generated" / snapshot.FILE).read_text())
+    else:
+        found = compile_specs([ROOT / "spec"]).metrics
+    return {metric.name: metric for metric in found}
 
 
 def batch(label, pred, weight=None, dtype=np.float32, **options):

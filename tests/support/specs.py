@@ -4,9 +4,6 @@ import json
 
 import pytest
 
-from metricgen.frontend import SpecError, compile_specs
-from metricgen.frontend.verify import violations
-
 VALUES = {"label": "real[sample]", "pred": "real[sample]"}
 CLASSES = {"label": "class_index[sample]", "pred": "logits[sample, class]"}
 ROWS = {"label": "real[sample, class]", "pred": "real[sample, class]"}
@@ -21,6 +18,10 @@ def spec_text(**keys):
 
 def compile_text(folder, text, name="spec.yaml"):
     """The catalogue of a spec, given as text or bytes, which must pass the verifier."""
+    # Not at the top, as tests/gpu imports this module where the front end cannot run.
+    from metricgen.frontend import compile_specs
+    from metricgen.frontend.verify import violations
+
     path = folder / name
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
     catalogue = compile_specs([path])
@@ -33,6 +34,8 @@ def compile_metric(folder, **keys):
 
 
 def mistakes(folder, text):
+    from metricgen.frontend import SpecError
+
     with pytest.raises(SpecError) as refusal:
         compile_text(folder, text)
     return refusal.value.diagnostics

@@ -22,7 +22,8 @@ from metricgen.verify.engines import Engine
 from metricgen.verify.handwritten import PortError
 from metricgen.verify.judge import judge
 from metricgen.verify.scenarios import all_scenarios, depends_on_batching
-from metricgen.verify.setup import SetupError, prepared
+from metricgen.verify.session import SetupError
+from metricgen.verify.setup import prepared
 
 _PACKAGE = "candidates"
 

@@ -19,7 +19,7 @@ from metricgen.verify.model import Array, Batch, Outcome, Result, Trial
 
 Backend = Literal["fused", "ndarray"]
 
-_DRIVER = Path(__file__).with_name("driver.R")
+DRIVER = Path(__file__).with_name("driver.R")
 
 # A session keeps the driver, since R would spend longer compiling it again than playing.
 _PLAY = """
@@ -142,7 +142,7 @@ class REngine:
             asked, answered = Path(folder, "trials"), Path(folder, "outcomes")
             asked.write_bytes(wire.encode([self._trial(trial) for trial in trials]))
             arguments = r_strings(self.package, asked, answered)
-            self.evaluate(_PLAY.format(driver=r_strings(_DRIVER), arguments=arguments))
+            self.evaluate(_PLAY.format(driver=r_strings(DRIVER), arguments=arguments))
             answers = wire.decode(answered.read_bytes())
         return [
             Outcome(

@@ -1,4 +1,4 @@
-# Runs the file that its argument names, once for each line of its input; see setup.py.
+# Runs the file that its argument names, once for each line of its input; see session.py.
 
 # Rcpp takes ten seconds to wrap the thousands of functions in MXNet's module, and the checks call a
 # few dozen. So in this process, it wraps each at its first call, and does not repeat a search.

@@ -10,19 +10,14 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from metricgen import output, pipeline
 from metricgen.ir import CORE_PACKAGE, Catalogue
 from metricgen.verify.engines import Engine, PythonEngine, REngine, r_strings
-
-_SESSION = Path(__file__).with_name("session.R")
-
-
-class SetupError(Exception):
-    """A tool that the checks need is missing, or failed."""
+from metricgen.verify.session import RSession, SetupError
 
 
 @dataclass
@@ -91,8 +86,8 @@ def _add_r(
     # R's compiler takes longer than the few calls that it would speed up.
     environment = {**os.environ, "R_LIBS": paths, "R_ENABLE_JIT": "0", "TMPDIR": str(folder)}
 
-    def attached(*packages: str) -> _RSession | None:
-        session = stack.enter_context(closing(_RSession(folder, environment)))
+    def attached(*packages: str) -> RSession | None:
+        session = stack.enter_context(closing(RSession(folder, environment)))
         try:
             session.evaluate("".join(f"library({name})\n" for name in packages))
         except SetupError:
@@ -113,7 +108,7 @@ def _add_r(
         setup.missing.append("R's NDArrays, contexts and ndarray back end, because R has no mxnet")
 
 
-def _install(session: _RSession, source: Path, target: Path, kernels: Path) -> None:
+def _install(session: RSession, source: Path, target: Path, kernels: Path) -> None:
     """Installs an R package on the kernels of Python's, so that only its glue is compiled, once."""
     from mxmetrics.api import building, caching
 
@@ -130,38 +125,6 @@ def _install(session: _RSession, source: Path, target: Path, kernels: Path) -> N
     shutil.copytree(compiled.parent, target / "libs")
     shutil.copy(source / "NAMESPACE", target)
     session.evaluate(f"install({r_strings(source, target, kernels)})")
-
-
-class _RSession:
-    """One R process for all the checks, since it takes longer to load MXNet than to run them."""
-
-    def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
-        self._script = folder / "play.R"
-        self._process = subprocess.Popen(
-            ["Rscript", str(_SESSION), str(self._script)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            env=environment,
-            bufsize=0,
-        )
-
-    def evaluate(self, code: str) -> str:
-        """What the code printed. An error ends the session."""
-        assert self._process.stdin and self._process.stdout
-        self._script.write_text(code, encoding="utf-8")
-        with suppress(BrokenPipeError):  # What R said before it ended is reported below.
-            self._process.stdin.write(b"\n")
-        said = ""
-        for line in self._process.stdout:
-            if line == b"metricgen: done\n":
-                return said
-            said += line.decode(errors="replace")
-        raise SetupError(f"R failed:\n{said[-4000:]}")
-
-    def close(self) -> None:
-        with self._process:
-            self._process.kill()
 
 
 def _import_problem(module: str) -> str | None:
