@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import importlib
 import re
-import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -16,7 +14,7 @@ from scipy import special
 
 import mxmetrics
 from benchmarks import formulas
-from benchmarks.worker import ROOT
+from benchmarks.worker import ROOT, from_tests
 from metricgen.frontend import compile_specs
 from metricgen.ir import CLASS, STEP, Layout, Metric, Op
 from metricgen.verify import data
@@ -34,9 +32,7 @@ _FEW_CLASSES = 10
 
 def reference(name: str, *arrays: Any, **arguments: Any) -> Any:
     """That of the tests, from scikit-learn, SciPy, jiwer or NumPy in float64."""
-    if (tests := str(ROOT / "tests")) not in sys.path:
-        sys.path.append(tests)
-    return importlib.import_module("references").reference(name, *arrays, **arguments)
+    return from_tests("references").reference(name, *arrays, **arguments)
 
 
 @dataclass(frozen=True)

@@ -3,24 +3,38 @@
 from __future__ import annotations
 
 import importlib
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-NAMES = ("cupy", "torch", "mxnet")
+import mxmetrics
+
+NAMES = ("cupy", "torch", "mxnet", "numpy")
 
 
 class Library(NamedTuple):
     name: str
     gpus: int
-    #: A NumPy array as the library's, on GPU 0.
+    #: A NumPy array as the library's, on GPU 0. NumPy's own stay on the host until an update.
     upload: Callable[[Any], Any]
-    copy: Callable[[Any, Any], object]
-    synchronize: Callable[[], object]
+    copy: Callable[[Any, Any], object] | None = None
+    synchronize: Callable[[], object] = tuple
+
+
+def arguments(name: str) -> dict[str, Any]:
+    """What a metric needs to score that library's arrays on the GPU."""
+    return {"context": "gpu(0)"} if name == "numpy" else {}
 
 
 def _open(name: str) -> Library:
+    if name == "numpy":
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", ".*CUDA kernel")
+            metric = mxmetrics.create("mae", sync="eager", **arguments(name))
+            metric.update(np.ones(1, np.float32), np.ones(1, np.float32))
+        return Library(name, 1, np.array)
     module = importlib.import_module(name)
     if name == "cupy":
         runtime = module.cuda.runtime

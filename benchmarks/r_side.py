@@ -54,10 +54,10 @@ class Worker:
             self.call("to_gpu")
 
     def load_vectors(self, label: Floats, pred: Floats, folder: Path) -> None:
-        """The same as R's own vectors, which needs no MXNet."""
+        """The same as R's own vectors and arrays, which needs no MXNet."""
         path = folder / "vectors"
         path.write_bytes(label.tobytes() + pred.tobytes())
-        self.call("load_vectors", path, len(label))
+        self.call("load_vectors", path, *(" ".join(map(str, x.shape[::-1])) for x in (label, pred)))
         path.unlink()
 
     def run(self, *words: object) -> Run:

@@ -146,6 +146,8 @@ def _streamed(metric: Any, *inputs: Any, keeps: bool = False) -> Run:
     """One that keeps its samples does its work in `compute`, so each batch has one."""
     import torch
 
+    metric.to(inputs[0].device)
+
     def work(count: int) -> float:
         with torch.inference_mode():
             metric.reset()
@@ -156,16 +158,16 @@ def _streamed(metric: Any, *inputs: Any, keeps: bool = False) -> Run:
     return repeated(partial(work, 1)) if keeps else timed(work)
 
 
-def _torchmetrics(metric: str, label: Floats, pred: Floats) -> Run:
+def torchmetrics(metric: str, label: Floats, pred: Floats, device: str = "cpu") -> Run:
     import torch
     import torchmetrics as tm
 
-    y, p = torch.tensor(label), torch.tensor(pred)
+    y, p = torch.tensor(label, device=device), torch.tensor(pred, device=device)
     unchecked = {"validate_args": False}
     if metric in ("ndcg", "recall_at_k"):
         kind = tm.retrieval.RetrievalRecall
         kind = tm.retrieval.RetrievalNormalizedDCG if metric == "ndcg" else kind
-        queries = torch.arange(len(p))[:, None].expand_as(p).contiguous()
+        queries = torch.arange(len(p), device=device)[:, None].expand_as(p).contiguous()
         return _streamed(kind(top_k=_TOP_K), p, y.long(), queries, keeps=True)
     if metric == "perplexity_with_logits":
         return _streamed(tm.text.Perplexity(), p[None], y.long()[None])
@@ -213,7 +215,7 @@ def updates(rival: str, metric: str, label: Floats, pred: Floats) -> Run | None:
     makers = {
         "jax.jit": _jax,
         "torch.compile": _compiled,
-        "torchmetrics": _torchmetrics,
+        "torchmetrics": torchmetrics,
         "torcheval": _torcheval,
     }
     return makers[rival](metric, label, pred)

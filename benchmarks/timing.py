@@ -37,6 +37,8 @@ class Effort:
     shorten_slow: bool = True
     #: Threads spin for a while after their work, and would slow the next contender.
     settle_seconds: float = 0.01
+    #: Whether each contender first runs untimed, as one that compiles must.
+    warms_up: bool = False
 
 
 def clock() -> float:
@@ -78,7 +80,9 @@ def race(contenders: Mapping[str, Contender], effort: Effort) -> dict[str, list[
         return max(seconds, 1e-9) / count
 
     counts, slow = {}, set()
-    for name in contenders:
+    for name in contenders if effort.warms_up else ():
+        once(name, 1)
+    for name in list(times):
         count, each = 1, once(name, 1)
         if name in times and each > _SLOW_SECONDS and effort.shorten_slow:
             # The first call may have compiled, so the second decides.

@@ -13,7 +13,10 @@ clock <- function() {
 timed <- function(work) {
   gc()
   start <- clock()
-  result <- work()
+  # A fallback's time must not pass for a kernel's.
+  result <- withCallingHandlers(work(), warning = function(warning) {
+    if (grepl("CUDA kernel", conditionMessage(warning))) stop(conditionMessage(warning))
+  })
   c(clock() - start, result)
 }
 
@@ -47,9 +50,13 @@ commands <- list(
     held$arrays <- mx.nd.load(path)
     c(0, 0)
   },
-  load_vectors = function(path, count) {
-    both <- matrix(readBin(path, "double", 2 * as.integer(count), size = 4), ncol = 2)
-    held$arrays <- list(label = both[, 1], pred = both[, 2])
+  load_vectors = function(path, label, pred) {
+    source <- file(path, "rb")
+    on.exit(close(source))
+    held$arrays <- lapply(strsplit(c(label = label, pred = pred), " "), function(shape) {
+      values <- readBin(source, "double", prod(as.numeric(shape)), size = 4)
+      if (length(shape) > 1) array(values, as.numeric(shape)) else values
+    })
     c(0, 0)
   },
   model_metrics_auc = function(count) {
@@ -65,7 +72,11 @@ commands <- list(
     c(0, 0)
   },
   updates = function(whose, name, count) {
-    metric <- if (whose == "stock") stock_metric(name) else mx.metric.create(name)
+    metric <- switch(whose,
+      stock = stock_metric(name),
+      ours = mx.metric.create(name),
+      uploading = mx.metric.create(name, context = "gpu(0)")
+    )
     label <- held$arrays$label
     pred <- held$arrays$pred
     timed(function() {

@@ -23,6 +23,13 @@ from benchmarks.timing import Run
 ROOT = Path(__file__).resolve().parents[1]
 
 
+def from_tests(module: str) -> Any:
+    """A module of the folder `tests`, which is no package."""
+    if (tests := str(ROOT / "tests")) not in sys.path:
+        sys.path.append(tests)
+    return pkgutil.resolve_name(module)
+
+
 class Worker:
     """It starts on first use, and again after a crash.
 

@@ -3,90 +3,18 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import mxnet as mx
-import numpy as np
-from numpy.random import Generator
-from scipy import special
 
 import mxmetrics
-from benchmarks import cases, mxnet_side, r_side, rivals
+from benchmarks import mxnet_side, r_side, rivals
 from benchmarks.session import Row, Session, Step, Table, Verdict, figure
 from benchmarks.timing import Contender, Effort, Run, microseconds, race, repeated
-
-Shape = tuple[int, ...]
-Pair = tuple[Any, Any]
-
-_EXACT_RIVALS = ("scors", "rapidstats")
-
-
-@dataclass(frozen=True)
-class Workload:
-    title: str
-    metric: str
-    #: Of the predictions.
-    shape: Shape
-    draw: Callable[[Generator, Shape], Pair]
-    arguments: Mapping[str, Any] = field(default_factory=dict)
-    #: Those to ask. Each takes part if it has the metric.
-    rivals: Sequence[str] = rivals.NAMES
-
-
-def _noise(rng: Generator, shape: Shape) -> Any:
-    return rng.standard_normal(shape, np.float32)
-
-
-def _logits(rng: Generator, shape: Shape) -> Pair:
-    """The classes are on axis 1."""
-    label, pred = rng.integers(shape[1], size=(shape[0], 1, *shape[2:])), 2 * _noise(rng, shape)
-    np.put_along_axis(pred, label, 4 + 2 * _noise(rng, label.shape), axis=1)
-    return label[:, 0], pred
-
-
-def _rare(rng: Generator, shape: Shape, odds: float = -3) -> Pair:
-    """Clicks or tags, with calibrated probabilities."""
-    pred = special.expit(1.5 * _noise(rng, shape) + odds)
-    return rng.random(shape, np.float32) < pred, pred
-
-
-def _graded(rng: Generator, shape: Shape) -> Pair:
-    pred = _noise(rng, shape)
-    return np.clip(np.floor(pred + _noise(rng, shape) + 0.5), 0, 4), pred
-
-
-def _embeddings(rng: Generator, shape: Shape) -> Pair:
-    label = _noise(rng, shape)
-    return label, label + _noise(rng, shape)
-
-
-def _images(rng: Generator, shape: Shape) -> Pair:
-    label = rng.random(shape, np.float32)
-    return label, np.clip(label + 0.05 * _noise(rng, shape), 0, 1)
-
-
-WORKLOADS = (
-    Workload("language-model logits", "perplexity_with_logits", (512, 32_000), _logits),
-    Workload("segmentation, NCHW", "mean_iou", (8, 21, 256, 256), _logits),
-    Workload("multi-label", "multilabel_f1", (2048, 1000), _rare),
-    Workload("ranking, short lists", "ndcg", (4096, 50), _graded),
-    Workload("ranking, long lists", "ndcg", (256, 4096), _graded),
-    Workload("ranking, very long lists", "recall_at_k", (32, 100_000), partial(_rare, odds=-7)),
-    Workload("embeddings", "cosine_similarity", (1024, 768), _embeddings),
-    Workload("click-through AUC", "auroc", (1_000_000,), _rare),
-    Workload("images", "psnr", (16, 3, 256, 256), _images),
-)
-EXACT = Workload("exact AUROC", "auroc", (10_000_000,), _rare, {"exact": True}, _EXACT_RIVALS)
-
-
-def _expected(workload: Workload, label: Any, pred: Any) -> float:
-    if label.ndim < pred.ndim:
-        label, pred = label.ravel(), np.moveaxis(pred, 1, -1).reshape(label.size, -1)
-    return float(cases.reference(workload.metric, label, pred, **workload.arguments))
+from benchmarks.workload_data import EXACT, EXACT_RIVALS, WORKLOADS, Workload
 
 
 def _ours(workload: Workload, label: Any, pred: Any) -> Run:
@@ -105,9 +33,8 @@ def _model_metrics(session: Session, stack: ExitStack, label: Any, pred: Any) ->
 
 
 def _measure(session: Session, workload: Workload) -> Row:
-    drawn = workload.draw(np.random.default_rng(0), workload.shape)
-    label, pred = (np.ascontiguousarray(array, np.float32) for array in drawn)
-    want, arrays = _expected(workload, label, pred), {"label": label, "pred": pred}
+    label, pred, want = workload.batch()
+    arrays = {"label": label, "pred": pred}
     run = partial(session.rivals.run, "benchmarks.rivals:updates", arrays)
     makers: dict[str, Callable[[], Run | None]] = {
         name: partial(run, name, workload.metric) for name in workload.rivals
@@ -150,7 +77,7 @@ def verdicts(rows: Sequence[Row]) -> Iterator[Verdict]:
 
     goal = "exact AUROC of ten million float32 scores", "≥ 4× the faster of scors and rapidstats"
     row = next((row for row in rows if row["title"] == EXACT.title), None)
-    if row and set(_EXACT_RIVALS) <= set(row["us"]) and (ratio := lead(row, _EXACT_RIVALS)):
+    if row and set(EXACT_RIVALS) <= set(row["us"]) and (ratio := lead(row, EXACT_RIVALS)):
         yield Verdict(*goal, f"{ratio:.2f}×, in {row['us']['ours'] / 1e3:,.0f} ms", ratio >= 4)
     else:
         yield Verdict(*goal)
