@@ -61,9 +61,13 @@ rivals:
 	$(PYTHON) -m venv build/rivals
 	build/rivals/bin/pip install --quiet --requirement benchmarks/rivals.txt
 
-# These two install nothing: they run on $(PYTHON) as it is, from the checkout.
+# These two fetch nothing: they run on $(PYTHON) as it is, from the checkout.
+test-gpu bench-gpu: export MXMETRICS_CACHE ?= $(CURDIR)/build/cuda
+
+# Most of the time goes to compiling, so each core gets a process if pytest-xdist is there.
 test-gpu: library
-	TEST_GPU=1 $(FROM_CHECKOUT) -m pytest tests/gpu $(ARGS)
+	TEST_GPU=1 OMP_NUM_THREADS=1 $(FROM_CHECKOUT) -m pytest tests/gpu $$($(PYTHON) -c 'import xdist' \
+	  2>/dev/null && echo --numprocesses logical --maxprocesses 16 --dist worksteal) $(ARGS)
 
 bench-gpu: library
 	$(FROM_CHECKOUT) -m benchmarks.gpu $(ARGS)

@@ -2,13 +2,25 @@
 
 import pytest
 
-from support import gpus
+from support import gpu_engines, gpus
 
 
 def pytest_configure():
     if gpus.IS_REAL and all(map(gpus.why_not, gpus.LIBRARIES)):
         reasons = "; ".join(map(gpus.why_not, gpus.LIBRARIES))
         pytest.exit(f"there is no GPU to test on: {reasons}", returncode=1)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if not gpus.IS_REAL:
+        return
+    say = terminalreporter.write_line
+    say(f"The driver: {gpus.DRIVER if gpus.IS_LARGE else 'the emulator, on small sizes'}")
+    for name in gpu_engines.NAMES:
+        reason = gpu_engines.why_not(name)
+        say(f"Not run on {name}: {reason}" if reason else f"Run on {name}")
+    if not config.pluginmanager.has_plugin("xdist"):
+        say("With pytest-xdist, the kernels would compile in parallel.")
 
 
 def _open(library):
@@ -33,5 +45,28 @@ def gpu(request):
 
 @pytest.fixture(params=gpus.LIBRARIES if gpus.IS_REAL else ["cupy"], ids=_name)
 def any_gpu(request):
-    """For tests of the kernels alone, which one emulated library runs as well as three."""
+    """For tests of the kernels alone, which one emulated library runs as well as four."""
     yield from _open(request.param)
+
+
+@pytest.fixture(scope="session")
+def every_engine():
+    """On the emulator, each launcher from each language."""
+    names = gpu_engines.NAMES if gpus.IS_REAL else ("cupy", "mxnet", "R", "R-mxnet")
+    return [gpu_engines.OnGpu(name) for name in names if not gpu_engines.why_not(name)]
+
+
+@pytest.fixture(scope="session")
+def engines(every_engine):
+    pytest.importorskip("sklearn", reason="the references need scikit-learn")
+    return every_engine if gpus.IS_FULL else every_engine[:1]
+
+
+@pytest.fixture(scope="session")
+def fused_engines(engines):
+    return engines
+
+
+@pytest.fixture(scope="session")
+def python_engines(engines):
+    return engines

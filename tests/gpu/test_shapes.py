@@ -8,7 +8,7 @@ from support import gpu_cases, gpus
 pytestmark = pytest.mark.filterwarnings("error:.*CUDA kernel")
 
 # More rows than the most blocks take at once. They would keep the emulator for minutes.
-LARGE = [(1024, 80_000), (300_000, 10), (9000, 1024)] if gpus.IS_REAL else [(1025, 1024)]
+LARGE = [(1024, 80_000), (300_000, 10), (9000, 1024)] if gpus.IS_LARGE else [(1025, 1024)]
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-import mxmetrics
-
 #: Rows for one thread, part of a warp, a warp, several warps and a block; and many blocks.
 ROW_SHAPES = [(700, 10), (67, 129), (21, 500), (9, 1999), (5, 8195), (2, 80_000)]
 
@@ -53,7 +51,7 @@ def check_values(gpu, count, offset=0):
     rng = np.random.default_rng(count)
     label = (1e4 + rng.normal(size=count + offset)).astype(np.float32)
     pred = (label + rng.normal(size=count + offset)).astype(np.float32)
-    metric = mxmetrics.create(["mse", "max_error", "pearsonr"])
+    metric = gpu.create(["mse", "max_error", "pearsonr"])
     metric.update(gpu.array(label)[offset:], gpu.array(pred)[offset:])
     label, pred = label[offset:].astype(np.float64), pred[offset:].astype(np.float64)
     expected = [np.mean((label - pred) ** 2), np.abs(label - pred).max()]

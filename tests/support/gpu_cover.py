@@ -1,34 +1,34 @@
-"""The metrics whose CUDA kernels the tests build: a covering few, or all if `gpus.IS_FULL`."""
+"""The forms whose CUDA kernels the tests build: a covering few, or all if `gpus.IS_FULL`."""
 
 from functools import cache
 
-from metricgen.targets.native.lowering import kernels_by_metric, stage_of
 from support import gpus
 from support.cross import metrics
 
-#: These have no CUDA kernel. One has a further input, and one keeps its samples.
-_ON_THE_HOST = ["mase", "spearmanr"]
+
+def forms():
+    return {form.title: form for metric in metrics().values() for form in metric.forms}
 
 
-def _traits(kernel):
-    """Its operators, its layout, and its kinds of slot and of column."""
-    return {
-        *(node.op for node in kernel.nodes),
-        (kernel.metric.layout, kernel.metric.label is None),
-        *((slot.kind, bool(slot.axes), stage_of(slot)) for slot in kernel.slots),
-        *((column.kind, column.generated) for column in kernel.columns),
+def _traits(form):
+    """Its layout, kinds of slot and operators. The last are the same for every general kernel."""
+    own = {
+        (form.layout, form.label is None) if form.has_fast_loops else len(form.inputs),
+        *((slot.kind, bool(slot.axes), bool(slot.index)) for slot in form.state),
+        *(node.op for node in form.batch_nodes if form.has_fast_loops or not node.is_elementwise),
     }
+    return {(form.has_fast_loops, trait) for trait in own}
 
 
 @cache
-def chosen():
-    if gpus.IS_FULL:
-        return {k: m for k, m in metrics().items() if m.has_fast_loops or k in _ON_THE_HOST}
-    kernels = kernels_by_metric(metrics().values())
-    traits = {title: _traits(kernel) for title, kernel in kernels.items()}
+def covering():
+    traits = {title: _traits(form) for title, form in forms().items()}
     missing, titles = set().union(*traits.values()), []
     while missing:
         titles.append(max(traits, key=lambda title: len(traits[title] & missing)))
         missing -= traits[titles[-1]]
-    names = [kernels[title].metric.name for title in titles]
-    return {name: metrics()[name] for name in names + _ON_THE_HOST}
+    return {title: forms()[title] for title in titles}
+
+
+def chosen():
+    return forms() if gpus.IS_FULL else covering()

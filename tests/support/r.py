@@ -118,8 +118,7 @@ def _reusing_native_objects(source):
 
 @cache
 def r_library():
-    """The library that holds mxmetrics, as generated/R has it now."""
-    standin_library()
+    """The library that holds mxmetrics, as generated/R has it now. It needs no MXNet."""
     source = ROOT / "generated" / "R"
     return install(source, BUILD / "library", _reusing_native_objects(source))
 
@@ -149,7 +148,7 @@ def r_environment(mxnet="standin", libraries=()):
     return build_environment(*libraries, r_library(), finders[mxnet]())
 
 
-def _attach(mxnet):
+def attach(mxnet):
     return "".join(
         f"suppressPackageStartupMessages(library({name}, warn.conflicts = FALSE))\n"
         for name in (["mxnet", "mxmetrics"] if mxnet else ["mxmetrics"])
@@ -160,7 +159,7 @@ def rscript(code, mxnet="standin", libraries=(), timeout=600):
     """Runs `code` in a new R with mxnet and mxmetrics attached, and returns what it printed."""
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder) / "script.R"
-        script.write_text(_attach(mxnet) + code + "\n", encoding="utf-8")
+        script.write_text(attach(mxnet) + code + "\n", encoding="utf-8")
         return _run(["Rscript", str(script)], r_environment(mxnet, libraries), timeout, folder)
 
 
@@ -197,5 +196,5 @@ def embedded_r():
     # R adds the system's folder, where a Python that a test starts would find another's libpython.
     os.environ["LD_LIBRARY_PATH"] = search_path
     r("function(...) .libPaths(c(..., .libPaths()))")(*map(str, libraries))
-    r(_attach(mxnet=True))
+    r(attach(mxnet=True))
     return r

@@ -23,7 +23,7 @@ extern "C" __attribute__((visibility("default"))) const struct {
 """
 
 
-def _build(key, arguments, source=None):
+def build(key, arguments, source=None):
     library = BUILD / f"{hashlib.sha256(key).hexdigest()[:20]}.so"
     BUILD.mkdir(parents=True, exist_ok=True)
     with open(library.with_suffix(".lock"), "w") as lock:
@@ -44,20 +44,20 @@ def emulator_library():
     key = b"".join(path.read_bytes() for path in sorted([*HERE.glob("*.cc"), *HERE.glob("*.h")]))
     units = [HERE / name for name in ("scheduler.cc", "driver.cc", "nvrtc.cc")]
     # Fortified longjmp refuses to change stacks.
-    return _build(key, ["-std=c++17", "-O2", "-U_FORTIFY_SOURCE", *units, "-ldl"])
+    return build(key, ["-std=c++17", "-O2", "-U_FORTIFY_SOURCE", *units, "-ldl"])
 
 
 def mxnet_library(libmxnet):
     """MXNet with GPUs, for a process that has loaded any copy of `libmxnet`."""
     linked = ["-Wl,--no-as-needed,-Bsymbolic", emulator_library(), libmxnet, "-ldl"]
-    return _build(bytes(emulator_library()), ["-std=c++17", HERE / "rtc.cc", *linked])
+    return build(bytes(emulator_library()), ["-std=c++17", HERE / "rtc.cc", *linked])
 
 
 def compile_program(source):
     emulator = emulator_library()
     options = ["-std=c++14", "-ffp-contract=off", "-fno-gnu-unique", "-Wl,-Bsymbolic", "-pipe"]
     arguments = [*options, "-include", HERE / "device.h", "-xc++", "-", "-xnone", emulator]
-    return _build(source.encode() + bytes(emulator), arguments, source + _EXPORT)
+    return build(source.encode() + bytes(emulator), arguments, source + _EXPORT)
 
 
 if __name__ == "__main__":
