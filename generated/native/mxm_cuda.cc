@@ -72,6 +72,31 @@ MXM_FN float widen(Float16 x) {
 #endif
 }
 
+// The same, but a float for the integers too, which is exact if it `fits`.
+template <class E>
+MXM_FN auto narrow(E x) { return widen(x); }
+MXM_FN float narrow(int x) { return float(x); }
+MXM_FN float narrow(Int64 x) { return float(int(x)); }
+constexpr int kMostWhole = 1 << 24;
+template <class E>
+MXM_FN bool fits(E) { return true; }
+MXM_FN bool fits(Int64 x) { return x >= -kMostWhole && x <= kMostWhole; }
+MXM_FN bool fits(int x) { return x >= -kMostWhole && x <= kMostWhole; }
+
+// Comparisons with a bound that a float may not hold. What is asked of the bound alone is asked
+// once, outside any loop.
+template <class Number>
+MXM_FN bool is_below(Number x, double bound) {
+  const Number near = Number(bound);
+  return (x < near) | ((x == near) & (near < bound));
+}
+template <class Number>
+MXM_FN bool is_above(Number x, double bound) { return is_below(-x, -bound); }
+template <class Number>
+MXM_FN bool is_at(Number x, double bound) {
+  return (x == Number(bound)) & (Number(bound) == bound);
+}
+
 MXM_FN double abs(double x) { return fabs(x); }
 MXM_FN double square(double x) { return x * x; }
 MXM_FN double product(double a, double b) { return a * b; }
@@ -133,18 +158,181 @@ struct Domain {
   bool low_open, whole;
 
   // False for NaN, which is no fault in a prediction.
-  MXM_FN bool excludes(double x) const {
-    return (low > -kInf && (low_open ? x <= low : x < low)) || (high < kInf && x > high) ||
-           (whole && floor(x) < x);
+  template <class Number>
+  MXM_FN bool excludes(Number x) const {
+    return (low > -kInf && (is_below(x, low) | (low_open & is_at(x, low)))) |
+           (high < kInf && is_above(x, high)) | (whole && floor(x) < x);
   }
   // A probability may be one `step` of its type outside, and then counts as 0 or 1.
   MXM_FN bool has_slack() const { return low == 0 && high == 1 + kLeastStep; }
   MXM_FN Domain widened(double step) const {
     return has_slack() ? Domain{-step, 1 + step, false, false} : *this;
   }
-  MXM_FN double clamped(double x) const { return !has_slack() ? x : x < 0 ? 0 : x > high ? 1 : x; }
-  MXM_FN bool holds(double x) const { return fabs(x) < kInf && !excludes(x); }
+  template <class Number>
+  MXM_FN Number clamped(Number x) const {
+    return !has_slack() ? x : x < 0 ? 0 : is_above(x, high) ? 1 : x;
+  }
+  template <class Number>
+  MXM_FN bool holds(Number x) const { return (fabs(x) < Number(kInf)) & !excludes(x); }
 };
+
+}  // namespace mxm
+
+// The operators of formulas on pairs of floats, for cards whose float64 is 32 times slower or
+// worse. Each result carries a bound on its error, so the caller knows when to work it out again
+// in float64. An overflow, a NaN or a comparison that is too close to call ruins that bound.
+
+namespace mxm {
+
+MXM_FN bool is_nan(float x) { return x != x; }
+
+// Apart, so that its `log` and the like do not hide those of doubles.
+namespace twofold {
+
+// The most that rounding to a float changes a number, relative to it.
+constexpr float kUnit = 1.0F / (1 << 24);
+// Rounding errors of results below kSmall may underflow, which loses less than kLost.
+constexpr float kSmall = 1e-27F, kLost = 1e-43F;
+
+// A number within `error` of high + low. `low` is a few units in the last place of `high` at most.
+struct Twofold {
+  float high = 0, low = 0, error = 0;
+
+  Twofold() = default;
+  MXM_FN Twofold(float high, float low, float error) : high(high), low(low), error(error) {}
+  MXM_FN explicit Twofold(float x) : high(x) {}
+  // For constants, parameters and columns, which do not change inside a loop.
+  MXM_FN explicit Twofold(double x) : high(float(x)) {
+    const double rest = high == x ? 0 : x - high;
+    low = float(rest);
+    error = low == rest ? 0 : fmaf(fabsf(low), kUnit, kLost);
+  }
+
+  // How far it may be from `high`.
+  MXM_FN float doubt() const { return fabsf(low) + error; }
+  MXM_FN bool is_float() const { return low == 0 && error == 0; }
+  MXM_FN bool is_zero() const { return high == 0 && error == 0; }
+  MXM_FN double wide() const { return double(high) + double(low); }
+};
+
+MXM_FN float unless(bool sure, float error) { return sure ? error : float(kInf); }
+MXM_FN float underflow(float x, bool is_zero) { return fabsf(x) < kSmall && !is_zero ? kLost : 0; }
+
+// Knuth's sum with its rounding error.
+MXM_FN Twofold exact_sum(float a, float b, float error = 0) {
+  const float sum = a + b, from_b = sum - a;
+  return {sum, (a - (sum - from_b)) + (b - from_b), error};
+}
+
+MXM_FN Twofold operator-(Twofold x) { return {-x.high, -x.low, x.error}; }
+MXM_FN Twofold abs(Twofold x) { return {fabsf(x.high), x.high < 0 ? -x.low : x.low, x.error}; }
+
+MXM_FN Twofold operator+(Twofold a, Twofold b) {
+  const Twofold sum = exact_sum(a.high, b.high, a.error + b.error);
+  const float lows = fabsf(a.low) + fabsf(b.low);
+  if (lows == 0) return sum;
+  const float error = fmaf(lows + fabsf(sum.low), 2 * kUnit, sum.error);
+  return exact_sum(sum.high, sum.low + (a.low + b.low), error);
+}
+MXM_FN Twofold operator-(Twofold a, Twofold b) { return a + -b; }
+
+MXM_FN Twofold operator*(Twofold a, Twofold b) {
+  const float high = a.high * b.high, rest = fmaf(a.high, b.high, -high);
+  float error = underflow(high, a.is_zero() || b.is_zero());
+  if (a.is_float() && b.is_float()) return {high, rest, error};
+  const float part = fmaf(a.low, b.high, rest), low = fmaf(a.high, b.low, part);
+  error = fmaf(fabsf(part) + fabsf(low), kUnit, fmaf(a.doubt(), b.doubt(), error));
+  return {high, low, fmaf(fabsf(a.high), b.error, fmaf(fabsf(b.high), a.error, error))};
+}
+MXM_FN Twofold square(Twofold x) { return x * x; }
+MXM_FN Twofold product(Twofold x) { return x * x; }
+MXM_FN Twofold product(Twofold a, Twofold b) { return a * b; }
+
+MXM_FN Twofold operator/(Twofold a, Twofold b) {
+  const float inverse = 1 / b.high, high = a.high * inverse, rest = fmaf(-high, b.high, a.high);
+  const float rests = fabsf(rest) + fabsf(a.low) + fabsf(high * b.low);
+  const float share = fmaf(b.doubt(), fabsf(inverse), 8 * kUnit);
+  const float above = fmaf(fabsf(high), b.error, a.error) + underflow(a.high, a.is_zero());
+  const float error =
+      fmaf(fmaf(rests, share, above), 1.01F * fabsf(inverse), underflow(high, a.is_zero()));
+  return {high, fmaf(-high, b.low, rest + a.low) * inverse, unless(share < 0.001F, error)};
+}
+
+MXM_FN Twofold sqrt(Twofold x) {
+  if (x.is_zero()) return x;
+  const float high = sqrtf(x.high), inverse = 1 / high;
+  const float low = (fmaf(-high, high, x.high) + x.low) * (0.5F * inverse);
+  const float error = (x.error + underflow(x.high, false) + low * low) * inverse;
+  return {high, low, unless(x.error < x.high, fmaf(fabsf(low), 4 * kUnit, error))};
+}
+
+// CUDA's logf and log1pf are within one unit in the last place, and its expf within two.
+MXM_FN Twofold logarithm(float of_high, float base, Twofold x) {
+  const float inverse = 1 / base, step = x.low * inverse, slip = x.error * inverse;
+  const float error = fmaf(fabsf(step), fabsf(step) + 3 * kUnit, 1.01F * slip);
+  const bool is_near = fabsf(step) + slip < 0.001F;
+  const float rounding = fmaf(fabsf(of_high), 2 * kUnit, underflow(of_high, of_high == 0));
+  return exact_sum(of_high, step, unless(is_near, rounding + error));
+}
+MXM_FN Twofold log(Twofold x) { return logarithm(logf(x.high), x.high, x); }
+MXM_FN Twofold log_once(Twofold x) { return log(x); }
+MXM_FN Twofold log1p(Twofold x) { return logarithm(log1pf(x.high), 1 + x.high, x); }
+
+MXM_FN Twofold exp(Twofold x) {
+  const float high = expf(x.high), share = fmaf(x.low, x.low, fmaf(x.error, 1.01F, 4 * kUnit));
+  return {high, high * x.low, unless(x.doubt() < 0.001F, fmaf(high, share, kLost))};
+}
+
+// The outcome of a comparison, and whether float64 would certainly give the same.
+struct Verdict {
+  bool holds, sure;
+};
+
+// Whether `high` alone tells on which side of a mark the number lies. The reference rounds too.
+MXM_FN bool is_clear(float distance, float doubt) { return doubt == 0 || distance > 2 * doubt; }
+MXM_FN bool differ_clearly(Twofold a, Twofold b) {
+  return is_clear(fabsf(a.high - b.high), a.doubt() + b.doubt());
+}
+
+MXM_FN Verdict operator<(Twofold a, Twofold b) { return {a.high < b.high, differ_clearly(a, b)}; }
+MXM_FN Verdict operator<=(Twofold a, Twofold b) { return {a.high <= b.high, differ_clearly(a, b)}; }
+MXM_FN Verdict operator==(Twofold a, Twofold b) { return {a.high == b.high, differ_clearly(a, b)}; }
+MXM_FN Verdict operator!(Verdict x) { return {!x.holds, x.sure}; }
+MXM_FN Verdict operator>(Twofold a, Twofold b) { return b < a; }
+MXM_FN Verdict operator>=(Twofold a, Twofold b) { return b <= a; }
+MXM_FN Verdict operator!=(Twofold a, Twofold b) { return !(a == b); }
+MXM_FN Verdict operator&&(Verdict a, Verdict b) { return {a.holds && b.holds, a.sure && b.sure}; }
+MXM_FN Verdict operator||(Verdict a, Verdict b) { return {a.holds || b.holds, a.sure && b.sure}; }
+
+MXM_FN bool any(Verdict x) { return x.holds; }
+MXM_FN Twofold where(Verdict x, Twofold a, Twofold b) {
+  return {x.holds ? a.high : b.high, x.holds ? a.low : b.low,
+          unless(x.sure, x.holds ? a.error : b.error)};
+}
+MXM_FN Twofold indicator(Verdict x) { return where(x, Twofold(1.0F), Twofold(0.0F)); }
+
+// In a close call, either is as good as the other.
+MXM_FN Twofold extreme(Verdict is_first, Twofold a, Twofold b) {
+  Twofold chosen = where({is_first.holds || is_nan(a.high), true}, a, b);
+  if (!is_first.sure) chosen.error = 2 * (a.doubt() + b.doubt());
+  return chosen;
+}
+MXM_FN Twofold maximum(Twofold a, Twofold b) { return extreme(a > b, a, b); }
+MXM_FN Twofold minimum(Twofold a, Twofold b) { return extreme(a < b, a, b); }
+
+MXM_FN Twofold floor(Twofold x) {
+  const float whole = floorf(x.high), distance = fminf(x.high - whole, (whole + 1) - x.high);
+  return {whole, 0, unless(is_clear(distance, x.doubt()), 0)};
+}
+MXM_FN Twofold cell_index(Twofold x, Twofold size) {
+  const Twofold whole = floor(x);
+  const bool sure = size.is_float() && size.high <= 1 / kUnit;
+  return {fminf(fmaxf(whole.high, 0), size.high - 1), 0, unless(sure, whole.error)};
+}
+
+}  // namespace twofold
+
+using Twofold = twofold::Twofold;
 
 }  // namespace mxm
 
@@ -171,6 +359,11 @@ struct Best {
 };
 
 template <class Number>
+MXM_FN bool comes_before(Number x, int position, Number other, int other_position) {
+  return (x > other) | ((x == other) & (position < other_position));
+}
+
+template <class Number>
 MXM_FN Number from_below(Number x, int distance) {
   return __shfl_down_sync(0xffffffffu, x, distance);
 }
@@ -183,6 +376,11 @@ MXM_FN Moments from_below(Moments m, int distance) {
           from_below(m.mean_y, distance), from_below(m.xx, distance),
           from_below(m.yy, distance),     from_below(m.xy, distance)};
 }
+
+// For what all threads work out at the start. The compiler would otherwise save a register by
+// repeating the conversion from a double inside each loop.
+template <class Number>
+MXM_FN Number held(Number x) { return __shfl_sync(0xffffffffu, x, 0); }
 
 // The team's first thread gets the result.
 template <class Value, class Combine>
@@ -253,6 +451,11 @@ constexpr int kMaxBlocks = 1024;
 MXM_CALL void publish(Kind kind, double x, double* parts) {
   x = reduce(x, kThreads, Combine{kind});
   if (threadIdx.x == 0) parts[blockIdx.x] = x;
+}
+
+MXM_CALL void publish_count(unsigned count, double* parts) {
+  count = reduce(count, kThreads, [](unsigned a, unsigned b) { return a + b; });
+  if (threadIdx.x == 0) parts[blockIdx.x] = count;
 }
 
 MXM_CALL double gather(Kind kind, const volatile double* parts) {
@@ -350,11 +553,13 @@ struct Pack<Absent, kWidth> {
 };
 
 template <class E>
-MXM_FN auto load(const E* from) {
+MXM_FN E load_as_is(const E* from) {
   Pack<E, 1> pack = {};
   pack.load(from);
-  return widen(pack.at[0]);
+  return pack.at[0];
 }
+template <class E>
+MXM_FN auto load(const E* from) { return widen(load_as_is(from)); }
 
 // Labels and predictions side by side: a row, or all of a batch that has no class axis.
 template <class Label, class Pred, class Int>
@@ -364,22 +569,26 @@ struct Span {
   Int count;
   Int64 label_stride, pred_stride;
 
-  // Has `lanes` threads call `visit(position, label, pred)` once for each element, in no fixed
+  // Has `lanes` threads call `quick(position, label, pred)` once for each element, in no fixed
   // order. Neighbouring threads read neighbouring packs, kDepth each before the first is used.
-  // What lies outside the aligned packs is read one element at a time.
-  template <int kWidth, int kDepth, class Visit>
-  MXM_FN void sweep(Int lane, Int lanes, const Visit& visit) const {
+  // What lies outside the aligned packs is read one element at a time. After those few a thread
+  // calls `settle()`, and then `slow`, with the same arguments, wherever `quick` gave false.
+  template <int kWidth, int kDepth, class... Visit>
+  MXM_FN void sweep(Int lane, Int lanes, const Visit&... visits) const {
     const Int head = Pack<Pred, kWidth>::gap(preds);
     const bool aligned = pred_stride == 1 && Pack<Label, kWidth>::gap(labels + head) == 0;
     const Int packs = aligned && head < count ? (count - head) / kWidth : 0, body = packs * kWidth;
-    run<kWidth, kDepth>(packs, lane, lanes, 1, 1, [=](Int i) { return head + i * kWidth; }, visit);
+    run<kWidth, kDepth>(packs, lane, lanes, 1, 1, [=](Int i) { return head + i * kWidth; },
+                        visits...);
     run<1, kDepth>(count - body, lane, lanes, label_stride, pred_stride,
-                   [=](Int i) { return i < head ? i : i + body; }, visit);
+                   [=](Int i) { return i < head ? i : i + body; }, visits...);
   }
 
-  template <int kWidth, int kDepth, class Place, class Visit>
+  template <int kWidth, int kDepth, class Place, class Quick, class Settle, class Slow>
   MXM_FN void run(Int packs, Int lane, Int lanes, Int64 label_step, Int64 pred_step,
-                  const Place& place, const Visit& visit) const {
+                  const Place& place, const Quick& quick, const Settle& settle,
+                  const Slow& slow) const {
+    static_assert(kWidth * kDepth <= 32, "each element has a bit");
 #pragma unroll 1
     for (Int first = lane; first < packs; first += kDepth * lanes) {
       Pack<Label, kWidth> label[kDepth] = {};
@@ -390,13 +599,23 @@ struct Span {
         label[d].load(labels + place(first + d * lanes) * label_step);
         pred[d].load(preds + place(first + d * lanes) * pred_step);
       }
+      unsigned left = 0;
 #pragma unroll
       for (int d = 0; d < kDepth; ++d) {
         if (first + d * lanes >= packs) continue;
 #pragma unroll
         for (int i = 0; i < kWidth; ++i) {
-          visit(place(first + d * lanes) + i, widen(label[d].at[i]), widen(pred[d].at[i]));
+          if (!quick(place(first + d * lanes) + i, label[d].at[i], pred[d].at[i])) {
+            left |= 1u << (d * kWidth + i);
+          }
         }
+      }
+      settle();
+#pragma unroll 1
+      for (; left != 0; left &= left - 1) {
+        const int bit = __ffs(left) - 1;
+        const Int at = place(first + bit / kWidth * lanes) + bit % kWidth;
+        slow(at, load_as_is(labels + at * label_step), load_as_is(preds + at * pred_step));
       }
     }
   }
@@ -410,13 +629,26 @@ struct Batch : Arguments {
   typedef typename Element<kWeightType>::Type Weight;
   static constexpr bool kLabelled = kLabelType >= 0, kWeighted = kWeightType >= 0;
   static constexpr Form kForm = Form(kPredForm);
+  // Whether formulas can read floats. The difference of two logits is none.
+  static constexpr bool kFloatLabels = sizeof(narrow(Label())) == sizeof(float);
+  static constexpr bool kFloatWeights = sizeof(widen(Weight())) == sizeof(float);
+  static constexpr bool kFloatPreds =
+      kForm == kPredValues ? sizeof(narrow(Pred())) == sizeof(float)
+                           : kForm != kPredTwoLogits && sizeof(widen(Pred())) == sizeof(float);
 
-  MXM_FN explicit Batch(const Arguments& arguments) : Arguments(arguments) {}
+  float ignored_float;  // NaN if no float is ignored.
+  int ignores_nan;
+
+  MXM_FN explicit Batch(const Arguments& arguments) : Arguments(arguments) {
+    const bool is_float = has_ignore_label && float(ignore_label) == ignore_label;
+    ignored_float = held(float(is_float ? ignore_label : kNaN));
+    ignores_nan = held(int(has_ignore_label && ignore_label != ignore_label));
+  }
 
   MXM_FN const Label* label_at(Int64 i) const { return static_cast<const Label*>(labels) + i; }
   MXM_FN const Pred* pred_at(Int64 i) const { return static_cast<const Pred*>(preds) + i; }
 
-  MXM_FN double weight(Int64 sample) const {
+  MXM_FN decltype(widen(Weight())) weight(Int64 sample) const {
     if (!kWeighted) return 1;
     const Int64 at = weight_repeat == 1 ? sample : sample / weight_repeat;
     return load(static_cast<const Weight*>(weights) + at);
@@ -424,7 +656,10 @@ struct Batch : Arguments {
 
   MXM_FN bool ignores(double label) const {
     if (!kLabelled || !has_ignore_label) return false;
-    return label == ignore_label || (label != label && ignore_label != ignore_label);
+    return label == ignore_label || (label != label && ignores_nan);
+  }
+  MXM_FN bool ignores(float label) const {
+    return kLabelled && (label == ignored_float) | ((label != label) & (ignores_nan != 0));
   }
 
   // Where the sample's row starts. Its elements are `inner` apart.
@@ -441,7 +676,8 @@ struct Batch : Arguments {
   }
 };
 
-MXM_FN bool is_weight(double x) { return x >= 0 && x < kInf; }
+template <class Number>
+MXM_FN bool is_weight(Number x) { return x >= 0 && x < Number(kInf); }
 
 // Whether every run of `width` labels is one-hot and, given `pairs` of predictions, each adds up to
 // 1. Each warp takes a run, and the block stops at the first that is not, nearly always an early
@@ -464,6 +700,99 @@ MXM_CALL bool all_one_hot(const Label* labels, const Pred* pairs, Int64 count, I
   }
   return true;
 }
+
+}  // namespace mxm
+
+// Adding up terms that were worked out in floats. schedule/floats.py says which may be, and how.
+
+namespace mxm {
+
+// Whether a formula runs on floats: never, as it has no arithmetic, or with arithmetic on pairs.
+enum Floats { kNever, kExactly, kInPairs };
+
+// These cards run float64 at half the rate of float32, which is faster than pairs.
+#if defined(__CUDA_ARCH__) &&                                                \
+    (__CUDA_ARCH__ == 600 || __CUDA_ARCH__ == 700 || __CUDA_ARCH__ == 800 || \
+     __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000)
+constexpr Floats kMostFloats = kExactly;
+#else
+constexpr Floats kMostFloats = kInPairs;
+#endif
+
+MXM_FN constexpr bool takes_floats(Floats floats) {
+  return floats != kNever && floats <= kMostFloats;
+}
+
+// What a sum needs of its terms. They are 0 or 1; or they are as good as float64's own sum of 2,048
+// terms; or they have one sign, and the metric's value stays within its bound if they are rough.
+enum Care { kCounted, kFine, kRough };
+
+MXM_FN constexpr float tolerance(Care care) {
+  return care == kRough ? 8 * twofold::kUnit : 64 * twofold::kUnit * twofold::kUnit;
+}
+
+// One thread's part of a sum, a maximum or a minimum, on its way to a double.
+struct Tally {
+  float high, low;
+  float slack;  // The error that the terms so far were allowed, and did not use.
+  unsigned count;
+
+  MXM_FN void clear(Kind kind) {
+    high = float(Combine{kind}.nothing()), low = slack = 0, count = 0;
+  }
+
+  MXM_FN float slack_after(Care care, Twofold x) const {
+    return fmaf(fabsf(x.high), tolerance(care), slack - x.error);
+  }
+
+  // False if the term has to be worked out in float64.
+  MXM_FN bool takes(Kind kind, Care care, Twofold x) const {
+    if (kind != kSum) return x.error == 0 && !is_nan(x.low);
+    if (care == kCounted) return x.error == 0;
+    constexpr float kLargest = 1e28F;  // Billions of these do not overflow.
+    const bool is_close = slack_after(care, x) >= 0, is_small = fabsf(x.high) < kLargest;
+    return is_close & is_small;
+  }
+
+  MXM_FN void add(Kind kind, Care care, Twofold x) {
+    if (kind != kSum) {
+      const float sign = kind == kMax ? 1 : -1;
+      const bool wins_tie = x.high == high && sign * x.low > sign * low;
+      if (sign * x.high > sign * high || is_nan(x.high) || wins_tie) high = x.high, low = x.low;
+    } else if (care == kCounted) {
+      count += x.high != 0;
+    } else {
+      const Twofold sum = twofold::exact_sum(high, x.high);
+      slack = slack_after(care, x), high = sum.high, low += sum.low + x.low;
+    }
+  }
+
+  // After a few terms, since the rounding of `low` grows with the square of their number.
+  MXM_FN void settle(Kind kind, Care care, double& total) {
+    if (kind != kSum || care == kCounted) return;
+    total += Twofold(high, low, 0).wide();
+    high = low = 0;
+  }
+
+  // At the end, once settled.
+  MXM_FN void close(Kind kind, Care care, double& total) const {
+    if (kind != kSum) total = Combine{kind}(total, Twofold(high, low, 0).wide());
+    if (kind == kSum && care == kCounted) total += count;
+  }
+};
+
+// The `out` of a formula on floats. It holds one sample's terms until all are known to be good.
+template <int kSlots>
+struct Draft {
+  Twofold terms[kSlots + 1], cells[kSlots + 1];
+  bool has[kSlots + 1];
+
+  MXM_FN void sum(int k, Twofold x) { terms[k] = x, has[k] = true; }
+  MXM_FN void sum(int k, double one) { sum(k, Twofold(one)); }
+  MXM_FN void max(int k, Twofold x) { sum(k, x); }
+  MXM_FN void min(int k, Twofold x) { sum(k, x); }
+  MXM_FN void bin(int k, Twofold cell, Twofold x) { cells[k] = cell, sum(k, x); }
+};
 
 }  // namespace mxm
 
@@ -500,24 +829,43 @@ struct ClassesIn {
   MXM_FN double classes() const { return double(count); }
 };
 
-// One metric in one thread. `F` is its struct of formulas. It is also the formulas' `out`.
-template <class F, bool kWeighted>
+enum Stage { kSample, kElement };
+
+// One metric in one thread. `F` is its struct of formulas, and `B` a Batch. It is also the `out` of
+// the formulas in float64.
+template <class F, class B>
 struct Member {
   typedef F Formulas;
+  static constexpr bool kWeighted = B::kWeighted;
+  // A class index is read once for its row, in any type.
+  static constexpr bool kReadsFloats =
+      B::kFloatPreds && (B::kFloatLabels || F::kLayout == kClasses || F::kLayout == kSequences);
+  static MXM_FN constexpr bool drafts(Stage stage) {
+    return kReadsFloats && B::kFloatWeights &&
+           takes_floats(stage == kSample ? F::kSampleFloats : F::kElementFloats);
+  }
+  // Shared bins then hold integers, which have an atomic addition of their own.
+  static constexpr bool kCountsInBins = F::kBinsCounts && !kWeighted;
 
   double* accumulator;
   const double* params;
+  Twofold split_params[F::kParams + 1];
   double update, previous_update;
   int offsets[F::kSlots + 1];  // Where each slot starts in the state, and the state's size.
   int shared_start, copies;    // No copies: straight to the staged cells.
 
   // Of the sample at hand.
   double weight, columns[F::kColumns + 1], totals[F::kTotals + 1];
+  float float_weight;
+  Tally column_tallies[F::kColumns + 1];
+  Twofold split_columns[F::kColumns + 1], column_terms[F::kColumns + 1];
+  Draft<F::kSlots> draft;
   int position;
   bool saw_nan;
 
   // Of all this thread's samples. The compiler drops the cells that a slot does not use.
   double running[F::kSlots + 1][7];
+  Tally tallies[F::kSlots + 1];
   unsigned samples, nans;
   Key fault;
 
@@ -526,10 +874,19 @@ struct Member {
   MXM_FN double* staged() const { return state() + size(); }
   MXM_FN double* parts() const { return staged() + size(); }
 
+  MXM_FN const double* params_like(double) const { return params; }
+  MXM_FN const Twofold* params_like(Twofold) const { return split_params; }
+  MXM_FN double column_like(double, int k) const { return columns[k]; }
+  MXM_FN Twofold column_like(Twofold, int k) const { return split_columns[k]; }
+
   // `numbers` holds this update's number, that of the accumulator's last, and the parameters.
   MXM_FN void start(double* memory, const double* numbers, Int64 classes) {
     accumulator = memory, update = numbers[0], previous_update = numbers[1], params = numbers + 2;
     samples = nans = 0, fault = 0;
+    repeat(Index<kReadsFloats ? F::kParams : 0>(), [&](auto k) {
+      const Twofold x(params[decltype(k)::kValue]);
+      split_params[decltype(k)::kValue] = {held(x.high), held(x.low), held(x.error)};
+    });
     offsets[0] = 2;
     repeat(Index<F::kSlots>(), [&](auto slot) {
       constexpr int k = decltype(slot)::kValue;
@@ -537,26 +894,42 @@ struct Member {
           offsets[k] + int(F::template cells<double>(slot, ClassesIn{classes}, params));
       repeat(Index<7>(), [&](auto cell) { running[k][decltype(cell)::kValue] = 0; });
       running[k][0] = Combine{F::slot_kind(k)}.nothing();
+      tallies[k].clear(F::slot_kind(k));
     });
   }
 
+  MXM_FN double* shared_sums() const { return shared_bins + shared_start; }
+  MXM_FN unsigned* shared_counts() const { return reinterpret_cast<unsigned*>(shared_sums()); }
+
   MXM_FN void open_bins(int first, int capacity) {
     shared_start = first;
+    if (kCountsInBins) capacity *= 2;
     for (copies = kWarp; copies > 0 && size() > capacity / copies;) copies /= 2;
-    for (int i = threadIdx.x; i < size() * copies; i += kThreads) shared_bins[first + i] = 0;
+    for (int i = threadIdx.x; i < size() * copies; i += kThreads) {
+      if (kCountsInBins) shared_counts()[i] = 0;
+      else shared_sums()[i] = 0;
+    }
   }
 
   MXM_FN void close_bins() {
+    if (kCountsInBins) stage_bins(shared_counts());
+    else stage_bins(shared_sums());
+  }
+  template <class Number>
+  MXM_FN void stage_bins(const Number* bins) {
     for (int cell = threadIdx.x; copies > 0 && cell < size(); cell += kThreads) {
-      double total = 0;
+      Number total = 0;
 #pragma unroll 1
       for (int i = 0; i < copies; ++i) {
         // Each thread starts at another copy, and so in another bank.
-        total += shared_bins[shared_start + cell * copies + ((cell + i) & (copies - 1))];
+        total += bins[cell * copies + ((cell + i) & (copies - 1))];
       }
-      if (total != 0) atomicAdd(staged() + cell, total);
+      if (total != 0) atomicAdd(staged() + cell, double(total));
     }
   }
+
+  template <class Number>
+  MXM_FN void set_weight(Number x) { weight = x, float_weight = float(x); }
 
   MXM_FN void refuse(bool found, Int64 row, Fault kind) {
     if (found && fault_key(row, kind) > fault) fault = fault_key(row, kind);
@@ -573,13 +946,13 @@ struct Member {
   MXM_FN void bin(int k, double cell, double x) { add_to_cell(offsets[k] + int(cell), x); }
 
   MXM_FN void add_to_cell(int cell, double x) {
-    if (x == 0) return;
-    if (copies > 0) {
-      atomicAdd(&shared_bins[shared_start + cell * copies + (threadIdx.x & (copies - 1))],
-                weighted(x));
-    } else {
-      atomicAdd(staged() + cell, weighted(x));
-    }
+    if (x != 0) add_weighted_to_cell(cell, weighted(x));
+  }
+  MXM_FN void add_weighted_to_cell(int cell, double x) {
+    const int copy = cell * copies + (threadIdx.x & (copies - 1));
+    if (copies == 0) atomicAdd(staged() + cell, kCountsInBins ? 1.0 : x);
+    else if (kCountsInBins) atomicAdd(shared_counts() + copy, 1u);
+    else atomicAdd(shared_sums() + copy, x);
   }
 
   // Without weights, a thread sums around its first sample, which needs no division. A first
@@ -589,7 +962,8 @@ struct Member {
     if (kWeighted) return store_moments(Merge()(thread_moments(k), {weight, x, y, 0, 0, 0}), m);
     if (samples == 0) m[1] = x, m[2] = y;
     const double dx = x - m[1], dy = y - m[2];
-    m[0] += dx, m[6] += dy, m[3] += dx * dx, m[4] += dy * dy, m[5] += dx * dy;
+    m[0] += dx, m[6] += dy;
+    m[3] = fma(dx, dx, m[3]), m[4] = fma(dy, dy, m[4]), m[5] = fma(dx, dy, m[5]);
   }
 
   MXM_FN Moments thread_moments(int k) const {
@@ -600,17 +974,98 @@ struct Member {
             maximum(m[4] - m[6] * dy, 0), m[5] - m[0] * dy};
   }
 
-  template <class In>
-  MXM_FN void add_sample(const In& in) {
-    F::template sample<double>(in, params, *this);
-    samples += 1, nans += saw_nan;
+  template <class In, class Out>
+  MXM_FN void run(Index<kSample>, const In& in, Out& out) const {
+    F::template sample<typename In::Number>(in, in.params(), out);
+  }
+  template <class In, class Out>
+  MXM_FN void run(Index<kElement>, const In& in, Out& out) const {
+    run_element(Flag<F::kHasElements>(), in, out);
+  }
+  template <class In, class Out>
+  MXM_FN void run_element(Flag<true>, const In& in, Out& out) const {
+    F::template element<typename In::Number>(in, in.params(), out);
+  }
+  template <class In, class Out>
+  MXM_FN void run_element(Flag<false>, const In&, Out&) const {}
+
+  // In float64.
+  template <int kStage, class In>
+  MXM_FN void add(Index<kStage> stage, const In& in) {
+    run(stage, in, *this);
+    if (kStage == kSample) samples += 1, nans += saw_nan;
+  }
+
+  // The same in two steps, on floats if this member can. False if it has to `add` after all.
+  template <int kStage, class In>
+  MXM_FN bool propose(Index<kStage> stage, const In& in) {
+    return propose(Flag<drafts(Stage(kStage))>(), stage, in);
+  }
+  template <int kStage, class In>
+  MXM_FN void accept(Index<kStage> stage, const In& wide) {
+    if (!drafts(Stage(kStage))) return add(stage, wide);
+    each_slot([&](int k, Kind kind, Care care) {
+      if (!draft.has[k]) return;
+      const Twofold x = draft.terms[k];
+      if (kind != kBinned) return tallies[k].add(kind, care, x);
+      const int cell = offsets[k] + int(draft.cells[k].high);
+      if (x.high == 0) return;
+      add_weighted_to_cell(cell, weighted(F::slot_care(k) == kCounted ? 1 : x.wide()));
+    });
+    if (kStage == kSample) samples += 1, nans += saw_nan;
+  }
+  MXM_FN void settle() {
+    each_tally([&](int k, Kind kind, Care care) { tallies[k].settle(kind, care, running[k][0]); });
+  }
+
+  template <int kStage, class In>
+  MXM_FN bool propose(Flag<false>, Index<kStage>, const In&) { return true; }
+  template <int kStage, class In>
+  MXM_FN bool propose(Flag<true>, Index<kStage> stage, const In& in) {
+    each_slot([&](int k, Kind, Care) {
+      draft.has[k] = false, draft.cells[k] = Twofold(kStage == kElement ? float(position) : 0);
+    });
+    run(stage, in, draft);
+    bool good = true;
+    each_slot([&](int k, Kind kind, Care care) {
+      if (!draft.has[k]) return;
+      Twofold& x = draft.terms[k];
+      if (kind == kBinned) {
+        good &= draft.cells[k].is_float() & Tally().takes(kSum, F::slot_care(k), x);
+        return;
+      }
+      if (kWeighted && kind == kSum) {
+        const bool is_count = F::slot_care(k) == kCounted;
+        x = is_count ? Twofold(x.high * float_weight, 0, x.error) : x * Twofold(float_weight);
+      }
+      good &= tallies[k].takes(kind, care, x);
+    });
+    return good;
+  }
+
+  // Calls `visit(slot, its kind, the care that its weighted terms need)`.
+  template <class Visit>
+  static MXM_FN void each_slot(const Visit& visit) {
+    repeat(Index<F::kSlots>(), [&](auto slot) {
+      constexpr int k = decltype(slot)::kValue;
+      constexpr Kind kind = F::slot_kind(k);
+      constexpr Care care = kWeighted && F::slot_care(k) == kCounted ? kFine : F::slot_care(k);
+      visit(k, kind, care);
+    });
+  }
+  template <class Visit>
+  static MXM_FN void each_tally(const Visit& visit) {
+    each_slot([&](int k, Kind kind, Care care) {
+      if (drafts(kSample) && kind < kMoments) visit(k, kind, care);
+    });
   }
 
   MXM_FN void publish_parts() {
+    each_tally([&](int k, Kind kind, Care care) { tallies[k].close(kind, care, running[k][0]); });
     if (F::kHasBins) close_bins();
     if (fault) atomicMax(reinterpret_cast<Key*>(accumulator + kFirstFault), fault);
-    publish(kSum, samples, parts());
-    publish(kSum, nans, parts() + kMaxBlocks);
+    publish_count(samples, parts());
+    publish_count(nans, parts() + kMaxBlocks);
     double* next = parts() + 2 * kMaxBlocks;
     repeat(Index<F::kSlots>(), [&](auto slot) {
       constexpr int k = decltype(slot)::kValue;
@@ -622,24 +1077,25 @@ struct Member {
 };
 
 // The members of a launch, as a list.
-template <bool kWeighted, class... F>
+template <class B, class... F>
 struct Members {
   static constexpr int kWithBins = 0, kLevels = 0;
   static constexpr unsigned kNeeds = 0;
   static MXM_FN constexpr bool computes(Key) { return false; }
+  template <class Test> static MXM_FN constexpr bool has_column(Test) { return false; }
   MXM_FN void start(double* const*, const double*, Int64) {}
   template <class Visit> MXM_FN void each(const Visit&) {}
   template <Key kKey> MXM_FN double column() const { return 0; }
 };
 
-template <bool kWeighted, class F, class... Others>
-struct Members<kWeighted, F, Others...> {
-  typedef Members<kWeighted, Others...> Rest;
+template <class B, class F, class... Others>
+struct Members<B, F, Others...> {
+  typedef Members<B, Others...> Rest;
   static constexpr int kWithBins = F::kHasBins + Rest::kWithBins;
   static constexpr int kLevels = F::kLevels > Rest::kLevels ? F::kLevels : Rest::kLevels;
   static constexpr unsigned kNeeds = F::kNeeds | Rest::kNeeds;
 
-  Member<F, kWeighted> first;
+  Member<F, B> first;
   Rest rest;
 
   static MXM_FN constexpr int find(Key key) {
@@ -650,6 +1106,14 @@ struct Members<kWeighted, F, Others...> {
   }
   static MXM_FN constexpr bool computes(Key key) {
     return find(key) < F::kColumns || Rest::computes(key);
+  }
+
+  template <class Test>
+  static MXM_FN constexpr bool has_column(Test test) {
+    for (int k = 0; k < F::kColumns; ++k) {
+      if (test(F::column(k))) return true;
+    }
+    return Rest::has_column(test);
   }
 
   // Of members with equal columns, the last computes it.
@@ -681,6 +1145,237 @@ using FormulasOf = typename Referent<Reference>::Type::Formulas;
 
 }  // namespace mxm
 
+// The sum of exp(x - max(x)) along a row, in float32 and in the sweep that finds the maximum, where
+// schedule/precision.py allows. The maximum's own 1 is added apart, and the sum of the others is
+// within 5e-7 of theirs, so the logarithm is as good even where it is near 0.
+
+namespace mxm {
+
+// One thread's part. Subtracting a maximum would round, so only a power of 2 is taken out.
+class Exponentials {
+ public:
+  // Beyond this, the multiples of log(2) are too coarse.
+  static constexpr float kLargest = 1 << 20;
+
+  MXM_FN void clear() {
+    top_ = float(-kInf), sum_ = excess_ = 0;
+    base_ = -kLargest, twos_ = twos_in(base_);
+  }
+
+  MXM_FN void add(float x) {
+    if (x > base_ + kHeadroom) rebase(x);
+    // Kahan's sum, of all but the highest so far.
+    const float term = scaled_exp(fminf(x, top_)) - excess_, sum = sum_ + term;
+    excess_ = (sum - sum_) - term, sum_ = sum, top_ = fmaxf(x, top_);
+  }
+
+  // Given the row's maximum, which is within kLargest.
+  MXM_FN double part(float top) {
+    rebase(top);
+    const float others = sum_ + ((top_ == top ? 0 : scaled_exp(top_)) - excess_);
+    return double(others / scaled_exp(top)) + (top_ == top ? 1.0 : 0.0);
+  }
+
+ private:
+  // What lies further below the base than kDepth is lost in float64's 1 as well.
+  static constexpr float kHeadroom = 16, kDepth = 64;
+  // Adding it rounds to a whole number, which the last bits then hold.
+  static constexpr float kRounder = 3 << 22;
+
+  static MXM_FN float twos_in(float x) { return fmaf(x, 1.44269504F, kRounder); }
+
+  MXM_FN void rebase(float x) {
+    base_ = fminf(x, kLargest);
+    const float twos = twos_in(base_);
+    const float factor = twos - twos_ > 126 ? 0 : shifted(1, twos_, twos);
+    sum_ *= factor, excess_ *= factor, twos_ = twos;
+  }
+
+  // x * 2^(up - down), for results of `twos_in`.
+  static MXM_FN float shifted(float x, float up, float down) {
+    const unsigned shift = __float_as_uint(up) - __float_as_uint(down);
+    return __uint_as_float(__float_as_uint(x) + (shift << 23));
+  }
+
+  MXM_FN float scaled_exp(float x) const {
+    x = fmaxf(x, base_ - kDepth);
+    const float twos = twos_in(x), k = twos - kRounder;
+    const float r = fmaf(k, 1.90465430e-9F, fmaf(k, -0.693147182F, x));
+    float series = fmaf(fmaf(fmaf(r, 1.0F / 5040, 1.0F / 720), r, 1.0F / 120), r, 1.0F / 24);
+    series = fmaf(fmaf(fmaf(fmaf(series, r, 1.0F / 6), r, 0.5F), r, 1), r, 1);
+    return shifted(series, twos, twos_);
+  }
+
+  float top_, base_, twos_, sum_, excess_;
+};
+
+}  // namespace mxm
+
+// Ranking a row. A team sorts positions in shared memory: those of a short row, the few that can
+// have the first places of a long one, or else one tile of it after another. All threads of the
+// block take part, and wait for the team with the most to do.
+
+namespace mxm {
+
+// The positions that a team has room for, for each of its threads.
+constexpr int kPlaces = 16;
+__shared__ int shared_places[kPlaces * kThreads];
+__shared__ int shared_found[kThreads];
+
+MXM_FN int most_in_block(int x) {
+  x = reduce(x, kThreads, [](int a, int b) { return a > b ? a : b; });
+  return int(broadcast(x, kThreads));
+}
+
+MXM_FN int power_of_two(int least) {
+  int size = 1;
+  while (size < least) size *= 2;
+  return size;
+}
+
+// A team's room. Place j belongs to the thread j % lanes, and so has that thread's bank.
+struct Places {
+  int lane, lanes;
+
+  MXM_FN int size() const { return kPlaces * lanes; }
+  // A tile has a quarter each for its order, its counts and the ranks of two inputs.
+  MXM_FN int tile() const { return size() / 4; }
+  MXM_FN int& operator[](int j) const {
+    const int own = j & (lanes - 1);
+    return shared_places[(j - own) * (kThreads / lanes) + (threadIdx.x - lane) + own];
+  }
+  MXM_FN bool can_select(int wanted, int length) const {
+    return length <= size() || wanted <= size() / 2;
+  }
+};
+
+template <class E>
+class Ranking {
+ public:
+  // Rows are `length` long. `count` is that, or 0 for a row that is left out.
+  MXM_FN Ranking(Places places, const E* row, Int64 stride, int count, int length)
+      : places_(places), row_(row), stride_(stride), count_(count), length_(length) {}
+
+  // Puts the positions of the best `wanted` entries in the first places, in order.
+  MXM_FN void select(int wanted) const {
+    const int lane = places_.lane, lanes = places_.lanes, room = places_.size();
+    const int groups = power_of_two(2 * wanted > lanes ? 2 * wanted : lanes);
+    if (length_ <= room && length_ <= 2 * groups) return sort_from(0, power_of_two(length_));
+
+    // The best of each group give a bar that few entries pass, in whatever order they come.
+    for (int group = lane; group < groups; group += lanes) {
+      Entry best = entry(kNone);
+      each(group, groups, [&](Entry x) { best = precedes(x, best) ? x : best; });
+      places_[group] = best.position;
+    }
+    sort(groups);
+    int& found = shared_found[threadIdx.x - lane];
+    // If too many pass, those that had room raise the bar.
+    for (int most = room + 1; most > room;) {
+      const Entry bar = entry(places_[wanted - 1]);
+      if (lane == 0) found = 0;
+      __syncthreads();  // All know the bar.
+      each(lane, lanes, [&](Entry x) {
+        const int place = precedes(bar, x) ? room : atomicAdd(&found, 1);
+        if (place < room) places_[place] = x.position;
+      });
+      __syncthreads();  // All that pass are listed.
+      const int listed = found;
+      most = most_in_block(listed);
+      const int size = power_of_two(most < room ? most : room);
+      for (int j = listed + lane; j < size; j += lanes) places_[j] = kNone;
+      sort(size);
+    }
+  }
+
+  // Puts the rank of the entry `first + j` in the place `to + j`, for a tile of them.
+  MXM_FN void rank_tile(int first, int to) const {
+    const int lane = places_.lane, lanes = places_.lanes, tile = places_.tile();
+    for (int j = lane; j < tile; j += lanes) places_[tile + j] = 0;
+    sort_from(first, tile);
+    // Each entry of the row is counted at the best of the tile that it comes before.
+    each(lane, lanes, [&](Entry x) {
+      int j = 0;
+#pragma unroll 1
+      for (int step = tile / 2; step > 0; step /= 2) {
+        if (!precedes(x, entry(places_[j + step - 1]))) j += step;
+      }
+      if (precedes(x, entry(places_[j]))) atomicAdd(&places_[tile + j], 1);
+    });
+    __syncthreads();  // The whole row is counted.
+    for (int j = lane, rank = 0, summed = 0; j < tile && places_[j] != kNone; j += lanes) {
+      while (summed <= j) rank += places_[tile + summed++];
+      places_[to + places_[j] - first] = rank;
+    }
+    __syncthreads();  // The tile has its ranks.
+  }
+
+ private:
+  typedef decltype(widen(E())) Score;
+  typedef Best<Score> Entry;
+  // The position of no entry, which comes after all.
+  static constexpr int kNone = 0x7fffffff;
+
+  static MXM_FN bool precedes(Entry a, Entry b) {
+    return comes_before(a.score, a.position, b.score, b.position);
+  }
+
+  // A NaN, which spoils the value anyway, counts as the lowest score, so that the order is total.
+  MXM_FN Entry entry(int at) const {
+    const auto lowest = Score(-kInf);
+    if (at >= count_) return {lowest, kNone};
+    return {fmax(load(row_ + at * stride_), lowest), at};
+  }
+
+  // Visits every `step`th entry, with several loads in flight.
+  template <class Visit>
+  MXM_FN void each(int first, int step, const Visit& visit) const {
+    constexpr int kDepth = 8;
+#pragma unroll 1
+    for (; first < count_; first += kDepth * step) {
+      Entry entries[kDepth];
+#pragma unroll
+      for (int d = 0; d < kDepth; ++d) entries[d] = entry(first + d * step);
+#pragma unroll
+      for (int d = 0; d < kDepth; ++d) {
+        if (entries[d].position != kNone) visit(entries[d]);
+      }
+    }
+  }
+
+  MXM_FN void sort_from(int first, int size) const {
+    for (int j = places_.lane; j < size; j += places_.lanes) {
+      places_[j] = first + j < count_ ? first + j : kNone;
+    }
+    sort(size);
+  }
+
+  // Batcher's bitonic network, on a power of two of places.
+  MXM_FN void sort(int size) const {
+    __syncthreads();  // The places are filled.
+    for (int run = 2; run <= size; run *= 2) {
+      for (int gap = run / 2; gap > 0; gap /= 2) {
+#pragma unroll 1
+        for (int pair = places_.lane; pair < size / 2; pair += places_.lanes) {
+          const int j = 2 * pair - (pair & (gap - 1));
+          const int a = places_[j], b = places_[j + gap];
+          if (precedes(entry(b), entry(a)) == ((j & run) == 0)) {
+            places_[j] = b, places_[j + gap] = a;
+          }
+        }
+        __syncthreads();  // The step is complete.
+      }
+    }
+  }
+
+  Places places_;
+  const E* row_;
+  Int64 stride_;
+  int count_, length_;
+};
+
+}  // namespace mxm
+
 // Reading rows. A team reads a row once for the built-in columns of all members and the generated
 // ones of level 0. A column that needs another has a higher level, and finds the row in the cache.
 
@@ -692,25 +1387,41 @@ enum Source { kGenerated, kArgmax, kRank, kPick, kScreen };
 enum Need : unsigned {
   kNeedsArgmax = 1 << kArgmax, kNeedsRank = 1 << kRank, kNeedsPick = 1 << kPick,
   kNeedsScreen = 1 << kScreen, kNeedsElements = 32, kNeedsLabelRanks = 64, kNeedsPredRanks = 128,
+  kNeedsRankedElements = 256, kNeedsBounds = 512,
   kNeedsWholeRow = kNeedsArgmax | kNeedsRank | kNeedsScreen
 };
+
+// Which entries a generated column visits: all of them; the first places by one input; all, with
+// their ranks by both; or none, as it is the rough sum of exponentials.
+enum Route { kSwept, kByLabel, kByPred, kByBoth, kExponentials };
 
 struct Column {
   Source source;
   Kind kind;
   int level;
   Key key;  // Equal keys give equal columns, except 0.
+  Route route;
+  Floats floats;
+  Care care;
+};
+
+// The generated columns of one level that visit the same entries.
+template <int kLevel, Route kRoute>
+struct Due {
+  MXM_FN constexpr bool operator()(Column column) const {
+    return column.source == kGenerated && column.level == kLevel && column.route == kRoute;
+  }
 };
 
 // Enough about the values of a row to check them against any domain.
 template <class Number>
 struct Extent {
   Number low, high;
-  int nan, fraction;
+  bool nan, fraction;
 
-  MXM_FN void clear() { low = Number(kInf), high = Number(-kInf), nan = fraction = 0; }
+  MXM_FN void clear() { low = Number(kInf), high = Number(-kInf), nan = fraction = false; }
   MXM_FN Extent operator()(Extent a, Extent b) const {
-    return {fmin(a.low, b.low), fmax(a.high, b.high), a.nan | b.nan, a.fraction | b.fraction};
+    return {fmin(a.low, b.low), fmax(a.high, b.high), a.nan || b.nan, a.fraction || b.fraction};
   }
   MXM_FN void add(Number x) { *this = (*this)(*this, {x, x, x != x, floor(x) < x}); }
   MXM_FN bool leaves(Domain domain) const {
@@ -722,66 +1433,101 @@ struct Extent {
 template <class Number>
 MXM_FN Extent<Number> from_below(Extent<Number> x, int distance) {
   const int flags = from_below(x.nan | x.fraction << 1, distance);
-  return {from_below(x.low, distance), from_below(x.high, distance), flags & 1, flags >> 1};
+  return {from_below(x.low, distance), from_below(x.high, distance), (flags & 1) != 0, flags > 1};
 }
 
-// What a formula reads. `M` is the member that it belongs to.
-template <class M>
+// What a formula reads, as doubles or as Twofolds. `M` is the member that it belongs to.
+template <class M, class T>
 struct In {
+  typedef T Number;
   const M& member;
-  double class_count, label_value, pred_value, place, label_place, pred_place;
+  T class_count, label_value, pred_value, place, label_place, pred_place;
 
-  MXM_FN double classes() const { return class_count; }
-  MXM_FN double column(int k) const { return member.columns[k]; }
-  MXM_FN double total(int k) const { return member.totals[k]; }
-  MXM_FN double label() const { return label_value; }
-  MXM_FN double pred() const { return pred_value; }
-  MXM_FN double position() const { return place; }
-  MXM_FN double label_at() const { return label_value; }
-  MXM_FN double pred_at() const { return pred_value; }
-  MXM_FN double label_rank() const { return label_place; }
-  MXM_FN double pred_rank() const { return pred_place; }
+  MXM_FN T classes() const { return class_count; }
+  MXM_FN const T* params() const { return member.params_like(T()); }
+  MXM_FN T column(int k) const { return member.column_like(T(), k); }
+  MXM_FN T total(int k) const { return T(member.totals[k]); }
+  MXM_FN T label() const { return label_value; }
+  MXM_FN T pred() const { return pred_value; }
+  MXM_FN T position() const { return place; }
+  MXM_FN T label_at() const { return label_value; }
+  MXM_FN T pred_at() const { return pred_value; }
+  MXM_FN T label_rank() const { return label_place; }
+  MXM_FN T pred_rank() const { return pred_place; }
 };
 
+template <class M, class Label, class Pred>
+MXM_FN In<M, double> in_for(const M& member, Int64 classes, Label label, Pred pred, int at = 0,
+                            int label_rank = 0, int pred_rank = 0) {
+  typedef typename M::Formulas F;
+  return {member, double(classes), F::label_domain().clamped(label), F::pred_domain().clamped(pred),
+          double(at), double(label_rank), double(pred_rank)};
+}
+
+// For up to kMostWhole classes.
 template <class M>
-MXM_FN In<M> in_for(const M& member, Int64 classes, double label = 0, double pred = 0) {
+MXM_FN In<M, Twofold> floats_for(const M& member, Int64 classes, float label, float pred,
+                                 int at = 0) {
   typedef typename M::Formulas F;
-  return {member, double(classes), F::label_domain().clamped(label),
-          F::pred_domain().clamped(pred), 0, 0, 0};
+  return {member, Twofold(float(int(classes))), Twofold(F::label_domain().clamped(label)),
+          Twofold(F::pred_domain().clamped(pred)), Twofold(float(at)), Twofold(), Twofold()};
 }
 
-template <class Number>
-MXM_FN bool comes_before(Number x, int position, Number other, int other_position) {
-  return x > other || (x == other && position < other_position);
-}
+// The generated column k of a member, in one thread. Unless `kOwn`, a later member computes it.
+template <class M, int k, bool kOwn>
+struct Reduction {
+  typedef typename M::Formulas F;
+  static constexpr Kind kKind = F::column(k).kind;
+  static constexpr Care kCare = F::column(k).care;
+  static constexpr bool kDrafts = kOwn && M::kReadsFloats && takes_floats(F::column(k).floats);
+  M& member;
 
-// How many elements come before `x`. Counting stops at `limit`, beyond which no formula cares.
-template <class E, class Number>
-MXM_FN double rank_of(Number x, int position, const E* row, int count, Int64 stride, int limit) {
-  int rank = 0;
-#pragma unroll 1
-  for (int i = 0; i < count && rank < limit; ++i) {
-    rank += comes_before(load(row + i * stride), i, x, position);
+  template <class In>
+  MXM_FN auto term(Flag<true>, const In& in) const {
+    return F::template term<typename In::Number>(Index<k>(), in, in.params());
   }
-  return rank;
-}
+  template <class In>
+  MXM_FN auto term(Flag<false>, const In&) const { return typename In::Number(); }
 
-template <class M, class In, int k>
-MXM_FN void add_term(Flag<true>, M& member, const In& in, Index<k> column) {
-  typedef typename M::Formulas F;
-  constexpr Kind kind = F::column(k).kind;
-  member.columns[k] =
-      Combine{kind}(F::template term<double>(column, in, member.params), member.columns[k]);
-}
-template <class M, class In, int k>
-MXM_FN void add_term(Flag<false>, M&, const In&, Index<k>) {}
+  MXM_FN void clear() const {
+    member.columns[k] = Combine{kKind}.nothing(), member.column_tallies[k].clear(kKind);
+  }
+  MXM_FN void include(double x) const {
+    if (kOwn) member.columns[k] = Combine{kKind}(x, member.columns[k]);
+  }
 
-template <class M, class In>
-MXM_FN void add_element(Flag<true>, M& member, const In& in) {
-  M::Formulas::template element<double>(in, member.params, member);
-}
-template <class M, class In>
-MXM_FN void add_element(Flag<false>, M&, const In&) {}
+  // These four are as a Member's.
+  template <class In>
+  MXM_FN void add(const In& in) const { include(term(Flag<kOwn>(), in)); }
+  template <class In>
+  MXM_FN bool propose(const In& in) const {
+    member.column_terms[k] = term(Flag<kDrafts>(), in);
+    return !kDrafts || member.column_tallies[k].takes(kKind, kCare, member.column_terms[k]);
+  }
+  template <class In>
+  MXM_FN void accept(const In& wide) const {
+    if (kDrafts) member.column_tallies[k].add(kKind, kCare, member.column_terms[k]);
+    else add(wide);
+  }
+  MXM_FN void settle() const {
+    if (kDrafts) member.column_tallies[k].settle(kKind, kCare, member.columns[k]);
+  }
+
+  // How many of the first places count.
+  template <class In>
+  MXM_FN double places(const In& in) const {
+    return F::template places<double>(Index<k>(), in, member.params);
+  }
+
+  // Gives it the value of the whole row. `across` combines the threads' parts.
+  template <class Rest, class Across>
+  MXM_FN void end(const Rest& rest, const Across& across) const {
+    double& column = member.columns[k];
+    if (kDrafts) member.column_tallies[k].close(kKind, kCare, column);
+    column = kOwn ? across(column, Combine{kKind}) : rest.template column<F::column(k).key>();
+    member.split_columns[k] = Twofold(column);
+  }
+};
 
 template <bool, class A, class B> struct Either { typedef A Type; };
 template <class A, class B> struct Either<false, A, B> { typedef B Type; };
@@ -800,18 +1546,20 @@ struct Row {
 
   const B& batch;
   All& members;
-  const int lane, lanes, label_limit, pred_limit;
+  const int lane, lanes;
   const Int64 sample;
   bool kept;
 
   Span<Label, Pred, int> span;
-  double label;
+  decltype(widen(typename B::Label())) label;
   Score picked;
   // After `read`, the team's first thread has these for the whole row.
   int rank;
   Best<Score> best;
   Extent<Score> preds;
   Extent<Grade> labels;
+  Extent<decltype(narrow(Label()))> narrow_labels;  // Those that `labels` has yet to see.
+  Exponentials exponentials;
 
   MXM_FN void read() {
     if (!kLabelRows && kept) {
@@ -822,7 +1570,7 @@ struct Row {
     const Int64 start = B::kForm == kPredIndices ? sample : batch.row_start(sample);
     span = {static_cast<const Label*>(batch.labels) + (kLabelRows ? start : 0),
             batch.pred_at(start), readable ? int(batch.classes) : 0, batch.inner, batch.inner};
-    preds.clear(), labels.clear();
+    preds.clear(), labels.clear(), narrow_labels.clear(), exponentials.clear();
     best = {Score(-kInf), 0};
     if (B::kForm == kPredIndices) {
       if (readable) picked = load(span.preds);
@@ -837,114 +1585,226 @@ struct Row {
     add_elements(Flag<(kNeeds & kNeedsElements) != 0>());
   }
 
-  // Calls `visit(member, column, whether it is the member's to compute, the members after it)`.
-  template <int kLevel, class Visit>
-  MXM_FN void each_generated(const Visit& visit) {
-    members.each([&](auto& member, auto& rest) {
-      this->template generated_of<kLevel>(member, rest, visit);
-    });
+  // Calls `visit(reduction, the members after its own)` for the columns that `Test` picks.
+  template <class Test, class Visit>
+  MXM_FN void each_column(Test, const Visit& visit) const {
+    members.each([&](auto& member, auto& rest) { columns_of<Test>(member, rest, visit); });
   }
-  template <int kLevel, class M, class Rest, class Visit>
-  MXM_FN void generated_of(M& member, Rest& rest, const Visit& visit) {
+  template <class Test, class M, class Rest, class Visit>
+  static MXM_FN void columns_of(M& member, Rest& rest, const Visit& visit) {
     repeat(Index<M::Formulas::kColumns>(), [&](auto k) {
       constexpr Column column = M::Formulas::column(decltype(k)::kValue);
-      constexpr bool due = column.source == kGenerated && column.level == kLevel;
-      constexpr bool own = due && !Rest::computes(column.key);
-      if (due) visit(member, k, Flag<own>(), rest);
+      constexpr bool due = Test()(column), own = due && !Rest::computes(column.key);
+      if (due) visit(Reduction<M, decltype(k)::kValue, own>{member}, rest);
     });
   }
 
-  MXM_FN void set_columns(Source source, double value) {
+  template <class Number>
+  MXM_FN void set_columns(Source source, Number value) {
     members.each([&](auto& member, auto&) { this->set_columns_of(member, source, value); });
   }
-  template <class M>
-  static MXM_FN void set_columns_of(M& member, Source source, double value) {
+  template <class M, class Number>
+  static MXM_FN void set_columns_of(M& member, Source source, Number value) {
     if (source == kPick) value = M::Formulas::pred_domain().clamped(value);
-    repeat(Index<M::Formulas::kColumns>(), [&](auto k) {
-      constexpr Source its = M::Formulas::column(decltype(k)::kValue).source;
-      if (its == source) member.columns[decltype(k)::kValue] = value;
+    repeat(Index<M::Formulas::kColumns>(), [&](auto column) {
+      constexpr int k = decltype(column)::kValue;
+      constexpr Source its = M::Formulas::column(k).source;
+      if (its == source) member.columns[k] = value, member.split_columns[k] = Twofold(float(value));
     });
   }
 
   // Formulas that run along the row need a column in every thread.
-  MXM_FN double spread(double x) const {
-    return All::kLevels > 1 || (kNeeds & kNeedsElements) ? broadcast(x, lanes) : x;
+  template <class Number>
+  MXM_FN Number spread(Number x) const {
+    return All::kLevels > 1 || (kNeeds & kNeedsElements) ? Number(broadcast(x, lanes)) : x;
   }
 
   MXM_FN void set_built_in_columns() {
     if (kNeeds & kNeedsRank) set_columns(kRank, spread(rank));
-    if (kNeeds & kNeedsArgmax) {
-      set_columns(kArgmax,
-                  spread(B::kForm == kPredIndices ? double(picked) : double(best.position)));
-    }
+    if (!(kNeeds & kNeedsArgmax)) return;
+    if (B::kForm == kPredIndices) set_columns(kArgmax, spread(picked));
+    else set_columns(kArgmax, spread(best.position));
   }
 
-  // Calls `visit(position, label, pred, in)`, where `in(member)` is what a formula reads there.
-  template <bool kFormulas, class Visit>
-  MXM_FN void sweep(const Visit& visit) const {
-    // Comparisons alone cannot hide the wait for memory, so they keep more loads in flight.
+  // What a member's formulas read at one entry.
+  template <class M>
+  MXM_FN In<M, double> wide_in(const M& member, int at, Label grade, Pred score, int label_rank = 0,
+                               int pred_rank = 0) const {
+    return in_for(member, batch.classes, kLabelRows ? widen(grade) : label, widen(score), at,
+                  label_rank, pred_rank);
+  }
+  template <class M>
+  MXM_FN In<M, Twofold> float_in(const M& member, int at, Label grade, Pred score) const {
+    return floats_for(member, batch.classes, kLabelRows ? float(narrow(grade)) : float(label),
+                      float(widen(score)), at);
+  }
+
+  // Comparisons alone cannot hide the wait for memory, so they keep more loads in flight.
+  template <bool kFormulas, class... Visit>
+  MXM_FN void sweep(const Visit&... visits) const {
     constexpr int kWidth = !kFormulas && sizeof(Pred) <= 2 ? 8 : sizeof(Pred) == 8 ? 2 : 4;
-    span.template sweep<kWidth, kFormulas ? 1 : 4>(
-        lane, lanes, [&](int at, Grade grade, Score score) {
-          double label_rank = 0, pred_rank = 0;
-          if (kNeeds & kNeedsLabelRanks) {
-            label_rank = rank_of(grade, at, span.labels, span.count, batch.inner, label_limit);
-          }
-          if (kNeeds & kNeedsPredRanks) {
-            pred_rank = rank_of(score, at, span.preds, span.count, batch.inner, pred_limit);
-          }
-          visit(at, grade, score, [&](const auto& member) {
-            auto in = in_for(member, batch.classes, kLabelRows ? double(grade) : label, score);
-            in.place = at, in.label_place = label_rank, in.pred_place = pred_rank;
-            return in;
-          });
-        });
+    span.template sweep<kWidth, kFormulas || kLabelRows ? 2 : 4>(lane, lanes, visits...);
+  }
+
+  // Whether floats hold the entry, its position and the number of classes.
+  MXM_FN bool has_floats(Label grade) const {
+    return fits(grade) && (All::kLevels + (kNeeds & kNeedsElements) == 0 ||
+                           batch.classes <= kMostWhole);
+  }
+
+  // Whether it is more than the highest or the lowest of something that needs no arithmetic.
+  struct IsCostly {
+    MXM_FN constexpr bool operator()(Column column) const {
+      return column.source == kGenerated && column.route == kSwept &&
+             (column.floats != kExactly || sizeof(Score) != sizeof(float));
+    }
+  };
+  struct IsExponentials {
+    MXM_FN constexpr bool operator()(Column column) const { return column.route == kExponentials; }
+  };
+  template <int kLevel>
+  struct OfLevel {
+    MXM_FN constexpr bool operator()(Column column) const {
+      return column.source == kGenerated && column.level == kLevel;
+    }
+  };
+
+  template <int kLevel>
+  MXM_FN void read_level(Index<kLevel> level) {
+    each_column(OfLevel<kLevel>(), [&](auto column, auto&) { column.clear(); });
+    sweep_level(Flag<kLevel == 0 || All::has_column(Due<kLevel, kSwept>())>(), level);
+    if (kLevel == 0) reduce_built_in_columns();
+    add_exponentials(Flag<All::has_column(Due<kLevel, kExponentials>())>(), level);
+    add_ranked(Flag<All::has_column(Due<kLevel, kByLabel>())>(), Due<kLevel, kByLabel>());
+    add_ranked(Flag<All::has_column(Due<kLevel, kByPred>())>(), Due<kLevel, kByPred>());
+    add_ranked(Flag<All::has_column(Due<kLevel, kByBoth>())>(), Due<kLevel, kByBoth>());
+    each_column(OfLevel<kLevel>(), [&](auto column, auto& rest) {
+      column.end(rest, [&](double x, Combine combine) {
+        return this->spread(reduce(x, lanes, combine));
+      });
+    });
   }
 
   template <int kLevel>
-  MXM_FN void read_level(Index<kLevel>) {
-    each_generated<kLevel>(
-        [&](auto& member, auto k, auto, auto&) { this->clear_column(member, k); });
+  MXM_FN void sweep_level(Flag<false>, Index<kLevel>) {}
+  template <int kLevel>
+  MXM_FN void sweep_level(Flag<true>, Index<kLevel>) {
+    const Due<kLevel, kSwept> due = {};
     const int target = int(label);
-    sweep<(All::kLevels > 0)>([&](int at, Grade grade, Score score, const auto& in) {
-      if (kLevel == 0) this->look_at(at, grade, score, target);
-      this->template each_generated<kLevel>(
-          [&](auto& member, auto k, auto own, auto&) { add_term(own, member, in(member), k); });
-    });
-    if (kLevel == 0) reduce_built_in_columns();
-    each_generated<kLevel>([&](auto& member, auto k, auto own, auto& rest) {
-      this->end_column(own, member, k, rest);
+    const auto quick = [&](int at, Label grade, Pred score) {
+      bool good = this->has_floats(grade);
+      this->each_column(due, [&](auto column, auto&) {
+        good &= column.propose(this->float_in(column.member, at, grade, score));
+      });
+      if (!good) return false;
+      if (kLevel == 0) this->look_at(at, narrow(grade), narrow_labels, widen(score), target);
+      this->each_column(due, [&](auto column, auto&) {
+        column.accept(this->wide_in(column.member, at, grade, score));
+      });
+      return true;
+    };
+    const auto settle = [&] {
+      this->each_column(due, [](auto column, auto&) { column.settle(); });
+    };
+    const auto slow = [&](int at, Label grade, Pred score) {
+      if (kLevel == 0) this->look_at(at, widen(grade), labels, widen(score), target);
+      this->add_terms(due, at, grade, score);
+    };
+    sweep<All::has_column(IsCostly())>(quick, settle, slow);
+  }
+
+  template <class Test>
+  MXM_FN void add_terms(Test due, int at, Label grade, Pred score, int label_rank = 0,
+                        int pred_rank = 0) const {
+    each_column(due, [&](auto column, auto&) {
+      column.add(this->wide_in(column.member, at, grade, score, label_rank, pred_rank));
     });
   }
 
-  template <class M, int k>
-  static MXM_FN void clear_column(M& member, Index<k>) {
-    constexpr Kind kind = M::Formulas::column(k).kind;
-    member.columns[k] = Combine{kind}.nothing();
-  }
-  template <class M, int k, class Rest>
-  MXM_FN void end_column(Flag<true>, M& member, Index<k>, Rest&) const {
-    constexpr Kind kind = M::Formulas::column(k).kind;
-    member.columns[k] = spread(reduce(member.columns[k], lanes, Combine{kind}));
-  }
-  template <class M, int k, class Rest>
-  MXM_FN void end_column(Flag<false>, M& member, Index<k>, Rest& rest) const {
-    member.columns[k] = rest.template column<M::Formulas::column(k).key>();
-  }
-
-  MXM_FN void look_at(int at, Grade grade, Score score, int target) {
-    if (kLabelRows) labels.add(grade);
-    if (kNeeds & kNeedsScreen)
-      preds.low = fmin(preds.low, score), preds.high = fmax(preds.high, score);
-    preds.nan |= score != score;
+  template <class Number>
+  MXM_FN void look_at(int at, Number grade, Extent<Number>& grades, Score score, int target) {
+    if (kLabelRows) grades.add(grade);
+    if (kNeeds & kNeedsBounds) preds.low = fmin(preds.low, score);
+    if (kNeeds & kNeedsBounds) preds.high = fmax(preds.high, score);
+    preds.nan = preds.nan || score != score;
     if (kNeeds & kNeedsRank) rank += comes_before(score, at, picked, target);
     if ((kNeeds & kNeedsArgmax) && comes_before(score, at, best.score, best.position))
       best = {score, at};
+    if (kRoughSum) exponentials.add(float(score));
+  }
+  static constexpr bool kRoughSum =
+      sizeof(Score) == sizeof(float) && All::has_column(IsExponentials());
+
+  template <int kLevel>
+  MXM_FN void add_exponentials(Flag<false>, Index<kLevel>) {}
+  template <int kLevel>
+  MXM_FN void add_exponentials(Flag<true>, Index<kLevel>) {
+    const Due<kLevel, kExponentials> due = {};
+    double top = 0;
+    each_column(due, [&](auto column, auto&) {
+      top = column.member.columns[decltype(column)::F::kTopColumn];
+    });
+    if (kRoughSum && fabs(top) <= Exponentials::kLargest) {
+      const double part = exponentials.part(float(top));
+      return each_column(due, [&](auto column, auto&) { column.include(part); });
+    }
+    const auto add = [&](int at, Label grade, Pred score) {
+      return this->add_terms(due, at, grade, score), true;
+    };
+    // For floats this is rare, so it is kept short.
+    span.template sweep<kRoughSum ? 1 : 2, kRoughSum ? 1 : 2>(lane, lanes, add, [] {}, add);
+  }
+
+  template <class E>
+  MXM_FN Ranking<E> ranking(const E* row) const {
+    return {{lane, lanes}, row, batch.inner, span.count, int(batch.classes)};
+  }
+  MXM_FN Label label_at(int at) const { return load_as_is(span.labels + at * batch.inner); }
+  MXM_FN Pred pred_at(int at) const { return load_as_is(span.preds + at * batch.inner); }
+
+  template <class Test>
+  MXM_FN void add_ranked(Flag<false>, Test) {}
+  template <int kLevel, Route kRoute>
+  MXM_FN void add_ranked(Flag<true>, Due<kLevel, kRoute> due) {
+    const auto add = [&](int at, int label_rank, int pred_rank) {
+      this->add_terms(due, at, this->label_at(at), this->pred_at(at), label_rank, pred_rank);
+    };
+    if (kRoute == kByBoth) return each_ranked<kRoute>(add);
+    double most = 1;
+    each_column(due, [&](auto column, auto&) {
+      most = maximum(most, column.places(this->wide_in(column.member, 0, Label(), Pred())));
+    });
+    const int own = int(fmin(most, double(span.count))), wanted = most_in_block(own);
+    const Places places = {lane, lanes};
+    if (!places.can_select(wanted, int(batch.classes))) return each_ranked<kRoute>(add);
+    if (wanted == 0) return;
+    if (kRoute == kByLabel) ranking(span.labels).select(wanted);
+    else ranking(span.preds).select(wanted);
+#pragma unroll 1
+    for (int j = lane; j < own; j += lanes) add(places[j], j, j);
+  }
+
+  // Calls `visit(position, its rank by label, its rank by prediction)` for all entries.
+  template <Route kRoute, class Visit>
+  MXM_FN void each_ranked(const Visit& visit) const {
+    const Places places = {lane, lanes};
+    const int tile = places.tile();
+#pragma unroll 1
+    for (int first = 0; first < batch.classes; first += tile) {
+      if (kRoute != kByPred && (kNeeds & kNeedsLabelRanks))
+        ranking(span.labels).rank_tile(first, 2 * tile);
+      if (kRoute != kByLabel && (kNeeds & kNeedsPredRanks))
+        ranking(span.preds).rank_tile(first, 3 * tile);
+#pragma unroll 1
+      for (int j = lane; j < tile && first + j < span.count; j += lanes) {
+        visit(first + j, places[2 * tile + j], places[3 * tile + j]);
+      }
+    }
   }
 
   MXM_FN void reduce_built_in_columns() {
-    if (kNeeds & kNeedsScreen) preds = reduce(preds, lanes, preds);
-    else preds.nan = reduce(preds.nan, lanes, [](int a, int b) { return a | b; });
+    if (kNeeds & kNeedsBounds) preds = reduce(preds, lanes, preds);
+    else preds.nan = reduce(int(preds.nan), lanes, [](int a, int b) { return a | b; });
     if (kNeeds & kNeedsRank) rank = reduce(rank, lanes, [](int a, int b) { return a + b; });
     if (kNeeds & kNeedsArgmax) {
       best = reduce(best, lanes, [](Best<Score> a, Best<Score> b) {
@@ -953,21 +1813,40 @@ struct Row {
     }
     set_built_in_columns();
     if (!kLabelRows) return;
-    labels = reduce(labels, lanes, labels);
+    const auto& seen = narrow_labels;
+    labels = reduce(labels(labels, {seen.low, seen.high, seen.nan, seen.fraction}), lanes, labels);
     const bool constant = labels.nan ? labels.low > labels.high : labels.low == labels.high;
-    const bool ignored = constant && batch.ignores(labels.nan ? kNaN : double(labels.low));
-    if (batch.has_ignore_label && spread(ignored) != 0) kept = false, span.count = 0;
+    const bool ignored = constant && batch.ignores(labels.nan ? Grade(kNaN) : labels.low);
+    if (batch.has_ignore_label && spread(int(ignored)) != 0) kept = false, span.count = 0;
   }
 
   MXM_FN void add_elements(Flag<false>) {}
   MXM_FN void add_elements(Flag<true>) {
-    sweep<true>([&](int at, Grade, Score, const auto& in) {
+    const Index<kElement> stage = {};
+    const auto slow = [&](int at, Label grade, Pred score, int label_rank = 0, int pred_rank = 0) {
       members.each([&](auto& member, auto&) {
         member.position = at;
-        add_element(Flag<(FormulasOf<decltype(member)>::kNeeds & kNeedsElements) != 0>(), member,
-                    in(member));
+        member.add(stage, this->wide_in(member, at, grade, score, label_rank, pred_rank));
       });
-    });
+    };
+    if (kNeeds & kNeedsRankedElements) {
+      return each_ranked<kByBoth>([&](int at, int label_rank, int pred_rank) {
+        slow(at, this->label_at(at), this->pred_at(at), label_rank, pred_rank);
+      });
+    }
+    const auto quick = [&](int at, Label grade, Pred score) {
+      bool good = this->has_floats(grade);
+      members.each([&](auto& member, auto&) {
+        member.position = at;
+        good &= member.propose(stage, this->float_in(member, at, grade, score));
+      });
+      if (!good) return false;
+      members.each([&](auto& member, auto&) {
+        member.accept(stage, this->wide_in(member, at, grade, score));
+      });
+      return true;
+    };
+    sweep<true>(quick, [] {}, slow);
   }
 
   // In the team's first thread: notes the row's faults, and whether the member read a NaN.
@@ -1133,22 +2012,50 @@ MXM_FN void score(Index<kValues>, const B& batch, All& members) {
   const Span<typename B::Label, typename B::Pred, Int64> span = {
       batch.label_at(0), batch.pred_at(kSecond), batch.scored, 1, kSecond ? 2 : 1};
   const Int64 lane = blockIdx.x * kThreads + threadIdx.x, lanes = gridDim.x * kThreads;
-  span.template sweep<4, 1>(lane, lanes, [&](Int64 sample, double label, double pred) {
-    const double weight = batch.weight(sample);
+  const Index<kSample> stage = {};
+  const auto margin = [&](Int64 sample, auto pred) {
+    typedef typename Either<B::kForm == kPredTwoLogits, double, decltype(pred)>::Type Number;
+    if (B::kForm != kPredTwoLogits) return Number(pred);
+    const Number rival = Number(load(batch.pred_at(2 * sample)));
+    return pred == rival ? 0 : pred - rival;
+  };
+
+  // Takes samples with nothing to report, and checks them on floats.
+  const auto quick = [&](Int64 sample, typename B::Label given, typename B::Pred predicted) {
+    const auto weight = batch.weight(sample);
+    const auto label = narrow(given);
+    const auto pred = margin(sample, narrow(predicted));
+    bool good = fits(given) & fits(predicted);
+    if (good & ((weight == 0) | batch.ignores(label))) return true;
+    good &= is_weight(weight) & (pred == pred);
+    members.each([&](auto& member, auto&) {
+      typedef FormulasOf<decltype(member)> F;
+      if (B::kLabelled) good &= batch.label_domain(F()).holds(label);
+      good &= !batch.pred_domain(F()).excludes(pred);
+      member.set_weight(weight), member.saw_nan = false;
+      good &= member.propose(stage, floats_for(member, batch.classes, float(label), float(pred)));
+    });
+    if (!good) return false;
+    members.each([&](auto& member, auto&) {
+      member.accept(stage, in_for(member, batch.classes, label, pred));
+    });
+    return true;
+  };
+  const auto settle = [&] { members.each([](auto& member, auto&) { member.settle(); }); };
+  const auto slow = [&](Int64 sample, typename B::Label given, typename B::Pred predicted) {
+    const double weight = batch.weight(sample), label = widen(given);
+    const double pred = margin(sample, widen(predicted));
     if (weight == 0 || batch.ignores(label)) return;
-    if (B::kForm == kPredTwoLogits) {
-      const double rival = load(batch.pred_at(2 * sample));
-      pred = pred == rival ? 0 : pred - rival;
-    }
     members.each([&](auto& member, auto&) {
       typedef FormulasOf<decltype(member)> F;
       member.refuse(B::kWeighted && !is_weight(weight), sample, kBadWeight);
       member.refuse(B::kLabelled && !batch.label_domain(F()).holds(label), sample, kBadLabel);
       member.refuse(batch.pred_domain(F()).excludes(pred), sample, kBadPred);
       member.weight = weight, member.saw_nan = pred != pred;
-      member.add_sample(in_for(member, batch.classes, label, pred));
+      member.add(stage, in_for(member, batch.classes, label, pred));
     });
-  });
+  };
+  span.template sweep<4, 2>(lane, lanes, quick, settle, slow);
 }
 
 // The `out` of `step`.
@@ -1174,42 +2081,41 @@ MXM_FN bool any_of(bool x, int lanes) {
 template <int kLayout, class B, class All>
 MXM_FN void score(Index<kLayout>, const B& batch, All& members) {
   constexpr bool kSteps = kLayout == kSequences;
-  const int lanes = int(batch.lanes), crew = kSteps ? int(batch.crew) : lanes;
+  int lanes = int(batch.lanes);
+  // A team that ranks its row needs room for it.
+  while ((All::kNeeds & (kNeedsLabelRanks | kNeedsPredRanks)) && lanes < kThreads &&
+         lanes * kPlaces < batch.classes) {
+    lanes *= 2;
+  }
+  const int crew = kSteps && batch.crew > lanes ? int(batch.crew) : lanes;
   const int lane = threadIdx.x & (lanes - 1), team = (threadIdx.x & (crew - 1)) / lanes;
   const int crews = kThreads / crew, own_crew = threadIdx.x / crew, teams = crew / lanes;
   const Int64 steps = kSteps ? batch.steps : 1, count = batch.scored / steps;
-
-  double label_limit = 0, pred_limit = 0;
-  members.each([&](auto& member, auto&) {
-    FormulasOf<decltype(member)>::raise_rank_limits(member.params, label_limit, pred_limit);
-  });
-  const auto whole = [&](double limit) { return int(ceil(fmin(limit, double(batch.classes)))); };
-  const int label_ranks = whole(label_limit), pred_ranks = whole(pred_limit);
 
   // Both loops turn as often in every thread of a block, because they hold reductions.
 #pragma unroll 1
   for (Int64 first = Int64(blockIdx.x) * crews; first < count; first += gridDim.x * crews) {
     const Int64 sequence = first + own_crew;
-    const double weight = sequence < count ? batch.weight(sequence * steps) : 0;
+    const auto weight = sequence < count ? batch.weight(sequence * steps) : 0;
     members.each([&](auto& member, auto&) {
-      member.weight = weight, member.saw_nan = false;
+      member.set_weight(weight), member.saw_nan = false;
       repeat(Index<FormulasOf<decltype(member)>::kTotals>(),
              [&](auto k) { member.totals[decltype(k)::kValue] = 0; });
     });
     bool kept = false;
-    double label = 0;
+    decltype(widen(typename B::Label())) label = 0;
 #pragma unroll 1
     for (Int64 done = 0; done < steps; done += kSteps ? teams : 1) {
       const Int64 step = kSteps ? done + team : 0;
-      Row<B, All, kLayout == kRows> row = {batch, members, lane, lanes, label_ranks, pred_ranks,
-                                           sequence * steps + step, weight != 0 && step < steps};
+      Row<B, All, kLayout == kRows> row = {batch, members, lane, lanes, sequence * steps + step,
+                                           weight != 0 && step < steps};
       row.read();
       if (lane != 0 || !row.kept) continue;
       kept = true, label = row.label;
       members.each([&](auto& member, auto&) {
         row.check(member);
         add_step(Flag<(FormulasOf<decltype(member)>::kTotals > 0)>(), member,
-                 in_for(member, batch.classes, label));
+                 in_for(member, batch.classes, label, 0.0));
       });
     }
     if (kSteps) {
@@ -1223,15 +2129,23 @@ MXM_FN void score(Index<kLayout>, const B& batch, All& members) {
       });
     }
     if (!kept) continue;
-    members.each(
-        [&](auto& member, auto&) { member.add_sample(in_for(member, batch.classes, label)); });
+    const Index<kSample> stage = {};
+    const bool has_floats = batch.classes <= kMostWhole && label <= kMostWhole;
+    members.each([&](auto& member, auto&) {
+      const auto wide = in_for(member, batch.classes, label, 0.0);
+      if (!member.drafts(kSample) || !has_floats ||
+          !member.propose(stage, floats_for(member, batch.classes, float(label), 0))) {
+        return member.add(stage, wide);
+      }
+      member.accept(stage, wide), member.settle();
+    });
   }
 }
 
 // `B` is a Batch. The kernels have the same layout.
 template <class B, class First, class... Others>
 MXM_FN void update(const Arguments& arguments, double* const* accumulators, const double* numbers) {
-  typedef Members<B::kWeighted, First, Others...> All;
+  typedef Members<B, First, Others...> All;
   const B batch(arguments);
   All members;
   members.start(accumulators, numbers, batch.classes);
@@ -2438,7 +3352,7 @@ struct BinaryAccuracyKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
     const auto v_not_label_set = !v_label_set;
@@ -2455,6 +3369,9 @@ struct Kernel : BinaryAccuracyKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -2467,11 +3384,15 @@ struct Kernel : BinaryAccuracyKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kfadd2f5f5a1d2f6e
@@ -2497,7 +3418,7 @@ struct BinaryAccuracy_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
     const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred() > v_cutoff;
@@ -2515,6 +3436,9 @@ struct Kernel : BinaryAccuracy_with_from_logitsKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -2527,11 +3451,15 @@ struct Kernel : BinaryAccuracy_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k382cc68efcb39450
@@ -2555,7 +3483,7 @@ struct BinaryPrecisionKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
     out.sum(0, indicator(v_label_set && v_decision));  // tp
@@ -2568,6 +3496,9 @@ struct Kernel : BinaryPrecisionKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -2580,11 +3511,15 @@ struct Kernel : BinaryPrecisionKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kc7756f667c8e5b9b
@@ -2608,7 +3543,7 @@ struct BinaryPrecision_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
     const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred() > v_cutoff;
@@ -2622,6 +3557,9 @@ struct Kernel : BinaryPrecision_with_from_logitsKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -2634,11 +3572,15 @@ struct Kernel : BinaryPrecision_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k2db1c1b3952affcb
@@ -2662,7 +3604,7 @@ struct BinaryRecallKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
     out.sum(0, indicator(v_label_set && v_decision));  // tp
@@ -2675,6 +3617,9 @@ struct Kernel : BinaryRecallKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -2687,11 +3632,15 @@ struct Kernel : BinaryRecallKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kada8045137ff2514
@@ -2715,7 +3664,7 @@ struct BinaryRecall_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
     const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred() > v_cutoff;
@@ -2729,6 +3678,9 @@ struct Kernel : BinaryRecall_with_from_logitsKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -2741,11 +3693,15 @@ struct Kernel : BinaryRecall_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k17532889a829341a
@@ -2770,7 +3726,7 @@ struct BinaryF1Kernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
     out.sum(0, indicator(v_label_set && v_decision));  // tp
@@ -2784,6 +3740,9 @@ struct Kernel : BinaryF1Kernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -2796,11 +3755,15 @@ struct Kernel : BinaryF1Kernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kee7c77bf960f8bf4
@@ -2825,7 +3788,7 @@ struct BinaryF1_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
     const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred() > v_cutoff;
@@ -2840,6 +3803,9 @@ struct Kernel : BinaryF1_with_from_logitsKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -2852,11 +3818,15 @@ struct Kernel : BinaryF1_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k65ffefa7b15955f8
@@ -2880,7 +3850,7 @@ struct BinarySpecificityKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_not_label_set = !(in.label() != T(0.0));
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
     out.sum(0, indicator(v_not_label_set && v_decision));  // fp
@@ -2893,6 +3863,9 @@ struct Kernel : BinarySpecificityKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -2905,11 +3878,15 @@ struct Kernel : BinarySpecificityKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kea7d2410534aaacd
@@ -2933,7 +3910,7 @@ struct BinarySpecificity_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_not_label_set = !(in.label() != T(0.0));
     const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred() > v_cutoff;
@@ -2947,6 +3924,9 @@ struct Kernel : BinarySpecificity_with_from_logitsKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -2959,11 +3939,15 @@ struct Kernel : BinarySpecificity_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k051530e1943ac16a
@@ -2987,7 +3971,7 @@ struct BinaryNegativePredictiveValueKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
     const auto v_not_decision = !v_decision;
@@ -3001,6 +3985,9 @@ struct Kernel : BinaryNegativePredictiveValueKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -3013,11 +4000,15 @@ struct Kernel : BinaryNegativePredictiveValueKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k29919b2a283d2fa5
@@ -3041,7 +4032,7 @@ struct BinaryNegativePredictiveValue_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_label_set = in.label() != T(0.0);
     const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred() > v_cutoff;
@@ -3056,6 +4047,9 @@ struct Kernel : BinaryNegativePredictiveValue_with_from_logitsKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -3068,11 +4062,15 @@ struct Kernel : BinaryNegativePredictiveValue_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k0f2829aebc73744f
@@ -3095,7 +4093,7 @@ struct BinaryHingeKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     // loss
     out.sum(0, maximum(T(1.0) - where(in.label() != T(0.0), in.pred(), -in.pred()), T(0.0)));
     out.sum(1, one());  // seen
@@ -3107,6 +4105,9 @@ struct Kernel : BinaryHingeKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -3119,11 +4120,16 @@ struct Kernel : BinaryHingeKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k46d4bb0c2adfaa47
@@ -3152,12 +4158,12 @@ struct CalibrationErrorKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     return in.pred_at();
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_claim = in.column(2);
     const auto v_cell = (T(0.0) - floor(-(v_claim * T(p[0] /* bins */)))) - T(1.0);
     const auto v_rank_of_label = in.column(1);
@@ -3170,9 +4176,12 @@ struct CalibrationErrorKernel {
 
 struct Kernel : CalibrationErrorKernel {
   static constexpr Layout kLayout = kClasses;
-  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsRank;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsRank | kNeedsBounds;
   static constexpr int kColumns = 3, kLevels = 1, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = false;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -3180,7 +4189,7 @@ struct Kernel : CalibrationErrorKernel {
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
     if (k == 1) return {kRank};
-    if (k == 2) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
+    if (k == 2) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull, kSwept, kExactly, kFine};
     return {};
   }
 
@@ -3189,6 +4198,11 @@ struct Kernel : CalibrationErrorKernel {
     if (k == 1) return mxm::kBinned;
     if (k == 2) return mxm::kBinned;
     return kSum;
+  }
+
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
   }
 
   template <class T, int k, class In>
@@ -3206,8 +4220,8 @@ struct Kernel : CalibrationErrorKernel {
     return T(p[0] /* bins */);
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k26695ed3f1e8371e
@@ -3236,18 +4250,18 @@ struct CalibrationError_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const T* p) {
     const auto v_row_max = in.column(2);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_sum_exp = in.column(3);
     const auto v_claim = T(1.0) / v_sum_exp;
     const auto v_cell = (T(0.0) - floor(-(v_claim * T(p[0] /* bins */)))) - T(1.0);
@@ -3264,6 +4278,9 @@ struct Kernel : CalibrationError_with_from_logitsKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsRank;
   static constexpr int kColumns = 4, kLevels = 2, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = false;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -3271,8 +4288,8 @@ struct Kernel : CalibrationError_with_from_logitsKernel {
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
     if (k == 1) return {kRank};
-    if (k == 2) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
-    if (k == 3) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull};
+    if (k == 2) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull, kSwept, kExactly, kFine};
+    if (k == 3) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull, kSwept, kNever, kFine};
     return {};
   }
 
@@ -3281,6 +4298,11 @@ struct Kernel : CalibrationError_with_from_logitsKernel {
     if (k == 1) return mxm::kBinned;
     if (k == 2) return mxm::kBinned;
     return kSum;
+  }
+
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
   }
 
   template <class T, int k, class In>
@@ -3298,8 +4320,8 @@ struct Kernel : CalibrationError_with_from_logitsKernel {
     return T(p[0] /* bins */);
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k79f8c9ce0211fa54
@@ -3328,7 +4350,7 @@ struct BinaryCalibrationErrorKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_cell = (T(0.0) - floor(-(in.pred() * T(p[0] /* bins */)))) - T(1.0);
     out.bin(0, cell_index(v_cell, T(p[0] /* bins */)), in.pred());  // claimed
     out.bin(1, cell_index(v_cell, T(p[0] /* bins */)), in.label());  // observed
@@ -3341,6 +4363,9 @@ struct Kernel : BinaryCalibrationErrorKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = false;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -3354,6 +4379,11 @@ struct Kernel : BinaryCalibrationErrorKernel {
     if (k == 1) return mxm::kBinned;
     if (k == 2) return mxm::kBinned;
     return kSum;
+  }
+
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
   }
 
   template <class T, int k, class In>
@@ -3371,8 +4401,8 @@ struct Kernel : BinaryCalibrationErrorKernel {
     return T(p[0] /* bins */);
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kb26efa297bd1115f
@@ -3401,7 +4431,7 @@ struct BinaryCalibrationError_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_chance = T(1.0) / (T(1.0) + exp(-in.pred()));
     const auto v_cell = (T(0.0) - floor(-(v_chance * T(p[0] /* bins */)))) - T(1.0);
     out.bin(0, cell_index(v_cell, T(p[0] /* bins */)), v_chance);  // claimed
@@ -3415,6 +4445,9 @@ struct Kernel : BinaryCalibrationError_with_from_logitsKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = false;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -3428,6 +4461,11 @@ struct Kernel : BinaryCalibrationError_with_from_logitsKernel {
     if (k == 1) return mxm::kBinned;
     if (k == 2) return mxm::kBinned;
     return kSum;
+  }
+
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
   }
 
   template <class T, int k, class In>
@@ -3445,8 +4483,8 @@ struct Kernel : BinaryCalibrationError_with_from_logitsKernel {
     return T(p[0] /* bins */);
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kd7908a6bbef8c59a
@@ -3469,12 +4507,12 @@ struct BrierKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     return product(in.pred_at() - indicator(in.position() == in.label()));
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_loss_sum = in.column(1);
     out.sum(0, v_loss_sum);  // loss
     out.sum(1, one());  // seen
@@ -3483,16 +4521,19 @@ struct BrierKernel {
 
 struct Kernel : BrierKernel {
   static constexpr Layout kLayout = kClasses;
-  static constexpr unsigned kNeeds = kNeedsScreen;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsBounds;
   static constexpr int kColumns = 2, kLevels = 1, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kSum, 0, 0xd28b00e9ecd71189ull};
+    if (k == 1) return {kGenerated, kSum, 0, 0xd28b00e9ecd71189ull, kSwept, kInPairs, kFine};
     return {};
   }
 
@@ -3500,11 +4541,16 @@ struct Kernel : BrierKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kdef8490e12566425
@@ -3527,18 +4573,18 @@ struct Brier_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     const auto v_row_max = in.column(1);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const T* p) {
     const auto v_sum_exp = in.column(2);
     const auto v_row_max = in.column(1);
     const auto v_chance_product =
@@ -3547,7 +4593,7 @@ struct Brier_with_from_logitsKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_loss_sum = in.column(3);
     out.sum(0, v_loss_sum);  // loss
     out.sum(1, one());  // seen
@@ -3559,15 +4605,18 @@ struct Kernel : Brier_with_from_logitsKernel {
   static constexpr unsigned kNeeds = kNeedsScreen;
   static constexpr int kColumns = 4, kLevels = 3, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
-    if (k == 2) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull};
-    if (k == 3) return {kGenerated, kSum, 2, 0xa11016b641ceae67ull};
+    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull, kSwept, kExactly, kFine};
+    if (k == 2) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull, kSwept, kNever, kFine};
+    if (k == 3) return {kGenerated, kSum, 2, 0xa11016b641ceae67ull, kSwept, kNever, kFine};
     return {};
   }
 
@@ -3575,11 +4624,16 @@ struct Kernel : Brier_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k5d5264cf50a05619
@@ -3602,7 +4656,7 @@ struct BinaryBrierKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     out.sum(0, product(in.pred() - in.label()));  // loss
     out.sum(1, one());  // seen
   }
@@ -3613,6 +4667,9 @@ struct Kernel : BinaryBrierKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -3625,11 +4682,16 @@ struct Kernel : BinaryBrierKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k45b2bda4d7ae3805
@@ -3652,7 +4714,7 @@ struct BinaryBrier_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_chance = T(1.0) / (T(1.0) + exp(-in.pred()));
     out.sum(0, product(v_chance - in.label()));  // loss
     out.sum(1, one());  // seen
@@ -3664,6 +4726,9 @@ struct Kernel : BinaryBrier_with_from_logitsKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -3676,11 +4741,16 @@ struct Kernel : BinaryBrier_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k49cc69f7204c67da
@@ -3703,7 +4773,7 @@ struct AccuracyKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
     out.sum(0, indicator(v_rank_of_label == T(0.0)));  // hits
     out.sum(1, one());  // seen
@@ -3715,6 +4785,9 @@ struct Kernel : AccuracyKernel {
   static constexpr unsigned kNeeds = kNeedsRank;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -3728,11 +4801,15 @@ struct Kernel : AccuracyKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k7b328da8605e993a
@@ -3755,7 +4832,7 @@ struct TopKAccuracyKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
     out.sum(0, indicator(v_rank_of_label < T(p[0] /* top_k */)));  // hits
     out.sum(1, one());  // seen
@@ -3767,6 +4844,9 @@ struct Kernel : TopKAccuracyKernel {
   static constexpr unsigned kNeeds = kNeedsRank;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -3780,11 +4860,15 @@ struct Kernel : TopKAccuracyKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k94d622e0a25d3b65
@@ -3807,19 +4891,19 @@ struct TopKAccuracy_with_ties_averageKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     const auto v_pred_at_label = in.column(1);
     return indicator(in.pred_at() > v_pred_at_label);
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const T* p) {
     const auto v_pred_at_label = in.column(1);
     return indicator(in.pred_at() == v_pred_at_label);
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<4>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<4>, const In& in, const T* p) {
     const auto v_above = in.column(2);
     const auto v_offset = in.position() - v_above;
     const auto v_tied = in.column(3);
@@ -3829,7 +4913,7 @@ struct TopKAccuracy_with_ties_averageKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_hits_sum = in.column(4);
     const auto v_tied = in.column(3);
     out.sum(0, v_hits_sum / v_tied);  // hits
@@ -3842,6 +4926,9 @@ struct Kernel : TopKAccuracy_with_ties_averageKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsPick;
   static constexpr int kColumns = 5, kLevels = 2, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -3849,9 +4936,9 @@ struct Kernel : TopKAccuracy_with_ties_averageKernel {
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
     if (k == 1) return {kPick};
-    if (k == 2) return {kGenerated, kSum, 0, 0xc0bfd7f9134959b6ull};
-    if (k == 3) return {kGenerated, kSum, 0, 0x210ebbabee0fee9cull};
-    if (k == 4) return {kGenerated, kSum, 1, 0x0ull};
+    if (k == 2) return {kGenerated, kSum, 0, 0xc0bfd7f9134959b6ull, kSwept, kExactly, kCounted};
+    if (k == 3) return {kGenerated, kSum, 0, 0x210ebbabee0fee9cull, kSwept, kExactly, kCounted};
+    if (k == 4) return {kGenerated, kSum, 1, 0x0ull, kSwept, kInPairs, kCounted};
     return {};
   }
 
@@ -3859,11 +4946,16 @@ struct Kernel : TopKAccuracy_with_ties_averageKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k7172bbab1d206266
@@ -3893,7 +4985,7 @@ struct F1Kernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_decision = in.column(0);
     out.bin(0, cell_index(in.label(), in.classes()), indicator(v_decision == in.label()));  // hits
     out.bin(1, cell_index(in.label(), in.classes()), T(1.0));  // actual
@@ -3906,6 +4998,9 @@ struct Kernel : F1Kernel {
   static constexpr unsigned kNeeds = kNeedsArgmax;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -3920,6 +5015,10 @@ struct Kernel : F1Kernel {
     if (k == 1) return mxm::kBinned;
     if (k == 2) return mxm::kBinned;
     return kSum;
+  }
+
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
   }
 
   template <class T, int k, class In>
@@ -3937,8 +5036,8 @@ struct Kernel : F1Kernel {
     return in.classes();
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kd996ec404993d55c
@@ -3962,7 +5061,7 @@ struct BalancedAccuracyKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
     out.bin(0, cell_index(in.label(), in.classes()), indicator(v_rank_of_label == T(0.0)));  // hits
     out.bin(1, cell_index(in.label(), in.classes()), T(1.0));  // actual
@@ -3974,6 +5073,9 @@ struct Kernel : BalancedAccuracyKernel {
   static constexpr unsigned kNeeds = kNeedsRank;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -3989,6 +5091,10 @@ struct Kernel : BalancedAccuracyKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
   template <class T, class In>
@@ -4000,8 +5106,8 @@ struct Kernel : BalancedAccuracyKernel {
     return in.classes();
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k3a9bc79624b6200e
@@ -4024,7 +5130,7 @@ struct HammingLossKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
     out.sum(0, indicator(v_rank_of_label != T(0.0)));  // wrong
     out.sum(1, one());  // seen
@@ -4036,6 +5142,9 @@ struct Kernel : HammingLossKernel {
   static constexpr unsigned kNeeds = kNeedsRank;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -4049,11 +5158,15 @@ struct Kernel : HammingLossKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace ke533d9519c045914
@@ -4085,7 +5198,7 @@ struct WeightedKappaKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_decision = in.column(0);
     const auto v_decision_minus_label = v_decision - in.label();
     out.bin(0, cell_index(in.label(), in.classes()), T(1.0));  // actual
@@ -4100,6 +5213,9 @@ struct Kernel : WeightedKappaKernel {
   static constexpr unsigned kNeeds = kNeedsArgmax;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -4115,6 +5231,12 @@ struct Kernel : WeightedKappaKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 2) return kFine;
+    if (k == 3) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
   template <class T, class In>
@@ -4126,8 +5248,8 @@ struct Kernel : WeightedKappaKernel {
     return in.classes();
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k8a5e96226c47bb29
@@ -4151,7 +5273,7 @@ struct ConfusionMatrixKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_argmax_pred = in.column(0);
     // cells
     out.bin(
@@ -4167,6 +5289,9 @@ struct Kernel : ConfusionMatrixKernel {
   static constexpr unsigned kNeeds = kNeedsArgmax;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -4181,6 +5306,10 @@ struct Kernel : ConfusionMatrixKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
   template <class T, class In>
@@ -4188,8 +5317,8 @@ struct Kernel : ConfusionMatrixKernel {
     return in.classes() * in.classes();
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace ke86198fbf2d074cc
@@ -4213,12 +5342,12 @@ struct HingeKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     return where(in.position() == in.label(), T(-kInf), in.pred_at());
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_pred_at_label = in.column(1);
     const auto v_rival = in.column(2);
     out.sum(0, maximum(T(1.0) - (v_pred_at_label - v_rival), T(0.0)));  // loss
@@ -4231,6 +5360,9 @@ struct Kernel : HingeKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsPick;
   static constexpr int kColumns = 3, kLevels = 1, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -4238,7 +5370,7 @@ struct Kernel : HingeKernel {
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
     if (k == 1) return {kPick};
-    if (k == 2) return {kGenerated, kMax, 0, 0x3f492de58d1a0eb6ull};
+    if (k == 2) return {kGenerated, kMax, 0, 0x3f492de58d1a0eb6ull, kSwept, kExactly, kFine};
     return {};
   }
 
@@ -4246,11 +5378,16 @@ struct Kernel : HingeKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k356176131f21aec7
@@ -4279,7 +5416,7 @@ struct AUROCKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_depth = sqrt(minimum(in.pred(), T(1.0) - in.pred()) / T(2.0));
     const auto v_cell_minimum = minimum(
         floor(where(in.pred() < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
@@ -4296,6 +5433,9 @@ struct Kernel : AUROCKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -4310,6 +5450,10 @@ struct Kernel : AUROCKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
   template <class T, class In>
@@ -4321,8 +5465,8 @@ struct Kernel : AUROCKernel {
     return (T(p[0] /* bins */) + T(1.0));
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k1d3575151f01d6fe
@@ -4351,7 +5495,7 @@ struct AUROC_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_chance_sum = T(1.0) + exp(-minimum(in.pred(), -in.pred()));
     const auto v_depth = sqrt((T(1.0) / v_chance_sum) / T(2.0));
     const auto v_cell_minimum = minimum(
@@ -4369,6 +5513,9 @@ struct Kernel : AUROC_with_from_logitsKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -4383,6 +5530,10 @@ struct Kernel : AUROC_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
   template <class T, class In>
@@ -4394,8 +5545,8 @@ struct Kernel : AUROC_with_from_logitsKernel {
     return (T(p[0] /* bins */) + T(1.0));
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k0911b2e3cf50dc8a
@@ -4418,7 +5569,7 @@ struct AUROCErrorBound_with_exactKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     out.sum(0, in.label());  // positives
     out.sum(1, T(1.0) - in.label());  // negatives
   }
@@ -4429,6 +5580,9 @@ struct Kernel : AUROCErrorBound_with_exactKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -4441,11 +5595,15 @@ struct Kernel : AUROCErrorBound_with_exactKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k9110431cc3bb9731
@@ -4468,7 +5626,7 @@ struct AUROCErrorBound_with_exact_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     out.sum(0, in.label());  // positives
     out.sum(1, T(1.0) - in.label());  // negatives
   }
@@ -4479,6 +5637,9 @@ struct Kernel : AUROCErrorBound_with_exact_with_from_logitsKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -4491,11 +5652,15 @@ struct Kernel : AUROCErrorBound_with_exact_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kfedda750af70d032
@@ -4532,7 +5697,7 @@ struct MulticlassAUROCKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void element(const In& in, const double* p, Out& out) {
+  static MXM_FN void element(const In& in, const T* p, Out& out) {
     const auto v_truth = indicator(in.position() == in.label());
     const auto v_depth = sqrt(minimum(in.pred_at(), T(1.0) - in.pred_at()) / T(2.0));
     const auto v_cell_minimum = minimum(
@@ -4555,15 +5720,18 @@ struct MulticlassAUROCKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
   }
 };
 
 struct Kernel : MulticlassAUROCKernel {
   static constexpr Layout kLayout = kClasses;
-  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements | kNeedsBounds;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = true, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kInPairs;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -4579,6 +5747,10 @@ struct Kernel : MulticlassAUROCKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
   template <class T, class In>
@@ -4590,8 +5762,8 @@ struct Kernel : MulticlassAUROCKernel {
     return in.classes() * (T(p[0] /* bins */) + T(1.0));
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k9c390e0382c2f6ef
@@ -4628,18 +5800,18 @@ struct MulticlassAUROC_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     const auto v_row_max = in.column(1);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void element(const In& in, const double* p, Out& out) {
+  static MXM_FN void element(const In& in, const T* p, Out& out) {
     const auto v_truth = indicator(in.position() == in.label());
     const auto v_sum_exp = in.column(2);
     const auto v_row_max = in.column(1);
@@ -4667,7 +5839,7 @@ struct MulticlassAUROC_with_from_logitsKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
   }
 };
 
@@ -4676,14 +5848,17 @@ struct Kernel : MulticlassAUROC_with_from_logitsKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
   static constexpr int kColumns = 3, kLevels = 2, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = true, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kInPairs;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
-    if (k == 2) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull};
+    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull, kSwept, kExactly, kFine};
+    if (k == 2) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull, kSwept, kNever, kFine};
     return {};
   }
 
@@ -4691,6 +5866,10 @@ struct Kernel : MulticlassAUROC_with_from_logitsKernel {
     if (k == 0) return mxm::kBinned;
     if (k == 1) return mxm::kBinned;
     return kSum;
+  }
+
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
   }
 
   template <class T, int k, class In>
@@ -4704,8 +5883,8 @@ struct Kernel : MulticlassAUROC_with_from_logitsKernel {
     return in.classes() * (T(p[0] /* bins */) + T(1.0));
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k15317ff89988d99f
@@ -4742,7 +5921,7 @@ struct MultilabelAUROCKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void element(const In& in, const double* p, Out& out) {
+  static MXM_FN void element(const In& in, const T* p, Out& out) {
     const auto v_depth = sqrt(minimum(in.pred_at(), T(1.0) - in.pred_at()) / T(2.0));
     const auto v_cell_minimum = minimum(
         floor(where(in.pred_at() < T(0.5), v_depth, T(1.0) - v_depth) * T(p[0] /* bins */)),
@@ -4764,15 +5943,18 @@ struct MultilabelAUROCKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
   }
 };
 
 struct Kernel : MultilabelAUROCKernel {
   static constexpr Layout kLayout = kRows;
-  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements | kNeedsBounds;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = true, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kInPairs;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -4788,6 +5970,10 @@ struct Kernel : MultilabelAUROCKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
   template <class T, class In>
@@ -4799,8 +5985,8 @@ struct Kernel : MultilabelAUROCKernel {
     return in.classes() * (T(p[0] /* bins */) + T(1.0));
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k660177634e30fda4
@@ -4837,7 +6023,7 @@ struct MultilabelAUROC_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void element(const In& in, const double* p, Out& out) {
+  static MXM_FN void element(const In& in, const T* p, Out& out) {
     const auto v_chance_sum = T(1.0) + exp(-minimum(in.pred_at(), -in.pred_at()));
     const auto v_depth = sqrt((T(1.0) / v_chance_sum) / T(2.0));
     const auto v_cell_minimum = minimum(
@@ -4860,7 +6046,7 @@ struct MultilabelAUROC_with_from_logitsKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
   }
 };
 
@@ -4869,6 +6055,9 @@ struct Kernel : MultilabelAUROC_with_from_logitsKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = true, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kInPairs;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -4884,6 +6073,10 @@ struct Kernel : MultilabelAUROC_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
   template <class T, class In>
@@ -4895,8 +6088,8 @@ struct Kernel : MultilabelAUROC_with_from_logitsKernel {
     return in.classes() * (T(p[0] /* bins */) + T(1.0));
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k13dcd7fe28477504
@@ -4919,7 +6112,7 @@ struct CrossEntropyKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_pred_at_label = in.column(0);
     out.sum(0, -log(maximum(v_pred_at_label, T(p[0] /* eps */))));  // loss
     out.sum(1, one());  // seen
@@ -4931,6 +6124,9 @@ struct Kernel : CrossEntropyKernel {
   static constexpr unsigned kNeeds = kNeedsPick;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -4944,11 +6140,16 @@ struct Kernel : CrossEntropyKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k942cbeef6404c06f
@@ -4971,18 +6172,18 @@ struct CrossEntropy_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const T* p) {
     const auto v_row_max = in.column(2);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_pred_at_label = in.column(1);
     const auto v_row_max = in.column(2);
     const auto v_sum_exp = in.column(3);
@@ -4998,6 +6199,9 @@ struct Kernel : CrossEntropy_with_from_logitsKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsPick;
   static constexpr int kColumns = 4, kLevels = 2, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 2;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -5005,8 +6209,8 @@ struct Kernel : CrossEntropy_with_from_logitsKernel {
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
     if (k == 1) return {kPick};
-    if (k == 2) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
-    if (k == 3) return {kGenerated, kSum, 1, 0x6c0b8660f7c1cbf1ull};
+    if (k == 2) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull, kSwept, kExactly, kFine};
+    if (k == 3) return {kGenerated, kSum, 1, 0x6c0b8660f7c1cbf1ull, kExponentials, kNever, kFine};
     return {};
   }
 
@@ -5014,11 +6218,16 @@ struct Kernel : CrossEntropy_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k294f7295efbd1e30
@@ -5041,18 +6250,18 @@ struct CrossEntropyWithLogitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const T* p) {
     const auto v_row_max = in.column(2);
     return exp(in.pred_at() - v_row_max);
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_row_max = in.column(2);
     const auto v_pred_at_label = in.column(1);
     const auto v_gap = v_row_max - v_pred_at_label;
@@ -5067,6 +6276,9 @@ struct Kernel : CrossEntropyWithLogitsKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsPick;
   static constexpr int kColumns = 4, kLevels = 2, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 2;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -5074,8 +6286,8 @@ struct Kernel : CrossEntropyWithLogitsKernel {
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
     if (k == 1) return {kPick};
-    if (k == 2) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
-    if (k == 3) return {kGenerated, kSum, 1, 0x54fe5845a7ff6bd2ull};
+    if (k == 2) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull, kSwept, kExactly, kFine};
+    if (k == 3) return {kGenerated, kSum, 1, 0x54fe5845a7ff6bd2ull, kExponentials, kNever, kFine};
     return {};
   }
 
@@ -5083,20 +6295,25 @@ struct Kernel : CrossEntropyWithLogitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k5092db16a744b953
 }  // namespace mxm
 )cuda", true, false, 4, 0},
 
-    {"mxm::kb707439118d4c771::Kernel", R"cuda(
+    {"mxm::kb707439118d4c771_rough::Kernel", R"cuda(
 namespace mxm {
-namespace kb707439118d4c771 {
+namespace kb707439118d4c771_rough {
 
 // soft_cross_entropy, from likelihood.yaml:
 //   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
@@ -5111,7 +6328,7 @@ struct SoftCrossEntropyKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     const auto v_label_above_zero = in.label_at() > T(0.0);
     T v_value_product(0.0);
     if (any(v_label_above_zero)) {
@@ -5121,7 +6338,7 @@ struct SoftCrossEntropyKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_expected = in.column(1);
     out.sum(0, one());  // seen
     out.sum(1, v_expected);  // loss
@@ -5130,16 +6347,19 @@ struct SoftCrossEntropyKernel {
 
 struct Kernel : SoftCrossEntropyKernel {
   static constexpr Layout kLayout = kRows;
-  static constexpr unsigned kNeeds = kNeedsScreen;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsBounds;
   static constexpr int kColumns = 2, kLevels = 1, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0000009536743164, false, false}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kSum, 0, 0x0ull};
+    if (k == 1) return {kGenerated, kSum, 0, 0x0ull, kSwept, kInPairs, kRough};
     return {};
   }
 
@@ -5147,20 +6367,25 @@ struct Kernel : SoftCrossEntropyKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
-}  // namespace kb707439118d4c771
+}  // namespace kb707439118d4c771_rough
 }  // namespace mxm
 )cuda", true, false, 4, 1},
 
-    {"mxm::k6e6d203d7a0f96f8::Kernel", R"cuda(
+    {"mxm::k6e6d203d7a0f96f8_rough::Kernel", R"cuda(
 namespace mxm {
-namespace k6e6d203d7a0f96f8 {
+namespace k6e6d203d7a0f96f8_rough {
 
 // soft_cross_entropy, from_logits, from likelihood.yaml:
 //   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
@@ -5175,18 +6400,18 @@ struct SoftCrossEntropy_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     const auto v_row_max = in.column(1);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const T* p) {
     const auto v_row_max = in.column(1);
     const auto v_sum_exp = in.column(2);
     const auto v_log_chance =
@@ -5197,7 +6422,7 @@ struct SoftCrossEntropy_with_from_logitsKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_expected = in.column(3);
     out.sum(0, one());  // seen
     out.sum(1, v_expected);  // loss
@@ -5209,15 +6434,18 @@ struct Kernel : SoftCrossEntropy_with_from_logitsKernel {
   static constexpr unsigned kNeeds = kNeedsScreen;
   static constexpr int kColumns = 4, kLevels = 3, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 1;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0000009536743164, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
-    if (k == 2) return {kGenerated, kSum, 1, 0x6c0b8660f7c1cbf1ull};
-    if (k == 3) return {kGenerated, kSum, 2, 0x0ull};
+    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull, kSwept, kExactly, kFine};
+    if (k == 2) return {kGenerated, kSum, 1, 0x6c0b8660f7c1cbf1ull, kExponentials, kNever, kFine};
+    if (k == 3) return {kGenerated, kSum, 2, 0x0ull, kSwept, kInPairs, kRough};
     return {};
   }
 
@@ -5225,20 +6453,25 @@ struct Kernel : SoftCrossEntropy_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
-}  // namespace k6e6d203d7a0f96f8
+}  // namespace k6e6d203d7a0f96f8_rough
 }  // namespace mxm
 )cuda", true, false, 4, 1},
 
-    {"mxm::kdad58b5be4e203b9::Kernel", R"cuda(
+    {"mxm::kdad58b5be4e203b9_rough::Kernel", R"cuda(
 namespace mxm {
-namespace kdad58b5be4e203b9 {
+namespace kdad58b5be4e203b9_rough {
 
 // soft_cross_entropy_with_logits, from likelihood.yaml:
 //   expected(chance, term) = sum(where(chance > 0, chance * term, 0), axis=class)
@@ -5253,18 +6486,18 @@ struct SoftCrossEntropyWithLogitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     const auto v_row_max = in.column(1);
     return exp(in.pred_at() - v_row_max);
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const T* p) {
     const auto v_row_max = in.column(1);
     const auto v_sum_exp = in.column(2);
     return where(
@@ -5273,7 +6506,7 @@ struct SoftCrossEntropyWithLogitsKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_expected = in.column(3);
     out.sum(0, one());  // seen
     out.sum(1, v_expected);  // loss
@@ -5285,15 +6518,18 @@ struct Kernel : SoftCrossEntropyWithLogitsKernel {
   static constexpr unsigned kNeeds = kNeedsScreen;
   static constexpr int kColumns = 4, kLevels = 3, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 1;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0000009536743164, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
-    if (k == 2) return {kGenerated, kSum, 1, 0x54fe5845a7ff6bd2ull};
-    if (k == 3) return {kGenerated, kSum, 2, 0x4e7a1816375fc5b3ull};
+    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull, kSwept, kExactly, kFine};
+    if (k == 2) return {kGenerated, kSum, 1, 0x54fe5845a7ff6bd2ull, kExponentials, kNever, kFine};
+    if (k == 3) return {kGenerated, kSum, 2, 0x78202b2efe237deeull, kSwept, kInPairs, kRough};
     return {};
   }
 
@@ -5301,14 +6537,19 @@ struct Kernel : SoftCrossEntropyWithLogitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
-}  // namespace kdad58b5be4e203b9
+}  // namespace kdad58b5be4e203b9_rough
 }  // namespace mxm
 )cuda", true, false, 4, 0},
 
@@ -5329,7 +6570,7 @@ struct KLDivergenceKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     const auto v_label_above_zero = in.label_at() > T(0.0);
     T v_value_product(0.0);
     if (any(v_label_above_zero)) {
@@ -5339,7 +6580,7 @@ struct KLDivergenceKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_expected = in.column(1);
     out.sum(0, one());  // seen
     out.sum(1, v_expected);  // loss
@@ -5348,16 +6589,19 @@ struct KLDivergenceKernel {
 
 struct Kernel : KLDivergenceKernel {
   static constexpr Layout kLayout = kRows;
-  static constexpr unsigned kNeeds = kNeedsScreen;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsBounds;
   static constexpr int kColumns = 2, kLevels = 1, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0000009536743164, false, false}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kSum, 0, 0xdf95b5661f7653edull};
+    if (k == 1) return {kGenerated, kSum, 0, 0xdf95b5661f7653edull, kSwept, kNever, kFine};
     return {};
   }
 
@@ -5365,11 +6609,16 @@ struct Kernel : KLDivergenceKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace ka8ac5c089f192438
@@ -5393,18 +6642,18 @@ struct KLDivergence_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     const auto v_row_max = in.column(1);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const T* p) {
     const auto v_label_above_zero = in.label_at() > T(0.0);
     const auto v_row_max = in.column(1);
     const auto v_sum_exp = in.column(2);
@@ -5419,7 +6668,7 @@ struct KLDivergence_with_from_logitsKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_expected = in.column(3);
     out.sum(0, one());  // seen
     out.sum(1, v_expected);  // loss
@@ -5431,15 +6680,18 @@ struct Kernel : KLDivergence_with_from_logitsKernel {
   static constexpr unsigned kNeeds = kNeedsScreen;
   static constexpr int kColumns = 4, kLevels = 3, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0000009536743164, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
-    if (k == 2) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull};
-    if (k == 3) return {kGenerated, kSum, 2, 0xf9b8e6a82502496bull};
+    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull, kSwept, kExactly, kFine};
+    if (k == 2) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull, kSwept, kNever, kFine};
+    if (k == 3) return {kGenerated, kSum, 2, 0xf9b8e6a82502496bull, kSwept, kNever, kFine};
     return {};
   }
 
@@ -5447,11 +6699,16 @@ struct Kernel : KLDivergence_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k3f6736c4d94e6ea7
@@ -5476,7 +6733,7 @@ struct JSDivergenceKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     const auto v_label_above_zero = in.label_at() > T(0.0);
     T v_value_product(0.0);
     if (any(v_label_above_zero)) {
@@ -5487,7 +6744,7 @@ struct JSDivergenceKernel {
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     const auto v_pred_above_zero = in.pred_at() > T(0.0);
     T v_value_product(0.0);
     if (any(v_pred_above_zero)) {
@@ -5498,7 +6755,7 @@ struct JSDivergenceKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_expected = in.column(1);
     const auto v_other_expected = in.column(2);
     out.sum(0, one());  // seen
@@ -5508,17 +6765,20 @@ struct JSDivergenceKernel {
 
 struct Kernel : JSDivergenceKernel {
   static constexpr Layout kLayout = kRows;
-  static constexpr unsigned kNeeds = kNeedsScreen;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsBounds;
   static constexpr int kColumns = 3, kLevels = 1, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0000009536743164, false, false}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kSum, 0, 0x9b5e0f052b557730ull};
-    if (k == 2) return {kGenerated, kSum, 0, 0xea7f28fbe3d4906full};
+    if (k == 1) return {kGenerated, kSum, 0, 0x9b5e0f052b557730ull, kSwept, kNever, kFine};
+    if (k == 2) return {kGenerated, kSum, 0, 0xea7f28fbe3d4906full, kSwept, kNever, kFine};
     return {};
   }
 
@@ -5526,11 +6786,16 @@ struct Kernel : JSDivergenceKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kda98129ec570397f
@@ -5555,18 +6820,18 @@ struct JSDivergence_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     return in.pred_at();
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     const auto v_row_max = in.column(1);
     return exp(where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max));
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const T* p) {
     const auto v_label_above_zero = in.label_at() > T(0.0);
     const auto v_sum_exp = in.column(2);
     const auto v_row_max = in.column(1);
@@ -5581,7 +6846,7 @@ struct JSDivergence_with_from_logitsKernel {
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<4>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<4>, const In& in, const T* p) {
     const auto v_sum_exp = in.column(2);
     const auto v_row_max = in.column(1);
     const auto v_chance_product =
@@ -5597,7 +6862,7 @@ struct JSDivergence_with_from_logitsKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_expected = in.column(3);
     const auto v_other_expected = in.column(4);
     out.sum(0, one());  // seen
@@ -5610,16 +6875,19 @@ struct Kernel : JSDivergence_with_from_logitsKernel {
   static constexpr unsigned kNeeds = kNeedsScreen;
   static constexpr int kColumns = 5, kLevels = 3, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0000009536743164, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull};
-    if (k == 2) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull};
-    if (k == 3) return {kGenerated, kSum, 2, 0x8f83e2d91b7e3ec2ull};
-    if (k == 4) return {kGenerated, kSum, 2, 0x5659ac6af9b26fd1ull};
+    if (k == 1) return {kGenerated, kMax, 0, 0x8380e06b1440ab36ull, kSwept, kExactly, kFine};
+    if (k == 2) return {kGenerated, kSum, 1, 0xfdfb1ace528278a4ull, kSwept, kNever, kFine};
+    if (k == 3) return {kGenerated, kSum, 2, 0x8f83e2d91b7e3ec2ull, kSwept, kNever, kFine};
+    if (k == 4) return {kGenerated, kSum, 2, 0x5659ac6af9b26fd1ull, kSwept, kNever, kFine};
     return {};
   }
 
@@ -5627,20 +6895,25 @@ struct Kernel : JSDivergence_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k74d70e4c1afd1ced
 }  // namespace mxm
 )cuda", true, false, 4, 0},
 
-    {"mxm::k5058acccee3e26b5::Kernel", R"cuda(
+    {"mxm::k5058acccee3e26b5_rough::Kernel", R"cuda(
 namespace mxm {
-namespace k5058acccee3e26b5 {
+namespace k5058acccee3e26b5_rough {
 
 // logloss, from likelihood.yaml:
 //   seen = count()
@@ -5654,7 +6927,7 @@ struct LogLossKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     out.sum(0, one());  // seen
     // loss
     out.sum(
@@ -5670,6 +6943,9 @@ struct Kernel : LogLossKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -5682,20 +6958,25 @@ struct Kernel : LogLossKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kRough;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
-}  // namespace k5058acccee3e26b5
+}  // namespace k5058acccee3e26b5_rough
 }  // namespace mxm
 )cuda", false, false, 4, 1},
 
-    {"mxm::k5e5230107ce53c71::Kernel", R"cuda(
+    {"mxm::k5e5230107ce53c71_rough::Kernel", R"cuda(
 namespace mxm {
-namespace k5e5230107ce53c71 {
+namespace k5e5230107ce53c71_rough {
 
 // logloss, from_logits, from likelihood.yaml:
 //   seen = count()
@@ -5709,7 +6990,7 @@ struct LogLoss_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_logit = where(in.label() != T(0.0), in.pred(), -in.pred());
     const auto v_excess = log1p(exp(-abs(v_logit)));
     out.sum(0, one());  // seen
@@ -5722,6 +7003,9 @@ struct Kernel : LogLoss_with_from_logitsKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -5734,20 +7018,25 @@ struct Kernel : LogLoss_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kRough;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
-}  // namespace k5e5230107ce53c71
+}  // namespace k5e5230107ce53c71_rough
 }  // namespace mxm
 )cuda", false, false, 4, 1},
 
-    {"mxm::k3cc7aabbf68140f7::Kernel", R"cuda(
+    {"mxm::k3cc7aabbf68140f7_rough::Kernel", R"cuda(
 namespace mxm {
-namespace k3cc7aabbf68140f7 {
+namespace k3cc7aabbf68140f7_rough {
 
 // soft_logloss, from likelihood.yaml:
 //   surprise(chance, claim) = where(chance > 0, -chance * log(maximum(claim, eps)), 0)
@@ -5762,7 +7051,7 @@ struct SoftLogLossKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_label_above_zero = in.label() > T(0.0);
     T v_surprise_product(0.0);
     if (any(v_label_above_zero)) {
@@ -5789,6 +7078,9 @@ struct Kernel : SoftLogLossKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0000009536743164, false, false}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -5801,20 +7093,25 @@ struct Kernel : SoftLogLossKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kRough;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
-}  // namespace k3cc7aabbf68140f7
+}  // namespace k3cc7aabbf68140f7_rough
 }  // namespace mxm
 )cuda", false, false, 4, 1},
 
-    {"mxm::k3168328f6a39c0c9::Kernel", R"cuda(
+    {"mxm::k3168328f6a39c0c9_rough::Kernel", R"cuda(
 namespace mxm {
-namespace k3168328f6a39c0c9 {
+namespace k3168328f6a39c0c9_rough {
 
 // soft_logloss, from_logits, from likelihood.yaml:
 //   surprise(chance, claim) = where(chance > 0, -chance * log(maximum(claim, eps)), 0)
@@ -5829,7 +7126,7 @@ struct SoftLogLoss_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_excess = log1p(exp(-abs(in.pred())));
     const auto v_log_eps = log_once(T(p[0] /* eps */));
     const auto v_surprise = where(
@@ -5850,6 +7147,9 @@ struct Kernel : SoftLogLoss_with_from_logitsKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0000009536743164, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -5862,20 +7162,25 @@ struct Kernel : SoftLogLoss_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kRough;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
-}  // namespace k3168328f6a39c0c9
+}  // namespace k3168328f6a39c0c9_rough
 }  // namespace mxm
 )cuda", false, false, 4, 1},
 
-    {"mxm::k8bd58c6ff9e16ec2::Kernel", R"cuda(
+    {"mxm::k8bd58c6ff9e16ec2_rough::Kernel", R"cuda(
 namespace mxm {
-namespace k8bd58c6ff9e16ec2 {
+namespace k8bd58c6ff9e16ec2_rough {
 
 // logloss_with_logits, from likelihood.yaml:
 //   against = where(pred > 0, 1 - label, label)
@@ -5890,7 +7195,7 @@ struct LogLossWithLogitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_against = where(in.pred() > T(0.0), T(1.0) - in.label(), in.label());
     const auto v_abs_pred = abs(in.pred());
     out.sum(0, one());  // seen
@@ -5904,6 +7209,9 @@ struct Kernel : LogLossWithLogitsKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0000009536743164, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -5916,14 +7224,19 @@ struct Kernel : LogLossWithLogitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kRough;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
-}  // namespace k8bd58c6ff9e16ec2
+}  // namespace k8bd58c6ff9e16ec2_rough
 }  // namespace mxm
 )cuda", false, false, 4, 0},
 
@@ -5943,7 +7256,7 @@ struct LossKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     out.sum(0, one());  // seen
     out.sum(1, in.pred());  // loss
   }
@@ -5954,6 +7267,9 @@ struct Kernel : LossKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -5966,11 +7282,16 @@ struct Kernel : LossKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k44632a205121305a
@@ -6003,7 +7324,7 @@ struct MultilabelAccuracyKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void element(const In& in, const double* p, Out& out) {
+  static MXM_FN void element(const In& in, const T* p, Out& out) {
     const auto v_label_set = in.label_at() != T(0.0);
     const auto v_decision = in.pred_at() > T(p[0] /* threshold */);
     const auto v_not_label_set = !v_label_set;
@@ -6015,15 +7336,18 @@ struct MultilabelAccuracyKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
   }
 };
 
 struct Kernel : MultilabelAccuracyKernel {
   static constexpr Layout kLayout = kRows;
-  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements | kNeedsBounds;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = true, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kExactly;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -6039,6 +7363,10 @@ struct Kernel : MultilabelAccuracyKernel {
     if (k == 2) return mxm::kBinned;
     if (k == 3) return mxm::kBinned;
     return kSum;
+  }
+
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
   }
 
   template <class T, int k, class In>
@@ -6060,8 +7388,8 @@ struct Kernel : MultilabelAccuracyKernel {
     return in.classes();
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k0c254700c1fa8d2e
@@ -6094,7 +7422,7 @@ struct MultilabelAccuracy_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void element(const In& in, const double* p, Out& out) {
+  static MXM_FN void element(const In& in, const T* p, Out& out) {
     const auto v_label_set = in.label_at() != T(0.0);
     const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred_at() > v_cutoff;
@@ -6107,7 +7435,7 @@ struct MultilabelAccuracy_with_from_logitsKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
   }
 };
 
@@ -6116,6 +7444,9 @@ struct Kernel : MultilabelAccuracy_with_from_logitsKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = true, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kExactly;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -6131,6 +7462,10 @@ struct Kernel : MultilabelAccuracy_with_from_logitsKernel {
     if (k == 2) return mxm::kBinned;
     if (k == 3) return mxm::kBinned;
     return kSum;
+  }
+
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
   }
 
   template <class T, int k, class In>
@@ -6152,8 +7487,8 @@ struct Kernel : MultilabelAccuracy_with_from_logitsKernel {
     return in.classes();
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kc5da8e8f0be8a1e9
@@ -6185,7 +7520,7 @@ struct MultilabelPrecisionKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void element(const In& in, const double* p, Out& out) {
+  static MXM_FN void element(const In& in, const T* p, Out& out) {
     const auto v_label_set = in.label_at() != T(0.0);
     const auto v_decision = in.pred_at() > T(p[0] /* threshold */);
     out.sum(0, indicator(v_label_set && v_decision));  // tp
@@ -6194,15 +7529,18 @@ struct MultilabelPrecisionKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
   }
 };
 
 struct Kernel : MultilabelPrecisionKernel {
   static constexpr Layout kLayout = kRows;
-  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements | kNeedsBounds;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = true, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kExactly;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -6217,6 +7555,10 @@ struct Kernel : MultilabelPrecisionKernel {
     if (k == 1) return mxm::kBinned;
     if (k == 2) return mxm::kBinned;
     return kSum;
+  }
+
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
   }
 
   template <class T, int k, class In>
@@ -6234,8 +7576,8 @@ struct Kernel : MultilabelPrecisionKernel {
     return in.classes();
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k3cb7e95044ddcc01
@@ -6267,7 +7609,7 @@ struct MultilabelPrecision_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void element(const In& in, const double* p, Out& out) {
+  static MXM_FN void element(const In& in, const T* p, Out& out) {
     const auto v_label_set = in.label_at() != T(0.0);
     const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred_at() > v_cutoff;
@@ -6277,7 +7619,7 @@ struct MultilabelPrecision_with_from_logitsKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
   }
 };
 
@@ -6286,6 +7628,9 @@ struct Kernel : MultilabelPrecision_with_from_logitsKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = true, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kExactly;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -6300,6 +7645,10 @@ struct Kernel : MultilabelPrecision_with_from_logitsKernel {
     if (k == 1) return mxm::kBinned;
     if (k == 2) return mxm::kBinned;
     return kSum;
+  }
+
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
   }
 
   template <class T, int k, class In>
@@ -6317,8 +7666,8 @@ struct Kernel : MultilabelPrecision_with_from_logitsKernel {
     return in.classes();
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace ke0b3a94b68d9393a
@@ -6349,7 +7698,7 @@ struct MultilabelRecallKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void element(const In& in, const double* p, Out& out) {
+  static MXM_FN void element(const In& in, const T* p, Out& out) {
     const auto v_label_set = in.label_at() != T(0.0);
     const auto v_decision = in.pred_at() > T(p[0] /* threshold */);
     out.sum(0, indicator(v_label_set && v_decision));  // tp
@@ -6357,15 +7706,18 @@ struct MultilabelRecallKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
   }
 };
 
 struct Kernel : MultilabelRecallKernel {
   static constexpr Layout kLayout = kRows;
-  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements | kNeedsBounds;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = true, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kExactly;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -6381,6 +7733,10 @@ struct Kernel : MultilabelRecallKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
   template <class T, class In>
@@ -6392,8 +7748,8 @@ struct Kernel : MultilabelRecallKernel {
     return in.classes();
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k43291d15b6af576f
@@ -6424,7 +7780,7 @@ struct MultilabelRecall_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void element(const In& in, const double* p, Out& out) {
+  static MXM_FN void element(const In& in, const T* p, Out& out) {
     const auto v_label_set = in.label_at() != T(0.0);
     const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred_at() > v_cutoff;
@@ -6433,7 +7789,7 @@ struct MultilabelRecall_with_from_logitsKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
   }
 };
 
@@ -6442,6 +7798,9 @@ struct Kernel : MultilabelRecall_with_from_logitsKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = true, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kExactly;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -6457,6 +7816,10 @@ struct Kernel : MultilabelRecall_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
   template <class T, class In>
@@ -6468,8 +7831,8 @@ struct Kernel : MultilabelRecall_with_from_logitsKernel {
     return in.classes();
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k773c7874005c9b70
@@ -6501,7 +7864,7 @@ struct MultilabelNegativePredictiveValueKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void element(const In& in, const double* p, Out& out) {
+  static MXM_FN void element(const In& in, const T* p, Out& out) {
     const auto v_label_set = in.label_at() != T(0.0);
     const auto v_decision = in.pred_at() > T(p[0] /* threshold */);
     const auto v_not_decision = !v_decision;
@@ -6511,15 +7874,18 @@ struct MultilabelNegativePredictiveValueKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
   }
 };
 
 struct Kernel : MultilabelNegativePredictiveValueKernel {
   static constexpr Layout kLayout = kRows;
-  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements | kNeedsBounds;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = true, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kExactly;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
@@ -6534,6 +7900,10 @@ struct Kernel : MultilabelNegativePredictiveValueKernel {
     if (k == 1) return mxm::kBinned;
     if (k == 2) return mxm::kBinned;
     return kSum;
+  }
+
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
   }
 
   template <class T, int k, class In>
@@ -6551,8 +7921,8 @@ struct Kernel : MultilabelNegativePredictiveValueKernel {
     return in.classes();
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k968b87372c3ed294
@@ -6584,7 +7954,7 @@ struct MultilabelNegativePredictiveValue_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void element(const In& in, const double* p, Out& out) {
+  static MXM_FN void element(const In& in, const T* p, Out& out) {
     const auto v_label_set = in.label_at() != T(0.0);
     const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred_at() > v_cutoff;
@@ -6595,7 +7965,7 @@ struct MultilabelNegativePredictiveValue_with_from_logitsKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
   }
 };
 
@@ -6604,6 +7974,9 @@ struct Kernel : MultilabelNegativePredictiveValue_with_from_logitsKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = true, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kExactly;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -6618,6 +7991,10 @@ struct Kernel : MultilabelNegativePredictiveValue_with_from_logitsKernel {
     if (k == 1) return mxm::kBinned;
     if (k == 2) return mxm::kBinned;
     return kSum;
+  }
+
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
   }
 
   template <class T, int k, class In>
@@ -6635,8 +8012,8 @@ struct Kernel : MultilabelNegativePredictiveValue_with_from_logitsKernel {
     return in.classes();
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k1f6141b931f1e947
@@ -6660,13 +8037,13 @@ struct ExactMatchKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     const auto v_decision = in.pred_at() > T(p[0] /* threshold */);
     return indicator(!(indicator(v_decision) == in.label_at()));
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_sum_not_decision_is_label = in.column(1);
     out.sum(0, indicator(v_sum_not_decision_is_label == T(0.0)));  // hits
     out.sum(1, one());  // seen
@@ -6675,16 +8052,19 @@ struct ExactMatchKernel {
 
 struct Kernel : ExactMatchKernel {
   static constexpr Layout kLayout = kRows;
-  static constexpr unsigned kNeeds = kNeedsScreen;
+  static constexpr unsigned kNeeds = kNeedsScreen | kNeedsBounds;
   static constexpr int kColumns = 2, kLevels = 1, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {0.0, 1.0000009536743164, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kSum, 0, 0x0ull};
+    if (k == 1) return {kGenerated, kSum, 0, 0x0ull, kSwept, kExactly, kCounted};
     return {};
   }
 
@@ -6692,11 +8072,15 @@ struct Kernel : ExactMatchKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace ka634b83310486acb
@@ -6720,14 +8104,14 @@ struct ExactMatch_with_from_logitsKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     const auto v_cutoff = log_once(T(p[0] /* threshold */) / (T(1.0) - T(p[0] /* threshold */)));
     const auto v_decision = in.pred_at() > v_cutoff;
     return indicator(!(indicator(v_decision) == in.label_at()));
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_sum_not_decision_is_label = in.column(1);
     out.sum(0, indicator(v_sum_not_decision_is_label == T(0.0)));  // hits
     out.sum(1, one());  // seen
@@ -6739,13 +8123,16 @@ struct Kernel : ExactMatch_with_from_logitsKernel {
   static constexpr unsigned kNeeds = kNeedsScreen;
   static constexpr int kColumns = 2, kLevels = 1, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kSum, 0, 0x0ull};
+    if (k == 1) return {kGenerated, kSum, 0, 0x0ull, kSwept, kExactly, kCounted};
     return {};
   }
 
@@ -6753,11 +8140,15 @@ struct Kernel : ExactMatch_with_from_logitsKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k2ee712840e7e2715
@@ -6780,7 +8171,7 @@ struct MRRKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
     out.sum(0, T(1.0) / (v_rank_of_label + T(1.0)));  // total
     out.sum(1, one());  // seen
@@ -6792,6 +8183,9 @@ struct Kernel : MRRKernel {
   static constexpr unsigned kNeeds = kNeedsRank;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -6805,11 +8199,16 @@ struct Kernel : MRRKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k97e20837f66671c7
@@ -6832,19 +8231,19 @@ struct MRR_with_ties_averageKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     const auto v_pred_at_label = in.column(1);
     return indicator(in.pred_at() > v_pred_at_label);
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const T* p) {
     const auto v_pred_at_label = in.column(1);
     return indicator(in.pred_at() == v_pred_at_label);
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<4>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<4>, const In& in, const T* p) {
     const auto v_above = in.column(2);
     const auto v_offset = in.position() - v_above;
     const auto v_tied = in.column(3);
@@ -6853,7 +8252,7 @@ struct MRR_with_ties_averageKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_total_sum = in.column(4);
     const auto v_tied = in.column(3);
     out.sum(0, v_total_sum / v_tied);  // total
@@ -6866,6 +8265,9 @@ struct Kernel : MRR_with_ties_averageKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsPick;
   static constexpr int kColumns = 5, kLevels = 2, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -6873,9 +8275,9 @@ struct Kernel : MRR_with_ties_averageKernel {
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
     if (k == 1) return {kPick};
-    if (k == 2) return {kGenerated, kSum, 0, 0xc0bfd7f9134959b6ull};
-    if (k == 3) return {kGenerated, kSum, 0, 0x210ebbabee0fee9cull};
-    if (k == 4) return {kGenerated, kSum, 1, 0x007873a89079a603ull};
+    if (k == 2) return {kGenerated, kSum, 0, 0xc0bfd7f9134959b6ull, kSwept, kExactly, kCounted};
+    if (k == 3) return {kGenerated, kSum, 0, 0x210ebbabee0fee9cull, kSwept, kExactly, kCounted};
+    if (k == 4) return {kGenerated, kSum, 1, 0x007873a89079a603ull, kSwept, kInPairs, kFine};
     return {};
   }
 
@@ -6883,11 +8285,16 @@ struct Kernel : MRR_with_ties_averageKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k8dbe84d2bb468f58
@@ -6910,7 +8317,7 @@ struct MeanRankKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
     out.sum(0, v_rank_of_label + T(1.0));  // total
     out.sum(1, one());  // seen
@@ -6922,6 +8329,9 @@ struct Kernel : MeanRankKernel {
   static constexpr unsigned kNeeds = kNeedsRank;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -6935,11 +8345,16 @@ struct Kernel : MeanRankKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kdbbe45b980172f12
@@ -6962,19 +8377,19 @@ struct MeanRank_with_ties_averageKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     const auto v_pred_at_label = in.column(1);
     return indicator(in.pred_at() > v_pred_at_label);
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const T* p) {
     const auto v_pred_at_label = in.column(1);
     return indicator(in.pred_at() == v_pred_at_label);
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<4>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<4>, const In& in, const T* p) {
     const auto v_above = in.column(2);
     const auto v_offset = in.position() - v_above;
     const auto v_tied = in.column(3);
@@ -6982,7 +8397,7 @@ struct MeanRank_with_ties_averageKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_total_sum = in.column(4);
     const auto v_tied = in.column(3);
     out.sum(0, v_total_sum / v_tied);  // total
@@ -6995,6 +8410,9 @@ struct Kernel : MeanRank_with_ties_averageKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsPick;
   static constexpr int kColumns = 5, kLevels = 2, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -7002,9 +8420,9 @@ struct Kernel : MeanRank_with_ties_averageKernel {
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
     if (k == 1) return {kPick};
-    if (k == 2) return {kGenerated, kSum, 0, 0xc0bfd7f9134959b6ull};
-    if (k == 3) return {kGenerated, kSum, 0, 0x210ebbabee0fee9cull};
-    if (k == 4) return {kGenerated, kSum, 1, 0x3cfb24c9bcf02745ull};
+    if (k == 2) return {kGenerated, kSum, 0, 0xc0bfd7f9134959b6ull, kSwept, kExactly, kCounted};
+    if (k == 3) return {kGenerated, kSum, 0, 0x210ebbabee0fee9cull, kSwept, kExactly, kCounted};
+    if (k == 4) return {kGenerated, kSum, 1, 0x3cfb24c9bcf02745ull, kSwept, kInPairs, kFine};
     return {};
   }
 
@@ -7012,11 +8430,16 @@ struct Kernel : MeanRank_with_ties_averageKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k94e856f06a71192b
@@ -7039,14 +8462,14 @@ struct MultilabelMRRKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     return where(
         (in.label_at() != T(0.0)) && (in.pred_rank() < T(p[0] /* top_k */)),
         T(1.0) / (in.pred_rank() + T(1.0)), T(0.0));
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_total_max = in.column(1);
     out.sum(0, one());  // seen
     out.sum(1, v_total_max);  // total
@@ -7058,13 +8481,16 @@ struct Kernel : MultilabelMRRKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsPredRanks;
   static constexpr int kColumns = 2, kLevels = 1, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kMax, 0, 0x0ull};
+    if (k == 1) return {kGenerated, kMax, 0, 0x0ull, kByPred, kNever, kFine};
     return {};
   }
 
@@ -7072,11 +8498,20 @@ struct Kernel : MultilabelMRRKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-    pred = fmax(pred, p[0] /* top_k */);
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
+  template <class T, class In>
+  static MXM_FN T places(Index<1>, const In& in, const double* p) {
+    const auto v_count = where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+    return v_count + T(1.0);
   }
 };
 
@@ -7101,12 +8536,12 @@ struct PrecisionAtKKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     return indicator((in.label_at() != T(0.0)) && (in.pred_rank() < T(p[0] /* top_k */)));
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_found = in.column(1);
     out.sum(0, one());  // seen
     out.sum(1, v_found);  // total
@@ -7118,13 +8553,16 @@ struct Kernel : PrecisionAtKKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsPredRanks;
   static constexpr int kColumns = 2, kLevels = 1, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kSum, 0, 0x0ull};
+    if (k == 1) return {kGenerated, kSum, 0, 0x0ull, kByPred, kNever, kCounted};
     return {};
   }
 
@@ -7132,11 +8570,19 @@ struct Kernel : PrecisionAtKKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-    pred = fmax(pred, p[0] /* top_k */);
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
+  template <class T, class In>
+  static MXM_FN T places(Index<1>, const In& in, const double* p) {
+    return where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
   }
 };
 
@@ -7162,17 +8608,17 @@ struct RecallAtKKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     return in.label_at();
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     return indicator((in.label_at() != T(0.0)) && (in.pred_rank() < T(p[0] /* top_k */)));
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_relevant = in.column(1);
     const auto v_found = in.column(2);
     out.sum(0, one());  // seen
@@ -7185,14 +8631,17 @@ struct Kernel : RecallAtKKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsPredRanks;
   static constexpr int kColumns = 3, kLevels = 1, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kSum, 0, 0xfe53552c6368f414ull};
-    if (k == 2) return {kGenerated, kSum, 0, 0x0ull};
+    if (k == 1) return {kGenerated, kSum, 0, 0xfe53552c6368f414ull, kSwept, kExactly, kCounted};
+    if (k == 2) return {kGenerated, kSum, 0, 0x0ull, kByPred, kNever, kCounted};
     return {};
   }
 
@@ -7200,11 +8649,19 @@ struct Kernel : RecallAtKKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-    pred = fmax(pred, p[0] /* top_k */);
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
+  template <class T, class In>
+  static MXM_FN T places(Index<2>, const In& in, const double* p) {
+    return where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
   }
 };
 
@@ -7231,18 +8688,18 @@ struct RPrecisionKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     return in.label_at();
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     const auto v_top_k = in.column(1);
     return indicator((in.label_at() != T(0.0)) && (in.pred_rank() < v_top_k));
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_relevant = in.column(1);
     const auto v_found = in.column(2);
     out.sum(0, one());  // seen
@@ -7255,14 +8712,17 @@ struct Kernel : RPrecisionKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsPredRanks;
   static constexpr int kColumns = 3, kLevels = 2, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kSum, 0, 0xfe53552c6368f414ull};
-    if (k == 2) return {kGenerated, kSum, 1, 0x106ff9548cb70df4ull};
+    if (k == 1) return {kGenerated, kSum, 0, 0xfe53552c6368f414ull, kSwept, kExactly, kCounted};
+    if (k == 2) return {kGenerated, kSum, 1, 0x106ff9548cb70df4ull, kByPred, kNever, kCounted};
     return {};
   }
 
@@ -7270,11 +8730,20 @@ struct Kernel : RPrecisionKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-    pred = fmax(pred, kInf);
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
+  template <class T, class In>
+  static MXM_FN T places(Index<2>, const In& in, const double* p) {
+    const auto v_top_k = in.column(1);
+    return where(v_top_k > T(0.0), -floor(-v_top_k), T(0.0));
   }
 };
 
@@ -7299,12 +8768,12 @@ struct HitRateAtKKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     return indicator((in.label_at() != T(0.0)) && (in.pred_rank() < T(p[0] /* top_k */)));
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_found = in.column(1);
     out.sum(0, one());  // seen
     out.sum(1, indicator(v_found > T(0.0)));  // total
@@ -7316,13 +8785,16 @@ struct Kernel : HitRateAtKKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsPredRanks;
   static constexpr int kColumns = 2, kLevels = 1, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kSum, 0, 0x0ull};
+    if (k == 1) return {kGenerated, kSum, 0, 0x0ull, kByPred, kNever, kCounted};
     return {};
   }
 
@@ -7330,11 +8802,18 @@ struct Kernel : HitRateAtKKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-    pred = fmax(pred, p[0] /* top_k */);
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
+  template <class T, class In>
+  static MXM_FN T places(Index<1>, const In& in, const double* p) {
+    return where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
   }
 };
 
@@ -7365,30 +8844,30 @@ struct HitRateAtK_with_ties_averageKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     return where(in.label_at() != T(0.0), in.pred_at(), T(-kInf));
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     const auto v_level = in.column(1);
     return indicator(in.pred_at() == v_level);
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const T* p) {
     const auto v_level = in.column(1);
     return indicator(in.pred_at() > v_level);
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<4>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<4>, const In& in, const T* p) {
     const auto v_level = in.column(1);
     return indicator((in.label_at() != T(0.0)) && (in.pred_at() == v_level));
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<5>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<5>, const In& in, const T* p) {
     const auto v_tied = in.column(2);
     const auto v_above = in.column(3);
     const auto v_is_shown = in.position() < minimum(v_tied, T(p[0] /* top_k */) - v_above);
@@ -7401,7 +8880,7 @@ struct HitRateAtK_with_ties_averageKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_total_sum = in.column(5);
     out.sum(0, one());  // seen
     out.sum(1, T(1.0) - exp(v_total_sum));  // total
@@ -7413,17 +8892,20 @@ struct Kernel : HitRateAtK_with_ties_averageKernel {
   static constexpr unsigned kNeeds = kNeedsScreen;
   static constexpr int kColumns = 6, kLevels = 3, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kMax, 0, 0xbb8413c853097ba1ull};
-    if (k == 2) return {kGenerated, kSum, 1, 0x527c17a05479e480ull};
-    if (k == 3) return {kGenerated, kSum, 1, 0x1cd89ab1b5b66cc9ull};
-    if (k == 4) return {kGenerated, kSum, 1, 0x417fd1d3d3ceb001ull};
-    if (k == 5) return {kGenerated, kSum, 2, 0x0ull};
+    if (k == 1) return {kGenerated, kMax, 0, 0xbb8413c853097ba1ull, kSwept, kExactly, kFine};
+    if (k == 2) return {kGenerated, kSum, 1, 0x527c17a05479e480ull, kSwept, kExactly, kCounted};
+    if (k == 3) return {kGenerated, kSum, 1, 0x1cd89ab1b5b66cc9ull, kSwept, kExactly, kCounted};
+    if (k == 4) return {kGenerated, kSum, 1, 0x417fd1d3d3ceb001ull, kSwept, kExactly, kCounted};
+    if (k == 5) return {kGenerated, kSum, 2, 0x0ull, kSwept, kNever, kFine};
     return {};
   }
 
@@ -7431,11 +8913,16 @@ struct Kernel : HitRateAtK_with_ties_averageKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k589abbce0be57e04
@@ -7459,7 +8946,7 @@ struct DCGKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     const auto v_pred_ranks_below_top_k = in.pred_rank() < T(p[0] /* top_k */);
     T v_value_ratio(0.0);
     if (any(v_pred_ranks_below_top_k)) {
@@ -7469,7 +8956,7 @@ struct DCGKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_gain = in.column(1);
     out.sum(0, one());  // seen
     out.sum(1, v_gain);  // total
@@ -7481,13 +8968,16 @@ struct Kernel : DCGKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsPredRanks;
   static constexpr int kColumns = 2, kLevels = 1, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kSum, 0, 0x0ull};
+    if (k == 1) return {kGenerated, kSum, 0, 0x0ull, kByPred, kNever, kFine};
     return {};
   }
 
@@ -7495,11 +8985,19 @@ struct Kernel : DCGKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-    pred = fmax(pred, p[0] /* top_k */);
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
+  template <class T, class In>
+  static MXM_FN T places(Index<1>, const In& in, const double* p) {
+    return where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
   }
 };
 
@@ -7524,7 +9022,7 @@ struct NDCGKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     const auto v_label_ranks_below_top_k = in.label_rank() < T(p[0] /* top_k */);
     T v_value_ratio(0.0);
     if (any(v_label_ranks_below_top_k)) {
@@ -7534,7 +9032,7 @@ struct NDCGKernel {
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     const auto v_pred_ranks_below_top_k = in.pred_rank() < T(p[0] /* top_k */);
     T v_value_ratio(0.0);
     if (any(v_pred_ranks_below_top_k)) {
@@ -7544,7 +9042,7 @@ struct NDCGKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_gain = in.column(1);
     const auto v_other_gain = in.column(2);
     out.sum(0, one());  // seen
@@ -7557,14 +9055,17 @@ struct Kernel : NDCGKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsLabelRanks | kNeedsPredRanks;
   static constexpr int kColumns = 3, kLevels = 1, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kSum, 0, 0x0ull};
-    if (k == 2) return {kGenerated, kSum, 0, 0x0ull};
+    if (k == 1) return {kGenerated, kSum, 0, 0x0ull, kByLabel, kNever, kFine};
+    if (k == 2) return {kGenerated, kSum, 0, 0x0ull, kByPred, kNever, kFine};
     return {};
   }
 
@@ -7572,12 +9073,23 @@ struct Kernel : NDCGKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-    label = fmax(label, p[0] /* top_k */);
-    pred = fmax(pred, p[0] /* top_k */);
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
+  template <class T, class In>
+  static MXM_FN T places(Index<1>, const In& in, const double* p) {
+    return where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
+  }
+  template <class T, class In>
+  static MXM_FN T places(Index<2>, const In& in, const double* p) {
+    return where(T(p[0] /* top_k */) > T(0.0), -floor(-T(p[0] /* top_k */)), T(0.0));
   }
 };
 
@@ -7602,7 +9114,7 @@ struct MAEKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     out.sum(0, one());  // seen
     out.sum(1, abs(v_error));  // total
@@ -7614,6 +9126,9 @@ struct Kernel : MAEKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -7626,11 +9141,16 @@ struct Kernel : MAEKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k909ea56b08e8a64c
@@ -7654,7 +9174,7 @@ struct MSEKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     out.sum(0, one());  // seen
     out.sum(1, product(v_error));  // total
@@ -7666,6 +9186,9 @@ struct Kernel : MSEKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -7678,11 +9201,16 @@ struct Kernel : MSEKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k5d91817847ab2750
@@ -7704,7 +9232,7 @@ struct PearsonCorrelationKernel {
   static constexpr bool kMoments = true;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     out.moments(0, in.label(), in.pred());  // m
   }
 };
@@ -7714,6 +9242,9 @@ struct Kernel : PearsonCorrelationKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -7727,6 +9258,11 @@ struct Kernel : PearsonCorrelationKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
   template <class T, class In>
@@ -7734,8 +9270,8 @@ struct Kernel : PearsonCorrelationKernel {
     return 6;
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k08bed4b7a707bbbd
@@ -7760,7 +9296,7 @@ struct R2Kernel {
   static constexpr bool kMoments = true;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     out.sum(0, product(v_error));  // total
     out.moments(1, in.label(), in.label());  // m
@@ -7772,6 +9308,9 @@ struct Kernel : R2Kernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -7785,6 +9324,12 @@ struct Kernel : R2Kernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
   template <class T, class In>
@@ -7792,8 +9337,8 @@ struct Kernel : R2Kernel {
     return 6;
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k16afecc2a1752b90
@@ -7817,7 +9362,7 @@ struct ExplainedVarianceKernel {
   static constexpr bool kMoments = true;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     out.moments(0, in.label(), v_error);  // m
   }
@@ -7828,6 +9373,9 @@ struct Kernel : ExplainedVarianceKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -7841,6 +9389,11 @@ struct Kernel : ExplainedVarianceKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
   template <class T, class In>
@@ -7848,8 +9401,8 @@ struct Kernel : ExplainedVarianceKernel {
     return 6;
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace ke239fe0eabe8c255
@@ -7873,7 +9426,7 @@ struct MeanErrorKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     out.sum(0, one());  // seen
     out.sum(1, v_error);  // total
@@ -7885,6 +9438,9 @@ struct Kernel : MeanErrorKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -7897,11 +9453,16 @@ struct Kernel : MeanErrorKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kf72235f97ebdd1e4
@@ -7924,7 +9485,7 @@ struct MaxErrorKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     out.max(0, abs(v_error));  // worst
   }
@@ -7935,6 +9496,9 @@ struct Kernel : MaxErrorKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -7948,11 +9512,16 @@ struct Kernel : MaxErrorKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k5587276fc5645e35
@@ -7976,7 +9545,7 @@ struct MAPEKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     out.sum(0, one());  // seen
     out.sum(1, abs(v_error) / maximum(abs(in.label()), T(2.220446049250313e-16)));  // total
@@ -7988,6 +9557,9 @@ struct Kernel : MAPEKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -8000,11 +9572,16 @@ struct Kernel : MAPEKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k60a0f7b494d973e1
@@ -8028,7 +9605,7 @@ struct SMAPEKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_abs_label_plus_abs_pred = abs(in.label()) + abs(in.pred());
     const auto v_error = in.pred() - in.label();
     out.sum(0, one());  // seen
@@ -8046,6 +9623,9 @@ struct Kernel : SMAPEKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -8058,11 +9638,16 @@ struct Kernel : SMAPEKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k02e34662b4024aa5
@@ -8086,7 +9671,7 @@ struct WMAPEKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     out.sum(0, abs(v_error));  // total
     out.sum(1, abs(in.label()));  // volume
@@ -8098,6 +9683,9 @@ struct Kernel : WMAPEKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -8110,11 +9698,17 @@ struct Kernel : WMAPEKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace ke89f857d0919ac58
@@ -8137,7 +9731,7 @@ struct MSLEKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     out.sum(0, one());  // seen
     out.sum(1, product(log1p(in.pred()) - log1p(in.label())));  // total
   }
@@ -8148,6 +9742,9 @@ struct Kernel : MSLEKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-1.0, kInf, true, false}; }
   static MXM_FN Domain pred_domain() { return {-1.0, kInf, true, false}; }
@@ -8160,11 +9757,16 @@ struct Kernel : MSLEKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kc3d6f40c2869809f
@@ -8189,7 +9791,7 @@ struct HuberKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     const auto v_abs_error = abs(v_error);
     const auto v_inner = minimum(v_abs_error, T(p[0] /* delta */));
@@ -8203,6 +9805,9 @@ struct Kernel : HuberKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -8215,11 +9820,16 @@ struct Kernel : HuberKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k2bd5442c725ac72d
@@ -8245,7 +9855,7 @@ struct LogCoshKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     const auto v_abs_error = abs(v_error);
     const auto v_total_test = v_abs_error < T(0.01);
@@ -8268,6 +9878,9 @@ struct Kernel : LogCoshKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -8280,11 +9893,16 @@ struct Kernel : LogCoshKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k4b4feed1f75ff85b
@@ -8309,7 +9927,7 @@ struct PinballKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     out.sum(0, one());  // seen
     // total
@@ -8325,6 +9943,9 @@ struct Kernel : PinballKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -8337,11 +9958,16 @@ struct Kernel : PinballKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k9c43f45de63e363b
@@ -8366,7 +9992,7 @@ struct PoissonDevianceKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_ratio = in.label() / in.pred();
     const auto v_ratio_above_zero = v_ratio > T(0.0);
     T v_ratio_times_log_ratio(0.0);
@@ -8386,6 +10012,9 @@ struct Kernel : PoissonDevianceKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {0.0, kInf, true, false}; }
@@ -8398,11 +10027,16 @@ struct Kernel : PoissonDevianceKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kb4deb37d6d2c6fd5
@@ -8427,7 +10061,7 @@ struct GammaDevianceKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_ratio = in.label() / in.pred();
     const auto v_gamma = T(2.0) * ((v_ratio - T(1.0)) - log(v_ratio));
     out.sum(0, one());  // seen
@@ -8440,6 +10074,9 @@ struct Kernel : GammaDevianceKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, true, false}; }
   static MXM_FN Domain pred_domain() { return {0.0, kInf, true, false}; }
@@ -8452,11 +10089,16 @@ struct Kernel : GammaDevianceKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k13aad1de28ba0be3
@@ -8486,7 +10128,7 @@ struct TweedieDevianceKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_ratio = in.label() / in.pred();
     const auto v_log_ratio = log(v_ratio);
     const auto v_excess = v_ratio - T(1.0);
@@ -8532,6 +10174,9 @@ struct Kernel : TweedieDevianceKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {0.0, kInf, true, false}; }
@@ -8544,11 +10189,16 @@ struct Kernel : TweedieDevianceKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kb57816ef302dce92
@@ -8571,22 +10221,22 @@ struct MeanCosineSimilarityKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     return product(in.label_at());
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<2>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<2>, const In& in, const T* p) {
     return product(in.pred_at());
   }
 
   template <class T, class In>
-  static MXM_FN auto term(Index<3>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<3>, const In& in, const T* p) {
     return product(in.label_at(), in.pred_at());
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_sum_square_label = in.column(1);
     const auto v_sum_square_pred = in.column(2);
     const auto v_total_maximum =
@@ -8603,15 +10253,18 @@ struct Kernel : MeanCosineSimilarityKernel {
   static constexpr unsigned kNeeds = kNeedsScreen;
   static constexpr int kColumns = 4, kLevels = 1, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kSum, 0, 0x3c3efb230a554790ull};
-    if (k == 2) return {kGenerated, kSum, 0, 0x159675c76201801full};
-    if (k == 3) return {kGenerated, kSum, 0, 0x44f32849e39773d8ull};
+    if (k == 1) return {kGenerated, kSum, 0, 0x3c3efb230a554790ull, kSwept, kInPairs, kFine};
+    if (k == 2) return {kGenerated, kSum, 0, 0x159675c76201801full, kSwept, kInPairs, kFine};
+    if (k == 3) return {kGenerated, kSum, 0, 0x44f32849e39773d8ull, kSwept, kInPairs, kFine};
     return {};
   }
 
@@ -8619,11 +10272,16 @@ struct Kernel : MeanCosineSimilarityKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kdf46b7d5f031b76f
@@ -8648,7 +10306,7 @@ struct MeanPairwiseDistanceKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In>
-  static MXM_FN auto term(Index<1>, const In& in, const double* p) {
+  static MXM_FN auto term(Index<1>, const In& in, const T* p) {
     const auto v_error = in.pred_at() - in.label_at();
     const auto v_p_is_one = T(p[0] /* p */) == T(1.0);
     const auto v_abs_error = abs(v_error);
@@ -8663,7 +10321,7 @@ struct MeanPairwiseDistanceKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_sum_powered = in.column(1);
     out.sum(0, one());  // seen
     out.sum(1, power(v_sum_powered, T(1.0) / T(p[0] /* p */)));  // total
@@ -8675,13 +10333,16 @@ struct Kernel : MeanPairwiseDistanceKernel {
   static constexpr unsigned kNeeds = kNeedsScreen;
   static constexpr int kColumns = 2, kLevels = 1, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
 
   static MXM_FN constexpr Column column(int k) {
     if (k == 0) return {kScreen};
-    if (k == 1) return {kGenerated, kSum, 0, 0x0ull};
+    if (k == 1) return {kGenerated, kSum, 0, 0x0ull, kSwept, kNever, kFine};
     return {};
   }
 
@@ -8689,11 +10350,16 @@ struct Kernel : MeanPairwiseDistanceKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k5b009700b2f4f633
@@ -8716,13 +10382,13 @@ struct SequenceAccuracyKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void step(const In& in, const double* p, Out& out) {
+  static MXM_FN void step(const In& in, const T* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
     out.sum(0, indicator(!(v_rank_of_label == T(0.0))));
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_hits_sum = in.total(0);
     out.sum(0, indicator(v_hits_sum == T(0.0)));  // hits
     out.sum(1, one());  // seen
@@ -8734,6 +10400,9 @@ struct Kernel : SequenceAccuracyKernel {
   static constexpr unsigned kNeeds = kNeedsRank;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 1;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -8747,11 +10416,15 @@ struct Kernel : SequenceAccuracyKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kad90a0f9f58f1a0f
@@ -8778,14 +10451,14 @@ struct StockMaeKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     out.sum(0, one());  // seen
     out.sum(3, abs(v_error));  // loss
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void finish(const In& in, const double* p, Out& out) {
+  static MXM_FN void finish(const In& in, const T* p, Out& out) {
     const auto v_score = in.state(3, 0 /* loss */) / in.state(0, 0 /* seen */);
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
@@ -8797,6 +10470,9 @@ struct Kernel : StockMaeKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = true;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -8811,11 +10487,17 @@ struct Kernel : StockMaeKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    if (k == 3) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kc10b2b28aecd88f1
@@ -8842,14 +10524,14 @@ struct StockMseKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_error = in.pred() - in.label();
     out.sum(0, one());  // seen
     out.sum(3, product(v_error));  // loss
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void finish(const In& in, const double* p, Out& out) {
+  static MXM_FN void finish(const In& in, const T* p, Out& out) {
     const auto v_loss_over_seen = in.state(3, 0 /* loss */) / in.state(0, 0 /* seen */);
     const auto v_score =
         where(T(p[0] /* root */) != T(0.0), sqrt(v_loss_over_seen), v_loss_over_seen);
@@ -8863,6 +10545,9 @@ struct Kernel : StockMseKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = true;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kInPairs, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -8877,11 +10562,17 @@ struct Kernel : StockMseKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    if (k == 3) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k68daac1cae2a804b
@@ -8907,13 +10598,13 @@ struct StockRmsleKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     out.sum(0, one());  // seen
     out.sum(3, product(log1p(in.pred()) - log1p(in.label())));  // loss
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void finish(const In& in, const double* p, Out& out) {
+  static MXM_FN void finish(const In& in, const T* p, Out& out) {
     const auto v_score = sqrt(in.state(3, 0 /* loss */) / in.state(0, 0 /* seen */));
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
@@ -8925,6 +10616,9 @@ struct Kernel : StockRmsleKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = true;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-1.0, kInf, true, false}; }
   static MXM_FN Domain pred_domain() { return {-1.0, kInf, true, false}; }
@@ -8939,11 +10633,17 @@ struct Kernel : StockRmsleKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    if (k == 3) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k0e368d41d3e043c8
@@ -8969,12 +10669,12 @@ struct StockPearsonrKernel {
   static constexpr bool kMoments = true;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     out.moments(2, in.label(), in.pred());  // m
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void finish(const In& in, const double* p, Out& out) {
+  static MXM_FN void finish(const In& in, const T* p, Out& out) {
     const auto v_score_maximum = maximum(
         ((in.state(2, 5 /* m.xy */) / in.state(2, 0 /* m.weight */)) /
          sqrt(in.state(2, 3 /* m.xx */) / in.state(2, 0 /* m.weight */))) /
@@ -8991,6 +10691,9 @@ struct Kernel : StockPearsonrKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = true;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {-kInf, kInf, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -9006,6 +10709,12 @@ struct Kernel : StockPearsonrKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 0) return kFine;
+    if (k == 2) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
   template <class T, class In>
@@ -9013,8 +10722,8 @@ struct Kernel : StockPearsonrKernel {
     return 6;
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k4215fd2344ed8de8
@@ -9040,14 +10749,14 @@ struct StockTopKKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_rank_of_label = in.column(0);
     out.sum(0, one());  // seen
     out.sum(3, indicator(v_rank_of_label < T(p[0] /* top_k */)));  // hits
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void finish(const In& in, const double* p, Out& out) {
+  static MXM_FN void finish(const In& in, const T* p, Out& out) {
     const auto v_score = in.state(3, 0 /* hits */) / in.state(0, 0 /* seen */);
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
@@ -9059,6 +10768,9 @@ struct Kernel : StockTopKKernel {
   static constexpr unsigned kNeeds = kNeedsRank;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = true;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -9074,11 +10786,16 @@ struct Kernel : StockTopKKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kc92a600730ffce6c
@@ -9105,14 +10822,14 @@ struct StockLikelihoodKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_chance = in.column(0);
     out.sum(0, one());  // seen
     out.sum(3, -log(maximum(v_chance, T(p[0] /* least */)) + T(p[1] /* eps */)));  // loss
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void finish(const In& in, const double* p, Out& out) {
+  static MXM_FN void finish(const In& in, const T* p, Out& out) {
     const auto v_score = exp(in.state(3, 0 /* loss */) / in.state(0, 0 /* seen */));
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
@@ -9124,6 +10841,9 @@ struct Kernel : StockLikelihoodKernel {
   static constexpr unsigned kNeeds = kNeedsPick;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = true;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -9139,11 +10859,17 @@ struct Kernel : StockLikelihoodKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    if (k == 3) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k0d63c71f689a6584
@@ -9170,7 +10896,7 @@ struct StockLoglossKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_surprise = -log(minimum(maximum(in.pred(), T(1e-15)), T(0.999999999999999)));
     const auto v_other_surprise =
         -log(minimum(maximum(T(1.0) - in.pred(), T(1e-15)), T(0.999999999999999)));
@@ -9179,7 +10905,7 @@ struct StockLoglossKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void finish(const In& in, const double* p, Out& out) {
+  static MXM_FN void finish(const In& in, const T* p, Out& out) {
     const auto v_score = in.state(3, 0 /* loss */) / in.state(0, 0 /* seen */);
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
@@ -9191,6 +10917,9 @@ struct Kernel : StockLoglossKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = true;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0000009536743164, false, false}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -9205,11 +10934,17 @@ struct Kernel : StockLoglossKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    if (k == 3) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kfed3ab19180b1c0a
@@ -9236,14 +10971,14 @@ struct StockBinaryAccuracyKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
     out.sum(0, one());  // seen
     out.sum(3, indicator(indicator(v_decision) == in.label()));  // hits
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void finish(const In& in, const double* p, Out& out) {
+  static MXM_FN void finish(const In& in, const T* p, Out& out) {
     const auto v_score = in.state(3, 0 /* hits */) / in.state(0, 0 /* seen */);
     out.sum(1, v_score);  // total
     out.sum(2, T(1.0));  // batches
@@ -9255,6 +10990,9 @@ struct Kernel : StockBinaryAccuracyKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = true;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -9269,11 +11007,16 @@ struct Kernel : StockBinaryAccuracyKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 1) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace kf1ba26d9fa4cbc7c
@@ -9324,7 +11067,7 @@ struct StockOutcomesKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_positive = in.label() == T(1.0);
     const auto v_argmax_pred = in.column(0);
     const auto v_decision = v_argmax_pred == T(1.0);
@@ -9338,7 +11081,7 @@ struct StockOutcomesKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void finish(const In& in, const double* p, Out& out) {
+  static MXM_FN void finish(const In& in, const T* p, Out& out) {
     const auto v_others_above_zero = in.state(4, 0 /* others */) > T(0.0);
     const auto v_tp_plus_fp = in.state(0, 0 /* tp */) + in.state(1, 0 /* fp */);
     const auto v_two_times_tp = T(2.0) * in.state(0, 0 /* tp */);
@@ -9383,6 +11126,9 @@ struct Kernel : StockOutcomesKernel {
   static constexpr unsigned kNeeds = kNeedsArgmax;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = true;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -9405,11 +11151,22 @@ struct Kernel : StockOutcomesKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    if (k == 5) return kFine;
+    if (k == 6) return kFine;
+    if (k == 7) return kFine;
+    if (k == 8) return kFine;
+    if (k == 9) return kFine;
+    if (k == 10) return kFine;
+    if (k == 11) return kFine;
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k3b49d99477876e26
@@ -9440,7 +11197,7 @@ struct StockPccKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_decision = in.column(0);
     out.bin(0, cell_index(in.label(), in.classes()), indicator(v_decision == in.label()));  // hits
     out.bin(1, cell_index(in.label(), in.classes()), T(1.0));  // actual
@@ -9448,7 +11205,7 @@ struct StockPccKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void finish(const In& in, const double* p, Out& out) {
+  static MXM_FN void finish(const In& in, const T* p, Out& out) {
     out.sum(3, T(1.0));  // batches
   }
 };
@@ -9458,6 +11215,9 @@ struct Kernel : StockPccKernel {
   static constexpr unsigned kNeeds = kNeedsArgmax;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = true;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, kInf, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -9475,6 +11235,10 @@ struct Kernel : StockPccKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
   template <class T, class In>
@@ -9490,8 +11254,8 @@ struct Kernel : StockPccKernel {
     return in.classes();
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k485b928c18c38719
@@ -9517,7 +11281,7 @@ struct StockBinaryFbetaKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
     const auto v_decision = in.pred() > T(p[0] /* threshold */);
     out.sum(0, indicator((in.label() != T(0.0)) && v_decision));  // hits
     out.sum(1, in.label());  // actual
@@ -9530,6 +11294,9 @@ struct Kernel : StockBinaryFbetaKernel {
   static constexpr unsigned kNeeds = 0;
   static constexpr int kColumns = 0, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = false, kHasFinish = false;
+  static constexpr bool kHasElements = false, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kExactly, kElementFloats = kNever;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -9542,11 +11309,15 @@ struct Kernel : StockBinaryFbetaKernel {
     return kSum;
   }
 
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
+  }
+
   template <class T, int k, class In>
   static MXM_FN T cells(Index<k>, const In&, const double*) { return 1; }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k83ce2f15756705a7
@@ -9573,7 +11344,7 @@ struct StockMultilabelFbetaKernel {
   static constexpr bool kMoments = false;
 
   template <class T, class In, class Out>
-  static MXM_FN void element(const In& in, const double* p, Out& out) {
+  static MXM_FN void element(const In& in, const T* p, Out& out) {
     const auto v_decision = in.pred_at() > T(p[0] /* threshold */);
     out.sum(0, indicator((in.label_at() != T(0.0)) && v_decision));  // hits
     out.sum(1, in.label_at());  // actual
@@ -9581,7 +11352,7 @@ struct StockMultilabelFbetaKernel {
   }
 
   template <class T, class In, class Out>
-  static MXM_FN void sample(const In& in, const double* p, Out& out) {
+  static MXM_FN void sample(const In& in, const T* p, Out& out) {
   }
 };
 
@@ -9590,6 +11361,9 @@ struct Kernel : StockMultilabelFbetaKernel {
   static constexpr unsigned kNeeds = kNeedsScreen | kNeedsElements;
   static constexpr int kColumns = 1, kLevels = 0, kTotals = 0;
   static constexpr bool kHasBins = true, kHasFinish = false;
+  static constexpr bool kHasElements = true, kBinsCounts = true;
+  static constexpr Floats kSampleFloats = kNever, kElementFloats = kExactly;
+  static constexpr int kTopColumn = 0;
 
   static MXM_FN Domain label_domain() { return {0.0, 1.0, false, true}; }
   static MXM_FN Domain pred_domain() { return {-kInf, kInf, false, false}; }
@@ -9604,6 +11378,10 @@ struct Kernel : StockMultilabelFbetaKernel {
     if (k == 1) return mxm::kBinned;
     if (k == 2) return mxm::kBinned;
     return kSum;
+  }
+
+  static MXM_FN constexpr Care slot_care(int k) {
+    return kCounted;
   }
 
   template <class T, int k, class In>
@@ -9621,8 +11399,8 @@ struct Kernel : StockMultilabelFbetaKernel {
     return in.classes();
   }
 
-  static MXM_FN void raise_rank_limits(const double* p, double& label, double& pred) {
-  }
+  template <class T, int k, class In>
+  static MXM_FN T places(Index<k>, const In&, const double*) { return kInf; }
 };
 
 }  // namespace k41dc07d110d45df3

@@ -65,6 +65,31 @@ MXM_FN float widen(Float16 x) {
 #endif
 }
 
+// The same, but a float for the integers too, which is exact if it `fits`.
+template <class E>
+MXM_FN auto narrow(E x) { return widen(x); }
+MXM_FN float narrow(int x) { return float(x); }
+MXM_FN float narrow(Int64 x) { return float(int(x)); }
+constexpr int kMostWhole = 1 << 24;
+template <class E>
+MXM_FN bool fits(E) { return true; }
+MXM_FN bool fits(Int64 x) { return x >= -kMostWhole && x <= kMostWhole; }
+MXM_FN bool fits(int x) { return x >= -kMostWhole && x <= kMostWhole; }
+
+// Comparisons with a bound that a float may not hold. What is asked of the bound alone is asked
+// once, outside any loop.
+template <class Number>
+MXM_FN bool is_below(Number x, double bound) {
+  const Number near = Number(bound);
+  return (x < near) | ((x == near) & (near < bound));
+}
+template <class Number>
+MXM_FN bool is_above(Number x, double bound) { return is_below(-x, -bound); }
+template <class Number>
+MXM_FN bool is_at(Number x, double bound) {
+  return (x == Number(bound)) & (Number(bound) == bound);
+}
+
 MXM_FN double abs(double x) { return fabs(x); }
 MXM_FN double square(double x) { return x * x; }
 MXM_FN double product(double a, double b) { return a * b; }
@@ -126,17 +151,22 @@ struct Domain {
   bool low_open, whole;
 
   // False for NaN, which is no fault in a prediction.
-  MXM_FN bool excludes(double x) const {
-    return (low > -kInf && (low_open ? x <= low : x < low)) || (high < kInf && x > high) ||
-           (whole && floor(x) < x);
+  template <class Number>
+  MXM_FN bool excludes(Number x) const {
+    return (low > -kInf && (is_below(x, low) | (low_open & is_at(x, low)))) |
+           (high < kInf && is_above(x, high)) | (whole && floor(x) < x);
   }
   // A probability may be one `step` of its type outside, and then counts as 0 or 1.
   MXM_FN bool has_slack() const { return low == 0 && high == 1 + kLeastStep; }
   MXM_FN Domain widened(double step) const {
     return has_slack() ? Domain{-step, 1 + step, false, false} : *this;
   }
-  MXM_FN double clamped(double x) const { return !has_slack() ? x : x < 0 ? 0 : x > high ? 1 : x; }
-  MXM_FN bool holds(double x) const { return fabs(x) < kInf && !excludes(x); }
+  template <class Number>
+  MXM_FN Number clamped(Number x) const {
+    return !has_slack() ? x : x < 0 ? 0 : is_above(x, high) ? 1 : x;
+  }
+  template <class Number>
+  MXM_FN bool holds(Number x) const { return (fabs(x) < Number(kInf)) & !excludes(x); }
 };
 
 }  // namespace mxm

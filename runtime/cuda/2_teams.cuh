@@ -21,6 +21,11 @@ struct Best {
 };
 
 template <class Number>
+MXM_FN bool comes_before(Number x, int position, Number other, int other_position) {
+  return (x > other) | ((x == other) & (position < other_position));
+}
+
+template <class Number>
 MXM_FN Number from_below(Number x, int distance) {
   return __shfl_down_sync(0xffffffffu, x, distance);
 }
@@ -33,6 +38,11 @@ MXM_FN Moments from_below(Moments m, int distance) {
           from_below(m.mean_y, distance), from_below(m.xx, distance),
           from_below(m.yy, distance),     from_below(m.xy, distance)};
 }
+
+// For what all threads work out at the start. The compiler would otherwise save a register by
+// repeating the conversion from a double inside each loop.
+template <class Number>
+MXM_FN Number held(Number x) { return __shfl_sync(0xffffffffu, x, 0); }
 
 // The team's first thread gets the result.
 template <class Value, class Combine>
@@ -103,6 +113,11 @@ constexpr int kMaxBlocks = 1024;
 MXM_CALL void publish(Kind kind, double x, double* parts) {
   x = reduce(x, kThreads, Combine{kind});
   if (threadIdx.x == 0) parts[blockIdx.x] = x;
+}
+
+MXM_CALL void publish_count(unsigned count, double* parts) {
+  count = reduce(count, kThreads, [](unsigned a, unsigned b) { return a + b; });
+  if (threadIdx.x == 0) parts[blockIdx.x] = count;
 }
 
 MXM_CALL double gather(Kind kind, const volatile double* parts) {

@@ -53,11 +53,13 @@ struct Pack<Absent, kWidth> {
 };
 
 template <class E>
-MXM_FN auto load(const E* from) {
+MXM_FN E load_as_is(const E* from) {
   Pack<E, 1> pack = {};
   pack.load(from);
-  return widen(pack.at[0]);
+  return pack.at[0];
 }
+template <class E>
+MXM_FN auto load(const E* from) { return widen(load_as_is(from)); }
 
 // Labels and predictions side by side: a row, or all of a batch that has no class axis.
 template <class Label, class Pred, class Int>
@@ -67,22 +69,26 @@ struct Span {
   Int count;
   Int64 label_stride, pred_stride;
 
-  // Has `lanes` threads call `visit(position, label, pred)` once for each element, in no fixed
+  // Has `lanes` threads call `quick(position, label, pred)` once for each element, in no fixed
   // order. Neighbouring threads read neighbouring packs, kDepth each before the first is used.
-  // What lies outside the aligned packs is read one element at a time.
-  template <int kWidth, int kDepth, class Visit>
-  MXM_FN void sweep(Int lane, Int lanes, const Visit& visit) const {
+  // What lies outside the aligned packs is read one element at a time. After those few a thread
+  // calls `settle()`, and then `slow`, with the same arguments, wherever `quick` gave false.
+  template <int kWidth, int kDepth, class... Visit>
+  MXM_FN void sweep(Int lane, Int lanes, const Visit&... visits) const {
     const Int head = Pack<Pred, kWidth>::gap(preds);
     const bool aligned = pred_stride == 1 && Pack<Label, kWidth>::gap(labels + head) == 0;
     const Int packs = aligned && head < count ? (count - head) / kWidth : 0, body = packs * kWidth;
-    run<kWidth, kDepth>(packs, lane, lanes, 1, 1, [=](Int i) { return head + i * kWidth; }, visit);
+    run<kWidth, kDepth>(packs, lane, lanes, 1, 1, [=](Int i) { return head + i * kWidth; },
+                        visits...);
     run<1, kDepth>(count - body, lane, lanes, label_stride, pred_stride,
-                   [=](Int i) { return i < head ? i : i + body; }, visit);
+                   [=](Int i) { return i < head ? i : i + body; }, visits...);
   }
 
-  template <int kWidth, int kDepth, class Place, class Visit>
+  template <int kWidth, int kDepth, class Place, class Quick, class Settle, class Slow>
   MXM_FN void run(Int packs, Int lane, Int lanes, Int64 label_step, Int64 pred_step,
-                  const Place& place, const Visit& visit) const {
+                  const Place& place, const Quick& quick, const Settle& settle,
+                  const Slow& slow) const {
+    static_assert(kWidth * kDepth <= 32, "each element has a bit");
 #pragma unroll 1
     for (Int first = lane; first < packs; first += kDepth * lanes) {
       Pack<Label, kWidth> label[kDepth] = {};
@@ -93,13 +99,23 @@ struct Span {
         label[d].load(labels + place(first + d * lanes) * label_step);
         pred[d].load(preds + place(first + d * lanes) * pred_step);
       }
+      unsigned left = 0;
 #pragma unroll
       for (int d = 0; d < kDepth; ++d) {
         if (first + d * lanes >= packs) continue;
 #pragma unroll
         for (int i = 0; i < kWidth; ++i) {
-          visit(place(first + d * lanes) + i, widen(label[d].at[i]), widen(pred[d].at[i]));
+          if (!quick(place(first + d * lanes) + i, label[d].at[i], pred[d].at[i])) {
+            left |= 1u << (d * kWidth + i);
+          }
         }
+      }
+      settle();
+#pragma unroll 1
+      for (; left != 0; left &= left - 1) {
+        const int bit = __ffs(left) - 1;
+        const Int at = place(first + bit / kWidth * lanes) + bit % kWidth;
+        slow(at, load_as_is(labels + at * label_step), load_as_is(preds + at * pred_step));
       }
     }
   }
@@ -113,13 +129,26 @@ struct Batch : Arguments {
   typedef typename Element<kWeightType>::Type Weight;
   static constexpr bool kLabelled = kLabelType >= 0, kWeighted = kWeightType >= 0;
   static constexpr Form kForm = Form(kPredForm);
+  // Whether formulas can read floats. The difference of two logits is none.
+  static constexpr bool kFloatLabels = sizeof(narrow(Label())) == sizeof(float);
+  static constexpr bool kFloatWeights = sizeof(widen(Weight())) == sizeof(float);
+  static constexpr bool kFloatPreds =
+      kForm == kPredValues ? sizeof(narrow(Pred())) == sizeof(float)
+                           : kForm != kPredTwoLogits && sizeof(widen(Pred())) == sizeof(float);
 
-  MXM_FN explicit Batch(const Arguments& arguments) : Arguments(arguments) {}
+  float ignored_float;  // NaN if no float is ignored.
+  int ignores_nan;
+
+  MXM_FN explicit Batch(const Arguments& arguments) : Arguments(arguments) {
+    const bool is_float = has_ignore_label && float(ignore_label) == ignore_label;
+    ignored_float = held(float(is_float ? ignore_label : kNaN));
+    ignores_nan = held(int(has_ignore_label && ignore_label != ignore_label));
+  }
 
   MXM_FN const Label* label_at(Int64 i) const { return static_cast<const Label*>(labels) + i; }
   MXM_FN const Pred* pred_at(Int64 i) const { return static_cast<const Pred*>(preds) + i; }
 
-  MXM_FN double weight(Int64 sample) const {
+  MXM_FN decltype(widen(Weight())) weight(Int64 sample) const {
     if (!kWeighted) return 1;
     const Int64 at = weight_repeat == 1 ? sample : sample / weight_repeat;
     return load(static_cast<const Weight*>(weights) + at);
@@ -127,7 +156,10 @@ struct Batch : Arguments {
 
   MXM_FN bool ignores(double label) const {
     if (!kLabelled || !has_ignore_label) return false;
-    return label == ignore_label || (label != label && ignore_label != ignore_label);
+    return label == ignore_label || (label != label && ignores_nan);
+  }
+  MXM_FN bool ignores(float label) const {
+    return kLabelled && (label == ignored_float) | ((label != label) & (ignores_nan != 0));
   }
 
   // Where the sample's row starts. Its elements are `inner` apart.
@@ -144,7 +176,8 @@ struct Batch : Arguments {
   }
 };
 
-MXM_FN bool is_weight(double x) { return x >= 0 && x < kInf; }
+template <class Number>
+MXM_FN bool is_weight(Number x) { return x >= 0 && x < Number(kInf); }
 
 // Whether every run of `width` labels is one-hot and, given `pairs` of predictions, each adds up to
 // 1. Each warp takes a run, and the block stops at the first that is not, nearly always an early

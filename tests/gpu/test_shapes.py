@@ -32,6 +32,14 @@ def test_a_column_that_needs_another(any_gpu, shape):
     gpu_cases.check_two_sweeps(any_gpu, *shape)
 
 
+@pytest.mark.parametrize(
+    "width, top_k",
+    [(7, 3), (50, 10), (50, 50), (700, 10), (700, 200), (12000, 128), (5000, 2000), (4200, 4200)],
+)
+def test_the_first_places_of_a_row_in_any_order(any_gpu, width, top_k):
+    gpu_cases.check_places(any_gpu, width, top_k)
+
+
 @pytest.mark.parametrize("offset", [0, 1, 3])
 @pytest.mark.parametrize("count", [2, 5, 1023, 9001])
 def test_values_at_any_alignment(any_gpu, count, offset):

@@ -46,11 +46,34 @@ def check_two_sweeps(gpu, count, width):
     np.testing.assert_allclose(got, losses.mean(), rtol=1e-6)
 
 
-def check_values(gpu, count, offset=0):
+def _discounted(gains, scores, top_k):
+    best = np.argsort(-scores.astype(np.float64), axis=1, kind="stable")[:, :top_k]
+    return np.take_along_axis(gains, best, axis=1) @ (1 / np.log2(np.arange(best.shape[1]) + 2))
+
+
+def lists(width):
+    """Grades, and a row of scores in each order that could trouble a selection."""
+    rng, rising = np.random.default_rng(width), np.arange(width)
+    # The best scores fall to half of the groups, so more may pass the bar than have room.
+    striped = np.where(rising % 256 < 127, rising, -1)
+    scores = [rng.normal(size=width), rising, -rising, 0 * rising, rng.integers(3, size=width)]
+    scores += [np.where(rising % 2, -np.inf, np.inf), striped]
+    return rng.integers(5, size=(len(scores), width)).astype("f4"), np.array(scores, "f4")
+
+
+def check_places(gpu, width, top_k):
+    grades, scores = lists(width)
+    expected = _discounted(grades, scores, top_k) / _discounted(grades, grades, top_k)
+    got = gpu.score("ndcg", grades, scores, top_k=top_k)
+    np.testing.assert_allclose(got, expected.mean(), rtol=1e-12)
+
+
+def check_values(gpu, count, offset=0, scale=1):
     """Far from zero, and from `offset` elements into the arrays' memory."""
     rng = np.random.default_rng(count)
     label = (1e4 + rng.normal(size=count + offset)).astype(np.float32)
     pred = (label + rng.normal(size=count + offset)).astype(np.float32)
+    label, pred = label * np.float32(scale), pred * np.float32(scale)
     metric = gpu.create(["mse", "max_error", "pearsonr"])
     metric.update(gpu.array(label)[offset:], gpu.array(pred)[offset:])
     label, pred = label[offset:].astype(np.float64), pred[offset:].astype(np.float64)

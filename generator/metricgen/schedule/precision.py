@@ -1,12 +1,14 @@
-"""Decides whether a row's sum of exponentials may be computed in float32.
+"""Decides whether a row's sum of exponentials, or a sum's terms, may be computed in float32.
 
-Its logarithm is then off by less than 5e-7, both absolutely and relative to itself. The value keeps
-the bound of 1e-6 if no step on the way to it can cancel digits, or jump. Where this cannot tell, as
-for a divergence or a bin, the answer is no.
+The logarithm of that row's sum is then off by less than 5e-7, both absolutely and relative to
+itself, and such terms by as much relative to theirs. The value keeps the bound of 1e-6 if no step
+on the way to it can cancel digits, or jump. Where this cannot tell, as for a divergence or a bin,
+the answer is no.
 """
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from itertools import product
 
 from metricgen.frontend.nodes import apply
@@ -28,6 +30,11 @@ def rough_sum(metric: Metric) -> Node | None:
             (top, x) for x in metric.batch_nodes if _reduces(x, Op.SUM) and x.args[0] in terms
         ]
     return found[0][1] if len(found) == 1 and _Errors(metric, *found[0]).stay_small() else None
+
+
+def tolerates(metric: Metric, terms: Mapping[Node, int]) -> bool:
+    """Whether all of `terms` may have that relative error at once. Each has the sign given."""
+    return _TermErrors(metric, terms).stay_small()
 
 
 def _reduces(node: Node, op: Op) -> bool:
@@ -144,3 +151,17 @@ class _Errors:
         if op in (Op.ADD, Op.SUM, Op.MAXIMUM, Op.MINIMUM, Op.WHERE):
             return frozenset().union(*signs[op is Op.WHERE :])
         return _ANY
+
+
+class _TermErrors(_Errors):
+    def __init__(self, metric: Metric, terms: Mapping[Node, int]) -> None:
+        nothing = Node(Op.CONST, attr="in no formula", value=1)
+        super().__init__(metric, nothing, nothing)
+        self._logarithm, self._terms = nothing, terms
+
+    def _follow(self, node: Node) -> bool:
+        if node not in self._terms:
+            return super()._follow(node)
+        self._signs[node], self._rough[node] = frozenset({self._terms[node]}), False
+        # Errors would add up in a term that reads another.
+        return self._terms.keys().isdisjoint(walk(node.args))

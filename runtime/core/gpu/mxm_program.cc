@@ -13,6 +13,8 @@ namespace {
 constexpr int64_t kLargeState = 4096;
 // What a thread reads of a row before more threads share it.
 constexpr double kPerThread = 16;
+// Threads that keep a card busy.
+constexpr int64_t kBusy = 65536;
 
 int blocks(int64_t threads) {
   return int(std::clamp<int64_t>((threads + kThreads - 1) / kThreads, 1, kMaxBlocks));
@@ -130,7 +132,9 @@ Grid grid_for(const Program& program, const Geometry& g, int64_t binned) {
   }
   const int crew = team(double(lanes * g.steps));
   const bool has_rows = g.form == kPredRows || g.form == kPredIndices;
-  const int64_t threads = has_rows ? g.scored / g.steps * crew : g.scored / 4;
+  // A thread ends with sums in float64, so once the card is busy each takes more values.
+  const int64_t for_values = std::clamp(kBusy, g.scored / 32, g.scored / 8);
+  const int64_t threads = has_rows ? g.scored / g.steps * crew : for_values;
   return {blocks(threads), lanes, crew, binned > kLargeState ? blocks(binned / 4) : 0};
 }
 

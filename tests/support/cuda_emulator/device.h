@@ -9,7 +9,7 @@ struct dim3 {
 extern dim3 threadIdx, blockIdx, gridDim;
 int emulator_barrier(int predicate);
 unsigned long long emulator_shuffle(unsigned long long bits, int source_lane);
-void emulator_check_load(const void* address, unsigned long size);
+bool emulator_check_load(const void* address, unsigned long size);
 
 void* memcpy(void*, const void*, unsigned long);
 double fabs(double), floor(double), ceil(double), rint(double), sqrt(double);
@@ -17,6 +17,8 @@ double exp(double), log(double), log1p(double), expm1(double), pow(double, doubl
 double fmin(double, double), fmax(double, double), ldexp(double, int), frexp(double, int*);
 double fma(double, double, double), copysign(double, double), erf(double), lgamma(double);
 double sin(double), cos(double), tan(double), sinh(double), cosh(double), tanh(double);
+float fmaf(float, float, float), sqrtf(float), expf(float), logf(float), log1pf(float);
+float fminf(float, float), fmaxf(float, float), floorf(float);
 }
 
 #define __global__
@@ -27,6 +29,8 @@ double sin(double), cos(double), tan(double), sinh(double), cosh(double), tanh(d
 // The scheduler fills this section with junk before each block.
 #define __shared__ __attribute__((section("shared_memory")))
 
+inline float fabsf(float x) { return __builtin_fabsf(x); }
+inline float fabs(float x) { return __builtin_fabsf(x); }
 inline float floor(float x) { return __builtin_floorf(x); }
 inline float fmin(float a, float b) { return __builtin_fminf(a, b); }
 inline float fmax(float a, float b) { return __builtin_fmaxf(a, b); }
@@ -46,6 +50,8 @@ To emulator_bits(From from) {
 }
 inline double __longlong_as_double(long long x) { return emulator_bits<double>(x); }
 inline float __uint_as_float(unsigned x) { return emulator_bits<float>(x); }
+inline unsigned __float_as_uint(float x) { return emulator_bits<unsigned>(x); }
+inline int __ffs(int x) { return __builtin_ffs(x); }
 
 inline float __half2float(unsigned short bits) {
   const int exponent = bits >> 10 & 31, fraction = bits & 1023;
@@ -56,8 +62,7 @@ inline float __half2float(unsigned short bits) {
 
 template <class T>
 T __ldg(const T* address) {
-  emulator_check_load(address, sizeof(T));
-  return *address;
+  return emulator_check_load(address, sizeof(T)) ? *address : T();
 }
 
 inline void __syncthreads() { emulator_barrier(0); }
@@ -76,7 +81,12 @@ T __shfl_down_sync(unsigned mask, T x, int distance) {
   return __shfl_sync(mask, x, lane + distance < 32 ? lane + distance : lane);
 }
 
-inline void atomicAdd(double* cell, double x) { *cell += x; }
+template <class T>
+T atomicAdd(T* cell, T x) {
+  const T old = *cell;
+  *cell += x;
+  return old;
+}
 inline void atomicMax(unsigned long long* cell, unsigned long long x) {
   if (x > *cell) *cell = x;
 }

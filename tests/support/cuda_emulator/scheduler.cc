@@ -121,13 +121,14 @@ extern "C" unsigned long long emulator_shuffle(unsigned long long bits, int sour
   return fibers[threadIdx.x].bits;
 }
 
-extern "C" void emulator_check_load(const void* address, unsigned long size) {
+extern "C" bool emulator_check_load(const void* address, unsigned long size) {
   const auto at = reinterpret_cast<uintptr_t>(address);
   if (at % size) problem = "a misaligned load";
   for (const auto& [begin, end] : *ranges) {
-    if (begin <= at && at + size <= end) return;
+    if (begin <= at && at + size <= end) return true;
   }
   problem = "a load outside the inputs";
+  return false;
 }
 
 const Kernel* load_kernel(const char* path) {

@@ -12,7 +12,11 @@ FILE = "mxm_cuda.cc"
 
 def render(catalogue: Catalogue) -> str:
     """The C++ file with the text of each kernel and, for the core, of the loops around them."""
-    kernels = {kernel.key: kernel for kernel in kernels_by_metric(catalogue.metrics).values()}
+    by_title, users = kernels_by_metric(catalogue.metrics), dict[str, list[Metric]]()
+    for form in (form for form in catalogue.forms if form.title in by_title):
+        users.setdefault(by_title[form.title].key, []).append(form)
+    distinct = {kernel.key: kernel for kernel in by_title.values()}
+    kernels = [(kernel, describe.plan(kernel, users[key])) for key, kernel in distinct.items()]
     # NVRTC has no files to include, so the parts are joined in the order of their numbers.
     files = runtime_files("cuda") if catalogue.is_core else {}
     loops = {
@@ -23,7 +27,7 @@ def render(catalogue: Catalogue) -> str:
     return template.render(
         catalogue=catalogue,
         loops={name: "\n".join(parts) for name, parts in loops.items() if parts},
-        kernels=kernels.values(),
+        kernels=kernels,
         cuda=describe,
         general=general,
         raw=_raw_string,

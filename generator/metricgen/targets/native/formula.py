@@ -34,7 +34,7 @@ class _Term:
     result: str
 
 
-def render(kernel: Kernel) -> str:
+def render(kernel: Kernel, param_type: str = "double") -> str:
     """The struct `kernel.name`. It needs MXM_FN, Index, kInf, kNaN and the operators of `cxx`."""
     metric = kernel.metric
     stages = {name: _stage(kernel, name) for name in ("element", "sample", "finish")}
@@ -59,6 +59,7 @@ def render(kernel: Kernel) -> str:
             binned=cxx.flag(any(slot.index for slot in written)),
             bins_elements=cxx.flag(any(slot.index for _, slot in kernel.stage("element"))),
             moments=cxx.flag(any(slot.kind == "moments" for slot in written)),
+            param_type=param_type,
             terms=terms,
             stages=stages,
         )
