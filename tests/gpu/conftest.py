@@ -4,9 +4,12 @@ import pytest
 
 from support import gpu_engines, gpus
 
+# The summary says once why a library has no GPU.
+LIBRARIES = [name for name in gpus.LIBRARIES if not (gpus.IS_REAL and gpus.why_not(name))]
+
 
 def pytest_configure():
-    if gpus.IS_REAL and all(map(gpus.why_not, gpus.LIBRARIES)):
+    if not LIBRARIES:
         reasons = "; ".join(map(gpus.why_not, gpus.LIBRARIES))
         pytest.exit(f"there is no GPU to test on: {reasons}", returncode=1)
 
@@ -38,12 +41,12 @@ def _marked(library):
     return pytest.param(library, marks=[pytest.mark.torch] * (library == "torch"))
 
 
-@pytest.fixture(params=list(map(_marked, gpus.LIBRARIES)), ids=_name)
+@pytest.fixture(params=list(map(_marked, LIBRARIES)), ids=_name)
 def gpu(request):
     yield from _open(request.param)
 
 
-@pytest.fixture(params=gpus.LIBRARIES if gpus.IS_REAL else ["cupy"], ids=_name)
+@pytest.fixture(params=LIBRARIES if gpus.IS_REAL else ["cupy"], ids=_name)
 def any_gpu(request):
     """For tests of the kernels alone, which one emulated library runs as well as four."""
     yield from _open(request.param)
@@ -56,17 +59,16 @@ def every_engine():
     return [gpu_engines.OnGpu(name) for name in names if not gpu_engines.why_not(name)]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def engines(every_engine):
-    pytest.importorskip("sklearn", reason="the references need scikit-learn")
     return every_engine if gpus.IS_FULL else every_engine[:1]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def fused_engines(engines):
     return engines
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def python_engines(engines):
     return engines

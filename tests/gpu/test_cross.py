@@ -19,6 +19,13 @@ NEVER = {"test_context_and_sync_do_not_change_the_value"}
 LARGE = {"test_batches_large_enough_for_threads"}
 #: Between them: samplewise, multioutput, and missing and weighted entries.
 FEW = {"test_both_arguments_at_once", "test_rows_with_missing_and_weighted_entries"}
+#: They are about float16 and float32, and R's plain arrays have neither.
+NARROW = ("test_rounding_", "test_faults_any_label_can_be_ignored")
+
+
+@pytest.fixture
+def engines(engines, request):
+    return [x for x in engines if x.name != "R" or not request.node.name.startswith(NARROW)]
 
 
 def is_wanted(name, test):

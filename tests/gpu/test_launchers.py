@@ -13,6 +13,12 @@ pytestmark = pytest.mark.filterwarnings("error:.*CUDA kernel")
 LABEL, PRED = [0, 1, 1, 0], [[0.9, 0.1], [0.2, 0.8], [0.7, 0.3], [0.6, 0.4]]
 
 
+@pytest.mark.skipif(not gpus.IS_REAL, reason="the emulator is always there")
+def test_host_arrays_reach_a_gpu_that_another_library_sees():
+    """Otherwise the tests of NumPy, R and compute-sanitizer would only be left out."""
+    assert gpus.why_not("numpy") is None
+
+
 def test_a_composite(gpu):
     gpu_cases.check_rows(gpu, 67, 129)
 
