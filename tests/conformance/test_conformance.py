@@ -15,14 +15,17 @@ from conformance import engines, operators
 from conformance.engines import Engine
 from metricgen import ir, pipeline
 from metricgen.operators import SCHEDULED, Op
-from support import r
+from support import gpus, r
 
 LANGUAGES, BACKENDS = ("python", "r"), ("fused", "ndarray")
 ENGINES = [Engine(*each) for each in itertools.product(LANGUAGES, BACKENDS, ("host", "mxnet"))]
 # NDArrays would round the edge values to float32.
 OPERATOR_ENGINES = [each for each in ENGINES if each.holder == "host"]
 OPERATOR_ENGINES += [Engine(isa, "fused") for isa in ("portable", "avx2")]
-OPERATOR_ENGINES += [Engine("python", "fused", "gpu")]
+ON_HOST, ON_GPU = Engine("python", "fused"), Engine("python", "fused", "gpu")
+OPERATOR_ENGINES += [ON_GPU]
+#: Each kernel takes a second to build, so the other files are left to TEST_ALL_KERNELS=1.
+ALWAYS_ON_GPU = ("groups",)
 
 #: Each kind of refusal, with the class of R's condition.
 KINDS = {
@@ -42,6 +45,8 @@ def read_cases():
         for title, steps in YAML(typ="safe").load(path).items():
             only = set(steps.pop(0)["only"] if "only" in steps[0] else ())
             chosen = [engine for engine in ENGINES if only <= set(engine)]
+            if ON_HOST in chosen and (gpus.IS_FULL or path.stem in ALWAYS_ON_GPU):
+                chosen.append(ON_GPU)
             assert chosen and all(step.keys() <= KEYS for step in steps), f"{title} has a typo"
             steps = [step for step in steps for _ in range(step.get("times", 1))]
             cases |= {(f"{path.stem}: {title}", engine): steps for engine in chosen}
@@ -140,7 +145,7 @@ def test_operators_at_their_edge_values(place, engine, outcome):
         for step, done in zip(steps, outcome((place.name, i), engine), strict=True):
             check(step, done, engine.process == "r")
             if "update" in step and engine.holder == "gpu":
-                assert (done["gave"] > 0) == place.has_kernel, "kernels were launched, or none"
+                assert done["gave"] > 0, "a kernel was launched"
         values.append(done["gave"][1][0])
     found = {name: operators.mistakes(place, name, values) for name in place.operators}
     report = [f"{name}: {each}" for name in found for each in found[name][:12]]
