@@ -23,7 +23,7 @@ from metricgen.frontend.verify import violations
 from metricgen.operators import SCHEDULED
 from metricgen.verify import wire
 from mxmetrics.api.building import compile_library
-from support import interpreter, r
+from support import gpus, interpreter, r
 from support.random_specs import IGNORED, Case
 
 CHOSEN = os.environ.get("RANDOM_SEEDS")
@@ -110,13 +110,13 @@ def in_r(library, folder, trial):
     return dict(zip(keys, wire.decode((folder / "results").read_bytes()), strict=True))
 
 
-def agree(seed, arguments, actual, expected):
+def agree(seed, arguments, actual, expected, tolerance=1e-9):
     assert not isinstance(actual, str), actual
     assert list(actual) == list(expected)
     for name, value in expected.items():
         where = f"{name} with {arguments} of {json.dumps(CASES[seed].keys, indent=1)}"
         assert np.shape(np.atleast_1d(actual[name])) == np.atleast_1d(value).shape, where
-        np.testing.assert_allclose(actual[name], value, rtol=1e-9, atol=1e-9, err_msg=where)
+        np.testing.assert_allclose(actual[name], value, rtol=tolerance, atol=1e-9, err_msg=where)
 
 
 def promising(quality, seed, arguments, values):
@@ -139,6 +139,22 @@ def test_python(seed, backend, metrics, trial, in_python):
             if part is not metric:
                 metric.merge(json.loads(json.dumps(part.state_dict())))
         agree(seed, arguments, metric.get()[1], expected)
+
+
+@pytest.mark.filterwarnings("error:.*CUDA kernel")
+@pytest.mark.parametrize("seed", SEEDS if gpus.IS_FULL or CHOSEN else SEEDS[:6])
+def test_on_the_emulated_gpu(seed, metrics, trial, in_python):
+    with gpus.open_gpu("cupy") as gpu:
+        for number in TRIALS if gpus.IS_FULL else TRIALS[-1:]:
+            arguments, batches, expected = trial(seed, number)
+            metric = getattr(in_python, metrics[seed].class_name)(**arguments)
+            before = gpu.launches()
+            for batch in batches:
+                arrays = {name: gpu.array(x) for name, x in batch.items()}
+                metric.update(arrays.pop("label", None), arrays.pop("pred"), **arrays)
+            assert gpu.launches() > before
+            # Fused kernels work some terms out in float32.
+            agree(seed, arguments, metric.get()[1], expected, 1e-6)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -22,9 +22,12 @@ pytestmark = pytest.mark.filterwarnings("error:.*CUDA kernel")
 
 LABEL, PRED = [0, 1, 1, 0], [[0.9, 0.1], [0.2, 0.8], [0.7, 0.3], [0.6, 0.4]]
 
+#: It changes nothing here but that the general kernel runs.
+GENERAL = {"time_major": True}
 
-def warmed_up(gpu, names):
-    metric = mxmetrics.create(names)
+
+def warmed_up(gpu, names, **arguments):
+    metric = mxmetrics.create(names, **arguments)
     metric.update(gpu.array(LABEL), gpu.array(PRED))
     metric.reset()
     return metric
@@ -68,8 +71,10 @@ def test_a_new_stream_for_every_batch(cupy):
     assert 0 < variable("events").value - events <= 64 and metric.num_inst == 600
 
 
-def test_mxnet_runs_ahead_up_to_the_bound(engine):
-    metric, label, pred = warmed_up(engine, "accuracy"), engine.array(LABEL), engine.array(PRED)
+@pytest.mark.parametrize("arguments", [{}, GENERAL], ids=["fused", "general"])
+def test_mxnet_runs_ahead_up_to_the_bound(engine, arguments):
+    metric = warmed_up(engine, "accuracy", **arguments)
+    label, pred = engine.array(LABEL), engine.array(PRED)
     with gate(pred, on=7):
         for _ in range(16):
             metric.update(label, pred)
@@ -90,9 +95,12 @@ def test_mxnet_reads_a_buffer_before_the_next_batch_overwrites_it(engine):
     assert metric.get()[1] == 0.75
 
 
+@pytest.mark.filterwarnings("ignore:.*was left out")
+@pytest.mark.parametrize("arguments", [{}, GENERAL], ids=["fused", "general"])
 @pytest.mark.parametrize("later", [0, 3, 40])
-def test_batches_that_mxnet_skips_are_reported(engine, later):
-    metric, label, pred = warmed_up(engine, "accuracy"), engine.array(LABEL), engine.array(PRED)
+def test_batches_that_mxnet_skips_are_reported(engine, later, arguments):
+    metric = warmed_up(engine, "accuracy", **arguments)
+    label, pred = engine.array(LABEL), engine.array(PRED)
     metric.update(label, pred)
     metric.update(label, failing(pred))
     for _ in range(later):
@@ -132,15 +140,74 @@ def test_two_libraries_on_two_gpus(first, second):
         assert (metric.get()[1], metric.devices) == (5 / 6, [mx.gpu(0), mx.gpu(1)])
 
 
-def test_a_full_gpu_leaves_the_batch_out(cupy, monkeypatch):
-    metric = warmed_up(cupy, "accuracy")
-    with Stream(), monkeypatch.context() as patch:
-        patch.setattr(variable("is_full"), "value", 1)
-        metric.update(cupy.array(LABEL), cupy.array(PRED))
-    metric.update(cupy.array(LABEL), cupy.array(PRED))
-    with pytest.raises(mxmetrics.BadBatchError, match="update 1 .*CUDA error .*out of memory"):
-        metric.get()
-    assert (metric.get()[1], metric.num_inst) == (0.75, 4)
+@pytest.mark.parametrize("arguments", [{}, GENERAL], ids=["fused", "general"])
+@pytest.mark.parametrize("is_first_use", [True, False])
+def test_a_full_gpu_costs_neither_the_batch_nor_the_kernel(monkeypatch, arguments, is_first_use):
+    with gpus.open_gpu("cupy", next(unused_gpus)) as gpu:
+        metric, label, pred = mxmetrics.Accuracy(**arguments), gpu.array(LABEL), gpu.array(PRED)
+        if not is_first_use:
+            mxmetrics.Accuracy(**arguments).update(label, pred)
+        before = launches()
+        with monkeypatch.context() as patch:
+            patch.setattr(variable("is_full"), "value", 1)
+            metric.update(label, pred)
+        assert launches() == before
+        metric.update(label, pred)
+        assert launches() > before and (metric.get()[1], metric.num_inst) == (0.75, 8)
+
+
+def test_each_threads_default_stream_has_its_own_accumulator(cupy):
+    metric, events = warmed_up(cupy, "accuracy"), variable("events").value
+
+    def update():
+        with Stream.ptds:
+            metric.update(cupy.array(LABEL), cupy.array(PRED))
+            metric.update(cupy.array(LABEL), cupy.array(PRED))
+
+    for _ in range(3):
+        thread = threading.Thread(target=update)
+        thread.start()
+        thread.join()
+    assert (variable("events").value - events, metric.num_inst) == (3, 24)
+
+
+@pytest.mark.parametrize("is_pinned", [False, True])
+def test_only_pinned_memory_is_copied_before_its_upload(cupy, monkeypatch, is_pinned):
+    metric, pred = mxmetrics.Accuracy(context="gpu(0)"), np.float32(PRED)
+    pinned, uploaded = (
+        ctypes.c_void_p.in_dll(emulator(), f"emulator_{name}") for name in ("pinned", "last_upload")
+    )
+    monkeypatch.setattr(pinned, "value", pred.ctypes.data * is_pinned)
+    metric.update(np.float32(LABEL), pred)
+    assert (uploaded.value != pred.ctypes.data, metric.get()[1]) == (is_pinned, 0.75)
+
+
+def test_without_a_driver_host_arrays_are_scored_on_the_cpu():
+    code = f"""
+import mxmetrics
+metric = mxmetrics.Accuracy(context="gpu(0)")
+metric.update({LABEL}, {PRED})
+print(metric.get()[1])
+"""
+    env = {**os.environ, "MXMETRICS_CUDA_DRIVER": "no-such-driver.so"}
+    done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
+    assert done.stdout == "0.75\n" and "to the CPU: the CUDA driver does not load" in done.stderr
+
+
+def test_compiled_kernels_are_kept_on_disk(monkeypatch, tmp_path):
+    def builds(cache=tmp_path):
+        with gpus.open_gpu("cupy", next(unused_gpus)) as gpu, monkeypatch.context() as patch:
+            patch.setenv("MXMETRICS_CACHE", str(cache))
+            before = variable("builds").value
+            assert gpu.score("accuracy", LABEL, PRED) == 0.75
+            return variable("builds").value - before
+
+    assert (builds(), builds()) == (1, 0)
+    [file] = (tmp_path / "cuda").iterdir()
+    for damaged in (file.read_bytes()[:-9], b""):
+        file.write_bytes(damaged)
+        assert (builds(), builds()) == (1, 0)
+    assert (builds(file / "no folder"), builds(file / "no folder")) == (1, 1)
 
 
 @pytest.mark.parametrize("library", ["cupy", "mxnet"])
@@ -149,12 +216,13 @@ def test_a_full_gpu_leaves_the_batch_out(cupy, monkeypatch):
     [
         ("namespace mxm {", "#include <none>\n", "compile"),
         ("distance *= 2", "distance *= 4", "disagrees"),
+        ("return b.score > a.score ||", "return b.position > a.position ||", "disagrees"),
     ],
-    ids=["does not build", "is wrong"],
+    ids=["does not build", "is wrong", "is general and wrong"],
 )
 def test_a_bad_kernel_warns_once_and_falls_back(monkeypatch, library, old, new, reason):
     spoil(monkeypatch, old, new)
-    metric = mxmetrics.create("accuracy")
+    metric = mxmetrics.create("accuracy", **GENERAL if "score" in old else {})
     with gpus.open_gpu(library, next(unused_gpus)) as gpu:
         with warnings.catch_warnings(record=True) as said:
             warnings.simplefilter("always", RuntimeWarning)
@@ -168,19 +236,23 @@ def test_a_bad_kernel_warns_once_and_falls_back(monkeypatch, library, old, new, 
     assert reason in warning
 
 
-@pytest.mark.parametrize("library", ["cupy", "mxnet"])
-def test_a_metric_without_a_kernel_is_scored_on_the_host(library):
-    with gpus.open_gpu(library) as gpu:
-        alone, before = mxmetrics.MASE(), launches()
-        label, pred = gpu.array([[1, 2], [10, 20]]), gpu.array([[2, 5], [10, 30]])
-        alone.update(label, pred, weights=gpu.array([3, 1]), scale=gpu.array([4, 2]))
-        assert (alone.get()[1], launches()) == ((3 * 2 / 4 + 5 / 2) / 4, before)
+def test_the_general_kernel_waits_only_after_a_thousand_updates(cupy):
+    metric = warmed_up(cupy, "accuracy", **GENERAL)
+    label, pred = cupy.array(LABEL), cupy.array(PRED)
+    metric.wait()
+    before, waits = launches(), variable("waits").value
+    for _ in range(1024):
+        metric.update(label, pred)
+    assert (launches() - before, variable("waits").value) == (1024, waits)
+    metric.update(label, pred)
+    assert variable("waits").value > waits and metric.num_inst == 4100
 
-        # Its neighbour in a composite keeps its kernel.
-        both = warmed_up(gpu, ["accuracy", mxmetrics.MulticlassAUROC(exact=True)])
-        before = launches()
-        both.update(gpu.array(LABEL), gpu.array(PRED))
-        assert (both.get()[1], launches() - before) == ([0.75, 0.75], 1)
+
+def test_steps_that_lie_unevenly_are_scored_on_the_host(cupy):
+    metric, before = mxmetrics.create("sequence_accuracy", axis=2, classes=[1, 0]), launches()
+    pred = np.tile(np.float32([[0.9], [0.1]]), (1, 2, 1, 3))
+    metric.update(cupy.array(np.ones((1, 6))), cupy.array(pred))
+    assert (metric.get()[1], launches()) == (1, before)
 
 
 def test_without_mxnet():

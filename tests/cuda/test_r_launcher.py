@@ -55,3 +55,19 @@ expect_equal(metric$get(state)$value, 0.75)
 expect_silent(state <- metric$update(label, pred, state, pad = 2))
 expect_equal(metric$get(state)$value, 5 / 6)
 """)
+
+
+def test_labels_are_copied_before_an_iterator_refills_them():
+    rscript_on_gpu(f"""{BATCH}
+options(warn = 2)
+for (metric in list(mx.metric.accuracy(), mx.metric.accuracy(classes = c(1, 0)))) {{
+  label <- mx.nd.array(c(0, 1, 1, 0))
+  state <- metric$update(label, pred, metric$init())
+  is_plain <- metric$get(state)$value == 0.75
+  .C("emulator_hold")
+  state <- metric$update(label, pred, state, pad = 2)
+  .C("emulator_refill", 16L)
+  expect_equal(as.vector(as.array(label)), numeric(4))
+  expect_equal(metric$get(state)$value, if (is_plain) 5 / 6 else 1 / 6)
+}}
+""")

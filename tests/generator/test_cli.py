@@ -153,12 +153,12 @@ def test_explain_says_what_runs_on_the_host():
     text = run("explain", "m", "my.yaml")
     plain, lowest = text.partition("==")[0].split("m with lowest=True")
     assert "one kernel" in plain
-    assert not any(words in plain for words in ("copied", "lacks", "keeps"))
-    assert "A batch on a GPU is copied to the host" in lowest
+    assert not any(words in plain for words in ("general", "lacks", "keeps"))
+    assert "the general kernel on a GPU" in lowest
     assert "what NDArray lacks: order." in " ".join(lowest.split())
     assert "keeps s of every sample" in lowest
     assert "slot s = keep(%" in text.partition("== ir, lowest ==")[2]
-    assert "No CUDA kernel" in text.partition("== cuda, lowest ==")[2]
+    assert "in.keep(" in text.partition("== cuda, lowest ==")[2]
 
 
 def test_a_bare_command_does_not_pass_for_one_on_the_users_spec():

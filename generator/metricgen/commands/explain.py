@@ -58,9 +58,9 @@ def whereabouts(metric: ir.Metric) -> Iterator[str]:
     if metric.has_fast_loops:
         yield "fused: one kernel, on a CPU or a GPU."
     else:
-        yield "fused: a program of loops on the host. A batch on a GPU is copied to the host."
+        yield "fused: a program of loops on a CPU, and the general kernel on a GPU."
     if metric.masked and metric.has_fast_loops:
-        yield "fused, with missing or weighted entries: a program of loops on the host."
+        yield "fused, with missing or weighted entries: a program of loops, or the general kernel."
     steps = ir.walk(node for write in writes(metric, scatters=False) for node in write.nodes)
     lacking = ", ".join(dict.fromkeys(x.op.value for x in steps if x.op.declared.on_host))
     but = f", but on the host for what NDArray lacks: {lacking}" if lacking else ""

@@ -52,6 +52,9 @@ void Member::defer(const Claim& claim, const std::shared_ptr<Queue>& queue, cons
                    void* function, const std::vector<Memory>& placed) {
   Accumulator& metric = *claim.accumulator;
   hold(metric, queue);
+  while (!deferred_.empty() && deferred_.front().ticket.generation < claim.ticket.generation) {
+    collect_oldest(metric);
+  }
   // The bound on run-ahead. Half are collected at once, as each time may be a wait for the GPU.
   const size_t most = queue->holds_inputs() ? kMaxQueued : kMostDeferred;
   const auto reaches = [&](int share) {

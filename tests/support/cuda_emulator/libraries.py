@@ -7,6 +7,7 @@ the real one, behind a library that adds mx.rtc and shows the core cpu(7) as gpu
 import contextlib
 import ctypes
 import itertools
+import os
 import shlex
 import sys
 import threading
@@ -31,6 +32,7 @@ def environment():
         "MXMETRICS_CUDA_DRIVER": library,
         "MXMETRICS_NVRTC": library,
         "EMULATOR_COMPILER": command,
+        "MXMETRICS_CACHE": os.environ.get("MXMETRICS_CACHE", str(compiler.BUILD / "cache")),
     }
 
 

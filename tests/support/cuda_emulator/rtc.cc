@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <atomic>
+#include <thread>
 
 #include "scheduler.h"
 
@@ -20,6 +22,9 @@ int mx(const char* name, Argument... arguments) {
 }
 
 int fail(const std::string& message) { return mx("NNAPISetLastError", message.c_str()), -1; }
+
+std::atomic<bool> is_held;
+void* first_on_host;  // Of the arrays that the core has asked about since then.
 
 struct Function {
   const Kernel* kernel;
@@ -75,8 +80,29 @@ void emulator_attach(const char** core) {
 }
 void emulator_count_launches(int* count) { *count = emulator_launches; }
 
+// Keeps the workers of cpu(0) and gpu(0) busy, as a training step would.
+void emulator_hold() {
+  is_held = true, first_on_host = nullptr;
+  void (*const wait)(void*, void*) = [](void*, void*) {
+    while (is_held) std::this_thread::yield();
+  };
+  for (const int device : {0, kFirstGpu}) {
+    const int context[] = {1, device};
+    mx("MXEnginePushSyncND", wait, nullptr, nullptr, context, nullptr, 0, nullptr, 0, nullptr, 0, "hold");
+  }
+}
+
+// Clears the labels behind the engine's back, as some iterators refill them, and ends the hold.
+void emulator_refill(const int* bytes) {
+  void* data;
+  mx("MXNDArrayGetData", first_on_host, &data);
+  std::memset(data, 0, *bytes);
+  is_held = false;
+}
+
 int MXNDArrayGetContext(void* array, int* kind, int* number) {
   const int status = mx("MXNDArrayGetContext", array, kind, number);
+  if (is_held && !first_on_host && *number < kFirstGpu) first_on_host = array;
   if (*number >= kFirstGpu) *kind = 2, *number -= kFirstGpu;
   return status;
 }

@@ -104,7 +104,7 @@ class _Statements:
         if node.args:
             return f"a_{self._names[node]}"
         if node.op in (Op.PRESENT, Op.ENTRY_WEIGHT):
-            return node.op.value
+            return str(node.op.value)
         if node.op is Op.INPUT:
             return f"given_{node.attr}"
         if node.op in (Op.CONST, Op.IS_CHOICE):
