@@ -80,8 +80,8 @@ struct Span {
     const Int packs = aligned && head < count ? (count - head) / kWidth : 0, body = packs * kWidth;
     run<kWidth, kDepth>(packs, lane, lanes, 1, 1, [=](Int i) { return head + i * kWidth; },
                         visits...);
-    run<1, kDepth>(count - body, lane, lanes, label_stride, pred_stride,
-                   [=](Int i) { return i < head ? i : i + body; }, visits...);
+    run<1, 2 * kDepth>(count - body, lane, lanes, label_stride, pred_stride,
+                       [=](Int i) { return i < head ? i : i + body; }, visits...);
   }
 
   template <int kWidth, int kDepth, class Place, class Quick, class Settle, class Slow>

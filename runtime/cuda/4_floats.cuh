@@ -42,7 +42,7 @@ struct Tally {
 
   // False if the term has to be worked out in float64.
   MXM_FN bool takes(Kind kind, Care care, Twofold x) const {
-    if (kind != kSum) return x.error == 0 && !is_nan(x.low);
+    if (kind != kSum) return x.error == 0 && fabsf(x.low) < float(kInf);
     if (care == kCounted) return x.error == 0;
     constexpr float kLargest = 1e28F;  // Billions of these do not overflow.
     const bool is_close = slack_after(care, x) >= 0, is_small = fabsf(x.high) < kLargest;

@@ -44,7 +44,7 @@ struct Member {
       B::kFloatPreds && (B::kFloatLabels || F::kLayout == kClasses || F::kLayout == kSequences);
   static MXM_FN constexpr bool drafts(Stage stage) {
     return kReadsFloats && B::kFloatWeights &&
-           takes_floats(stage == kSample ? F::kSampleFloats : F::kElementFloats);
+           (stage == kSample ? takes_floats(F::kSampleFloats) : takes_floats(F::kElementFloats));
   }
   // Shared bins then hold integers, which have an atomic addition of their own.
   static constexpr bool kCountsInBins = F::kBinsCounts && !kWeighted;

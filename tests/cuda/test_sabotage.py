@@ -22,8 +22,8 @@ FAULTS = {
     "the first block commits": ("gridDim.x - 1) == gridDim.x - 1", "gridDim.x - 1) == 0"),
     "a pack is read unaligned": ("head = Pack<Pred, kWidth>::gap(preds)", "head = 0"),
     "a row is read past its end": (
-        "run<1, kDepth>(count - body,",
-        "run<1, kDepth>(count - body + 1,",
+        "run<1, 2 * kDepth>(count - body,",
+        "run<1, 2 * kDepth>(count - body + 1,",
     ),
     "a doubtful term is taken": ("return is_close & is_small;", "return is_small;"),
     "what floats left is forgotten": ("left != 0; left &=", "false; left &="),

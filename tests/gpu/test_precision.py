@@ -1,8 +1,11 @@
 """Data on which plain float32 would miss the bound, against NumPy's float64."""
 
+import json
+
 import numpy as np
 import pytest
 
+import mxmetrics
 from support import gpus
 
 pytestmark = pytest.mark.filterwarnings("error:.*CUDA kernel", "ignore:.*mxmetrics")
@@ -111,3 +114,25 @@ def test_cross_entropy_of_logits(any_gpu, kind, width):
 def test_integers_that_no_float_holds(any_gpu):
     label = np.array([2**24 + 1, -(2**40) - 1, 3, 2**32])
     assert any_gpu.score("mae", label, label + 1, ignore_label=2**24) == 1
+
+
+@pytest.mark.skipif(not gpus.IS_FULL, reason="it builds a package")
+def test_formulas_that_no_built_in_metric_has(any_gpu, tmp_path):
+    for needed in ("ruamel.yaml", "pydantic"):
+        pytest.importorskip(needed)
+    state = {
+        "shifts": "sum(sum(square(rank(pred) - rank(label)), axis=class))",
+        "places": "sum(rank(pred) * label)",
+        "least": "min(min(pred * label, axis=class))",
+    }
+    inputs = dict.fromkeys(("label", "pred"), "real[sample, class]")
+    metric = {"doc": "A metric.", "inputs": inputs, "state": state, "value": {x: x for x in state}}
+    (tmp_path / "own.yaml").write_text(json.dumps({"version": 1, "metrics": {"own": metric}}))
+    label, pred = floats(*1e19 * np.random.default_rng(0).normal(size=(2, 3, 1100)).round(1))
+    by_label, by_pred = (np.argsort(-x, kind="stable").argsort() for x in (label, pred))
+    own = mxmetrics.load(tmp_path / "own.yaml").Own(context="gpu(0)")
+    own.update(any_gpu.array(label, "f4"), any_gpu.array(pred, "f4"))
+    got = own.get()[1]
+    assert got["shifts"] == np.sum((by_pred - by_label) ** 2)
+    assert got["least"] == np.min(pred * label)
+    np.testing.assert_allclose(got["places"], np.sum(by_pred * label, axis=0), rtol=FINE)

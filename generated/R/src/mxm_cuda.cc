@@ -580,8 +580,8 @@ struct Span {
     const Int packs = aligned && head < count ? (count - head) / kWidth : 0, body = packs * kWidth;
     run<kWidth, kDepth>(packs, lane, lanes, 1, 1, [=](Int i) { return head + i * kWidth; },
                         visits...);
-    run<1, kDepth>(count - body, lane, lanes, label_stride, pred_stride,
-                   [=](Int i) { return i < head ? i : i + body; }, visits...);
+    run<1, 2 * kDepth>(count - body, lane, lanes, label_stride, pred_stride,
+                       [=](Int i) { return i < head ? i : i + body; }, visits...);
   }
 
   template <int kWidth, int kDepth, class Place, class Quick, class Settle, class Slow>
@@ -747,7 +747,7 @@ struct Tally {
 
   // False if the term has to be worked out in float64.
   MXM_FN bool takes(Kind kind, Care care, Twofold x) const {
-    if (kind != kSum) return x.error == 0 && !is_nan(x.low);
+    if (kind != kSum) return x.error == 0 && fabsf(x.low) < float(kInf);
     if (care == kCounted) return x.error == 0;
     constexpr float kLargest = 1e28F;  // Billions of these do not overflow.
     const bool is_close = slack_after(care, x) >= 0, is_small = fabsf(x.high) < kLargest;
@@ -842,7 +842,7 @@ struct Member {
       B::kFloatPreds && (B::kFloatLabels || F::kLayout == kClasses || F::kLayout == kSequences);
   static MXM_FN constexpr bool drafts(Stage stage) {
     return kReadsFloats && B::kFloatWeights &&
-           takes_floats(stage == kSample ? F::kSampleFloats : F::kElementFloats);
+           (stage == kSample ? takes_floats(F::kSampleFloats) : takes_floats(F::kElementFloats));
   }
   // Shared bins then hold integers, which have an atomic addition of their own.
   static constexpr bool kCountsInBins = F::kBinsCounts && !kWeighted;
