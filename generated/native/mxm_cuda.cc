@@ -2539,7 +2539,7 @@ struct Operators : Team {
   static MXM_FN auto slice(Index<kAxis> axis, const X& x, Stored<0> start, Stored<0> stop,
                            Stored<0> step) {
     const double size = x.shape.along(kAxis);
-    const double by = step.only != step.only ? 1 : fmin(fmax(step.only, -size - 1), size + 1);
+    const double by = fabs(step.only) > 0 ? fmin(fmax(step.only, -size - 1), size + 1) : 1;
     const double low = by < 0 ? -1 : 0, high = size + low;
     const auto place = [&](double bound, double otherwise) {
       return bound != bound ? otherwise : fmin(fmax(bound < 0 ? bound + size : bound, low), high);
@@ -2787,8 +2787,10 @@ struct Operators : Team {
 namespace mxm {
 namespace general {
 
-// The table of a launch, as mxm_general.cc writes it: these, the size of each axis, a row for the
-// weights and for each input, the start and the kept width of each slot, and the parameters.
+// The facts of a launch, as mxm_general.cc lists them: these, the size of each axis, a row for the
+// weights and for each input, and the start and the kept width of each slot. They are arguments, so
+// they cost neither loads nor registers. Other numbers are in a table: `ignore_label`, the mark of
+// a missing entry in each input, the parameters, and what `classes` makes of values.
 enum Fact {
   kScored,
   kSteps,
@@ -2801,7 +2803,6 @@ enum Fact {
   kOneHotWidth,
   kLanes,
   kRoom,
-  kIgnored,
   kMarksEntries,
   kFirstGroup,
   kGroupSize,
@@ -2814,9 +2815,9 @@ enum InputFact {
   kIsApart,      // Its classes lie kInner apart.
   kTurnedSteps,  // Above 0 if so many steps come before kTurnedSamples samples.
   kTurnedSamples,
-  kMark,  // The value of a missing entry.
   kReading,
-  kClassTable,  // Where that starts: its length, the position of NaN, the values, their positions.
+  kClassTable,  // Its start in the table: its length, the position of NaN, the values, their
+                // positions.
   kInputFacts
 };
 // As in mxm_prepare.h.
@@ -2844,16 +2845,9 @@ struct Declared {
   bool is_index, is_predicted;
 };
 
-struct Table {
-  const double* cells;
-
-  MXM_FN double operator[](Int64 at) const { return __ldg(cells + at); }
-  MXM_FN Int64 whole(Int64 at) const { return Int64((*this)[at]); }
-};
-
 constexpr double kNoClass = -1, kStray = -2;
 
-MXM_CALL double position_of(double x, Table classes) {
+MXM_CALL double position_of(double x, const double* classes) {
   const int count = int(classes[0]);
   if (x != x) return classes[1];
   int at = 0;
@@ -2892,7 +2886,7 @@ struct Input {
   Int64 strides[kMostAxes];
   Declared declared;
   Reading reading;
-  Table classes;
+  const double* classes;
   double mark;
   bool marks_entries;
 
@@ -3019,10 +3013,11 @@ struct Sample : Operators {
   static constexpr int kPred = F::kHasLabel;
   static constexpr int kFirstInput = kFacts + F::kAxes + kInputFacts;
   static constexpr int kFirstSlot = kFirstInput + K::kInputs * kInputFacts;
-  static constexpr int kFirstParam = kFirstSlot + 2 * F::kSlots;
+  static constexpr int kFirstParam = 1 + K::kInputs;
 
   const void* const* arrays;
-  Table table;
+  const Int64* facts;
+  const double* table;
   double* results;
   int pass;
 
@@ -3033,9 +3028,9 @@ struct Sample : Operators {
   Pending pending[F::kSlots + 1][3];  // The last is for the samples and the NaN.
   Finding fault;
 
-  MXM_FN double size(int axis) const { return table[kFacts + axis]; }
-  MXM_FN double classes() const { return table[kClassCount]; }
-  MXM_FN double ignored() const { return table[kIgnored]; }
+  MXM_FN double size(int axis) const { return double(facts[kFacts + axis]); }
+  MXM_FN double classes() const { return double(facts[kClassCount]); }
+  MXM_FN double ignored() const { return __ldg(table); }
 
   // ---- Reading. ----
 
@@ -3047,7 +3042,7 @@ struct Sample : Operators {
   template <int... kAxis>
   MXM_FN auto param(double start, Index<kAxis>... axes) const {
     const auto shape = shape_of(axes...);
-    return array(shape, [shape, cells = table.cells + kFirstParam + int(start)](const At& at) {
+    return array(shape, [shape, cells = table + kFirstParam + int(start)](const At& at) {
       const int order[] = {kAxis...};
       int flat = 0;
 #pragma unroll
@@ -3122,15 +3117,15 @@ struct Sample : Operators {
   MXM_FN void write(Index<k>, const Cell& cell, const X& x) {
     constexpr Kind kind = F::slot_kind(k);
     if (!counts || pass != kFirstPass) return;
-    const Int64 start = group + table.whole(kFirstSlot + 2 * k);
+    const Int64 start = group + facts[kFirstSlot + 2 * k];
     each(cell.shape | x.shape,
          [&](const At& at) { pending[k][0].add(kind, results, start + Int64(cell(at)), x(at)); });
   }
 
   template <int k, class Cell, class X>
   MXM_FN void keep(Index<k>, const Cell& cell, const X& x) {
-    const Int64 width = table.whole(kFirstSlot + 2 * k + 1);
-    double* const kept = results + table.whole(kFirstSlot + 2 * k) + sample * width;
+    const Int64 width = facts[kFirstSlot + 2 * k + 1];
+    double* const kept = results + facts[kFirstSlot + 2 * k] + sample * width;
     if (counts) each(cell.shape | x.shape, [&](const At& at) { kept[Int64(cell(at))] = x(at); });
   }
 
@@ -3139,14 +3134,14 @@ struct Sample : Operators {
   MXM_FN void keep_weights(const Weights& weights) {
     if (!K::kEntryWeights || !counts) return;
     double* const kept =
-        results + table.whole(kKeptWeights) + table.whole(kScored) + sample * weights.shape.count();
+        results + facts[kKeptWeights] + facts[kScored] + sample * weights.shape.count();
     each(weights.shape, [&](const At& at) { kept[weights.shape.number(at)] = weights(at); });
   }
 
   template <int k, class Cell, class X, class Y, class Weight>
   MXM_FN void moments(Index<k>, const Cell& cell, const X& x, const Y& y, const Weight& amount) {
     if (!counts) return;
-    const Int64 start = group + table.whole(kFirstSlot + 2 * k), apart = table.whole(kOrigins);
+    const Int64 start = group + facts[kFirstSlot + 2 * k], apart = facts[kOrigins];
     each(cell.shape | x.shape | y.shape | amount.shape, [&](const At& at) {
       const double w = amount(at);
       const Int64 own = start + 6 * Int64(cell(at));
@@ -3169,20 +3164,20 @@ struct Sample : Operators {
   // ---- The loops. ----
 
   MXM_FN void score() {
-    const Int64 scored = table.whole(kScored), columns = table.whole(kColumns);
+    const Int64 scored = facts[kScored], columns = facts[kColumns];
     const int teams = kThreads / lanes, team = int(threadIdx.x) / lanes;
     // With whole rows of columns to a block, a thread stays in its group.
     const int active = columns <= teams ? teams - teams % int(columns) : teams;
     const Int64 share =
         (scored + Int64(gridDim.x) * active - 1) / (Int64(gridDim.x) * active) * active;
     const Int64 begin = blockIdx.x * share, end = begin + share < scored ? begin + share : scored;
-    double* const memory = room + (Int64(blockIdx.x) * teams + team) * table.whole(kRoom);
+    double* const memory = room + (Int64(blockIdx.x) * teams + team) * facts[kRoom];
 #pragma unroll 1
     for (Int64 first = begin; first < end; first += active) {
       counts = team < active && first + team < end;
       sample = counts ? first + team : first, room = memory;
       score_sample(columns);
-      if (room - memory > table.whole(kRoom)) results[kRanOutOfRoom] = 1;
+      if (room - memory > facts[kRoom]) results[kRanOutOfRoom] = 1;
       if (room != memory) meet();
     }
     repeat(Index<F::kSlots + 1>(), [&](auto slot) {
@@ -3199,7 +3194,7 @@ struct Sample : Operators {
 
   // As Prepared::map_decisions, over all the predictions.
   MXM_FN void survey() const {
-    const Int64 count = table.whole(kFirstInput + kPred * kInputFacts + kElements);
+    const Int64 count = facts[kFirstInput + kPred * kInputFacts + kElements];
     for (Int64 i = blockIdx.x * kThreads + threadIdx.x; i < count;
          i += Int64(gridDim.x) * kThreads) {
       const auto pred = input_of(i, Index<kPred>(), {});
@@ -3212,8 +3207,7 @@ struct Sample : Operators {
 
   // As looks_one_hot. One block runs it, and nearly always stops at once.
   MXM_FN bool looks_one_hot() const {
-    const Int64 width = table.whole(kOneHotWidth),
-                count = table.whole(kScored) * table.whole(kSteps);
+    const Int64 width = facts[kOneHotWidth], count = facts[kScored] * facts[kSteps];
     for (Int64 first = 0; first < count; first += width * kThreads) {
       const Int64 start = first + width * threadIdx.x;
       double ones = start < count ? 0 : 1;
@@ -3235,31 +3229,30 @@ struct Sample : Operators {
   template <int kAxis, int... kOthers>
   MXM_FN Shape<mask_of(kAxis, kOthers...)> shape_of(Index<kAxis> axis,
                                                     Index<kOthers>... others) const {
-    return shape_of(others...).with(axis, int(size(kAxis)));
+    return shape_of(others...).with(axis, int(facts[kFacts + kAxis]));
   }
 
   template <int k, int... kAxis>
   MXM_FN auto input_of(Int64 row, Index<k>, Declared declared, Index<kAxis>... axes) const {
     constexpr bool kIsPred = k == kPred, kIndices = kIsPred && K::kForm == kPredIndices;
     typedef Input<K, k, kIsPred, mask_of(kAxis...)> Own;
-    const Table facts = {table.cells + kFirstInput + k * kInputFacts};
+    const int row_of_facts = kFirstInput + k * kInputFacts;
+    const Int64* const own = facts + row_of_facts;
     Own x = {shape_of(axes...)};
     if (kIndices) x.shape.size.on[F::kClassAxis] = 1;
-    x.declared = declared, x.mark = facts[kMark];
+    x.declared = declared, x.mark = K::is_marked(k) ? __ldg(table + 1 + k) : 0;
     if (declared.is_index || kIndices) {
       x.declared.domain = {0, classes() > 0 ? classes() - 1 : kInf, false, true};
     } else if (kIsPred && K::kForm == kPredSecondColumn) {
       x.declared.domain = {0, 1 + kLeastStep, false, false};
     }
-    x.marks_entries = K::is_marked(k) && table[kMarksEntries] != 0;
-    x.reading = Reading(facts.whole(kReading)),
-    x.classes = {table.cells + facts.whole(kClassTable)};
+    x.marks_entries = K::is_marked(k) && facts[kMarksEntries] != 0;
+    x.reading = Reading(own[kReading]), x.classes = table + own[kClassTable];
     if (x.reading == kAsDecisions && results[kClassOutside] == 0) x.reading = kAsIs;
 
-    const bool is_apart = sizeof...(kAxis) > 0 && facts[kIsApart] != 0;
-    const Arrangement place = {
-        facts.whole(kElements),    table.whole(kClassCount),    is_apart ? table.whole(kInner) : 1,
-        facts.whole(kTurnedSteps), facts.whole(kTurnedSamples), Own::kTwoColumns};
+    const bool is_apart = sizeof...(kAxis) > 0 && own[kIsApart] != 0;
+    const Arrangement place = {own[kElements],    facts[kClassCount],  is_apart ? facts[kInner] : 1,
+                               own[kTurnedSteps], own[kTurnedSamples], Own::kTwoColumns};
     const Int64 start = row * x.shape.count(), first = place(start);
     x.first = static_cast<const typename Own::E*>(arrays[k + 1]) + first;
     const int order[] = {0, kAxis...};
@@ -3283,46 +3276,46 @@ struct Sample : Operators {
                                           : own.domain.holds(entry)) {
       return;
     }
-    const Int64 row = sample * table.whole(kSteps) + (F::kStepAxis ? at.on[F::kStepAxis] : 0);
+    const Int64 row = sample * facts[kSteps] + (F::kStepAxis ? at.on[F::kStepAxis] : 0);
     fault.note(row, X::kNumber, K::is_mapped(X::kNumber) ? x.stored(at) : entry);
   }
 
   MXM_FN void score_sample(Int64 columns) {
-    const Int64 entry_size = table.whole(kEntrySize);
+    const Int64 entry_size = facts[kEntrySize];
     const Int64 number =
         (entry_size ? sample / entry_size * columns : 0) + (columns > 1 ? sample % columns : 0);
-    group = table.whole(kFirstGroup) + number * table.whole(kGroupSize);
+    group = facts[kFirstGroup] + number * facts[kGroupSize];
     double given = 1;
     if (K::type(-1) >= 0 && !K::kEntryWeights) {
-      const Int64 repeat = table.whole(kWeightRepeat);
+      const Int64 repeat = facts[kWeightRepeat];
       given = input_of(repeat == 1 ? sample : sample / repeat, Index<-1>(), {}).stored(At{});
     }
     // An entry's weight is that of its value in the mean, which the host takes.
-    const bool is_entrys = K::type(-1) >= 0 && table[kWeighsEntries] != 0;
+    const bool is_entrys = K::type(-1) >= 0 && facts[kWeighsEntries] != 0;
     weight = is_entrys ? 1 : given, counts &= given != 0, saw_nan = false;
-    F::sample(*this, table.cells + kFirstParam);
+    F::sample(*this, table + kFirstParam);
     saw_nan = any_of(saw_nan, lanes);
     if (!counts || lane != 0 || pass != kFirstPass) return;
-    if (!is_weight(weight)) fault.note(sample * table.whole(kSteps), -1, weight);
+    if (!is_weight(weight)) fault.note(sample * facts[kSteps], -1, weight);
     pending[F::kSlots][0].add(kSum, results, group, 1);
     if (saw_nan) pending[F::kSlots][1].add(kSum, results, group + 1, 1);
-    if (is_entrys) results[group + table.whole(kGroupSize) - 1] = given;
-    if (const Int64 kept = table.whole(kKeptWeights)) results[kept + sample] = weight;
+    if (is_entrys) results[group + facts[kGroupSize] - 1] = given;
+    if (const Int64 kept = facts[kKeptWeights]) results[kept + sample] = weight;
   }
 };
 
 // `arrays` has the weights, then the inputs.
 template <class K, class F>
-MXM_FN void update(const void* const* arrays, const void* table, double* room, double* results,
-                   Int64 pass) {
+MXM_FN void update(const void* const* arrays, const Int64* facts, const void* table, double* room,
+                   double* results, Int64 pass) {
   Sample<K, F> in = {};
-  in.arrays = arrays, in.table = {static_cast<const double*>(table)};
+  in.arrays = arrays, in.facts = facts, in.table = static_cast<const double*>(table);
   in.room = room, in.results = results, in.pass = int(pass);
-  in.lanes = int(in.table[kLanes]), in.lane = int(threadIdx.x) & (in.lanes - 1);
+  in.lanes = int(in.facts[kLanes]), in.lane = int(threadIdx.x) & (in.lanes - 1);
   if (blockIdx.x == 0 && threadIdx.x == 0) results[kPassesRun] += 1;
-  if (K::is_mapped(in.kPred) && pass == kSurvey) return in.survey();
+  if (K::is_mapped(F::kHasLabel) && pass == kSurvey) return in.survey();
   in.score();
-  if (K::kForm == kPredRows || blockIdx.x != 0 || in.table[kOneHotWidth] == 0) return;
+  if (K::kForm == kPredRows || blockIdx.x != 0 || in.facts[kOneHotWidth] == 0) return;
   if (in.looks_one_hot()) results[kLooksOneHot] = 1;
 }
 

@@ -16,6 +16,8 @@ enum Pass { kSurvey, kFirstPass, kMeans, kSpreads };
 constexpr double kUsualRoom = 1 << 24, kLargestArray = 1 << 28;
 // With so many samples, a card is busy without sharing them out more finely.
 constexpr int64_t kEnoughSamples = 16 << 10;
+// The arguments of a launch have 4 kB.
+constexpr size_t kMostFacts = 480;
 
 bool is_marked(const Definition& definition, const Description::Input& input) {
   return definition.options.has_ignore_label &&
@@ -125,18 +127,18 @@ void General::tabulate(const Batch& batch) {
   const Description& info = *definition_.info;
   const Options& options = definition_.options;
   Arrangement& r = results;
-  const auto add = [&](auto... numbers) { table.insert(table.end(), {double(numbers)...}); };
+  const auto add = [&](auto... numbers) { facts_.insert(facts_.end(), {int64_t(numbers)...}); };
   const int64_t weight_repeat = g_.weight_repeat / g_.steps;
   add(r.samples, g_.steps, g_.inner, g_.classes, weight_repeat, r.entry_size, r.columns,
       r.weighs_entries, g_.one_hot_width, lanes_, room_,
-      options.has_ignore_label ? options.ignore_label : kNaN,
       info.checks.layout != Layout::kRows || marks_entries(options.ignore_label), r.first_group,
       r.group_size, r.origins, r.kept_weights);
-  table.insert(table.end(), sizes_.begin(), sizes_.end());
+  for (const double size : sizes_) add(std::min(size, kLargestWhole));
+  table.assign(arrays.size(), options.has_ignore_label ? options.ignore_label : kNaN);
+  table.insert(table.end(), definition_.params.begin(), definition_.params.end());
 
   const Turned turned =
       options.time_major ? turn(definition_, options.time_major, batch) : Turned();
-  std::vector<size_t> class_tables;
   for (size_t k = 0; k < arrays.size(); ++k) {
     const Array& array = *arrays[k];
     // Weights for each entry lie as the labels do.
@@ -145,29 +147,29 @@ void General::tabulate(const Batch& batch) {
     const int64_t steps =
         array.present && turned.samples ? turned.steps[&array - batch.inputs.data()] : 0;
     r.tokens = {g_.samples, turned.samples, std::max(r.tokens.steps, steps)};
-    add(array.shape.size(), is_like_pred(info, input, g_), steps, turned.samples,
-        as_stored(options.ignore_label, reading == Reading::kAsIs ? array.dtype : MXM_FLOAT64),
-        int(reading), 0);
-    class_tables.push_back(table.size() - 1);
+    add(array.shape.size(), is_like_pred(info, input, g_), steps, turned.samples, reading,
+        table.size());
+    if (reading != Reading::kAsIs) {
+      options.mapping->in(array.dtype).append_to(table, kFirstStray);
+    } else if (k > 0) {
+      table[k] = as_stored(table[k], array.dtype);
+    }
   }
   for (size_t k = 0; k < r.slots.size(); ++k) add(r.slots[k], plan_.kept_widths[k]);
-  table.insert(table.end(), definition_.params.begin(), definition_.params.end());
-  for (size_t k = 1; k < arrays.size(); ++k) {
-    if (r.readings[k - 1] == Reading::kAsIs) continue;
-    table[class_tables[k]] = double(table.size());
-    options.mapping->in(arrays[k]->dtype).append_to(table, kFirstStray);
-  }
+  program.facts = facts_.size();
+  can_run_ &= facts_.size() <= kMostFacts;
 }
 
 Memory General::launch(Queue& queue, void* function, const std::vector<Memory>& placed) const {
   const Memory room = queue.room(std::max<int64_t>(1, room_ * results.blocks * kThreads / lanes_));
   Memory memory = queue.zeros(results.size);
   std::vector<Argument> arguments;
-  arguments.reserve(placed.size() + 3);
+  arguments.reserve(placed.size() + 3 + facts_.size());
   for (const Memory& array : placed) arguments.emplace_back().array = array.get();
   arguments.emplace_back().array = room.get();
   arguments.emplace_back().array = memory.get();
   Argument& pass = arguments.emplace_back();
+  for (const int64_t fact : facts_) arguments.emplace_back().integer = fact;
   for (pass.integer = results.first_pass; pass.integer <= results.last_pass; ++pass.integer) {
     queue.launch(function, results.blocks, arguments);
   }

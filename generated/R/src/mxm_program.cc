@@ -21,7 +21,7 @@ int blocks(int64_t threads) {
   return int(std::clamp<int64_t>((threads + kThreads - 1) / kThreads, 1, kMaxBlocks));
 }
 
-std::vector<Parameter> general_parameters(const std::vector<int>& types) {
+std::vector<Parameter> general_parameters(const std::vector<int>& types, size_t facts) {
   std::vector<Parameter> all;
   all.reserve(types.size());
   for (const int type : types) {
@@ -31,6 +31,9 @@ std::vector<Parameter> general_parameters(const std::vector<int>& types) {
                          {Parameter::kState, MXM_FLOAT64, "room"},
                          {Parameter::kState, MXM_FLOAT64, "results"},
                          {Parameter::kScalar, MXM_INT64, "pass"}});
+  for (size_t i = 0; i < facts; ++i) {
+    all.push_back({Parameter::kScalar, MXM_INT64, "fact" + text(int64_t(i))});
+  }
   return all;
 }
 
@@ -42,12 +45,16 @@ std::string spelled(const std::vector<int>& numbers) {
 
 // The statements of the entry.
 std::string general_body(const Program& program, const std::vector<Parameter>& parameters) {
-  std::vector<std::string> arrays(program.types.size());
-  for (size_t i = 0; i < arrays.size(); ++i) arrays[i] = parameters[i].name;
+  std::vector<std::string> arrays, facts;
+  for (const Parameter& each : parameters) {
+    if (each.name.rfind("array", 0) == 0) arrays.push_back(each.name);
+    if (each.name.rfind("fact", 0) == 0) facts.push_back(each.name);
+  }
   return "  const void* const arrays[] = {" + join(arrays) + "};\n" +
+         "  const long long facts[] = {" + join(facts) + "};\n" +
          "  mxm::general::update<mxm::general::Known<" + text(int{program.form}) + ", " +
          spelled(program.known) + ", " + spelled(program.types) + ">, " + program.kernels[0]->name +
-         ">(\n      arrays, table, room, results, pass);\n";
+         ">(\n      arrays, facts, table, room, results, pass);\n";
 }
 
 std::string fused_body(const Program& program, const std::vector<Parameter>& parameters) {
@@ -73,7 +80,7 @@ int team(double threads) {
 }
 
 std::vector<Parameter> Program::parameters() const {
-  if (!known.empty()) return general_parameters(types);
+  if (!known.empty()) return general_parameters(types, facts);
   std::vector<Parameter> all;
   all.reserve(types.size());
   for (size_t i = 0; i < types.size(); ++i)

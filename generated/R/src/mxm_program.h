@@ -40,8 +40,9 @@ struct Program {
   std::vector<const CudaKernel*> kernels;
   std::vector<int> types;  // Of the arrays that it reads.
   PredForm form;
-  // Only for a general kernel: the further arguments of its `Known`.
+  // Only for a general kernel: the further arguments of its `Known`, and the number of its facts.
   std::vector<int> known;
+  size_t facts = 0;
 
   std::vector<Parameter> parameters() const;
   std::string source() const;

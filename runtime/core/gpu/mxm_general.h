@@ -36,8 +36,7 @@ class General {
  public:
   General(const Claim& claim, const Batch& batch, const Queue& queue);
 
-  // False for sizes that its counters or a card's memory are too small for, and for steps that do
-  // not lie evenly apart.
+  // False for arrays of more than 2 GB, for some 200 slots, and for steps that lie unevenly apart.
   [[nodiscard]] bool can_run() const { return can_run_; }
   // `placed` has each of `arrays`, then the table. Returns the results.
   Memory launch(Queue& queue, void* function, const std::vector<Memory>& placed) const;
@@ -56,6 +55,7 @@ class General {
   const Geometry& g_;
   const StatePlan& plan_;  // Of one group.
   std::vector<double> sizes_;
+  std::vector<int64_t> facts_;
   int64_t room_ = 0;  // Of one team.
   int lanes_ = 1;
   bool can_run_ = true;

@@ -62,7 +62,7 @@ struct Operators : Team {
   static MXM_FN auto slice(Index<kAxis> axis, const X& x, Stored<0> start, Stored<0> stop,
                            Stored<0> step) {
     const double size = x.shape.along(kAxis);
-    const double by = step.only != step.only ? 1 : fmin(fmax(step.only, -size - 1), size + 1);
+    const double by = fabs(step.only) > 0 ? fmin(fmax(step.only, -size - 1), size + 1) : 1;
     const double low = by < 0 ? -1 : 0, high = size + low;
     const auto place = [&](double bound, double otherwise) {
       return bound != bound ? otherwise : fmin(fmax(bound < 0 ? bound + size : bound, low), high);

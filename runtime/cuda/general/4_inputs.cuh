@@ -3,8 +3,10 @@
 namespace mxm {
 namespace general {
 
-// The table of a launch, as mxm_general.cc writes it: these, the size of each axis, a row for the
-// weights and for each input, the start and the kept width of each slot, and the parameters.
+// The facts of a launch, as mxm_general.cc lists them: these, the size of each axis, a row for the
+// weights and for each input, and the start and the kept width of each slot. They are arguments, so
+// they cost neither loads nor registers. Other numbers are in a table: `ignore_label`, the mark of
+// a missing entry in each input, the parameters, and what `classes` makes of values.
 enum Fact {
   kScored,
   kSteps,
@@ -17,7 +19,6 @@ enum Fact {
   kOneHotWidth,
   kLanes,
   kRoom,
-  kIgnored,
   kMarksEntries,
   kFirstGroup,
   kGroupSize,
@@ -30,9 +31,9 @@ enum InputFact {
   kIsApart,      // Its classes lie kInner apart.
   kTurnedSteps,  // Above 0 if so many steps come before kTurnedSamples samples.
   kTurnedSamples,
-  kMark,  // The value of a missing entry.
   kReading,
-  kClassTable,  // Where that starts: its length, the position of NaN, the values, their positions.
+  kClassTable,  // Its start in the table: its length, the position of NaN, the values, their
+                // positions.
   kInputFacts
 };
 // As in mxm_prepare.h.
@@ -60,16 +61,9 @@ struct Declared {
   bool is_index, is_predicted;
 };
 
-struct Table {
-  const double* cells;
-
-  MXM_FN double operator[](Int64 at) const { return __ldg(cells + at); }
-  MXM_FN Int64 whole(Int64 at) const { return Int64((*this)[at]); }
-};
-
 constexpr double kNoClass = -1, kStray = -2;
 
-MXM_CALL double position_of(double x, Table classes) {
+MXM_CALL double position_of(double x, const double* classes) {
   const int count = int(classes[0]);
   if (x != x) return classes[1];
   int at = 0;
@@ -108,7 +102,7 @@ struct Input {
   Int64 strides[kMostAxes];
   Declared declared;
   Reading reading;
-  Table classes;
+  const double* classes;
   double mark;
   bool marks_entries;
 
