@@ -78,3 +78,11 @@ def test_ordinary_data_needs_no_float64_terms(monkeypatch):
     spoil(monkeypatch, *FAULTS["what floats left is forgotten"])
     with gpus.open_gpu("cupy", next(unused_gpus)) as gpu:
         VALUES(gpu)
+
+
+@pytest.mark.filterwarnings("error:.*CUDA kernel")
+def test_cards_with_fast_float64_need_no_pairs(monkeypatch):
+    assert RUNTIME.count("kMostFloats = kInPairs") == 1
+    spoil(monkeypatch, "kMostFloats = kInPairs", "kMostFloats = kExactly")
+    with gpus.open_gpu("cupy", next(unused_gpus)) as gpu:
+        VALUES(gpu)

@@ -161,15 +161,6 @@ class Prover:
                 return Selected(cutoff, cutoff.count, is_ordered)
         return None
 
-    def limit(self, roots: Iterable[Node], ranks: Node) -> Node | None:
-        """A rank from which on all of `ranks` give `roots` the same values."""
-        terms = [*roots]
-        terms += [arg for node in walk(terms) if node.op in REDUCTIONS for arg in node.args]
-        for cutoff in (each for each in cutoffs(terms) if each.place == ranks):
-            if ranks not in on_entry(self.beyond(term, cutoff) for term in terms):
-                return cutoff.limit
-        return None
-
     def beyond(self, term: Node, cutoff: Cutoff) -> Node:
         return self.given(term, cutoff.test, cutoff.outcome)
 
