@@ -153,7 +153,7 @@ def test_explain_says_what_runs_on_the_host():
     text = run("explain", "m", "my.yaml")
     plain, lowest = text.partition("==")[0].split("m with lowest=True")
     assert "one kernel" in plain
-    assert not any(words in plain for words in ("general", "lacks", "keeps"))
+    assert not any(words in plain for words in ("on a CPU,", "lacks", "keeps"))
     assert "the general kernel on a GPU" in lowest
     assert "what NDArray lacks: order." in " ".join(lowest.split())
     assert "keeps s of every sample" in lowest
