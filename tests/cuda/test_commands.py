@@ -55,14 +55,14 @@ def test_the_suite_runs_on_a_bare_machine(bare, tmp_path):
     sanitizer.chmod(0o755)
     path = f"{tmp_path}:{os.environ['PATH']}"
     chosen = "-k 'test_real_sizes and mase or sanitizer and check-0'"
-    status, said = make("test-gpu", chosen, PATH=path, **bare, **libraries.environment())
+    status, said = make("test-gpu", chosen, PATH=path, **libraries.environment() | bare)
     assert "1 failed, 2 passed" in said and "a planted race" in said and status, said
     assert "Run on numpy" in said and "The driver: the emulator" in said
 
 
 def test_the_benchmark_runs_on_a_bare_machine(bare, tmp_path):
     chosen = f"--quick --metric accuracy --shape 16x128 --out {tmp_path}"
-    status, said = make("bench-gpu", chosen, **bare, **libraries.environment())
+    status, said = make("bench-gpu", chosen, **libraries.environment() | bare)
     assert status == 0, said
     [row] = json.loads((tmp_path / "gpu.json").read_text())["cells"]
     assert set(row["us"]) == {"numpy", "r"} - {gpu_engines.why_not("R") and "r"}
@@ -124,7 +124,9 @@ def test_the_benchmark_checks_each_result(cupy):
 @pytest.mark.parametrize("workload", [*WORKLOADS, EXACT], ids=lambda it: it.title)
 def test_a_workload_beside_torchmetrics(workload):
     pytest.importorskip("torchmetrics")
-    small = replace(workload, shape=tuple(min(n, 3000 if n > 9999 else 16) for n in workload.shape))
+    small = replace(
+        workload, shape=tuple(3000 if n > 9999 else 16 if n > 21 else n for n in workload.shape)
+    )
     with gpus.open_gpu("torch") as opened:
         bench = gpu.Bench([library_of(opened)], Effort(1, 0), torch_device="cpu")
         assert list(bench.workload(small)["us"]) == ["torch", "torchmetrics"], bench.not_run

@@ -109,11 +109,14 @@ def beyond_fast_loops(form, batch):
 
 
 def matrix():
-    """Each kernel for one architecture, and the covering few for all. By default, those for one."""
+    """Each kernel for one architecture, and the covering few for all. By default, fewer for one."""
     few = [(x, "fused" if x.has_fast_loops else "general") for x in gpu_cover.covering().values()]
+    # A general kernel takes longest, and they differ little.
+    usual = [kernel for kernel in few if kernel[1] == "fused"]
+    usual += [(metrics()[name], "general") for name in ("mase", "ctc_error_rate", "multilabel_f1")]
     for shift, nvrtc in enumerate(COMPILERS):
         known = architectures(nvrtc)
-        chosen = kernels(gpu_cover.forms().values()) if gpus.IS_FULL else few
+        chosen = kernels(gpu_cover.forms().values()) if gpus.IS_FULL else usual
         builds = [(*kernel, known[k % len(known)]) for k, kernel in enumerate(chosen)]
         builds += [(*kernel, number) for kernel in few for number in known if gpus.IS_FULL]
         named = {f"{form.title}-{kind}-sm_{n}": (form, kind, n) for form, kind, n in builds}

@@ -34,7 +34,7 @@ def counting(driver):
     loaded = (line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines())
     path = driver if "/" in driver else next(x for x in loaded if "/libcuda.so" in x)
     source = Path(__file__).with_name("gpu_counter.cc")
-    arguments = [f'-DDRIVER="{path}"', source, "-Wl,--no-as-needed", path, "-ldl"]
+    arguments = [source, "-Wl,--no-as-needed", path, "-ldl"]
     return str(compiler.build(source.read_bytes() + path.encode(), arguments))
 
 
