@@ -64,10 +64,9 @@ void Member::defer(const Claim& claim, const std::shared_ptr<Queue>& queue, cons
   };
   for (const bool is_full = reaches(1); is_full && reaches(2);) collect_oldest(metric);
 
-  std::list<Deferred> next{{queue, claim.ticket, general.results, nullptr}};
-  next.front().memory = general.launch(*queue, function, placed);
-  deferred_bytes_ += next.front().bytes();
-  deferred_.splice(deferred_.end(), next);
+  deferred_.push_back(
+      {queue, claim.ticket, general.results, general.launch(*queue, function, placed)});
+  deferred_bytes_ += deferred_.back().bytes();
   const Lock lock = lock_accumulators();
   metric.lend(claim.ticket);
 }

@@ -86,7 +86,7 @@ void run_loop(const Operand* __restrict operands, const Results& results) {
     in.start(row);
     Vec sums[kPacks][F::kResults];
 #pragma GCC unroll 8
-    for (int r = 0; r < F::kResults; ++r) sums[0][r] = sums[kPacks - 1][r] = 0.0;
+    for (int r = 0; r < F::kResults; ++r) sums[0][r] = 0.0, sums[kPacks - 1][r] = 0.0;
     for (int64_t at = 0; at < length; at += kStep, in.advance()) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end of an array.
       __builtin_prefetch(reinterpret_cast<const void*>(upcoming), 0, 2);
