@@ -115,7 +115,7 @@ def _wide_loads(lines: list[str]) -> int:
 
 
 def row(metric: Metric, architecture: int) -> str:
-    text = listing(build(source(metric), architecture))
+    text = listing(build(f"#define MXM_CARD {architecture}\n{source(metric)}", architecture))
     loops, doubles, every = list(hot_loops(text)), 0.0, 0.0
     inputs = sum(given.axes == metric.pred.axes for given in metric.inputs)
     for loop in loops:

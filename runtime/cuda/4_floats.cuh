@@ -5,10 +5,9 @@ namespace mxm {
 // Whether a formula runs on floats: never, as it has no arithmetic, or with arithmetic on pairs.
 enum Floats { kNever, kExactly, kInPairs };
 
-// These cards run float64 at half the rate of float32, which is faster than pairs.
-#if defined(__CUDA_ARCH__) &&                                                \
-    (__CUDA_ARCH__ == 600 || __CUDA_ARCH__ == 700 || __CUDA_ARCH__ == 800 || \
-     __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000)
+// These cards run float64 at half the rate of float32, which is faster than pairs. The core names
+// the card, as the code may be built for an older one.
+#if MXM_CARD == 60 || MXM_CARD == 70 || MXM_CARD == 80 || MXM_CARD == 90 || MXM_CARD == 100
 constexpr Floats kMostFloats = kExactly;
 #else
 constexpr Floats kMostFloats = kInPairs;

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import warnings
+from unittest import mock
 
 import mxnet as mx
 import numpy as np
@@ -180,6 +181,45 @@ def test_only_pinned_memory_is_copied_before_its_upload(cupy, monkeypatch, is_pi
     monkeypatch.setattr(pinned, "value", pred.ctypes.data * is_pinned)
     metric.update(np.float32(LABEL), pred)
     assert (uploaded.value != pred.ctypes.data, metric.get()[1]) == (is_pinned, 0.75)
+
+
+def test_inputs_on_another_stream_are_waited_for(cupy):
+    metric = warmed_up(cupy, "accuracy", context="gpu(0)")
+    with Stream() as side:
+        metric.update(np.float32(LABEL), np.float32(PRED), cupy.array([1, 1, 0, 0]))
+    assert ctypes.c_void_p.in_dll(emulator(), "emulator_last_stream").value == side.ptr
+
+    # As when two libraries have a current stream each.
+    label, pred = cupy.array(LABEL), cupy.array(PRED)
+    streams, waits = iter([Stream(), side]), variable("waits").value
+    with mock.patch.object(
+        sys.modules["cupy"].cuda, "get_current_stream", lambda *_: next(streams)
+    ):
+        metric.update(label, pred)
+    assert variable("waits").value > waits and metric.get()[1] == 5 / 6
+
+
+def test_memory_for_results_is_bounded_and_given_back(cupy):
+    metric = mxmetrics.create("confusion_matrix", num_classes=1000, **GENERAL)
+    before = variable("kilobytes").value
+    for _ in range(20):
+        metric.update(cupy.array([1, 2]), cupy.array([1, 3]))
+    assert 32 << 10 < variable("kilobytes").value - before < 100 << 10
+    assert metric.get()[1].trace() == 20 and variable("kilobytes").value - before <= 33 << 10
+
+
+@pytest.mark.filterwarnings("ignore:.* is NaN")
+def test_infinity_in_a_first_batch_does_not_cost_the_kernel():
+    with gpus.open_gpu("cupy", next(unused_gpus)) as gpu:
+        label, pred = [[1, 1], [2, 2], [3, 3]], [[2, 1], [4, np.inf], [6, 1]]
+        got = gpu.score("pearsonr", label, pred, multioutput="raw_values")
+        np.testing.assert_allclose(got, [1, np.nan])
+
+
+def test_mxnets_kernels_are_told_the_card_though_they_are_built_for_an_old_one():
+    with gpus.open_gpu("mxnet", next(unused_gpus)) as gpu:
+        variable("rtc_card").value = 0
+        assert gpu.score("accuracy", LABEL, PRED) == 0.75 and variable("rtc_card").value == 86
 
 
 def test_without_a_driver_host_arrays_are_scored_on_the_cpu():

@@ -21,7 +21,10 @@ std::shared_ptr<Queue> queue_for(const Batch& batch, Device device) {
   const auto is_there = [&](const Array& x) {
     return x.present && !x.ndarray && x.device == device;
   };
-  void* const stream = is_there(pred) ? pred.stream : is_there(label) ? label.stream : nullptr;
+  const auto first = std::find_if(batch.inputs.begin(), batch.inputs.end(), is_there);
+  void* const stream = is_there(pred)                ? pred.stream
+                       : first != batch.inputs.end() ? first->stream
+                                                     : nullptr;
   return or_unusable([&] { return stream_queue(device.id, stream); });
 }
 

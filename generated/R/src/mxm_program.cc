@@ -102,8 +102,9 @@ std::vector<Parameter> Program::parameters() const {
   return all;
 }
 
-std::string Program::source() const {
-  std::string code = text(kRuntimeSource) + (known.empty() ? "" : kGeneralSource);
+std::string Program::source(int capability) const {
+  std::string code = "#define MXM_CARD " + text(capability) + "\n" + kRuntimeSource +
+                     (known.empty() ? "" : kGeneralSource);
   // Two packages may have the same kernel.
   std::set<std::string> included;
   for (const CudaKernel* kernel : kernels) {

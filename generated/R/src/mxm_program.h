@@ -45,7 +45,7 @@ struct Program {
   size_t facts = 0;
 
   std::vector<Parameter> parameters() const;
-  std::string source() const;
+  std::string source(int capability) const;
 
   bool operator<(const Program& other) const {
     return std::tie(kernels, types, form, known) <

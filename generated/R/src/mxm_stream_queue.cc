@@ -21,6 +21,8 @@ namespace {
 // Values of the driver's enumerations.
 constexpr int kMajor = 75, kMinor = 76, kEventWithoutTiming = 2, kFunctionNotFound = 500;
 constexpr int kMemoryType = 2;
+// No library's pool can use what a queue keeps after a wait.
+constexpr size_t kMostSpareBytes = 32 << 20;
 // This handle stands for another stream in each thread.
 constexpr uintptr_t kPerThreadStream = 2;
 
@@ -98,18 +100,16 @@ class StreamQueue : public Queue, public std::enable_shared_from_this<StreamQueu
   ~StreamQueue() override {  // NOLINT(bugprone-exception-escape)
     void* popped = nullptr;
     if (attempt("cuCtxPushCurrent_v2", card_.context) != 0) return;
-    attempt("cuEventSynchronize", launched_);
-    for (const auto& each : spare_) attempt("cuMemFree_v2", each.second);
+    free_spares(0);
     attempt("cuEventDestroy_v2", launched_);
     attempt("cuCtxPopCurrent_v2", &popped);
   }
 
   void* load(const Program& program) override {
-    int version = 0, major = 0, minor = 0;
+    int version = 0;
     call("cuDriverGetVersion", &version);
-    call("cuDeviceGetAttribute", &major, kMajor, card_.device);
-    call("cuDeviceGetAttribute", &minor, kMinor, card_.device);
-    const std::string image = compile(program.source(), 10 * major + minor, version / 1000);
+    const int capability = capability_of(gpu_);
+    const std::string image = compile(program.source(capability), capability, version / 1000);
     void *module = nullptr, *function = nullptr;
     const Current current(card_);
     call("cuModuleLoadData", &module, image.c_str());
@@ -118,7 +118,9 @@ class StreamQueue : public Queue, public std::enable_shared_from_this<StreamQueu
   }
 
   Memory place(const Array& input) override {
-    if (!input.ndarray && input.device == Device{kGpu, gpu_}) return borrowed(input.data);
+    // Nothing would order a launch against the work on another stream.
+    const bool is_ours = input.device == Device{kGpu, gpu_} && input.stream == stream_;
+    if (is_ours && !input.ndarray) return borrowed(input.data);
     const Current current(card_);
     // The driver has taken a copy of ordinary memory by the time it returns, but not of pinned.
     int type = 0;
@@ -161,7 +163,22 @@ class StreamQueue : public Queue, public std::enable_shared_from_this<StreamQueu
     call("cuMemcpyDtoH_v2", cells.data(), memory.get(), cells.size() * sizeof(double));
   }
 
+  void trim() override {
+    const Current current(card_);
+    const std::lock_guard<std::mutex> lock(mutex_);
+    free_spares(kMostSpareBytes);
+  }
+
  private:
+  // The largest go first.
+  void free_spares(size_t kept) {
+    auto first = spare_.begin();
+    for (; first != spare_.end() && first->first <= kept; ++first) kept -= first->first;
+    if (first != spare_.end()) attempt("cuEventSynchronize", launched_);
+    for (; first != spare_.end(); first = spare_.erase(first))
+      attempt("cuMemFree_v2", first->second);
+  }
+
   // Allocating and freeing wait for the GPU, so memory is used again, in the stream's order.
   Memory allocate(size_t bytes) {
     // Few sizes, so that batches of many shapes do not each leave a block behind.
@@ -180,7 +197,10 @@ class StreamQueue : public Queue, public std::enable_shared_from_this<StreamQueu
   Blocks::iterator add_block(size_t size) {
     void* address = nullptr;
     const Current current(card_);
-    call("cuMemAlloc_v2", &address, size);
+    if (attempt("cuMemAlloc_v2", &address, size) != 0) {
+      free_spares(0);
+      call("cuMemAlloc_v2", &address, size);
+    }
     return spare_.emplace(size, address);
   }
 
@@ -220,6 +240,13 @@ std::shared_ptr<Queue> stream_queue(int gpu, void* stream) {
   }
   queues[key] = queue = std::make_shared<StreamQueue>(gpu, stream);
   return queue;
+}
+
+int capability_of(int gpu) {
+  int major = 0, minor = 0;
+  call("cuDeviceGetAttribute", &major, kMajor, card_of(gpu).device);
+  call("cuDeviceGetAttribute", &minor, kMinor, card_of(gpu).device);
+  return 10 * major + minor;
 }
 
 std::vector<char> bring_to_host(Array& input) {

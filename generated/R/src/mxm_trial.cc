@@ -89,7 +89,9 @@ bool agree(const StatePlan& plan, const Partial& gpu, const Partial& cpu) {
   for (const double x : expected)
     largest = std::isinf(x) ? largest : std::fmax(largest, std::fabs(x));
   return std::equal(expected.begin(), end, got.begin(), [&](double a, double b) {
-    return a == b || (a != a && b != b) || std::fabs(a - b) <= 1e-9 * largest + 1e-5 * std::fabs(a);
+    // Whether an infinite input leaves infinity or NaN depends on the order of the sums.
+    if (!std::isfinite(a) || !std::isfinite(b)) return !std::isfinite(a) && !std::isfinite(b);
+    return std::fabs(a - b) <= 1e-9 * largest + 1e-5 * std::fabs(a);
   });
 }
 

@@ -119,8 +119,8 @@ class EngineQueue : public Queue {
     options.push_back(kTarget);
     void* module = nullptr;
     const KeptLocale locale;
-    call("MXRtcCudaModuleCreate", program.source().c_str(), int(options.size()), options.data(), 0,
-         nullptr, &module);
+    call("MXRtcCudaModuleCreate", program.source(capability_of(device_.id)).c_str(),
+         int(options.size()), options.data(), 0, nullptr, &module);
     auto made = std::make_unique<Function>();
     for (const Parameter& each : program.parameters()) {
       made->is_array.push_back(each.kind != Parameter::kScalar && each.dtype != kAbsent);

@@ -9,6 +9,7 @@ namespace {
 constexpr size_t kMostQueues = 64;
 // Where only the results take memory, a wait for the GPU can be rare.
 constexpr size_t kMostDeferred = 1024;
+constexpr int64_t kMostDeferredBytes = 64 << 20;
 
 bool is_current(Accumulator& metric, const Ticket& ticket) {
   const Lock lock = lock_accumulators();
@@ -57,9 +58,10 @@ void Member::defer(const Claim& claim, const std::shared_ptr<Queue>& queue, cons
   }
   // The bound on run-ahead. Half are collected at once, as each time may be a wait for the GPU.
   const size_t most = queue->holds_inputs() ? kMaxQueued : kMostDeferred;
+  const int64_t most_bytes = queue->holds_inputs() ? kMaxQueuedBytes : kMostDeferredBytes;
   const auto reaches = [&](int share) {
     return deferred_.size() >= most / share ||
-           (deferred_.size() >= 2 && deferred_bytes_ >= kMaxQueuedBytes / share);
+           (deferred_.size() >= 2 && deferred_bytes_ >= most_bytes / share);
   };
   for (const bool is_full = reaches(1); is_full && reaches(2);) collect_oldest(metric);
 
@@ -99,6 +101,7 @@ void Member::collect(Accumulator& metric) {
     metric.take_back(state.ticket, contents.cells, contents.report);
   }
   while (!deferred_.empty()) collect_oldest(metric);
+  for (const auto& queue : queues_) queue->trim();
 }
 
 }  // namespace mxm::gpu

@@ -54,6 +54,8 @@ class Queue {
   virtual std::string wait(const Memory& memory) = 0;
   // Fills `cells` from the start of `memory`, after a `wait`.
   virtual void read(const Memory& memory, std::vector<double>& cells) = 0;
+  // Gives back memory that it keeps for later, beyond a little. That may wait.
+  virtual void trim() {}
 };
 
 // Thrown where a kernel cannot run, and trying again would not help.
@@ -84,6 +86,9 @@ std::shared_ptr<Queue> engine_queue(int gpu);
 // A stream of the GPU's primary context, which is the one that PyTorch and CuPy use. Null is the
 // default stream.
 std::shared_ptr<Queue> stream_queue(int gpu, void* stream);
+
+// As in 86 for sm_86. It asks the driver.
+int capability_of(int gpu);
 
 // Makes an input host memory, which is then in the result. It waits.
 std::vector<char> bring_to_host(Array& input);

@@ -26,6 +26,8 @@ int outcome(std::string found = "") {
 
 extern "C" {
 
+int emulator_kilobytes;  // That the core has allocated.
+int emulator_rtc_card;  // What the source that mx.rtc last got was for.
 int emulator_launches, emulator_waits, emulator_events, emulator_blocks;
 int emulator_capability = 86, emulator_most_blocks = 1 << 30, emulator_is_full;
 void *emulator_last_stream, *emulator_pinned;
@@ -58,10 +60,15 @@ int cuStreamSynchronize(void*) { return ++emulator_waits, outcome(); }
 
 int cuMemAlloc_v2(void** address, size_t size) {
   if (emulator_is_full) return outcome("out of memory");
+  emulator_kilobytes += size >> 10;
   *address = std::memset(std::malloc(size), 0x7f, size);
   return emulator_allocation(uintptr_t(*address), size), outcome();
 }
-int cuMemFree_v2(void* address) { return ++emulator_waits, std::free(address), outcome(); }
+int cuMemFree_v2(void* address) {
+  const std::lock_guard<std::mutex> lock(allocating);
+  emulator_kilobytes -= (allocations[uintptr_t(address)] - uintptr_t(address)) >> 10;
+  return ++emulator_waits, std::free(address), outcome();
+}
 // It fails for ordinary host memory.
 int cuPointerGetAttribute(void*, int, void* address) { return address == emulator_pinned ? 0 : 1; }
 int cuMemsetD8Async(void* to, unsigned char byte, size_t size, void*) {

@@ -69,7 +69,7 @@ void release(void* parameter) {
 
 extern "C" {
 
-extern int emulator_launches;
+extern int emulator_launches, emulator_rtc_card;
 
 // Has the core, which is loaded from that path, find MXNet's functions here first. R can call it.
 void emulator_attach(const char** core) {
@@ -123,6 +123,7 @@ int MXGetGPUMemoryInformation64(int, uint64_t*, uint64_t*) { return 0; }
 
 int MXRtcCudaModuleCreate(const char* source, int, const char**, int, const char**,
                           const void** module) {
+  std::sscanf(source, "#define MXM_CARD %d", &emulator_rtc_card);
   return (*module = build_kernel(source)) ? 0 : fail("the source does not compile");
 }
 
