@@ -40,6 +40,12 @@ void add_samples(const Tile& shared_tile, Frame& shared_frame) {
 
 template <class Inputs>
 MXM_FN Flags<float> is_clean(const float* label, const float* pred) {
+  constexpr Domain kLabel = Inputs::kLabel, kPred = Inputs::kPred;
+  if constexpr (std::max(kLabel.low, kPred.low) == -kInf && std::min(kLabel.high, kPred.high) == kInf &&
+                !kLabel.whole && !kPred.whole) {
+    // Both are finite. The multipliers have the time, where comparisons would wait for the adders.
+    return compare<kEqual>(load_pack(label) * 0.0F, load_pack(pred) * 0.0F);
+  }
   const Flags<float> fine = Interior<float>(finite(Inputs::kLabel)).has(load_pack(label));
   return Interior<float>(Inputs::kPred).has(load_pack(pred), fine);
 }

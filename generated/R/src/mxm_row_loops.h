@@ -141,9 +141,16 @@ template <class F, bool kFetches, class N, class... R>
 MXM_FN int64_t sweep_floats(const Tile& tile, const Frame& frame, const double* p, int64_t sample,
                             Reductions<N, R...>& all) {
   const int64_t whole = tile.classes / kWidthOf<N> * kWidthOf<N>;
-  RowIn<N, false, true, kFetches> in(tile, frame, sample, 0);
-  for (const int64_t end = in.at + whole; in.at < end; in.next_classes())
+  RowIn<N, false, true, false> in(tile, frame, sample, 0);
+  const int64_t end = in.at + whole;
+  // Once for each input, however often the formulas read it.
+  const char* const label_ahead = tile.label_ahead ? tile.label_ahead : tile.pred_ahead;
+#pragma GCC unroll 2
+  for (; in.at < end; in.next_classes()) {
+    if (kFetches) __builtin_prefetch(tile.pred_ahead + 4 * in.at, 0, 2);
+    if (kFetches) __builtin_prefetch(label_ahead + 4 * in.at, 0, 2);
     all.template add<F>(in, p);
+  }
   return whole;
 }
 

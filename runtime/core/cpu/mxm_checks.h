@@ -81,16 +81,22 @@ inline double count_nans(const double* const* columns, int column_count, const d
   return total(counted);
 }
 
+// For at least a register of values. With `kWhole` known, the loop has no branch but its own.
+template <bool kWhole, class E>
+MXM_FN bool all_interior(const E* x, int64_t count, const Domain& domain) {
+  constexpr int kWidth = kLanesOf<E>;
+  const Interior<E> interior({domain.low, domain.high, domain.low_open, kWhole, ""}, false);
+  Flags<E> clean = interior.has(load_pack(x + count - kWidth));
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count - kWidth; i += kWidth) clean = clean && interior.has(load_pack(x + i));
+  return !any(!clean);
+}
+
 // True only if every value is in the domain, but sometimes false even then.
 template <class E>
 bool surely_inside(const E* x, int64_t count, const Domain& domain) {
-  constexpr int kWidth = kLanesOf<E>;
-  if (count < kWidth) return false;
-  const Interior<E> interior(domain);
-  Flags<E> clean = interior.has(load_pack(x + count - kWidth));
-#pragma GCC unroll 2
-  for (int64_t i = 0; i + kWidth < count; i += kWidth) clean = clean && interior.has(load_pack(x + i));
-  return !any(!clean);
+  if (count < kLanesOf<E>) return false;
+  return domain.whole ? all_interior<true>(x, count, domain) : all_interior<false>(x, count, domain);
 }
 
 // And finite.

@@ -171,10 +171,12 @@ constexpr Domain finite(Domain domain) {
 template <class E>
 class Interior {
  public:
-  MXM_FN explicit Interior(const Domain& domain)
+  // Unless the domain `is_constant`, to look for a shorter test would cost more than it saves.
+  MXM_FN explicit Interior(const Domain& domain, bool is_constant = true)
       : low_(above(domain.low, domain.low_open)),
         high_(-above(-domain.high, false)),
-        whole_(domain.whole) {}
+        whole_(domain.whole),
+        is_open_(is_constant && high_ == kInf) {}
 
   [[nodiscard]] MXM_FN Flags<E> has(PackOf<E> x) const { return has_among(x); }
   [[nodiscard]] MXM_FN Flags<E> has(PackOf<E> x, Flags<E> among) const {
@@ -188,7 +190,7 @@ class Interior {
       return compare<kEqual>(x, splat(low_), among...) ||
              compare<kEqual>(x, splat(high_), among...);
     const Flags<E> is_above = compare<kAtMost>(splat(low_), x, among...);
-    return high_ == kInf ? is_above : compare<kAtMost>(x, splat(high_), is_above);
+    return is_open_ ? is_above : compare<kAtMost>(x, splat(high_), is_above);
   }
 
   static MXM_FN E above(double bound, bool strictly) {
@@ -200,7 +202,7 @@ class Interior {
   }
 
   E low_, high_;
-  bool whole_;
+  bool whole_, is_open_;
 };
 
 }  // namespace mxm::MXM_ISA
