@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 import mxmetrics
+from metricgen.ir import Layout
 from metricgen.targets.cuda import general
 from metricgen.targets.native.lowering import lower
 from metricgen.verify import data
@@ -105,6 +106,8 @@ def beyond_fast_loops(form, batch):
         return batch, more
     if "time_major" in options:
         return gpu_scenarios.turned(form, batch), more | {"time_major": "pred"}
+    if form.layout is Layout.VALUES:  # A flat batch has no entries to score apart.
+        batch = replace(batch.map(lambda _, x: x.reshape(4, 2)), weight=batch.weight[:4])
     return batch, more | {"samplewise": True}
 
 
