@@ -37,6 +37,9 @@ int64_t state_bytes();
 
 // Why a batch could not be read at all.
 struct Failure {
+  static std::shared_ptr<Failure> of(std::string message);
+  static std::shared_ptr<Failure> of(std::string message, void* ndarray);
+
   // MXNet tells an operator's error once, so the answer is kept. Call it without the lock.
   std::string cause();
 

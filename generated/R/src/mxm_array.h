@@ -113,6 +113,9 @@ struct Geometry {
   int64_t entry_size;  // With `samplewise`: the samples in each leading entry. Else 0.
   // For rows of labels: whether single entries may be missing, and whether each has a weight.
   bool masked, entry_weights;
+
+  // A leading entry's weight is that of its value in the mean, and not of its samples.
+  bool weighs_entries() const { return entry_size && weight_repeat && weight_repeat % entry_size == 0; }
 };
 
 // 0 for a type that we cannot read.

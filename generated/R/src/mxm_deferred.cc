@@ -75,12 +75,9 @@ class Reader {
     Fault fault{kBadWeight, order / 64 / (info.program_for(g_) ? g_.steps : 1), found[1]};
     if (order % 64 > 0) {
       fault.input = int(order % 64) - 1;
-      const std::string_view name = info.inputs[fault.input].name;
       const Reading reading = at_.readings[fault.input];
-      fault.kind = reading == Reading::kAsClasses || reading == Reading::kAsLabels ? kStray
-                   : name == "label"                                               ? kBadLabel
-                   : name == "pred" && info.checks.layout != Layout::kAxes         ? kBadPred
-                                                                                   : kBadInput;
+      const bool holds_classes = reading == Reading::kAsClasses || reading == Reading::kAsLabels;
+      fault.kind = holds_classes ? kStray : fault_in(info, info.inputs[fault.input]);
     }
     fault.row = given_row(definition_, info.inputs[fault.input].name, fault.row, at_.tokens, false);
     return fault;
@@ -139,9 +136,7 @@ class Reader {
 
 Partial Deferred::read(const Definition& definition, std::shared_ptr<Failure>& failure) const {
   if (std::string said = queue->wait(memory); !said.empty()) {
-    failure = std::make_shared<Failure>();
-    failure->message = std::move(said);
-    failure->inputs.push_back(mxnet::retain(memory.get()));
+    failure = Failure::of(std::move(said), memory.get());
   }
   std::vector<double> cells(arrangement.size);
   if (!failure) queue->read(memory, cells);

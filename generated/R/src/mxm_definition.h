@@ -57,6 +57,12 @@ enum FaultKind {
   kBadInput, kTooMany, kStray, kAmbiguous
 };
 
+// For an entry outside its domain.
+inline FaultKind fault_in(const Description& info, const Description::Input& input) {
+  if (input.name == "label") return kBadLabel;
+  return input.name == "pred" && info.checks.layout != Layout::kAxes ? kBadPred : kBadInput;
+}
+
 struct Fault {
   int kind = kNoFault;
   int64_t row = 0;

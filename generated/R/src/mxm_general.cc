@@ -19,11 +19,6 @@ constexpr int64_t kEnoughSamples = 16 << 10;
 // The arguments of a launch have 4 kB.
 constexpr size_t kMostFacts = 480;
 
-bool is_marked(const Definition& definition, const Description::Input& input) {
-  return definition.options.has_ignore_label &&
-         (input.name == "label" || (input.is_index && !input.axes.empty()));
-}
-
 }  // namespace
 
 General::General(const Claim& claim, const Batch& batch, const Queue& queue)
@@ -38,7 +33,7 @@ General::General(const Claim& claim, const Batch& batch, const Queue& queue)
     const Reading reading =
         results.readings.emplace_back(reading_of(definition_, input, dtype, g_));
     mapped |= reading == Reading::kAsIs ? 0 : bit;
-    marked |= is_marked(definition_, input) ? bit : 0;
+    marked |= definition_.options.has_ignore_label && input.can_be_ignored() ? bit : 0;
   }
   program = {{definition_.general_cuda}, {}, g_.form, {g_.entry_weights, mapped, marked}};
   for (const Array* array : arrays) {
@@ -91,11 +86,10 @@ void General::measure() {
 
 void General::arrange() {
   Arrangement& r = results;
-  const int column_axis = definition_.info->column_axis;
-  r.columns = column_axis ? g_.sizes[column_axis] : 1;
+  r.columns = definition_.info->columns(g_.sizes);
   r.entry_size = g_.entry_size / g_.steps;
   r.groups = r.columns * (r.entry_size ? (r.samples + r.entry_size - 1) / r.entry_size : 1);
-  r.weighs_entries = g_.entry_size && g_.weight_repeat && g_.weight_repeat % g_.entry_size == 0;
+  r.weighs_entries = g_.weighs_entries();
 
   const Slot *const first = plan_.kernel->slots, *const last = first + plan_.kernel->slot_count;
   const bool has_moments =

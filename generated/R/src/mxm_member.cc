@@ -82,8 +82,7 @@ void Member::collect_oldest(Accumulator& metric) {
     try {
       result = oldest.read(metric.definition, failure);
     } catch (const Error& error) {
-      result.fault.kind = kUpstream, failure = std::make_shared<Failure>();
-      failure->message = error.message;
+      result.fault.kind = kUpstream, failure = Failure::of(error.message);
     }
     const Lock lock = lock_accumulators();
     metric.take_back(oldest.ticket, result, failure);

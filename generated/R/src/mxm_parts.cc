@@ -56,9 +56,9 @@ class Cutter {
         pass_(pass),
         scan_(scanner_for(pass_)) {
     pass_.members[0].plan = &plan_;
-    weighs_entries_ = g_.entry_size && g_.weight_repeat && g_.weight_repeat % g_.entry_size == 0;
+    weighs_entries_ = g_.weighs_entries();
     weight_repeat_ = pass_.geometry.weight_repeat = weighs_entries_ ? 0 : g_.weight_repeat;
-    if (const int axis = definition_.info->column_axis) columns_ = g_.sizes[axis];
+    columns_ = definition_.info->columns(g_.sizes);
     if (columns_ == 1) return;
     for (const Description::Input& input : definition_.info->inputs) {
       copy_.inputs.push_back(batch_[input.name]);
@@ -174,9 +174,8 @@ class Cutter {
   const StatePlan& plan_;  // Of one group.
   Partial& out_;
   Collector collector_;
-  // An entry's weight is that of its value in the mean, and not of its samples.
   bool weighs_entries_;
-  int64_t weight_repeat_, columns_ = 1;
+  int64_t weight_repeat_, columns_;
   // What the loops see of one part, and make of it.
   Pass pass_;
   const Scanner scan_;

@@ -62,8 +62,7 @@ Reading reading_of(const Definition& definition, const Description::Input& input
   const Options& options = definition.options;
   if (!options.mapping) return Reading::kAsIs;
   if (holds_classes(input, geometry)) {
-    const bool can_be_ignored = input.name == "label" || (input.is_index && !input.axes.empty());
-    return can_be_ignored ? Reading::kAsLabels : Reading::kAsClasses;
+    return input.can_be_ignored() ? Reading::kAsLabels : Reading::kAsClasses;
   }
   if (input.name != "pred" || !options.maps_decisions || geometry.form != kPredValues) {
     return Reading::kAsIs;

@@ -47,9 +47,7 @@ Partial& next_of(Partial& batch) {
 }
 
 void give_up(Queued& queued, const std::string& why) {
-  auto failure = std::make_shared<Failure>();
-  failure->message = why;
-  queued.failure = std::move(failure);
+  queued.failure = Failure::of(why);
   queued.result.fault.kind = kUpstream;
 }
 

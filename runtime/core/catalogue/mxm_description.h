@@ -72,12 +72,17 @@ struct Description {
   // Those of `sizes` that the state depends on, and whether it has them all.
   Sizes fixed(Sizes sizes) const;
   bool lays_out(const Sizes& sizes) const;
+  // The outputs that `multioutput` keeps apart, or else 1.
+  int64_t columns(const Sizes& sizes) const { return column_axis ? sizes[column_axis] : 1; }
 
   struct Input {
     std::string_view name;
     std::vector<Axis> axes;  // After the sample axis, as an array has them.
     Domain domain;
     bool is_index, is_predicted;
+
+    // Whether `ignore_label` marks its entries as missing.
+    bool can_be_ignored() const { return name == "label" || (is_index && !axes.empty()); }
   };
 
   struct Program {

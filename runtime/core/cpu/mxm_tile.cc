@@ -225,10 +225,6 @@ Fault TensorTile::check_entries(size_t k, const Tensor& x, const Domain& domain)
   for (const Dim& dim : present.dims) {
     if (!x.dims.has(dim.axis)) read = reduce(Fold::kMax, dim.axis, nullptr, {&read});
   }
-  const bool has_layout = info_.checks.layout != Layout::kAxes;
-  const int kind = input.name == "label"                ? kBadLabel
-                   : input.name == "pred" && has_layout ? kBadPred
-                                                        : kBadInput;
   Fault fault;
   each_entry<3>({x.dims, read.dims, {{sample_, samples, 1}}}, [&](auto at) {
     const double entry = x.at(at[0]);
@@ -238,7 +234,7 @@ Fault TensorTile::check_entries(size_t k, const Tensor& x, const Domain& domain)
     if (input.is_predicted && std::isnan(entry)) {
       has_nan_.resize(samples), has_nan_[row] = 1;
     } else {
-      fault = {kind, row, entry, int(k)};
+      fault = {fault_in(info_, input), row, entry, int(k)};
     }
   });
   return fault;
@@ -282,7 +278,7 @@ Fault TensorTile::read(const Batch& batch, int64_t first, int64_t count) {
   present = Tensor::ones(inputs[0].dims);
   for (size_t k = 0; options_.has_ignore_label && k < inputs.size(); ++k) {
     const Description::Input& input = info_.inputs[k];
-    if (k > 0 && !(input.is_index && !input.axes.empty())) continue;
+    if (!input.can_be_ignored()) continue;
     mark_missing(k, as_stored(options_.ignore_label, batch[input.name].dtype));
   }
   // Without weights of their own, the entries that are there count once.

@@ -77,11 +77,7 @@ DeviceState::Contents DeviceState::read() {
     if (report.fault.kind == kUpstream) {
       // MXNet skips a launch whose input failed, and later ones until that has been raised.
       batch.update = update_after(batch.update);
-      if (!failure_.empty()) {
-        report.failure = std::make_shared<Failure>();
-        report.failure->message = failure_;
-        report.failure->inputs.push_back(mxnet::retain(memory.get()));
-      }
+      if (!failure_.empty()) report.failure = Failure::of(failure_, memory.get());
     }
   }
   if (cells[kHeader + int{kSamples}] > 0) {

@@ -37,6 +37,18 @@ Lock lock_accumulators() { return Lock(monitor->mutex); }
 
 int64_t state_bytes() { return planned_cells * int64_t(sizeof(double)); }
 
+std::shared_ptr<Failure> Failure::of(std::string message) {
+  auto failure = std::make_shared<Failure>();
+  failure->message = std::move(message);
+  return failure;
+}
+
+std::shared_ptr<Failure> Failure::of(std::string message, void* ndarray) {
+  auto failure = of(std::move(message));
+  failure->inputs.push_back(mxnet::retain(ndarray));
+  return failure;
+}
+
 std::string Failure::cause() {
   const std::lock_guard<std::mutex> lock(asking);
   for (size_t i = 0; i < inputs.size() && message.empty(); ++i) {

@@ -15,9 +15,7 @@ void attempt(Step step, LeaveOut leave_out) noexcept {
     try {
       step();
     } catch (const Error& error) {
-      const auto failure = std::make_shared<Failure>();
-      failure->message = error.message;
-      leave_out(kUpstream, failure);
+      leave_out(kUpstream, Failure::of(error.message));
     }
   } catch (const std::exception&) {
     leave_out(kOutOfMemory, nullptr);

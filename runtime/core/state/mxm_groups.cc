@@ -19,10 +19,6 @@ constexpr int64_t kBlockCells = 16 << 10;
 constexpr Slot kSums{SlotKind::kSum, false, false};
 const Kernel kOnlySums{Layout::kValues, false, {}, {}, &kSums, 1}, kNoSlots{};
 
-int64_t columns_of(const Definition& definition, const Sizes& sizes) {
-  return definition.info->column_axis ? sizes[definition.info->column_axis] : 1;
-}
-
 int64_t product(const std::vector<int64_t>& shape) {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
 }
@@ -84,7 +80,7 @@ std::vector<Value> values_of(const Definition& definition, const StatePlan& plan
                              const double* cells, const Kept& kept, int64_t entries,
                              bool single_rows) {
   const Multioutput mode = definition.options.multioutput;
-  const int64_t columns = columns_of(definition, plan.sizes), count = entries * columns;
+  const int64_t columns = definition.info->columns(plan.sizes), count = entries * columns;
   std::vector<Value> outputs = value_of_each(definition, *plan.group, cells + kHeaderSize,
                                              kept_by_group(plan, kept), count, single_rows);
   std::vector<double> counts(count);
@@ -128,7 +124,7 @@ void check_size(const Definition& definition, double cells) {
 }  // namespace
 
 void lay_out_groups(const Definition& definition, StatePlan& plan) {
-  const int64_t columns = columns_of(definition, plan.sizes);
+  const int64_t columns = definition.info->columns(plan.sizes);
   check_size(definition, double(columns) * double(plan.size));
   plan = copies_of(std::make_shared<StatePlan>(plan), columns);
   if (!definition.options.samplewise) return;
@@ -146,7 +142,7 @@ Collector::Collector(const Definition& definition, const StatePlan& plan, const 
     : definition_(definition),
       plan_(plan),
       single_rows_(geometry.entry_size == geometry.steps),
-      columns_(columns_of(definition, plan.sizes)),
+      columns_(definition.info->columns(plan.sizes)),
       out_(out) {
   if (!definition.options.samplewise) return;
   const int64_t room = plan.group->kept_width ? 1 : kBlockCells / (columns_ * plan.group->size);
