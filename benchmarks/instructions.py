@@ -22,8 +22,7 @@ from pathlib import Path
 
 from metricgen.ir import Layout, Metric
 from metricgen.pipeline import load
-from metricgen.targets.common import runtime_files
-from metricgen.targets.cuda import describe
+from metricgen.targets.cuda import describe, loops
 from metricgen.targets.native.lowering import lower
 
 METRICS = (
@@ -65,8 +64,7 @@ def source(metric: Metric) -> str:
         form=int(metric.layout is not Layout.VALUES),
         kernel=describe.namespace(kernel),
     )
-    loops = (text for path, text in runtime_files("cuda").items() if "/" not in path)
-    return "\n".join([*loops, describe.render(kernel), entry])
+    return "\n".join([loops(), describe.render(kernel), entry])
 
 
 def build(code: str, architecture: int) -> bytes:

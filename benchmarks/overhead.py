@@ -25,6 +25,7 @@ import numpy as np
 
 import mxmetrics
 from benchmarks.timing import Contender, Effort, microseconds, paired_ratio, race, timed
+from benchmarks.worker import from_tests
 from mxmetrics.core.mx import mxnet
 
 TARGET = 3
@@ -91,8 +92,7 @@ def _contender(names: str | list[str], arrays: list[Any]) -> Contender:
 
 def main() -> int:
     warnings.simplefilter("error", RuntimeWarning)  # such as that of a fall back to the CPU
-    sys.path.append(str(Path(__file__).parents[1] / "tests"))
-    emulated = importlib.import_module("support.cuda_emulator.libraries")
+    emulated = from_tests("support.cuda_emulator.libraries")
     with tempfile.TemporaryDirectory() as folder:
         idle = _idle_driver(emulated, folder)
     uploads = {"cupy": _cupy()} | ({"torch": _torch()} if importlib.util.find_spec("torch") else {})

@@ -5,11 +5,11 @@ from functools import partial
 
 import pytest
 
-from metricgen.targets.common import runtime_files
+from metricgen.targets.cuda import loops
 from support import gpu_cases, gpus
 from support.cuda_emulator.libraries import spoil, unused_gpus
 
-RUNTIME = "\n".join(text for path, text in runtime_files("cuda").items() if "/" not in path)
+RUNTIME = loops()
 # One barrier only orders memory fences, which the emulator has no need of.
 BARRIERS = re.findall(r"(?<!__threadfence\(\);\n  )__syncthreads\(\);.*", RUNTIME)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import posixpath
+
 from metricgen.ir import Catalogue, Metric
 from metricgen.targets.common import environment, runtime_files
 from metricgen.targets.cuda import describe, general
@@ -17,21 +19,22 @@ def render(catalogue: Catalogue) -> str:
         users.setdefault(by_title[form.title].key, []).append(form)
     distinct = {kernel.key: kernel for kernel in by_title.values()}
     kernels = [(kernel, describe.plan(kernel, users[key])) for key, kernel in distinct.items()]
-    # NVRTC has no files to include, so the parts are joined in the order of their numbers.
-    files = runtime_files("cuda") if catalogue.is_core else {}
-    loops = {
-        "kRuntimeSource": [text for path, text in files.items() if "/" not in path],
-        "kGeneralSource": [text for path, text in files.items() if path.startswith("general/")],
-    }
+    folders = {"kRuntimeSource": "", "kGeneralSource": "general"} if catalogue.is_core else {}
     template = environment("cuda").get_template(f"{FILE}.j2")
     return template.render(
         catalogue=catalogue,
-        loops={name: "\n".join(parts) for name, parts in loops.items() if parts},
+        loops={name: loops(folder) for name, folder in folders.items()},
         kernels=kernels,
         cuda=describe,
         general=general,
         raw=_raw_string,
     )
+
+
+def loops(folder: str = "") -> str:
+    """NVRTC has no files to include, so a folder's are joined in the order of their numbers."""
+    files = runtime_files("cuda").items()
+    return "\n".join(text for path, text in files if posixpath.dirname(path) == folder)
 
 
 def _raw_string(text: str) -> str:

@@ -62,8 +62,8 @@ def render(kernel: Kernel, floats: Plan | None = None) -> str:
             kernel=kernel,
             space=namespace(kernel, floats),
             formulas=formula.render(kernel, param_type="T").rstrip(),
-            layout=_constant(metric.layout.value),
-            needs=" | ".join(_constant(f"needs_{need}") for need in needs) or 0,
+            layout=cxx.enumerator(metric.layout.value),
+            needs=" | ".join(cxx.enumerator(f"needs_{need}") for need in needs) or 0,
             levels=max(levels.values(), default=-1) + 1,
             has_bins=cxx.flag(has_bins(kernel)),
             has_finish=cxx.flag(kernel.stage("finish")),
@@ -73,14 +73,14 @@ def render(kernel: Kernel, floats: Plan | None = None) -> str:
             ),
             floats={name: _stage(kernel, name, floats) for name in ("sample", "element")},
             top_column=next((nodes.index(node) for node in rough if node.op is Op.MAX), 0),
-            label=_domain(metric.label.domain if metric.label else Domain()),
-            pred=_domain(metric.pred.domain),
+            label=domain(metric.label.domain if metric.label else Domain()),
+            pred=domain(metric.pred.domain),
             columns=[_column(kernel, column, floats) for column in kernel.columns],
             slots=[
                 _Slot(
                     number,
-                    _constant("binned" if slot.axes else slot.kind),
-                    _constant(floats.care(slot.terms[0]).name),
+                    cxx.enumerator("binned" if slot.axes else slot.kind),
+                    cxx.enumerator(floats.care(slot.terms[0]).name),
                     _cells(kernel, slot),
                 )
                 for number, slot in enumerate(kernel.slots)
@@ -90,11 +90,7 @@ def render(kernel: Kernel, floats: Plan | None = None) -> str:
     )
 
 
-def _constant(name: str) -> str:
-    return f"k{name.title().replace('_', '')}"
-
-
-def _domain(bounds: Domain) -> str:
+def domain(bounds: Domain) -> str:
     limits = f"{cxx.number(bounds.low)}, {cxx.number(bounds.high)}"
     return f"{{{limits}, {cxx.flag(bounds.low_open)}, {cxx.flag(bounds.whole)}}}"
 
@@ -113,7 +109,7 @@ def _stage(kernel: Kernel, name: str, floats: Plan) -> str:
     # Once a row, splitting its float64 columns would cost more than it saves.
     is_late = name == "sample" and (kernel.levels or kernel.totals)
     widths = [width for slot in slots if (width := kernel.width(slot))]
-    return _constant((Floats.NEVER if is_late else floats.of_slots(slots, widths)).name)
+    return cxx.enumerator((Floats.NEVER if is_late else floats.of_slots(slots, widths)).name)
 
 
 def _ranks(roots: Iterable[Node]) -> list[Node]:
@@ -123,7 +119,7 @@ def _ranks(roots: Iterable[Node]) -> list[Node]:
 def _column(kernel: Kernel, column: Column, floats: Plan) -> str:
     node, metric = column.node, kernel.metric
     if not node or not column.generated:
-        return f"{{{_constant(column.kind)}}}"
+        return f"{{{cxx.enumerator(column.kind)}}}"
     route, way, key = "swept", floats.of_term(node.args[0], column.kind), column.key
     if ranks := _ranks(node.args):
         route = "by_both" if ranks[1:] else f"by_{ranks[0].args[0].attr}"
@@ -131,10 +127,9 @@ def _column(kernel: Kernel, column: Column, floats: Plan) -> str:
         route, way = "exponentials", Floats.NEVER
     if key and not floats.rough.isdisjoint(walk([node])):
         key = digest("rough terms", key)
-    facts = ", ".join(map(_constant, (route, way.name, floats.care(node.args[0]).name)))
-    return (
-        f"{{kGenerated, {_constant(column.kind)}, {kernel.levels[node]}, 0x{key or 0}ull, {facts}}}"
-    )
+    facts = ", ".join(map(cxx.enumerator, (route, way.name, floats.care(node.args[0]).name)))
+    kind = cxx.enumerator(column.kind)
+    return f"{{kGenerated, {kind}, {kernel.levels[node]}, 0x{key or 0}ull, {facts}}}"
 
 
 def _places(kernel: Kernel, column: Node) -> list[str]:

@@ -10,6 +10,7 @@ from metricgen.memo import once
 from metricgen.schedule.samples import Samples, by_sample, own_axes
 from metricgen.schedule.writes import Write
 from metricgen.targets.common import environment, spec_name
+from metricgen.targets.cuda.describe import domain
 from metricgen.targets.naming import name_subexpressions, reachable
 from metricgen.targets.native import cxx
 
@@ -53,7 +54,7 @@ def _parts(form: Metric) -> dict[str, Any]:
         "axes": plan.axes,
         "class_axis": numbers.get(CLASS, 0),
         "step_axis": numbers[STEP] if metric.layout is Layout.SEQUENCES else 0,
-        "kinds": [f"k{slot.kind.title().replace('_', '')}" for slot in metric.state],
+        "kinds": [cxx.enumerator(slot.kind) for slot in metric.state],
         "body": cxx.fit(body),
     }
 
@@ -85,12 +86,10 @@ class _Statements:
             yield "in.keep_weights(entry_weight);"
 
     def _input(self, given: Input) -> Iterator[str]:
-        bounds, axes = given.domain, _axes(given.axes[1:])
-        domain = [*map(cxx.number, (bounds.low, bounds.high))]
-        domain += map(cxx.flag, (bounds.low_open, bounds.whole))
+        axes = _axes(given.axes[1:])
         kind = f"{cxx.flag(given.kind == 'class_index')}, {cxx.flag(given.is_predicted)}"
         number = f"Index<{self._metric.inputs.index(given)}>()"
-        read = ", ".join([number, f"{{{{{', '.join(domain)}}}, {kind}}}", *axes])
+        read = ", ".join([number, f"{{{domain(given.domain)}, {kind}}}", *axes])
         if given is not self._metric.label:
             yield f"const auto given_{given.name} = in.input({read});"
             return
@@ -113,9 +112,9 @@ class _Statements:
         return f"{node.op.value}_{node.attr}".rstrip("_")
 
     def _step(self, node: Node) -> Iterator[str]:
-        head = f"const auto {self._name(node)} ="
         if node.op in _GIVEN:
             return
+        head = f"const auto {self._name(node)} ="
         if node.op is Op.ARANGE:
             yield f"{head} in.arange(axis_{node.attr});"
         elif node.op is Op.PARAM and node.axes:

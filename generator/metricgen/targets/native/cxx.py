@@ -36,6 +36,10 @@ def flag(value: object) -> str:
     return "true" if value else "false"
 
 
+def enumerator(name: str) -> str:
+    return f"k{name.title().replace('_', '')}"
+
+
 def string(text: str) -> str:
     """A string literal. Octal escapes have a fixed length, so they swallow nothing after them."""
     plain = (byte if 32 <= byte < 127 and byte not in b'"\\?' else -byte for byte in text.encode())

@@ -63,4 +63,4 @@ def _row_loops(kernel: Kernel) -> dict[int | None, str]:
 
 
 def _enumerator(enum: str, name: str) -> str:
-    return f"{enum}::k{name.title().replace('_', '')}"
+    return f"{enum}::{cxx.enumerator(name)}"
