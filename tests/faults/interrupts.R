@@ -1,5 +1,5 @@
-# Interrupts, or fails, the first and the last call of each of the package's functions that get()
-# and update() make on the ndarray back end. No batch may be dropped or counted twice.
+# Interrupts, or fails, the first and the last run of each statement of the package that get() and
+# update() reach on the ndarray back end. No batch may be dropped or counted twice.
 
 compiler::enableJIT(0) # It would compile each changed function again.
 namespace <- asNamespace("mxmetrics")
@@ -13,10 +13,24 @@ enter <- function(name) {
   if (identical(name, watch$name) && sum(watch$calls == name) == watch$count) watch$strike()
 }
 
+# `code` with a call of enter() before each statement, which is named by its place.
+watched <- function(code, place) {
+  for (i in which(vapply(as.list(code), is.call, NA))) {
+    code[[i]] <- watched(code[[i]], paste(place, i))
+  }
+  if (!identical(code[[1]], quote(`{`))) {
+    return(code)
+  }
+  for (i in seq_along(code)[-1]) {
+    code[[i]] <- call("{", as.call(list(enter, paste(place, i))), code[[i]])
+  }
+  code
+}
+
 for (name in ls(namespace)) {
   f <- namespace[[name]]
   if (!is.function(f) || is.object(f)) next
-  body(f) <- call("{", as.call(list(enter, name)), body(f))
+  body(f) <- watched(call("{", body(f)), name)
   unlockBinding(name, namespace)
   assign(name, f, namespace)
 }
@@ -52,15 +66,17 @@ run <- function(name = NULL, count = 0) {
   list(ended = ended, calls = calls, samples = samples[[1]])
 }
 
-calls <- table(run()$calls)
-stopifnot("nd_call" %in% names(calls))
+# In the order that they run: a clean-up that is struck may leave something that hides a fault.
+calls <- run()$calls
+calls <- table(calls)[unique(calls)]
+stopifnot(sum(startsWith(names(calls), "nd_call ")) > 3)
 for (kind in names(strikes)) {
   watch$strike <- strikes[[kind]]
   seen <- numeric()
   for (name in names(calls)) {
     for (count in unique(c(1, calls[[name]]))) {
       done <- run(name, count)
-      stopifnot(done$ended == "struck")
+      if (done$ended != "struck") stop(kind, " at ", name, ": ", done$ended)
       seen <- union(seen, done$samples)
     }
   }

@@ -7,7 +7,7 @@
 # Shapes that do not fit crash that package, so the core must have accepted them first.
 
 # The device being computed on, how many dimensions arrays have, and those made so far.
-scope <- new.env(parent = emptyenv())
+scope <- list2env(list(made = list()), parent = emptyenv())
 
 require_mxnet <- function() {
   if (!isNamespaceLoaded("mxnet") && !requireNamespace("mxnet", quietly = TRUE)) {
@@ -22,15 +22,13 @@ is_ndarray <- function(x) {
 # Evaluates `code` for a device such as "gpu(1)", then frees every array that it made.
 on_device <- function(device, code, rank = 3) {
   outer <- as.list(scope)
+  scope$made <- list() # first, as an interrupt may run the clean-up at any moment
   on.exit({
     .Call(C_nd_release, scope$made)
-    scope$device <- outer$device
-    scope$rank <- outer$rank
-    scope$made <- outer$made
+    list2env(outer, scope)
   })
   scope$device <- c(1L + startsWith(device, "gpu"), as.integer(gsub("[^0-9]", "", device)))
   scope$rank <- rank
-  scope$made <- list()
   code
 }
 
