@@ -247,8 +247,13 @@ def test_a_failure_that_the_user_catches_first_still_spoils_its_batch():
     metric, label, pred = mxmetrics.MAE(), nd.ones((3, 4), mx.cpu(1)), nd.ones((3, 4))
     nd.waitall()
     with gate(label, on=1):
-        broken = failing(pred)
-        metric.update(label, broken)
+        with gate(pred):
+            broken = failing(pred)
+            metric.update(label, broken)
+        # The metric's check must have run (docs/inputs.md). It joins the queue of cpu(0) when the
+        # operator fails, which is before the first of these runs and so ahead of the second.
+        for _ in range(2):
+            nd.ones(1).wait_to_read()
         with pytest.raises(mx.MXNetError):
             broken.asnumpy()
     with pytest.raises(mxmetrics.BadBatchError, match="inputs failed"):
