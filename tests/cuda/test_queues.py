@@ -256,9 +256,10 @@ def test_compiled_kernels_are_kept_on_disk(monkeypatch, tmp_path):
     [
         ("namespace mxm {", "#include <none>\n", "compile"),
         ("distance *= 2", "distance *= 4", "disagrees"),
+        ("empty ? *x :", "empty ? *x * 1.000004 :", "disagrees"),
         ("return b.score > a.score ||", "return b.position > a.position ||", "disagrees"),
     ],
-    ids=["does not build", "is wrong", "is general and wrong"],
+    ids=["does not build", "is wrong", "is slightly off", "is general and wrong"],
 )
 def test_a_bad_kernel_warns_once_and_falls_back(monkeypatch, library, old, new, reason):
     spoil(monkeypatch, old, new)

@@ -178,7 +178,7 @@ class Dispatch {
                                 general.launch(*queue, built, placed)};
         std::shared_ptr<Failure> failure;
         const Partial gpu = deferred.read(claim.accumulator->definition, failure);
-        compare(claim, gpu, failure, cpu);
+        compare(claim, gpu, failure, cpu, Tried::kOnUsersBatch);
         return !cpu.fault.kind && cpu.cells[kSamples] > 0 && cpu.cells[kNans] == 0;
       });
     }

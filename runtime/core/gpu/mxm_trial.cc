@@ -79,7 +79,7 @@ std::vector<double> numbers_of(const StatePlan& plan, const Partial& result) {
 }
 
 // It is to catch a wrong build, so it leaves room for rounding.
-bool agree(const StatePlan& plan, const Partial& gpu, const Partial& cpu) {
+bool agree(const StatePlan& plan, const Partial& gpu, const Partial& cpu, Tried tried) {
   if (gpu.fault.kind || cpu.fault.kind) return gpu.fault.kind && cpu.fault.kind;
   const std::vector<double> got = numbers_of(plan, gpu), expected = numbers_of(plan, cpu);
   // After a NaN, the slots mean nothing.
@@ -88,6 +88,8 @@ bool agree(const StatePlan& plan, const Partial& gpu, const Partial& cpu) {
   for (const double x : expected)
     largest = std::isinf(x) ? largest : std::fmax(largest, std::fabs(x));
   return std::equal(expected.begin(), end, got.begin(), [&](double a, double b) {
+    if (tried == Tried::kOnOurSamples && std::isfinite(a))
+      return std::fabs(a - b) <= 1e-9 + 1e-6 * std::fabs(a);
     // Whether an infinite input leaves infinity or NaN depends on the order of the sums.
     if (!std::isfinite(a) || !std::isfinite(b)) return !std::isfinite(a) && !std::isfinite(b);
     return std::fabs(a - b) <= 1e-9 * largest + 1e-5 * std::fabs(a);
@@ -97,9 +99,9 @@ bool agree(const StatePlan& plan, const Partial& gpu, const Partial& cpu) {
 }  // namespace
 
 void compare(const Claim& claim, const Partial& gpu, const std::shared_ptr<Failure>& failure,
-             const Partial& cpu) {
+             const Partial& cpu, Tried tried) {
   if (failure) fail(MXM_FAILED, failure->message);
-  if (agree(*claim.ticket.plan, gpu, cpu)) return;
+  if (agree(*claim.ticket.plan, gpu, cpu, tried)) return;
   fail(MXM_FAILED, "the kernel of ", claim.accumulator->definition.info->name,
        " disagrees with the CPU");
 }
@@ -147,7 +149,7 @@ void rehearse(Launch launch, void* function) {
     DeviceState::Contents found = states[i]->read();
     Partial got;
     got.cells = std::move(found.cells), got.fault = found.report.fault;
-    compare(launch.claims[i], got, found.report.failure, *expected[i]);
+    compare(launch.claims[i], got, found.report.failure, *expected[i], Tried::kOnOurSamples);
   }
 }
 

@@ -30,9 +30,12 @@ class Trial {
   std::string why_not_;
 };
 
+// A user's batch needs more room for rounding than our own samples, which are small and finite.
+enum class Tried { kOnOurSamples, kOnUsersBatch };
+
 // Throws if the GPU failed, or if its result is not the CPU's.
 void compare(const Claim& claim, const Partial& gpu, const std::shared_ptr<Failure>& failure,
-             const Partial& cpu);
+             const Partial& cpu, Tried tried);
 
 // Compares the same metrics, types and classes as the real launch, on a few samples of our own.
 void rehearse(Launch launch, void* function);
