@@ -71,44 +71,39 @@ struct Packed {
     return before + after == others ? double(rank + before) : kNaN;
   }
 
-  // Finds the first block that holds the maximum, then searches only that block.
+  // Each lane notes the first group of four registers that holds its maximum, and only the earliest
+  // of the best is searched. No branch waits for the data, so short rows overlap one another.
   static MXM_FN double argmax_along(const S* row, int64_t classes) {
-    constexpr int64_t kBlock = 256;
-    E best = -E(kInf);
-    int64_t best_block = 0;
-    Mask nan{};
-    for (int64_t block = 0; block < classes; block += kBlock) {
-      const int64_t last = std::min(block + kBlock, classes) - kWidth;
-      Pack top = load_pack(row + last), other = top;
-      nan |= unordered(top, top);
-      int64_t j = block;
-      for (; j + kWidth <= last; j += 2 * kWidth) {
-        __builtin_prefetch(row + j + kAhead);
-        if (kBytes == 64) __builtin_prefetch(row + j + kAhead + kWidth);
-        const Pack a = load_pack(row + j), b = load_pack(row + j + kWidth);
-        nan |= unordered(a, b);
-        top = max_pack(a, top);
-        other = max_pack(b, other);
-      }
-      const Pack odd = load_pack(row + std::min(j, last));
-      nan |= unordered(odd, odd);
-      const E highest = max_lanes(max_pack(max_pack(top, odd), other));
-      best_block = highest > best ? block : best_block;
-      best = std::max(best, highest);
+    // Registers overlap in a row that is shorter than a group, and so does the last group.
+    const int64_t group = std::min<int64_t>(4 * kWidth, classes), last = classes - group;
+    const int64_t d_at = group - kWidth, c_at = std::min<int64_t>(2 * kWidth, d_at);
+    const int64_t b_at = std::min<int64_t>(kWidth, d_at);
+    Pack best = splat(-E(kInf));
+    Mask nan{}, groups{}, number{};
+    for (int64_t j = 0; j < classes; j += group, number += 1) {
+      const S* const from = row + std::min(j, last);
+#pragma GCC unroll 4
+      for (int k = 0; k < 4 * kWidth; k += 64 / sizeof(S)) __builtin_prefetch(from + k + kAhead);
+      const Pack a = load_pack(from), b = load_pack(from + b_at);
+      const Pack c = load_pack(from + c_at), d = load_pack(from + d_at);
+      nan |= unordered(a, b) | unordered(c, d);
+      const Pack top = max_pack(max_pack(a, b), max_pack(c, d));
+      groups = (Mask)choose(compare<kLess>(best, top), (Pack)number, (Pack)groups);
+      best = max_pack(top, best);
     }
     if (lane_bits(nan)) return kNaN;
-    for (int64_t group = best_block;; group += 64) {
-      uint64_t found = 0;
-      const int64_t first = std::min(group, classes - kWidth);
-      const int64_t last = std::min(first + 64, classes) - kWidth;
-      for (int64_t j = first; j < last; j += kWidth) {
-        found |= uint64_t(lane_bits(load_pack(row + j) == best)) << (j - first);
-      }
-      found |= uint64_t(lane_bits(load_pack(row + last) == best)) << (last - first);
-      // The second test ends the search even if someone overwrites the row meanwhile.
-      if (found || last + kWidth == classes)
-        return double(first + (found ? __builtin_ctzll(found) : 0));
+    const Pack highest = splat(max_lanes(best));
+    int64_t first = last;
+    for (unsigned bits = lane_bits(best == highest); bits; bits &= bits - 1) {
+      first = std::min(first, groups[__builtin_ctz(bits)] * group);
     }
+    // The last bit is there in case someone overwrites the row meanwhile.
+    uint64_t found = uint64_t{1} << (group - 1);
+#pragma GCC unroll 4
+    for (const int64_t at : {int64_t{0}, b_at, c_at, d_at}) {
+      found |= uint64_t(lane_bits(load_pack(row + first + at) == highest)) << at;
+    }
+    return double(first + __builtin_ctzll(found));
   }
 
   // ---- Across samples, for few classes or a class axis that is not last. ----
