@@ -82,14 +82,28 @@ inline double count_nans(const double* const* columns, int column_count, const d
   return total(counted);
 }
 
-// For at least a register of values. With `kWhole` known, the loop has no branch but its own.
-template <bool kWhole, class E>
+enum class Range { kWhole, kBounded, kUnbounded };
+
+// For at least a register of values. With `kRange` known, the loop has no branch but its own.
+template <Range kRange, class E>
 MXM_FN bool all_interior(const E* x, int64_t count, const Domain& domain) {
-  constexpr int kWidth = kLanesOf<E>;
-  const Interior<E> interior({domain.low, domain.high, domain.low_open, kWhole, ""}, false);
+  constexpr int64_t kWidth = kLanesOf<E>;
+  const Interior<E> interior(
+      {domain.low, domain.high, domain.low_open, kRange == Range::kWhole, ""}, false);
   Flags<E> clean = interior.has(load_pack(x + count - kWidth));
+  int64_t i = 0;
+  for (; i + 4 * kWidth <= count; i += 4 * kWidth) {
+    // For a program, this is the pass that brings a batch from memory.
 #pragma GCC unroll 4
-  for (int64_t i = 0; i < count - kWidth; i += kWidth) clean = clean && interior.has(load_pack(x + i));
+    for (int k = 0; k < 4 * kBytes; k += 64) __builtin_prefetch(x + i + (4096 + k) / sizeof(E));
+    const auto a = load_pack(x + i), b = load_pack(x + i + kWidth);
+    const auto c = load_pack(x + i + 2 * kWidth), d = load_pack(x + i + 3 * kWidth);
+    // A sum keeps a NaN or an infinity. One that overflows only costs a closer look.
+    clean = clean && (kRange == Range::kUnbounded
+                          ? interior.has((a + b) + (c + d))
+                          : interior.has(a, interior.has(b)) && interior.has(c, interior.has(d)));
+  }
+  for (; i < count - kWidth; i += kWidth) clean = clean && interior.has(load_pack(x + i));
   return !any(!clean);
 }
 
@@ -97,7 +111,10 @@ MXM_FN bool all_interior(const E* x, int64_t count, const Domain& domain) {
 template <class E>
 bool surely_inside(const E* x, int64_t count, const Domain& domain) {
   if (count < kLanesOf<E>) return false;
-  return domain.whole ? all_interior<true>(x, count, domain) : all_interior<false>(x, count, domain);
+  if (domain.whole) return all_interior<Range::kWhole>(x, count, domain);
+  return domain.low <= -DBL_MAX && domain.high >= DBL_MAX
+             ? all_interior<Range::kUnbounded>(x, count, domain)
+             : all_interior<Range::kBounded>(x, count, domain);
 }
 
 // And finite.

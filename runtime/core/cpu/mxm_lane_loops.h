@@ -174,27 +174,8 @@ inline bool mark(const void* data, bool floats, int64_t count, double ignored, d
          mark_typed(static_cast<const float*>(data), count, float(ignored), float(filler), out);
 }
 
-// This is the pass that brings a batch from memory.
-template <class E>
-bool all_finite(const E* x, int64_t count) {
-  constexpr int64_t kWidth = kLanesOf<E>;
-  decltype(unordered(load_pack(x), load_pack(x))) wrong{};
-  int64_t i = 0;
-  for (; i + 4 * kWidth <= count; i += 4 * kWidth) {
-    __builtin_prefetch(x + i + Packed<E>::kAhead);
-    __builtin_prefetch(x + i + Packed<E>::kAhead + 2 * kWidth);
-    // A sum that overflows only costs a closer look.
-    const auto sum = (load_pack(x + i) + load_pack(x + i + kWidth)) +
-                     (load_pack(x + i + 2 * kWidth) + load_pack(x + i + 3 * kWidth));
-    wrong |= unordered(sum - sum, sum);
-  }
-  return !lane_bits(wrong) &&
-         std::all_of(x + i, x + count, [](E each) { return each - each == 0; });
-}
-
 template <class E>
 bool clean_typed(const E* x, int64_t count, const Domain& domain) {
-  if (domain.low <= -DBL_MAX && domain.high >= DBL_MAX) return all_finite(x, count);
   if (!domain.whole || domain.high == 1) return surely_clean(x, count, domain);
   Mask wrong{};
   for (int64_t i = 0; i < count && count >= kLanes; i += kLanes) {
