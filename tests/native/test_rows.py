@@ -54,6 +54,40 @@ def test_type_and_order_of_axes_change_no_bit(name, arguments, weighted):
             assert score(name, *turned, weight, axis=1, **arguments) == found, width
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_the_first_best_class_is_found_wherever_it_lies(dtype):
+    rng = np.random.default_rng(0)
+    for width in [*range(33, 70), 127, 129, 300]:
+        alone, tied = np.eye(width), rng.random((99, width)) < 3 / width
+        pred = np.concatenate([alone, tied, np.where(tied, -9, -np.inf)]).astype(dtype)
+        best = pred.argmax(1)
+        found = score("confusion_matrix", best, pred)
+        np.testing.assert_array_equal(found, np.diag(np.bincount(best)), str(width))
+
+
+@pytest.mark.parametrize("width", [33, 40, 47, 100])
+def test_each_label_counts_once_and_rows_that_are_left_out_never(width):
+    label, pred = draw("multilabel_recall", np.random.default_rng(0), (300, width))
+    pred = pred.astype(np.float32)
+    for kept in (slice(None), slice(1, None)):
+        expected = (label * (pred > 0.5))[kept].sum(0) / label[kept].sum(0)
+        given = label.astype(np.float32), pred.copy()
+        for array in given:
+            array[: kept.start or 0] = -1
+        found = score("multilabel_recall", *given, average="none", ignore_label=-1)
+        np.testing.assert_allclose(found, expected, rtol=1e-15)
+
+
+def test_checks_that_add_entries_up_miss_no_infinity_and_see_none_in_an_overflow():
+    huge = np.full((2, 70), 3e38, np.float32)
+    assert score("cosine_similarity", huge, huge) == pytest.approx(1)
+    for at in range(huge.size):
+        label = np.ones_like(huge)
+        label.flat[at] = np.inf if at % 2 else -np.inf
+        with pytest.raises(mxmetrics.BadBatchError, match=f"row {at // 70}"):
+            score("cosine_similarity", label, huge)
+
+
 @pytest.mark.parametrize("threshold", [0.1, 0.3, 0.5, 1e-50, 1 - 1e-12])
 def test_a_threshold_between_two_floats_parts_them(threshold):
     near = np.float32(threshold)
@@ -64,6 +98,16 @@ def test_a_threshold_between_two_floats_parts_them(threshold):
     for width in (3, 48):
         rows = label.reshape(-1, width), pred.reshape(-1, width)
         assert score("multilabel_recall", *rows, threshold=threshold, average="micro") == expected
+
+
+@pytest.mark.parametrize("threshold", [0, 0.1, 0.3, 0.5, 0.7, 1])
+def test_so_does_its_logit(threshold):
+    cutoff = special.logit(threshold)
+    near = np.float32(np.clip(cutoff, -3e38, 3e38))
+    pred = np.tile([np.nextafter(near, -np.float32(np.inf)), near, abs(near) + 1], (4, 16))
+    arguments = {"threshold": threshold, "from_logits": True, "average": "micro"}
+    found = score("multilabel_recall", np.ones(pred.shape, "f4"), pred.astype("f4"), **arguments)
+    assert found == np.mean(pred.astype(float) > cutoff)
 
 
 @pytest.mark.parametrize("width", [*WIDTHS, 1_000_000])

@@ -31,6 +31,16 @@ class Backlog {
     oldest = {amounts.v, __builtin_convertvector(cells.v, Additions::Cells)};
   }
 
+  // Whether no lane has an amount in both. After one clash, slot k is not tried again, as the
+  // outcome would follow no pattern.
+  MXM_FN bool can_join(int k, Vec a, Vec b) {
+    const uint64_t bit = uint64_t{1} << (k % 64);
+    if (clashed_ & bit) return false;
+    if (!any(a != 0.0 && b != 0.0)) return true;
+    clashed_ |= bit;
+    return false;
+  }
+
   // Returns the journal's new end.
   MXM_FN Entry* drain() { return count_ ? drain(ring_, count_, cells_, journal_) : journal_; }
 
@@ -58,6 +68,7 @@ class Backlog {
   double* cells_;
   Entry* journal_;
   unsigned count_ = 0;
+  uint64_t clashed_ = 0;
 };
 
 // The histograms that one register of samples goes to. Where no lane adds to two in a row, as with
@@ -70,7 +81,7 @@ struct Bins {
 
   MXM_FN void add(int k, Vec cell, Vec x) {
     cell = cell + offsets[k];
-    if (waiting && !any(x != 0.0 && amounts != 0.0)) {
+    if (waiting && backlog.can_join(k, x, amounts)) {
       cells = where(x != 0.0, cell, cells), amounts = amounts + x;
     } else {
       finish();

@@ -19,12 +19,12 @@ struct Narrow {
   MXM_FN Narrow(Vec x) : v(splat(float(x.v[0]))) {}
 };
 
-// The nearest float that is not above x. Without a branch, so that it leaves the loop.
+// The nearest float that is not above x. GCC takes it out of a loop only in this form.
 MXM_FN Floats rounded_down(Vec x) {
   const float near = float(x.v[0]);
-  const auto bits = load_bytes<int32_t>(&near);
-  const int32_t lower = bits - int32_t(near > x.v[0]) * (bits >> 31 | 1);
-  return splat(load_bytes<float>(&lower));
+  const auto bits = load_bytes<uint32_t>(&near);
+  const uint32_t lower = bits + 2 * (bits >> 31) - 1;
+  return Narrow(where(Vec(near) > x, load_bytes<float>(&lower), near)).v;
 }
 MXM_FN Floats rounded_down(Narrow x) { return x.v; }
 MXM_FN Floats rounded_up(Vec x) { return -rounded_down(-x); }

@@ -144,12 +144,17 @@ MXM_FN int64_t sweep_floats(const Tile& tile, const Frame& frame, const double* 
   const int64_t end = in.at + whole;
   // Once for each input, however often the formulas read it.
   const char* const label_ahead = tile.label_ahead ? tile.label_ahead : tile.pred_ahead;
-#pragma GCC unroll 2
-  for (; in.at < end; in.next_classes()) {
-    if (kFetches) __builtin_prefetch(tile.pred_ahead + 4 * in.at, 0, 2);
-    if (kFetches) __builtin_prefetch(label_ahead + 4 * in.at, 0, 2);
+  // Two at a time, so that each of a reduction's two results stays in its register.
+  for (; in.at + kWidthOf<N> < end; in.next_classes()) {
+    for (int64_t ahead = 0; kFetches && ahead < 8 * kWidthOf<N>; ahead += 64) {
+      __builtin_prefetch(tile.pred_ahead + 4 * in.at + ahead, 0, 2);
+      __builtin_prefetch(label_ahead + 4 * in.at + ahead, 0, 2);
+    }
+    all.template add<F>(in, p);
+    in.next_classes();
     all.template add<F>(in, p);
   }
+  if (in.at < end) all.template add<F>(in, p);
   return whole;
 }
 
@@ -222,31 +227,38 @@ struct FlushElements {
 };
 
 // A strip is a register's worth of classes, or one class if the rows lie across. Its sums stay in
-// registers, and its histograms in the cache, while all samples go by. Returns the classes done.
+// registers, and its histograms in the cache, while all samples go by. No sample is skipped, since
+// what depends on parameters alone would then stay in the loop.
 template <class F, class N, bool kAcross, bool kFetches>
-MXM_FN int64_t add_strips(const Tile& tile, const Frame& frame, const Params<F>& p, int64_t first) {
+MXM_FN void add_strips(const Tile& tile, const Frame& frame, const Params<F>& p) {
   Additions ring[Backlog::kLength];
   Backlog backlog(ring, frame.cells, nullptr);
   constexpr int64_t kStrip = kAcross ? 1 : kWidthOf<N>;
-  for (; first + (kIsNarrow<N> ? kStrip : 1) <= tile.classes; first += kStrip) {
+  constexpr bool kWhole = kIsNarrow<N> && !kAcross;
+  for (int64_t done = 0; done < tile.classes; done += kStrip) {
+    // The last whole register overlaps the one before it.
+    const int64_t first = kWhole ? std::min(done, tile.classes - kStrip) : done;
     N sums[F::kSlots];
 #pragma GCC unroll 16
     for (N& sum : sums) sum = Vec(0.0);
     using In = RowIn<N, kAcross, kIsNarrow<N>, kFetches>;
-    for (In in(tile, frame, tile.begin, first); in.sample < tile.end; in.next_samples()) {
-      if (!kAcross && tile.weight[in.sample] == 0) continue;
+    const In start(tile, frame, tile.begin, first);
+    for (In in = start; in.sample < tile.end; in.next_samples()) {
       auto counts = !decltype(in.weight() > in.weight()){};
-      if (kAcross) counts = in.weight() > Vec(0.0);
-      if (!kAcross && F::kBinsElements) counts = in.position() < in.classes();
+      if (!kWhole) counts = in.weight() > Vec(0.0);
+      if (!kAcross && F::kBinsElements) counts = counts && in.position() < in.classes();
       AddElements<N, decltype(counts)> out{sums, counts, in.weight(), {backlog, p.offsets}};
       F::template element<Vec>(in, p.values, out);
       out.bins.finish();
     }
+    if constexpr (kWhole) {
+#pragma GCC unroll 16
+      for (N& sum : sums) sum = or_zero(start.position() >= N(Vec(double(done))), sum);
+    }
     FlushElements<N, kAcross> flush{sums, frame, first, tile.classes - first};
-    F::template element<Vec>(In(tile, frame, tile.begin, first), p.values, flush);
+    F::template element<Vec>(start, p.values, flush);
   }
   backlog.drain();
-  return first;
 }
 
 template <class F, Pace kPace, bool kFetches>
@@ -254,15 +266,16 @@ void add_elements(const Tile& shared_tile, Frame& shared_frame) {
   const Tile tile = shared_tile;
   const Frame frame = shared_frame;
   const Params<F> p(frame);
-  int64_t done = 0;
   if constexpr (kPace == Pace::kCounting) {
     if (has_few_floats(tile) && !tile.weighted) {
-      done = tile.across ? add_strips<F, Narrow, true, kFetches>(tile, frame, p, 0)
-                         : add_strips<F, Narrow, false, kFetches>(tile, frame, p, 0);
+      if (tile.across) return add_strips<F, Narrow, true, kFetches>(tile, frame, p);
+      const double* const end = tile.weight + tile.end;
+      if (tile.classes >= kWidthOf<Narrow> && std::find(tile.weight + tile.begin, end, 0.0) == end)
+        return add_strips<F, Narrow, false, kFetches>(tile, frame, p);
     }
   }
-  tile.across ? add_strips<F, Vec, true, kFetches>(tile, frame, p, done)
-              : add_strips<F, Vec, false, kFetches>(tile, frame, p, done);
+  tile.across ? add_strips<F, Vec, true, kFetches>(tile, frame, p)
+              : add_strips<F, Vec, false, kFetches>(tile, frame, p);
 }
 
 }  // namespace mxm::MXM_ISA
