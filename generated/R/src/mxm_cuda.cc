@@ -6430,7 +6430,7 @@ struct SoftCrossEntropy_with_from_logitsKernel {
     const auto v_row_max = in.column(1);
     const auto v_sum_exp = in.column(2);
     const auto v_log_chance =
-        where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log(v_sum_exp);
+        where(in.pred_at() == v_row_max, T(0.0), in.pred_at() - v_row_max) - log_once(v_sum_exp);
     return where(
         in.label_at() > T(0.0),
         in.label_at() * (-maximum(v_log_chance, log_once(T(p[0] /* eps */)))), T(0.0));
@@ -6516,8 +6516,8 @@ struct SoftCrossEntropyWithLogitsKernel {
     const auto v_row_max = in.column(1);
     const auto v_sum_exp = in.column(2);
     return where(
-        in.label_at() > T(0.0), in.label_at() * (-((in.pred_at() - v_row_max) - log(v_sum_exp))),
-        T(0.0));
+        in.label_at() > T(0.0),
+        in.label_at() * (-((in.pred_at() - v_row_max) - log_once(v_sum_exp))), T(0.0));
   }
 
   template <class T, class In, class Out>
@@ -6672,7 +6672,7 @@ struct KLDivergence_with_from_logitsKernel {
     const auto v_label_above_zero = in.label_at() > T(0.0);
     const auto v_row_max = in.column(1);
     const auto v_sum_exp = in.column(2);
-    const auto v_log_sum_exp = log(v_sum_exp);
+    const auto v_log_sum_exp = log_once(v_sum_exp);
     T v_value_product(0.0);
     if (any(v_label_above_zero)) {
       const auto v_log_chance =

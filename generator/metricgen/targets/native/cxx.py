@@ -12,7 +12,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from metricgen.ir import Node, Op, Slot
+from metricgen.ir import CLASS, Node, Op, Slot
 from metricgen.operators import is_symbol
 from metricgen.schedule.branches import Branch, enclosing
 from metricgen.targets.naming import name_subexpressions, reachable
@@ -156,6 +156,7 @@ class Printer:
         self._params = params
         self._leaf = leaf
         self._names: dict[Node, str] = {}
+        self._is_in_row = any(CLASS in root.axes for root in roots)
 
         def is_leaf(node: Node) -> bool:
             return self._spell(node) is not None
@@ -191,7 +192,8 @@ class Printer:
     def __call__(self, node: Node) -> str:
         if text := self._names.get(node) or self._spell(node):
             return text
-        spelling = "log_once" if node.op is Op.LOG and not node.axes else node.op.declared.cxx
+        varies = CLASS in node.axes if self._is_in_row else node.axes
+        spelling = "log_once" if node.op is Op.LOG and not varies else node.op.declared.cxx
         if is_symbol(spelling):
             operands = [self.operand(arg) for arg in node.args]
             return f" {spelling} ".join(operands) if operands[1:] else spelling + operands[0]
