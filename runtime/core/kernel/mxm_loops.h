@@ -56,8 +56,8 @@ template <class F, class Inputs>
 bool add_floats(const float* label, const float* pred, int64_t count, Frame& shared_frame) {
   Frame frame = shared_frame;
   const Params<F> p(frame);
+  Flags<float> clean = !Flags<float>{};
   if (F::kBinned) {  // Bins cannot be taken back, so look first.
-    Flags<float> clean = !Flags<float>{};
     for (int64_t i = 0; i < count; i += 2 * kLanes)
       clean = clean && is_clean<Inputs>(label + i, pred + i);
     if (any(!clean)) return false;
@@ -73,11 +73,13 @@ bool add_floats(const float* label, const float* pred, int64_t count, Frame& sha
   for (int64_t i = 0; i < count; i += 2 * kLanes) {
     __builtin_prefetch(label + i + kPrefetch);
     __builtin_prefetch(pred + i + kPrefetch);
-    // A branch, since flags that are carried along take a register that the sums may need.
-    if (!F::kBinned && any(!is_clean<Inputs>(label + i, pred + i))) return false;
+    if (!F::kBinned && !F::kMoments) clean = clean && is_clean<Inputs>(label + i, pred + i);
     add_register<F, false>(FloatIn<Vec>{label + i, pred + i}, p, even, backlog, 1.0);
     add_register<F, false>(FloatIn<Vec>{label + i + kLanes, pred + i + kLanes}, p, odd, backlog, 1.0);
+    // Moments leave no register for `clean`. Any earlier, this would keep invariants in the loop.
+    if (!F::kBinned && F::kMoments && any(!is_clean<Inputs>(label + i, pred + i))) return false;
   }
+  if (any(!clean)) return false;
   Flush flush_even{even, frame, double(count / 2)}, flush_odd{odd, frame, double(count / 2)};
   F::template sample<Vec>(first, p.values, flush_even);
   F::template sample<Vec>(first, p.values, flush_odd);
