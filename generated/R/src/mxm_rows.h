@@ -96,7 +96,7 @@ struct Packed {
     const Pack highest = splat(max_lanes(best));
     int64_t first = last;
     for (unsigned bits = lane_bits(best == highest); bits; bits &= bits - 1) {
-      first = std::min(first, groups[__builtin_ctz(bits)] * group);
+      first = std::min<int64_t>(first, groups[__builtin_ctz(bits)] * group);
     }
     // The last bit is there in case someone overwrites the row meanwhile.
     uint64_t found = uint64_t{1} << (group - 1);
