@@ -6,7 +6,7 @@ import os
 import shutil
 import tempfile
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -84,9 +84,11 @@ def rscript_on_gpu(code):
     return r.rscript(prelude + code, mxnet)
 
 
-@cache
-def _session(name):
-    """One R for all tests, as each would take seconds to start and to open the GPU."""
+#: One R of each name for all tests, as each would take seconds to start and to open the GPU.
+_sessions = {}
+
+
+def _start(name):
     mxnet, prelude = _r_with_mxnet() if name == "R-mxnet" else (None, None)
     environment = r.r_environment(mxnet)
     if not mxnet:
@@ -102,10 +104,12 @@ def _session(name):
 
 
 def _evaluate(name, code):
+    if name not in _sessions:
+        _sessions[name] = _start(name)
     try:
-        _session(name).evaluate(code)
+        _sessions[name].evaluate(code)
     except SetupError:
-        _session.cache_clear()  # An error ends it.
+        del _sessions[name]  # An error ends it.
         raise
 
 
